@@ -1,0 +1,46 @@
+import js from '@eslint/js';
+import nx from '@nx/eslint-plugin';
+import { defineConfig, globalIgnores } from 'eslint/config';
+import globals from 'globals';
+import ts from 'typescript-eslint';
+
+const PURE = ['layer:model', 'layer:pure'];
+const BELOW_SERVICES = [...PURE, 'layer:adapter', 'layer:planner'];
+
+/** Imports point one way. */
+const depConstraints = [
+  { sourceTag: 'layer:model', onlyDependOnLibsWithTags: [] },
+  { sourceTag: 'layer:pure', onlyDependOnLibsWithTags: ['layer:model'] },
+  { sourceTag: 'layer:adapter', onlyDependOnLibsWithTags: PURE },
+  { sourceTag: 'layer:planner', onlyDependOnLibsWithTags: [...PURE, 'layer:adapter'] },
+  { sourceTag: 'layer:service', onlyDependOnLibsWithTags: BELOW_SERVICES },
+  { sourceTag: 'layer:sandbox', onlyDependOnLibsWithTags: [...PURE, 'lib:kube'] },
+  { sourceTag: 'app:server', onlyDependOnLibsWithTags: [...BELOW_SERVICES, 'layer:service'] },
+  { sourceTag: 'app:cli', onlyDependOnLibsWithTags: [...PURE, 'lib:kube', 'layer:sandbox'] },
+];
+
+export default defineConfig(
+  globalIgnores(['dist', '.nx', '.plumbline', '**/generated']),
+  js.configs.recommended,
+  ts.configs.recommended,
+  {
+    languageOptions: { globals: globals.node },
+    rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }] },
+  },
+  {
+    files: ['{apps,libs}/*/src/**/*.ts'],
+    plugins: { '@nx': nx },
+    rules: { '@nx/enforce-module-boundaries': ['error', { depConstraints }] },
+  },
+  {
+    files: ['{apps,libs}/*/src/**/*.ts'],
+    ignores: ['**/*.test.ts'],
+    languageOptions: { parserOptions: { project: './tsconfig.json', tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/no-floating-promises': 'error',
+      '@typescript-eslint/no-misused-promises': 'error',
+      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+    },
+  },
+);

@@ -1,0 +1,16 @@
+const swc = {
+  jsc: { target: 'es2022', parser: { syntax: 'typescript', decorators: true }, transform: { legacyDecorator: true } },
+  module: { type: 'commonjs' },
+};
+
+// Many dependencies ship as ES modules only, so nothing is left untransformed.
+const shared = { transform: { '\\.(ts|js|mjs)$': ['@swc/jest', swc] }, transformIgnorePatterns: [] };
+
+export default {
+  maxWorkers: 2,
+  testTimeout: 90_000,
+  projects: [
+    { ...shared, displayName: 'unit', roots: ['apps', 'libs'], testMatch: ['**/src/**/*.test.ts'] },
+    { ...shared, displayName: 'servers', roots: ['test'], testMatch: ['**/*.test.ts'] },
+  ],
+};

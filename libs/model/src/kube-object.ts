@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import type { JsonObject } from './json';
+
+export interface ManagedFieldsEntry extends JsonObject {
+  manager?: string;
+  operation?: string;
+  apiVersion?: string;
+  subresource?: string;
+  time?: string;
+  fieldsType?: string;
+  fieldsV1?: JsonObject;
+}
+
+export interface ObjectMeta extends JsonObject {
+  name: string;
+  namespace?: string;
+  uid?: string;
+  resourceVersion?: string;
+  generation?: number;
+  deletionTimestamp?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  finalizers?: string[];
+  ownerReferences?: JsonObject[];
+  managedFields?: ManagedFieldsEntry[];
+}
+
+export interface KubeObject extends JsonObject {
+  apiVersion: string;
+  kind: string;
+  metadata: ObjectMeta;
+}
+
+/** Where an object lives within one workspace. */
+export interface ObjectRef {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+}
+
+export const childRefSchema = z.object({
+  workspace: z.string(),
+  apiVersion: z.string(),
+  kind: z.string(),
+  namespace: z.string().optional(),
+  name: z.string(),
+  uid: z.string().optional(),
+});
+export type ChildRef = z.infer<typeof childRefSchema>;
+
+/** The core group is the empty string. */
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(apiVersion.indexOf('/'), 0));
+}
+
+/** `Deployment.apps`, or `Secret` in the core group. */
+export function groupKindOf({ apiVersion, kind }: { apiVersion: string; kind: string }): string {
+  const group = groupOf(apiVersion);
+  return group ? `${kind}.${group}` : kind;
+}
+
+export function refOf({ apiVersion, kind, metadata }: KubeObject): ObjectRef {
+  return { apiVersion, kind, namespace: metadata.namespace, name: metadata.name };
+}
+
+/** An object's identity within its workspace. It has no version. */
+export function identityOf(ref: ObjectRef): string {
+  return `${groupKindOf(ref)}/${ref.namespace ?? ''}/${ref.name}`;
+}
+
+/** `Deployment/web`, as messages name an object. */
+export function shortNameOf({ kind, name }: { kind: string; name: string }): string {
+  return `${kind}/${name}`;
+}
+
+export const CRD_KIND = 'CustomResourceDefinition.apiextensions.k8s.io';

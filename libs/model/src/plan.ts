@@ -1,0 +1,31 @@
+import { z } from 'zod';
+import { changeSchema } from './drift-record';
+import { childRefSchema } from './kube-object';
+
+export const planItemSchema = z.object({
+  child: childRefSchema,
+  action: z.enum([
+    'create',
+    'update',
+    'adopt',
+    'prune',
+    'release',
+    'skip',
+    'unchanged',
+    'conflict',
+    'invalid',
+    'unknown',
+  ]),
+  changes: z.array(changeSchema).describe('`found` is the live value, and `expected` the value after the apply'),
+  restartsPods: z.boolean(),
+  message: z.string().optional(),
+});
+export type PlanItem = z.infer<typeof planItemSchema>;
+
+export const planSchema = z.object({ items: z.array(planItemSchema), needsConfirmPrune: z.boolean() });
+export type Plan = z.infer<typeof planSchema>;
+
+/** Dropping more than half of the children, if they are more than five, needs `confirmPrune`. */
+export function isLargePrune(children: number, dropped: number): boolean {
+  return children > 5 && dropped > children / 2;
+}
