@@ -1,0 +1,126 @@
+// One workspace's API root: its identity, its limits and its discovery.
+import type { IncomingMessage } from 'node:http';
+import pLimit, { type LimitFunction } from 'p-limit';
+import type { Credential, WorkspaceIdentity } from '@plumbline/model';
+import { Discovery } from './discovery';
+import { confirmIdentity, identify, prefixOf, workspaceUrl } from './identity';
+import { failedWith, KubeError } from './kube-error';
+import { RateLimit } from './rate-limit';
+import { Agents, Transport, type Call } from './transport';
+import type { TargetGuard } from './target-guard';
+
+const WATCH_BYTES_PER_SECOND = 16 * 1024 * 1024;
+
+export interface ConnectionLimits {
+  concurrency: number;
+  requestsPerSecond: number;
+}
+
+export interface WorkspaceAddress {
+  id: string;
+  version: number;
+  credential: Credential;
+  path?: string | null;
+}
+
+export class Connection {
+  readonly discovery = new Discovery((path) => this.send({ verb: 'get', path }));
+  /** Keeps a server that floods its watches from taking the process. */
+  readonly watchRate = new RateLimit(WATCH_BYTES_PER_SECOND);
+  readonly concurrency: number;
+  private readonly transport: Transport;
+  private readonly url: string;
+  private readonly slots: LimitFunction;
+  private readonly requestRate: RateLimit;
+  /** Where requests go, or why they do not: nothing is sent to a server that has not shown its identity. */
+  private route: string | KubeError = new KubeError('Unreachable', 'the workspace has not answered yet');
+
+  constructor(address: WorkspaceAddress, agents: Agents, limits: ConnectionLimits) {
+    this.transport = new Transport(address.credential, agents);
+    this.url = workspaceUrl(address.credential.server, address.path);
+    this.concurrency = limits.concurrency;
+    this.slots = pLimit(limits.concurrency);
+    this.requestRate = new RateLimit(limits.requestsPerSecond);
+  }
+
+  /** Checks that the pinned workspace answers, and returns the identity to pin. A failure ends all open requests. */
+  async probe(pinned: WorkspaceIdentity | undefined): Promise<WorkspaceIdentity> {
+    try {
+      const seen = await identify(this.transport, this.url);
+      const identity = confirmIdentity(pinned, seen);
+      // A kcp path can come to name another workspace at any time; its id cannot.
+      this.route = prefixOf(workspaceUrl(this.url, seen.logicalCluster));
+      return identity;
+    } catch (error) {
+      if (error instanceof KubeError) this.shut(error.message);
+      throw error;
+    }
+  }
+
+  /** `beforeSend` runs when the call's turn has come, and may still stop it by throwing. */
+  send(call: Call, beforeSend?: () => void): Promise<unknown> {
+    return this.slots(async () => {
+      await this.requestRate.spend(1);
+      beforeSend?.();
+      try {
+        return await this.transport.send(this.routed(call));
+      } catch (error) {
+        // The server may have closed a kept-alive socket just as we used it.
+        const mayRepeat =
+          call.verb === 'get' && failedWith(error, 'Unreachable') && /ECONNRESET|hang up/.test(error.message);
+        if (mayRepeat) return this.transport.send(this.routed(call));
+        throw error;
+      }
+    });
+  }
+
+  async stream(call: Call, consume: (response: IncomingMessage) => Promise<void>, signal: AbortSignal): Promise<void> {
+    await this.requestRate.spend(1);
+    await this.transport.exchange(this.routed(call), consume, signal);
+  }
+
+  shut(reason: string): void {
+    this.route = new KubeError('Unreachable', reason);
+    this.transport.abort(reason);
+  }
+
+  private routed(call: Call): Call {
+    if (this.route instanceof KubeError) throw this.route;
+    return { ...call, path: this.route + call.path };
+  }
+}
+
+export interface HeldConnection {
+  connection: Connection;
+  release(): void;
+}
+
+/** Everything in this process that talks to one workspace shares one connection, and so its limits. */
+export class Connections {
+  private readonly agents: Agents;
+  private readonly open = new Map<string, { connection: Connection; holders: number }>();
+
+  constructor(
+    guard: TargetGuard,
+    private readonly limits: ConnectionLimits,
+  ) {
+    this.agents = new Agents(guard);
+  }
+
+  hold(address: WorkspaceAddress): HeldConnection {
+    const key = `${address.id}/${address.version}`;
+    const entry = this.open.get(key) ?? { connection: new Connection(address, this.agents, this.limits), holders: 0 };
+    this.open.set(key, entry);
+    entry.holders += 1;
+    const release = (): void => {
+      if (--entry.holders > 0) return;
+      this.open.delete(key);
+      entry.connection.shut('the connection was closed');
+    };
+    return { connection: entry.connection, release };
+  }
+
+  close(): void {
+    this.agents.close();
+  }
+}

@@ -1,0 +1,88 @@
+// Kinds to resources, one group version at a time: kcp has no aggregated discovery.
+import { z } from 'zod';
+import { groupOf } from '@plumbline/model';
+import { failedWith, KubeError } from './kube-error';
+import { parseReply } from './replies';
+
+export interface Resource {
+  apiVersion: string;
+  kind: string;
+  plural: string;
+  namespaced: boolean;
+}
+
+/** A miss asks the server again, but many children of one missing kind ask only once. */
+const FRESH_MS = 100;
+
+const segment = z.string().regex(/^[a-z0-9][a-z0-9.-]*$/);
+const resourcesSchema = z.object({
+  resources: z.array(z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean() })).nullish(),
+});
+const groupSchema = z.object({ versions: z.array(z.object({ version: segment })).max(100) });
+
+export function apiPathOf(apiVersion: string): string {
+  return `${groupOf(apiVersion) ? '/apis' : '/api'}/${apiVersion.split('/').map(encodeURIComponent).join('/')}`;
+}
+
+export class Discovery {
+  private readonly cache = new Map<string, { at: number; resources: Promise<Resource[]> }>();
+
+  constructor(private readonly get: (path: string) => Promise<unknown>) {}
+
+  /** Undefined only where the server says that it has no such kind. */
+  async find(apiVersion: string, kind: string): Promise<Resource | undefined> {
+    const cached = this.cache.get(apiVersion) ?? this.load(apiVersion);
+    const found = (await cached.resources).find((resource) => resource.kind === kind);
+    if (found || performance.now() - cached.at < FRESH_MS) return found;
+    const newer = this.cache.get(apiVersion);
+    const { resources } = newer && newer !== cached ? newer : this.load(apiVersion);
+    return (await resources).find((resource) => resource.kind === kind);
+  }
+
+  async require(apiVersion: string, kind: string): Promise<Resource> {
+    const resource = await this.find(apiVersion, kind);
+    if (!resource)
+      throw new KubeError(
+        'KindNotFound',
+        `the workspace does not serve ${kind} in ${apiVersion}; is its CRD installed?`,
+      );
+    return resource;
+  }
+
+  /** The kind in whatever version is served now. */
+  async findInAnyVersion(apiVersion: string, kind: string): Promise<Resource | undefined> {
+    this.forget(apiVersion);
+    const group = groupOf(apiVersion);
+    const same = await this.find(apiVersion, kind);
+    if (same || !group) return same;
+    const reply = await this.getIfServed(`/apis/${encodeURIComponent(group)}`);
+    for (const { version } of reply ? parseReply(groupSchema, reply).versions : []) {
+      this.forget(`${group}/${version}`);
+      const resource = await this.find(`${group}/${version}`, kind);
+      if (resource) return resource;
+    }
+    return undefined;
+  }
+
+  forget(apiVersion: string): void {
+    this.cache.delete(apiVersion);
+  }
+
+  private getIfServed(path: string): Promise<unknown> {
+    return this.get(path).catch((error: unknown) =>
+      failedWith(error, 'KindNotFound') ? undefined : Promise.reject(error),
+    );
+  }
+
+  private load(apiVersion: string): { at: number; resources: Promise<Resource[]> } {
+    const resources = this.getIfServed(apiPathOf(apiVersion)).then((reply) =>
+      (parseReply(resourcesSchema, reply ?? {}).resources ?? [])
+        .filter(({ name }) => segment.safeParse(name).success)
+        .map(({ name, kind, namespaced }) => ({ apiVersion, kind, plural: name, namespaced })),
+    );
+    const entry = { at: performance.now(), resources };
+    this.cache.set(apiVersion, entry);
+    resources.catch(() => this.forget(apiVersion));
+    return entry;
+  }
+}

@@ -1,0 +1,71 @@
+// Who answers behind a workspace's name. Whoever repoints a workspace would otherwise receive its Secrets.
+import type { KubeObject, WorkspaceIdentity } from '@plumbline/model';
+import { failedWith, KubeError } from './kube-error';
+import { objectOfReply } from './replies';
+import type { Transport } from './transport';
+
+const PROBE_TIMEOUT_MS = 5000;
+const CLUSTER_SUFFIX = /\/clusters\/[^/]+$/;
+
+/** The API root of the kcp workspace `path`, or of the server itself. */
+export function workspaceUrl(server: string, path?: string | null): string {
+  return path ? `${server.replace(CLUSTER_SUFFIX, '')}/clusters/${path}` : server;
+}
+
+export function prefixOf(url: string): string {
+  return new URL(url).pathname.replace(/\/$/, '');
+}
+
+export interface Sighting extends WorkspaceIdentity {
+  /** Set on kcp, where it also addresses the workspace. */
+  logicalCluster?: string;
+  /** The server answered, but has no `kube-system` yet. */
+  starting?: boolean;
+}
+
+export async function identify(transport: Transport, server: string): Promise<Sighting> {
+  const send = (path: string, plural = '', name = ''): Promise<unknown> =>
+    transport.send({
+      verb: 'get',
+      path: prefixOf(server) + path,
+      asked: { plural, name },
+      timeoutMs: PROBE_TIMEOUT_MS,
+    });
+  let starting = false;
+  const read = async (api: string, plural: string, name: string): Promise<KubeObject | undefined> => {
+    try {
+      return objectOfReply(await send(`${api}/${plural}/${name}`, plural, name), { apiVersion: '', kind: '' });
+    } catch (error) {
+      if (!failedWith(error, 'Forbidden', 'NotFound', 'KindNotFound')) throw error;
+      starting = error.reason === 'NotFound';
+      return undefined;
+    }
+  };
+
+  const marker =
+    (CLUSTER_SUFFIX.test(server)
+      ? await read('/apis/core.kcp.io/v1alpha1', 'logicalclusters', 'cluster')
+      : undefined) ?? (await read('/api/v1', 'namespaces', 'kube-system'));
+  if (!marker) {
+    await send('/api'); // Any credential that may enter at all may read this.
+    return { server, starting };
+  }
+  const cluster = marker.metadata.annotations?.['kcp.io/cluster'];
+  const logicalCluster =
+    CLUSTER_SUFFIX.test(server) && cluster && /^[a-z0-9-]{1,63}$/.test(cluster) ? cluster : undefined;
+  return { server, id: logicalCluster ?? marker.metadata.uid, logicalCluster };
+}
+
+/** The identity to keep. Where either side has no id, only the same address is trusted. */
+export function confirmIdentity(pinned: WorkspaceIdentity | undefined, seen: Sighting): WorkspaceIdentity {
+  if (pinned?.id && seen.starting)
+    throw new KubeError('Unreachable', 'the server has no kube-system namespace to identify it');
+  if (pinned && (pinned.id && seen.id ? pinned.id !== seen.id : pinned.server !== seen.server)) {
+    throw new KubeError(
+      'IdentityChanged',
+      `this workspace is pinned to ${pinned.id ?? pinned.server}, but ${seen.id ?? seen.server} answers; ` +
+        'restore its kubeconfig, or forget the workspace and register it again',
+    );
+  }
+  return { id: seen.id ?? pinned?.id, server: seen.server };
+}

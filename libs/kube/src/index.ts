@@ -1,0 +1,18 @@
+export { inClusterCredential } from './authentication';
+export { backoffMs } from './backoff';
+export {
+  Connection,
+  Connections,
+  type ConnectionLimits,
+  type HeldConnection,
+  type WorkspaceAddress,
+} from './connection';
+export type { Resource } from './discovery';
+export { failedWith, KubeError, type FieldCause } from './kube-error';
+export { parseKubeconfig, type ParsedKubeconfig } from './kubeconfig';
+export * from './objects';
+export { findOpenApi } from './openapi';
+export { isNewer } from './replies';
+export { TargetGuard } from './target-guard';
+export { REQUEST_TIMEOUT_MS } from './transport';
+export { Watch, type WatchHandlers } from './watch';

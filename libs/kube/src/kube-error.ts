@@ -1,0 +1,123 @@
+// The one place where an API server's replies are told apart.
+import { z } from 'zod';
+
+const TYPES = {
+  /** Redo from the newer object. */
+  Conflict: 'conflict',
+  Expired: 'conflict',
+  /** The named object is proven absent. */
+  NotFound: 'conflict',
+  Invalid: 'permanent',
+  /** The object does not fit the schema that the server holds now, which lags a changed CRD for a moment. */
+  SchemaMismatch: 'permanent',
+  Forbidden: 'permanent',
+  NamespaceNotFound: 'permanent',
+  KindNotFound: 'permanent',
+  IdentityChanged: 'permanent',
+  ReplyTooLarge: 'transient',
+  Unreachable: 'transient',
+  Unauthorized: 'transient',
+  /** kcp knows no workspace at this path. */
+  Gone: 'transient',
+  Throttled: 'transient',
+  ServerError: 'transient',
+} as const;
+
+export type KubeReason = keyof typeof TYPES;
+
+export interface FieldCause {
+  field: string;
+  reason: string;
+  message: string;
+}
+
+/** Its message is the server's own, which may quote a Secret: redact it before it leaves. */
+export class KubeError extends Error {
+  readonly type: (typeof TYPES)[KubeReason];
+
+  constructor(
+    readonly reason: KubeReason,
+    message: string,
+    readonly causes: FieldCause[] = [],
+    readonly retryAfterMs?: number,
+  ) {
+    super(message);
+    this.type = TYPES[reason];
+  }
+
+  /** The workspace as a whole is in doubt, not one request. */
+  get isOutage(): boolean {
+    return ['Unreachable', 'Unauthorized', 'Gone', 'IdentityChanged'].includes(this.reason);
+  }
+
+  /** Without an answer, a write may still have been carried out. */
+  get mayHaveLanded(): boolean {
+    return ['Unreachable', 'ServerError', 'ReplyTooLarge'].includes(this.reason);
+  }
+}
+
+export function failedWith(error: unknown, ...reasons: KubeReason[]): error is KubeError {
+  return error instanceof KubeError && reasons.includes(error.reason);
+}
+
+const text = z.string().catch('');
+const statusSchema = z.object({
+  message: text,
+  details: z
+    .object({
+      name: text,
+      kind: text,
+      group: text,
+      causes: z.array(z.object({ field: text, reason: text, message: text })).catch([]),
+    })
+    .catch({ name: '', kind: '', group: '', causes: [] }),
+});
+type Status = z.infer<typeof statusSchema>;
+
+const MAX_RETRY_AFTER_S = 300;
+const SCHEMA_MISMATCH = /^failed to (create typed (patch|live) object|convert|prune fields)/;
+
+function statusOf(body: string): Status {
+  try {
+    return statusSchema.parse(JSON.parse(body));
+  } catch {
+    return statusSchema.parse({ message: body.slice(0, 200).trim() }); // Proxies and unserved kinds answer in plain text.
+  }
+}
+
+/** A 404 may be about the object, its namespace, its kind or the whole workspace. */
+function whatIsMissing({ details }: Status, asked: Asked | undefined): KubeReason {
+  if (asked && details.name === asked.name && details.kind === asked.plural) return 'NotFound';
+  if (details.kind === 'namespaces') return 'NamespaceNotFound';
+  return details.kind === 'workspaces' && details.group === 'tenancy.kcp.io' ? 'Gone' : 'KindNotFound';
+}
+
+export interface Asked {
+  plural: string;
+  name: string;
+}
+
+function reasonOf(code: number, status: Status, asked: Asked | undefined): KubeReason {
+  if (code < 400) return 'Unreachable'; // A redirect, which is never followed.
+  if (code === 401) return 'Unauthorized';
+  if (code === 403) return 'Forbidden';
+  if (code === 404) return whatIsMissing(status, asked);
+  if (code === 409 || status.details.causes.some(({ field }) => field === 'metadata.uid')) return 'Conflict';
+  if (code === 410) return 'Expired';
+  if (code === 429) return 'Throttled';
+  if (code === 500 && SCHEMA_MISMATCH.test(status.message)) return 'SchemaMismatch';
+  // A 405 answers a create while the kind's CRD is terminating.
+  return code >= 500 || code === 405 || code === 408 ? 'ServerError' : 'Invalid';
+}
+
+export function errorOfReply(code: number, body: string, asked?: Asked, retryAfter?: string): KubeError {
+  const status = statusOf(body);
+  const seconds = Math.min(Number(retryAfter), MAX_RETRY_AFTER_S);
+  const message = status.message || `the server answered ${code}`;
+  return new KubeError(
+    reasonOf(code, status, asked),
+    message,
+    status.details.causes,
+    seconds > 0 ? seconds * 1000 : undefined,
+  );
+}

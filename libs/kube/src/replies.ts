@@ -1,0 +1,38 @@
+// A workspace's server is not trusted: what it sends is checked here before anything reads it.
+import { z } from 'zod';
+import { isObject, type KubeObject } from '@plumbline/model';
+import { KubeError } from './kube-error';
+
+export function parseReply<T>(schema: z.ZodType<T>, reply: unknown): T {
+  const { success, data } = schema.safeParse(reply);
+  if (!success) throw new KubeError('Unreachable', 'the reply is not what a Kubernetes API server sends');
+  return data;
+}
+
+const token = z.string().regex(/^[\x20-\x7e]{1,253}$/);
+const strings = z.record(z.string(), z.string()).optional();
+const entrySchema = z.object({ manager: z.string().max(256).optional(), operation: token.optional() });
+const objectSchema = z.object({
+  metadata: z.object({
+    name: z.string(),
+    uid: token,
+    resourceVersion: token,
+    labels: strings,
+    annotations: strings,
+    finalizers: z.array(z.string()).optional(),
+    ownerReferences: z.array(z.custom(isObject)).optional(),
+    managedFields: z.array(entrySchema).optional(),
+  }),
+});
+
+/** The items of a built-in list name no kind, so it is taken from the request. */
+export function objectOfReply(reply: unknown, { apiVersion, kind }: { apiVersion: string; kind: string }): KubeObject {
+  parseReply(objectSchema, reply);
+  return Object.assign(reply as KubeObject, { apiVersion, kind });
+}
+
+/** Resource versions of one kind are increasing integers. Anything else counts as newer, which costs only a comparison. */
+export function isNewer(version: string | undefined, than: string | undefined): boolean {
+  if (!version || !than || !/^\d+$/.test(version + than)) return true;
+  return version.length === than.length ? version > than : version.length > than.length;
+}

@@ -1,0 +1,179 @@
+// Kept-alive HTTPS to one API server, with replies bounded in size and time.
+import type { IncomingMessage } from 'node:http';
+import { Agent, request } from 'node:https';
+import { isIP } from 'node:net';
+import { createSecureContext } from 'node:tls';
+import { metrics, type Counter } from '@opentelemetry/api';
+import { LRUCache } from 'lru-cache';
+import { digestOf, messageOf, type Credential } from '@plumbline/model';
+import { authenticate, type Authentication } from './authentication';
+import { errorOfReply, KubeError, type Asked } from './kube-error';
+import { hostOf, type TargetGuard } from './target-guard';
+
+export const REQUEST_TIMEOUT_MS = 15_000;
+const MAX_REPLY_BYTES = 16 * 1024 * 1024;
+const IDLE_SOCKET_MS = 60_000;
+const TOKEN_FILE_MS = 60_000;
+
+export interface Call {
+  verb: 'get' | 'list' | 'watch' | 'apply' | 'patch' | 'create' | 'delete';
+  path: string;
+  body?: string;
+  contentType?: string;
+  asked?: Asked;
+  timeoutMs?: number;
+}
+
+const METHODS = {
+  get: 'GET',
+  list: 'GET',
+  watch: 'GET',
+  apply: 'PATCH',
+  patch: 'PATCH',
+  create: 'POST',
+  delete: 'DELETE',
+};
+
+let requests: Counter | undefined;
+
+function count(verb: string, code: number | 'none'): void {
+  requests ??= metrics
+    .getMeter('plumbline')
+    .createCounter('plumbline_kube_requests_total', { description: 'Requests to API servers' });
+  requests.add(1, { verb, code: String(code) });
+}
+
+/** Workspaces behind one server share its sockets, unless their TLS identities differ. */
+export class Agents {
+  private readonly agents = new LRUCache<string, Agent>({ max: 10_000 });
+
+  constructor(readonly guard: TargetGuard) {}
+
+  agentFor({ server, token: _token, ...tls }: Credential, { ca, cert, key }: Authentication): Agent {
+    const id = digestOf([new URL(server).origin, tls]);
+    const agent =
+      this.agents.get(id) ??
+      new Agent({
+        keepAlive: true,
+        keepAliveMsecs: 15_000,
+        maxFreeSockets: 32,
+        timeout: IDLE_SOCKET_MS,
+        // Built once: parsing the certificates anew was most of the cost of a connect.
+        secureContext: createSecureContext({ ca, cert, key }),
+        ...(tls.tlsServerName && { servername: tls.tlsServerName }),
+        ...(!tls.inCluster && { lookup: this.guard.lookup }),
+      });
+    this.agents.set(id, agent);
+    return agent;
+  }
+
+  close(): void {
+    this.agents.forEach((agent) => agent.destroy());
+  }
+}
+
+function asUnreachable(error: unknown): KubeError {
+  if (error instanceof KubeError) return error;
+  return new KubeError('Unreachable', messageOf(error instanceof AggregateError ? error.errors[0] : error));
+}
+
+async function readText(response: IncomingMessage): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > MAX_REPLY_BYTES)
+      throw new KubeError('ReplyTooLarge', `a reply is over the limit of ${MAX_REPLY_BYTES} bytes`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
+export class Transport {
+  private readonly host: string;
+  private readonly port: string;
+  private readonly inFlight = new Set<{ destroy(error: Error): unknown }>();
+  private session?: { agent: Agent; headers: Record<string, string>; until: number };
+
+  constructor(
+    private readonly credential: Credential,
+    private readonly agents: Agents,
+  ) {
+    const url = new URL(credential.server);
+    this.host = hostOf(url);
+    this.port = url.port;
+  }
+
+  /** Resolves with the parsed reply. */
+  send(call: Call): Promise<unknown> {
+    return this.exchange(call, async (response) => {
+      const text = await readText(response);
+      try {
+        return JSON.parse(text) as unknown;
+      } catch {
+        throw new KubeError('Unreachable', 'the reply is not JSON'); // The parser's message would quote it.
+      }
+    });
+  }
+
+  /** Runs `consume` on a successful reply. The call's time limit covers both. */
+  async exchange<T>(call: Call, consume: (response: IncomingMessage) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const { agent, headers } =
+      this.session && this.session.until > Date.now() ? this.session : await this.openSession();
+    // Without a length, the server ignores the body of a DELETE, and with it the preconditions.
+    const content = call.body && {
+      'content-type': call.contentType ?? 'application/json',
+      'content-length': Buffer.byteLength(call.body),
+    };
+    const outgoing = request({
+      agent,
+      signal,
+      host: this.host,
+      port: this.port,
+      method: METHODS[call.verb],
+      path: call.path,
+      headers: { ...headers, ...content },
+    });
+    const timeoutMs = call.timeoutMs ?? REQUEST_TIMEOUT_MS;
+    const timer = setTimeout(() => outgoing.destroy(new Error(`no answer within ${timeoutMs / 1000} s`)), timeoutMs);
+    this.inFlight.add(outgoing);
+    let code: number | undefined;
+    try {
+      const response = await new Promise<IncomingMessage>((resolve, reject) => {
+        outgoing.on('response', resolve).on('error', reject).end(call.body);
+      });
+      code = response.statusCode ?? 0;
+      count(call.verb, code);
+      if (code < 300) return await consume(response);
+      throw errorOfReply(code, await readText(response), call.asked, response.headers['retry-after']);
+    } catch (error) {
+      if (code === undefined) count(call.verb, 'none');
+      throw asUnreachable(error);
+    } finally {
+      clearTimeout(timer);
+      this.inFlight.delete(outgoing);
+    }
+  }
+
+  /** Ends every open request and watch. */
+  abort(reason: string): void {
+    for (const outgoing of this.inFlight) outgoing.destroy(new Error(reason));
+  }
+
+  private async openSession(): Promise<NonNullable<Transport['session']>> {
+    const { credential, host, agents } = this;
+    // A socket looks up names only, so a literal address is checked here.
+    if (isIP(host) && !credential.inCluster && !agents.guard.allows(host, host)) {
+      throw new KubeError('Unreachable', agents.guard.refusal(host));
+    }
+    const authentication = await authenticate(credential).catch((error: unknown) =>
+      Promise.reject(asUnreachable(error)),
+    );
+    this.session = {
+      agent: agents.agentFor(credential, authentication),
+      headers: { ...authentication.headers, accept: 'application/json', 'user-agent': 'plumbline' },
+      until: credential.inCluster ? Date.now() + TOKEN_FILE_MS : Infinity,
+    };
+    return this.session;
+  }
+}

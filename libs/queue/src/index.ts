@@ -1,0 +1,1 @@
+export { Queues, type Consumer } from './queues';

@@ -1,0 +1,89 @@
+// One BullMQ queue per workspace. A job is only a composition's id, so losing Redis loses nothing.
+import { Queue, Worker } from 'bullmq';
+import { Redis } from 'ioredis';
+import { LRUCache } from 'lru-cache';
+import { messageOf, type Log } from '@plumbline/model';
+import { Admission } from './admission';
+
+const PREFIX = 'plumbline';
+const MAX_RECONNECT_MS = 1000;
+const JOB_OPTIONS = { attempts: 1, removeOnComplete: true, removeOnFail: true };
+
+export interface Consumer {
+  /** Takes no further job. Running ones are not waited for. */
+  close(): Promise<void>;
+}
+
+const ignore = (): void => undefined;
+
+export class Queues {
+  private readonly redis: Redis;
+  private readonly admission: Admission;
+  private readonly queues = new LRUCache<string, Queue>({
+    max: 20_000,
+    dispose: (queue) => void queue.close().catch(ignore),
+    memoMethod: (workspaceId) => this.openQueue(workspaceId),
+  });
+
+  constructor(redisUrl: string, log: Log) {
+    const retryStrategy = (attempt: number): number => Math.min(attempt * 100, MAX_RECONNECT_MS);
+    this.redis = new Redis(redisUrl, { maxRetriesPerRequest: null, retryStrategy }).setMaxListeners(0);
+    this.admission = new Admission(this.redis);
+    let down = false;
+    this.redis.on('error', (error) => {
+      if (!down) log.warn({ cause: messageOf(error) }, 'Redis is unreachable; work goes on without the queue');
+      down = true;
+    });
+    this.redis.on('ready', () => {
+      if (down) log.info({}, 'Redis answers again');
+      down = false;
+    });
+  }
+
+  get available(): boolean {
+    return this.redis.status === 'ready';
+  }
+
+  /** At most one job of a composition runs and one waits. A job that cannot be added is found by the sweep. */
+  enqueue(workspaceId: string, compositionId: string): void {
+    if (!this.available) return;
+    const deduplication = { id: compositionId, keepLastIfActive: true };
+    this.queues
+      .memo(workspaceId)
+      .add(compositionId, null, { ...JOB_OPTIONS, deduplication })
+      .catch(ignore);
+  }
+
+  /** Drops a workspace's jobs, among them the running ones of a dead replica, which would block their keys. */
+  async clear(workspaceId: string): Promise<void> {
+    if (this.available) await this.queues.memo(workspaceId).obliterate({ force: true }).catch(ignore);
+    this.queues.delete(workspaceId);
+  }
+
+  consume(workspaceId: string, concurrency: number, run: (compositionId: string) => Promise<void>): Consumer {
+    const worker = new Worker(workspaceId, (job) => run(job.name), {
+      connection: this.redis,
+      prefix: PREFIX,
+      concurrency,
+      drainDelay: 60,
+    });
+    worker.on('error', ignore); // The shared connection reports an outage once.
+    return { close: () => worker.close(true).catch(ignore) };
+  }
+
+  /** Counts one call against a rate that all replicas share. Over it, returns the seconds to wait. */
+  admit(key: string, perSecond: number): Promise<number | undefined> {
+    return this.admission.admit(key, perSecond);
+  }
+
+  close(): Promise<void> {
+    this.queues.clear();
+    this.redis.disconnect();
+    return Promise.resolve();
+  }
+
+  private openQueue(workspaceId: string): Queue {
+    const options = { connection: this.redis, prefix: PREFIX, streams: { events: { maxLen: 10 } } };
+    return new Queue(workspaceId, options).on('error', ignore);
+  }
+}
