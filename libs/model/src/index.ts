@@ -9,6 +9,7 @@ export * from './field-path';
 export * from './glob';
 export * from './history-entry';
 export * from './json';
+export * from './json-lines';
 export * from './kube-object';
 export * from './log';
 export * from './marks';

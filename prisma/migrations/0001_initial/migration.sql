@@ -35,6 +35,7 @@ CREATE TABLE workspaces (
   paused_at timestamptz(3),
   paused_until timestamptz(3),
   pause_reason text,
+  resumed_at timestamptz(3), -- When the last pause ended, or is due to.
   created_at timestamptz(3) NOT NULL DEFAULT now(),
   UNIQUE (tenant_id, name)
 );
@@ -60,12 +61,14 @@ CREATE TABLE compositions (
   trace text, -- The W3C traceparent of the call that last raised wanted.
   owner jsonb,
   deletion text,
+  blueprint text, -- The name of the blueprint that its newest revision uses.
   child_count integer NOT NULL DEFAULT 0,
   targets text[] NOT NULL DEFAULT '{}', -- The other workspaces that its manifests name.
   status jsonb NOT NULL,
   paused_at timestamptz(3),
   paused_until timestamptz(3),
   pause_reason text,
+  resumed_at timestamptz(3), -- When the last pause ended, or is due to.
   created_at timestamptz(3) NOT NULL DEFAULT now(),
   UNIQUE (workspace_id, name)
 );
@@ -81,6 +84,7 @@ CREATE TABLE revisions (
   created_at timestamptz(3) NOT NULL DEFAULT now(),
   PRIMARY KEY (composition_id, generation)
 );
+ALTER TABLE revisions ALTER spec SET STORAGE EXTERNAL; -- It is read in slices.
 
 CREATE TABLE children (
   id uuid PRIMARY KEY,
@@ -136,9 +140,112 @@ CREATE TABLE blueprint_versions (
   tenant_id uuid NOT NULL REFERENCES tenants ON DELETE CASCADE,
   name text NOT NULL,
   version integer NOT NULL,
-  definition bytea NOT NULL, -- Compressed and sealed: a template may hold a Secret.
+  definition bytea, -- Compressed and sealed: a template may hold a Secret. NULL once deleted: no version is used twice.
   hash text NOT NULL,
   actor text NOT NULL,
   created_at timestamptz(3) NOT NULL DEFAULT now(),
   PRIMARY KEY (tenant_id, name, version)
 );
+
+-- Random keys of the service's own. Rotation seals them again and leaves their value, so keyed hashes stay valid.
+CREATE TABLE inner_keys (
+  name text PRIMARY KEY,
+  sealed bytea NOT NULL
+);
+
+-- History outlives what it is about, so it copies names and has no foreign keys.
+CREATE TABLE history_heads (
+  tenant_id uuid PRIMARY KEY,
+  seq bigint NOT NULL,
+  hash text NOT NULL,
+  time timestamptz(3) NOT NULL,
+  checkpoint_seq bigint NOT NULL, -- The last entry that retention removed, and its hash.
+  checkpoint_hash text NOT NULL
+);
+
+CREATE TABLE history (
+  tenant_id uuid NOT NULL,
+  seq bigint NOT NULL,
+  hash text NOT NULL,
+  time timestamptz(3) NOT NULL,
+  type text NOT NULL,
+  workspace text,
+  composition text,
+  generation integer,
+  actor text,
+  source text,
+  target text, -- From here to uid: the child.
+  api_version text,
+  kind text,
+  namespace text,
+  name text,
+  uid text,
+  changes json,
+  message text,
+  facets text[] NOT NULL,
+  PRIMARY KEY (tenant_id, seq)
+);
+CREATE INDEX history_time ON history (tenant_id, time, seq);
+CREATE INDEX history_type ON history (tenant_id, type, seq);
+CREATE INDEX history_workspace ON history (tenant_id, workspace, seq);
+CREATE INDEX history_composition ON history (tenant_id, composition, seq);
+CREATE INDEX history_actor ON history (tenant_id, actor, seq);
+CREATE INDEX history_kind ON history (tenant_id, kind, seq);
+CREATE INDEX history_namespace ON history (tenant_id, namespace, seq);
+CREATE INDEX history_name ON history (tenant_id, name, seq);
+
+-- An index of history.facets that, unlike GIN, returns entries in order.
+CREATE TABLE history_facets (
+  tenant_id uuid NOT NULL,
+  facet text COLLATE "C" NOT NULL,
+  seq bigint NOT NULL,
+  PRIMARY KEY (tenant_id, facet, seq)
+);
+
+-- Call it last in a transaction: the head stays locked until the commit, so sequence order is commit order.
+CREATE FUNCTION append_history(tenant uuid, entries json) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  digests text[] := ARRAY(SELECT entry ->> 'digest' FROM json_array_elements(entries) entry);
+  hashes text[];
+  head history_heads;
+  stamp text;
+BEGIN
+  IF cardinality(digests) = 0 THEN
+    RETURN;
+  END IF;
+  SELECT * INTO head FROM history_heads WHERE tenant_id = tenant FOR NO KEY UPDATE;
+  IF NOT FOUND THEN
+    INSERT INTO history_heads VALUES (tenant, 0, repeat('0', 64), 'epoch', 0, repeat('0', 64)) ON CONFLICT DO NOTHING;
+    SELECT * INTO head FROM history_heads WHERE tenant_id = tenant FOR NO KEY UPDATE;
+  END IF;
+
+  -- Time never falls as seq rises, even if the clock does.
+  head.time := greatest(head.time, date_trunc('milliseconds', clock_timestamp()));
+  stamp := to_char(head.time AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"');
+  FOR i IN 1..cardinality(digests) LOOP
+    head.hash := encode(sha256(convert_to(concat_ws(' ', head.hash, head.seq + i, stamp, digests[i]), 'UTF8')), 'hex');
+    hashes[i] := head.hash;
+  END LOOP;
+
+  WITH appended AS (
+    INSERT INTO history
+    SELECT tenant, head.seq + e.ordinality, e.hash, head.time, e.type, e.workspace, e.composition, e.generation, e.actor,
+      e.source, e.target, e.api_version, e.kind, e.namespace, e.name, e.uid, e.changes::json, e.message, e.facets
+    FROM ROWS FROM (
+      json_to_recordset(entries) AS (
+        type text, workspace text, composition text, generation integer, actor text, source text, target text,
+        "apiVersion" text, kind text, namespace text, name text, uid text, changes text, message text, facets text[]
+      ),
+      unnest(hashes)
+    ) WITH ORDINALITY e (
+      type, workspace, composition, generation, actor, source, target,
+      api_version, kind, namespace, name, uid, changes, message, facets, hash
+    )
+    RETURNING seq, facets
+  ), indexed AS (
+    INSERT INTO history_facets SELECT tenant, unnest(facets), seq FROM appended
+  )
+  UPDATE history_heads SET seq = head.seq + cardinality(digests), hash = head.hash, time = head.time
+  WHERE tenant_id = tenant;
+END
+$$;

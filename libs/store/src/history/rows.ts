@@ -1,0 +1,70 @@
+// An entry's content as columns, and back.
+import { storableText, type Change, type HistoryDraft, type HistoryEntry } from '@plumbline/model';
+
+/** Fits an index entry at three bytes a character. */
+const MAX_KEY_LENGTH = 600;
+const MAX_TEXT_LENGTH = 4000;
+
+type TextColumn = 'workspace' | 'composition' | 'actor' | 'source' | 'message' | ChildColumn;
+type ChildColumn = 'target' | 'apiVersion' | 'kind' | 'namespace' | 'name' | 'uid';
+
+type ContentColumns = Record<TextColumn, string | null> & {
+  type: string;
+  generation: number | null;
+  changes: Change[] | null;
+};
+
+export type HistoryRow = ContentColumns & { seq: string; hash: string; time: Date };
+
+export const HISTORY_COLUMNS = `seq, hash, time, type, workspace, composition, generation, actor, source,
+  target, api_version, kind, namespace, name, uid, changes, message`;
+
+function fit(text: string | undefined, maxLength = MAX_KEY_LENGTH): string | null {
+  return typeof text === 'string' ? storableText(text, maxLength) : null;
+}
+
+export function columnsOf({ child, ...draft }: HistoryDraft): ContentColumns {
+  return {
+    type: draft.type,
+    workspace: fit(draft.workspace),
+    composition: fit(draft.composition),
+    generation: draft.generation ?? null,
+    actor: fit(draft.actor),
+    source: fit(draft.source, MAX_TEXT_LENGTH),
+    target: fit(child?.workspace),
+    apiVersion: fit(child?.apiVersion),
+    kind: fit(child?.kind),
+    namespace: fit(child?.namespace),
+    name: fit(child?.name),
+    uid: fit(child?.uid),
+    changes: draft.changes ?? null,
+    message: fit(draft.message, MAX_TEXT_LENGTH),
+  };
+}
+
+function withoutNulls(fields: object): object {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
+}
+
+/** Every column that is set shows in the content, so none can be altered without breaking the chain. */
+export function contentOf(row: ContentColumns): HistoryDraft {
+  const { type, workspace, composition, generation, actor, source, changes, message } = row;
+  const { target, apiVersion, kind, namespace, name, uid } = row;
+  const ref = withoutNulls({ workspace: target, apiVersion, kind, namespace, name, uid });
+  const child = Object.keys(ref).length > 0 ? ref : null;
+  return withoutNulls({
+    type,
+    workspace,
+    composition,
+    generation,
+    actor,
+    source,
+    child,
+    changes,
+    message,
+  }) as HistoryDraft;
+}
+
+export function entryOf(row: HistoryRow): HistoryEntry {
+  return { id: row.seq, seq: Number(row.seq), hash: row.hash, time: row.time.toISOString(), ...contentOf(row) };
+}

@@ -1,0 +1,11 @@
+export * from './blueprints';
+export * from './composing';
+export * from './database';
+export { isUnavailable } from './failures';
+export * from './history/append';
+export { facetsOf } from './history/facets';
+export * from './migrator';
+export { listRevisions, readRevision, type Revision, type RevisionSummary } from './revisions';
+export * from './sealing/cipher';
+export type { Range, Sql } from './sql';
+export * from './tenants';

@@ -1,0 +1,94 @@
+// Applies prisma/migrations and records them as Prisma does, without the engine that Prisma would have to download.
+import { hash, randomUUID } from 'node:crypto';
+import { readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import pg from 'pg';
+
+const PRISMA_LOCK = 72707369;
+const OLDEST_POSTGRES = 17;
+
+const CREATE_LEDGER = `
+  CREATE TABLE IF NOT EXISTS _prisma_migrations (
+    id varchar(36) PRIMARY KEY,
+    checksum varchar(64) NOT NULL,
+    finished_at timestamptz,
+    migration_name varchar(255) NOT NULL,
+    logs text,
+    rolled_back_at timestamptz,
+    started_at timestamptz NOT NULL DEFAULT now(),
+    applied_steps_count integer NOT NULL DEFAULT 0
+  )`;
+
+interface Migration {
+  name: string;
+  checksum: string;
+  sql: string;
+}
+
+async function readMigrations(folder: string): Promise<Migration[]> {
+  const entries = await readdir(folder, { withFileTypes: true });
+  const names = entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
+  return Promise.all(
+    names.sort().map(async (name) => {
+      const sql = await readFile(join(folder, name, 'migration.sql'), 'utf8');
+      return { name, sql, checksum: hash('sha256', sql) };
+    }),
+  );
+}
+
+async function findPending(client: pg.Client, folder: string): Promise<Migration[]> {
+  const migrations = await readMigrations(folder);
+  const ledger = await client.query(`SELECT 1 WHERE to_regclass('_prisma_migrations') IS NOT NULL`);
+  if (!ledger.rowCount) return migrations;
+  const { rows: applied } = await client.query<Omit<Migration, 'sql'>>(
+    'SELECT migration_name AS name, checksum FROM _prisma_migrations WHERE finished_at IS NOT NULL',
+  );
+  for (const { name, checksum } of applied) {
+    const known = migrations.find((migration) => migration.name === name);
+    if (!known)
+      throw new Error(`the database has the migration ${name}, which this release lacks: run a newer release`);
+    if (known.checksum !== checksum) throw new Error(`the migration ${name} was edited after this database applied it`);
+  }
+  return migrations.filter(({ name }) => !applied.some((one) => one.name === name));
+}
+
+async function connected<T>(url: string, work: (client: pg.Client) => Promise<T>): Promise<T> {
+  const client = new pg.Client({ connectionString: url, connectionTimeoutMillis: 10_000 });
+  client.on('error', () => {}); // The query in flight reports it.
+  await client.connect();
+  try {
+    const { rows } = await client.query<{ server_version: string }>('SHOW server_version');
+    const version = rows[0]?.server_version ?? '';
+    if (parseInt(version) < OLDEST_POSTGRES) {
+      throw new Error(`Postgres ${OLDEST_POSTGRES} or later is needed, and this server is ${version}`);
+    }
+    return await work(client);
+  } finally {
+    await client.end(); // Also rolls back, and gives up the lock.
+  }
+}
+
+/** The names of the migrations that `migrate` would apply. Writes nothing. */
+export function pendingMigrations(url: string, folder: string): Promise<string[]> {
+  return connected(url, async (client) => (await findPending(client, folder)).map(({ name }) => name));
+}
+
+/** Returns the names of the migrations that it applied. Several replicas may call it at once. */
+export function migrate(url: string, folder: string): Promise<string[]> {
+  return connected(url, async (client) => {
+    await client.query('SELECT pg_advisory_lock($1)', [PRISMA_LOCK]);
+    await client.query(CREATE_LEDGER);
+    const pending = await findPending(client, folder);
+    for (const { name, checksum, sql } of pending) {
+      await client.query('BEGIN');
+      await client.query(sql);
+      await client.query(
+        `INSERT INTO _prisma_migrations (id, checksum, migration_name, finished_at, applied_steps_count)
+         VALUES ($1, $2, $3, clock_timestamp(), 1)`,
+        [randomUUID(), checksum, name],
+      );
+      await client.query('COMMIT');
+    }
+    return pending.map(({ name }) => name);
+  });
+}
