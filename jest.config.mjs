@@ -11,6 +11,14 @@ export default {
   testTimeout: 90_000,
   projects: [
     { ...shared, displayName: 'unit', roots: ['apps', 'libs'], testMatch: ['**/src/**/*.test.ts'] },
-    { ...shared, displayName: 'servers', roots: ['test'], testMatch: ['**/*.test.ts'] },
+    {
+      ...shared,
+      displayName: 'servers',
+      roots: ['test'],
+      testMatch: ['**/*.test.ts'],
+      globalSetup: '<rootDir>/test/support/jest/global-set-up.ts',
+      globalTeardown: '<rootDir>/test/support/jest/global-tear-down.ts',
+      setupFilesAfterEnv: ['<rootDir>/test/support/jest/each-file.ts'],
+    },
   ],
 };

@@ -1,0 +1,31 @@
+import { join, relative } from 'node:path';
+import { shellWord } from '../shell';
+import { DEFAULT_DIR, DEV_TENANT, DEV_WORKSPACE, type DevInfo } from './env-file';
+
+const fromHere = (path: string): string => shellWord(relative(process.cwd(), path));
+
+/** What to try next. */
+export function welcome(dir: string, info: DevInfo, serversOnly: boolean): string {
+  const command = `node ${fromHere(join(__dirname, 'plumbline.js'))}`;
+  const where = fromHere(dir) === DEFAULT_DIR ? '' : ` --dir ${shellWord(dir)}`;
+  const pods = 'No container runs here: Pods are only marked ready.';
+  if (serversOnly) {
+    return `
+The servers are ready. ${pods}
+The settings for \`plumbline serve\` are under "env" in ${join(dir, 'env.json')}. Ctrl-C stops everything.
+`;
+  }
+  return `
+Plumbline is ready at ${info.url} (API reference: ${info.url}/docs),
+with tenant ${DEV_TENANT} and workspace ${DEV_WORKSPACE}. ${pods}
+
+In another terminal, in this folder:
+
+  eval "$(${command} env${where})"
+  plumbline apply shop -f ${fromHere(join(__dirname, '../examples/shop.yaml'))} --wait
+  kubectl scale deployment/web --replicas=5
+  plumbline drift
+
+Ctrl-C stops everything. The state stays in ${dir}.
+`;
+}

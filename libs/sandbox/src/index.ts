@@ -1,0 +1,10 @@
+export { startCluster, type Cluster, type ClusterOptions } from './cluster';
+export { KubeApi, type KubeAccess, type KubeReply } from './kube-api';
+export { markPodsReady } from './pods';
+export { freePort } from './ports';
+export { startPostgres, type Postgres } from './postgres';
+export { Process, type Exit, type ProcessOptions } from './process';
+export { installServers, program, type ProgramName } from './programs';
+export { startRedis, type Redis } from './redis';
+export { keptSecret } from './secrets';
+export { Server } from './server';

@@ -1,0 +1,41 @@
+import { Client } from 'pg';
+import { eventually, freshDatabase, ownPostgres, sharedCluster, startRelay } from './support';
+
+async function query(url, sql) {
+  const client = new Client({ connectionString: url, connectionTimeoutMillis: 3000 });
+  await client.connect();
+  return (await client.query(sql).finally(() => client.end())).rows;
+}
+
+test('Postgres keeps its port and data across a restart, and wants its password', async () => {
+  const postgres = await ownPostgres();
+  await query(postgres.url, 'CREATE TABLE kept AS SELECT 7 AS n');
+  await postgres.stop();
+  await expect(query(postgres.url, 'SELECT 1')).rejects.toThrow('ECONNREFUSED');
+  await postgres.start();
+  expect(await query(postgres.url, 'SELECT n FROM kept')).toEqual([{ n: 7 }]);
+  await expect(query(postgres.url.replace(/:\w+@/, ':wrong@'), 'SELECT 1')).rejects.toThrow('password');
+});
+
+test('a relay holds back while it hangs, and refuses while it is cut', async () => {
+  const relay = await startRelay(await freshDatabase());
+  relay.hang();
+  const held = query(relay.url, 'SELECT 1 AS n');
+  await eventually(() => expect(relay.connections).toBe(1));
+  relay.mend();
+  expect(await held).toEqual([{ n: 1 }]);
+  relay.cut();
+  await expect(query(relay.url, 'SELECT 1')).rejects.toThrow();
+});
+
+test('an account has only its grants, and only its own requests are on its record', async () => {
+  const cluster = await sharedCluster();
+  const namespace = await cluster.namespace();
+  const rules = [{ apiGroups: [''], resources: ['configmaps'], verbs: ['create'] }];
+  const [narrow, other] = [await cluster.account({ namespaces: { [namespace]: rules } }), await cluster.account()];
+  const create = (where) => cluster.tryKubectl(`--token=${narrow.access.token} -n ${where} create configmap one`);
+  expect((await create(namespace)).code).toBe(0);
+  expect((await create('default')).stderr).toContain('forbidden');
+  await eventually(() => expect(narrow.writes().map(({ code }) => code)).toEqual([201, 403]));
+  expect(other.requests()).toEqual([]);
+});

@@ -1,0 +1,14 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** Calls `attempt` until it no longer throws, and returns its result. Past the timeout, its last error is thrown. */
+export async function eventually<T>(attempt: () => T | Promise<T>, timeoutMs = 30_000): Promise<T> {
+  const deadline = performance.now() + timeoutMs;
+  for (let delay = 10; ; delay = Math.min(delay * 1.5, 200)) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (performance.now() > deadline) throw error;
+    }
+    await sleep(delay);
+  }
+}

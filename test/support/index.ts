@@ -1,0 +1,12 @@
+// What tests and benchmarks need to drive the product on real servers. Whatever is started here ends with `cleanUp`,
+// which jest calls after each file. Another program calls it itself, and is run by `node scripts/run.mjs FILE`.
+export { freePort, markPodsReady, Process, program } from '@plumbline/sandbox';
+export { Api } from './api';
+export { cleanUp, onCleanUp, scratchDir } from './clean-up';
+export { ownCluster, sharedCluster, TestCluster, type Account, type AuditedRequest } from './cluster';
+export { CLI, plumbline, ROOT, run, type Result } from './commands';
+export { eventually } from './eventually';
+export { startRelay, type Relay } from './relay';
+export { freshDatabase, ownPostgres, ownRedis, sharedServers } from './servers';
+export { freshSettings, Replica, startReplica, type Settings } from './service';
+export { startWorld, type World } from './world';
