@@ -1,8 +1,12 @@
 import js from '@eslint/js';
+import { createProjectGraphAsync } from '@nx/devkit';
 import nx from '@nx/eslint-plugin';
 import { defineConfig, globalIgnores } from 'eslint/config';
 import globals from 'globals';
 import ts from 'typescript-eslint';
+
+// The boundary rule reads Nx's cached project graph. Without one it is skipped, and nothing fails.
+await createProjectGraphAsync();
 
 const PURE = ['layer:model', 'layer:pure'];
 const BELOW_SERVICES = [...PURE, 'layer:adapter', 'layer:planner'];
