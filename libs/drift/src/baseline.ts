@@ -1,0 +1,30 @@
+import { digestOf, type Json, type JsonObject, type KubeObject } from '@plumbline/model';
+
+/** A difference from our last apply that is not drift, and has joined the baseline. */
+export interface Kept {
+  path: string;
+  manager: string | null;
+  /** What stood there before, for the day that no rule allows the change any more. */
+  original?: Json;
+  /** We put this value back after an edit. Nobody else holds it now, so every apply must carry it. */
+  pinned?: boolean;
+}
+
+export interface Baseline {
+  /** As the server returned it from our last apply, with what was kept since. */
+  object: KubeObject;
+  /** The manifest of that apply. */
+  declared: KubeObject;
+  kept: Kept[];
+}
+
+/** The part of an object in which drift can be. */
+export function guardedPart({ status: _status, metadata, ...rest }: KubeObject): JsonObject {
+  const { labels, annotations, finalizers, ownerReferences } = metadata;
+  return { ...rest, metadata: { labels, annotations, finalizers, ownerReferences } };
+}
+
+/** Equal for two states of a child unless something that we guard differs. The salt keeps it from confirming a guess. */
+export function guardDigest(object: KubeObject, salt: string): string {
+  return digestOf([salt, object.metadata.uid, Boolean(object.metadata.deletionTimestamp), guardedPart(object)]);
+}

@@ -1,0 +1,47 @@
+import { fields, jsonEqual, printPath, valueAt, withValueAt, type Change, type KubeObject } from '@plumbline/model';
+import { kindOfChange, type Difference } from './compare';
+import type { Owner } from './ownership';
+
+/** A difference, with the manager that made it where managedFields says so. */
+export interface Finding extends Difference {
+  owner?: Owner;
+}
+
+const UID = fields('metadata', 'uid');
+
+export function deletionFinding(): Finding {
+  return { path: [], expected: null, found: undefined };
+}
+
+export function replacementFinding(baseline: KubeObject, live: KubeObject): Finding {
+  return { path: UID, expected: baseline.metadata.uid, found: live.metadata.uid };
+}
+
+/** Whether it is about a field, not about the child's existence or identity. */
+export function isAboutField({ path }: Finding): boolean {
+  return path.length > 0 && path !== UID;
+}
+
+/** Not yet redacted. */
+export function changeOf(finding: Finding): Change {
+  const { path, expected, found, owner } = finding;
+  return {
+    path: printPath(path),
+    change: kindOfChange(finding),
+    expected: path.length ? expected : undefined,
+    found,
+    manager: owner?.manager ?? null,
+    operation: owner?.operation ?? null,
+  };
+}
+
+/** `object` as it would be without these differences. */
+export function undo(object: KubeObject, differences: readonly Difference[]): KubeObject {
+  return differences
+    .filter(isAboutField)
+    .reduce((rest, { path, expected }) => withValueAt(rest, path, expected), object);
+}
+
+export function stillShows(object: KubeObject, finding: Finding): boolean {
+  return isAboutField(finding) && jsonEqual(valueAt(object, finding.path), finding.found);
+}

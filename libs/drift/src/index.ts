@@ -1,0 +1,17 @@
+export { assess, assessObserved, differencesOf, possibleDefaults, type Assessment, type Evidence } from './assess';
+export { guardDigest, type Baseline } from './baseline';
+export { DEFAULT_HAND_TOOLS } from './built-in-rules';
+export { baselineAtAdoption, pin } from './carry';
+export { contestedUntil, withReverts } from './contest';
+export { changeOf, deletionFinding, stillShows, undo, type Finding } from './finding';
+export { holdOf } from './hold';
+export { Rules, type Policy } from './policy';
+export { joinParts, settlingRule, summaryOf } from './summary';
+export {
+  obstaclesIn,
+  outcomeOf,
+  withDefaultsSpelled,
+  writeSteps,
+  type WriteGoal,
+  type WriteSteps,
+} from './write-steps';

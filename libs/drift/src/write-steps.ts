@@ -1,0 +1,166 @@
+// The steps that bring a live child to its manifest, for a revert, a revision and an adoption alike.
+import {
+  field,
+  isObject,
+  jsonEqual,
+  printPath,
+  valueAt,
+  withValueAt,
+  type FieldPath,
+  type Json,
+  type KubeObject,
+  type ManagedFieldsEntry,
+  type Step,
+} from '@plumbline/model';
+import type { Baseline, Kept } from './baseline';
+import { carryKept, pin, pinForeignValues } from './carry';
+import { claimedEntries } from './claim';
+import { stepOfKey, type FieldSet } from './field-set';
+import { isAboutField, stillShows, undo, type Finding } from './finding';
+import { Ownership } from './ownership';
+import type { Policy } from './policy';
+
+export interface WriteGoal {
+  /** Holds the manifest to apply. */
+  policy: Policy;
+  baseline: Baseline;
+  revert: Finding[];
+  /** Drift that must stay for now. */
+  spare: Finding[];
+  adopts?: boolean;
+  /** Paths that a refusal has shown to be in the way. */
+  obstacles?: FieldPath[];
+}
+
+export interface WriteSteps {
+  /** To merge-patch first, if any. */
+  managedFields?: ManagedFieldsEntry[];
+  body: KubeObject;
+  kept: Kept[];
+}
+
+/** What we applied before and `body` leaves out. `tops` stops at each dropped parent; otherwise only items are taken whole. */
+function droppedPaths(applied: FieldSet, body: Json | undefined, tops: boolean, path: FieldPath = []): FieldPath[] {
+  return [...applied.children].flatMap(([key, below]) => {
+    const step = stepOfKey(key);
+    const value = valueAt(body, [step]);
+    const isDropped = value === undefined && (tops || step.type !== 'field' || !below.children.size);
+    return isDropped ? [[...path, step]] : droppedPaths(below, value, tops, [...path, step]);
+  });
+}
+
+/** A dropped field survives an apply if someone else holds it too, or if nobody does. */
+function survivors(
+  { policy, baseline }: WriteGoal,
+  body: KubeObject,
+  live: KubeObject,
+  before: Ownership,
+  now: Ownership,
+): FieldPath[] {
+  if (baseline.declared === policy.declared) return [];
+  return droppedPaths(before.ours, body, false).filter((path) => {
+    if (valueAt(live, path) === undefined) return false;
+    const owners = now.ownersOf(path);
+    const isDrift = ({ manager }: { manager: string }): boolean =>
+      !policy.allows(path, 'added', manager) && policy.mindsAddition(path, manager);
+    return owners.length ? owners.every(isDrift) : !now.weOwn(path) && valueAt(baseline.declared, path) !== undefined;
+  });
+}
+
+export function writeSteps(goal: WriteGoal, live: KubeObject): WriteSteps {
+  const { policy, revert, spare, obstacles = [] } = goal;
+  const before = new Ownership(goal.baseline.object);
+  const now = new Ownership(live, before);
+  const carried = carryKept(policy, pinForeignValues(goal.baseline, revert, now), live, now);
+  const body = spare
+    .filter(({ path }) => path.length && valueAt(carried.body, now.unitOf(path)) !== undefined)
+    .reduce((rest, { path, found }) => withValueAt(rest, path, found), carried.body);
+
+  // The apply itself takes back what it names, except for what was added below an empty map or list.
+  const unnamed = revert.filter((one) => {
+    if (!isAboutField(one) || one.found === undefined) return false;
+    const unit = now.unitOf(one.path);
+    return valueAt(body, unit) === undefined || (one.expected === undefined && unit.length === one.path.length);
+  });
+  const managedFields = claimedEntries(live, body.apiVersion, {
+    paths: [...unnamed.map(({ path }) => now.unitOf(path)), ...survivors(goal, body, live, before, now), ...obstacles],
+    adopts: goal.adopts,
+    dropsOtherVersionsOf: unnamed.some(({ owner }) => !owner)
+      ? (manager) => !policy.allows([], 'changed', manager)
+      : undefined,
+  });
+  return { managedFields, body, kept: carried.kept };
+}
+
+/** The path of a field as a validation error spells it: `spec.containers[0].env`. */
+function pathOfCause(text: string, live: KubeObject, ownership: Ownership): FieldPath {
+  const path: Step[] = [];
+  for (const [, name, index] of text.matchAll(/([^.[\]]+)|\[(\d+)\]/g)) {
+    const keys = ownership.listKeysAt(path);
+    const item = valueAt(live, [...path, { type: 'index', index: Number(index) }]);
+    if (name !== undefined) path.push(field(name));
+    else if (!Array.isArray(keys) || !isObject(item)) break;
+    else path.push({ type: 'item', keys: Object.fromEntries(keys.map((key) => [key, item[key] as string])) });
+  }
+  return path;
+}
+
+/** What else to claim after a 422: ownerless fields that it calls forbidden, and all below a parent that the revision drops. */
+export function obstaclesIn(
+  goal: WriteGoal,
+  live: KubeObject,
+  body: KubeObject,
+  forbidden: readonly string[],
+): FieldPath[] {
+  const before = new Ownership(goal.baseline.object);
+  const now = new Ownership(live, before);
+  const isInTheWay = (path: FieldPath): boolean =>
+    valueAt(live, path) !== undefined && valueAt(body, path) === undefined;
+  const isDisowned = (path: FieldPath): boolean =>
+    now
+      .ownersOf(path)
+      .every(({ manager }) => goal.policy.isHandTool(manager) && !goal.policy.allows(path, 'added', manager));
+  return [
+    ...forbidden.map((text) => pathOfCause(text, live, now)).filter((path) => isInTheWay(path) && isDisowned(path)),
+    ...droppedPaths(before.ours, body, true).filter((path) => isInTheWay(path) && now.ownersOf(path).length > 0),
+  ];
+}
+
+/** The goal again, with the baseline's value spelled out where dropping an edited default did not bring it back. */
+export function withDefaultsSpelled(goal: WriteGoal, response: KubeObject): WriteGoal | undefined {
+  const { policy, baseline } = goal;
+  const missed = goal.revert.filter(
+    (one) =>
+      isAboutField(one) &&
+      one.expected !== undefined &&
+      one.found !== undefined &&
+      valueAt(policy.declared, one.path) === undefined &&
+      !jsonEqual(valueAt(response, one.path), one.expected),
+  );
+  if (!missed.length || baseline.declared !== policy.declared) return undefined;
+  return {
+    ...goal,
+    revert: [],
+    baseline: pin(
+      baseline,
+      missed.map(({ path }) => path),
+    ),
+  };
+}
+
+/** What the response shows of the drift, and the next baseline. A path with standing drift keeps its earlier value. */
+export function outcomeOf(
+  goal: WriteGoal,
+  steps: WriteSteps,
+  response: KubeObject,
+): { standing: Finding[]; baseline: Baseline } {
+  const isOurConcern = (one: Finding): boolean =>
+    one.found !== undefined || valueAt(goal.policy.declared, one.path) !== undefined;
+  const standing = [...goal.revert, ...goal.spare].filter((one) => isOurConcern(one) && stillShows(response, one));
+  const paths = new Set(standing.map(({ path }) => printPath(path)));
+  const kept = steps.kept.filter(({ path, pinned }) => !(pinned && paths.has(path)));
+  return {
+    standing,
+    baseline: { object: undo({ ...response, status: undefined }, standing), declared: goal.policy.declared, kept },
+  };
+}
