@@ -1,0 +1,105 @@
+import {
+  fieldOf,
+  identityOf,
+  isObject,
+  Problem,
+  refOf,
+  shortNameOf,
+  TARGET_ANNOTATION,
+  type Json,
+  type JsonObject,
+  type KubeObject,
+} from '@plumbline/model';
+import { placeOf, refusalAt, tooManyChildren, type Document, type InputLimits } from '../text/document';
+import { parseDocuments } from '../text/parse-documents';
+import { cleanObject } from './clean-object';
+
+/** A value, and how a refusal names where it is. */
+interface Entry {
+  value: Json;
+  place: string;
+  placeOfItem?: (index: number) => string | undefined;
+}
+
+function isDocument(input: JsonObject | Document): input is Document {
+  return 'value' in input && !('kind' in input) && typeof input.document === 'number' && typeof input.line === 'number';
+}
+
+function entryOf(input: JsonObject | Document, index: number): Entry {
+  if (!isDocument(input)) return { value: input, place: `manifests[${index}]` };
+  const { value, document, itemLines } = input;
+  const placeOfItem = (item: number): string | undefined => {
+    const line = itemLines?.[item];
+    return line === undefined ? undefined : placeOf({ document, line });
+  };
+  return { value, place: placeOf(input), placeOfItem };
+}
+
+/** Undefined for what is not a list. A custom kind may end in `List` too, but it has a name and holds no objects. */
+function itemsOf(value: Json): Json[] | undefined {
+  if (Array.isArray(value)) return value;
+  if (!isObject(value) || typeof value.kind !== 'string' || !value.kind.endsWith('List')) return undefined;
+  const items = value.items === null ? [] : value.items;
+  if (!Array.isArray(items)) return undefined;
+  if (value.kind === 'List') return items;
+  if (fieldOf(value.metadata, 'name') && !fieldOf(items[0], 'metadata')) return undefined;
+  // The API server leaves the type out of a typed list's items.
+  const type = { apiVersion: value.apiVersion, kind: value.kind.slice(0, -'List'.length) };
+  return items.map((item) => (isObject(item) ? { ...type, ...item } : item));
+}
+
+function* unwrapped(entry: Entry): Generator<Entry> {
+  const items = itemsOf(entry.value);
+  if (!items) return yield entry;
+  for (const [index, value] of items.entries()) {
+    if (value === null) continue;
+    yield* unwrapped({ value, place: entry.placeOfItem?.(index) ?? `${entry.place}, item ${index + 1}` });
+  }
+}
+
+function cleaned({ value, place }: Entry): KubeObject {
+  if (!isObject(value)) {
+    throw refusalAt(place, 'Invalid', 'this is not a Kubernetes object, with an apiVersion, a kind and a name');
+  }
+  try {
+    return cleanObject(value);
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    const causes = error.errors.map(({ path, message }) => ({ path, message: `${place}: ${message}` }));
+    throw new Problem(error.code, `${place}: ${error.message}`, causes);
+  }
+}
+
+/** Objects with the same key are one object. `namespace` is for those that name none. */
+export function childKeyOf(object: KubeObject, namespace?: string): string {
+  const workspace = object.metadata.annotations?.[TARGET_ANNOTATION] ?? '';
+  return `${workspace}/${identityOf({ ...refOf(object), namespace: object.metadata.namespace ?? namespace })}`;
+}
+
+/** The objects of a composition, in the order written: lists unwrapped, each checked and cleaned, none twice. */
+export function readManifests(input: string | JsonObject[] | Document[], limits: InputLimits): KubeObject[] {
+  const entries = (typeof input === 'string' ? parseDocuments(input, limits) : input).map(entryOf);
+  const found: Entry[] = [];
+  for (const entry of entries) {
+    for (const one of unwrapped(entry)) {
+      if (found.push(one) > limits.maxChildren) throw refusalAt(one.place, 'TooLarge', tooManyChildren(limits));
+    }
+  }
+  if (found.length === 0) {
+    const message = 'the manifests hold no object; to remove every child, delete the composition';
+    throw new Problem('Invalid', message, [{ path: '.manifests', message }]);
+  }
+
+  const places = new Map<string, string>();
+  return found.map((entry) => {
+    const object = cleaned(entry);
+    const key = childKeyOf(object);
+    const first = places.get(key);
+    if (first) {
+      const message = `duplicate object ${shortNameOf(refOf(object))}, which is also at ${first}`;
+      throw refusalAt(entry.place, 'Invalid', message, '.metadata.name');
+    }
+    places.set(key, entry.place);
+    return object;
+  });
+}

@@ -1,0 +1,58 @@
+import { MASK, Problem, type Json, type ProblemCode } from '@plumbline/model';
+
+export interface InputLimits {
+  maxChildren: number;
+  maxDepth: number;
+  /** How much all the aliases of one body may add to it. */
+  maxAliasBytes?: number;
+}
+
+/** One value of a body. Both numbers count from 1, and lines run over the whole body. */
+export interface Document {
+  value: Json;
+  document: number;
+  line: number;
+  /** The line of each of its `items`, where it has any. */
+  itemLines?: number[];
+}
+
+/** A value, and where in its text it and each of its `items` start. */
+export interface Parsed {
+  value: Json;
+  start: number;
+  itemStarts: number[];
+}
+
+/** What is wrong at a position in a text. The message never quotes a value, which may be a Secret's. */
+export class TextFault extends Error {
+  constructor(
+    readonly code: ProblemCode,
+    readonly position: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function placeOf({ document, line }: { document: number; line: number }): string {
+  return `document ${document}, line ${line}`;
+}
+
+export function refusalAt(place: string, code: ProblemCode, message: string, path = '.'): Problem {
+  return new Problem(code, `${place}: ${message}`, [{ path, message: `${place}: ${message}` }]);
+}
+
+export const INEXACT_NUMBER = 'this number is too large to keep exactly; quote it if it is text';
+export const MASKED_VALUE = `holds the mask "${MASK}", as Plumbline's replies do; put the real value back`;
+
+export function tooDeep({ maxDepth }: InputLimits): string {
+  return `nesting is deeper than the limit of ${maxDepth} levels`;
+}
+
+export function tooManyChildren({ maxChildren }: InputLimits): string {
+  return `more than the limit of ${maxChildren} children in a composition`;
+}
+
+export function duplicateKey(key: string): string {
+  return `duplicate key ${JSON.stringify(key.slice(0, 100))}`;
+}
