@@ -1,3 +1,10 @@
+import type { FieldPath } from '@plumbline/model';
+import type { Expression } from './cel/expression';
+import type { SchemaDefinition } from './definition';
+import type { Slot, Template } from './graph/template';
+import type { Schema } from './schema/schema';
+
+/** Compiled once and evaluated often. It holds functions, so it cannot be stored or sent to another thread. */
 export interface Blueprint {
   apiVersion: string;
   kind: string;
@@ -7,4 +14,33 @@ export interface Blueprint {
   ids: string[];
   /** The paths in `values` that reach a Secret. */
   secretValues: string[];
+
+  // The rest is for this library alone.
+  declaration: Omit<SchemaDefinition, 'spec' | 'types' | 'status'>;
+  schema: Schema;
+  resources: Resource[];
+  status: Template;
+  /** The slots whose result, and whose errors, may show a secret. */
+  secretSlots: ReadonlySet<Slot>;
+}
+
+/** A slot that is one expression and nothing else. */
+export type WholeSlot = Slot & { parts: [Expression] };
+
+export interface Resource {
+  id: string;
+  /** Where it stands in the definition. */
+  path: FieldPath;
+  apiVersion: string;
+  kind: string;
+  external: boolean;
+  /** Its variable is a list: it has `forEach`, or a selector. */
+  collection: boolean;
+  /** The template, or the external reference. */
+  template: Template;
+  iterators: Map<string, WholeSlot>;
+  includeWhen: WholeSlot[];
+  readyWhen: WholeSlot[];
+  dependencies: string[];
+  depth: number;
 }

@@ -1,0 +1,48 @@
+// Blueprints come from untrusted tenants and run on the event loop, so all work on them is counted in steps.
+// A step is about one operation on a small value.
+import { setImmediate } from 'node:timers/promises';
+
+/** The most that runs without a pause: one expression, one check of values. */
+export const STEPS_AT_ONCE = 300_000;
+export const MAX_TEXT_LENGTH = 1024 * 1024;
+export const MAX_VALUE_DEPTH = 100;
+
+const CHARACTERS_PER_STEP = 16;
+const STEPS_BETWEEN_PAUSES = 30_000;
+
+/** A failure whose place is added by whoever catches it. */
+export class Fault extends Error {}
+
+export class OverBudget extends Fault {}
+
+export class Budget {
+  spent = 0;
+  private pausedAt = 0;
+  private refusal?: OverBudget;
+
+  constructor(
+    private readonly limit: number,
+    private readonly subject: string,
+  ) {}
+
+  spend(steps: number): void {
+    this.spent += steps;
+    if (this.spent <= this.limit) return;
+    throw (this.refusal ??= new OverBudget(`${this.subject} takes more than ${this.limit} steps`));
+  }
+
+  spendOnText(length: number): void {
+    this.spend(1 + length / CHARACTERS_PER_STEP);
+  }
+
+  /** Gives other callers and the leases their turn, once enough work has been done since the last. */
+  async pause(): Promise<void> {
+    if (this.spent - this.pausedAt < STEPS_BETWEEN_PAUSES) return;
+    this.pausedAt = this.spent;
+    await setImmediate();
+  }
+}
+
+export function checkDepth(depth: number): void {
+  if (depth > MAX_VALUE_DEPTH) throw new Fault(`a value is nested more than ${MAX_VALUE_DEPTH} levels deep`);
+}

@@ -1,0 +1,55 @@
+import { fields, parseOrRefuse, type Json } from '@plumbline/model';
+import pluralize from 'pluralize';
+import type { Blueprint } from './blueprint';
+import { Budget } from './budget';
+import { definitionSchema, type ResourceDefinition } from './definition';
+import { inDependencyOrder } from './graph/order';
+import { compileResource, compileStatus } from './graph/resource';
+import { expressionCompiler, instanceSchemaOf } from './graph/scope';
+import { traceSecrets } from './graph/secrecy';
+import { at, below, refusal } from './place';
+import { weigh } from './schema/conform';
+import { compileSchema } from './schema/simple-schema';
+
+const STEPS_TO_COMPILE = 400_000;
+const RESOURCES = fields('spec', 'resources');
+
+function idsOf(resources: ResourceDefinition[]): Set<string> {
+  const ids = new Set<string>();
+  for (const [index, { id }] of resources.entries()) {
+    if (ids.has(id)) throw refusal(below(RESOURCES, index, 'id'), `another resource is also called ${id}`);
+    ids.add(id);
+  }
+  return ids;
+}
+
+/** Compiles a ResourceGraphDefinition, or refuses it as Invalid with the path of its fault. */
+export function compileBlueprint(definition: Json): Blueprint {
+  const budget = new Budget(STEPS_TO_COMPILE, 'compiling the blueprint');
+  at([], () => weigh(definition, budget));
+  const parsed = parseOrRefuse(definitionSchema, definition).spec;
+  const { spec, types, status: statusFields, ...declaration } = parsed.schema;
+  const entries = parsed.resources ?? [];
+  const namespaced = declaration.scope === 'Namespaced';
+  const schema = compileSchema(spec ?? {}, types ?? {}, budget);
+
+  const ids = idsOf(entries);
+  const iterators = entries.flatMap(({ forEach }) => forEach ?? []).flatMap((one) => Object.keys(one));
+  const declared = new Set(['schema', 'each', ...ids, ...iterators]);
+  const context = { ids, budget, compile: expressionCompiler(instanceSchemaOf(schema, namespaced), declared, budget) };
+  const resources = inDependencyOrder(entries.map((entry, i) => compileResource(entry, below(RESOURCES, i), context)));
+  const status = compileStatus(statusFields ?? {}, context);
+
+  return {
+    apiVersion: `${declaration.group}/${declaration.apiVersion}`,
+    kind: declaration.kind,
+    plural: pluralize(declaration.kind.toLowerCase()),
+    namespaced,
+    ids: resources.map(({ id }) => id),
+    declaration,
+    schema,
+    resources,
+    status,
+    ...at(RESOURCES, () => traceSecrets(resources, status, schema, budget)),
+  };
+}

@@ -1,0 +1,39 @@
+import { isObject, MASK, type Json, type JsonObject } from '@plumbline/model';
+import type { Blueprint } from '../blueprint';
+import { variablesOf } from '../graph/resource';
+import { fillTemplate, type Piece, type Slot } from '../graph/template';
+import { refusal } from '../place';
+import { NO_LOCALS, Wait, type Renderer } from './renderer';
+
+/** It is stored with the composition, and written to its root. */
+const MAX_STATUS_LENGTH = 256 * 1024;
+
+/** A mapping of which no leaf is known yet is left out, like its leaves. */
+function withoutEmpty(value: JsonObject, piece: Piece): JsonObject {
+  const inner = new Map(piece.type === 'map' ? piece.entries : []);
+  const entries = Object.entries(value).flatMap(([name, member]) => {
+    const declared = inner.get(name);
+    if (declared?.type !== 'map' || !isObject(member)) return [[name, member]];
+    const kept = withoutEmpty(member, declared);
+    return Object.keys(kept).length > 0 ? [[name, kept]] : [];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** The leaves whose data is there. It need not be ready. */
+export async function statusOf({ status, secretSlots }: Blueprint, renderer: Renderer): Promise<JsonObject> {
+  const results = new Map<Slot, Json>();
+  let length = 0;
+  for (const slot of status.slots) {
+    if (!variablesOf([slot]).every((name) => renderer.variables.has(name))) continue;
+    try {
+      const value = (await renderer.value(slot, NO_LOCALS)) ?? null;
+      if (value !== null) results.set(slot, secretSlots.has(slot) ? MASK : value);
+    } catch (error) {
+      if (!(error instanceof Wait)) throw error;
+    }
+    length += JSON.stringify(results.get(slot) ?? null).length;
+    if (length > MAX_STATUS_LENGTH) throw refusal(slot.place, `a status has at most ${MAX_STATUS_LENGTH} characters`);
+  }
+  return withoutEmpty(fillTemplate(status, results) as JsonObject, status.root);
+}

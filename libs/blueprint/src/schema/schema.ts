@@ -1,0 +1,31 @@
+import type { Json } from '@plumbline/model';
+import type { RE2JS } from 're2js';
+import type { Expression } from '../cel/expression';
+
+/** The markers that OpenAPI has under the same name. */
+export interface Keywords {
+  description?: string;
+  default?: Json;
+  enum?: (string | number)[];
+  minimum?: number;
+  maximum?: number;
+  minLength?: number;
+  maxLength?: number;
+  minItems?: number;
+  maxItems?: number;
+}
+
+/** One field of a blueprint's values. An object with neither `fields` nor `values` takes anything. */
+export interface Schema {
+  type: 'string' | 'integer' | 'number' | 'boolean' | 'array' | 'object';
+  keywords: Keywords;
+  items?: Schema;
+  fields?: ReadonlyMap<string, Schema>;
+  values?: Schema;
+  required?: boolean;
+  immutable?: boolean;
+  pattern?: RE2JS;
+  listType?: string;
+  listMapKeys?: string[];
+  validations?: Expression[];
+}
