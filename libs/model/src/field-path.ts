@@ -12,7 +12,7 @@ export type Step =
 export type FieldPath = readonly Step[];
 
 const PLAIN_NAME = /^[\w-]+$/;
-const QUOTED = String.raw`"(?:[^"\\]|\\.)*"`;
+const QUOTED = String.raw`"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*"`;
 const VALUE = String.raw`${QUOTED}|[^,\]"]+`;
 const PAIR = String.raw`(${QUOTED}|[\w-]+)=(${VALUE})`;
 const STEP = new RegExp(
@@ -98,7 +98,9 @@ function stepMatches(pattern: Step, step: Step): boolean {
     case 'item':
       return (
         step.type === 'item' &&
-        Object.entries(pattern.keys).every(([name, value]) => String(step.keys[name]) === String(value))
+        Object.entries(pattern.keys).every(
+          ([name, value]) => Object.hasOwn(step.keys, name) && String(step.keys[name]) === String(value),
+        )
       );
   }
 }

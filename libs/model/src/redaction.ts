@@ -71,7 +71,8 @@ export function redactSpec(spec: Spec, secretValues: readonly string[] = []): Sp
 
 function leavesAt(value: Json | undefined, [step, ...rest]: FieldPath): string[] {
   if (value === undefined || value === null) return [];
-  if (step) return leavesAt(valueAt(value, [step]), rest);
+  if (step?.type === 'field') return leavesAt(valueAt(value, [step]), rest);
+  if (step) return Array.isArray(value) ? value.flatMap((item) => leavesAt(item, rest)) : [];
   return typeof value === 'object' ? Object.values(value).flatMap((inner) => leavesAt(inner, [])) : [String(value)];
 }
 
@@ -90,8 +91,7 @@ export function redactText(
   const values = objects.flatMap((object) => secrets.flatMap((path) => leavesAt(object, path)));
   const spellings = values.flatMap(spellingsOf).filter((spelling) => spelling.length >= 4);
   const longestFirst = spellings.sort((a, b) => b.length - a.length);
-  return storableText(
-    longestFirst.reduce((rest, spelling) => rest.replaceAll(spelling, MASK), text),
-    MAX_MESSAGE_LENGTH,
-  );
+  // The mask goes in last, or a value such as "line" would be found in the mask of another.
+  const pieces = longestFirst.reduce((rest, spelling) => rest.flatMap((piece) => piece.split(spelling)), [text]);
+  return storableText(pieces.join(MASK), MAX_MESSAGE_LENGTH);
 }

@@ -16,6 +16,9 @@ function faultOf({ reason, mark }: YAMLException, limits: InputLimits): TextFaul
   if (reason.startsWith('null byte')) {
     return new TextFault('Unparsable', position, 'a NUL character; save the file as UTF-8');
   }
+  if (/^-[,\]}]/.test(mark?.buffer.slice(position, position + 2) ?? '')) {
+    return new TextFault('Unparsable', position, 'a lone - inside brackets must be quoted');
+  }
   // The parser's words about a tag quote the text, which may be a password that starts with `!`.
   const message = /\btag\b/.test(reason) ? 'a malformed tag; quote a value that starts with "!"' : reason;
   return new TextFault('Unparsable', position, message);

@@ -148,7 +148,8 @@ export class YamlValues {
       const key = this.key(depth);
       if (key === '<<' && keyEvent.type === EVENT_ID.SCALAR && keyEvent.style === SCALAR_STYLE.PLAIN) {
         written ??= new Set(Object.keys(object));
-        this.merge(object, this.node(depth - 1));
+        // The sources' keys land on this level, whatever wraps them.
+        this.merge(object, this.node(depth - (this.events[this.next]!.type === EVENT_ID.SEQUENCE ? 2 : 1)));
         continue;
       }
       if (written ? written.has(key) : Object.hasOwn(object, key)) this.fail('Unparsable', duplicateKey(key));
