@@ -24,11 +24,24 @@ function faultOf({ reason, mark }: YAMLException, limits: InputLimits): TextFaul
   return new TextFault('Unparsable', position, message);
 }
 
-/** The parser calls some tabs bad indentation, which leaves people staring at a line that looks right. */
-function withTabNamed(fault: TextFault, text: string): TextFault {
-  const line = text.slice(text.lastIndexOf('\n', fault.position - 1) + 1);
-  const isTab = fault.code === 'Unparsable' && /^ *\t/.test(line);
-  return isTab ? new TextFault('Unparsable', fault.position, 'a tab is used for indentation; use spaces') : fault;
+/** Causes that the parser reports as something else, which leaves people staring at a line that looks right. */
+const CAUSES: [RegExp, string][] = [
+  [/^ *\t/, 'a tab is used for indentation; use spaces'],
+  [/^ *\u00a0|[:-]\u00a0/, 'a no-break space stands where a plain space belongs'],
+  [/^```/, 'a Markdown fence; remove the lines of ```'],
+  [/^ *\/[/*]/, 'neither JSON nor YAML has // or /* comments; use #'],
+];
+
+function withCauseNamed(fault: TextFault, text: string): TextFault {
+  if (fault.code !== 'Unparsable') return fault;
+  // The parser may stumble only on the next line, or further down after a first line that is none of the document.
+  const lineStart = text.lastIndexOf('\n', fault.position - 1) + 1;
+  for (const start of [lineStart, text.lastIndexOf('\n', lineStart - 2) + 1, 0]) {
+    const line = text.slice(start, text.indexOf('\n', start));
+    const cause = CAUSES.find(([pattern]) => pattern.test(line));
+    if (cause) return new TextFault('Unparsable', start, cause[1]);
+  }
+  return fault;
 }
 
 /**
@@ -55,7 +68,7 @@ export function yamlEvents(source: { text: string }, limits: InputLimits, budget
         const message = 'a quote or bracket above is still open here; close it, or indent this line further';
         throw new TextFault('Unparsable', firstIndented, message);
       } else {
-        throw withTabNamed(fault, text);
+        throw withCauseNamed(fault, text);
       }
     }
   }
