@@ -27,8 +27,6 @@ export interface Evidence {
 
 export interface Assessment {
   findings: Finding[];
-  /** The differences that may be the work of an unfinished write. */
-  unattributed: Finding[];
   /** With everything that is not drift taken in. The very same object where there was nothing. */
   baseline: Baseline;
 }
@@ -120,7 +118,6 @@ export function assess(stored: Baseline, live: KubeObject, policy: Policy, evide
   const isAll = tolerated.length === judged.length && !isReplaced;
   return {
     findings: isReplaced && !evidence.unfinished ? [replacementFinding(baseline.object, live), ...findings] : findings,
-    unattributed,
     baseline: takeIn(baseline, live, tolerated, isAll, policy),
   };
 }
@@ -145,4 +142,14 @@ export function differencesOf(expected: KubeObject, live: KubeObject, policy: Po
     ...difference,
     owner: difference.found === undefined || difference.reorder ? undefined : now.ownersOf(difference.path)[0],
   }));
+}
+
+/** The declared values that a live object lacks, where no dry run is to be had. Another spelling of a value counts too. */
+export function assessDeclared(live: KubeObject, policy: Policy): Finding[] {
+  return differencesOf(policy.declared, live, policy).filter(
+    (one) =>
+      one.expected !== undefined &&
+      (one.found !== undefined || valueAt(live, one.path) === undefined) &&
+      !policy.allows(one.path, kindOfChange(one), one.owner?.manager),
+  );
 }

@@ -1,4 +1,12 @@
-export { assess, assessObserved, differencesOf, possibleDefaults, type Assessment, type Evidence } from './assess';
+export {
+  assess,
+  assessDeclared,
+  assessObserved,
+  differencesOf,
+  possibleDefaults,
+  type Assessment,
+  type Evidence,
+} from './assess';
 export { guardDigest, type Baseline } from './baseline';
 export { DEFAULT_HAND_TOOLS } from './built-in-rules';
 export { baselineAtAdoption, pin } from './carry';
@@ -10,8 +18,10 @@ export { joinParts, settlingRule, summaryOf } from './summary';
 export {
   obstaclesIn,
   outcomeOf,
+  predict,
   withDefaultsSpelled,
   writeSteps,
   type WriteGoal,
   type WriteSteps,
 } from './write-steps';
+export { isOurs } from './ownership';

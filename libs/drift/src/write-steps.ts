@@ -12,10 +12,11 @@ import {
   type ManagedFieldsEntry,
   type Step,
 } from '@plumbline/model';
+import { differencesOf } from './assess';
 import type { Baseline, Kept } from './baseline';
 import { carryKept, pin, pinForeignValues } from './carry';
 import { claimedEntries } from './claim';
-import { stepOfKey, type FieldSet } from './field-set';
+import { fieldsAt, stepOfKey, type FieldSet } from './field-set';
 import { isAboutField, stillShows, undo, type Finding } from './finding';
 import { Ownership } from './ownership';
 import type { Policy } from './policy';
@@ -163,4 +164,20 @@ export function outcomeOf(
     standing,
     baseline: { object: undo({ ...response, status: undefined }, standing), declared: goal.policy.declared, kept },
   };
+}
+
+/** The live object as `steps` would leave it, before the server's defaults. A claim cannot be tried by a dry run. */
+export function predict({ policy }: WriteGoal, { managedFields, body }: WriteSteps, live: KubeObject): KubeObject {
+  const claimed = new Ownership({ ...live, metadata: { ...live.metadata, managedFields } }, new Ownership(live));
+  const dropped = droppedPaths(claimed.ours, body, true)
+    .flatMap((path) =>
+      claimed.ownersOf(path).length ? droppedPaths(fieldsAt(claimed.ours, path)!, undefined, false, path) : [path],
+    )
+    .filter((path) => !claimed.ownersOf(path).length);
+  const left = dropped.reduce((rest, path) => withValueAt(rest, path, undefined), live);
+  const isSet = ({ path, expected, reorder }: Finding): boolean =>
+    !reorder &&
+    (expected !== undefined ||
+      (claimed.unitOf(path).length < path.length && valueAt(body, claimed.unitOf(path)) !== undefined));
+  return undo(left, differencesOf(body, left, policy).filter(isSet));
 }

@@ -1,6 +1,14 @@
 // Reads and writes of objects, as raw JSON.
 import { z } from 'zod';
-import { FIELD_MANAGER, refOf, type Json, type JsonObject, type KubeObject, type ObjectRef } from '@plumbline/model';
+import {
+  FIELD_MANAGER,
+  isObject,
+  refOf,
+  type Json,
+  type JsonObject,
+  type KubeObject,
+  type ObjectRef,
+} from '@plumbline/model';
 import type { Connection } from './connection';
 import { apiPathOf, type Resource } from './discovery';
 import { failedWith } from './kube-error';
@@ -9,6 +17,7 @@ import type { Call } from './transport';
 
 /** Applying with this version creates the object if it is absent, and is a conflict otherwise. */
 const ONLY_IF_ABSENT = '1';
+const APPLY = 'application/apply-patch+yaml';
 const PAGE_SIZE = 250;
 
 export interface WriteOptions {
@@ -92,12 +101,7 @@ export function applyObject(
 ): Promise<KubeObject> {
   const { uid, resourceVersion = ONLY_IF_ABSENT } = live?.metadata ?? {};
   const body = asYaml({ ...object, metadata: { ...object.metadata, uid, resourceVersion } });
-  return write(
-    connection,
-    refOf(object),
-    { verb: 'apply', body, contentType: 'application/apply-patch+yaml' },
-    options,
-  );
+  return write(connection, refOf(object), { verb: 'apply', body, contentType: APPLY }, options);
 }
 
 /** A merge patch that succeeds only on `live` as it was read. */
@@ -131,15 +135,22 @@ export function createObject(
   return write(connection, refOf(object), { verb: 'create', body: JSON.stringify(object) }, options);
 }
 
-/** Deletes `live` as it was read. Without the background policy, a Job would orphan its pods. */
+/** A forced apply with no precondition, for what is ours alone and no child: an Event, a status. */
+export function applyOwn(connection: Connection, object: KubeObject, options: WriteOptions = {}): Promise<KubeObject> {
+  return write(connection, refOf(object), { verb: 'apply', body: asYaml(object), contentType: APPLY }, options);
+}
+
+/** Deletes `live` as it was read, and returns what is left of it. Without the background policy, a Job would orphan its pods. */
 export async function deleteObject(
   connection: Connection,
   live: KubeObject,
   options: WriteOptions = {},
-): Promise<void> {
+): Promise<KubeObject | undefined> {
   const { uid, resourceVersion } = live.metadata;
   const body = JSON.stringify({ propagationPolicy: 'Background', preconditions: { uid, resourceVersion } });
-  await callObject(connection, refOf(live), { verb: 'delete', body }, '', options.guard);
+  const reply = await callObject(connection, refOf(live), { verb: 'delete', body }, '', options.guard);
+  const left = isObject(reply) && reply.kind === 'Status' ? undefined : await getObject(connection, refOf(live));
+  return left?.metadata.uid === uid ? left : undefined;
 }
 
 const pageSchema = z.object({

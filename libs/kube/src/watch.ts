@@ -43,6 +43,7 @@ function parseEvent(line: Buffer): z.infer<typeof eventSchema> {
 export class Watch {
   private readonly stopper = new AbortController();
   private resourceVersion = '';
+  private pause?: AbortController;
 
   constructor(
     private readonly connection: Connection,
@@ -54,6 +55,12 @@ export class Watch {
 
   stop(): void {
     this.stopper.abort();
+    this.hurry();
+  }
+
+  /** Cuts short the wait before the next try. */
+  hurry(): void {
+    this.pause?.abort();
   }
 
   private async run(): Promise<void> {
@@ -76,7 +83,9 @@ export class Watch {
         if (error.reason !== 'Expired' || failures > 1) this.handlers.failed(error);
         waitMs = backoffMs(failures, 250, MAX_BACKOFF_MS, error.retryAfterMs);
       }
-      if (waitMs > 0) await sleep(waitMs, undefined, { signal }).catch(() => undefined);
+      if (waitMs <= 0 || signal.aborted) continue;
+      this.pause = new AbortController();
+      await sleep(waitMs, undefined, { signal: this.pause.signal }).catch(() => undefined);
     }
   }
 

@@ -9,6 +9,8 @@ export interface Failure {
   /** Epoch milliseconds. Without it, only a change brings another try. */
   retryAt?: number;
   attempts: number;
+  /** The hash of the manifest that failed. */
+  hash?: string;
 }
 
 /** The recent reverts of one path. */
@@ -29,9 +31,15 @@ export interface ChildStatus {
   blocked?: Failure & { digest: string };
   hold?: { value: string; until: number };
   contests?: Record<string, Contest>;
-  lastRevert?: { at: number; generation: number; summary: string };
+  lastRevert?: { at: number; generation: number; summary: string; count: number };
   /** A Job with a time to live, which may vanish. */
   expires?: boolean;
+  /** Its baseline holds allowed changes, which a change of the rules may turn into drift. */
+  keeps?: boolean;
+  /** Names its CRD after discovery has lost the kind. */
+  plural?: string;
+  /** Its depth in a blueprint's graph. */
+  depth?: number;
 }
 
 /** A write that is recorded, and may or may not have reached the workspace. */

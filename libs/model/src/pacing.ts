@@ -14,3 +14,14 @@ export async function mapPaced<T, U>(items: Iterable<T>, transform: (item: T, in
   }
   return results;
 }
+
+/** The same for steps that are awaited in turn: a settled promise alone gives nobody else a turn. */
+export async function eachPaced<T>(items: Iterable<T>, step: (item: T) => Promise<unknown>): Promise<void> {
+  let sliceEnd = performance.now() + SLICE_MS;
+  for (const item of items) {
+    await step(item);
+    if (performance.now() < sliceEnd) continue;
+    await setImmediate();
+    sliceEnd = performance.now() + SLICE_MS;
+  }
+}

@@ -1,0 +1,49 @@
+// Who decides a workload's replicas when a revision touches them.
+import { pin, type Baseline } from '@plumbline/drift';
+import { failedWith, listObjects } from '@plumbline/kube';
+import { fields, isObject, printPath, valueAt, type KubeObject } from '@plumbline/model';
+import type { Desired } from './scope';
+
+const REPLICAS = fields('spec', 'replicas');
+const MAX_AUTOSCALERS = 5000;
+
+/** `namespace/Kind/name` of what an autoscaler, or anything shaped like one, scales. */
+export function scaleTargetOf(object: KubeObject): string | undefined {
+  const target = valueAt(object, fields('spec', 'scaleTargetRef'));
+  return isObject(target)
+    ? `${object.metadata.namespace}/${String(target.kind ?? 'Deployment')}/${String(target.name)}`
+    : undefined;
+}
+
+async function isAutoscaled({ place, ref }: Desired, declaredTargets: ReadonlySet<string>): Promise<boolean> {
+  const self = `${ref.namespace}/${ref.kind}/${ref.name}`;
+  if (declaredTargets.has(`${place.id}/${self}`)) return true;
+  try {
+    const selection = { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler', namespace: ref.namespace };
+    return (await listObjects(place.connection, selection, MAX_AUTOSCALERS)).some((one) => scaleTargetOf(one) === self);
+  } catch (error) {
+    if (!failedWith(error, 'Forbidden', 'KindNotFound')) throw error;
+    return error.reason === 'Forbidden'; // Not knowing is no reason to scale down.
+  }
+}
+
+/**
+ * Replicas that a revision drops stay as they are under an autoscaler, rather than fall back to 1. Replicas that it
+ * changes take effect once the autoscaler that had set them is gone. `before` is what was declared or adopted.
+ */
+export async function settleReplicas(
+  baseline: Baseline,
+  before: KubeObject,
+  desired: Desired,
+  declaredTargets: ReadonlySet<string>,
+): Promise<Baseline> {
+  const [was, willBe] = [valueAt(before, REPLICAS), valueAt(desired.object, REPLICAS)];
+  if (was === willBe || valueAt(baseline.object, REPLICAS) === undefined) return baseline;
+  if (willBe === undefined)
+    return (await isAutoscaled(desired, declaredTargets)) ? pin(baseline, [REPLICAS]) : baseline;
+  const scaled = baseline.kept.find(
+    ({ path, manager }) => path === printPath(REPLICAS) && manager === 'kube-controller-manager',
+  );
+  if (!scaled || (await isAutoscaled(desired, declaredTargets))) return baseline;
+  return { ...baseline, kept: baseline.kept.filter((one) => one !== scaled) };
+}

@@ -1,0 +1,28 @@
+// A child that is only compared with its manifest, by dry run.
+import { assessDeclared, assessObserved, deletionFinding } from '@plumbline/drift';
+import { applyObject, failedWith } from '@plumbline/kube';
+import { fields, withValueAt, type KubeObject } from '@plumbline/model';
+import type { Decision, Situation } from './decision';
+import { withoutMarks } from './marks';
+import type { Desired } from './scope';
+
+export async function decideObserved(
+  { rules }: Situation,
+  desired: Desired,
+  live: KubeObject | undefined,
+): Promise<Decision> {
+  const action = { type: 'none' } as const;
+  if (!live) return { action, findings: [deletionFinding()] };
+  const manifest = withValueAt(withoutMarks(desired.object), fields('metadata', 'ownerReferences'), undefined);
+  const policy = rules.policyFor(manifest, desired.origin?.id);
+  try {
+    const applied = await applyObject(desired.place.connection, manifest, live, { dryRun: true });
+    return { action, live, findings: assessObserved(withoutMarks(applied), withoutMarks(live), policy) };
+  } catch (error) {
+    // The server refuses a difference in an immutable field, which is a difference all the same.
+    const findings =
+      failedWith(error, 'Invalid') && error.causes.length ? assessDeclared(withoutMarks(live), policy) : [];
+    if (!findings.length) throw error;
+    return { action, live, findings };
+  }
+}

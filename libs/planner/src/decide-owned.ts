@@ -1,0 +1,140 @@
+// A child that we have applied before: guard it, and bring it to its newest manifest.
+import {
+  contestedUntil,
+  deletionFinding,
+  guardDigest,
+  holdOf,
+  type Assessment,
+  type Finding,
+  type WriteGoal,
+} from '@plumbline/drift';
+import { KubeError } from '@plumbline/kube';
+import { printPath, type KubeObject } from '@plumbline/model';
+import { settleReplicas } from './autoscaling';
+import type { Action, Decision, Situation, Subject } from './decision';
+import { terminating } from './decide-removal';
+import { inspect } from './inspect';
+import type { StoredBaseline } from './scope';
+
+/** Stands for the digest of a child that does not exist. */
+export const ABSENT = 'absent';
+
+const NONE: Action = { type: 'none' };
+
+interface Reverting {
+  now: Finding[];
+  contested: Finding[];
+  until?: number;
+}
+
+/** Which findings may be reverted at this moment, and when the next of the others may. */
+function sortFindings({ mode }: Situation, { child }: Subject, findings: Finding[], digest: () => string): Reverting {
+  if (mode !== 'revert' || !findings.length) return { now: [], contested: [] };
+  const { blocked, contests } = child.status;
+  const time = Date.now();
+  if (blocked && (blocked.retryAt ?? Infinity) > time && blocked.digest === digest())
+    return { now: [], contested: [], until: blocked.retryAt };
+  const dueOf = ({ path }: Finding): number =>
+    contestedUntil(contests, printPath(path), child.record?.detectedAt ?? time) ?? 0;
+  const contested = findings.filter((one) => dueOf(one) > time);
+  const until = contested.length ? Math.min(...contested.map(dueOf)) : undefined;
+  return { now: findings.filter((one) => !contested.includes(one)), contested, until };
+}
+
+function decideMissing(
+  situation: Situation,
+  subject: Subject,
+  baseline: StoredBaseline,
+  live: KubeObject | undefined,
+): Decision {
+  const { child, desired, task, paused } = subject;
+  // A leftover intent may be our own delete, on the way to making the child anew.
+  const isExpected =
+    child.status.expires || subject.leaving || (child.intent !== undefined && child.intent.type !== 'revert');
+  const findings = isExpected ? (child.intent ? undefined : []) : [deletionFinding()];
+  if (live) return { live, findings, action: task === 'apply' ? terminating(live) : NONE };
+  if (subject.leaving) return { action: { type: 'forget', gone: true } };
+  if (paused) return { findings, action: NONE };
+  if (task === 'apply' && desired) {
+    return {
+      findings,
+      action: { type: 'create', purpose: 'create', object: desired.object, hash: desired.hash, origin: desired.origin },
+    };
+  }
+  const { now, contested, until } = sortFindings(situation, subject, findings ?? [], () => ABSENT);
+  if (!now.length && !child.intent) return { findings, contested, action: { type: 'none', until } };
+  const purpose = child.record || now.length ? 'revert' : 'create';
+  return {
+    findings,
+    action: {
+      type: 'create',
+      purpose,
+      object: baseline.declared,
+      hash: child.appliedHash ?? '',
+      origin: baseline.origin,
+    },
+  };
+}
+
+async function writeOf(
+  situation: Situation,
+  subject: Subject,
+  baseline: StoredBaseline,
+  live: KubeObject,
+  findings: Finding[],
+): Promise<Decision> {
+  const { child, desired, task } = subject;
+  const { now, contested, until } = sortFindings(situation, subject, findings, () =>
+    guardDigest(live, situation.scope.salt),
+  );
+  if (task === 'apply' && desired) {
+    const goal: WriteGoal = {
+      policy: situation.rules.policyFor(desired.object, desired.origin?.id),
+      baseline: await settleReplicas(baseline, baseline.declared, desired, situation.scaleTargets),
+      revert: findings,
+      spare: [],
+    };
+    return { action: { type: 'write', purpose: 'update', goal, live, hash: desired.hash, origin: desired.origin } };
+  }
+  const refreshes = task === 'refresh' && !findings.length;
+  if (!now.length && !child.intent && !refreshes) return { contested, action: { type: 'none', until } };
+  const policy = situation.rules.policyFor(baseline.declared, baseline.origin?.id);
+  const goal = { policy, baseline, revert: now, spare: findings.filter((one) => !now.includes(one)) };
+  const purpose = now.length || child.intent?.type === 'revert' ? 'revert' : 'update';
+  return {
+    contested,
+    action: { type: 'write', purpose, goal, live, hash: child.appliedHash ?? '', origin: baseline.origin },
+  };
+}
+
+/** Undefined where the subject's event needs a read to confirm it. */
+export async function decideOwned(
+  situation: Situation,
+  subject: Subject,
+  stored: StoredBaseline,
+  live: KubeObject | undefined,
+): Promise<Decision | undefined> {
+  if (!live || live.metadata.deletionTimestamp) return decideMissing(situation, subject, stored, live);
+
+  let assessment: Assessment | undefined;
+  if (live.apiVersion === stored.object.apiVersion) {
+    assessment = await inspect(subject, stored, live, situation.rules.policyFor(stored.declared, stored.origin?.id));
+    if (!assessment) return undefined;
+  } else if (subject.task === 'apply') {
+    assessment = { findings: [], baseline: { ...stored, object: live } }; // Two versions cannot be compared.
+  } else {
+    throw new KubeError(
+      'KindNotFound',
+      `the workspace no longer serves ${stored.object.apiVersion}; move the manifest to ${live.apiVersion}`,
+    );
+  }
+
+  const { findings } = assessment;
+  const baseline = { ...assessment.baseline, origin: stored.origin };
+  const hold =
+    situation.rules.drift?.allowHold === false ? undefined : holdOf(live, subject.child.status.hold, Date.now());
+  const seen = { live, findings, hold, baseline: assessment.baseline === stored ? undefined : baseline };
+  if (hold && hold.until > Date.now()) return { ...seen, action: { type: 'none', until: hold.until } };
+  if (subject.paused) return { ...seen, action: NONE };
+  return { ...seen, ...(await writeOf(situation, subject, baseline, live, findings)) };
+}

@@ -1,0 +1,60 @@
+// What the planner is asked about one child, and its answer: an action as data.
+import type { Finding, Rules, WriteGoal } from '@plumbline/drift';
+import type { ChildStatus, Deletion, Failure, KubeObject, Mode } from '@plumbline/model';
+import type { StoredChild } from '@plumbline/store';
+import type { CompositionScope, Desired, Origin, Place, StoredBaseline } from './scope';
+
+export interface Situation {
+  scope: CompositionScope;
+  rules: Rules;
+  mode: Mode;
+  adopt: boolean;
+  deletion?: Deletion;
+  /** What the composition's own autoscalers scale. */
+  scaleTargets: ReadonlySet<string>;
+}
+
+export interface Subject {
+  child: StoredChild;
+  place: Place;
+  baseline?: StoredBaseline;
+  /** Its manifest, while that is not what was applied. */
+  desired?: Desired;
+  /** What is due besides guarding it. */
+  task?: 'apply' | 'remove' | 'refresh';
+  /** No manifest names it any more. */
+  leaving: boolean;
+  paused: boolean;
+  /** As a watch has just shown it. Without this, it is read. */
+  event?: KubeObject;
+  /** Nothing hints that it exists, and a create that finds it does no harm, so the read is saved. */
+  presumedAbsent?: boolean;
+}
+
+interface Applying {
+  purpose: 'create' | 'adopt' | 'update' | 'revert';
+  hash: string;
+  origin?: Origin;
+}
+
+export type Action =
+  | { type: 'none'; until?: number }
+  | ({ type: 'create'; object: KubeObject } & Applying)
+  | ({ type: 'write'; goal: WriteGoal; live: KubeObject } & Applying)
+  | { type: 'prune' | 'release'; live: KubeObject }
+  /** Drop it from the inventory: it is gone, or not ours. */
+  | { type: 'forget'; gone: boolean }
+  | { type: 'refuse'; failure: Failure };
+
+export interface Decision {
+  action: Action;
+  /** Undefined where it is absent, or was not read. */
+  live?: KubeObject;
+  /** The drift that stands now. Undefined where it was not compared. */
+  findings?: Finding[];
+  /** Those of the findings that must wait because they are contested. */
+  contested?: Finding[];
+  /** Where allowed changes have joined it. */
+  baseline?: StoredBaseline;
+  hold?: ChildStatus['hold'];
+}

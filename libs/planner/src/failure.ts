@@ -1,0 +1,53 @@
+// From an error to what a condition says of it, and when to try again.
+import { backoffMs, KubeError } from '@plumbline/kube';
+import { redactText, secretPathsOf, storableText, type Failure, type KubeObject } from '@plumbline/model';
+
+export const RECHECK_MS = 30_000;
+const MAX_BACKOFF_MS = 5 * 60_000;
+/** About six seconds in all. */
+const BRIEF_ATTEMPTS = 6;
+
+export interface Attempt {
+  /** Objects whose secret values the server's text may quote. */
+  objects?: (KubeObject | undefined)[];
+  secretPaths?: string[];
+  /** The kind's CRD may have only just been written, which the server takes a moment to follow. */
+  schemaMayLag?: boolean;
+  earlier?: Failure;
+}
+
+export function failureOf(error: KubeError, { objects = [], secretPaths, schemaMayLag, earlier }: Attempt): Failure {
+  const attempts = (earlier?.attempts ?? 0) + 1;
+  const secrets = secretPathsOf({ kind: objects.find(Boolean)?.kind ?? '' }, secretPaths);
+  const message = redactText(error.message, objects, secrets);
+  const retry = (firstMs: number, maxMs: number): number =>
+    Date.now() + backoffMs(attempts, firstMs, maxMs, error.retryAfterMs);
+
+  if (error.type !== 'permanent' || error.isOutage) {
+    const reason = error.isOutage ? 'Unreachable' : error.type === 'conflict' ? 'Progressing' : error.reason;
+    return { reason, message, stalls: false, attempts, retryAt: retry(250, RECHECK_MS) };
+  }
+  const isAboutSchema = ['KindNotFound', 'SchemaMismatch', 'Invalid'].includes(error.reason);
+  if (schemaMayLag && isAboutSchema && attempts <= BRIEF_ATTEMPTS) {
+    return { reason: 'Progressing', message, stalls: false, attempts, retryAt: retry(100, RECHECK_MS) };
+  }
+  if (error.reason === 'Invalid' || error.reason === 'SchemaMismatch')
+    return { reason: 'Invalid', message, stalls: true, attempts };
+  // A role, a namespace or a CRD can come without any change that we would see.
+  return { reason: error.reason, message, stalls: true, attempts, retryAt: retry(5000, MAX_BACKOFF_MS) };
+}
+
+/** A failure that we find ourselves. `recheckMs` is for those that can end without a new revision. */
+export function refusal(reason: string, message: string, recheckMs?: number): Failure {
+  return {
+    reason,
+    message: storableText(message, 1000),
+    stalls: true,
+    attempts: 1,
+    retryAt: recheckMs && Date.now() + recheckMs,
+  };
+}
+
+export function waiting(reason: string, message: string): Failure {
+  return { ...refusal(reason, message, RECHECK_MS), stalls: false };
+}

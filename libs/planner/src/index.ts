@@ -1,0 +1,16 @@
+export { changesOfApply, publicChanges } from './changes';
+export { decide } from './decide';
+export { ABSENT } from './decide-owned';
+export { terminating } from './decide-removal';
+export type { Action, Decision, Situation, Subject } from './decision';
+export { failureOf, RECHECK_MS, refusal } from './failure';
+export { releasePatch } from './marks';
+export { previewPlan } from './preview';
+export { unreadinessOf } from './readiness';
+export { mayRecreate, pastObstacles } from './refused-write';
+export { isCustomKind, removalWave } from './removal';
+export { listExternals, loadBlueprint, renderSpec, type LiveSource, type Rendered } from './render-spec';
+export { childKey, type Fault } from './rendering';
+export type { CompositionScope, Desired, Origin, Place, StoredBaseline } from './scope';
+export { rulesOf, scaleTargetsOf } from './situation';
+export { readChild, type PlannerContext } from './visit';

@@ -1,0 +1,114 @@
+// Whether an object has done what its spec asks, by the kstatus conventions.
+import {
+  fields,
+  groupKindOf,
+  isObject,
+  storableText,
+  valueAt,
+  CRD_KIND,
+  type ChildStatus,
+  type JsonObject,
+  type KubeObject,
+} from '@plumbline/model';
+
+type Unready = ChildStatus['unready'];
+
+const waits = (message: string): Unready => ({ message, failed: false });
+
+function read(object: KubeObject, path: string): unknown {
+  return valueAt(object, fields(...path.split('.')));
+}
+
+function count(object: KubeObject, path: string, fallback = 0): number {
+  const value = read(object, path);
+  return typeof value === 'number' ? value : fallback;
+}
+
+function conditionOf(object: KubeObject, type: string): JsonObject | undefined {
+  const conditions = read(object, 'status.conditions');
+  return Array.isArray(conditions) ? conditions.filter(isObject).find((one) => one.type === type) : undefined;
+}
+
+const isTrue = (object: KubeObject, type: string): boolean => conditionOf(object, type)?.status === 'True';
+
+/** A condition's message is a controller's free text and may quote a Secret, so only its reason is passed on. */
+function byCondition(condition: JsonObject | undefined, failed: boolean): Unready {
+  const reason =
+    typeof condition?.reason === 'string' && /^\w{1,100}$/.test(condition.reason) ? ` (${condition.reason})` : '';
+  return { message: storableText(`${String(condition?.type)} is ${String(condition?.status)}${reason}`, 200), failed };
+}
+
+/** The first of the counts in the status that has not reached `wanted`. */
+function shortOf(object: KubeObject, wanted: number, counts: Record<string, string>): Unready {
+  const [path, word] = Object.entries(counts).find(([name]) => count(object, `status.${name}`) < wanted) ?? [];
+  return path ? waits(`${count(object, `status.${path}`)} of ${wanted} pods are ${word}`) : undefined;
+}
+
+function replicated(object: KubeObject, counts: Record<string, string>): Unready {
+  if (read(object, 'status.observedGeneration') === undefined) return waits('its controller has not seen it yet');
+  const wanted = count(object, 'spec.replicas', 1);
+  const surplus = count(object, 'status.replicas') - wanted;
+  return shortOf(object, wanted, counts) ?? (surplus > 0 ? waits(`${surplus} old pods are still to end`) : undefined);
+}
+
+function statefulSet(object: KubeObject): Unready {
+  const unready = replicated(object, { readyReplicas: 'ready' });
+  if (unready || read(object, 'spec.updateStrategy.type') === 'OnDelete') return unready;
+  const partition = count(object, 'spec.updateStrategy.rollingUpdate.partition');
+  return shortOf(object, count(object, 'spec.replicas', 1) - partition, { updatedReplicas: 'updated' });
+}
+
+const BY_KIND: Record<string, (object: KubeObject) => Unready> = {
+  'Deployment.apps': (object) => {
+    const progressing = conditionOf(object, 'Progressing');
+    if (progressing?.reason === 'ProgressDeadlineExceeded') return byCondition(progressing, true);
+    return replicated(object, { updatedReplicas: 'updated', availableReplicas: 'available' });
+  },
+  'ReplicaSet.apps': (object) => replicated(object, { availableReplicas: 'available' }),
+  'StatefulSet.apps': statefulSet,
+  'DaemonSet.apps': (object) => {
+    if (read(object, 'status.observedGeneration') === undefined) return waits('its controller has not seen it yet');
+    const rolls = read(object, 'spec.updateStrategy.type') !== 'OnDelete';
+    const counts = { ...(rolls && { updatedNumberScheduled: 'updated' }), numberAvailable: 'available' };
+    return shortOf(object, count(object, 'status.desiredNumberScheduled'), counts);
+  },
+  'Job.batch': (object) => {
+    if (isTrue(object, 'Failed')) return byCondition(conditionOf(object, 'Failed'), true);
+    return isTrue(object, 'Complete') || read(object, 'spec.suspend') === true
+      ? undefined
+      : waits('it has not completed');
+  },
+  Pod: (object) => {
+    const phase = read(object, 'status.phase');
+    if (phase === 'Failed') return { message: 'it has failed', failed: true };
+    return phase === 'Succeeded' || isTrue(object, 'Ready') ? undefined : waits('it is not ready');
+  },
+  PersistentVolumeClaim: (object) => (read(object, 'status.phase') === 'Bound' ? undefined : waits('it is not bound')),
+  [CRD_KIND]: (object) => {
+    const names = conditionOf(object, 'NamesAccepted');
+    if (names?.status === 'False') return byCondition(names, true);
+    return isTrue(object, 'Established') ? undefined : waits('it is not established');
+  },
+  'Workspace.tenancy.kcp.io': (object) =>
+    read(object, 'status.phase') === 'Ready' ? undefined : waits('it is not ready'),
+};
+
+function byConventions(object: KubeObject): Unready {
+  const ready = conditionOf(object, 'Ready');
+  if (typeof ready?.observedGeneration === 'number' && ready.observedGeneration < (object.metadata.generation ?? 0)) {
+    return waits('its controller has not seen its newest spec');
+  }
+  if (isTrue(object, 'Stalled')) return byCondition(conditionOf(object, 'Stalled'), true);
+  if (isTrue(object, 'Reconciling')) return byCondition(conditionOf(object, 'Reconciling'), false);
+  return ready && ready.status !== 'True' ? byCondition(ready, false) : undefined;
+}
+
+/** Undefined when it is ready. */
+export function unreadinessOf(object: KubeObject): Unready {
+  if (object.metadata.deletionTimestamp) return waits('it is being deleted');
+  if (count(object, 'status.observedGeneration', Infinity) < (object.metadata.generation ?? 0)) {
+    return waits('its controller has not seen its newest spec');
+  }
+  const kind = groupKindOf(object);
+  return Object.hasOwn(BY_KIND, kind) ? BY_KIND[kind]?.(object) : byConventions(object);
+}

@@ -1,0 +1,91 @@
+// An action as a plan shows it. Writes are tried by dry run.
+import { predict, writeSteps, type WriteGoal } from '@plumbline/drift';
+import { applyObject, failedWith, rehearseReplace, type Connection } from '@plumbline/kube';
+import { groupKindOf, type Change, type KubeObject, type PlanItem } from '@plumbline/model';
+import { changesOfApply } from './changes';
+import type { Action, Subject } from './decision';
+import { mayRecreate, pastObstacles } from './refused-write';
+
+export type Outlook = Pick<PlanItem, 'action'> & Partial<Omit<PlanItem, 'child'>>;
+
+const ROLLS_PODS = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
+
+const TRACKING_MARKS: [tool: string, key: RegExp][] = [
+  ['Helm', /^meta\.helm\.sh\/release-name$/],
+  ['Argo CD', /^argocd\.argoproj\.io\/(tracking-id|instance)$/],
+  ['Flux', /^(kustomize|helm)\.toolkit\.fluxcd\.io\/name$/],
+];
+
+function trackingWarning({ metadata: { labels, annotations } }: KubeObject): string | undefined {
+  const keys = Object.keys({ ...labels, ...annotations });
+  const tools = TRACKING_MARKS.filter(([, pattern]) => keys.some((key) => pattern.test(key))).map(([tool]) => tool);
+  return tools.length
+    ? `it bears the tracking marks of ${tools.join(' and ')}: stop that from applying or pruning it first`
+    : undefined;
+}
+
+function restartsPods(live: KubeObject, changes: Change[]): boolean {
+  return ROLLS_PODS.includes(groupKindOf(live)) && changes.some(({ path }) => path.startsWith('.spec.template'));
+}
+
+/** The object after the write, or `recreate`. */
+async function rehearseWrite(
+  connection: Connection,
+  goal: WriteGoal,
+  live: KubeObject,
+): Promise<KubeObject | 'recreate'> {
+  const steps = writeSteps(goal, live);
+  const dryRun = (): Promise<KubeObject> => applyObject(connection, steps.body, live, { dryRun: true });
+  try {
+    if (!steps.managedFields) return await dryRun();
+    // Without its claim the apply may be invalid, but it still finds unknown fields, which a replace would drop in silence.
+    const isSameVersion = live.apiVersion === steps.body.apiVersion;
+    await dryRun().catch((error: unknown) =>
+      failedWith(error, 'Invalid') || !isSameVersion ? undefined : Promise.reject(error),
+    );
+    return await rehearseReplace(connection, { ...predict(goal, steps, live), apiVersion: steps.body.apiVersion });
+  } catch (error) {
+    if (!failedWith(error, 'Invalid')) throw error;
+    const next = pastObstacles(goal, live, steps.body, error);
+    if (next) return rehearseWrite(connection, next, live);
+    if (await mayRecreate(connection, goal.policy.declared, error)) return 'recreate';
+    throw error;
+  }
+}
+
+export async function rehearse({ place, baseline }: Subject, action: Action): Promise<Outlook> {
+  switch (action.type) {
+    case 'none':
+      return { action: 'unchanged' };
+    case 'forget':
+      return { action: 'skip', message: action.gone ? 'it is already gone' : 'it is not ours, and stays as it is' };
+    case 'prune':
+    case 'release':
+      return { action: action.type };
+    case 'refuse':
+      return { action: 'conflict', message: action.failure.message };
+    case 'create':
+      await applyObject(place.connection, action.object, undefined, { dryRun: true });
+      return { action: 'create' };
+    case 'write': {
+      const { goal, live, purpose, origin } = action;
+      const after = await rehearseWrite(place.connection, goal, live);
+      if (after === 'recreate') {
+        const hasPods = live.kind === 'Pod' || JSON.stringify(live.spec ?? {}).includes('"containers"');
+        return {
+          action: 'update',
+          restartsPods: hasPods,
+          message: 'an immutable field changes, so it is deleted and created anew',
+        };
+      }
+      const changes = changesOfApply(live, after, goal.policy, origin, baseline?.origin);
+      const outlook = { changes, restartsPods: restartsPods(live, changes) };
+      if (purpose === 'adopt') return { ...outlook, action: 'adopt', message: trackingWarning(live) };
+      return {
+        ...outlook,
+        action: changes.length ? 'update' : 'unchanged',
+        message: goal.revert.length ? 'its drift is reverted' : undefined,
+      };
+    }
+  }
+}

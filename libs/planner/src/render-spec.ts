@@ -1,0 +1,118 @@
+import { LRUCache } from 'lru-cache';
+import {
+  compileBlueprint,
+  evaluate,
+  type Blueprint,
+  type Evaluation,
+  type ExternalRef,
+  type World,
+} from '@plumbline/blueprint';
+import { listObjects, type Selection } from '@plumbline/kube';
+import { eachPaced, invalid, type Failure, type KubeObject, type Spec } from '@plumbline/model';
+import { cleanObject } from '@plumbline/render';
+import { readBlueprintDefinition, type Database } from '@plumbline/store';
+import { Rendering } from './rendering';
+import type { CompositionScope, Desired, Place } from './scope';
+
+const MAX_EXTERNALS = 1000;
+
+/** Where a blueprint's expressions get live objects. */
+export interface LiveSource {
+  /** The live object, once it is applied as `desired` says. */
+  child(desired: Desired): Promise<KubeObject | undefined>;
+  external(selection: Selection): Promise<KubeObject[]>;
+}
+
+export interface RenderRequest {
+  spec: Spec;
+  reach: string[] | null;
+  live: LiveSource;
+  /** The last render's failure, so that retries back off. */
+  earlier?: Failure;
+}
+
+export interface Rendered {
+  rendering: Rendering;
+  evaluation?: Evaluation;
+}
+
+/** Versions are immutable, so one compile serves every composition. */
+const compiled = new LRUCache<string, Blueprint>({ max: 500 });
+
+export async function loadBlueprint(
+  db: Database,
+  tenantId: string,
+  { name, version }: NonNullable<Spec['blueprint']>,
+): Promise<Blueprint> {
+  const key = `${tenantId}/${name}/${version}`;
+  const known = compiled.get(key);
+  if (known) return known;
+  const definition = await readBlueprintDefinition(db, tenantId, name, version);
+  if (definition === undefined) throw invalid('.blueprint', `there is no version ${version} of blueprint ${name}`);
+  const blueprint = compileBlueprint(definition);
+  compiled.set(key, blueprint);
+  return blueprint;
+}
+
+export async function listExternals({ connection }: Place, selection: Selection): Promise<KubeObject[]> {
+  const objects = await listObjects(connection, selection, MAX_EXTERNALS + 1);
+  if (objects.length > MAX_EXTERNALS)
+    throw invalid('.', `an external reference selects more than the limit of ${MAX_EXTERNALS} objects`);
+  return objects;
+}
+
+function selectionOf({ apiVersion, kind, namespace, name, selector }: ExternalRef): Selection {
+  const fieldSelector = name === undefined ? undefined : `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
+  return { apiVersion, kind, namespace, labelSelector: selector, fieldSelector };
+}
+
+async function renderBlueprint(
+  scope: CompositionScope,
+  { spec, live }: RenderRequest,
+  rendering: Rendering,
+): Promise<Evaluation> {
+  const blueprint = await loadBlueprint(scope.db, scope.tenantId, spec.blueprint!);
+  const world: World = {
+    async child({ object: rendered, ...origin }) {
+      const object = cleanObject(rendered);
+      rendering.define(object);
+      const desired = await rendering.add(object, origin);
+      return desired && live.child(desired);
+    },
+    external: (ref) => live.external(selectionOf(ref)),
+  };
+  const root = scope.owner?.type === 'root' ? scope.owner : undefined;
+  const instance = {
+    name: root?.name ?? scope.name,
+    namespace: spec.namespace,
+    uid: root?.uid ?? scope.id,
+    values: spec.values ?? {},
+  };
+  const evaluation = await evaluate(blueprint, instance, world);
+
+  // An override that names its resource by id may wait for an `includeWhen`.
+  const unused = spec.overrides?.find(
+    (override) =>
+      !rendering.usedOverrides.has(override) && !override.accepted && !blueprint.ids.includes(override.target.id ?? ''),
+  );
+  if (unused && !evaluation.waiting.length && !rendering.faults.length) {
+    throw invalid('.overrides', `the target ${JSON.stringify(unused.target)} matches no child`);
+  }
+  return evaluation;
+}
+
+export async function renderSpec(scope: CompositionScope, request: RenderRequest): Promise<Rendered> {
+  const { spec, reach, earlier } = request;
+  const rendering = new Rendering(scope, spec, reach, earlier);
+  if (spec.manifests) {
+    for (const object of spec.manifests) rendering.define(object);
+    await eachPaced(spec.manifests, (object) => rendering.add(object));
+    return { rendering };
+  }
+  try {
+    return { rendering, evaluation: await renderBlueprint(scope, request, rendering) };
+  } catch (error) {
+    rendering.fail(error);
+    return { rendering };
+  }
+}

@@ -1,0 +1,66 @@
+// Connections for one API call, which may run on a replica that has no composer for these workspaces.
+import { KubeError, type Connections, type HeldConnection } from '@plumbline/kube';
+import { Problem, storableText, type KubeObject, type ObjectRef } from '@plumbline/model';
+import { readSite, type Database, type WorkspaceSite } from '@plumbline/store';
+import { readLive } from './read-live';
+import type { Place } from './scope';
+
+export interface PlannerContext {
+  db: Database;
+  connections: Connections;
+  handTools: string[];
+}
+
+export class Visit {
+  private readonly held: HeldConnection[] = [];
+  private readonly places = new Map<string, Promise<Place>>();
+
+  constructor(private readonly context: PlannerContext) {}
+
+  async site(id: string): Promise<WorkspaceSite> {
+    const site = await readSite(this.context.db, id);
+    if (!site) throw new Problem('NotFound', 'the workspace was deleted');
+    return site;
+  }
+
+  enter(site: WorkspaceSite): Promise<Place> {
+    if (!this.places.has(site.id)) this.places.set(site.id, this.connect(site));
+    return this.places.get(site.id)!;
+  }
+
+  async enterById(id: string): Promise<Place> {
+    return this.places.get(id) ?? this.enter(await this.site(id));
+  }
+
+  end(): void {
+    for (const held of this.held.splice(0)) held.release();
+  }
+
+  private async connect(site: WorkspaceSite): Promise<Place> {
+    const held = this.context.connections.hold(site);
+    this.held.push(held);
+    await held.connection.probe(site.identity ?? undefined);
+    return { id: site.id, name: site.name, connection: held.connection };
+  }
+}
+
+/** Runs `work`, and turns a workspace's failure into a problem for the caller. */
+export async function visiting<T>(context: PlannerContext, work: (visit: Visit) => Promise<T>): Promise<T> {
+  const visit = new Visit(context);
+  try {
+    return await work(visit);
+  } catch (error) {
+    if (!(error instanceof KubeError)) throw error;
+    throw new Problem('Unavailable', `the workspace cannot be read: ${storableText(error.message, 500)}`);
+  } finally {
+    visit.end();
+  }
+}
+
+export function readChild(
+  context: PlannerContext,
+  workspaceId: string,
+  ref: ObjectRef,
+): Promise<KubeObject | undefined> {
+  return visiting(context, async (visit) => readLive((await visit.enterById(workspaceId)).connection, ref));
+}

@@ -1,0 +1,107 @@
+import { groupOf, type Change, type ChildStatus, type DriftState, type Intent, type ObjectRef } from '@plumbline/model';
+import type { Database } from '../database';
+
+/** A drift record as its composer holds it. */
+export interface RecordState {
+  id: string;
+  state: DriftState;
+  /** Redacted. */
+  changes: Change[];
+  message?: string;
+  uid?: string;
+  detectedAt: number;
+  closedAt?: number;
+}
+
+export interface StoredChild {
+  id: string;
+  targetId: string;
+  ref: ObjectRef;
+  /** Set while the child is ours. */
+  uid?: string;
+  appliedHash?: string;
+  /** Of the guarded part of its baseline. */
+  digest?: string;
+  status: ChildStatus;
+  intent?: Intent;
+  /** Its unclosed drift record. */
+  record?: RecordState;
+}
+
+interface Row {
+  id: string;
+  targetId: string;
+  apiVersion: string;
+  kind: string;
+  namespace: string;
+  name: string;
+  uid: string | null;
+  appliedHash: string | null;
+  digest: string | null;
+  status: ChildStatus;
+  intent: Intent | null;
+}
+
+interface RecordRow extends Omit<RecordState, 'detectedAt' | 'message' | 'uid'> {
+  childId: string;
+  detectedAt: Date;
+  message: string | null;
+  uid: string | null;
+}
+
+export async function readInventory(db: Database, compositionId: string): Promise<StoredChild[]> {
+  const rows = await db.prepared<Row>(
+    'inventory',
+    `SELECT id, target_id, api_version, kind, namespace, name, uid, applied_hash, digest, status, intent
+     FROM children WHERE composition_id = $1`,
+    [compositionId],
+  );
+  if (!rows.length) return [];
+  const unclosed = await db.prepared<RecordRow>(
+    'unclosed-records',
+    'SELECT child_id, id, state, changes, message, uid, detected_at FROM drift_records WHERE composition_id = $1 AND closed_at IS NULL',
+    [compositionId],
+  );
+  const records = new Map(
+    unclosed.map(({ childId, detectedAt, message, uid, ...record }) => [
+      childId,
+      { ...record, detectedAt: detectedAt.getTime(), message: message ?? undefined, uid: uid ?? undefined },
+    ]),
+  );
+  return rows.map(({ id, targetId, apiVersion, kind, namespace, name, uid, appliedHash, digest, status, intent }) => ({
+    id,
+    targetId,
+    ref: { apiVersion, kind, namespace: namespace || undefined, name },
+    uid: uid ?? undefined,
+    appliedHash: appliedHash ?? undefined,
+    digest: digest ?? undefined,
+    status,
+    intent: intent ?? undefined,
+    record: records.get(id),
+  }));
+}
+
+export interface Holder {
+  tenantId: string;
+  workspace: string;
+  composition: string;
+}
+
+/** Another composition that owns an object, or is about to: the one that its mark names, or one that holds its UID. */
+export async function findHolder(
+  db: Database,
+  object: { targetId: string; ref: ObjectRef; uid?: string; mark?: string },
+  askerId: string,
+): Promise<Holder | undefined> {
+  const { targetId, ref, uid, mark } = object;
+  const [holder] = await db.prepared<Holder>(
+    'holder',
+    `SELECT w.tenant_id, w.name AS workspace, c.name AS composition
+     FROM children k JOIN compositions c ON c.id = k.composition_id JOIN workspaces w ON w.id = c.workspace_id
+     WHERE k.name = $2 AND k.kind = $3 AND k.namespace = $4 AND k.api_group = $5 AND c.id <> $8
+       AND ((k.target_id = $1 AND k.uid = $6) OR (k.composition_id = $7 AND (k.uid IS NOT NULL OR k.intent IS NOT NULL)))
+     LIMIT 1`,
+    [targetId, ref.name, ref.kind, ref.namespace ?? '', groupOf(ref.apiVersion), uid, mark, askerId],
+  );
+  return holder;
+}
