@@ -1,0 +1,51 @@
+import { metrics } from '@opentelemetry/api';
+import { getNumberFromEnv } from '@opentelemetry/core';
+import { OTLPMetricExporter } from '@opentelemetry/exporter-metrics-otlp-proto';
+import { PrometheusExporter } from '@opentelemetry/exporter-prometheus';
+import type { Resource } from '@opentelemetry/resources';
+import {
+  AggregationType,
+  InstrumentType,
+  MeterProvider,
+  PeriodicExportingMetricReader,
+  type MetricProducer,
+  type ViewOptions,
+} from '@opentelemetry/sdk-metrics';
+import { sendsOtlp } from './otlp-settings';
+
+/** The SDK's own buckets are for milliseconds, and its 2,000 series would be as many tenants. */
+const HISTOGRAMS: ViewOptions = {
+  instrumentType: InstrumentType.HISTOGRAM,
+  aggregationCardinalityLimit: 100_000,
+  aggregation: {
+    type: AggregationType.EXPLICIT_BUCKET_HISTOGRAM,
+    options: { boundaries: [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120] },
+  },
+};
+
+function otlpReader(metricProducers: MetricProducer[]): PeriodicExportingMetricReader {
+  const exportIntervalMillis = getNumberFromEnv('OTEL_METRIC_EXPORT_INTERVAL') ?? 60_000;
+  const exportTimeoutMillis = Math.min(getNumberFromEnv('OTEL_METRIC_EXPORT_TIMEOUT') ?? 30_000, exportIntervalMillis);
+  const exporter = new OTLPMetricExporter();
+  return new PeriodicExportingMetricReader({ exporter, exportIntervalMillis, exportTimeoutMillis, metricProducers });
+}
+
+/** Serves /metrics, and sends the same by OTLP where that is set up. */
+export async function startMetrics(
+  resource: Resource,
+  address: { host: string; port: number },
+  producer: MetricProducer,
+): Promise<MeterProvider> {
+  const metricProducers = [producer];
+  const prometheus = new PrometheusExporter({
+    ...address,
+    metricProducers,
+    preventServerStart: true,
+    withoutScopeInfo: true,
+  });
+  const readers = [prometheus, ...(sendsOtlp('METRICS') ? [otlpReader(metricProducers)] : [])];
+  const provider = new MeterProvider({ resource, readers, views: [HISTOGRAMS] });
+  metrics.setGlobalMeterProvider(provider);
+  await prometheus.startServer();
+  return provider;
+}

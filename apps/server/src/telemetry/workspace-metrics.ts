@@ -1,0 +1,82 @@
+// The series of each workspace are made anew for every collection. The SDK's own instruments would keep those of a
+// deleted workspace for ever, and stop at 2,000.
+import { ValueType, type Attributes } from '@opentelemetry/api';
+import { millisToHrTime } from '@opentelemetry/core';
+import { emptyResource } from '@opentelemetry/resources';
+import {
+  AggregationTemporality,
+  DataPointType,
+  type MetricData,
+  type MetricProducer,
+} from '@opentelemetry/sdk-metrics';
+import type { WorkspaceSnapshot } from '@plumbline/composer';
+
+interface WorkspaceMetric {
+  name: string;
+  description: string;
+  isCounter?: boolean;
+  /** Each with its labels beyond tenant and workspace. */
+  values(workspace: WorkspaceSnapshot, now: number): [number, Attributes?][];
+}
+
+const METRICS: WorkspaceMetric[] = [
+  {
+    name: 'plumbline_drift_total',
+    description: 'Drift records, by the state that they reached',
+    isCounter: true,
+    values: ({ drift }) => drift.map(({ kind, outcome, count }) => [count, { kind, outcome }]),
+  },
+  { name: 'plumbline_drift_open', description: 'Drift that still stands', values: ({ openDrift }) => [[openDrift]] },
+  { name: 'plumbline_compositions', description: 'Compositions', values: ({ compositions }) => [[compositions]] },
+  { name: 'plumbline_children', description: "The compositions' children", values: ({ children }) => [[children]] },
+  {
+    name: 'plumbline_workspace_reachable',
+    description: '1 while the workspace answers, else 0',
+    values: ({ reachable }) => [[Number(reachable)]],
+  },
+  {
+    name: 'plumbline_credential_expiry_seconds',
+    description: 'Seconds until the credential expires, where that is known',
+    values: ({ credentialExpiresAt: at }, now) => (at ? [[Math.round((at.getTime() - now) / 1000)]] : []),
+  },
+  {
+    name: 'plumbline_composition_condition',
+    description: '1 for each condition that shows a composition to be unhealthy or paused',
+    values: ({ troubles }) => troubles.map(({ composition, type, reason }) => [1, { composition, type, reason }]),
+  },
+];
+
+function dataOf(
+  { name, description, isCounter, values }: WorkspaceMetric,
+  workspaces: WorkspaceSnapshot[],
+): MetricData {
+  const now = Date.now();
+  const dataPoints = workspaces.flatMap((snapshot) =>
+    values(snapshot, now).map(([value, labels]) => ({
+      value,
+      attributes: { tenant: snapshot.tenant, workspace: snapshot.workspace, ...labels },
+      startTime: millisToHrTime(snapshot.since.getTime()),
+      endTime: millisToHrTime(now),
+    })),
+  );
+  const data = {
+    descriptor: { name, description, unit: '', valueType: ValueType.INT },
+    aggregationTemporality: AggregationTemporality.CUMULATIVE,
+    dataPoints,
+  };
+  return isCounter
+    ? { ...data, dataPointType: DataPointType.SUM, isMonotonic: true }
+    : { ...data, dataPointType: DataPointType.GAUGE };
+}
+
+export function workspaceMetrics(snapshot: () => WorkspaceSnapshot[]): MetricProducer {
+  return {
+    async collect() {
+      const workspaces = snapshot();
+      const metrics = METRICS.map((metric) => dataOf(metric, workspaces)).filter(({ dataPoints }) => dataPoints.length);
+      // The reader puts its own resource in place of this one.
+      const scopeMetrics = [{ scope: { name: 'plumbline.workspaces' }, metrics }];
+      return { resourceMetrics: { resource: emptyResource(), scopeMetrics }, errors: [] };
+    },
+  };
+}

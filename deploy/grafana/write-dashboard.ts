@@ -1,0 +1,4 @@
+import { writeFileSync } from 'node:fs';
+import { dashboardJson } from './dashboard';
+
+writeFileSync('deploy/grafana/dashboards/plumbline.json', dashboardJson());

@@ -1,0 +1,66 @@
+# Each rule aggregates the replica away, so an alert stays the same one when its workspace moves.
+groups:
+  - name: plumbline
+    rules:
+      # The condition stays for five minutes after a revert. The counter would miss a workspace's first edit.
+      - alert: PlumblineEditReverted
+        expr: max by (tenant, workspace, composition) (plumbline_composition_condition{reason="ChildEditReverted"})
+        labels: { severity: info }
+        annotations:
+          summary: 'An edit in {{ $labels.tenant }}/{{ $labels.workspace }}/{{ $labels.composition }} was reverted'
+          description: '`plumbline drift` shows the fields and the manager.'
+
+      - alert: PlumblineRevertFailing
+        expr: max by (tenant, workspace, composition, reason) (plumbline_composition_condition{reason=~"ChildEditContested|RevertBlocked"})
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Reverts in {{ $labels.tenant }}/{{ $labels.workspace }}/{{ $labels.composition }} do not hold: {{ $labels.reason }}'
+          description: 'The ComponentDrift condition names the rival or the refusal.'
+
+      - alert: PlumblineDriftStanding
+        expr: max by (tenant, workspace) (plumbline_drift_open) > 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: 'Drift has stood for an hour in {{ $labels.tenant }}/{{ $labels.workspace }}'
+          description: 'Undo the edit, accept it, or end the pause or hold.'
+
+      - alert: PlumblineCompositionStalled
+        expr: max by (tenant, workspace, composition, reason) (plumbline_composition_condition{type="Stalled"})
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.tenant }}/{{ $labels.workspace }}/{{ $labels.composition }} is stalled: {{ $labels.reason }}'
+          description: 'Waiting will not help. The Stalled condition names the child and the cause.'
+
+      - alert: PlumblineWorkspaceUnreachable
+        expr: max by (tenant, workspace) (plumbline_workspace_reachable) == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $labels.tenant }}/{{ $labels.workspace }} is unreachable'
+          description: 'Nothing is applied or reverted there. Its Reachable condition has the cause.'
+
+      - alert: PlumblineCredentialExpiring
+        expr: min by (tenant, workspace) (plumbline_credential_expiry_seconds) < 7 * 24 * 3600
+        labels: { severity: warning }
+        annotations:
+          summary: 'The credential of {{ $labels.tenant }}/{{ $labels.workspace }} has less than a week left'
+          description: 'Register the workspace again with a new kubeconfig. That writes to no child.'
+
+      - alert: PlumblineQueueSlow
+        expr: histogram_quantile(0.99, sum by (tenant, le) (rate(plumbline_queue_wait_seconds_bucket[5m]))) > 10
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Work for {{ $labels.tenant }} waits more than 10 seconds to start'
+          description: 'Look for a slow workspace, or add a replica.'
+
+      - alert: PlumblineDown
+        expr: absent(up{job=~".*plumbline.*"} == 1)
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: 'No Plumbline replica answers'
+          description: 'Nothing is applied, reverted or recorded until one does.'
