@@ -139,5 +139,6 @@ export function dashboardJson(): string {
         .span(24),
     )
     .build();
-  return `${JSON.stringify(built, null, 2)}\n`;
+  const panels = built.panels?.map((panel, index) => ({ ...panel, id: index + 1 }));
+  return `${JSON.stringify({ ...built, panels }, null, 2)}\n`;
 }
