@@ -17,5 +17,6 @@ export * from './pacing';
 export * from './plan';
 export * from './problem';
 export * from './redaction';
+export * from './targets';
 export * from './text';
 export * from './workspace';

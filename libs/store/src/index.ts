@@ -1,11 +1,32 @@
 export * from './blueprints';
 export * from './composing';
+export * from './composition-writes';
+export {
+  childRefOf,
+  findComposition,
+  listCompositions,
+  listInventory,
+  type Composition,
+  type InventoryEntry,
+  type Place,
+} from './compositions';
 export * from './database';
+export * from './drift-records';
 export { isUnavailable } from './failures';
 export * from './history/append';
 export { facetsOf } from './history/facets';
+export * from './history/head';
+export * from './history/retention';
+export * from './history/search';
+export * from './history/verify';
 export * from './migrator';
-export { listRevisions, readRevision, type Revision, type RevisionSummary } from './revisions';
+export { awaitIntents, pause, pauseAllWorkspaces, resume, type Pausable, type Pause } from './pauses';
+export { listRevisions, readRevision, unknownRevision, type Revision, type RevisionSummary } from './revisions';
 export * from './sealing/cipher';
+export * from './sealing/rotation';
 export type { Range, Sql } from './sql';
 export * from './tenants';
+export * from './tokens';
+export { triggerCompositions, type Triggered } from './triggers';
+export * from './workspace-removal';
+export * from './workspaces';

@@ -23,6 +23,9 @@ export interface RevisionSummary {
 export const revisionContext = (compositionId: string, generation: number): string =>
   `revision:${compositionId}:${generation}`;
 
+export const unknownRevision = (generation: number): Problem =>
+  new Problem('NotFound', `there is no revision ${generation}`);
+
 /** The first line is the spec without its manifests, and each manifest has a line of its own. */
 export function packSpec(db: Database, { manifests = [], ...rest }: Spec): Promise<Packed> {
   return pack(db, [rest, ...manifests]);
@@ -36,7 +39,7 @@ export async function readRevision(db: Database, compositionId: string, generati
      WHERE composition_id = $1 AND generation = $2 ORDER BY start`,
     [compositionId, generation, SLICE_BYTES],
   );
-  if (!rows[0]) throw new Problem('NotFound', `there is no revision ${generation}`);
+  if (!rows[0]) throw unknownRevision(generation);
   const sealed = Buffer.concat(rows.map(({ slice }) => slice));
   const lines = await unpack(db, sealed, revisionContext(compositionId, generation));
   const [rest, ...manifests] = lines as [Spec, ...KubeObject[]];

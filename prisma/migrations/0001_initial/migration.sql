@@ -61,7 +61,8 @@ CREATE TABLE compositions (
   trace text, -- The W3C traceparent of the call that last raised wanted.
   owner jsonb,
   deletion text,
-  blueprint text, -- The name of the blueprint that its newest revision uses.
+  mode text NOT NULL DEFAULT 'revert', -- This and the blueprint's name are copies from its newest revision.
+  blueprint text,
   child_count integer NOT NULL DEFAULT 0,
   targets text[] NOT NULL DEFAULT '{}', -- The other workspaces that its manifests name.
   status jsonb NOT NULL,

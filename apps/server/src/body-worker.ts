@@ -1,0 +1,9 @@
+// The entry of a parser thread.
+import { runTask, type Task } from '@plumbline/control';
+import { move, transferableSymbol, valueSymbol } from 'piscina';
+
+export default function work(task: Task): unknown {
+  const result = runTask(task);
+  if (!('lines' in result)) return result;
+  return move({ [transferableSymbol]: result.lines.buffer, [valueSymbol]: result } as never);
+}

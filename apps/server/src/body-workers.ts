@@ -1,0 +1,43 @@
+import { join } from 'node:path';
+import type { Task, TaskResult } from '@plumbline/control';
+import { Problem } from '@plumbline/model';
+import { Piscina } from 'piscina';
+
+/** Bytes that have their buffer to themselves are handed over. Small ones share Node's pool, and are copied. */
+function transferablesOf(task: Task): ArrayBuffer[] {
+  const bytes = task.type === 'overrides' ? task.lines : 'bytes' in task.body ? task.body.bytes : undefined;
+  return bytes && bytes.byteLength === bytes.buffer.byteLength ? [bytes.buffer as ArrayBuffer] : [];
+}
+
+/** The threads that parse large bodies. One that runs past a limit is ended, and another takes its place. */
+export class BodyWorkers {
+  private readonly pool: Piscina<Task, TaskResult>;
+
+  constructor(private readonly limits: { ms: number; megabytes: number }) {
+    this.pool = new Piscina({
+      filename: join(__dirname, 'body-worker.js'),
+      minThreads: 1,
+      maxThreads: 2,
+      idleTimeout: 30_000,
+      atomics: 'disabled', // A thread that waits on an atomic never collects the garbage of its last body.
+      resourceLimits: { maxOldGenerationSizeMb: limits.megabytes },
+    });
+  }
+
+  async run(task: Task): Promise<TaskResult> {
+    const { ms, megabytes } = this.limits;
+    const signal = AbortSignal.timeout(Math.ceil(ms));
+    try {
+      return await this.pool.run(task, { signal, transferList: transferablesOf(task) as never });
+    } catch (error) {
+      const outOfMemory = (error as NodeJS.ErrnoException).code === 'ERR_WORKER_OUT_OF_MEMORY';
+      if (!signal.aborted && !outOfMemory) throw error;
+      const limit = outOfMemory ? `${megabytes} MB of memory` : `${ms / 1000} s`;
+      throw new Problem('TooLarge', `parsing the body takes more than the limit of ${limit}: split the composition`);
+    }
+  }
+
+  close(): Promise<void> {
+    return this.pool.destroy();
+  }
+}

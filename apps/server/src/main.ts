@@ -1,0 +1,39 @@
+import { messageOf } from '@plumbline/model';
+import { isUnavailable } from '@plumbline/store';
+import { Command, Option } from 'commander';
+import { migrateCommand, rekeyCommand } from './maintenance';
+import { serve } from './serve';
+
+function explain(error: unknown): string {
+  // A host name with several addresses fails with one error for each, and no message of its own.
+  const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+  return isUnavailable(error) ? `cannot use the Postgres of PLUMBLINE_DATABASE_URL: ${cause}` : cause;
+}
+
+const exitWith =
+  <Options>(command: (options: Options) => Promise<number>) =>
+  async (options: Options) =>
+    process.exit(await command(options));
+
+const program = new Command('plumbline').exitOverride(({ exitCode }) => process.exit(exitCode && 2));
+program
+  .command('serve')
+  .description('Run the service, on the servers that the PLUMBLINE_* settings name')
+  .addOption(new Option('--role <role>', 'what this replica does').choices(['all', 'api', 'composer']).default('all'))
+  .option('--paused', 'first pause every workspace, as after restoring a backup')
+  .action(exitWith(serve));
+program
+  .command('migrate')
+  .description("Bring the database's schema up to date")
+  .option('--check', 'change nothing, and exit 1 if a migration is pending')
+  .action(exitWith(migrateCommand));
+program
+  .command('rekey')
+  .description('Encrypt all stored data again under the first key')
+  .option('--check', 'change nothing, and exit 1 if another key is still needed')
+  .action(exitWith(rekeyCommand));
+
+program.parseAsync().catch((error: unknown) => {
+  console.error(`plumbline: ${explain(error)}`);
+  process.exit(1);
+});

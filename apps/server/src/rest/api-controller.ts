@@ -1,0 +1,46 @@
+import { Controller, Inject, Req, RequestMapping, RequestMethod, Res, type Type } from '@nestjs/common';
+import { Control } from '@plumbline/control';
+import type { HistoryEntry } from '@plumbline/model';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import Negotiator from 'negotiator';
+import { sendJson, sendStream } from './replies';
+import { bodyOf, inputFieldsOf, inputOf } from './requests';
+import { routes, type Route } from './routes';
+import type { StreamFormat } from './stream-formats';
+
+/** Undefined for a plain JSON reply. */
+function formatFor({ operation, stream }: Route, request: FastifyRequest): StreamFormat | undefined {
+  if (!stream || operation.streams) return stream?.formats[0];
+  const wanted = new Negotiator(request).mediaType(['application/json', ...stream.formats.map(({ type }) => type)]);
+  return stream.formats.find(({ type }) => type === wanted);
+}
+
+function controllerOf(route: Route): Type {
+  const fields = inputFieldsOf(route.operation);
+
+  @Controller()
+  class RouteController {
+    constructor(@Inject(Control) private readonly control: Control) {}
+
+    @RequestMapping({ method: RequestMethod[route.method], path: route.path.replace(/\{(\w+)\}/g, ':$1') })
+    async answer(@Req() request: FastifyRequest, @Res() reply: FastifyReply): Promise<void> {
+      const ended = new AbortController();
+      reply.raw.once('close', () => ended.abort('ended'));
+      if (reply.raw.closed) ended.abort('ended');
+      const format = formatFor(route, request);
+      const { output, created } = await this.control
+        .call(format ? route.stream!.operation : route.operation, {
+          headers: request.headers,
+          input: inputOf(request, fields),
+          body: bodyOf(request),
+          signal: ended.signal,
+        })
+        .finally(() => request.raw.resume()); // What a refusal left unread is discarded.
+      if (format) await sendStream(reply, format, output as AsyncIterable<HistoryEntry[]>, ended.signal);
+      else await sendJson(reply, created ? 201 : (route.status ?? 200), output);
+    }
+  }
+  return RouteController;
+}
+
+export const apiControllers = routes.map(controllerOf);

@@ -1,0 +1,77 @@
+// The OpenAPI document, from the route table and the operations' own schemas.
+import type { OpenAPIObject } from '@nestjs/swagger';
+import { PROBLEM_STATUS } from '@plumbline/model';
+import { z } from 'zod';
+import { inputFieldsOf } from './requests';
+import { HEADERS, routes, type Route } from './routes';
+
+const problemSchema = z
+  .object({
+    title: z.string(),
+    status: z.int(),
+    detail: z.string(),
+    code: z.enum(Object.keys(PROBLEM_STATUS)),
+    errors: z.array(z.object({ path: z.string(), message: z.string() })),
+  })
+  .meta({ id: 'Problem' });
+
+/** Turns zod schemas into JSON schemas, and gathers those that have an id. */
+class Schemas {
+  readonly named: Record<string, unknown> = {};
+
+  /** By a wrapper, because zod gives only nested schemas a reference. */
+  of(schema: z.ZodType): { schema: unknown } {
+    const text = JSON.stringify(z.toJSONSchema(z.object({ schema }), { io: 'input' }));
+    const { $defs, properties } = JSON.parse(text.replaceAll('#/$defs/', '#/components/schemas/'));
+    Object.assign(this.named, $defs);
+    return properties as { schema: unknown };
+  }
+}
+
+function parametersOf({ path, operation }: Route): object[] {
+  return Object.entries(inputFieldsOf(operation)).map(([name, { description, ...schema }]) => {
+    if (path.includes(`{${name}}`)) return { name, in: 'path', required: true, description, schema };
+    return { name: HEADERS[name] ?? name, in: name in HEADERS ? 'header' : 'query', description, schema };
+  });
+}
+
+function describe(route: Route, schemas: Schemas): object {
+  const { method, path, operation, stream, status = 200 } = route;
+  const { name, summary, role, body, output } = operation;
+  const content = {
+    ...(!operation.streams && { 'application/json': schemas.of(output) }),
+    ...Object.fromEntries(stream?.formats.map(({ type }) => [type, schemas.of(stream.operation.output)]) ?? []),
+  };
+  const bodyTypes = [method === 'PATCH' ? 'application/merge-patch+json' : 'application/json', 'application/yaml'];
+  return {
+    operationId: name,
+    summary,
+    description: role === 'admin' ? 'Needs the admin token.' : `Needs the role ${role}.`,
+    tags: [path.includes('/compositions') ? 'compositions' : (path.split('/')[4] ?? 'tenants')],
+    parameters: parametersOf(route),
+    requestBody: body && { content: Object.fromEntries(bodyTypes.map((type) => [type, schemas.of(body.schema)])) },
+    responses: {
+      [status]: { description: 'Success', content },
+      ...(method === 'PUT' && { 201: { description: 'Created', content } }),
+      default: { description: 'A refusal', content: { 'application/problem+json': schemas.of(problemSchema) } },
+    },
+  };
+}
+
+export function openApiDocument(): OpenAPIObject {
+  const schemas = new Schemas();
+  const paths: Record<string, object> = {};
+  for (const route of routes) {
+    paths[route.path] = { ...paths[route.path], [route.method.toLowerCase()]: describe(route, schemas) };
+  }
+  return {
+    openapi: '3.1.0',
+    info: { title: 'Plumbline', version: 'v1' },
+    security: [{ token: [] }],
+    paths,
+    components: {
+      securitySchemes: { token: { type: 'http', scheme: 'bearer' } },
+      schemas: schemas.named as Record<string, object>,
+    },
+  };
+}

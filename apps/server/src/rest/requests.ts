@@ -1,0 +1,80 @@
+// From an HTTP request to an operation's input and body.
+import type { IncomingMessage } from 'node:http';
+import { tooLarge, type BodySource, type Operation } from '@plumbline/control';
+import { Problem } from '@plumbline/model';
+import type { FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import { HEADERS } from './routes';
+
+const FORMATS = new Map<string, 'json' | 'yaml'>([
+  ['application/json', 'json'],
+  ['application/merge-patch+json', 'json'],
+  ['application/yaml', 'yaml'],
+  ['application/x-yaml', 'yaml'],
+  ['text/yaml', 'yaml'],
+]);
+
+export type Fields = Record<string, z.core.JSONSchema.JSONSchema>;
+
+export function inputFieldsOf({ input }: Operation): Fields {
+  return z.toJSONSchema(input, { io: 'input' }).properties as Fields;
+}
+
+/** A URL holds only text. What does not read as its field's type stays text, for the operation to refuse. */
+function typed(value: unknown, type: unknown): unknown {
+  if (type === 'array') return [value].flat();
+  if (type === 'integer' && /^-?\d+$/.test(String(value))) return Number(value);
+  if (type === 'boolean' && (value === 'true' || value === 'false')) return value === 'true';
+  return value;
+}
+
+export function inputOf(request: FastifyRequest, fields: Fields): Record<string, unknown> {
+  const params = request.params as Record<string, string>;
+  const headers = Object.entries(HEADERS).flatMap(([name, header]) => {
+    const value = request.headers[header.toLowerCase()];
+    return name in fields && value !== undefined ? [[name, value] as const] : [];
+  });
+  // A query parameter that repeats a part of the path goes by another name, so that it is refused as unknown.
+  const query = Object.entries(request.query as object).map(
+    ([name, value]) => [Object.hasOwn(params, name) ? `?${name}` : name, value] as const,
+  );
+  const entries = [...query, ...headers, ...Object.entries(params)];
+  return Object.fromEntries(entries.map(([name, value]) => [name, typed(value, fields[name]?.type)]));
+}
+
+async function readBytes(message: IncomingMessage, maxBytes: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  // The stream outlives a refusal, so that the client can read it.
+  for await (const chunk of message.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > maxBytes) throw tooLarge(maxBytes);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+export function unsupportedType(): Problem {
+  return new Problem(
+    'UnsupportedMediaType',
+    'send the header "Content-Type: application/json" or "Content-Type: application/yaml"',
+  );
+}
+
+/** Undefined where the request has no body. */
+export function bodyOf({ headers, raw }: FastifyRequest): BodySource | undefined {
+  const size = headers['transfer-encoding'] ? undefined : Number(headers['content-length'] ?? 0);
+  if (size === 0) return undefined;
+  return {
+    size,
+    async read(maxBytes) {
+      const [type = ''] = (headers['content-type'] ?? '').split(';');
+      const format = FORMATS.get(type.trim().toLowerCase());
+      if (!format) throw unsupportedType();
+      if ((headers['content-encoding'] ?? 'identity') !== 'identity') {
+        throw new Problem('UnsupportedMediaType', 'send the body without a Content-Encoding');
+      }
+      return { format, bytes: await readBytes(raw, maxBytes) };
+    },
+  };
+}

@@ -1,0 +1,77 @@
+// Which operation answers which request. An input field is a path parameter if the path names it, a header if HEADERS
+// does, and a query parameter otherwise.
+import { operations as op, type Operation } from '@plumbline/control';
+import { CSV, EVENT_STREAM, NDJSON, type StreamFormat } from './stream-formats';
+
+export interface Route {
+  method: 'GET' | 'PUT' | 'PATCH' | 'POST' | 'DELETE';
+  path: string;
+  operation: Operation;
+  /** Of a success that created nothing. */
+  status?: number;
+  /** The streaming operation that answers when one of these formats is asked for. It may be `operation` itself. */
+  stream?: { operation: Operation; formats: StreamFormat[] };
+}
+
+export const HEADERS: Record<string, string> = { ifMatch: 'If-Match', lastEventId: 'Last-Event-ID' };
+
+const T = '/v1/tenants/{tenant}';
+const W = `${T}/workspaces/{workspace}`;
+const C = `${W}/compositions/{composition}`;
+const B = `${T}/blueprints/{blueprint}`;
+
+function route(method: Route['method'], path: string, operation: Operation, more?: Partial<Route>): Route {
+  return { method, path, operation, ...more };
+}
+
+export const routes: Route[] = [
+  route('GET', '/v1/tenants', op.listTenants),
+  route('GET', T, op.getTenant),
+  route('PUT', T, op.putTenant),
+  route('DELETE', T, op.deleteTenant),
+
+  route('GET', `${T}/tokens`, op.listTokens),
+  route('POST', `${T}/tokens`, op.createToken, { status: 201 }),
+  route('GET', `${T}/tokens/{id}`, op.getToken),
+  route('DELETE', `${T}/tokens/{id}`, op.revokeToken),
+
+  route('GET', `${T}/workspaces`, op.listWorkspaces),
+  route('GET', W, op.getWorkspace),
+  route('PUT', W, op.putWorkspace),
+  route('PATCH', W, op.patchWorkspace),
+  route('DELETE', W, op.deleteWorkspace),
+  route('POST', `${W}/pause`, op.pauseWorkspace),
+  route('POST', `${W}/resume`, op.resumeWorkspace),
+
+  route('GET', `${W}/compositions`, op.listCompositions),
+  route('GET', C, op.getComposition),
+  route('PUT', C, op.putComposition),
+  route('PATCH', C, op.patchComposition),
+  route('DELETE', C, op.deleteComposition, { status: 202 }),
+  route('GET', `${C}/conditions`, op.listConditions),
+  route('GET', `${C}/children`, op.listChildren),
+  route('GET', `${C}/revisions`, op.listRevisions),
+  route('GET', `${C}/revisions/{generation}`, op.getRevision),
+  route('POST', `${C}/plan`, op.planComposition),
+  route('POST', `${C}/pause`, op.pauseComposition),
+  route('POST', `${C}/resume`, op.resumeComposition),
+  route('POST', `${C}/reconcile`, op.reconcileComposition),
+  route('POST', `${C}/rollback`, op.rollbackComposition),
+
+  route('GET', `${T}/drift`, op.listDrift),
+  route('GET', `${T}/drift/{id}`, op.getDrift),
+  route('POST', `${T}/drift/{id}/accept`, op.acceptDrift),
+
+  route('GET', `${T}/history`, op.listHistory, { stream: { operation: op.exportHistory, formats: [NDJSON, CSV] } }),
+  route('GET', `${T}/history/stream`, op.watchHistory, {
+    stream: { operation: op.watchHistory, formats: [EVENT_STREAM] },
+  }),
+  route('GET', `${T}/history/verify`, op.verifyHistory),
+
+  route('GET', `${T}/blueprints`, op.listBlueprints),
+  route('GET', B, op.getBlueprint),
+  route('PUT', B, op.putBlueprint),
+  route('DELETE', B, op.deleteBlueprint),
+  route('GET', `${B}/versions`, op.listBlueprintVersions),
+  route('GET', `${B}/versions/{version}`, op.getBlueprintVersion),
+];

@@ -1,0 +1,38 @@
+// How history entries are written as a stream.
+import type { HistoryEntry } from '@plumbline/model';
+import { stringify } from 'csv-stringify/sync';
+
+export interface StreamFormat {
+  type: string;
+  /** Sent with the headers, before any entry. */
+  opening: string;
+  /** An empty batch is a heartbeat. */
+  write(entries: HistoryEntry[]): string;
+  /** The client resumes by itself, so an end need not look like a fault. */
+  resumable?: boolean;
+}
+
+export const NDJSON: StreamFormat = {
+  type: 'application/x-ndjson',
+  opening: '',
+  write: (entries) => entries.map((entry) => `${JSON.stringify(entry)}\n`).join(''),
+};
+
+const columns = [
+  ...['id', 'seq', 'hash', 'time', 'type', 'workspace', 'composition', 'generation', 'actor', 'source'],
+  ...['workspace', 'apiVersion', 'kind', 'namespace', 'name', 'uid'].map((name) => `child.${name}`),
+  ...['changes', 'message'],
+];
+
+export const CSV: StreamFormat = {
+  type: 'text/csv',
+  opening: stringify([columns]),
+  write: (entries) => stringify(entries, { columns, escape_formulas: true, quoted_match: /[\r\n]/ }),
+};
+
+export const EVENT_STREAM: StreamFormat = {
+  type: 'text/event-stream',
+  opening: ': open\n\n',
+  write: (entries) => entries.map((entry) => `id: ${entry.id}\ndata: ${JSON.stringify(entry)}\n\n`).join('') || ':\n\n',
+  resumable: true,
+};

@@ -1,0 +1,80 @@
+// The work on a body that can take long. It runs in a worker thread, or in place for a small body. Values cross between
+// threads as JSON lines, which are handed over without a copy and can be read in slices.
+import { canonicalJson, invalid, isObject, parseOrRefuse, Problem, specInputSchema } from '@plumbline/model';
+import type { Cause, JsonObject, KubeObject, ProblemCode, Spec } from '@plumbline/model';
+import { checkOverrides, parseDocuments, readManifests, type Document, type InputLimits } from '@plumbline/render';
+import { tooLarge, type RawBody } from './body';
+
+/** The most that an API server takes in one request. No single value is larger, so none takes long to handle. */
+export const MAX_VALUE_BYTES = 3 * 1024 * 1024;
+
+export type Task =
+  | { type: 'document'; body: RawBody; limits: InputLimits }
+  | { type: 'spec'; body: RawBody; limits: InputLimits }
+  | { type: 'overrides'; lines: Uint8Array };
+
+export type TaskResult = { lines: Uint8Array } | { problem: { code: ProblemCode; detail: string; errors: Cause[] } };
+
+function isJson(bytes: Uint8Array): boolean {
+  try {
+    JSON.parse(new TextDecoder().decode(bytes));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function documentsOf(body: RawBody, limits: InputLimits): Document[] {
+  if (body.format === 'value') return parseDocuments(JSON.stringify(body.value), limits);
+  const notJson = 'the body is not JSON; send YAML with the header "Content-Type: application/yaml"';
+  // The parser takes YAML too. What it refuses, it explains better than JSON.parse, whose message quotes the text.
+  const documents = parseDocuments(body.bytes, limits);
+  if (body.format === 'json' && !isJson(body.bytes)) throw new Problem('Unparsable', notJson);
+  return documents;
+}
+
+function soleObject([first, second]: Document[]): JsonObject {
+  if (second) throw invalid('.', `the body must be one document, and another starts at line ${second.line}`);
+  if (!isObject(first?.value)) throw invalid('.', 'the body must be an object');
+  return first.value;
+}
+
+function holdsObjects(documents: Document[]): boolean {
+  const value = documents[0]?.value;
+  return documents.length !== 1 || !isObject(value) || ['apiVersion', 'kind', 'metadata'].some((name) => name in value);
+}
+
+/** The spec's fields, or null for a body of objects; then the manifests. */
+function readSpec(documents: Document[], limits: InputLimits): unknown[] {
+  if (holdsObjects(documents)) return [null, ...readManifests(documents, limits)];
+  const fields = soleObject(documents);
+  const { manifests, ...rest } = fields;
+  if (manifests === undefined || manifests === null) return [fields];
+  return [rest, ...readManifests(parseOrRefuse(specInputSchema, { manifests }).manifests!, limits)];
+}
+
+function perform(task: Task): unknown[] {
+  if (task.type === 'document') return [soleObject(documentsOf(task.body, task.limits))];
+  if (task.type === 'spec') return readSpec(documentsOf(task.body, task.limits), task.limits);
+  const texts = new TextDecoder().decode(task.lines).trimEnd().split('\n');
+  const [spec, ...objects] = texts.map((text): unknown => JSON.parse(text)) as [Spec, ...KubeObject[]];
+  checkOverrides(objects, spec);
+  return [];
+}
+
+function lineOf(value: unknown, index: number): string {
+  const line = `${canonicalJson(value)}\n`;
+  if (Buffer.byteLength(line) <= MAX_VALUE_BYTES) return line;
+  if (index === 0) throw tooLarge(MAX_VALUE_BYTES, 'the body, apart from any manifests,');
+  const { kind, metadata } = value as KubeObject;
+  throw tooLarge(MAX_VALUE_BYTES, `${kind}/${metadata.name}`);
+}
+
+export function runTask(task: Task): TaskResult {
+  try {
+    return { lines: new TextEncoder().encode(perform(task).map(lineOf).join('')) };
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return { problem: { code: error.code, detail: error.message, errors: error.errors } };
+  }
+}

@@ -1,0 +1,54 @@
+// Followers poll. All those of one tenant share a reading of its head, so their number adds no load while it is quiet.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { HistoryEntry } from '@plumbline/model';
+import { readChainEnds, searchHistory, trimmedUpTo } from '@plumbline/store';
+import type { ChainEnds, Database, HistoryFilter } from '@plumbline/store';
+import { LRUCache } from 'lru-cache';
+import { viewOf } from './lookups';
+import type { Call } from './operation';
+
+export const BATCH = 200;
+
+const POLL_MS = 100;
+const HEARTBEAT_MS = 15_000;
+
+const recentEnds = new LRUCache<string, Promise<ChainEnds>, Database>({
+  max: 10_000,
+  ttl: POLL_MS,
+  memoMethod: (tenantId, _, { context: db }) => readChainEnds(db, tenantId),
+});
+
+/**
+ * Waits for the head to pass `after`, for the token to expire, or for the next heartbeat. A revocation moves the head,
+ * because it is an entry itself.
+ */
+async function awaitNews({ db, tenant, caller, signal }: Call, after: number): Promise<ChainEnds> {
+  const deadline = Math.min(Date.now() + HEARTBEAT_MS, caller.expiresAt?.getTime() ?? Infinity);
+  for (;;) {
+    await sleep(POLL_MS, undefined, { signal });
+    const ends = await recentEnds.memo(tenant.id, { context: db });
+    if (ends.head.seq > after || Date.now() >= deadline) return ends;
+  }
+}
+
+/** The entries after `start`, oldest first and without end. An empty batch is a heartbeat. */
+export async function* follow(
+  call: Call,
+  filter: HistoryFilter,
+  start: number,
+  first: ChainEnds,
+): AsyncIterable<HistoryEntry[]> {
+  let [after, { head }] = [start, first];
+  for (;;) {
+    call.signal.throwIfAborted();
+    const window = { above: after, below: head.seq + 1, order: 'ASC', limit: BATCH } as const;
+    const entries = await searchHistory(call.db, viewOf(call), filter, window);
+    // Both after the read: only then is it certain that nothing was trimmed from it, or written after a revocation.
+    const { checkpoint } = await readChainEnds(call.db, call.tenant.id);
+    if (after < checkpoint.seq) throw trimmedUpTo(checkpoint);
+    await call.checkStillAllowed();
+    yield entries;
+    after = entries.length === BATCH ? entries.at(-1)!.seq : Math.max(after, head.seq);
+    if (after >= head.seq) ({ head } = await awaitNews(call, after));
+  }
+}

@@ -1,0 +1,7 @@
+export { tooLarge, type BodySource, type RawBody } from './bodies/body';
+export { BodyParser, type BodyLimits } from './bodies/parser';
+export { runTask, type Task, type TaskResult } from './bodies/tasks';
+export { ADMIN } from './caller';
+export { Control, type ControlSettings, type Reply, type Request } from './control';
+export type { Operation, Services } from './operation';
+export { operations } from './operations';

@@ -1,0 +1,43 @@
+// Finding what a call names. Whatever is outside the caller's tenant or scope is reported as absent.
+import { dottedNameSchema, nameSchema } from '@plumbline/model';
+import { findComposition, findWorkspace } from '@plumbline/store';
+import type { Composition, Place, Triggered, View, Workspace } from '@plumbline/store';
+import { z } from 'zod';
+import { notFound } from './caller';
+import type { Call } from './operation';
+
+export const inTenant = z.strictObject({ tenant: nameSchema });
+export const inWorkspace = inTenant.extend({ workspace: dottedNameSchema });
+export const inComposition = inWorkspace.extend({ composition: dottedNameSchema });
+
+export interface CompositionName {
+  workspace: string;
+  composition: string;
+}
+
+export const viewOf = ({ tenant, caller }: Call): View => ({ tenantId: tenant.id, scope: caller.scope });
+export const placeOf = (call: Call, workspace: string): Place => ({ ...viewOf(call), workspace });
+
+export async function workspaceOf({ db, tenant }: Call, name: string): Promise<Workspace> {
+  const workspace = await findWorkspace(db, tenant.id, name);
+  if (!workspace) throw notFound('workspace');
+  return workspace;
+}
+
+/** Undefined where the workspace exists and the name is free. */
+export async function compositionIfAny(call: Call, names: CompositionName): Promise<Composition | undefined> {
+  const found = await findComposition(call.db, placeOf(call, names.workspace), names.composition);
+  if (!found) await workspaceOf(call, names.workspace);
+  else if (!found.inScope) throw notFound('composition');
+  return found;
+}
+
+export async function compositionOf(call: Call, names: CompositionName): Promise<Composition> {
+  const found = await compositionIfAny(call, names);
+  if (!found) throw notFound('composition');
+  return found;
+}
+
+export function enqueue({ queues }: Call, triggered: Triggered[]): void {
+  for (const { workspaceId, id } of triggered) queues.enqueue(workspaceId, id);
+}

@@ -1,0 +1,103 @@
+// The lists below a composition: its conditions, children and revisions.
+import { childRefSchema, conditionSchema } from '@plumbline/model';
+import * as store from '@plumbline/store';
+import { z } from 'zod';
+import { reaches } from '../caller';
+import { compositionOf, inComposition } from '../lookups';
+import { operation } from '../operation';
+import { pageFrom, pageOf, paging, readPage, textKey, versionKey } from '../paging';
+import { conditionsOf, shownSpecSchema, showRevision } from '../specs/showing';
+
+const childSchema = childRefSchema
+  .extend({
+    state: z.enum(['pending', 'applied', 'observed', 'failed']),
+    ready: z.boolean(),
+    reason: z.string().optional().describe('Why its apply, prune or revert does not go through'),
+    message: z.string().optional(),
+    drift: z.string().optional().describe('The id of its unclosed drift record'),
+    heldUntil: z.string().optional(),
+  })
+  .meta({ id: 'Child' });
+
+const revisionSchema = z.object({
+  generation: z.int(),
+  actor: z.string(),
+  source: z.string().optional(),
+  createdAt: z.string(),
+});
+
+const listing = inComposition.extend(paging);
+
+function showChild(entry: store.InventoryEntry): z.infer<typeof childSchema> {
+  const { failure, blocked, unready, observed, hold } = entry.status;
+  const settled = observed ? 'observed' : entry.applied ? 'applied' : 'pending';
+  return {
+    ...store.childRefOf(entry),
+    state: failure ? 'failed' : settled,
+    ready: entry.uid !== null && !failure && !unready,
+    reason: (failure ?? blocked)?.reason,
+    message: (failure ?? blocked ?? unready)?.message,
+    drift: entry.driftId ?? undefined,
+    heldUntil: hold && hold.until > Date.now() ? new Date(hold.until).toISOString() : undefined,
+  };
+}
+
+export const listConditions = operation({
+  name: 'listConditions',
+  summary: "List a composition's conditions",
+  role: 'viewer',
+  input: listing,
+  output: pageOf(conditionSchema),
+  async handler(call, input) {
+    const conditions = conditionsOf(await compositionOf(call, input));
+    return pageFrom(input, conditions, (condition) => String(conditions.indexOf(condition)));
+  },
+});
+
+export const listChildren = operation({
+  name: 'listChildren',
+  summary: "List a composition's inventory",
+  role: 'viewer',
+  input: listing,
+  output: pageOf(childSchema),
+  async handler(call, input) {
+    const { id } = await compositionOf(call, input);
+    return readPage(input, {
+      key: textKey,
+      read: (range) => store.listInventory(call.db, id, range),
+      keyOf: ({ key }: store.InventoryEntry) => key,
+      show: showChild,
+    });
+  },
+});
+
+export const listRevisions = operation({
+  name: 'listRevisions',
+  summary: "List a composition's revisions, newest first",
+  role: 'viewer',
+  input: listing,
+  output: pageOf(revisionSchema),
+  async handler(call, input) {
+    const { id } = await compositionOf(call, input);
+    return readPage(input, {
+      key: versionKey,
+      read: (range) => store.listRevisions(call.db, id, range),
+      keyOf: ({ generation }: store.RevisionSummary) => generation,
+      show: (row) => ({ ...row, source: row.source ?? undefined, createdAt: row.createdAt.toISOString() }),
+    });
+  },
+});
+
+export const getRevision = operation({
+  name: 'getRevision',
+  summary: 'Read one revision, with its spec',
+  role: 'viewer',
+  input: inComposition.extend({ generation: versionKey }),
+  output: revisionSchema.extend({ spec: shownSpecSchema }),
+  async handler(call, { generation, ...names }) {
+    const { id } = await compositionOf(call, names);
+    const { spec, actor, createdAt, targets } = await showRevision(call, id, generation);
+    if (!targets.every((target) => reaches(call.caller, target))) throw store.unknownRevision(generation);
+    return { generation, actor, source: spec.source, createdAt: createdAt.toISOString(), spec };
+  },
+});

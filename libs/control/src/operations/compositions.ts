@@ -1,0 +1,160 @@
+import { planSchema, Problem, targetsOf } from '@plumbline/model';
+import { previewPlan } from '@plumbline/planner';
+import * as store from '@plumbline/store';
+import { z } from 'zod';
+import { bodyOf } from '../bodies/body';
+import { notFound } from '../caller';
+import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
+import { compositionOf, enqueue, inComposition, inWorkspace, placeOf, workspaceOf } from '../lookups';
+import { createdIf, operation, type Call, type Created } from '../operation';
+import { pageOf, paging, readPage, textKey, versionKey } from '../paging';
+import { draftOfPatch, draftOfPut, specBody, specOptions, specPatchBody, withLapses } from '../specs/drafting';
+import { compositionSchema, compositionSummarySchema, maskSpec, showComposition, summaryOf } from '../specs/showing';
+import { checkWritable, prepare, submissionOptions, submit, type Submitted } from '../specs/submitting';
+
+type Composition = z.infer<typeof compositionSchema>;
+
+const submitting = inComposition.extend(submissionOptions);
+const putting = submitting.extend(specOptions);
+
+async function replyTo(call: Call, { composition, created }: Submitted): Promise<Composition | Created<Composition>> {
+  return createdIf(created, { ...summaryOf(composition), spec: await maskSpec(call, composition.spec) });
+}
+
+export const listCompositions = operation({
+  name: 'listCompositions',
+  summary: "List a workspace's compositions, without their specs",
+  role: 'viewer',
+  input: inWorkspace.extend(paging),
+  output: pageOf(compositionSummarySchema),
+  async handler(call, input) {
+    await workspaceOf(call, input.workspace);
+    return readPage(input, {
+      key: textKey,
+      read: (range) => store.listCompositions(call.db, placeOf(call, input.workspace), range),
+      keyOf: ({ name }: store.Composition) => name,
+      show: summaryOf,
+    });
+  },
+});
+
+export const getComposition = operation({
+  name: 'getComposition',
+  summary: "Read a composition's spec and status",
+  role: 'viewer',
+  input: inComposition,
+  output: compositionSchema,
+  handler: async (call, input) => showComposition(call, await compositionOf(call, input)),
+});
+
+export const putComposition = operation({
+  name: 'putComposition',
+  summary: 'Create a composition, or give it a new spec or new manifests',
+  role: 'editor',
+  writes: true,
+  input: putting,
+  body: specBody,
+  output: compositionSchema,
+  async handler(call, input, body) {
+    const submitted = await submit(call, input, (now) => withLapses(draftOfPut(body, input, now?.spec), now?.spec));
+    return replyTo(call, submitted);
+  },
+});
+
+export const patchComposition = operation({
+  name: 'patchComposition',
+  summary: "Change part of a composition's spec",
+  role: 'editor',
+  writes: true,
+  input: submitting,
+  body: specPatchBody,
+  output: compositionSchema,
+  async handler(call, input, body) {
+    const submitted = await submit(call, input, (current) => {
+      if (!current) throw notFound('composition');
+      return withLapses(draftOfPatch(body, current.spec), current.spec);
+    });
+    return replyTo(call, submitted);
+  },
+});
+
+export const planComposition = operation({
+  name: 'planComposition',
+  summary: 'Show what a PUT of this body would do. Stores and changes nothing',
+  role: 'viewer',
+  lasts: true,
+  input: putting,
+  body: specBody,
+  output: planSchema,
+  async handler(call, input, body) {
+    const prepared = await prepare(call, input, (now) => withLapses(draftOfPut(body, input, now?.spec), now?.spec));
+    const { spec, largePrune } = prepared;
+    const targets = targetsOf(spec);
+    const known = await store.listWorkspaces(call.db, call.tenant.id, targets, { limit: targets.length });
+    const missing = targets.find((target) => !known.some(({ name }) => name === target));
+    if (missing !== undefined) throw store.unknownTarget(missing);
+    const { id: workspaceId } = await workspaceOf(call, input.workspace);
+    const items = await previewPlan(call, { workspaceId, name: input.composition, spec, reach: call.caller.scope });
+    return { items, needsConfirmPrune: largePrune !== undefined };
+  },
+});
+
+export const rollbackComposition = operation({
+  name: 'rollbackComposition',
+  summary: "Make an earlier revision's spec the newest",
+  role: 'editor',
+  writes: true,
+  input: submitting,
+  body: bodyOf(z.strictObject({ generation: versionKey })),
+  output: compositionSchema,
+  async handler(call, input, { generation }) {
+    const submitted = await submit(
+      call,
+      input,
+      async (current) => {
+        if (!current) throw notFound('composition');
+        return (await store.readRevision(call.db, current.id, generation)).spec;
+      },
+      { message: `rolled back to generation ${generation}` },
+    );
+    return replyTo(call, submitted);
+  },
+});
+
+export const reconcileComposition = operation({
+  name: 'reconcileComposition',
+  summary: 'Ask for a pass now',
+  role: 'editor',
+  writes: true,
+  input: inComposition,
+  body: bodyOf(z.strictObject({})),
+  output: compositionSummarySchema,
+  async handler(call, input) {
+    const composition = await compositionOf(call, input);
+    enqueue(call, await store.triggerCompositions(call.db, [composition.id]));
+    return summaryOf(composition);
+  },
+});
+
+export const deleteComposition = operation({
+  name: 'deleteComposition',
+  summary: 'Start to delete a composition. It is gone once its children are deleted or released',
+  role: 'editor',
+  writes: true,
+  input: inComposition.extend({
+    children: z.enum(['delete', 'orphan']).default('delete').describe('`orphan` releases them instead'),
+    ifMatch: ifMatchSchema,
+  }),
+  output: compositionSummarySchema,
+  async handler(call, input) {
+    const composition = await compositionOf(call, input);
+    checkIfMatch(input.ifMatch, etagOf(composition.id, composition.generation));
+    checkWritable(composition);
+    const deletion = input.children;
+    if (!(await store.requestDeletion(call.db, composition, { deletion, actor: call.caller.name }))) {
+      throw new Problem('Conflict', `composition "${composition.name}" changed during this call: try again`);
+    }
+    enqueue(call, [composition]);
+    return summaryOf({ ...composition, deletion });
+  },
+});

@@ -1,0 +1,111 @@
+import { historyEntrySchema, invalid, type HistoryEntry } from '@plumbline/model';
+import * as store from '@plumbline/store';
+import { z } from 'zod';
+import { historyFilters } from '../filters';
+import { BATCH, follow } from '../following';
+import { inTenant, viewOf } from '../lookups';
+import { operation, streamOperation, type Call } from '../operation';
+import { keyOfToken, pageOf, paging, readPage, seqKey } from '../paging';
+
+const entrySchema = historyEntrySchema.meta({ id: 'HistoryEntry' });
+const linkSchema = z.object({ seq: z.int(), hash: z.string() });
+const listing = inTenant.extend({ ...historyFilters, ...paging });
+
+/** Newest first. A cursor that only removed entries would follow is refused. */
+async function search(
+  call: Call,
+  filter: store.HistoryFilter,
+  { after, limit }: store.Range<number>,
+): Promise<HistoryEntry[]> {
+  const entries = await store.searchHistory(call.db, viewOf(call), filter, { below: after, order: 'DESC', limit });
+  if (after === undefined || entries.length > 0) return entries;
+  const { checkpoint } = await store.readChainEnds(call.db, call.tenant.id);
+  if (checkpoint.seq > 0 && after <= checkpoint.seq + 1) throw store.trimmedUpTo(checkpoint);
+  return entries;
+}
+
+async function* batchesFrom(
+  call: Call,
+  filter: store.HistoryFilter,
+  first: HistoryEntry[],
+): AsyncIterable<HistoryEntry[]> {
+  let batch = first;
+  yield batch;
+  while (batch.length === BATCH) {
+    call.signal.throwIfAborted();
+    await call.checkStillAllowed();
+    const window = { below: batch.at(-1)!.seq, order: 'DESC', limit: BATCH } as const;
+    yield (batch = await store.searchHistory(call.db, viewOf(call), filter, window));
+  }
+}
+
+export const listHistory = operation({
+  name: 'listHistory',
+  summary: 'List history entries, newest first',
+  role: 'viewer',
+  input: listing,
+  output: pageOf(entrySchema),
+  handler: (call, input) =>
+    readPage(input, {
+      key: seqKey,
+      read: (range) => search(call, input, range),
+      keyOf: ({ seq }: HistoryEntry) => seq,
+      show: (entry) => entry,
+    }),
+});
+
+export const exportHistory = streamOperation({
+  name: 'exportHistory',
+  summary: 'Stream every matching history entry, newest first',
+  role: 'viewer',
+  input: listing,
+  output: entrySchema,
+  handler: async (call, input) =>
+    batchesFrom(call, input, await search(call, input, { after: keyOfToken(seqKey, input.pageToken), limit: BATCH })),
+});
+
+export const watchHistory = streamOperation({
+  name: 'watchHistory',
+  summary: 'Follow the history from now on, or after an entry',
+  role: 'viewer',
+  input: inTenant.extend({
+    ...historyFilters,
+    lastEventId: z
+      .string()
+      .regex(/^\d{0,15}$/, 'must be the id of a history entry')
+      .optional()
+      .describe('The `id` of the entry to resume after. 0 starts at the first'),
+  }),
+  output: entrySchema,
+  async handler(call, { lastEventId, ...filter }) {
+    const ends = await store.readChainEnds(call.db, call.tenant.id);
+    const after = lastEventId ? Number(lastEventId) : ends.head.seq;
+    if (after > ends.head.seq) throw invalid('.lastEventId', 'is not the id of an entry in this history');
+    if (after < ends.checkpoint.seq) throw store.trimmedUpTo(ends.checkpoint);
+    return follow(call, filter, after, ends);
+  },
+});
+
+export const verifyHistory = operation({
+  name: 'verifyHistory',
+  summary: "Recompute the history's hash chain, and check a head that was kept elsewhere",
+  role: 'viewer',
+  lasts: true,
+  input: inTenant.extend({
+    seq: z.int().min(0).optional().describe('Of an earlier head'),
+    hash: z.string().max(200).optional().describe('Of that head'),
+  }),
+  output: z.object({
+    intact: z.boolean(),
+    entries: z.int().describe('How many entries were found sound'),
+    head: linkSchema,
+    checkpoint: linkSchema.optional().describe('The last entry that retention removed'),
+    brokenAt: z.int().optional().describe('The seq of the first entry that is altered or missing'),
+    message: z.string().optional(),
+  }),
+  handler({ db, tenant, signal }, { seq, hash }) {
+    if ((seq === undefined) !== (hash === undefined)) throw invalid('.', 'seq and hash go together');
+    const earlier = seq === undefined || hash === undefined ? undefined : { seq, hash };
+    return store.verifyHistory(db, tenant.id, earlier, signal);
+  },
+});

@@ -1,0 +1,22 @@
+import * as blueprints from './blueprints';
+import * as compositionParts from './composition-parts';
+import * as compositions from './compositions';
+import * as drift from './drift';
+import * as history from './history';
+import * as pauses from './pauses';
+import * as tenants from './tenants';
+import * as tokens from './tokens';
+import * as workspaces from './workspaces';
+
+/** Every operation, by its name. */
+export const operations = {
+  ...tenants,
+  ...tokens,
+  ...workspaces,
+  ...compositions,
+  ...compositionParts,
+  ...pauses,
+  ...drift,
+  ...history,
+  ...blueprints,
+};

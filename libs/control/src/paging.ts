@@ -1,0 +1,65 @@
+// A page token is the sort key of the last item, so a deep page costs what the first does.
+import { invalid, textSchema } from '@plumbline/model';
+import type { Range } from '@plumbline/store';
+import { z } from 'zod';
+
+export const paging = {
+  pageSize: z.int().min(1).max(1000).default(100),
+  pageToken: z.string().max(4000).optional().describe('The `nextPageToken` of the page before'),
+};
+
+export interface Paging {
+  pageSize: number;
+  pageToken?: string;
+}
+
+export interface Page<Item> {
+  items: Item[];
+  nextPageToken?: string;
+}
+
+export function pageOf<Item>(item: z.ZodType<Item>): z.ZodType<Page<Item>> {
+  return z.object({ items: z.array(item), nextPageToken: z.string().optional() });
+}
+
+export const textKey = textSchema(2000);
+export const versionKey = z.int32().positive();
+export const seqKey = z.int().positive();
+
+export function keyOfToken<Key>(schema: z.ZodType<Key>, pageToken: string | undefined): Key | undefined {
+  if (!pageToken) return undefined;
+  try {
+    return schema.parse(JSON.parse(Buffer.from(pageToken, 'base64url').toString()));
+  } catch {
+    throw invalid('.pageToken', 'must be the nextPageToken of an earlier page of this list');
+  }
+}
+
+export interface Listing<Key, Row, Item> {
+  key: z.ZodType<Key>;
+  keyOf(row: Row): Key;
+  read(range: Range<Key>): Promise<Row[]>;
+  show(row: Row): Item;
+}
+
+export async function readPage<Key, Row, Item>(input: Paging, listing: Listing<Key, Row, Item>): Promise<Page<Item>> {
+  const { pageSize, pageToken } = input;
+  const rows = await listing.read({ after: keyOfToken(listing.key, pageToken), limit: pageSize + 1 });
+  const items = rows.slice(0, pageSize).map((row) => listing.show(row));
+  if (rows.length <= pageSize) return { items };
+  return {
+    items,
+    nextPageToken: Buffer.from(JSON.stringify(listing.keyOf(rows[pageSize - 1]!))).toString('base64url'),
+  };
+}
+
+/** For a short list that is held whole. */
+export function pageFrom<Item>(input: Paging, items: Item[], keyOf: (item: Item) => string): Promise<Page<Item>> {
+  const sorted = items.toSorted((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
+  return readPage(input, {
+    key: textKey,
+    keyOf,
+    read: async ({ after = '' }) => sorted.filter((item) => keyOf(item) > after),
+    show: (item) => item,
+  });
+}

@@ -1,0 +1,103 @@
+// Compositions as callers see them.
+import { compositionStatusSchema, jsonObjectSchema, mapPaced, modeSchema, redact, redactSpec } from '@plumbline/model';
+import { secretPathsOf, specInputSchema, targetsOf, type Condition, type Spec } from '@plumbline/model';
+import { readRevision, type Composition, type Revision } from '@plumbline/store';
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
+import { etagOf, etagSchema } from '../etags';
+import type { Call } from '../operation';
+import { pausedCondition } from '../paused-condition';
+import { compiledBlueprint } from './compiled-blueprints';
+
+export const shownSpecSchema = specInputSchema
+  .extend({ manifests: z.array(jsonObjectSchema).optional() })
+  .describe('Secret values are masked')
+  .meta({ id: 'Spec' });
+
+export const compositionSummarySchema = z
+  .object({
+    name: z.string(),
+    workspace: z.string(),
+    uid: z.string(),
+    generation: z.int(),
+    etag: etagSchema,
+    mode: modeSchema,
+    childCount: z.int(),
+    owner: z
+      .object({ type: z.enum(['fleet', 'root']), name: z.string() })
+      .optional()
+      .describe('What writes its spec, where its users do not'),
+    deletion: z.enum(['delete', 'orphan']).optional().describe('Set while it is being deleted'),
+    createdAt: z.string(),
+    status: compositionStatusSchema,
+  })
+  .meta({ id: 'CompositionSummary' });
+
+export const compositionSchema = compositionSummarySchema.extend({ spec: shownSpecSchema }).meta({ id: 'Composition' });
+
+export interface ShownRevision extends Omit<Revision, 'reach'> {
+  targets: string[];
+}
+
+/** Clients poll a composition while it rolls out. This spares those calls the opening and masking of its revision. */
+const recent = new LRUCache<string, ShownRevision>({
+  maxSize: 64 * 1024 * 1024,
+  ttl: 5000,
+  ttlAutopurge: true,
+  updateAgeOnGet: true,
+});
+
+export async function maskSpec(call: Call, spec: Spec): Promise<Spec> {
+  // Once a blueprint is deleted, nothing says which values reached a Secret.
+  const secretValues = spec.blueprint && ((await compiledBlueprint(call, spec.blueprint))?.secretValues ?? ['.']);
+  // The rest of the spec needs to know only whether there is a Secret. The manifests are masked in slices.
+  const oneSecret = spec.manifests?.filter(({ kind }) => kind === 'Secret').slice(0, 1);
+  const manifests = spec.manifests && (await mapPaced(spec.manifests, (one) => redact(one, secretPathsOf(one))));
+  return { ...redactSpec({ ...spec, manifests: oneSecret }, secretValues), manifests };
+}
+
+export async function showRevision(call: Call, compositionId: string, generation: number): Promise<ShownRevision> {
+  const key = `${compositionId}/${generation}`;
+  const known = recent.get(key);
+  if (known) return known;
+  const { spec, actor, createdAt } = await readRevision(call.db, compositionId, generation);
+  const shown = { spec: await maskSpec(call, spec), actor, createdAt, targets: targetsOf(spec) };
+  const { manifests = [], ...rest } = shown.spec;
+  const sizes = await mapPaced([rest, ...manifests], (part) => JSON.stringify(part).length);
+  recent.set(key, shown, { size: sizes.reduce((sum, size) => sum + size) });
+  return shown;
+}
+
+export function conditionsOf(composition: Composition): Condition[] {
+  const paused = { ...pausedCondition(composition), observedGeneration: composition.generation };
+  return [...composition.status.conditions, paused];
+}
+
+export function summaryOf(composition: Composition): z.infer<typeof compositionSummarySchema> {
+  const { id, name, workspace, generation, mode, childCount, owner, deletion, createdAt, status } = composition;
+  return {
+    name,
+    workspace,
+    uid: id,
+    generation,
+    etag: etagOf(id, generation),
+    mode,
+    childCount,
+    owner: owner ? { type: owner.type, name: owner.name } : undefined,
+    deletion: deletion ?? undefined,
+    createdAt: createdAt.toISOString(),
+    status: {
+      observedGeneration: status.observedGeneration,
+      conditions: conditionsOf(composition),
+      outputs: status.outputs,
+    },
+  };
+}
+
+export async function showComposition(
+  call: Call,
+  composition: Composition,
+): Promise<z.infer<typeof compositionSchema>> {
+  const { spec } = await showRevision(call, composition.id, composition.generation);
+  return { ...summaryOf(composition), spec };
+}

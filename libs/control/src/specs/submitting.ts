@@ -1,0 +1,98 @@
+// The one way in which a caller changes a spec: read, derive, check, and write if nothing came between.
+import { nameSchema, parseOrRefuse, Problem, targetsOf, type HistoryDraft, type Spec } from '@plumbline/model';
+import { readRevision, unknownTarget, writeRevision, type Composition } from '@plumbline/store';
+import { z } from 'zod';
+import { reaches } from '../caller';
+import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
+import { compositionIfAny, compositionOf, enqueue, type CompositionName } from '../lookups';
+import type { Call } from '../operation';
+import { Turns } from '../turns';
+import { declaredBy, findLargePrune, needsConfirming, type Declared, type LargePrune } from './children';
+import { settleSpec, type Draft } from './drafting';
+
+const ATTEMPTS = 10;
+
+/** Calls on one replica take turns, so only those on other replicas can make an attempt stale. */
+const turns = new Turns(1);
+
+export const submissionOptions = {
+  confirmPrune: z
+    .boolean()
+    .optional()
+    .describe('Needed to drop more than half of the children, if they are more than five'),
+  ifMatch: ifMatchSchema,
+};
+
+export type Current = Composition & { spec: Spec };
+
+export interface Submission extends CompositionName {
+  confirmPrune?: boolean;
+  ifMatch?: string;
+}
+
+export interface Prepared {
+  current?: Current;
+  spec: Spec;
+  declared: Declared;
+  largePrune?: LargePrune;
+}
+
+export type Derive = (current: Current | undefined) => Draft | Promise<Draft>;
+
+export function checkWritable({ name, owner }: Composition): void {
+  if (!owner) return;
+  const where = owner.type === 'fleet' ? `the fleet "${owner.name}"` : `${owner.kind}/${owner.name} in its workspace`;
+  throw new Problem('Conflict', `composition "${name}" is read-only here: change ${where}`);
+}
+
+/** All that a submission does short of writing. `plan` stops here. */
+export async function prepare(call: Call, submission: Submission, derive: Derive): Promise<Prepared> {
+  const found = await compositionIfAny(call, submission);
+  checkIfMatch(submission.ifMatch, found && etagOf(found.id, found.generation));
+  if (found) checkWritable(found);
+  const current = found && { ...found, spec: (await readRevision(call.db, found.id, found.generation)).spec };
+  const draft = await derive(current);
+  // Only the compositions of roots have dots in their names.
+  if (!found) parseOrRefuse(z.object({ composition: nameSchema }), submission);
+  const spec = await settleSpec(call, draft, current?.spec);
+
+  const outside = targetsOf(spec).find((target) => !reaches(call.caller, target) || target.includes('\0'));
+  if (outside !== undefined) throw unknownTarget(outside);
+  const declared = await declaredBy(call, spec, submission.composition, found?.id);
+  const { maxChildren } = call.parser.limits;
+  if (declared.children.length > maxChildren) {
+    throw new Problem('TooLarge', `more than the limit of ${maxChildren} children in a composition`);
+  }
+  return { current, spec, declared, largePrune: current && (await findLargePrune(call, current, { spec, declared })) };
+}
+
+export interface Submitted {
+  /** As of this submission, even if a later one has come since. */
+  composition: Current;
+  created: boolean;
+}
+
+export function submit(
+  call: Call,
+  submission: Submission,
+  derive: Derive,
+  entry?: Partial<HistoryDraft>,
+): Promise<Submitted> {
+  const { tenant, caller } = call;
+  const { workspace, composition: name } = submission;
+  return turns.take(`${tenant.id}/${workspace}/${name}`, async () => {
+    for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+      const { current, spec, declared, largePrune } = await prepare(call, submission, derive);
+      if (largePrune && !submission.confirmPrune) throw needsConfirming(submission, largePrune);
+      const childCount = declared.children.length;
+      const draft = { tenant, workspace, name, basis: current, spec, childCount, entry };
+      const outcome = await writeRevision(call.db, { ...draft, actor: caller.name, reach: caller.scope });
+      if (outcome.result === 'stale') continue;
+      if (outcome.result === 'unchanged') return { composition: current!, created: false };
+      enqueue(call, [outcome]);
+      const generation = (current?.generation ?? 0) + 1;
+      return { composition: { ...(await compositionOf(call, submission)), generation, spec }, created: !current };
+    }
+    throw new Problem('Conflict', `composition "${name}" keeps being changed by other calls: try again`);
+  });
+}

@@ -1,0 +1,87 @@
+import { mapPaced } from '@plumbline/model';
+import type { Sql } from '../sql';
+import { linkOf } from './chain';
+import { readChainEnds, trimmedUpTo, type Link } from './head';
+import { searchHistory } from './search';
+
+const BATCH = 500;
+
+export interface Verdict {
+  intact: boolean;
+  /** How many entries were found sound, from the checkpoint on. */
+  entries: number;
+  head: Link;
+  checkpoint?: Link;
+  /** The first entry that is altered or missing. */
+  brokenAt?: number;
+  message?: string;
+}
+
+type Walk = { last: Link; fault?: { brokenAt: number; message: string } };
+
+const broken = (last: Link, brokenAt: number, what: string): Walk => ({
+  last,
+  fault: { brokenAt, message: `entry ${brokenAt} ${what}` },
+});
+
+/** Follows the chain from `start` to `end`. Each of `claims` that lies on the way must have its hash there. */
+async function walk(
+  sql: Sql,
+  tenantId: string,
+  start: Link,
+  end: number,
+  claims: Link[],
+  signal: AbortSignal,
+): Promise<Walk> {
+  const contradicted = ({ seq, hash }: Link): boolean =>
+    claims.some((claim) => claim.seq === seq && claim.hash !== hash);
+  let last = start;
+  if (contradicted(last)) return broken(last, last.seq, 'had another hash');
+  while (last.seq < end) {
+    signal.throwIfAborted();
+    const window = { above: last.seq, below: end + 1, order: 'ASC', limit: BATCH } as const;
+    const entries = await searchHistory(sql, { tenantId, scope: null }, {}, window);
+    if (entries.length === 0) return broken(last, last.seq + 1, 'is missing');
+    const first = last;
+    const links = await mapPaced(entries, (entry, i) => linkOf((entries[i - 1] ?? first).hash, entry));
+    for (const [i, entry] of entries.entries()) {
+      if (entry.seq !== last.seq + 1) return broken(last, last.seq + 1, 'is missing');
+      if (entry.hash !== links[i]) return broken(last, entry.seq, 'was altered');
+      if (contradicted(entry)) return broken(last, entry.seq, 'had another hash: it or an earlier one was rewritten');
+      last = entry;
+    }
+  }
+  return { last };
+}
+
+/** Entries past the head were not appended by `append_history`. One statement, so that a real append cannot look so. */
+async function firstStray(sql: Sql, tenantId: string): Promise<number | undefined> {
+  const [stray] = await sql.query<{ seq: string }>(
+    `SELECT seq FROM history WHERE tenant_id = $1
+       AND seq > coalesce((SELECT seq FROM history_heads WHERE tenant_id = $1), 0) ORDER BY seq LIMIT 1`,
+    [tenantId],
+  );
+  return stray && Number(stray.seq);
+}
+
+/** Recomputes the chain up to the present head. `earlier` is a head that the caller kept. */
+export async function verifyHistory(
+  sql: Sql,
+  tenantId: string,
+  earlier: Link | undefined,
+  signal: AbortSignal,
+): Promise<Verdict> {
+  const { head, checkpoint } = await readChainEnds(sql, tenantId);
+  if (earlier && earlier.seq < checkpoint.seq) throw trimmedUpTo(checkpoint);
+  const claims = earlier ? [head, earlier] : [head];
+  const end = Math.max(...claims.map(({ seq }) => seq));
+  const walked = await walk(sql, tenantId, checkpoint, end, claims, signal);
+  // Retention may have removed entries from under the walk.
+  if (walked.fault && (await readChainEnds(sql, tenantId)).checkpoint.seq > walked.last.seq) {
+    return verifyHistory(sql, tenantId, earlier, signal);
+  }
+  const stray = walked.fault ? undefined : await firstStray(sql, tenantId);
+  const { last, fault } = stray === undefined ? walked : broken(walked.last, stray, 'lies beyond the head');
+  const entries = last.seq - checkpoint.seq;
+  return { intact: !fault, entries, head, checkpoint: checkpoint.seq > 0 ? checkpoint : undefined, ...fault };
+}

@@ -1,0 +1,95 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Database } from './database';
+import { appendHistory } from './history/append';
+import type { Sql } from './sql';
+import { compositionsTouching, triggerCompositions, type Triggered } from './triggers';
+
+const INTENT_POLL_MS = 25;
+
+export interface Pause {
+  since: string;
+  until: string | null;
+  reason: string;
+}
+
+/** A workspace or, with `composition`, a composition. `id` is that of the one which is paused. */
+export interface Pausable {
+  tenantId: string;
+  id: string;
+  workspace: string;
+  composition?: string;
+}
+
+const inForce = (row: string): string => `${row}.paused_at IS NOT NULL AND coalesce(${row}.paused_until > now(), true)`;
+
+/** SQL for the pause of a row as a `Pause`, or NULL where none is in force. */
+export function pauseOf(row: string): string {
+  return `CASE WHEN ${inForce(row)} THEN
+    json_build_object('since', ${row}.paused_at, 'until', ${row}.paused_until, 'reason', ${row}.pause_reason) END`;
+}
+
+const tableOf = ({ composition }: Pausable): string => (composition ? 'compositions' : 'workspaces');
+
+async function triggerAffected(tx: Sql, { id, composition }: Pausable): Promise<Triggered[]> {
+  return triggerCompositions(tx, composition ? [id] : await compositionsTouching(tx, [id]));
+}
+
+/** A pause that is in force keeps its start, and takes the new end and reason. */
+export function pause(
+  db: Database,
+  subject: Pausable,
+  { ms, reason, actor }: { ms?: number; reason: string; actor: string },
+): Promise<Triggered[]> {
+  const { tenantId, id, workspace, composition } = subject;
+  return db.transaction(async (tx) => {
+    const until = `now() + $2 * interval '1 millisecond'`;
+    const paused = await tx.query<{ pausedUntil: Date | null }>(
+      `UPDATE ${tableOf(subject)} p SET paused_at = CASE WHEN ${inForce('p')} THEN paused_at ELSE now() END,
+         paused_until = ${until}, resumed_at = ${until}, pause_reason = $3
+       WHERE id = $1 RETURNING paused_until`,
+      [id, ms, reason],
+    );
+    const triggered = await triggerAffected(tx, subject);
+    const drafts = paused.map(({ pausedUntil }) => {
+      const message = pausedUntil ? `${reason} (until ${pausedUntil.toISOString()})` : reason;
+      return { type: 'pause.started', workspace, composition, actor, message };
+    });
+    await appendHistory(tx, tenantId, drafts);
+    return triggered;
+  });
+}
+
+/** A pause that has run out is left to the composer, which records its end. */
+export function resume(db: Database, subject: Pausable, actor: string): Promise<Triggered[]> {
+  const { tenantId, id, workspace, composition } = subject;
+  return db.transaction(async (tx) => {
+    const resumed = await tx.query(
+      `UPDATE ${tableOf(subject)} p SET paused_at = NULL, paused_until = NULL, pause_reason = NULL, resumed_at = now()
+       WHERE id = $1 AND ${inForce('p')} RETURNING id`,
+      [id],
+    );
+    if (resumed.length === 0) return [];
+    const triggered = await triggerAffected(tx, subject);
+    await appendHistory(tx, tenantId, [{ type: 'pause.ended', workspace, composition, actor, message: 'resumed' }]);
+    return triggered;
+  });
+}
+
+/** Waits for the writes that were recorded before the pause to finish or expire. A resume ends the wait too. */
+export async function awaitIntents(db: Database, subject: Pausable, signal: AbortSignal): Promise<void> {
+  const affected = subject.composition
+    ? 'composition_id = $1'
+    : '(target_id = $1 OR composition_id = ANY(ARRAY(SELECT id FROM compositions WHERE workspace_id = $1)))';
+  const pending = `SELECT 1 FROM ${tableOf(subject)} p WHERE id = $1 AND ${inForce('p')}
+    AND EXISTS (SELECT FROM children WHERE ${affected} AND intent_until > now())`;
+  while ((await db.query(pending, [subject.id])).length > 0) await sleep(INTENT_POLL_MS, undefined, { signal });
+}
+
+/** Pauses each workspace that has no open-ended pause, and returns how many those were. */
+export async function pauseAllWorkspaces(db: Database, reason: string, actor: string): Promise<number> {
+  const workspaces = await db.query<Pausable>(
+    'SELECT tenant_id, id, name AS workspace FROM workspaces WHERE paused_at IS NULL OR paused_until IS NOT NULL',
+  );
+  for (const workspace of workspaces) await pause(db, workspace, { reason, actor });
+  return workspaces.length;
+}

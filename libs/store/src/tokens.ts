@@ -1,0 +1,78 @@
+import { randomUUID } from 'node:crypto';
+import { Problem } from '@plumbline/model';
+import type { Database } from './database';
+import { appendHistory } from './history/append';
+import { jsonParameter } from './sql';
+import { lockTenant, type Tenant } from './tenants';
+
+const MAX_TOKENS = 1000;
+
+export type Role = 'viewer' | 'editor' | 'owner';
+
+export interface Token {
+  id: string;
+  name: string;
+  role: Role;
+  /** The names of the workspaces that it reaches; null for all. */
+  workspaces: string[] | null;
+  expiresAt: Date | null;
+  createdAt: Date;
+}
+
+/** Expiry goes by the database's clock, so that all replicas agree. */
+export async function findLiveToken(db: Database, hash: string): Promise<{ token: Token; tenant: Tenant } | undefined> {
+  type Row = Token & { tenantId: string; tenantName: string; limits: Tenant['limits']; tenantCreatedAt: Date };
+  const [row] = await db.prepared<Row>(
+    'token',
+    `SELECT k.id, k.name, k.role, k.workspaces, k.expires_at, k.created_at,
+       k.tenant_id, t.name AS tenant_name, t.limits, t.created_at AS tenant_created_at
+     FROM tokens k JOIN tenants t ON t.id = k.tenant_id
+     WHERE k.hash = $1 AND (k.expires_at IS NULL OR k.expires_at > now())`,
+    [hash],
+  );
+  if (!row) return undefined;
+  const { tenantId, tenantName, limits, tenantCreatedAt, ...token } = row;
+  return { token, tenant: { id: tenantId, name: tenantName, limits, createdAt: tenantCreatedAt } };
+}
+
+export async function listTokens(db: Database, tenantId: string): Promise<Token[]> {
+  const omit = { hash: true, tenantId: true } as const;
+  return (await db.prisma.token.findMany({ omit, where: { tenantId } })) as Token[];
+}
+
+export function createToken(
+  db: Database,
+  tenantId: string,
+  { name, role, workspaces, expiresAt, hash }: Omit<Token, 'id' | 'createdAt'> & { hash: string },
+  actor: string,
+): Promise<Token> {
+  return db.transaction(async (tx) => {
+    await lockTenant(tx, tenantId);
+    const others = await tx.query<{ name: string }>('SELECT name FROM tokens WHERE tenant_id = $1', [tenantId]);
+    if (others.some((other) => other.name === name)) {
+      throw new Problem('Conflict', `a token named "${name}" exists: revoke it, or choose another name`);
+    }
+    if (others.length >= MAX_TOKENS) {
+      throw new Problem('Conflict', `the tenant is at the limit of ${MAX_TOKENS} tokens: revoke unused ones`);
+    }
+    const [token] = await tx.query<Token>(
+      `INSERT INTO tokens (id, tenant_id, name, role, workspaces, expires_at, hash) VALUES ($1, $2, $3, $4, $5, $6, $7)
+       RETURNING id, name, role, workspaces, expires_at, created_at`,
+      [randomUUID(), tenantId, name, role, jsonParameter(workspaces), expiresAt, hash],
+    );
+    const message = `token ${name}: ${role} of ${workspaces?.join(', ') ?? 'all workspaces'}`;
+    await appendHistory(tx, tenantId, [{ type: 'token.created', actor, message }]);
+    return token!;
+  });
+}
+
+export function revokeToken(db: Database, tenantId: string, id: string, actor: string): Promise<void> {
+  return db.transaction(async (tx) => {
+    const revoked = await tx.query<Token>('DELETE FROM tokens WHERE tenant_id = $1 AND id = $2 RETURNING name', [
+      tenantId,
+      id,
+    ]);
+    const drafts = revoked.map(({ name }) => ({ type: 'token.revoked', actor, message: `token ${name}` }));
+    await appendHistory(tx, tenantId, drafts);
+  });
+}
