@@ -1,19 +1,7 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
-import { Command } from 'commander';
+import { loadServer, SERVER_VERBS } from './bundles';
+import { runClient } from './program';
 
-const load = createRequire(__filename);
-if (['serve', 'migrate', 'rekey'].includes(process.argv[2] ?? '')) load('./server.js');
-else {
-  const program = new Command('plumbline');
-  program
-    .command('dev')
-    .option('--dir <folder>', 'where state is kept', '.plumbline')
-    .option('--port <number>', "the service's port", Number, 8080)
-    .option('--servers-only')
-    .action(async (options) => {
-      await (load('./dev.js') as typeof import('./dev/main')).dev(options);
-      process.exit();
-    });
-  void program.parseAsync();
-}
+const args = process.argv.slice(2);
+if (Object.hasOwn(SERVER_VERBS, args[0] ?? '')) loadServer();
+else void runClient(args);

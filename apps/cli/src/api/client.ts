@@ -1,0 +1,100 @@
+// The REST API over node:http. The global fetch takes as long to load as Node takes to start.
+import type { IncomingMessage } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ApiFailure, unreachable } from './failures';
+
+export type Query = Record<string, string | number | boolean | string[] | undefined>;
+
+export interface Call {
+  query?: Query;
+  /** Bytes are sent as YAML, and anything else as JSON. */
+  body?: Uint8Array | object;
+  headers?: Record<string, string>;
+  signal?: AbortSignal;
+}
+
+const SILENCE_MS = 120_000;
+const RETRIES_WHEN_TOO_FAST = 5;
+
+export class Client {
+  constructor(
+    readonly base: URL,
+    private readonly token: string,
+  ) {}
+
+  /** A successful response, with its body unread. Anything else is thrown as a Failure. */
+  async open(method: string, route: string, call: Call = {}): Promise<IncomingMessage> {
+    for (let retries = 0; ; retries++) {
+      const response = await this.exchange(method, route, call).catch((error) => this.lost(error));
+      const status = response.statusCode ?? 0;
+      if (status < 300) return response;
+      const failure = new ApiFailure(status, await this.read(response), route);
+      if (status !== 429 || retries === RETRIES_WHEN_TOO_FAST) throw failure;
+      await sleep(Math.min(Number(response.headers['retry-after']) || 1, 10) * 1000, null, { signal: call.signal });
+    }
+  }
+
+  async send<T>(method: string, route: string, call?: Call): Promise<T> {
+    const response = await this.open(method, route, call);
+    const body = await this.read(response);
+    if (body && !response.headers['content-type']?.includes('json')) throw new ApiFailure(200, body, route);
+    return JSON.parse(body || '{}') as T;
+  }
+
+  /** Undefined where there is no such thing. */
+  async find<T>(route: string, call?: Call): Promise<T | undefined> {
+    return this.send<T>('GET', route, call).catch((error: unknown) => {
+      if (error instanceof ApiFailure && error.isNotFound) return undefined;
+      throw error;
+    });
+  }
+
+  /** The items of a list, up to `limit`. A page is fetched when it is reached. */
+  async *items<T>(route: string, query: Query = {}, limit = Infinity): AsyncGenerator<T> {
+    let pageToken: string | undefined;
+    let left = limit;
+    do {
+      const page = await this.send<{ items: T[]; nextPageToken?: string }>('GET', route, {
+        query: { ...query, pageSize: Math.min(left, 1000), pageToken },
+      });
+      yield* page.items;
+      left -= page.items.length;
+      pageToken = page.nextPageToken;
+    } while (pageToken && left > 0);
+  }
+
+  async list<T>(route: string, query?: Query, limit?: number): Promise<T[]> {
+    const all: T[] = [];
+    for await (const item of this.items<T>(route, query, limit)) all.push(item);
+    return all;
+  }
+
+  lost(error: unknown): never {
+    throw unreachable(this.base, error);
+  }
+
+  private read(response: IncomingMessage): Promise<string> {
+    return text(response).catch((error) => this.lost(error));
+  }
+
+  private async exchange(method: string, route: string, call: Call): Promise<IncomingMessage> {
+    const url = new URL(this.base.pathname.replace(/\/$/, '') + route, this.base.origin);
+    for (const [name, values] of Object.entries(call.query ?? {})) {
+      for (const value of [values ?? []].flat()) url.searchParams.append(name, String(value));
+    }
+    const { body, signal } = call;
+    const isBytes = body instanceof Uint8Array;
+    const payload = isBytes ? body : Buffer.from(JSON.stringify(body) ?? '');
+    const headers = {
+      authorization: `Bearer ${this.token}`,
+      ...(body && { 'content-type': `application/${isBytes ? 'yaml' : 'json'}`, 'content-length': payload.length }),
+      ...call.headers,
+    };
+    const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
+    return new Promise((resolve, reject) => {
+      const sent = request(url, { method, headers, signal, timeout: SILENCE_MS }, resolve).on('error', reject);
+      sent.on('timeout', () => sent.destroy(new Error(`no answer for ${SILENCE_MS / 1000} s`))).end(body && payload);
+    });
+  }
+}

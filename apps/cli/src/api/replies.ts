@@ -1,0 +1,80 @@
+// The parts of the API's replies that the client reads. JSON and YAML output shows a reply whole.
+import type { ChildRef, CompositionStatus, Condition, Mode } from '@plumbline/model';
+
+export interface Tenant {
+  name: string;
+  limits: { workspaces?: number; children?: number; requestsPerSecond?: number };
+  createdAt: string;
+}
+
+export interface Token {
+  id: string;
+  name: string;
+  role: string;
+  workspaces?: string[];
+  expiresAt?: string;
+  createdAt: string;
+}
+
+export interface Workspace {
+  name: string;
+  server: string;
+  path?: string;
+  labels: Record<string, string>;
+  createdAt: string;
+  status: { conditions: Condition[]; credentialExpiresAt?: string };
+}
+
+export interface Composition {
+  name: string;
+  workspace: string;
+  generation: number;
+  mode: Mode;
+  childCount: number;
+  owner?: { type: string; name: string };
+  deletion?: string;
+  createdAt: string;
+  status: CompositionStatus;
+}
+
+export interface Child extends ChildRef {
+  state: string;
+  ready: boolean;
+  message?: string;
+  drift?: string;
+}
+
+export interface Revision {
+  generation: number;
+  actor: string;
+  source?: string;
+  createdAt: string;
+}
+
+export interface Blueprint {
+  name: string;
+  version: number;
+  actor: string;
+  createdAt: string;
+}
+
+export interface Verdict {
+  intact: boolean;
+  entries: number;
+  head: { seq: number; hash: string };
+  brokenAt?: number;
+  message?: string;
+}
+
+export interface Publication {
+  blueprint: string;
+  version: number;
+  overridable?: string[];
+  targets?: string[];
+}
+
+export interface Fleet {
+  name: string;
+  generation: number;
+  status?: { members?: { workspace: string; state: string; message?: string }[] };
+}

@@ -1,0 +1,23 @@
+// The other bundles in dist/. They are loaded by path and on demand, so that client verbs start quickly.
+import { createRequire } from 'node:module';
+
+const load = createRequire(__filename);
+
+export const SERVER_VERBS = {
+  serve: 'run the service',
+  migrate: "bring the database's tables up to date",
+  rekey: 'encrypt all stored data again under the first key',
+};
+
+/** The server reads this process's arguments, and takes over its signals and its exit code. */
+export function loadServer(): void {
+  load('./server.js');
+}
+
+export function loadDev(): typeof import('./dev/main') {
+  return load('./dev.js') as typeof import('./dev/main');
+}
+
+export function packageVersion(): string {
+  return (load('../package.json') as { version: string }).version;
+}

@@ -1,0 +1,43 @@
+// How values look in a table.
+import type { ChildRef, Condition, Json } from '@plumbline/model';
+
+export const SHORT_ID_LENGTH = 8;
+const MAX_VALUE_LENGTH = 40;
+const UNITS = { d: 86_400, h: 3600, m: 60 };
+
+export function ageOf(time: Date, now = Date.now()): string {
+  const seconds = Math.max(0, Math.floor((now - time.getTime()) / 1000));
+  const [unit, size] = Object.entries(UNITS).find(([, length]) => seconds >= 2 * length) ?? ['s', 1];
+  return `${Math.floor(seconds / size)}${unit}`;
+}
+
+export function shortId(id: string): string {
+  return id.slice(0, SHORT_ID_LENGTH);
+}
+
+/** As JSON, so that `"5"` is not taken for `5`. */
+export function valueText(value: Json | undefined): string {
+  return JSON.stringify(value) ?? '<none>';
+}
+
+export function shortened(text: string): string {
+  return text.length > MAX_VALUE_LENGTH ? `${text.slice(0, MAX_VALUE_LENGTH - 1).toWellFormed()}…` : text;
+}
+
+/** `Deployment/shop/web`, after its workspace where that is not `home`. */
+export function childName({ workspace, kind, namespace, name }: ChildRef, home?: string): string {
+  return (home && workspace !== home ? `${workspace}:` : '') + [kind, namespace, name].filter(Boolean).join('/');
+}
+
+export function conditionOf(thing: { status: { conditions: Condition[] } }, type: string): Condition | undefined {
+  return thing.status.conditions.find((condition) => condition.type === type);
+}
+
+/** `True`, or the reason why not. */
+export function verdictOf(condition: Condition | undefined): string | undefined {
+  return condition && (condition.status === 'True' ? 'True' : `${condition.status} (${condition.reason})`);
+}
+
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : plural}`;
+}

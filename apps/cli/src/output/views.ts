@@ -1,0 +1,80 @@
+// The columns of each thing that `get` lists.
+import type * as reply from '../api/replies';
+import { childName, conditionOf, shortId, verdictOf } from './cells';
+import type { Row } from './print';
+
+const age = (createdAt: string): Row => ({ age: new Date(createdAt) });
+const labelText = (labels: Record<string, string>): string | undefined =>
+  Object.entries(labels)
+    .map((pair) => pair.join('='))
+    .join(',') || undefined;
+
+export function tenantRow({ name, limits, createdAt }: reply.Tenant): Row {
+  const { workspaces, children, requestsPerSecond } = limits;
+  return {
+    name,
+    'max workspaces': workspaces,
+    'max children': children,
+    'max rate': requestsPerSecond,
+    ...age(createdAt),
+  };
+}
+
+export function tokenRow({ name, role, workspaces, expiresAt, createdAt }: reply.Token): Row {
+  return { name, role, workspaces: workspaces?.join(',') ?? '*', expires: expiresAt, ...age(createdAt) };
+}
+
+export function workspaceRow(workspace: reply.Workspace): Row {
+  const { name, server, path, labels, status, createdAt } = workspace;
+  return {
+    name,
+    reachable: verdictOf(conditionOf(workspace, 'Reachable')),
+    paused: conditionOf(workspace, 'Paused')?.status,
+    server: path ? `${server} ${path}` : server,
+    expires: status.credentialExpiresAt,
+    labels: labelText(labels),
+    ...age(createdAt),
+  };
+}
+
+export function compositionRow(composition: reply.Composition): Row {
+  const { name, generation, mode, childCount, deletion, createdAt } = composition;
+  const ready = conditionOf(composition, 'Ready');
+  // What an earlier generation achieved says nothing of this one.
+  const readiness = ready?.observedGeneration === generation ? verdictOf(ready) : 'False (Progressing)';
+  return {
+    ...{ name, generation, mode, children: childCount },
+    ready: deletion ? 'False (Deleting)' : readiness,
+    drift: conditionOf(composition, 'ComponentDrift')?.reason,
+    paused: conditionOf(composition, 'Paused')?.status,
+    ...age(createdAt),
+  };
+}
+
+export function childRow(child: reply.Child, home?: string): Row {
+  const { state, ready, drift, message } = child;
+  return {
+    child: childName(child, home),
+    state,
+    ready: ready ? 'True' : 'False',
+    drift: drift && shortId(drift),
+    message,
+  };
+}
+
+export function revisionRow({ generation, actor, source, createdAt }: reply.Revision): Row {
+  return { generation, ...age(createdAt), actor, source };
+}
+
+export function blueprintRow({ name, version, actor, createdAt }: reply.Blueprint): Row {
+  return { name, version, actor, ...age(createdAt) };
+}
+
+export function publicationRow({ blueprint, version, overridable, targets }: reply.Publication): Row {
+  return {
+    blueprint,
+    version,
+    overridable: overridable?.join(',') || undefined,
+    targets: targets?.join(',') || undefined,
+  };
+}

@@ -1,0 +1,38 @@
+import type { Command } from 'commander';
+import type { Condition } from '@plumbline/model';
+import { confirm, yesOption } from '../input/confirm';
+import { note } from '../output/terminal';
+import { openSession } from '../session';
+import { timeoutOption, waitFor, waitOption, type WaitOptions } from './wait';
+
+async function remove(
+  name: string,
+  { orphan, yes, wait, timeout }: WaitOptions & { orphan?: boolean; yes?: boolean },
+  command: Command,
+): Promise<void> {
+  const session = openSession(command);
+  const route = session.composition(name);
+  const fate = orphan ? 'leaves its children in place' : 'deletes its children';
+  await confirm(`This deletes ${name} from workspace ${session.chosen.workspace}, and ${fate}.`, yes);
+  await session.api.send('DELETE', route, { query: { children: orphan ? 'orphan' : undefined } });
+  if (!wait) return note(`${name} is being deleted. It is gone once its children are ${orphan ? 'released' : 'gone'}.`);
+  await waitFor(name, timeout, async (signal) => {
+    const page = await session.api.find<{ items: Condition[] }>(`${route}/conditions`, { signal });
+    if (!page) return { done: `${name} is deleted.` };
+    const holdUp =
+      page.items.find(({ type, status }) => type === 'Paused' && status === 'True') ??
+      page.items.find(({ type, status }) => type === 'Applied' && status === 'False');
+    return { waiting: holdUp?.message ?? 'its children are being deleted' };
+  });
+}
+
+export function addDelete(program: Command): void {
+  program
+    .command('delete <name>')
+    .description('delete a composition and its children')
+    .option('--orphan', "leave the children in place, without Plumbline's marks")
+    .addOption(yesOption())
+    .addOption(Object.assign(waitOption(), { description: 'wait until it is gone' }))
+    .addOption(timeoutOption())
+    .action(remove);
+}

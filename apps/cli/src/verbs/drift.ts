@@ -1,0 +1,105 @@
+import { Option, type Command } from 'commander';
+import type { DriftRecord, Override } from '@plumbline/model';
+import { repeated } from '../arguments';
+import { EXIT, refusal } from '../failure';
+import { childName, SHORT_ID_LENGTH, shortened, shortId, valueText } from '../output/cells';
+import { printedData, printList, tableOf, type Row, type View } from '../output/print';
+import { note, printable, write } from '../output/terminal';
+import { openSession, segment, type Session } from '../session';
+import { listFiltered, queryOf, withFilters, type FilterOptions } from './filters';
+
+const STANDING = ['open', 'contested', 'blocked'];
+const UUID_LENGTH = 36;
+
+/** A row for each change. A table is kept narrow, and CSV is whole. */
+function viewOf(session: Session, everywhere: boolean): View<DriftRecord> {
+  const rows = ({ id, detectedAt, workspace, composition, child, changes, state }: DriftRecord): Row[] =>
+    changes.map(({ path, expected, found, manager }) =>
+      session.output === 'csv'
+        ? {
+            ...{ id, detectedAt, workspace, composition, child: childName(child, workspace), path },
+            ...{ expected: JSON.stringify(expected), found: JSON.stringify(found), manager, state },
+          }
+        : {
+            ...{ id: shortId(id), age: new Date(detectedAt), ...(everywhere && { workspace }) },
+            ...{ child: childName({ ...child, namespace: undefined }, workspace), path },
+            ...{ expected: shortened(valueText(expected)), found: shortened(valueText(found)), manager, state },
+          },
+    );
+  return { rows, none: 'No drift matches.' };
+}
+
+/** Tables show the start of an id, and that is enough where it is unique. */
+async function routeOf(session: Session, id: string): Promise<string> {
+  const records = `${session.tenant()}/drift`;
+  if (id.length >= UUID_LENGTH) return `${records}/${segment(id)}`;
+  const matches: string[] = [];
+  for await (const record of session.api.items<DriftRecord>(records)) {
+    if (id && record.id.startsWith(id)) matches.push(record.id);
+    // What a table shows is too long to repeat by chance, so the search can end.
+    if (matches.length === (id.length < SHORT_ID_LENGTH ? 2 : 1)) break;
+  }
+  if (matches.length === 1) return `${records}/${matches[0]}`;
+  const fault = matches.length === 0 ? 'No drift record has' : 'Several drift records have';
+  throw refusal(`${fault} an id that starts with "${id}".`, 'Take the id from `plumbline drift`.');
+}
+
+async function showRecord(session: Session, id: string): Promise<DriftRecord> {
+  const record = await session.api.send<DriftRecord>('GET', await routeOf(session, id));
+  if (session.output !== 'table') {
+    await printList(session.output, [record], viewOf(session, true), record);
+    return record;
+  }
+  const { workspace, composition, child, state, detectedAt, closedAt, message, changes } = record;
+  const facts = { id: record.id, composition: `${workspace}/${composition}`, child: childName(child, workspace) };
+  const lines = Object.entries({ ...facts, state, detected: detectedAt, closed: closedAt, message })
+    .filter(([, value]) => value)
+    .map(([name, value]) => `${`${name}:`.padEnd(13)}${printable(`${value}`)}\n`);
+  const rows = changes.map(({ path, change, manager, expected, found }) => ({
+    ...{ path, change, manager },
+    ...{ expected: valueText(expected), found: valueText(found) },
+  }));
+  await write(`${lines.join('')}\n${await tableOf(rows)}`);
+  return record;
+}
+
+async function drift(
+  id: string | undefined,
+  options: FilterOptions & { state?: string[]; exitCode?: boolean },
+  command: Command,
+): Promise<void> {
+  const session = openSession(command);
+  // Closed records stay for ever, and would fail a pipeline for ever.
+  const state = options.state ?? (options.exitCode ? STANDING : undefined);
+  let records: DriftRecord[];
+  if (id === undefined) {
+    const query = queryOf(session, options);
+    records = await listFiltered(session, 'drift', { ...query, state }, options.limit);
+    await printList(session.output, records, viewOf(session, !query.workspace));
+  } else {
+    records = [await showRecord(session, id)];
+  }
+  if (options.exitCode && records.some((record) => state?.includes(record.state))) process.exitCode = EXIT.differs;
+}
+
+async function accept(id: string, options: { path?: string[]; reason: string }, command: Command): Promise<void> {
+  const session = openSession(command);
+  const route = `${await routeOf(session, id)}/accept`;
+  const body = { paths: options.path, reason: options.reason };
+  const reply = await session.api.send<{ generation: number; override: Override }>('POST', route, { body });
+  note(`The edit is now an override, in generation ${reply.generation}. It lapses when the manifests change its path.`);
+  await printedData(session.output, reply);
+}
+
+export function addDrift(program: Command): void {
+  withFilters(program.command('drift [id]').description('list edits, newest first, or show one in full'))
+    .addOption(new Option('--state <state>', 'open, reverted, contested, blocked or resolved').argParser(repeated))
+    .option('--exit-code', 'exit with 1 if any is listed; without --state, list only drift that stands')
+    .action(drift);
+  program
+    .command('accept <id>')
+    .description('keep an edit, as an override')
+    .requiredOption('--reason <text>', 'why, for the history')
+    .option('--path <path>', 'only this path of the edit; may be repeated', repeated)
+    .action(accept);
+}

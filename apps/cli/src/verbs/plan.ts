@@ -1,0 +1,72 @@
+import type { Command } from 'commander';
+import type { Plan, PlanItem } from '@plumbline/model';
+import { EXIT, refusal } from '../failure';
+import { childName, counted, valueText } from '../output/cells';
+import { printList, type View } from '../output/print';
+import { colorsFor, note, printable, write } from '../output/terminal';
+import { openSession } from '../session';
+import { submit, withSubmissionOptions, type SubmissionOptions } from './submission';
+
+type Action = PlanItem['action'];
+
+/** In the order of the summary. */
+const ACTIONS: Record<Action, { sign: string; color: 'green' | 'yellow' | 'red' | 'dim'; tally: string }> = {
+  create: { sign: '+', color: 'green', tally: 'to create' },
+  update: { sign: '~', color: 'yellow', tally: 'to update' },
+  adopt: { sign: '>', color: 'yellow', tally: 'to adopt' },
+  prune: { sign: '-', color: 'red', tally: 'to prune' },
+  release: { sign: '<', color: 'yellow', tally: 'to release' },
+  conflict: { sign: '!', color: 'red', tally: 'in conflict' },
+  invalid: { sign: '!', color: 'red', tally: 'invalid' },
+  unknown: { sign: '?', color: 'yellow', tally: 'not yet known' },
+  skip: { sign: ' ', color: 'dim', tally: 'skipped' },
+  unchanged: { sign: ' ', color: 'dim', tally: 'unchanged' },
+};
+
+const CSV: View<PlanItem> = {
+  rows: ({ child, action, restartsPods, message, changes }) =>
+    (changes.length > 0 ? changes : [undefined]).map((change) => ({
+      ...{ workspace: child.workspace, child: childName(child), action, restartsPods, message },
+      ...{ path: change?.path, from: JSON.stringify(change?.found), to: JSON.stringify(change?.expected) },
+    })),
+};
+
+function linesOf({ child, action, restartsPods, message, changes }: PlanItem, home?: string): string[] {
+  if (action === 'unchanged' && !message) return [];
+  const { sign, color } = ACTIONS[action];
+  const heading = `${sign} ${childName(child, home)}  ${action}${restartsPods ? ', restarts pods' : ''}`;
+  const details = changes.map(({ path, found, expected }) => `${path}  ${valueText(found)} -> ${valueText(expected)}`);
+  return [
+    colorsFor(process.stdout)[color](printable(heading)),
+    ...[...details, ...(message ? [message] : [])].map((detail) => `    ${printable(detail)}`),
+  ];
+}
+
+export function planText({ items }: Plan, home?: string): string {
+  const tallies = Object.entries(ACTIONS).flatMap(([action, { tally }]) => {
+    const count = items.filter((item) => item.action === action).length;
+    return count > 0 ? [`${count} ${tally}`] : [];
+  });
+  return `${[...items.flatMap((item) => linesOf(item, home)), tallies.join(', ')].join('\n')}\n`;
+}
+
+async function plan(name: string, options: SubmissionOptions, command: Command): Promise<void> {
+  const session = openSession(command);
+  const result = await submit<Plan>(session, 'POST', `${session.composition(name)}/plan`, options);
+  if (session.output === 'table') await write(planText(result, session.chosen.workspace));
+  else await printList(session.output, result.items, CSV, result);
+
+  if (result.needsConfirmPrune && !options.confirmPrune) {
+    note('This drops more than half of the children, so `apply` needs --confirm-prune.');
+  }
+  const refused = result.items.filter(({ action }) => action === 'invalid' || action === 'conflict');
+  if (refused.length > 0) {
+    const message = `${counted(refused.length, 'child', 'children')} cannot be applied.`;
+    throw refusal(message, 'The plan gives the cause for each. To take over objects that exist, add --adopt.');
+  }
+  if (result.items.some(({ action }) => action !== 'unchanged' && action !== 'skip')) process.exitCode = EXIT.differs;
+}
+
+export function addPlan(program: Command): void {
+  withSubmissionOptions(program.command('plan').alias('diff').description('show what apply would change')).action(plan);
+}

@@ -1,0 +1,46 @@
+import { Option, type Command } from 'commander';
+import type { Token } from '../api/replies';
+import { futureTime, repeated } from '../arguments';
+import { refusal } from '../failure';
+import { printedData } from '../output/print';
+import { note, printable, write } from '../output/terminal';
+import { openSession, segment, type Session } from '../session';
+
+async function create(
+  name: string,
+  { role, only, expires }: { role: string; only?: string[]; expires?: string },
+  command: Command,
+): Promise<void> {
+  const session = openSession(command);
+  const body = { name, role, workspaces: only, expiresAt: expires };
+  const created = await session.api.send<{ token: string }>('POST', `${session.tenant()}/tokens`, { body });
+  note(`Token ${name} has the role ${role} in ${only?.join(', ') ?? 'every workspace'}. It is shown only this once.`);
+  if (!(await printedData(session.output, created))) await write(`${printable(created.token)}\n`);
+}
+
+/** The API knows a token by its id, and people by its name. */
+export async function findToken(session: Session, name: string): Promise<Token> {
+  const tokens = await session.api.list<Token>(`${session.tenant()}/tokens`);
+  const token = tokens.find((one) => one.name === name || one.id === name);
+  if (!token) throw refusal(`There is no token "${name}".`, '`plumbline get tokens` lists them.');
+  return token;
+}
+
+async function revoke(name: string, _: object, command: Command): Promise<void> {
+  const session = openSession(command);
+  const token = await findToken(session, name);
+  await session.api.send('DELETE', `${session.tenant()}/tokens/${segment(token.id)}`);
+  note(`Token ${token.name} is revoked.`);
+}
+
+export function addToken(program: Command): void {
+  const token = program.command('token').description("create or revoke a tenant's token");
+  token
+    .command('create <name>')
+    .description('create a token, and print it')
+    .addOption(new Option('--role <role>', 'what it may do').choices(['viewer', 'editor', 'owner']).default('viewer'))
+    .option('--only <workspace>', 'limit it to this workspace; may be repeated', repeated)
+    .option('--expires <time>', 'end it at this time, or after this long, such as 720h', futureTime)
+    .action(create);
+  token.command('revoke <name>').description('end a token at once').action(revoke);
+}

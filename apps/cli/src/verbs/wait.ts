@@ -1,0 +1,97 @@
+// `--wait`: following a rollout or a deletion to its end.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Option } from 'commander';
+import type { Condition } from '@plumbline/model';
+import { isPassing } from '../api/failures';
+import { milliseconds } from '../arguments';
+import { EXIT, Failure } from '../failure';
+import { startProgress } from '../output/progress';
+import { note } from '../output/terminal';
+import type { Session } from '../session';
+
+export interface WaitOptions {
+  wait?: 'ready' | 'applied';
+  timeout: number;
+}
+
+/** Either the end, or what is still awaited. */
+export type Outlook = { done: string } | { waiting: string };
+
+export const waitOption = (): Option =>
+  new Option('--wait [state]', 'wait until the composition is ready, or only applied').choices(['ready', 'applied']);
+
+export const timeoutOption = (): Option =>
+  new Option('--timeout <duration>', 'how long --wait waits').argParser(milliseconds).default(300_000, '5m');
+
+/** Asks until the answer is the end. A service that is briefly away is waited for too. */
+export async function waitFor(
+  name: string,
+  timeoutMs: number,
+  look: (signal: AbortSignal) => Promise<Outlook>,
+): Promise<void> {
+  const signal = AbortSignal.timeout(Math.min(Math.ceil(timeoutMs), 2 ** 31 - 1));
+  const progress = await startProgress(`Waiting for ${name}`);
+  let waiting = 'the service has not answered';
+  let lost: Failure | undefined;
+  try {
+    for (let delay = 50; !signal.aborted; delay = Math.min(delay * 1.5, 1000)) {
+      try {
+        const outlook = await look(signal);
+        if ('done' in outlook) return (progress.end(), note(outlook.done));
+        [waiting, lost] = [outlook.waiting, undefined];
+      } catch (error) {
+        if (signal.aborted) break;
+        if (!isPassing(error)) throw error;
+        lost = error;
+      }
+      progress.show(`Waiting for ${name}: ${lost?.message ?? waiting}`);
+      await sleep(delay, null, { signal }).catch(() => undefined);
+    }
+  } finally {
+    progress.end();
+  }
+  const advice = `The work goes on. See \`plumbline status ${name}\`, or give a longer --timeout.`;
+  throw lost ?? new Failure(EXIT.unfinished, `Timed out waiting for ${name}: ${waiting}`, advice);
+}
+
+/** Throws where waiting for this generation can no longer succeed. */
+export function judge(name: string, generation: number, goal: 'ready' | 'applied', conditions: Condition[]): Outlook {
+  const newest = Math.max(...conditions.map(({ observedGeneration = 0 }) => observedGeneration));
+  if (newest > generation) {
+    const advice = `See who submitted it with \`plumbline get revisions ${name}\`.`;
+    throw new Failure(EXIT.unfinished, `Generation ${generation} of ${name} is superseded by ${newest}.`, advice);
+  }
+  const current = (type: string): Condition | undefined =>
+    conditions.find((condition) => condition.type === type && condition.observedGeneration === generation);
+  const [applied, stalled] = [current('Applied'), current('Stalled')];
+  const wanted = goal === 'ready' ? current('Ready') : applied;
+  const paused = conditions.find(({ type }) => type === 'Paused');
+
+  if (wanted?.status === 'True') return { done: `${name} is ${goal}.` };
+  if (stalled?.status === 'True') {
+    const advice = `Waiting will not help. Correct the cause and apply again, or see \`plumbline rollback --help\`.`;
+    throw new Failure(EXIT.stalled, `${name} is stalled (${stalled.reason}): ${stalled.message}`, advice);
+  }
+  if (applied?.reason === 'Observing') return { done: `${name} is in mode observe, so nothing is applied.` };
+  if (paused?.status === 'True') {
+    const advice = `The revision is stored, and is applied when the pause ends: see \`plumbline resume --help\`.`;
+    throw new Failure(EXIT.unfinished, `${name} is not ${goal}: ${paused.message}`, advice);
+  }
+  const holdUp = applied?.status === 'True' ? wanted : applied;
+  return { waiting: holdUp?.message || `generation ${generation} is not yet applied` };
+}
+
+export async function waitForRollout(
+  session: Session,
+  name: string,
+  generation: number,
+  { wait, timeout }: WaitOptions,
+): Promise<void> {
+  if (!wait) return;
+  await waitFor(name, timeout, async (signal) => {
+    const page = await session.api.find<{ items: Condition[] }>(`${session.composition(name)}/conditions`, { signal });
+    if (page) return judge(name, generation, wait, page.items);
+    const advice = `See who deleted it with \`plumbline history --composition ${name}\`.`;
+    throw new Failure(EXIT.unfinished, `${name} was deleted meanwhile.`, advice);
+  });
+}

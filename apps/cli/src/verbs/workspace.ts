@@ -1,0 +1,105 @@
+import { hash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Option, type Command } from 'commander';
+import type { ChildRef } from '@plumbline/model';
+import { ApiFailure } from '../api/failures';
+import type { Workspace } from '../api/replies';
+import { label } from '../arguments';
+import { kubeconfigOf, readAccess, type Access } from '../cluster/kubeconfig';
+import { withAccountToken } from '../cluster/service-account';
+import { refusal } from '../failure';
+import { confirm, yesOption } from '../input/confirm';
+import { childName, conditionOf } from '../output/cells';
+import { printedData, printList } from '../output/print';
+import { note } from '../output/terminal';
+import { openSession, type Session } from '../session';
+
+interface WorkspaceOptions {
+  kubeconfig?: string;
+  context?: string;
+  serviceAccount?: boolean;
+  clusterRole: string;
+  path?: string;
+  discover?: boolean;
+  label?: Record<string, string>;
+}
+
+/** Two installations may share a cluster, and must not revoke each other's tokens. */
+function accountName({ api, chosen }: Session, workspace: string): string {
+  const unique = hash('sha256', `${api.base.host}/${chosen.tenant}/${workspace}`).slice(0, 8);
+  return `${`plumbline-${chosen.tenant}-${workspace}`.replaceAll('.', '-').slice(0, 44)}-${unique}`;
+}
+
+/** Registering does not wait for the cluster, but a person wants to know. */
+async function reportContact({ api }: Session, route: string): Promise<void> {
+  for (let tries = 0; tries < 25; tries++, await sleep(200)) {
+    const reachable = conditionOf(await api.send<Workspace>('GET', route), 'Reachable');
+    if (reachable?.status === 'True') return note('The service reaches it.');
+    if (reachable?.status === 'False') return note(`The service does not reach it yet: ${reachable.message}`);
+  }
+  note('The service has not reached it yet. See `plumbline get workspaces`.');
+}
+
+/** Registers a workspace, or changes only what is given of one that exists. */
+async function register(name: string, options: WorkspaceOptions, command: Command): Promise<void> {
+  const session = openSession(command);
+  const route = session.workspace(name);
+  const local = await readAccess(options);
+  // Before anything is made in the cluster, this shows that the service answers and knows the token and the tenant.
+  await session.api.send('GET', session.tenant());
+  const exists = await (command.name() === 'rotate' ? session.api.send('GET', route) : session.api.find(route));
+
+  const { path, discover, label: labels } = options;
+  const upload = (access: Access): Promise<Workspace> =>
+    session.api.send(exists ? 'PATCH' : 'PUT', route, {
+      body: { kubeconfig: kubeconfigOf(access), context: access.name, path, discover, labels },
+    });
+  const account = { name: accountName(session, name), clusterRole: options.clusterRole };
+  const workspace = await (options.serviceAccount ? withAccountToken(local, account, upload) : upload(local));
+  note(`Workspace ${name} ${exists ? 'now has the credential' : 'is registered'} from context ${local.name}.`);
+  if (!exists) await reportContact(session, route);
+  await printedData(session.output, workspace);
+}
+
+async function remove(name: string, options: { forget?: boolean; yes?: boolean }, command: Command): Promise<void> {
+  const session = openSession(command);
+  const { forget, yes } = options;
+  if (forget) await confirm(`This drops every composition of ${name}, and leaves their children unguarded.`, yes);
+  const reply = await session.api
+    .send<{ leftBehind?: ChildRef[] }>('DELETE', session.workspace(name), { query: { forget } })
+    .catch((error: unknown) => {
+      if (!(error instanceof ApiFailure && error.status === 409)) throw error;
+      throw refusal(error.message.replace('forget=true', '--forget'), 'Nothing was changed.');
+    });
+  note(`Workspace ${name} is removed. Nothing in its cluster was touched.`);
+  const view = { rows: (child: ChildRef) => ({ 'left behind': childName(child, name) }) };
+  if (reply.leftBehind?.length) await printList(session.output, reply.leftBehind, view, reply);
+}
+
+function withCredentialOptions(command: Command): Command {
+  return command
+    .option('--kubeconfig <file>', 'the kubeconfig (default: KUBECONFIG, or ~/.kube/config)')
+    .option('--context <name>', 'its context (default: the current one)')
+    .option('--service-account', "create an account in the cluster, and upload only that account's token")
+    .addOption(
+      new Option('--cluster-role <name>', 'what that account may do')
+        .default('cluster-admin')
+        .implies({ serviceAccount: true }),
+    );
+}
+
+export function addWorkspace(program: Command): void {
+  const workspace = program.command('workspace').description('add a cluster, rotate its credential, or remove it');
+  withCredentialOptions(workspace.command('add <name>').description('register a cluster or a kcp workspace'))
+    .option('--path <path>', "a kcp workspace below the kubeconfig's server, such as root:teams")
+    .option('--discover', "also register that kcp workspace's descendants")
+    .option('--label <key=value>', 'a label for fleets to select; may be repeated', label)
+    .action(register);
+  withCredentialOptions(workspace.command('rotate <name>').description('replace its credential')).action(register);
+  workspace
+    .command('remove <name>')
+    .description('remove a workspace that has no composition')
+    .option('--forget', 'also drop its compositions, and leave their children as they are')
+    .addOption(yesOption())
+    .action(remove);
+}
