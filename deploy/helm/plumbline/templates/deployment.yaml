@@ -1,0 +1,91 @@
+{{- $scheme := ternary "HTTP" "HTTPS" (empty .Values.tlsSecret) -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "plumbline.name" . }}
+  labels: {{- include "plumbline.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: {{- include "plumbline.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "plumbline.labels" . | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "plumbline.name" . }}
+      automountServiceAccountToken: {{ .Values.serviceAccount.inCluster }}
+      # A Service named plumbline would otherwise set PLUMBLINE_* variables of its own.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "plumbline.selector" . | nindent 14 }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.nodeSelector }}
+      nodeSelector: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.tolerations }}
+      tolerations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      containers:
+        - name: plumbline
+          image: "{{ required "set image.repository to where you pushed the image" .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          args: {{ prepend .Values.flags "serve" | toJson }}
+          envFrom:
+            - secretRef:
+                name: {{ required "set existingSecret to the Secret that holds the settings" .Values.existingSecret | quote }}
+          {{- if or .Values.settings .Values.tlsSecret }}
+          env:
+            {{- range $name, $value := .Values.settings }}
+            - name: {{ $name }}
+              {{- /* `quote` alone would write a large number as 3.3554432e+07. */}}
+              value: {{ ternary $value (toJson $value) (kindIs "string" $value) | quote }}
+            {{- end }}
+            {{- if .Values.tlsSecret }}
+            - name: PLUMBLINE_TLS_CERT_FILE
+              value: /etc/plumbline/tls/tls.crt
+            - name: PLUMBLINE_TLS_KEY_FILE
+              value: /etc/plumbline/tls/tls.key
+            {{- end }}
+          {{- end }}
+          ports:
+            - { name: http, containerPort: 8080 }
+            - { name: grpc, containerPort: 50051 }
+            - { name: metrics, containerPort: 9464 }
+          # Migrations run before the port opens.
+          startupProbe:
+            httpGet: { path: /healthz, port: http, scheme: {{ $scheme }} }
+            periodSeconds: 2
+            failureThreshold: 150
+          livenessProbe:
+            httpGet: { path: /healthz, port: http, scheme: {{ $scheme }} }
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: { path: /readyz, port: http, scheme: {{ $scheme }} }
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+      {{- with .Values.tlsSecret }}
+          volumeMounts:
+            - { name: tls, mountPath: /etc/plumbline/tls, readOnly: true }
+      volumes:
+        - name: tls
+          secret:
+            secretName: {{ . | quote }}
+      {{- end }}

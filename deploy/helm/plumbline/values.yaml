@@ -1,0 +1,47 @@
+image:
+  # Required: where you pushed the image that the Dockerfile builds.
+  repository: ''
+  # The chart's appVersion unless set.
+  tag: ''
+  pullSecrets: []
+
+# Required: the name of a Secret with the keys PLUMBLINE_DATABASE_URL, PLUMBLINE_REDIS_URL, PLUMBLINE_ENCRYPTION_KEYS
+# and PLUMBLINE_ADMIN_TOKEN. The chart makes up no secret: a key that changed with a render would lose all data.
+existingSecret: ''
+
+# Further settings, such as PLUMBLINE_ALLOWED_TARGETS or OTEL_EXPORTER_OTLP_ENDPOINT.
+settings: {}
+
+# Flags of `serve`, such as --paused after a restore.
+flags: []
+
+# The name of a Secret of type kubernetes.io/tls. With it, REST and gRPC are served over TLS.
+tlsSecret: ''
+
+replicas: 2
+
+resources:
+  requests:
+    cpu: 250m
+    memory: 512Mi
+  limits:
+    memory: 2Gi
+
+serviceAccount:
+  # Mounts the account's token, for a workspace that is registered with `inCluster: true`. Bind its roles yourself.
+  inCluster: false
+  annotations: {}
+
+disruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+# Needs the Prometheus operator's CRDs.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
