@@ -32,6 +32,18 @@ async function generate() {
   await step('prisma', files, () => tool('prisma', ['generate'], env));
 }
 
+/** The gRPC server reads its messages from these descriptors, and serves them by reflection. */
+async function describeGrpc() {
+  const folder = 'apps/server/src/grpc/generated';
+  const sources = { plumbline: 'proto', health: 'node_modules/grpc-health-check/proto' };
+  await step('grpc', { inputs: Object.values(sources), outputs: [folder] }, () => {
+    mkdirSync(folder, { recursive: true });
+    for (const [name, source] of Object.entries(sources)) {
+      tool('buf', ['build', source, '--as-file-descriptor-set', '--output', `${folder}/${name}.json`]);
+    }
+  });
+}
+
 async function bundlePrograms() {
   const workers = ['apps', 'libs'].flatMap(filesIn).filter((file) => file.endsWith('-worker.ts'));
   const entries = {
@@ -54,5 +66,6 @@ async function bundlePrograms() {
 mkdirSync(STAMPS, { recursive: true });
 const release = await lock(STAMPS, { stale: 60_000, retries: { retries: 1200, factor: 1, minTimeout: 100 } });
 await generate();
+await describeGrpc();
 await bundlePrograms();
 await release();

@@ -7,6 +7,7 @@ import { Queues } from '@plumbline/queue';
 import { Database } from '@plumbline/store';
 import type { Logger } from 'pino';
 import { BodyWorkers } from './body-workers';
+import { GrpcServer } from './grpc/grpc-server';
 import { apiControllers } from './rest/api-controller';
 import { HealthController } from './rest/health-controller';
 import type { Settings } from './settings';
@@ -83,6 +84,11 @@ function apiProviders({ settings, log, db }: Foundation): Provider[] {
       provide: Control,
       inject: [Queues, Connections, BodyWorkers, { token: ComposerHost, optional: true }],
       useFactory: createControl,
+    },
+    {
+      provide: GrpcServer,
+      inject: [Control],
+      useFactory: (control: Control) => new GrpcServer(control, log, bodyLimits.maxBodyBytes),
     },
   ];
 }

@@ -11,13 +11,15 @@ import { Queues } from '@plumbline/queue';
 import { checkKeys, Database, migrate, pauseAllWorkspaces } from '@plumbline/store';
 import { AppModule, type Foundation, type Role } from './app-module';
 import { BodyWorkers } from './body-workers';
+import { GrpcServer } from './grpc/grpc-server';
 import { createLog } from './logging';
 import { MIGRATIONS } from './maintenance';
 import { createHttpAdapter } from './rest/http-adapter';
 import { openApiDocument } from './rest/openapi';
 import { ProblemFilter } from './rest/problem-filter';
 import { keepTrimming } from './retention';
-import { readSettings, settingsSchema } from './settings';
+import { readSettings, settingsSchema, tlsOf } from './settings';
+import { startTelemetry } from './telemetry/telemetry';
 
 const STOP_MS = 1800;
 
@@ -49,6 +51,9 @@ async function start(foundation: Foundation): Promise<NestFastifyApplication> {
       customSiteTitle: 'Plumbline',
     });
   }
+  if (role !== 'composer')
+    await app.get(GrpcServer).listen(settings.PLUMBLINE_HOST, settings.PLUMBLINE_GRPC_PORT, tlsOf(settings));
+  // Last, because /readyz answers from here on.
   await app.listen(settings.PLUMBLINE_PORT, settings.PLUMBLINE_HOST);
   if (role !== 'api') app.get(ComposerHost).start();
   return app;
@@ -60,7 +65,9 @@ async function stop(app: NestFastifyApplication, { role, db }: Foundation): Prom
   if (role !== 'composer') app.get(Control).stop();
   // A kept-alive connection whose call has just ended would hold the server open.
   const closingIdle = setInterval(() => app.getHttpServer().closeIdleConnections(), 25);
-  await Promise.all([composersStopped, app.close()]).finally(() => clearInterval(closingIdle));
+  await Promise.all([composersStopped, app.close(), role === 'composer' || app.get(GrpcServer).close()]).finally(() =>
+    clearInterval(closingIdle),
+  );
   app.get(Connections).close();
   await Promise.all([app.get(Queues).close(), role === 'composer' || app.get(BodyWorkers).close(), db.close()]);
 }
@@ -76,13 +83,22 @@ export async function serve({ role, paused = false }: { role: Role; paused?: boo
   // The listeners stay, so that a second signal does not cut the stop short.
   const stopping = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stopping.abort());
+  let composers: ComposerHost | undefined = undefined;
+  const telemetry = await startTelemetry({
+    host: settings.PLUMBLINE_HOST,
+    port: settings.PLUMBLINE_METRICS_PORT,
+    log,
+    snapshot: () => composers?.snapshot() ?? [],
+  });
   const app = await start(foundation);
+  if (role !== 'api') composers = app.get(ComposerHost);
   const retentionMs = settings.PLUMBLINE_HISTORY_RETENTION;
   if (retentionMs) void keepTrimming(db, log, retentionMs, stopping.signal);
   log.info({ role, url: await app.getUrl() }, 'ready');
 
   if (!stopping.signal.aborted) await once(stopping.signal, 'abort');
   const inTime = await Promise.race([stop(app, foundation).then(() => true), sleep(STOP_MS, false)]);
+  await telemetry.stop();
   log.info({}, inTime ? 'stopped' : 'stopped, without waiting for unfinished work');
   return 0;
 }

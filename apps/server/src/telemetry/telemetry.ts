@@ -9,7 +9,7 @@ import { startTracing } from './tracing';
 import { workspaceMetrics } from './workspace-metrics';
 
 const WARNING_INTERVAL_MS = 60_000;
-const FLUSH_MS = 2000;
+const FLUSH_MS = 1000;
 
 export interface TelemetryOptions {
   /** Where /metrics is served. */

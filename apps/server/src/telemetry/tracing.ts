@@ -1,4 +1,3 @@
-import { isSpanContextValid, trace } from '@opentelemetry/api';
 import { W3CTraceContextPropagator } from '@opentelemetry/core';
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-proto';
 import type { Resource } from '@opentelemetry/resources';
@@ -15,10 +14,4 @@ export function startTracing(resource: Resource): NodeTracerProvider | undefined
   // No baggage: it is a tenant's text, of any size.
   provider.register({ propagator: new W3CTraceContextPropagator() });
   return provider;
-}
-
-/** The fields that tie a log line to the current trace. */
-export function traceFields(): { trace_id?: string; span_id?: string } {
-  const span = trace.getActiveSpan()?.spanContext();
-  return span && isSpanContextValid(span) ? { trace_id: span.traceId, span_id: span.spanId } : {};
 }

@@ -1,0 +1,54 @@
+import { fromJson, toBinary, type DescMessage, type JsonValue } from '@bufbuild/protobuf';
+import { Metadata, status, type StatusObject } from '@grpc/grpc-js';
+import { isObject, mapPaced, type JsonObject, type Problem, type ProblemCode } from '@plumbline/model';
+import { RECURSION_LIMIT } from './requests';
+
+const STATUS: Record<ProblemCode, status> = {
+  Unparsable: status.INVALID_ARGUMENT,
+  Invalid: status.INVALID_ARGUMENT,
+  UnsupportedMediaType: status.INVALID_ARGUMENT,
+  Unauthenticated: status.UNAUTHENTICATED,
+  Forbidden: status.PERMISSION_DENIED,
+  NotFound: status.NOT_FOUND,
+  Conflict: status.FAILED_PRECONDITION,
+  PreconditionFailed: status.ABORTED,
+  Gone: status.OUT_OF_RANGE,
+  TooLarge: status.RESOURCE_EXHAUSTED,
+  TooManyRequests: status.RESOURCE_EXHAUSTED,
+  Internal: status.INTERNAL,
+  Unavailable: status.UNAVAILABLE,
+};
+
+/** Percent-encoding may triple it, and clients take 8 KiB of trailers. */
+const MAX_DETAIL_BYTES = 2000;
+
+export function statusOf({ code, message, retryAfterSeconds }: Problem): StatusObject {
+  const metadata = new Metadata();
+  metadata.set('plumbline-code', code);
+  if (retryAfterSeconds) metadata.set('retry-after', String(retryAfterSeconds));
+  return { code: STATUS[code], details: Buffer.from(message).toString('utf8', 0, MAX_DETAIL_BYTES), metadata };
+}
+
+/** A message is made from the very JSON that REST sends. */
+export function encode(type: DescMessage, output: unknown): Buffer {
+  const json = JSON.parse(JSON.stringify(output)) as JsonValue;
+  return Buffer.from(
+    toBinary(type, fromJson(type, json, { ignoreUnknownFields: true, recursionLimit: RECURSION_LIMIT })),
+  );
+}
+
+/** A YAML stream whose documents are JSON. */
+async function withManifestsAsText(output: JsonObject): Promise<JsonObject> {
+  const { spec } = output;
+  if (!isObject(spec) || !Array.isArray(spec.manifests)) return output;
+  const documents = await mapPaced(spec.manifests, (object) => `---\n${JSON.stringify(object)}\n`);
+  return { ...output, spec: { ...spec, manifests: documents.join('') } };
+}
+
+/** Messages that follow each other are read as one, so a long list is encoded item by item, in slices. */
+export async function encodeReply(type: DescMessage, output: JsonObject): Promise<Buffer> {
+  const pieces = Object.entries(await withManifestsAsText(output)).flatMap(([name, value]) =>
+    Array.isArray(value) ? value.map((item): JsonObject => ({ [name]: [item] })) : [{ [name]: value }],
+  );
+  return Buffer.concat(await mapPaced(pieces, (piece) => encode(type, piece)));
+}

@@ -1,0 +1,96 @@
+// From the bytes of a request to an operation's input and body. A field that the input does not name is of the body,
+// which is decoded only once the call is authorized.
+import { fromBinary, isMessage, toJson, type DescField, type DescMessage } from '@bufbuild/protobuf';
+import { BinaryReader, WireType } from '@bufbuild/protobuf/wire';
+import { tooLarge, type BodySource, type Operation, type RawBody } from '@plumbline/control';
+import { invalid, messageOf, Problem } from '@plumbline/model';
+
+/** Text is handed to a worker whole. Messages are decoded on the event loop, so they are bounded more tightly. */
+const MAX_STRUCTURED_BYTES = 1024 * 1024;
+const MAX_FIELDS = 2000;
+
+/** Each level of a Struct is two messages. The body's own limit is checked later, and is lower by default. */
+export const RECURSION_LIMIT = 500;
+
+interface Part {
+  field: DescField;
+  /** With its tag. */
+  bytes: Uint8Array;
+  content?: Uint8Array;
+}
+
+function unknownField({ name }: { name: string }, number: number): Problem {
+  return invalid('.', `${name} has no field number ${number} in this version of the service`);
+}
+
+function decoding<T>(decode: () => T): T {
+  try {
+    return decode();
+  } catch (error) {
+    throw error instanceof Problem ? error : new Problem('Unparsable', `the request is not valid: ${messageOf(error)}`);
+  }
+}
+
+function partsOf(type: DescMessage, bytes: Uint8Array): Part[] {
+  const parts: Part[] = [];
+  for (const reader = new BinaryReader(bytes); reader.pos < reader.len;) {
+    const start = reader.pos;
+    const [number, wireType] = reader.tag();
+    const field = type.fields.find((one) => one.number === number);
+    if (!field) throw unknownField(type, number);
+    const content = wireType === WireType.LengthDelimited ? reader.bytes() : void reader.uint64();
+    if (parts.push({ field, content, bytes: bytes.subarray(start, reader.pos) }) > MAX_FIELDS) {
+      throw new Problem('TooLarge', `${type.name} holds more than the limit of ${MAX_FIELDS} values`);
+    }
+  }
+  return parts;
+}
+
+function structuredSize(parts: Part[]): number {
+  return parts.reduce((sum, { field, bytes, content }) => {
+    if (field.name === 'spec' && field.message && content) return sum + structuredSize(partsOf(field.message, content));
+    return field.name === 'manifests' ? sum : sum + bytes.length;
+  }, 0);
+}
+
+/** As in REST, a field that is not known is refused: a newer client must not think that it took effect. */
+function checkKnown(value: unknown): void {
+  if (typeof value !== 'object' || value === null) return;
+  const [unknown] = (isMessage(value) && value.$unknown) || [];
+  if (unknown && isMessage(value)) throw unknownField({ name: value.$typeName }, unknown.no);
+  Object.values(value).forEach(checkKnown);
+}
+
+function valuesOf(type: DescMessage, parts: Part[]): Record<string, unknown> {
+  const message = fromBinary(type, Buffer.concat(parts.map(({ bytes }) => bytes)), { recursionLimit: RECURSION_LIMIT });
+  checkKnown(message);
+  return toJson(type, message) as Record<string, unknown>;
+}
+
+function bodyOf(type: DescMessage, parts: Part[]): RawBody {
+  if (structuredSize(parts) > MAX_STRUCTURED_BYTES)
+    throw tooLarge(MAX_STRUCTURED_BYTES, 'the request, apart from its manifests,');
+  const manifests = parts.findLast(({ field }) => field.name === 'manifests')?.content;
+  if (manifests && parts.some(({ field }) => field.name === 'spec'))
+    throw invalid('.manifests', 'give either spec or manifests, not both');
+  if (manifests) return { format: 'yaml', bytes: new Uint8Array(manifests) };
+  const values = valuesOf(type, parts);
+  return { format: 'value', value: values.spec ?? values.patch ?? values };
+}
+
+export function readRequest(
+  type: DescMessage,
+  operation: Operation,
+  bytes: Uint8Array,
+): { input: Record<string, unknown>; body?: BodySource } {
+  const parts = decoding(() => partsOf(type, bytes));
+  const isInput = ({ field }: Part): boolean => field.jsonName in operation.input.shape;
+  const input = decoding(() => valuesOf(type, parts.filter(isInput)));
+  // Protobuf's JSON writes a 64-bit integer as text.
+  if (input.seq !== undefined) input.seq = Number(input.seq);
+
+  const bodyParts = parts.filter((part) => !isInput(part));
+  if (bodyParts.length === 0) return { input };
+  const size = bodyParts.reduce((sum, part) => sum + part.bytes.length, 0);
+  return { input, body: { size, read: async () => decoding(() => bodyOf(type, bodyParts)) } };
+}
