@@ -1,12 +1,11 @@
 // Programs from conda-forge, installed into a cache on first use.
-import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { promisify } from 'node:util';
 import { digestOf } from '@plumbline/model';
 import { lock } from 'proper-lockfile';
+import { Process } from './process';
 
 const SERVERS = ['postgresql>=17', 'redis-server', 'etcd', 'kubernetes-server=1.34', 'kubernetes-client=1.34'];
 
@@ -32,6 +31,7 @@ const PACKAGES = {
 };
 export type ProgramName = keyof typeof PACKAGES;
 
+const COMMAND_NOT_FOUND = 127;
 const NO_MICROMAMBA =
   'micromamba is not on the PATH. The sandbox uses it to get Postgres, Redis and Kubernetes from conda-forge. ' +
   'Install it (`brew install micromamba`, or see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html), and run this again.';
@@ -48,14 +48,12 @@ async function create(prefix: string, packages: string[]): Promise<void> {
   const places = [`--root-prefix=${join(cacheDir(), 'mamba')}`, `--prefix=${prefix}`];
   const ticker = setInterval(() => process.stderr.write('.'), 2000);
   process.stderr.write(`Getting ${packages.join(', ')} from conda-forge into ${cacheDir()} `);
-  try {
-    await promisify(execFile)('micromamba', ['create', ...flags, ...places, ...packages]);
-  } catch (error) {
-    throw (error as NodeJS.ErrnoException).code === 'ENOENT' ? new Error(NO_MICROMAMBA) : error;
-  } finally {
-    clearInterval(ticker);
-    process.stderr.write('\n');
-  }
+  const micromamba = new Process('micromamba', ['create', ...flags, ...places, ...packages], { log: `${prefix}.log` });
+  const { code } = await micromamba.exited;
+  clearInterval(ticker);
+  process.stderr.write('\n');
+  if (code === COMMAND_NOT_FOUND) throw new Error(NO_MICROMAMBA);
+  if (code !== 0) throw micromamba.failure('could not install them');
 }
 
 /** Returns the folder of the packages' programs. Of several processes that ask at once, one installs and the rest wait. */
