@@ -1,6 +1,6 @@
 // Kinds to resources, one group version at a time: kcp has no aggregated discovery.
 import { z } from 'zod';
-import { groupOf } from '@plumbline/model';
+import { groupKindOf, groupOf } from '@plumbline/model';
 import { failedWith, KubeError } from './kube-error';
 import { parseReply } from './replies';
 
@@ -27,6 +27,8 @@ export function apiPathOf(apiVersion: string): string {
 export class Discovery {
   private readonly cache = new Map<string, { at: number; resources: Promise<Resource[]> }>();
 
+  private readonly plurals = new Map<string, string>();
+
   constructor(private readonly get: (path: string) => Promise<unknown>) {}
 
   /** Undefined only where the server says that it has no such kind. */
@@ -46,6 +48,7 @@ export class Discovery {
         'KindNotFound',
         `the workspace does not serve ${kind} in ${apiVersion}; is its CRD installed?`,
       );
+    this.plurals.set(groupKindOf(resource), resource.plural);
     return resource;
   }
 
@@ -62,6 +65,11 @@ export class Discovery {
       if (resource) return resource;
     }
     return undefined;
+  }
+
+  /** Of a kind that has been found before. */
+  pluralOf(ref: { apiVersion: string; kind: string }): string | undefined {
+    return this.plurals.get(groupKindOf(ref));
   }
 
   forget(apiVersion: string): void {

@@ -21,7 +21,7 @@ export interface WatchHandlers {
   /** A list begins. Its objects follow through `listed`, and `synced` ends it. */
   listing(): void;
   listed(object: KubeObject): void;
-  synced(): void;
+  synced(resourceVersion: string): void;
   changed(object: KubeObject): void;
   /** It may only have lost the label that the watch selects. */
   left(object: KubeObject): void;
@@ -106,7 +106,7 @@ export class Watch {
     const path = collectionPath(resource, selection.namespace) + query;
     const consume = (response: IncomingMessage): Promise<void> => {
       // Only now: a credential may be allowed to list, but not to watch.
-      if (relisted) this.handlers.synced();
+      if (relisted) this.handlers.synced(this.resourceVersion);
       return this.follow(response);
     };
     await connection.stream(

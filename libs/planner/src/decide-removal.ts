@@ -22,6 +22,7 @@ export function decideRemoval(situation: Situation, subject: Subject, live: Kube
   if (!live) return { action: { type: 'forget', gone: true } };
   const isOursStill =
     live.metadata.uid === child.uid ? !bearsForeignMark(situation, live) : wasMadeByUs(situation, live);
+  if (situation.isDesired(live.metadata.uid ?? '')) return { live, action: { type: 'forget', gone: false } };
   if (!isOursStill)
     return {
       live,

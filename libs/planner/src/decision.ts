@@ -12,6 +12,8 @@ export interface Situation {
   deletion?: Deletion;
   /** What the composition's own autoscalers scale. */
   scaleTargets: ReadonlySet<string>;
+  /** One object can go by two names, as under two names of one workspace. */
+  isDesired(uid: string): boolean;
 }
 
 export interface Subject {

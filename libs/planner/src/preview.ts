@@ -57,7 +57,7 @@ async function outlookOf(
   subject: Subject,
   rendering: Rendering,
   retries = CONFLICT_RETRIES,
-): Promise<Outlook> {
+): Promise<Outlook & { uid?: string }> {
   let live: KubeObject | undefined;
   try {
     const decision = await decide(situation, subject);
@@ -72,7 +72,7 @@ async function outlookOf(
     }
     const isHeld = decision.action.type === 'none' && subject.task === 'apply' && decision.hold;
     if (isHeld) return { action: 'update', message: `it is held until ${new Date(isHeld.until).toISOString()}` };
-    return await rehearse(subject, decision.action);
+    return { ...(await rehearse(subject, decision.action)), uid: live?.metadata.uid };
   } catch (error) {
     if (!(error instanceof KubeError)) throw error;
     if (error.type === 'conflict' && retries) return outlookOf(situation, subject, rendering, retries - 1);
@@ -120,12 +120,14 @@ export function previewPlan(context: PlannerContext, request: PlanRequest): Prom
       (await readInventory(context.db, scope.id)).map((child) => [childKey(child.targetId, child.ref), child]),
     );
     const { rendering, evaluation } = await renderSpec(scope, { spec, reach, live: liveSourceOf(scope, inventory) });
+    const desiredUids = new Set<string | undefined>();
     const situation: Situation = {
       scope,
       rules: rulesOf(spec, context.handTools),
       mode: spec.mode,
       adopt: spec.adopt,
       scaleTargets: scaleTargetsOf(rendering.children.values()),
+      isDesired: (uid) => desiredUids.has(uid),
     };
 
     const planChild = async (stored: StoredChild | undefined, desired: Desired | undefined): Promise<PlanItem> => {
@@ -135,7 +137,8 @@ export function previewPlan(context: PlannerContext, request: PlanRequest): Prom
       const isPending = desired && desired.hash !== child.appliedHash;
       const task = desired ? (isPending ? 'apply' : undefined) : 'remove';
       const subject: Subject = { child, place, baseline, desired, task, leaving: !desired, paused: false };
-      const outlook = await outlookOf(situation, subject, rendering);
+      const { uid, ...outlook } = await outlookOf(situation, subject, rendering);
+      if (desired) desiredUids.add(uid);
       const message = [outlook.message, desired?.note].filter(Boolean).join('; ') || undefined;
       return itemOf(place.name, { ...(desired?.ref ?? child.ref) }, { ...outlook, message });
     };

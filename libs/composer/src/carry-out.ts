@@ -1,0 +1,139 @@
+// The writes of one child. Each carries preconditions, and none starts once the lease or the intent has run out.
+import { withDefaultsSpelled, writeSteps, type WriteGoal, type WriteSteps } from '@plumbline/drift';
+import { applyObject, deleteObject, failedWith, getObject, KubeError, patchObject } from '@plumbline/kube';
+import type { Connection, WriteOptions } from '@plumbline/kube';
+import { refOf, type KubeObject, type ManagedFieldsEntry } from '@plumbline/model';
+import { mayRecreate, pastObstacles, releasePatch, type CompositionScope } from '@plumbline/planner';
+import type { Write } from './record-decision';
+
+const CONFLICT_RETRIES = 4;
+/** The server reads an empty list as "leave it as it is". */
+const NO_MANAGERS: ManagedFieldsEntry[] = [{}];
+
+export class Deferred extends Error {}
+
+export type Outcome =
+  | { type: 'applied'; response: KubeObject; steps?: WriteSteps }
+  | { type: 'deleted'; left?: KubeObject }
+  | { type: 'released' }
+  /** `touched`: something has been written, or may have been, that is not yet recorded. */
+  | { type: 'redo'; touched: boolean; deleted?: boolean }
+  | { type: 'failed'; error: KubeError; touched: boolean };
+
+export interface Writing {
+  scope: CompositionScope;
+  connection: Connection;
+  options: WriteOptions;
+  digestOf(object: KubeObject): string;
+  /** As they were before any claim of ours. */
+  managedFields?: ManagedFieldsEntry[];
+}
+
+class Writer {
+  touched = false;
+  /** The object after our claim, until an apply has dropped what it claimed. */
+  private claimed?: KubeObject;
+
+  constructor(private readonly writing: Writing) {}
+
+  async carryOut(write: Write): Promise<Outcome> {
+    const { connection, options, scope } = this.writing;
+    switch (write.type) {
+      case 'create':
+        return { type: 'applied', response: await applyObject(connection, write.object, undefined, options) };
+      case 'write':
+        return this.redoing(write.live, (live) => this.converge(write.goal, live));
+      case 'prune':
+        return this.redoing(write.live, async (live) => ({
+          type: 'deleted',
+          left: await deleteObject(connection, live, options),
+        }));
+      case 'release':
+        await this.redoing(write.live, (live) => patchObject(connection, live, releasePatch(scope, live), options));
+        return { type: 'released' };
+    }
+  }
+
+  /** A controller's write to the status is a conflict too, but needs no new decision. */
+  private async redoing<T>(
+    live: KubeObject,
+    attempt: (live: KubeObject) => Promise<T>,
+    retries = CONFLICT_RETRIES,
+  ): Promise<T> {
+    try {
+      return await attempt(live);
+    } catch (error) {
+      if (!failedWith(error, 'Conflict') || !retries) throw error;
+      const newer = await getObject(this.writing.connection, refOf(live));
+      if (!newer || this.writing.digestOf(newer) !== this.writing.digestOf(live)) throw error;
+      return this.redoing(newer, attempt, retries - 1);
+    }
+  }
+
+  private async converge(goal: WriteGoal, live: KubeObject): Promise<Outcome> {
+    const { connection, options } = this.writing;
+    const steps = writeSteps(goal, live);
+    const ready = steps.managedFields
+      ? await this.claim({ ...live, apiVersion: steps.body.apiVersion }, steps.managedFields)
+      : live;
+    let response: KubeObject;
+    try {
+      response = await applyObject(connection, steps.body, ready, options);
+    } catch (error) {
+      if (!(error instanceof KubeError) || error.type !== 'permanent') throw error;
+      return this.afterRefusal(goal, ready, steps, error);
+    }
+    Object.assign(this, { touched: true, claimed: undefined });
+    const spelled = withDefaultsSpelled(goal, response);
+    const applied: Outcome = { type: 'applied', response, steps };
+    return spelled
+      ? this.converge(spelled, response).catch((error: unknown) =>
+          failedWith(error, 'Invalid') ? applied : Promise.reject(error),
+        )
+      : applied;
+  }
+
+  private async claim(live: KubeObject, managedFields: ManagedFieldsEntry[]): Promise<KubeObject> {
+    this.claimed = await patchObject(
+      this.writing.connection,
+      live,
+      { metadata: { managedFields } },
+      this.writing.options,
+    );
+    this.touched = true;
+    return this.claimed;
+  }
+
+  private async afterRefusal(
+    goal: WriteGoal,
+    live: KubeObject,
+    { body }: WriteSteps,
+    error: KubeError,
+  ): Promise<Outcome> {
+    const { connection, options, managedFields = NO_MANAGERS } = this.writing;
+    const next = error.reason === 'Invalid' ? pastObstacles(goal, live, body, error) : undefined;
+    if (next) return this.converge(next, live);
+    if (error.reason === 'Invalid' && (await mayRecreate(connection, goal.policy.declared, error))) {
+      this.touched = true;
+      await deleteObject(connection, live, options);
+      return { type: 'redo', touched: true, deleted: true };
+    }
+    // Left claimed, every later apply would fail the same way.
+    if (this.claimed) {
+      await patchObject(connection, live, { metadata: { managedFields } }, options);
+      this.touched = false;
+    }
+    throw error;
+  }
+}
+
+export async function carryOut(writing: Writing, write: Write): Promise<Outcome> {
+  const writer = new Writer(writing);
+  try {
+    return await writer.carryOut(write);
+  } catch (error) {
+    if (error instanceof Deferred) return { type: 'redo', touched: writer.touched };
+    if (!(error instanceof KubeError)) throw error;
+    return { type: 'failed', error, touched: writer.touched || error.mayHaveLanded };
+  }
+}

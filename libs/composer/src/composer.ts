@@ -1,0 +1,142 @@
+// The running service for one workspace: its queue, its targets, and a runner for each composition.
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit, { type LimitFunction } from 'p-limit';
+import type { Consumer } from '@plumbline/queue';
+import { compositionIdsIn, readHeader, type Lease, type WorkspaceSite } from '@plumbline/store';
+import { EventOutbox, type RevertEvent } from './events';
+import type { Home } from './home';
+import { reportReachability } from './reachability';
+import { Runner } from './runner';
+import type { ComposerSettings } from './settings';
+import { snapshotOf, type WorkspaceSnapshot } from './snapshot';
+import { Tally } from './tally';
+import type { Target } from './target';
+import { Targets } from './targets';
+
+/** A trigger that the queue has not delivered by then is taken to be lost. */
+const LOST_AFTER_MS = 1500;
+const STOP_GRACE_MS = 800;
+
+export interface Mandate {
+  site: WorkspaceSite;
+  lease: Lease;
+  salt: string;
+  isReplicaLive(): boolean;
+}
+
+export class Composer implements Home {
+  readonly site: WorkspaceSite;
+  readonly lease: Lease;
+  readonly salt: string;
+  readonly targets: Targets;
+  readonly events = new EventOutbox((event) => this.mayEmit(event));
+  readonly tally = new Tally();
+  private readonly runners = new Map<string, Runner>();
+  private readonly slots: LimitFunction;
+  /** Runners that wait for a slot, so that the sweep does not add them again. */
+  private readonly waiting = new Set<Runner>();
+  private consumer?: Consumer;
+  private reporting?: Promise<void>;
+  private stopped = false;
+
+  constructor(
+    readonly settings: ComposerSettings,
+    private readonly mandate: Mandate,
+  ) {
+    ({ site: this.site, lease: this.lease, salt: this.salt } = mandate);
+    this.slots = pLimit(settings.concurrency);
+    this.targets = new Targets(settings, this.site, this.salt, (target) => this.targetChanged(target));
+  }
+
+  async start(): Promise<void> {
+    const { queues, db, concurrency } = this.settings;
+    await Promise.race([queues.clear(this.site.id), sleep(LOST_AFTER_MS, undefined, { ref: false })]);
+    const ids = await compositionIdsIn(db, this.site.id);
+    if (this.stopped) return;
+    this.consumer = queues.consume(this.site.id, concurrency, (id) => this.serve(this.runnerOf(id)));
+    for (const id of ids) this.runnerOf(id).trigger();
+  }
+
+  holdsLease(): boolean {
+    return !this.stopped && this.mandate.isReplicaLive();
+  }
+
+  /** `unserved` are the compositions that Postgres says are wanted. */
+  sweep(unserved: string[]): void {
+    if (!this.consumer) return;
+    for (const id of unserved) this.runnerOf(id).remind();
+    const lostBefore = Date.now() - LOST_AFTER_MS;
+    for (const runner of this.runners.values()) {
+      if (!runner.running && (runner.wantedSince ?? Infinity) < lostBefore) void this.serve(runner);
+    }
+    this.report();
+  }
+
+  snapshot(): WorkspaceSnapshot {
+    return snapshotOf(
+      this,
+      [...this.runners.values()].flatMap(({ composition }) => composition ?? []),
+    );
+  }
+
+  /** Starts no further write, and gives running passes a moment to record theirs. */
+  async stop(): Promise<void> {
+    if (this.stopped) return;
+    this.stopped = true;
+    this.events.stop();
+    const runners = [...this.runners.values()];
+    const running = runners.flatMap((runner) => runner.running ?? []);
+    for (const runner of runners) runner.stop();
+    await Promise.race([
+      Promise.all([...running, this.consumer?.close()]),
+      sleep(STOP_GRACE_MS, undefined, { ref: false }),
+    ]);
+    this.targets.stop();
+  }
+
+  enqueue(runner: Runner): void {
+    const { queues } = this.settings;
+    if (queues.available) queues.enqueue(this.site.id, runner.id);
+    else void this.serve(runner);
+  }
+
+  gone(runner: Runner): void {
+    runner.stop();
+    this.runners.delete(runner.id);
+  }
+
+  private runnerOf(id: string): Runner {
+    if (!this.runners.has(id)) this.runners.set(id, new Runner(this, id, this));
+    return this.runners.get(id)!;
+  }
+
+  private async serve(runner: Runner): Promise<void> {
+    if (this.waiting.has(runner)) return;
+    this.waiting.add(runner);
+    await this.targets.home.probed;
+    await this.slots(async () => {
+      this.waiting.delete(runner);
+      if (!this.stopped) await runner.run();
+    });
+  }
+
+  private targetChanged(target: Target): void {
+    if (target.id === this.site.id) this.report();
+    for (const runner of this.runners.values()) {
+      if (target.isReachable) runner.composition?.recover();
+      if (runner.composition) runner.trigger();
+    }
+  }
+
+  /** One that fails is made good by the next sweep. */
+  private report(): void {
+    this.reporting ??= reportReachability(this)
+      .catch(() => undefined)
+      .finally(() => (this.reporting = undefined));
+  }
+
+  private async mayEmit({ compositionId, target }: RevertEvent): Promise<boolean> {
+    const header = await readHeader(this.settings.db, this.site.id, compositionId, [this.site.id, target.id]);
+    return this.holdsLease() && !header?.paused && !header?.pausedWorkspaces.length;
+  }
+}

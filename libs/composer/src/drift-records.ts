@@ -1,0 +1,106 @@
+// The life of a child's drift record, and the history that it writes.
+import { randomUUID } from 'node:crypto';
+import { summaryOf, withReverts } from '@plumbline/drift';
+import { canonicalJson, shortNameOf, type Change, type DriftState } from '@plumbline/model';
+import type { RecordState } from '@plumbline/store';
+import type { Child } from './child';
+import { specPhrase, type Pass } from './pass';
+import { observe } from './telemetry';
+
+function write({ home, ledger }: Pass, child: Child, record: RecordState, type: string, counts = true): void {
+  const { state, changes, message, uid } = record;
+  ledger.storeRecord(child, record);
+  ledger.note({ type, child: { ...child.ref, uid }, changes, message });
+  if (counts) ledger.onCommit(() => home.tally.add(child.stored.ref.kind, state));
+}
+
+function open(pass: Pass, child: Child, changes: Change[]): RecordState {
+  const record: RecordState = {
+    id: randomUUID(),
+    state: 'open',
+    changes,
+    uid: child.stored.uid,
+    detectedAt: Date.now(),
+  };
+  write(pass, child, record, 'drift.detected');
+  return record;
+}
+
+/** A claim erases who made a change, so what was known before it is kept. */
+function withEarlierBlame(changes: Change[], earlier: Change[]): Change[] {
+  return changes.map((change) => {
+    const same = earlier.find(
+      ({ path, found }) => path === change.path && canonicalJson(found) === canonicalJson(change.found),
+    );
+    return same && !change.manager ? same : change;
+  });
+}
+
+export function enterState(pass: Pass, child: Child, state: DriftState, message?: string): void {
+  const { record } = child.stored;
+  if (!record || record.state === state) return;
+  child.stored.record = { ...record, state, message };
+  if (state === 'open') pass.ledger.storeRecord(child, child.stored.record);
+  else write(pass, child, child.stored.record, `drift.${state}`);
+}
+
+/** Records the drift that stands now. With an unfinished write, what no longer shows may be reverted, and stays listed. */
+export function recordDrift(pass: Pass, child: Child, changes: Change[], isUnfinished: boolean): void {
+  const { stored } = child;
+  if (!stored.record) {
+    if (changes.length) stored.record = open(pass, child, changes);
+    return;
+  }
+  const earlier = stored.record.changes;
+  const vanished = isUnfinished ? earlier.filter(({ path }) => !changes.some((change) => change.path === path)) : [];
+  const current = [...withEarlierBlame(changes, earlier), ...vanished];
+  const sorted = (list: Change[]): string => list.map(canonicalJson).sort().join();
+  if (!current.length) return resolveDrift(pass, child, 'it was undone by someone else, allowed or accepted');
+  if (sorted(current) === sorted(earlier)) return;
+  stored.record = { ...stored.record, changes: current };
+  write(pass, child, stored.record, 'drift.changed', false);
+}
+
+export function resolveDrift(pass: Pass, child: Child, message: string): void {
+  const { stored } = child;
+  if (stored.record)
+    write(pass, child, { ...stored.record, state: 'resolved', message, closedAt: Date.now() }, 'drift.resolved');
+  stored.record = undefined;
+  stored.status.blocked = undefined;
+}
+
+function announce({ home, header, ledger }: Pass, child: Child, summary: string, count: number): void {
+  const { site, settings } = home;
+  const { ref, target, editedAt } = child;
+  const message = `${shortNameOf(ref)}: ${summary} is reverted to ${specPhrase(header)}`;
+  if (editedAt !== undefined) observe('plumbline_drift_revert_seconds', site.tenant, performance.now() - editedAt);
+  ledger.onCommit(() => {
+    settings.log.warn({ tenant: site.tenant, workspace: site.name, composition: header.name }, message);
+    home.events.add({ target, compositionId: header.id, child: ref, message, count, at: Date.now() });
+  });
+}
+
+/** Closes what a write has shown to be gone. What is `standing` stays on the child's unclosed record. */
+export function recordRevert(pass: Pass, child: Child, standing: ReadonlySet<string>): void {
+  const { stored } = child;
+  const { record, status } = stored;
+  const gone = record?.changes.filter(({ path }) => !standing.has(path)) ?? [];
+  if (!record || !gone.length) return;
+  const now = Date.now();
+  const left = record.changes.filter(({ path }) => standing.has(path));
+  const closing = left.length ? open(pass, child, gone) : record;
+  write(pass, child, { ...closing, state: 'reverted', message: undefined, closedAt: now }, 'drift.reverted');
+  stored.record = left.length ? { ...record, changes: left } : undefined;
+  if (stored.record) pass.ledger.storeRecord(child, stored.record);
+
+  const summary = summaryOf(gone);
+  const count = record.uid === stored.uid ? (status.lastRevert?.count ?? 0) + 1 : 1;
+  status.lastRevert = { at: now, generation: pass.header.generation, summary, count };
+  status.contests = withReverts(
+    status.contests,
+    gone.map(({ path }) => path),
+    record.detectedAt,
+    now,
+  );
+  announce(pass, child, summary, count);
+}

@@ -1,0 +1,79 @@
+// Warning Events about reverts. They wait while reverts go on, and one that fails is dropped.
+import { applyOwn } from '@plumbline/kube';
+import {
+  digestOf,
+  FIELD_MANAGER,
+  HOLD_ANNOTATION,
+  storableText,
+  type ChildRef,
+  type KubeObject,
+} from '@plumbline/model';
+import type { Target } from './target';
+
+const QUIET_MS = 200;
+const MAX_WAIT_MS = 30_000;
+const MAX_WAITING = 10_000;
+
+export interface RevertEvent {
+  target: Target;
+  compositionId: string;
+  child: ChildRef;
+  message: string;
+  /** Of all this child's reverts. */
+  count: number;
+  at: number;
+}
+
+/** One Event for each child, so that repeats are counted and not multiplied. */
+function eventOf({ child, message, count, at }: RevertEvent): KubeObject {
+  const { workspace: _workspace, ...involvedObject } = child;
+  const name = `plumbline.${Buffer.from(digestOf(involvedObject), 'base64url').toString('hex')}`;
+  const time = new Date(at).toISOString();
+  return {
+    apiVersion: 'v1',
+    kind: 'Event',
+    metadata: { name, namespace: child.namespace ?? 'default' },
+    involvedObject,
+    type: 'Warning',
+    reason: 'ChildEditReverted',
+    message: `${storableText(message, 800)}. To hold an edit, set the annotation ${HOLD_ANNOTATION} to an RFC 3339 time`,
+    source: { component: FIELD_MANAGER },
+    count,
+    lastTimestamp: time,
+  };
+}
+
+export class EventOutbox {
+  private readonly waiting = new Map<string | undefined, RevertEvent>();
+  private lastRevertAt = 0;
+  private timer?: NodeJS.Timeout;
+
+  /** `mayWrite` says whether the lease holds and nothing is paused. */
+  constructor(private readonly mayWrite: (event: RevertEvent) => Promise<boolean>) {}
+
+  add(event: RevertEvent): void {
+    if (this.waiting.size < MAX_WAITING) this.waiting.set(event.child.uid, event);
+    this.lastRevertAt = Date.now();
+    this.timer ??= setTimeout(() => void this.flush(), QUIET_MS);
+  }
+
+  stop(): void {
+    this.waiting.clear();
+    clearTimeout(this.timer);
+  }
+
+  private async flush(): Promise<void> {
+    for (const [key, event] of this.waiting) {
+      const now = Date.now();
+      if (now - this.lastRevertAt < QUIET_MS && now - event.at < MAX_WAIT_MS) break;
+      this.waiting.delete(key);
+      await this.send(event).catch(() => undefined);
+    }
+    this.timer = this.waiting.size ? setTimeout(() => void this.flush(), QUIET_MS / 2) : undefined;
+  }
+
+  private async send(event: RevertEvent): Promise<void> {
+    if (event.target.isReachable && (await this.mayWrite(event)))
+      await applyOwn(event.target.connection, eventOf(event));
+  }
+}

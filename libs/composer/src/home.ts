@@ -1,0 +1,18 @@
+import type { Lease, WorkspaceSite } from '@plumbline/store';
+import type { EventOutbox } from './events';
+import type { ComposerSettings } from './settings';
+import type { Tally } from './tally';
+import type { Targets } from './targets';
+
+/** What all compositions of one workspace share. */
+export interface Home {
+  settings: ComposerSettings;
+  site: WorkspaceSite;
+  lease: Lease;
+  salt: string;
+  targets: Targets;
+  events: EventOutbox;
+  tally: Tally;
+  /** Checked before every write, on the monotonic clock. */
+  holdsLease(): boolean;
+}

@@ -1,0 +1,3 @@
+export { ComposerHost } from './host';
+export type { ComposerSettings } from './settings';
+export type { WorkspaceSnapshot } from './snapshot';

@@ -1,0 +1,22 @@
+// What the steps of one pass share.
+import type { Situation } from '@plumbline/planner';
+import type { CompositionHeader } from '@plumbline/store';
+import type { Children } from './children';
+import type { Goal } from './goal';
+import type { Home } from './home';
+import type { Ledger } from './ledger';
+
+export interface Pass {
+  home: Home;
+  header: CompositionHeader;
+  children: Children;
+  goal: Goal;
+  situation: Situation;
+  /** Replaced after each commit. */
+  ledger: Ledger;
+}
+
+/** `the spec Composition shop composes`, with a root's own kind and name where it has one. */
+export function specPhrase({ name, owner }: CompositionHeader): string {
+  return `the spec ${owner?.type === 'root' ? `${owner.kind} ${owner.name}` : `Composition ${name}`} composes`;
+}

@@ -1,0 +1,54 @@
+// Asks the planner about each child of a batch.
+import pLimit from 'p-limit';
+import { KubeError } from '@plumbline/kube';
+import { decide, type Decision, type StoredBaseline, type Subject } from '@plumbline/planner';
+import { readBaselines } from '@plumbline/store';
+import { isPaused, type Assignment } from './batch';
+import type { Child } from './child';
+import type { Pass } from './pass';
+
+export interface Step {
+  child: Child;
+  subject: Subject;
+  decision: Decision | KubeError;
+  /** Its row when the pass took it, to tell whether that needs storing. */
+  before: string;
+}
+
+export async function planBatch(pass: Pass, batch: Assignment[]): Promise<Step[]> {
+  const { home, children, situation } = pass;
+  const owned = batch.filter(({ child }) => child.stored.uid).map(({ child }) => child.stored.id);
+  const baselines = await readBaselines<StoredBaseline>(home.settings.db, owned);
+
+  return pLimit(home.settings.concurrency).map(batch, async ({ child, task }) => {
+    const { stored, target, desired, leaving, event } = child;
+    const before = JSON.stringify(stored);
+    children.dirty.delete(child);
+    child.hold();
+    Object.assign(child, {
+      event: undefined,
+      dueAt: undefined,
+      needsRefresh: false,
+      mayRetry: child.mayRetry && !task && Boolean(desired || leaving),
+    });
+    if (stored.status.observed && !leaving) child.watch();
+
+    const subject: Subject = {
+      child: { ...stored },
+      place: target,
+      baseline: baselines.get(stored.id),
+      desired,
+      task,
+      leaving,
+      paused: isPaused(pass, child),
+      event,
+      presumedAbsent: !child.isStored && !situation.adopt,
+    };
+    try {
+      return { child, subject, before, decision: await decide(situation, subject) };
+    } catch (error) {
+      if (error instanceof KubeError) return { child, subject, before, decision: error };
+      throw error;
+    }
+  });
+}

@@ -1,0 +1,65 @@
+// One pass over a batch of children: plan, record the intent, write, record the outcome.
+import pLimit from 'p-limit';
+import { guardDigest } from '@plumbline/drift';
+import type { KubeObject } from '@plumbline/model';
+import { selectBatch } from './batch';
+import { carryOut, Deferred, type Outcome } from './carry-out';
+import { Ledger } from './ledger';
+import type { Pass } from './pass';
+import { planBatch, type Step } from './plan-batch';
+import { recordDecision, START_WINDOW_MS, writeOf, type Write } from './record-decision';
+import { recordOutcome } from './record-outcome';
+import { inSpan } from './telemetry';
+
+function storeIfChanged({ children, ledger }: Pass, { child, before }: Step): void {
+  if (children.has(child) && (!child.isStored || JSON.stringify(child.stored) !== before)) ledger.store(child);
+}
+
+async function write({ home, situation }: Pass, { child }: Step, action: Write, startBy: number): Promise<Outcome> {
+  const { connection } = child.target;
+  const { ref, intent } = child.stored;
+  const guard = (): void => {
+    if (performance.now() > startBy || !home.holdsLease()) throw new Deferred();
+  };
+  // Watched from before the write, so that nothing after it is missed; but not while its kind is still to come.
+  if (!child.feed && (await connection.discovery.find(ref.apiVersion, ref.kind).catch(() => undefined))) child.watch();
+  const writing = {
+    scope: situation.scope,
+    connection,
+    options: { guard },
+    digestOf: (object: KubeObject) => guardDigest(object, home.salt),
+    managedFields: intent && 'managedFields' in intent ? intent.managedFields : undefined,
+  };
+  const name = action.type === 'create' || action.type === 'write' ? 'apply' : action.type;
+  return inSpan(name, { 'k8s.kind': ref.kind, 'k8s.name': ref.name }, () => carryOut(writing, action));
+}
+
+/** Leaves the outcomes in the pass's ledger, to be stored with the conditions. */
+export async function reconcileBatch(pass: Pass): Promise<void> {
+  const steps = await planBatch(pass, selectBatch(pass));
+
+  const startBy = performance.now() + START_WINDOW_MS;
+  for (const step of steps) {
+    recordDecision(pass, step);
+    storeIfChanged(pass, step);
+  }
+  const writes = steps.flatMap((step) => {
+    const action = writeOf(step);
+    return action ? { step, action } : [];
+  });
+
+  if (writes.length) {
+    await pass.ledger.commit();
+    pass.ledger = new Ledger(pass.home, pass.header);
+    await pLimit(pass.home.settings.concurrency).map(writes, async ({ step, action }) => {
+      recordOutcome(pass, step, action, await write(pass, step, action, startBy));
+    });
+  }
+
+  for (const { child } of steps.filter((step) => pass.children.has(step.child))) {
+    if (!pass.children.dirty.has(child)) child.editedAt = undefined;
+    pass.children.sort(child);
+    child.release();
+  }
+  if (steps.some(({ child }) => !pass.children.has(child))) pass.children.recountTargets();
+}

@@ -1,0 +1,163 @@
+// Puts what the planner found on record, and the intent of the write that it asks for.
+import { guardDigest, settlingRule, undo } from '@plumbline/drift';
+import { KubeError, REQUEST_TIMEOUT_MS } from '@plumbline/kube';
+import { shortNameOf, WORKSPACE_LABEL, type Failure, type Intent, type KubeObject } from '@plumbline/model';
+import { ABSENT, failureOf, isCustomKind, publicChanges, RECHECK_MS, unreadinessOf } from '@plumbline/planner';
+import type { Action, Decision, Subject } from '@plumbline/planner';
+import type { Child } from './child';
+import { enterState, recordDrift, resolveDrift } from './drift-records';
+import type { Pass } from './pass';
+import type { Step } from './plan-batch';
+
+/** A write starts within this of its intent, or not at all. */
+export const START_WINDOW_MS = 10_000;
+
+export type Write = Extract<Action, { type: 'create' | 'write' | 'prune' | 'release' }>;
+
+export function writeOf({ decision }: Step): Write | undefined {
+  const action = decision instanceof KubeError ? undefined : decision.action;
+  return action?.type === 'none' || action?.type === 'forget' || action?.type === 'refuse' ? undefined : action;
+}
+
+export function setDue(child: Child, at: number | undefined): void {
+  if (at !== undefined) child.dueAt = Math.min(at, child.dueAt ?? Infinity);
+}
+
+export function fail(child: Child, failure: Failure): void {
+  child.stored.status.failure = { ...failure, hash: child.desired?.hash };
+  setDue(child, failure.retryAt);
+}
+
+export function failureFor(
+  { goal }: Pass,
+  { child, subject }: Step,
+  error: KubeError,
+  earlier: Failure | undefined,
+  live?: KubeObject,
+): Failure {
+  if (error.isOutage) child.target.suspect();
+  const { desired, baseline } = subject;
+  return failureOf(error, {
+    objects: [desired?.object, baseline?.declared, live],
+    secretPaths: [desired?.origin, baseline?.origin].flatMap((origin) => origin?.secretPaths ?? []),
+    schemaMayLag:
+      subject.task === 'apply' &&
+      (goal.definesKindOf(child) || (error.reason === 'SchemaMismatch' && isCustomKind(child.stored.ref))),
+    earlier,
+  });
+}
+
+/** Takes in a state of the child that was read or written. Returns its digest. */
+export function recordSighting({ home, children }: Pass, child: Child, live: KubeObject | undefined): string {
+  const { status } = child.stored;
+  const digest = live ? guardDigest(live, home.salt) : ABSENT;
+  child.saw(live, digest);
+  if (!child.isGuarded) return digest;
+  const hasExpired = status.expires && (!live || live.metadata.deletionTimestamp);
+  status.unready =
+    live && !hasExpired
+      ? unreadinessOf(live)
+      : hasExpired
+        ? undefined
+        : { message: 'it does not exist', failed: false };
+  // The watch cannot show what becomes of a child that has lost our label.
+  const isOutOfSight = !status.observed && !hasExpired && live?.metadata.labels?.[WORKSPACE_LABEL] !== home.site.id;
+  if (isOutOfSight) setDue(child, Date.now() + RECHECK_MS);
+  children.objectsChanged ||= children.keepsObjects;
+  return digest;
+}
+
+export function forget(pass: Pass, child: Child, type?: 'child.pruned' | 'child.released'): void {
+  const { children, ledger, goal } = pass;
+  resolveDrift(pass, child, 'the child has left the composition');
+  if (type) ledger.note({ type, child: child.ref, ...goal.authorship });
+  ledger.remove(child);
+  children.remove(child);
+}
+
+function recordFindings(
+  pass: Pass,
+  child: Child,
+  subject: Subject,
+  { findings, contested = [], action }: Decision,
+): void {
+  if (!findings) return;
+  const { ref, status } = child.stored;
+  const changesOf = (some: typeof findings): ReturnType<typeof publicChanges> =>
+    publicChanges(some, ref.kind, subject.baseline?.origin, subject.desired?.origin);
+  recordDrift(pass, child, changesOf(findings), subject.child.intent !== undefined);
+  if (status.blocked?.digest !== child.seen) status.blocked = undefined;
+  if (contested.length) {
+    const rule = settlingRule(ref.kind, ref.name, changesOf(contested));
+    enterState(
+      pass,
+      child,
+      'contested',
+      `${shortNameOf(ref)} keeps being edited; this allow rule would settle it: ${rule}`,
+    );
+  } else if (action.type === 'none' && !status.blocked) {
+    enterState(pass, child, 'open');
+  }
+}
+
+function intentOf(write: Write, leftover: Intent | undefined): Intent {
+  if (write.type !== 'create' && write.type !== 'write') return { type: write.type };
+  const original = leftover && 'managedFields' in leftover ? leftover.managedFields : undefined;
+  // An unfinished update stays one, so that what it changed is never taken for drift.
+  const type = write.purpose === 'revert' && leftover && leftover.type !== 'revert' ? 'update' : write.purpose;
+  return {
+    type,
+    hash: write.hash,
+    managedFields: original ?? (write.type === 'write' ? write.live.metadata.managedFields : undefined),
+  };
+}
+
+function recordAction(pass: Pass, step: Step, action: Action): void {
+  const { child, subject } = step;
+  const { stored } = child;
+  // A failed apply or removal stands until its next try. Any other failure was about what has just been seen.
+  if (subject.task === 'apply' || subject.task === 'remove' || !(child.desired || child.leaving)) {
+    if (action.type === 'none') stored.status.failure = undefined;
+  }
+  switch (action.type) {
+    case 'none':
+      return setDue(child, action.until ?? (subject.task === 'apply' ? Date.now() + RECHECK_MS : undefined));
+    case 'refuse':
+      return fail(child, action.failure);
+    case 'forget': {
+      const ours = action.gone && stored.intent?.type === 'prune' ? 'child.pruned' : undefined;
+      return forget(pass, child, ours ?? (stored.intent?.type === 'release' ? 'child.released' : undefined));
+    }
+    default:
+      stored.intent = intentOf(action, stored.intent);
+      stored.status.plural ??= child.target.connection.discovery.pluralOf(stored.ref);
+      child.intentUntil = performance.now() + START_WINDOW_MS + REQUEST_TIMEOUT_MS;
+      pass.ledger.intend(child);
+  }
+}
+
+export function recordDecision(pass: Pass, step: Step): void {
+  const { child, subject, decision } = step;
+  const { stored } = child;
+  if (decision instanceof KubeError) {
+    const isTask = subject.task === 'apply' || subject.task === 'remove';
+    const failure = failureFor(pass, step, decision, isTask ? stored.status.failure : child.setback);
+    if (isTask) fail(child, failure);
+    else child.setback = decision.type === 'conflict' ? undefined : failure;
+    return setDue(child, failure.retryAt);
+  }
+
+  const { live, findings, baseline, hold, action } = decision;
+  child.setback = undefined;
+  if (live || findings) recordSighting(pass, child, live);
+  if (live) stored.status.hold = hold;
+  if (pass.children.keepsObjects && findings)
+    child.current = live ? undo(live, findings) : (child.current ?? subject.baseline?.object);
+  if (baseline) {
+    stored.digest = guardDigest(baseline.object, pass.home.salt);
+    stored.status.keeps = baseline.kept.length > 0 || undefined;
+    pass.ledger.storeBaseline(child, baseline);
+  }
+  recordFindings(pass, child, subject, decision);
+  recordAction(pass, step, action);
+}

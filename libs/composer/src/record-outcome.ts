@@ -1,0 +1,177 @@
+// Puts on record what came of a write, and clears its intent.
+import { guardDigest, outcomeOf, type Finding } from '@plumbline/drift';
+import type { KubeError } from '@plumbline/kube';
+import {
+  fields,
+  groupKindOf,
+  jsonEqual,
+  printPath,
+  refOf,
+  shortNameOf,
+  valueAt,
+  type Failure,
+  type KubeObject,
+} from '@plumbline/model';
+import { ABSENT, changesOfApply, refusal, terminating, type StoredBaseline } from '@plumbline/planner';
+import { applyStageOf } from '@plumbline/render';
+import type { Outcome } from './carry-out';
+import type { Child } from './child';
+import { enterState, recordRevert } from './drift-records';
+import type { Pass } from './pass';
+import type { Step } from './plan-batch';
+import { fail, failureFor, forget, recordSighting, setDue, type Write } from './record-decision';
+
+type Applying = Extract<Write, { type: 'create' | 'write' }>;
+type Applied = Extract<Outcome, { type: 'applied' }>;
+
+/** So many conflicts in a row are no race any more, and back off like any other failure. */
+const QUICK_REDOS = 5;
+
+function block(pass: Pass, child: Child, failure: Failure): void {
+  child.stored.status.blocked = { ...failure, digest: child.seen ?? ABSENT };
+  enterState(pass, child, 'blocked', failure.message);
+  setDue(child, failure.retryAt);
+}
+
+function baselineAfter(
+  write: Applying,
+  { response, steps }: Applied,
+): { baseline: StoredBaseline; standing: Finding[] } {
+  const { origin } = write;
+  if (write.type === 'create') {
+    return {
+      standing: [],
+      baseline: { object: { ...response, status: undefined }, declared: write.object, kept: [], origin },
+    };
+  }
+  const { standing, baseline } = outcomeOf(write.goal, steps!, response);
+  return { standing, baseline: { ...baseline, origin } };
+}
+
+function noteApply({ ledger, goal }: Pass, { child, subject }: Step, write: Applying, response: KubeObject): void {
+  if (write.purpose === 'revert') return;
+  const entry = { child: child.ref, ...goal.authorship };
+  if (write.type === 'create' || write.purpose === 'create') return ledger.note({ type: 'child.created', ...entry });
+  // After an unfinished write the live object may be the new one already, so the baseline tells what it changed.
+  const before = subject.child.intent && subject.baseline ? subject.baseline.object : write.live;
+  const changes = changesOfApply(before, response, write.goal.policy, write.origin, subject.baseline?.origin);
+  if (write.purpose === 'adopt') ledger.note({ type: 'child.adopted', ...entry, changes });
+  else if (changes.length) ledger.note({ type: 'child.updated', ...entry, changes });
+}
+
+function recordApplied(pass: Pass, step: Step, write: Applying, outcome: Applied): void {
+  const { child, subject } = step;
+  const { stored } = child;
+  const { response } = outcome;
+  const { baseline, standing } = baselineAfter(write, outcome);
+  const digest = guardDigest(baseline.object, pass.home.salt);
+  const isAsStored =
+    digest === stored.digest &&
+    write.purpose === 'revert' &&
+    jsonEqual(baseline.kept as [], subject.baseline?.kept as []);
+  if (!isAsStored) pass.ledger.storeBaseline(child, baseline);
+
+  Object.assign(stored, {
+    ref: refOf(response),
+    uid: response.metadata.uid,
+    appliedHash: write.hash,
+    digest,
+    intent: undefined,
+  });
+  Object.assign(stored.status, {
+    blocked: undefined,
+    keeps: baseline.kept.length > 0 || undefined,
+    depth: write.origin?.depth,
+    plural: child.target.connection.discovery.pluralOf(stored.ref),
+    expires:
+      (groupKindOf(response) === 'Job.batch' &&
+        valueAt(response, fields('spec', 'ttlSecondsAfterFinished')) !== undefined) ||
+      undefined,
+  });
+  if (child.desired?.hash === write.hash) child.desired = undefined;
+  if (!child.desired && !child.leaving) stored.status.failure = undefined;
+  if (pass.children.keepsObjects) child.current = { ...baseline.object, status: response.status };
+  child.dueAt = undefined;
+  child.watch();
+  recordSighting(pass, child, response);
+  noteApply(pass, step, write, response);
+
+  recordRevert(pass, child, new Set(standing.map(({ path }) => printPath(path))));
+  if (write.type === 'write' && standing.some((one) => write.goal.revert.includes(one))) {
+    block(pass, child, refusal('RevertBlocked', 'the server took the apply, but the edit is still there'));
+  } else if (standing.length) {
+    pass.children.dirty.add(child); // The next look sets the timer of what was spared.
+  }
+  if (applyStageOf(stored.ref) === 0) retryThoseWaitingForIt(pass);
+}
+
+function retryThoseWaitingForIt({ children }: Pass): void {
+  for (const child of children.sets.failing) {
+    child.mayRetry ||= ['NamespaceNotFound', 'KindNotFound'].includes(child.stored.status.failure?.reason ?? '');
+  }
+}
+
+/** Where a child that waits to be pruned may hold what its successor needs, such as a node port. */
+function blockerHint({ children }: Pass, { stored }: Child, error: KubeError): string {
+  if (
+    !error.causes.some(
+      ({ message, reason }) => reason === 'FieldValueDuplicate' || /already (allocated|in use)/.test(message),
+    )
+  )
+    return '';
+  const names = [...children.sets.leaving]
+    .filter((other) => other.stored.ref.kind === stored.ref.kind)
+    .map((other) => shortNameOf(other.stored.ref));
+  return names.length
+    ? `; it may be held by ${names.slice(0, 5).join(', ')}, which is pruned only after this applies: drop that in a revision of its own`
+    : '';
+}
+
+function recordFailure(pass: Pass, step: Step, write: Write, error: KubeError): void {
+  const { child, subject } = step;
+  const { status, record } = child.stored;
+  const live = 'live' in write ? write.live : undefined;
+  if (error.type === 'conflict' && ++child.conflicts <= QUICK_REDOS) {
+    child.mayRetry = true;
+    pass.children.dirty.add(child);
+  } else if (subject.task === 'apply' || subject.task === 'remove') {
+    const failure = failureFor(pass, step, error, status.failure, live);
+    fail(child, { ...failure, message: failure.message + blockerHint(pass, child, error) });
+    // The edit that came with a refused revision is still to be reverted, to the manifest before it.
+    if (record && error.type === 'permanent') pass.children.dirty.add(child);
+  } else if (error.type === 'permanent' && record) {
+    block(pass, child, failureFor(pass, step, error, status.blocked, live));
+  } else {
+    const failure = failureFor(pass, step, error, child.retries, live);
+    child.retries = failure;
+    setDue(child, failure.retryAt);
+  }
+}
+
+export function recordOutcome(pass: Pass, step: Step, write: Write, outcome: Outcome): void {
+  const { child, subject } = step;
+  const { stored } = child;
+  pass.ledger.store(child);
+  if (outcome.type !== 'failed' || !outcome.error.mayHaveLanded) child.intentUntil = undefined;
+  if (outcome.type !== 'failed') Object.assign(child, { conflicts: 0, retries: undefined });
+  switch (outcome.type) {
+    case 'applied':
+      return recordApplied(pass, step, write as Applying, outcome);
+    case 'released':
+      return forget(pass, child, 'child.released');
+    case 'deleted':
+      if (!outcome.left) return forget(pass, child, 'child.pruned');
+      recordSighting(pass, child, outcome.left);
+      return fail(child, terminating(outcome.left).failure);
+    case 'redo':
+      if (!outcome.touched) stored.intent = subject.child.intent;
+      else if (stored.intent?.type === 'revert' && outcome.deleted)
+        stored.intent = { ...stored.intent, type: 'update' };
+      child.mayRetry = true;
+      pass.children.dirty.add(child);
+      return;
+    case 'failed':
+      if (!outcome.touched) stored.intent = subject.child.intent;
+      return recordFailure(pass, step, write, outcome.error);
+  }
+}

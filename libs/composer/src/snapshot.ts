@@ -1,0 +1,49 @@
+// What the metrics show of one workspace.
+import type { Composition } from './composition';
+import type { Home } from './home';
+import type { DriftCount } from './tally';
+
+export interface WorkspaceSnapshot {
+  tenant: string;
+  workspace: string;
+  reachable: boolean;
+  credentialExpiresAt?: Date;
+  compositions: number;
+  children: number;
+  openDrift: number;
+  /** Counted from `since`. */
+  drift: DriftCount[];
+  since: Date;
+  /** The conditions that are unhealthy, and pauses. */
+  troubles: { composition: string; type: string; reason: string }[];
+}
+
+const HEALTHY: Record<string, string> = { Applied: 'True', Ready: 'True', Stalled: 'False', ComponentDrift: 'False' };
+
+function troublesOf({ site }: Home, { header, status }: Composition): WorkspaceSnapshot['troubles'] {
+  if (!header) return [];
+  const unhealthy = status.conditions.filter(
+    ({ type, status: value, reason }) => value !== HEALTHY[type] && reason !== 'Observing',
+  );
+  const paused =
+    header.paused || header.pausedWorkspaces.includes(site.id) ? [{ type: 'Paused', reason: 'Paused' }] : [];
+  return [...unhealthy, ...paused].map(({ type, reason }) => ({ composition: header.name, type, reason }));
+}
+
+export function snapshotOf(home: Home, compositions: Composition[]): WorkspaceSnapshot {
+  const { site, targets, tally } = home;
+  const sum = (count: (composition: Composition) => number): number =>
+    compositions.reduce((total, one) => total + count(one), 0);
+  return {
+    tenant: site.tenant,
+    workspace: site.name,
+    reachable: !targets.home.outage,
+    credentialExpiresAt: site.credentialExpiresAt ?? undefined,
+    compositions: compositions.length,
+    children: sum(({ children }) => children.all.size),
+    openDrift: sum(({ children }) => children.sets.drifted.size),
+    drift: tally.list(),
+    since: tally.since,
+    troubles: compositions.flatMap((composition) => troublesOf(home, composition)),
+  };
+}

@@ -1,0 +1,101 @@
+// A workspace that one composer writes to: whether it answers, and the watches on it.
+import { backoffMs, KubeError, type Connection, type HeldConnection } from '@plumbline/kube';
+import { jsonEqual, messageOf } from '@plumbline/model';
+import type { Place } from '@plumbline/planner';
+import { pinIdentity, type WorkspaceSite } from '@plumbline/store';
+import { Feeds } from './feeds';
+import type { ComposerSettings } from './settings';
+
+const HEALTHY_PROBE_MS = 20_000;
+const MAX_RETRY_MS = 10_000;
+const MIN_PROBE_GAP_MS = 500;
+
+export class Target implements Place {
+  readonly id: string;
+  readonly name: string;
+  readonly connection: Connection;
+  readonly feeds: Feeds;
+  /** Settles when the first probe has ended, either way. */
+  readonly probed: Promise<void>;
+  state: 'unknown' | 'reachable' | KubeError = 'unknown';
+  private readonly held: HeldConnection;
+  private timer?: NodeJS.Timeout;
+  private probing = false;
+  private probedAt = 0;
+  private failures = 0;
+  private stopped = false;
+
+  constructor(
+    private readonly settings: ComposerSettings,
+    readonly site: WorkspaceSite,
+    home: { id: string; salt: string },
+    private readonly onChange: (target: Target) => void,
+  ) {
+    this.id = site.id;
+    this.name = site.name;
+    this.held = settings.connections.hold(site);
+    this.connection = this.held.connection;
+    this.feeds = new Feeds(this.connection, home.salt, home.id, () => this.suspect());
+    this.probed = this.probe();
+  }
+
+  get isReachable(): boolean {
+    return this.state === 'reachable';
+  }
+
+  get outage(): KubeError | undefined {
+    return this.state instanceof KubeError ? this.state : undefined;
+  }
+
+  /** A request has failed in a way that may be about the whole workspace. */
+  suspect(): void {
+    if (this.isReachable && !this.probing) this.probeIn(this.probedAt + MIN_PROBE_GAP_MS - performance.now());
+  }
+
+  stop(): void {
+    this.stopped = true;
+    clearTimeout(this.timer);
+    this.feeds.stop();
+    this.held.release();
+  }
+
+  private probeIn(ms: number): void {
+    clearTimeout(this.timer);
+    if (!this.stopped) this.timer = setTimeout(() => void this.probe(), Math.max(ms, 0));
+  }
+
+  private async probe(): Promise<void> {
+    this.probing = true;
+    const before = this.state;
+    try {
+      await this.confirmIdentity();
+      this.state = 'reachable';
+      this.failures = 0;
+      this.probeIn(HEALTHY_PROBE_MS * (0.9 + Math.random() / 5));
+    } catch (error) {
+      // Anything else is Postgres, which says nothing about the workspace.
+      if (error instanceof KubeError) this.state = error;
+      this.probeIn(backoffMs(++this.failures, MIN_PROBE_GAP_MS, MAX_RETRY_MS, this.outage?.retryAfterMs));
+      if (!(error instanceof KubeError) && this.failures === 1) {
+        this.settings.log.warn(
+          { workspace: this.name, cause: messageOf(error) },
+          "a workspace's identity could not be pinned",
+        );
+      }
+    }
+    this.probing = false;
+    this.probedAt = performance.now();
+    const summary = (state: Target['state']): string => (state instanceof KubeError ? state.reason : state);
+    if (this.stopped || summary(before) === summary(this.state)) return;
+    if (this.isReachable) this.feeds.hurry();
+    this.onChange(this);
+  }
+
+  private async confirmIdentity(): Promise<void> {
+    const { site } = this;
+    const identity = await this.connection.probe(site.identity ?? undefined);
+    if (jsonEqual({ ...identity }, site.identity && { ...site.identity })) return;
+    if (!(await pinIdentity(this.settings.db, site, identity))) throw new Error('the workspace changed meanwhile');
+    site.identity = identity;
+  }
+}
