@@ -1,8 +1,9 @@
 // Blueprints come from untrusted tenants and run on the event loop, so all work on them is counted in steps.
 // A step is about one operation on a small value.
 import { setImmediate } from 'node:timers/promises';
+import type { Json } from '@plumbline/model';
 
-/** The most that runs without a pause: one expression, one check of values. */
+/** The most that runs without a pause: a compilation, an expression or a check of values. */
 export const STEPS_AT_ONCE = 300_000;
 export const MAX_TEXT_LENGTH = 1024 * 1024;
 export const MAX_VALUE_DEPTH = 100;
@@ -45,4 +46,17 @@ export class Budget {
 
 export function checkDepth(depth: number): void {
   if (depth > MAX_VALUE_DEPTH) throw new Fault(`a value is nested more than ${MAX_VALUE_DEPTH} levels deep`);
+}
+
+/** Pays for one walk over a value. */
+export function weigh(value: Json | undefined, budget: Budget, depth = 0): void {
+  checkDepth(depth);
+  budget.spendOnText(typeof value === 'string' ? value.length : 0);
+  if (Array.isArray(value)) for (const item of value) weigh(item, budget, depth + 1);
+  else if (typeof value === 'object' && value !== null) {
+    for (const key of Object.keys(value)) {
+      budget.spendOnText(key.length);
+      weigh(value[key], budget, depth + 1);
+    }
+  }
 }

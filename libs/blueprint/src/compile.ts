@@ -1,17 +1,15 @@
 import { fields, parseOrRefuse, type Json } from '@plumbline/model';
 import pluralize from 'pluralize';
 import type { Blueprint } from './blueprint';
-import { Budget } from './budget';
+import { Budget, STEPS_AT_ONCE, weigh } from './budget';
 import { definitionSchema, type ResourceDefinition } from './definition';
 import { inDependencyOrder } from './graph/order';
 import { compileResource, compileStatus } from './graph/resource';
 import { expressionCompiler, instanceSchemaOf } from './graph/scope';
 import { traceSecrets } from './graph/secrecy';
 import { at, below, refusal } from './place';
-import { weigh } from './schema/conform';
 import { compileSchema } from './schema/simple-schema';
 
-const STEPS_TO_COMPILE = 400_000;
 const RESOURCES = fields('spec', 'resources');
 
 function idsOf(resources: ResourceDefinition[]): Set<string> {
@@ -25,7 +23,7 @@ function idsOf(resources: ResourceDefinition[]): Set<string> {
 
 /** Compiles a ResourceGraphDefinition, or refuses it as Invalid with the path of its fault. */
 export function compileBlueprint(definition: Json): Blueprint {
-  const budget = new Budget(STEPS_TO_COMPILE, 'compiling the blueprint');
+  const budget = new Budget(STEPS_AT_ONCE, 'compiling the blueprint');
   at([], () => weigh(definition, budget));
   const parsed = parseOrRefuse(definitionSchema, definition).spec;
   const { spec, types, status: statusFields, ...declaration } = parsed.schema;

@@ -14,7 +14,7 @@ function programSizeOf(pattern: string): number {
   let size = pattern.length;
   for (const { 1: least, 2: most, index } of pattern.matchAll(REPEAT)) {
     const copies = Math.max(Number(least), Number(most ?? 0), 1);
-    size = pattern[index - 1] === ')' ? size * copies : size + 2 * copies;
+    size = /(\)|\\E)$/.test(pattern.slice(0, index)) ? size * copies : size + 2 * copies;
   }
   return Math.min(size, pattern.length * MAX_REPEAT);
 }
@@ -26,7 +26,7 @@ export function compileRegex(pattern: string, budget: Budget): RE2JS {
     throw new Fault('a pattern that ignores case may hold only ASCII, and no \\p or \\x{...}');
   }
   const unicodeClasses = pattern.split(/\\p/i).length - 1;
-  budget.spend(100 + 20 * pattern.length + 5000 * unicodeClasses + 2 * programSizeOf(pattern));
+  budget.spend(150 + 40 * pattern.length + 5000 * unicodeClasses + 4 * programSizeOf(pattern));
   try {
     return RE2JS.compile(pattern);
   } catch (error) {

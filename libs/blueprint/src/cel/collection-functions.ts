@@ -37,6 +37,7 @@ function extreme(list: unknown[], sign: number): unknown {
 }
 
 function sum(list: unknown[]): number | bigint {
+  budget().spend(list.length);
   if (!list.every(isNumber)) throw new Fault('sum() needs a list of numbers');
   if (!list.every((item) => typeof item === 'bigint')) return list.reduce<number>((all, item) => all + Number(item), 0);
   const total = list.reduce((all, item) => all + item, 0n);

@@ -91,5 +91,9 @@ export function registerMeters(environment: Environment): void {
       meter(() => undefined),
     )
     .registerFunction('_size(ast): dyn', meter(spendOnSize))
+    .registerFunction(
+      '_items(ast): dyn',
+      meter((value) => Array.isArray(value) && spendOnWhole(value)),
+    )
     .registerFunction('_whole(ast): dyn', meter(spendOnWhole));
 }

@@ -60,7 +60,7 @@ export class Rewriter {
       case '[]':
         return `${this.write(node.args[0])}[${this.sized(node.args[1])}]`;
       case '[?]':
-        this.steps += ERROR_STEPS / 4;
+        this.steps += ERROR_STEPS / 2;
         return `${this.write(node.args[0])}[?${this.sized(node.args[1])}]`;
       case 'list':
         return `_size([${node.args.map((item) => this.write(item)).join(', ')}])`;
@@ -81,8 +81,9 @@ export class Rewriter {
         return `(${this.counted(node.args[0])} ${node.op} ${this.counted(node.args[1])})`;
       case '==':
       case '!=':
-      case 'in':
         return `(_whole(${this.write(node.args[0])}) ${node.op} _whole(${this.write(node.args[1])}))`;
+      case 'in':
+        return `(_whole(${this.write(node.args[0])}) in _items(${this.write(node.args[1])}))`;
       case '+':
         return `_size(${this.write(node.args[0])} + ${this.write(node.args[1])})`;
       default:

@@ -126,9 +126,9 @@ function spread(resources: Resource[], status: Template, values: FieldPath[], bu
 export function traceSecrets(resources: Resource[], status: Template, values: Schema, budget: Budget): Secrecy {
   const fromSecrets = spread(resources, status, [], budget);
   const exposed = resources
-    .flatMap(({ template }) => template.slots)
-    .find((slot) => isName(slot) && fromSecrets.has(slot));
-  if (exposed) throw refusal(exposed.place, "is read from a Secret, and an object's name cannot be kept secret");
+    .flatMap(({ external, template }) => template.slots.filter((slot) => external || isName(slot)))
+    .find((slot) => fromSecrets.has(slot));
+  if (exposed) throw refusal(exposed.place, 'is read from a Secret, and a name or a selector cannot be kept secret');
 
   const isPublic = publicReads(resources);
   const paths = readsReachingSecrets(resources, budget)

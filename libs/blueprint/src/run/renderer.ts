@@ -2,14 +2,14 @@
 import { Optional } from '@marcbachmann/cel-js';
 import { printPath, type Json, type JsonObject, type KubeObject } from '@plumbline/model';
 import type { Blueprint, Resource, WholeSlot } from '../blueprint';
-import { Budget, Fault, MAX_TEXT_LENGTH, OverBudget } from '../budget';
+import { Budget, Fault, MAX_TEXT_LENGTH, OverBudget, weigh } from '../budget';
 import { Pending, quoted, runExpression, type Expression } from '../cel/expression';
 import { celOf, jsonOf, type CelMap } from '../cel/value';
 import { isName } from '../graph/resource';
 import { fillTemplate, type Slot } from '../graph/template';
 import { at, below, refusal } from '../place';
 
-const STEPS_PER_EVALUATION = 5_000_000;
+const STEPS_PER_EVALUATION = 2_000_000;
 const STEPS_PER_OBJECT = 200_000;
 
 /** The iterators of one item, or `each`. */
@@ -98,6 +98,7 @@ export class Renderer {
     const object = fillTemplate(template, results, (slot, trail) => {
       if (this.blueprint.secretSlots.has(slot) && !isName(slot)) secretPaths.push(printPath(below([], ...trail)));
     });
+    at(path, () => weigh(object, new Budget(STEPS_PER_OBJECT, 'one child')));
     return { object: object as JsonObject, secretPaths };
   }
 

@@ -10,7 +10,7 @@ import {
   type Json,
   type JsonObject,
 } from '@plumbline/model';
-import { checkDepth, Fault, OverBudget, type Budget } from '../budget';
+import { Fault, OverBudget, weigh, type Budget } from '../budget';
 import { runExpression, type Expression } from '../cel/expression';
 import { celOf } from '../cel/value';
 import { below, excerpt } from '../place';
@@ -28,14 +28,6 @@ const TYPES: Record<Schema['type'], [words: string, test: (value: Json) => boole
   array: ['a list', Array.isArray],
   object: ['an object', isObject],
 };
-
-/** Pays for a value that no schema describes, or that is about to be compared. */
-export function weigh(value: Json | undefined, budget: Budget, depth = 0): void {
-  checkDepth(depth);
-  budget.spendOnText(typeof value === 'string' ? value.length : 0);
-  if (typeof value !== 'object' || value === null) return;
-  for (const inner of Object.values(value)) weigh(inner, budget, depth + 1);
-}
 
 function itemKeyOf({ listMapKeys }: Schema, item: Json): string {
   return canonicalJson(listMapKeys ? listMapKeys.map((name) => fieldOf(item, name)) : item);

@@ -125,7 +125,10 @@ export function withMarkers(schema: Schema, text: string, budget: Budget): Schem
   budget.spend(2 * text.length);
   const marked = wordsOf(text).reduce((current, word) => {
     const [, name, value] = /^([^=]+)=(.*)$/s.exec(word) ?? [];
-    if (name === undefined || value === undefined) throw new Fault(`write the marker ${excerpt(word)} as name=value`);
+    if (name === undefined || value === undefined)
+      throw new Fault(
+        `"${excerpt(word)}" is not a marker; write name=value, with double quotes around a value that has spaces`,
+      );
     return withMarker(current, name, unquoted(value), budget);
   }, schema);
   checkListType(marked);
