@@ -9,7 +9,10 @@ function anyOf<Value extends z.ZodType>(value: Value): z.ZodOptional<z.ZodArray<
 }
 
 const text = textSchema(600).min(1);
-const time = timeSchema.transform((value) => new Date(value)).optional();
+
+/** Nothing is recorded outside these years, and the database's client cannot write every year that RFC 3339 can. */
+const clamped = (value: string): Date => new Date(Math.min(Math.max(Date.parse(value), 0), Date.UTC(9999, 0)));
+const time = timeSchema.transform(clamped).optional();
 
 export const driftFilters = {
   workspace: anyOf(text).describe("The composition's home workspace"),

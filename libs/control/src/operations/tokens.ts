@@ -61,7 +61,7 @@ export const createToken = operation({
       name: nameSchema.refine((name) => name !== ADMIN, 'is the name of the admin token: choose another'),
       role: roleSchema,
       workspaces: z.array(dottedNameSchema).min(1).max(1000).optional().describe('Absent means all of them'),
-      expiresAt: timeSchema.optional(),
+      expiresAt: timeSchema.refine((time) => time < '9999', 'must be before the year 9999').optional(),
     }),
   ),
   output: tokenSchema.extend({ token: z.string() }),

@@ -1,0 +1,53 @@
+// The reference pages are true to the code. `UPDATE_DOCS=1 npx jest reference` writes docs/openapi.json anew.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { openApiDocument } from '../../apps/server/src/rest/openapi';
+import { routes } from '../../apps/server/src/rest/routes';
+import { settingsSchema } from '../../apps/server/src/settings';
+import { ROOT } from '../support';
+
+const doc = (name) => join(ROOT, 'docs', name);
+
+/** The cells of the table rows whose first cell matches. */
+function rowsOf(name, first) {
+  const lines = readFileSync(doc(name), 'utf8').split('\n');
+  const rows = lines.map((line) =>
+    line
+      .split('|')
+      .slice(1, -1)
+      .map((cell) => cell.trim().replace(/[`\\]/g, '')),
+  );
+  return rows.filter(([cell]) => first.test(cell));
+}
+
+test('docs/openapi.json is current, and its references resolve', () => {
+  const document = openApiDocument();
+  const text = `${JSON.stringify(document, null, 2)}\n`;
+  if (process.env.UPDATE_DOCS) writeFileSync(doc('openapi.json'), text);
+  expect(readFileSync(doc('openapi.json'), 'utf8')).toBe(text);
+  const referenced = [...text.matchAll(/"\$ref": "#\/components\/schemas\/(.*)"/g)].map(([, name]) => name);
+  expect(new Set(referenced)).toEqual(new Set(Object.keys(document.components.schemas)));
+});
+
+test('docs/api.md lists each route with its role', () => {
+  const short = (path) =>
+    path
+      .replace('/v1/tenants/{tenant}', '$T')
+      .replace('$T/workspaces/{workspace}', '$W')
+      .replace('$W/compositions/{composition}', '$C');
+  expect(rowsOf('api.md', /^(GET|PUT|PATCH|POST|DELETE) /).map(([route, role]) => `${route} ${role}`)).toEqual(
+    routes.map(({ method, path, operation }) => `${method} ${short(path)} ${operation.role}`),
+  );
+});
+
+test('docs/settings.md lists each setting with its default and meaning', () => {
+  const { properties, required } = z.toJSONSchema(settingsSchema, { io: 'input' });
+  expect(rowsOf('settings.md', /^PLUMBLINE_/)).toEqual(
+    Object.entries(properties).map(([name, one]) => [
+      name,
+      required.includes(name) ? 'required' : (one.default ?? ''),
+      one.description,
+    ]),
+  );
+});
