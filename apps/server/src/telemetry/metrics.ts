@@ -4,7 +4,6 @@ import { OTLPMetricExporter } from '@opentelemetry/exporter-metrics-otlp-proto';
 import { PrometheusExporter } from '@opentelemetry/exporter-prometheus';
 import type { Resource } from '@opentelemetry/resources';
 import {
-  AggregationType,
   InstrumentType,
   MeterProvider,
   PeriodicExportingMetricReader,
@@ -13,15 +12,8 @@ import {
 } from '@opentelemetry/sdk-metrics';
 import { sendsOtlp } from './otlp-settings';
 
-/** The SDK's own buckets are for milliseconds, and its 2,000 series would be as many tenants. */
-const HISTOGRAMS: ViewOptions = {
-  instrumentType: InstrumentType.HISTOGRAM,
-  aggregationCardinalityLimit: 100_000,
-  aggregation: {
-    type: AggregationType.EXPLICIT_BUCKET_HISTOGRAM,
-    options: { boundaries: [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120] },
-  },
-};
+/** The SDK stops at 2,000 series, which would be as many tenants. */
+const HISTOGRAMS: ViewOptions = { instrumentType: InstrumentType.HISTOGRAM, aggregationCardinalityLimit: 100_000 };
 
 function otlpReader(metricProducers: MetricProducer[]): PeriodicExportingMetricReader {
   const exportIntervalMillis = getNumberFromEnv('OTEL_METRIC_EXPORT_INTERVAL') ?? 60_000;

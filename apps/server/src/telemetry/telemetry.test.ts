@@ -43,13 +43,14 @@ test('series have no cap and go with their workspace, and spans are no-ops', asy
   const telemetry = await startTelemetry({ host: '127.0.0.1', port, log: console, snapshot: () => workspaces });
   const scrape = async () => (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
   try {
-    metrics.getMeter('test').createHistogram('wait_seconds').record(0.002);
+    const histogram = metrics.getMeter('test').createHistogram('wait_seconds');
+    for (const { workspace } of workspaces) histogram.record(1, { tenant: workspace });
     const text = await scrape();
     expect(text.match(/^plumbline_children\{/gm)).toHaveLength(2500);
     expect(text).toContain(
       'plumbline_drift_total{tenant="acme",workspace="w2499",kind="Service",outcome="reverted"} 3',
     );
-    expect(text).toContain('wait_seconds_bucket{le="0.001"} 0\nwait_seconds_bucket{le="0.0025"} 1');
+    expect(text.match(/^wait_seconds_count\{tenant/gm)).toHaveLength(2500);
 
     workspaces = workspaces.slice(0, 1);
     expect(new Set((await scrape()).match(/workspace="\w+"/g))).toEqual(new Set(['workspace="w0"']));
