@@ -1,0 +1,93 @@
+// The real API server behind one workspace, with the controllers that kcp runs and kcp's two kinds as CRDs.
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { Agent } from 'node:https';
+import { join } from 'node:path';
+import { keptSecret, KubeApi, Process, program, startCluster } from '@plumbline/sandbox';
+import { eventually } from '../../eventually';
+import { tokenFile, USERS, WORKSPACES, type Tokens } from '../installation';
+
+export const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
+
+const CONTROLLER_FLAGS = [
+  ...[
+    '--kubeconfig=kubeconfig',
+    '--leader-elect=false',
+    '--secure-port=0',
+    '--kube-api-qps=200',
+    '--kube-api-burst=400',
+  ],
+  '--controllers=garbage-collector-controller,namespace-controller,clusterrole-aggregation-controller',
+];
+
+/** A client as `system:masters`, past the front. It lives as long as its backend, whatever the order of clean-up. */
+export class Master extends KubeApi {
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- tests read replies as they come
+  async ok(method: string, path: string, body?: unknown): Promise<any> {
+    const reply = await this.request(method, path, body);
+    if (reply.status >= 300) throw new Error(`${method} ${path}: ${JSON.stringify(reply.body)}`);
+    return reply.body;
+  }
+}
+
+export interface Backend {
+  master: Master;
+  agent: Agent;
+  /** Its certificate is good for any loopback port, so the front borrows the root's. */
+  tls: { cert: string; key: string };
+  stop(): Promise<void>;
+}
+
+function crd(group: string, kind: string): object {
+  const plural = `${kind.toLowerCase()}s`;
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  return {
+    metadata: { name: `${plural}.${group}` },
+    spec: {
+      group,
+      scope: 'Cluster',
+      names: { kind, plural },
+      versions: [{ name: 'v1alpha1', served: true, storage: true, schema }],
+    },
+  };
+}
+
+async function furnish(master: Master, logicalCluster: object): Promise<void> {
+  await master.ok('POST', CRDS, crd('tenancy.kcp.io', 'Workspace'));
+  await master.ok('POST', CRDS, crd('core.kcp.io', 'LogicalCluster'));
+  await master.ok('POST', '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings', {
+    metadata: { name: 'workspace-admin' },
+    roleRef: { kind: 'ClusterRole', name: 'cluster-admin' },
+    subjects: [{ kind: 'Group', name: USERS.admin.group }],
+  });
+  await eventually(() => master.ok('POST', '/apis/core.kcp.io/v1alpha1/logicalclusters', logicalCluster));
+  await eventually(() => master.ok('GET', WORKSPACES));
+}
+
+export async function startBackend(dir: string, tokens: Tokens, logicalCluster: object): Promise<Backend> {
+  mkdirSync(dir);
+  const masterLine = `${keptSecret(join(dir, 'token'))},admin,admin,system:masters\n`;
+  writeFileSync(join(dir, 'users.csv'), masterLine + tokenFile(tokens), { mode: 0o600 });
+  const cluster = await startCluster(dir, { flags: ['--token-auth-file=users.csv'] });
+  const master = new Master(cluster.access);
+  await furnish(master, logicalCluster).catch(async (error) => {
+    await cluster.stop();
+    throw error;
+  });
+  const controllers = new Process(await program('kube-controller-manager'), CONTROLLER_FLAGS, {
+    cwd: dir,
+    log: join(dir, 'kube-controller-manager.log'),
+    stopSignal: 'SIGKILL',
+  });
+  const agent = new Agent({ keepAlive: true, ca: cluster.access.certificateAuthority });
+  return {
+    master,
+    agent,
+    tls: { cert: cluster.access.certificateAuthority, key: readFileSync(join(dir, 'certs/apiserver.key'), 'utf8') },
+    async stop() {
+      agent.destroy();
+      master.close();
+      await controllers.stop();
+      await cluster.stop();
+    },
+  };
+}
