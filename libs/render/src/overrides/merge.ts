@@ -124,7 +124,9 @@ function mergeByKey(before: Json[], items: Json[], rule: KeyedRule, place: Place
     if (seen.has(identity)) throw refusal(itemPlace, 'the patch gives this item twice');
     seen.add(identity);
 
-    for (const at of matches ?? [result.length]) result[at] = merge(result[at], item, itemPlace);
+    // Where the manifest repeats a key, a removal takes every copy. A merge takes the first, as in kubectl.
+    const chosen = matches?.slice(0, isRemoval(item) ? undefined : 1) ?? [result.length];
+    for (const at of chosen) result[at] = merge(result[at], item, itemPlace);
     if (!matches && !isRemoval(item) && holdsContainers(place) && place.kind.isBuiltIn && !fieldOf(item, 'image')) {
       const names = before.map((container) => canonicalJson(fieldOf(container, 'name'))).join(', ') || 'none';
       throw refusal(itemPlace, `no container has this name, and a new one needs an image; the containers are ${names}`);

@@ -96,6 +96,14 @@ test('a volume takes another source, an atomic list is replaced, and a set grows
   expect(patched(pod, { metadata: { finalizers: ['x/b', 'x/a'] } }).metadata.finalizers).toEqual(['x/a', 'x/b']);
 });
 
+test('of items with one key, a merge takes the first and a removal takes all', () => {
+  const twice = custom({ containers: [{ name: 'api', env: [HOST, HOST] }] });
+  const envAfter = (item) =>
+    patched(twice, { spec: { containers: [{ name: 'api', env: [item] }] } }).spec.containers[0].env;
+  expect(envAfter({ name: 'HOST', value: 'x' })).toEqual([{ name: 'HOST', value: 'x' }, HOST]);
+  expect(envAfter({ name: 'HOST', $patch: 'delete' })).toEqual([]);
+});
+
 test('a strategy and its settings stay in step', () => {
   const [rolling, recreate] = [{ type: 'RollingUpdate', rollingUpdate: { maxSurge: 2 } }, { type: 'Recreate' }];
   const change = (from, to) => patched(custom({ strategy: from }), { spec: { strategy: to } }).spec.strategy;
