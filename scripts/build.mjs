@@ -1,6 +1,6 @@
 // Generates code and bundles the programs into dist/. Whatever is current is left alone.
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { lock } from 'proper-lockfile';
 import { bundle } from './bundling.mjs';
@@ -25,7 +25,6 @@ async function step(name, files, make) {
 }
 
 async function generate() {
-  if (!existsSync('prisma/schema.prisma')) return;
   const files = { inputs: ['prisma/schema.prisma', 'package-lock.json'], outputs: ['libs/store/src/generated'] };
   // Generating needs no schema engine, but Prisma downloads one unless this names some program.
   const env = { PRISMA_SCHEMA_ENGINE_BINARY: process.execPath, CHECKPOINT_DISABLE: '1' };
@@ -54,12 +53,10 @@ async function bundlePrograms() {
   };
   const inputs = ['apps', 'libs', 'scripts', 'package.json', 'package-lock.json', 'tsconfig.base.json'];
   await Promise.all(
-    Object.entries(entries)
-      .filter(([, entry]) => existsSync(entry))
-      .map(([name, entry]) => {
-        const outfile = `dist/${name}.js`;
-        return step(name, { inputs, outputs: [outfile] }, () => bundle(entry, outfile));
-      }),
+    Object.entries(entries).map(([name, entry]) => {
+      const outfile = `dist/${name}.js`;
+      return step(name, { inputs, outputs: [outfile] }, () => bundle(entry, outfile));
+    }),
   );
 }
 

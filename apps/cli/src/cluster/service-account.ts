@@ -22,11 +22,16 @@ const ACCOUNT_LABEL = 'plumbline.dev/account';
 const RBAC = 'rbac.authorization.k8s.io';
 
 async function ensureAccount(call: KubeCall, { name, clusterRole }: Account): Promise<void> {
-  await call('PATCH', HOME, { apiVersion: 'v1', kind: 'Namespace' });
-  await call('PATCH', `${HOME}/serviceaccounts/${name}`, { apiVersion: 'v1', kind: 'ServiceAccount' });
+  await call('PATCH', HOME, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE } });
+  await call('PATCH', `${HOME}/serviceaccounts/${name}`, {
+    apiVersion: 'v1',
+    kind: 'ServiceAccount',
+    metadata: { name },
+  });
   await call('PATCH', `/apis/${RBAC}/v1/clusterrolebindings/${name}`, {
     apiVersion: `${RBAC}/v1`,
     kind: 'ClusterRoleBinding',
+    metadata: { name },
     roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: clusterRole },
     subjects: [{ kind: 'ServiceAccount', namespace: NAMESPACE, name }],
   });

@@ -2,7 +2,10 @@ import { join, relative } from 'node:path';
 import { shellWord } from '../shell';
 import { DEFAULT_DIR, DEV_TENANT, DEV_WORKSPACE, type DevInfo } from './env-file';
 
-const fromHere = (path: string): string => shellWord(relative(process.cwd(), path));
+function fromHere(path: string): string {
+  const below = relative(process.cwd(), path);
+  return shellWord(below.startsWith('..') ? path : below);
+}
 
 /** What to try next. */
 export function welcome(dir: string, info: DevInfo, serversOnly: boolean): string {

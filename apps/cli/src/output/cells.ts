@@ -1,5 +1,5 @@
 // How values look in a table.
-import type { ChildRef, Condition, Json } from '@plumbline/model';
+import type { Change, ChildRef, Condition, Json } from '@plumbline/model';
 
 export const SHORT_ID_LENGTH = 8;
 const MAX_VALUE_LENGTH = 40;
@@ -20,7 +20,18 @@ export function valueText(value: Json | undefined): string {
   return JSON.stringify(value) ?? '<none>';
 }
 
-export function shortened(text: string): string {
+/** A deleted child's change has no values of its own. */
+export function valuesOf({ path, change, expected, found }: Change): { expected: string; found: string } {
+  if (path === '.' && change === 'removed') return { expected: '<present>', found: '<deleted>' };
+  return { expected: valueText(expected), found: valueText(found) };
+}
+
+export function shortValuesOf(change: Change): { expected: string; found: string } {
+  const { expected, found } = valuesOf(change);
+  return { expected: shortened(expected), found: shortened(found) };
+}
+
+function shortened(text: string): string {
   return text.length > MAX_VALUE_LENGTH ? `${text.slice(0, MAX_VALUE_LENGTH - 1).toWellFormed()}…` : text;
 }
 

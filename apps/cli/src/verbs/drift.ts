@@ -2,8 +2,8 @@ import { Option, type Command } from 'commander';
 import type { DriftRecord, Override } from '@plumbline/model';
 import { repeated } from '../arguments';
 import { EXIT, refusal } from '../failure';
-import { childName, SHORT_ID_LENGTH, shortened, shortId, valueText } from '../output/cells';
-import { printedData, printList, tableOf, type Row, type View } from '../output/print';
+import { childName, SHORT_ID_LENGTH, shortId, shortValuesOf, valuesOf } from '../output/cells';
+import { printedData, printList, tableOf, type Row } from '../output/print';
 import { note, printable, write } from '../output/terminal';
 import { openSession, segment, type Session } from '../session';
 import { listFiltered, queryOf, withFilters, type FilterOptions } from './filters';
@@ -11,22 +11,26 @@ import { listFiltered, queryOf, withFilters, type FilterOptions } from './filter
 const STANDING = ['open', 'contested', 'blocked'];
 const UUID_LENGTH = 36;
 
-/** A row for each change. A table is kept narrow, and CSV is whole. */
-function viewOf(session: Session, everywhere: boolean): View<DriftRecord> {
-  const rows = ({ id, detectedAt, workspace, composition, child, changes, state }: DriftRecord): Row[] =>
-    changes.map(({ path, expected, found, manager }) =>
-      session.output === 'csv'
-        ? {
-            ...{ id, detectedAt, workspace, composition, child: childName(child, workspace), path },
-            ...{ expected: JSON.stringify(expected), found: JSON.stringify(found), manager, state },
-          }
-        : {
-            ...{ id: shortId(id), age: new Date(detectedAt), ...(everywhere && { workspace }) },
-            ...{ child: childName({ ...child, namespace: undefined }, workspace), path },
-            ...{ expected: shortened(valueText(expected)), found: shortened(valueText(found)), manager, state },
-          },
-    );
-  return { rows, none: 'No drift matches.' };
+/** A row for each change, kept narrow. */
+function tableRows(record: DriftRecord, everywhere: boolean): Row[] {
+  const { id, detectedAt, workspace, child, changes, state } = record;
+  return changes.map((change) => ({
+    id: shortId(id),
+    age: new Date(detectedAt),
+    ...(everywhere && { workspace }),
+    child: childName({ ...child, namespace: undefined }, workspace),
+    path: change.path,
+    ...shortValuesOf(change),
+    manager: change.manager,
+    state,
+  }));
+}
+
+function csvRows({ id, detectedAt, workspace, composition, child, changes, state }: DriftRecord): Row[] {
+  const record = { id, detectedAt, workspace, composition, child: childName(child, workspace), state };
+  return changes.map(({ path, change, expected, found, manager }) => {
+    return { ...record, path, change, expected: JSON.stringify(expected), found: JSON.stringify(found), manager };
+  });
 }
 
 /** Tables show the start of an id, and that is enough where it is unique. */
@@ -47,7 +51,7 @@ async function routeOf(session: Session, id: string): Promise<string> {
 async function showRecord(session: Session, id: string): Promise<DriftRecord> {
   const record = await session.api.send<DriftRecord>('GET', await routeOf(session, id));
   if (session.output !== 'table') {
-    await printList(session.output, [record], viewOf(session, true), record);
+    await printList(session.output, [record], { rows: csvRows }, record);
     return record;
   }
   const { workspace, composition, child, state, detectedAt, closedAt, message, changes } = record;
@@ -55,10 +59,7 @@ async function showRecord(session: Session, id: string): Promise<DriftRecord> {
   const lines = Object.entries({ ...facts, state, detected: detectedAt, closed: closedAt, message })
     .filter(([, value]) => value)
     .map(([name, value]) => `${`${name}:`.padEnd(13)}${printable(`${value}`)}\n`);
-  const rows = changes.map(({ path, change, manager, expected, found }) => ({
-    ...{ path, change, manager },
-    ...{ expected: valueText(expected), found: valueText(found) },
-  }));
+  const rows = changes.map((one) => ({ path: one.path, change: one.change, manager: one.manager, ...valuesOf(one) }));
   await write(`${lines.join('')}\n${await tableOf(rows)}`);
   return record;
 }
@@ -75,7 +76,8 @@ async function drift(
   if (id === undefined) {
     const query = queryOf(session, options);
     records = await listFiltered(session, 'drift', { ...query, state }, options.limit);
-    await printList(session.output, records, viewOf(session, !query.workspace));
+    const rows = session.output === 'csv' ? csvRows : (record: DriftRecord) => tableRows(record, !query.workspace);
+    await printList(session.output, records, { rows, none: 'No drift matches.' });
   } else {
     records = [await showRecord(session, id)];
   }

@@ -5,7 +5,7 @@ import { follow } from '../api/follow';
 import type { Verdict } from '../api/replies';
 import { repeated } from '../arguments';
 import { EXIT, Failure } from '../failure';
-import { childName, counted, shortened, valueText } from '../output/cells';
+import { childName, counted, shortValuesOf } from '../output/cells';
 import { csvOf, documentOf, printedData, printList, type Row } from '../output/print';
 import { note, printable, printableLines, write } from '../output/terminal';
 import { openSession, type Session } from '../session';
@@ -19,9 +19,9 @@ interface HistoryOptions extends FilterOptions {
   head?: { seq: string; hash: string };
 }
 
-function changeText({ path, expected, found, manager }: Change): string {
-  const values = [expected, found].map((value) => shortened(valueText(value)));
-  return `${path} (expected ${values[0]}, found ${values[1]}${manager ? `, manager ${manager}` : ''})`;
+function changeText(change: Change): string {
+  const { expected, found } = shortValuesOf(change);
+  return `${change.path}: expected ${expected}, found ${found}${change.manager ? `, manager ${change.manager}` : ''}`;
 }
 
 function rowOf({ time, type, workspace, composition, child, actor, changes = [], message }: HistoryEntry): Row {

@@ -62,7 +62,7 @@ async function plan(name: string, options: SubmissionOptions, command: Command):
   const refused = result.items.filter(({ action }) => action === 'invalid' || action === 'conflict');
   if (refused.length > 0) {
     const message = `${counted(refused.length, 'child', 'children')} cannot be applied.`;
-    throw refusal(message, 'The plan gives the cause for each. To take over objects that exist, add --adopt.');
+    throw refusal(message, 'The plan gives the cause for each. An object that nobody owns is taken over with --adopt.');
   }
   if (result.items.some(({ action }) => action !== 'unchanged' && action !== 'skip')) process.exitCode = EXIT.differs;
 }

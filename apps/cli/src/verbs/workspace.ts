@@ -40,6 +40,14 @@ async function reportContact({ api }: Session, route: string): Promise<void> {
   note('The service has not reached it yet. See `plumbline get workspaces`.');
 }
 
+/** The current context is whatever was used last, and may be another cluster's. */
+function checkSameServer({ name, server }: Workspace, local: Access): void {
+  const localServer = String(local.cluster.server);
+  if (URL.canParse(localServer) && new URL(localServer).host === new URL(server).host) return;
+  const message = `Workspace ${name} is at ${server}, but the current context is for ${localServer}.`;
+  throw refusal(message, `Name the context with --context. If the cluster has moved, that is ${local.name}.`);
+}
+
 /** Registers a workspace, or changes only what is given of one that exists. */
 async function register(name: string, options: WorkspaceOptions, command: Command): Promise<void> {
   const session = openSession(command);
@@ -47,7 +55,9 @@ async function register(name: string, options: WorkspaceOptions, command: Comman
   const local = await readAccess(options);
   // Before anything is made in the cluster, this shows that the service answers and knows the token and the tenant.
   await session.api.send('GET', session.tenant());
-  const exists = await (command.name() === 'rotate' ? session.api.send('GET', route) : session.api.find(route));
+  const { api } = session;
+  const exists = await (command.name() === 'rotate' ? api.send<Workspace>('GET', route) : api.find<Workspace>(route));
+  if (exists && !options.context) checkSameServer(exists, local);
 
   const { path, discover, label: labels } = options;
   const upload = (access: Access): Promise<Workspace> =>

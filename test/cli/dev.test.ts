@@ -1,0 +1,98 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { CLI, eventually, onCleanUp, plumbline, ROOT, run, scratchDir } from '../support';
+
+const cwd = scratchDir();
+const envFile = join(cwd, '.plumbline/env.json');
+const local = { cwd, env: { CI: undefined } };
+
+/** Not the harness's Process, which would itself clean up after a `dev` that is killed. */
+async function startDev() {
+  const child = spawn(process.execPath, [CLI, 'dev', '--port', '0'], { cwd, stdio: ['ignore', 'ignore', 'pipe'] });
+  onCleanUp(() => child.kill());
+  let output = '';
+  child.stderr.on('data', (chunk) => (output += chunk));
+  await eventually(() => expect(output).toContain('Plumbline is ready'), 80_000);
+  return { child, output };
+}
+
+function liveProcesses() {
+  const rows = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,stat='], { encoding: 'utf8' }).trim().split('\n');
+  return rows.map((row) => row.trim().split(/\s+/)).filter(([, , state]) => !state.startsWith('Z'));
+}
+
+function descendantsOf(pid, all = liveProcesses()) {
+  return all.filter(([, parent]) => parent === `${pid}`).flatMap(([child]) => [child, ...descendantsOf(child, all)]);
+}
+
+async function end({ child }, signal) {
+  const started = descendantsOf(child.pid);
+  expect(started.length).toBeGreaterThan(6);
+  child.kill(signal);
+  const [code] = await once(child, 'exit');
+  await eventually(() => expect(liveProcesses().filter(([pid]) => started.includes(pid))).toEqual([]));
+  return code;
+}
+
+let dev;
+
+test('the commands that dev prints lead to a reverted edit', async () => {
+  dev = await startDev();
+  expect(statSync(envFile).mode & 0o777).toBe(0o600);
+  const commands = dev.output.match(/(?<=^ {2})\S.*/gm);
+  expect(commands).toHaveLength(4);
+  const { code, stderr } = await run('sh', ['-ec', commands.join('\n')], { cwd });
+  expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringContaining('shop is ready') });
+  await eventually(async () => {
+    expect((await plumbline('drift', local)).stdout).toMatch(
+      /Deployment\/web +\.spec\.replicas +2 +5 +kubectl +reverted/,
+    );
+  });
+}, 120_000);
+
+test("a Job's Pod succeeds", async () => {
+  const pod = { spec: { restartPolicy: 'Never', containers: [{ name: 'once', image: 'once' }] } };
+  const stdin = JSON.stringify({
+    apiVersion: 'batch/v1',
+    kind: 'Job',
+    metadata: { name: 'once' },
+    spec: { template: pod },
+  });
+  expect((await plumbline('apply once -f - --wait --timeout 30s', { ...local, stdin })).code).toBe(0);
+  const { kubectl, kubeconfig } = JSON.parse(readFileSync(envFile, 'utf8'));
+  const wait = [`--kubeconfig=${kubeconfig}`, 'wait', '--for=condition=Complete', 'job/once'];
+  expect((await run(kubectl, wait, { env: { HOME: cwd } })).code).toBe(0);
+});
+
+test('the client falls back on dev and says so, but never in CI', async () => {
+  expect(await plumbline('get workspaces', local)).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('using the `plumbline dev`'),
+  });
+  expect(await plumbline('get workspaces', { cwd, env: { CI: 'true' } })).toMatchObject({ code: 2, stdout: '' });
+});
+
+test('SIGTERM stops everything, and the next start has the same token, objects and records', async () => {
+  const { token } = JSON.parse(readFileSync(envFile, 'utf8'));
+  expect(await end(dev, 'SIGTERM')).toBe(0);
+  expect(existsSync(envFile)).toBe(false);
+
+  dev = await startDev();
+  expect(JSON.parse(readFileSync(envFile, 'utf8')).token).toBe(token);
+  const plan = await plumbline(['plan', 'shop', '-f', join(ROOT, 'examples/shop.yaml')], local);
+  expect(plan).toMatchObject({ code: 0, stdout: '3 unchanged\n' });
+  expect(JSON.parse((await plumbline('drift -o json', local)).stdout).items).toHaveLength(1);
+});
+
+test('SIGKILL leaves no process either', async () => {
+  expect(await end(dev, 'SIGKILL')).toBeNull();
+});
+
+test('without micromamba, one message says how to get it', async () => {
+  const env = { PATH: cwd, PLUMBLINE_CACHE_DIR: join(cwd, 'cache') };
+  const { code, stderr } = await plumbline('dev --dir other --port 0', { cwd, env });
+  expect(code).toBe(5);
+  expect(stderr).toMatch(/^error: micromamba is not on the PATH.*Install it.*\n$/m);
+});
