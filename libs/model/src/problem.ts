@@ -51,7 +51,9 @@ export function invalidAll(causes: Cause[]): Problem {
 
 /** Parses unknown input, or refuses it with the path and cause of each fault. */
 export function parseOrRefuse<T>(schema: z.ZodType<T>, input: unknown): T {
-  const result = schema.safeParse(input);
+  const result = schema.safeParse(input, {
+    error: (issue) => (issue.code === 'invalid_type' && issue.input === undefined ? 'is required' : undefined),
+  });
   if (result.success) return result.data;
   const stepOf = (part: PropertyKey): Step =>
     typeof part === 'number' ? { type: 'index', index: part } : { type: 'field', name: String(part) };
