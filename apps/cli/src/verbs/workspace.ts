@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Option, type Command } from 'commander';
 import type { ChildRef } from '@plumbline/model';
@@ -25,7 +24,8 @@ interface WorkspaceOptions {
 }
 
 /** Two installations may share a cluster, and must not revoke each other's tokens. */
-function accountName({ api, chosen }: Session, workspace: string): string {
+async function accountName({ api, chosen }: Session, workspace: string): Promise<string> {
+  const { hash } = await import('node:crypto');
   const unique = hash('sha256', `${api.base.host}/${chosen.tenant}/${workspace}`).slice(0, 8);
   return `${`plumbline-${chosen.tenant}-${workspace}`.replaceAll('.', '-').slice(0, 44)}-${unique}`;
 }
@@ -64,7 +64,7 @@ async function register(name: string, options: WorkspaceOptions, command: Comman
     session.api.send(exists ? 'PATCH' : 'PUT', route, {
       body: { kubeconfig: kubeconfigOf(access), context: access.name, path, discover, labels },
     });
-  const account = { name: accountName(session, name), clusterRole: options.clusterRole };
+  const account = { name: await accountName(session, name), clusterRole: options.clusterRole };
   const workspace = await (options.serviceAccount ? withAccountToken(local, account, upload) : upload(local));
   note(`Workspace ${name} ${exists ? 'now has the credential' : 'is registered'} from context ${local.name}.`);
   if (!exists) await reportContact(session, route);
