@@ -65,6 +65,8 @@ test.each([
   ['base64.encode("text")', "no matching overload for 'base64.encode(string)'"],
   ['"a".matches("(?=a)")', 'error parsing regexp'],
   ['1 + "a"', 'no such overload'],
+  ['dyn(b"ab").map(i, i)', 'only a list or a map can be iterated'],
+  ['dyn(optional.of([1])).all(n, false)', 'only a list or a map can be iterated'],
   ['1 / 0', 'division by zero'],
   ['9007199254740993', 'too large to keep exactly'],
   ['{1: 2}', 'keys are not strings'],

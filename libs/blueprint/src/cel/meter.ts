@@ -31,6 +31,12 @@ function spendOnSize(value: unknown): void {
   else current.spend(value instanceof Map ? 1 + value.size / 4 : 1);
 }
 
+/** The library would run over the keys of any object: every index of some bytes, or none of an optional. */
+function spendOnRange(value: unknown): void {
+  if (!Array.isArray(value) && !(value instanceof Map)) throw new Fault('only a list or a map can be iterated');
+  spendOnSize(value);
+}
+
 /** A value that holds one list twice is counted twice, as a comparison would walk it. */
 export function spendOnWhole(value: unknown, depth = 0): void {
   checkDepth(depth);
@@ -90,6 +96,7 @@ export function registerMeters(environment: Environment): void {
       '_steps(ast, ast): dyn',
       meter(() => undefined),
     )
+    .registerFunction('_range(ast): dyn', meter(spendOnRange))
     .registerFunction('_size(ast): dyn', meter(spendOnSize))
     .registerFunction(
       '_items(ast): dyn',

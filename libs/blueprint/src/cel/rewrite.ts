@@ -118,7 +118,7 @@ export class Rewriter {
     const [first, second] = variables.map((variable) => VARIABLE_PREFIX + variable);
     const written = bodies.map((body) => this.counted(body));
     if (name === 'cel.bind') return `cel.bind(${first}, ${this.write(range)}, ${written[0]})`;
-    const source = this.sized(range);
+    const source = `_range(${this.write(range)})`;
     if (name === 'sortBy') return `${OWN_PREFIX}sortPairs(${source}.map(${first}, [${written[0]}, ${first}]))`;
     const macro = name === 'existsOne' ? 'exists_one' : name.replace(/^transform.*/, 'map');
     if (!second) return `${source}.${macro}(${first}, ${written.join(', ')})`;
