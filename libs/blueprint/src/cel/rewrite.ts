@@ -2,7 +2,7 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
 import { Fault } from '../budget';
 import { compileRegex } from '../regex';
-import { LIBRARY_NAMES, OWN_NAMES, OWN_PREFIX } from './environment';
+import { OWN_NAMES, OWN_PREFIX } from './environment';
 import { budget, ERROR_STEPS } from './meter';
 import { binderOf, callOf, type Binder, type Call } from './syntax';
 
@@ -92,6 +92,7 @@ export class Rewriter {
   }
 
   private call(call: Call): string {
+    budget().spend(2 * STEPS_TO_COMPILE_A_NODE);
     const binder = binderOf(call);
     if (binder) return this.bind(binder);
     const { name, receiver, args } = call;
@@ -101,7 +102,6 @@ export class Rewriter {
       if (first?.op !== '.' || args.length > 1) throw new Fault('has() takes one field, as in has(a.b)');
       return `${OWN_PREFIX}has(${this.write(first.args[0])}, "${first.args[1]}")`;
     }
-    if (!OWN_NAMES.has(name) && !LIBRARY_NAMES.has(name)) throw new Fault(`the function ${name}() is not supported`);
     if (name.startsWith('get') && first) throw new Fault(`${name}() with a time zone is not supported`);
     if (PATTERN_FUNCTIONS.has(name) && typeof last?.args === 'string' && last.op === 'value') {
       compileRegex(last.args, budget());

@@ -32,11 +32,18 @@ const COMPREHENSIONS = new Map<string, Record<number, number>>([
   ['transformMapEntry', { 3: 2, 4: 2 }],
 ]);
 
-const KNOWN = new Set([...OWN_NAMES, ...LIBRARY_NAMES, 'cel.bind']);
+const KNOWN = new Set([...OWN_NAMES, ...LIBRARY_NAMES, 'cel.bind', 'has']);
 const NAMESPACES = new Set([...KNOWN].filter((name) => name.includes('.')).map((name) => name.split('.')[0]));
 for (const unsupported of ['runtime', 'math', 'sets', 'regex', 'ip']) NAMESPACES.add(unsupported);
 
+/** Refuses a function that blueprints do not have. */
 export function callOf(node: ASTNode): Call | undefined {
+  const call = writtenCallOf(node);
+  if (!call || KNOWN.has(call.name) || COMPREHENSIONS.has(call.name)) return call;
+  throw new Fault(`the function ${call.name}() is not supported`);
+}
+
+function writtenCallOf(node: ASTNode): Call | undefined {
   if (node.op === 'call') return { name: node.args[0], args: node.args[1] };
   if (node.op !== 'rcall') return undefined;
   const [name, receiver, args] = node.args;
