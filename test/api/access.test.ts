@@ -162,7 +162,7 @@ test('generated requests never get a 500', async () => {
       endOnFailure: true,
     });
   }
-  expect([...seen]).toEqual(expect.arrayContaining([200, 201, 404, 422]));
+  expect([...seen]).toEqual(expect.arrayContaining([200, 202, 400, 404, 409, 422]));
   expect(site.replica.log().filter(({ level }) => level === 'error')).toEqual([]);
 });
 

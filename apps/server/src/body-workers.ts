@@ -1,7 +1,10 @@
 import { join } from 'node:path';
 import type { Task, TaskResult } from '@plumbline/control';
 import { Problem } from '@plumbline/model';
+import pLimit from 'p-limit';
 import { Piscina } from 'piscina';
+
+const THREADS = 2;
 
 /** Bytes that have their buffer to themselves are handed over. Small ones share Node's pool, and are copied. */
 function transferablesOf(task: Task): ArrayBuffer[] {
@@ -12,19 +15,25 @@ function transferablesOf(task: Task): ArrayBuffer[] {
 /** The threads that parse large bodies. One that runs past a limit is ended, and another takes its place. */
 export class BodyWorkers {
   private readonly pool: Piscina<Task, TaskResult>;
+  /** Tasks wait here and not in the pool, so that waiting does not count against their time. */
+  private readonly limit = pLimit(THREADS);
 
   constructor(private readonly limits: { ms: number; megabytes: number }) {
     this.pool = new Piscina({
       filename: join(__dirname, 'body-worker.js'),
       minThreads: 1,
-      maxThreads: 2,
+      maxThreads: THREADS,
       idleTimeout: 30_000,
       atomics: 'disabled', // A thread that waits on an atomic never collects the garbage of its last body.
       resourceLimits: { maxOldGenerationSizeMb: limits.megabytes },
     });
   }
 
-  async run(task: Task): Promise<TaskResult> {
+  run(task: Task): Promise<TaskResult> {
+    return this.limit(() => this.runNow(task));
+  }
+
+  private async runNow(task: Task): Promise<TaskResult> {
     const { ms, megabytes } = this.limits;
     const signal = AbortSignal.timeout(Math.ceil(ms));
     try {

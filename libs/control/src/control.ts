@@ -5,6 +5,7 @@ import type { BodySource } from './bodies/body';
 import { authenticate, checkRole, notFound, reaches, type Caller } from './caller';
 import { Created, type Call, type Operation, type Services } from './operation';
 import { Refusals } from './refusals';
+import { Turns } from './turns';
 
 export interface Request {
   /** `authorization` and the trace context are read from these. */
@@ -26,11 +27,15 @@ export interface ControlSettings {
   maxStreams: number;
 }
 
+/** Well below the size of the database's pool, so that one tenant's flood leaves connections for the others. */
+const CALLS_AT_ONCE = 8;
+
 const stopped = (): Problem => new Problem('Unavailable', 'the service is stopping: try again', [], 1);
 
 /** The one way into the operations, for every transport. */
 export class Control {
   private readonly refusals: Refusals;
+  private readonly turns = new Turns(CALLS_AT_ONCE);
   private readonly lasting = new Map<string, number>();
   private readonly running = new Set<AbortController>();
   private stopping = false;
@@ -111,7 +116,8 @@ export class Control {
           if ((await this.identify(operation, request)).tenant?.id !== tenant?.id) throw notFound('tenant');
         },
       };
-      return await operation.handler(call, input, body);
+      const handle = (): Promise<Result | Created<Result>> => operation.handler(call, input, body);
+      return await (tenant && !operation.lasts ? this.turns.take(tenant.id, handle) : handle());
     } catch (error) {
       if (operation.writes && error instanceof Problem && (outOfScope || error.code === 'Forbidden')) {
         const cause = outOfScope ? "the workspace is outside the token's scope" : error.message;

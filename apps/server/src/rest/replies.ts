@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { STATUS_CODES } from 'node:http';
 import { Readable } from 'node:stream';
-import { isObject, mapPaced, PROBLEM_STATUS, type HistoryEntry, type Problem } from '@plumbline/model';
+import { setImmediate } from 'node:timers/promises';
+import { isObject, PROBLEM_STATUS, type HistoryEntry, type Problem } from '@plumbline/model';
 import type { FastifyReply } from 'fastify';
 import type { StreamFormat } from './stream-formats';
 
@@ -28,21 +29,28 @@ function* jsonPieces(value: unknown): Generator<string> {
   }
 }
 
-/** The text of `JSON.stringify`, made in slices and cut into chunks. */
-export async function jsonChunks(value: unknown): Promise<string[]> {
-  const chunks = [''];
-  await mapPaced(jsonPieces(value), (piece) => {
-    if (chunks.at(-1)!.length >= CHUNK_LENGTH) chunks.push('');
-    chunks[chunks.length - 1] += piece;
-  });
-  return chunks;
+/** The text of `JSON.stringify`, in chunks. Only the last is shorter than CHUNK_LENGTH. */
+export async function* jsonChunks(value: unknown): AsyncGenerator<string, void> {
+  let chunk = '';
+  for (const piece of jsonPieces(value)) {
+    chunk += piece;
+    if (chunk.length < CHUNK_LENGTH) continue;
+    yield chunk;
+    chunk = '';
+    await setImmediate(); // A fast client never makes a write wait, so nothing else would yield.
+  }
+  yield chunk;
 }
 
 export async function sendJson(reply: FastifyReply, status: number, output: unknown): Promise<void> {
   if (isObject(output) && typeof output.etag === 'string') reply.header('etag', output.etag);
-  const chunks = await jsonChunks(output);
   reply.status(status).type('application/json; charset=utf-8');
-  await reply.send(chunks.length > 1 ? Readable.from(chunks) : chunks[0]);
+  const chunks = jsonChunks(output);
+  const { value: first = '' } = await chunks.next();
+  if (first.length < CHUNK_LENGTH) return reply.send(first);
+  const whole = Readable.from(chunks);
+  whole.unshift(first);
+  return reply.send(whole);
 }
 
 export function sendProblem(reply: FastifyReply, { code, message, errors, retryAfterSeconds }: Problem): void {
