@@ -9,7 +9,7 @@ import { storableText } from './text';
 
 export const MASK = '[redacted by plumbline]';
 
-const MAX_MESSAGE_LENGTH = 1000;
+const MAX_MESSAGE_LENGTH = 800;
 const SECRET_VALUES = [fields('data'), fields('stringData')];
 
 /** Annotations in which other tools keep a copy of the whole object. */
@@ -93,5 +93,9 @@ export function redactText(
   const longestFirst = spellings.sort((a, b) => b.length - a.length);
   // The mask goes in last, or a value such as "line" would be found in the mask of another.
   const pieces = longestFirst.reduce((rest, spelling) => rest.flatMap((piece) => piece.split(spelling)), [text]);
-  return storableText(pieces.join(MASK), MAX_MESSAGE_LENGTH);
+  const redacted = pieces.join(MASK);
+  // The server quotes a whole value before it says what is wrong with it, so a long text loses its middle.
+  const half = MAX_MESSAGE_LENGTH / 2 - 1;
+  const isLong = redacted.length > MAX_MESSAGE_LENGTH;
+  return storableText(isLong ? `${redacted.slice(0, half)}…${redacted.slice(-half)}` : redacted, MAX_MESSAGE_LENGTH);
 }

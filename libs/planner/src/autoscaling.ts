@@ -44,6 +44,7 @@ export async function settleReplicas(
   const scaled = baseline.kept.find(
     ({ path, manager }) => path === printPath(REPLICAS) && manager === 'kube-controller-manager',
   );
-  if (!scaled || (await isAutoscaled(desired, declaredTargets))) return baseline;
+  const isAdoption = before === baseline.object;
+  if (!scaled || isAdoption || (await isAutoscaled(desired, declaredTargets))) return baseline;
   return { ...baseline, kept: baseline.kept.filter((one) => one !== scaled) };
 }

@@ -17,7 +17,14 @@ import {
   type Override,
   type Spec,
 } from '@plumbline/model';
-import { applyOverrides, hookOf, mergeSchemasOfCrd, type MergeSchema } from '@plumbline/render';
+import {
+  applyOverrides,
+  checkMergeCost,
+  hookOf,
+  mergeSchemasOfCrd,
+  needsSchema,
+  type MergeSchema,
+} from '@plumbline/render';
 import { failureOf, RECHECK_MS, refusal } from './failure';
 import { withMarks } from './marks';
 import { mergeSchemasIn, type MergeSchemas } from './merge-schemas';
@@ -55,6 +62,8 @@ export class Rendering {
   private readonly scopes = new Map<string, Promise<boolean>>();
   private readonly schemas = new Map<string, Promise<MergeSchemas>>();
   private readonly places = new Map<string, Promise<Place | undefined>>();
+  private merges = 0;
+  private patchedBytes = 0;
 
   constructor(
     private readonly scope: CompositionScope,
@@ -112,9 +121,6 @@ export class Rendering {
     if (this.children.has(key)) throw new Refused(refusal('Invalid', 'it is declared twice'));
 
     const overridden = await this.override(place, placed, origin?.id);
-    if (childKey(place.id, refOf(overridden)) !== key || this.workspaceOf(overridden) !== place.name) {
-      throw new Refused(refusal('Invalid', 'an override cannot change its kind, name, namespace or workspace'));
-    }
     const object = withMarks(this.scope, place, overridden);
     const desired = {
       place,
@@ -158,10 +164,11 @@ export class Rendering {
     );
     if (!overrides.length) return object;
     for (const override of overrides) this.usedOverrides.add(override);
-    return applyOverrides({ object, id }, this.spec.overrides ?? [], {
-      keys: this.spec.keys,
-      schema: await this.schemaOf(place, object),
-    });
+    this.merges += overrides.length;
+    this.patchedBytes += JSON.stringify(overrides).length;
+    if (this.spec.blueprint) checkMergeCost(this.merges, this.patchedBytes); // Manifests were counted on submission.
+    const schema = needsSchema({ object, id }, overrides) ? await this.schemaOf(place, object) : undefined;
+    return applyOverrides({ object, id }, this.spec.overrides ?? [], { keys: this.spec.keys, schema });
   }
 
   private async schemaOf(place: Place, object: KubeObject): Promise<MergeSchema | undefined> {

@@ -4,7 +4,7 @@ export { hookOf } from './manifests/hooks';
 export { readManifests } from './manifests/read-manifests';
 export { acceptedOverride, withoutLapsed } from './overrides/accepted';
 export { applyOverrides, needsSchema, type Renderable } from './overrides/apply-overrides';
-export { checkOverrides, checkTargets } from './overrides/check-overrides';
+export { checkMergeCost, checkOverrides } from './overrides/check-overrides';
 export { mergeSchemasOfCrd, mergeSchemasOfOpenApi, type MergeSchema } from './overrides/merge-schema';
 export { listKeysAt } from './overrides/place';
 export type { Document, InputLimits } from './text/document';

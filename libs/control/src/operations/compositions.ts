@@ -8,7 +8,8 @@ import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { compositionOf, enqueue, inComposition, inWorkspace, placeOf, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call, type Created } from '../operation';
 import { pageOf, paging, readPage, textKey, versionKey } from '../paging';
-import { draftOfPatch, draftOfPut, specBody, specOptions, specPatchBody, withLapses } from '../specs/drafting';
+import { draftOfPatch, draftOfPut, specBody, specOptions, specPatchBody } from '../specs/drafting';
+import { withLapses } from '../specs/lapses';
 import { compositionSchema, compositionSummarySchema, maskSpec, showComposition, summaryOf } from '../specs/showing';
 import { checkWritable, prepare, submissionOptions, submit, type Submitted } from '../specs/submitting';
 
@@ -56,7 +57,7 @@ export const putComposition = operation({
   body: specBody,
   output: compositionSchema,
   async handler(call, input, body) {
-    const submitted = await submit(call, input, (now) => withLapses(draftOfPut(body, input, now?.spec), now?.spec));
+    const submitted = await submit(call, input, (now) => withLapses(call, draftOfPut(body, input, now?.spec), now));
     return replyTo(call, submitted);
   },
 });
@@ -72,7 +73,7 @@ export const patchComposition = operation({
   async handler(call, input, body) {
     const submitted = await submit(call, input, (current) => {
       if (!current) throw notFound('composition');
-      return withLapses(draftOfPatch(body, current.spec), current.spec);
+      return withLapses(call, draftOfPatch(body, current.spec), current);
     });
     return replyTo(call, submitted);
   },
@@ -87,7 +88,7 @@ export const planComposition = operation({
   body: specBody,
   output: planSchema,
   async handler(call, input, body) {
-    const prepared = await prepare(call, input, (now) => withLapses(draftOfPut(body, input, now?.spec), now?.spec));
+    const prepared = await prepare(call, input, (now) => withLapses(call, draftOfPut(body, input, now?.spec), now));
     const { spec, largePrune } = prepared;
     const targets = targetsOf(spec);
     const known = await store.listWorkspaces(call.db, call.tenant.id, targets, { limit: targets.length });

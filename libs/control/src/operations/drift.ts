@@ -1,5 +1,6 @@
 import { covers, driftRecordSchema, invalid, MASK, overrideSchema, parsePath } from '@plumbline/model';
 import { pathSchema, Problem, redact, secretPathsOf, textSchema, valueAt } from '@plumbline/model';
+import { COMPOSITION_LABEL, isObject, OWNER_ANNOTATION, WORKSPACE_LABEL } from '@plumbline/model';
 import type { Change, DriftRecord, FieldPath, Json } from '@plumbline/model';
 import { readChild } from '@plumbline/planner';
 import { acceptedOverride } from '@plumbline/render';
@@ -23,7 +24,19 @@ async function driftOf(call: Call, id: string): Promise<store.StoredDrift> {
   return found;
 }
 
-function chosenChanges({ changes }: DriftRecord, paths: string[] | undefined): Change[] {
+/** A replaced child has a new UID and lacks our marks. Neither is anything that a manifest can say. */
+function isDeclarable({ path, change, expected }: Change): boolean {
+  const keys = /^\.metadata\.(labels|annotations)$/.test(path) && isObject(expected) ? Object.keys(expected) : [path];
+  const isAboutMarks = keys.every((key) =>
+    [WORKSPACE_LABEL, COMPOSITION_LABEL, OWNER_ANNOTATION].some((mark) => key.includes(mark)),
+  );
+  return path !== '.metadata.uid' && !(isAboutMarks && change !== 'added');
+}
+
+function chosenChanges(record: DriftRecord, paths: string[] | undefined): Change[] {
+  const changes = record.changes.filter(isDeclarable);
+  if (!changes.length)
+    throw new Problem('Conflict', "only the child's UID or Plumbline's marks changed: there is nothing to accept");
   const isUnder = (path: string, change: Change): boolean => covers(parsePath(path), parsePath(change.path));
   for (const [index, path] of (paths ?? []).entries()) {
     if (changes.some((change) => isUnder(path, change))) continue;

@@ -1,6 +1,7 @@
 // From what a caller sent, and the spec before, to the next spec.
 import { checkValues } from '@plumbline/blueprint';
 import {
+  mergePatch,
   canonicalJson,
   invalid,
   jsonEqual,
@@ -11,12 +12,11 @@ import {
 } from '@plumbline/model';
 import { sourceSchema, specInputSchema } from '@plumbline/model';
 import type { JsonObject, KubeObject, Override, Spec, SpecInput } from '@plumbline/model';
-import { checkOverrides, withoutLapsed } from '@plumbline/render';
+import { checkOverrides } from '@plumbline/render';
 import { findBlueprint } from '@plumbline/store';
 import { z } from 'zod';
 import type { BodyKind } from '../bodies/body';
 import type { SpecBody } from '../bodies/parser';
-import { mergePatch } from '../merge-patch';
 import type { Call } from '../operation';
 import { compiledBlueprint } from './compiled-blueprints';
 
@@ -101,13 +101,6 @@ async function pinBlueprint(
   }
   const previous = before?.blueprint?.name === found.name ? before.values : undefined;
   return { blueprint: { name: found.name, version: found.version }, values: checkValues(compiled, values, previous) };
-}
-
-/** Drops the accepted edits whose paths the new manifests change. */
-export function withLapses(draft: Draft, before: Spec | undefined): Draft {
-  if (!before || !draft.overrides) return draft;
-  const after = { ...before, manifests: draft.manifests, namespace: draft.namespace ?? 'default' };
-  return { ...draft, overrides: withoutLapsed(draft.overrides, before, after) };
 }
 
 /** Fills in the defaults, pins the blueprint, and refuses what is wrong whatever the workspace says. */

@@ -29,7 +29,7 @@ const MAX_PATCHED_BYTES = 32 * 1024 * 1024;
 const MAX_MERGES = 50_000;
 
 /** Refuses an override whose target matches no child, and overrides that are too costly to merge. */
-export function checkTargets(children: Renderable[], overrides: Override[]): void {
+function checkTargets(children: Renderable[], overrides: Override[]): void {
   let [merges, bytes] = [0, 0];
   overrides.forEach((override, index) => {
     const matches = children.filter((child) => isTargetOf(override, child)).length;
@@ -38,6 +38,11 @@ export function checkTargets(children: Renderable[], overrides: Override[]): voi
     merges += matches;
     bytes += matches * JSON.stringify(override.patch).length;
   });
+  checkMergeCost(merges, bytes);
+}
+
+/** Refuses so many patches, and bytes of patch, counted once for each child that they match. */
+export function checkMergeCost(merges: number, bytes: number): void {
   if (merges > MAX_MERGES || bytes > MAX_PATCHED_BYTES) {
     const limits = `${MAX_MERGES} patches or ${MAX_PATCHED_BYTES} bytes`;
     throw new Problem(

@@ -1,0 +1,23 @@
+// An accepted edit lasts until the manifests, or a blueprint's result, change its path.
+import type { KubeObject } from '@plumbline/model';
+import { withoutLapsed } from '@plumbline/render';
+import type { Call } from '../operation';
+import { declaredBy } from './children';
+import { settleSpec, type Draft } from './drafting';
+import type { Current } from './submitting';
+
+export async function withLapses(call: Call, draft: Draft, current: Current | undefined): Promise<Draft> {
+  if (!current || !draft.overrides?.some(({ accepted }) => accepted)) return draft;
+  const next = await settleSpec(call, { ...draft, overrides: undefined }, current.spec);
+  const before = await declaredBy(call, current.spec, current.name, current.id);
+  const after = await declaredBy(call, next, current.name, current.id);
+  // What depends on live objects cannot be compared here, and counts as unchanged.
+  const unknown = before.children.filter(({ id = '' }) => after.unknown.includes(id));
+  const objectsOf = (children: typeof unknown): KubeObject[] => children.map(({ object }) => object);
+  const overrides = withoutLapsed(
+    draft.overrides,
+    { ...current.spec, manifests: objectsOf(before.children) },
+    { ...next, manifests: objectsOf([...after.children, ...unknown]) },
+  );
+  return { ...draft, overrides };
+}

@@ -1,0 +1,52 @@
+import fc from 'fast-check';
+import { TargetGuard } from './target-guard';
+
+// `allows` is pure: no address here is connected to or looked up.
+test.each([
+  ['public', '93.184.216.34', true],
+  ['public', '2606:2800:220:1::1', true],
+  ...[
+    '127.0.0.1',
+    '10.1.2.3',
+    '172.16.0.1',
+    '192.168.0.1',
+    '100.64.0.1',
+    '0.0.0.0',
+    '::1',
+    '::',
+    'fd00::1',
+    '::ffff:10.0.0.1',
+    '64:ff9b::a00:1',
+    '2002:a00:1::',
+  ].map((address) => ['public', address, false] as const),
+  ['10.0.0.0/8, public', '::ffff:10.0.0.1', true],
+  ['10.0.0.0/8', '93.184.216.34', false],
+  ['10.0.0.7', '10.0.0.7', true],
+  ['API.example.test', '10.0.0.1', true],
+  ['other.example.test', '10.0.0.1', false],
+])('under %s, %s is allowed: %s', (setting, address, allowed) => {
+  expect(new TargetGuard(setting).allows('api.example.test', address)).toBe(allowed);
+});
+
+test('no setting allows a link-local address', () => {
+  const guard = new TargetGuard('0.0.0.0/0,::/0,public,api.example.test');
+  fc.assert(
+    fc.property(fc.nat(255), fc.nat(255), (c, d) =>
+      [`169.254.${c}.${d}`, `::ffff:169.254.${c}.${d}`, `fe80::${c}:${d}`].every(
+        (one) => !guard.allows('api.example.test', one),
+      ),
+    ),
+    { seed: 5 },
+  );
+});
+
+test('a name is checked by what it resolves to, at registration and at each connect', async () => {
+  const guard = new TargetGuard('public');
+  await expect(guard.checkServer('https://localhost:1')).rejects.toThrow(/PLUMBLINE_ALLOWED_TARGETS/);
+  const error = await new Promise((resolve) => guard.lookup('localhost', {}, resolve));
+  expect(String(error)).toMatch(/PLUMBLINE_ALLOWED_TARGETS/);
+});
+
+test('a malformed entry is refused', () => {
+  expect(() => new TargetGuard('10.0.0.0/33')).toThrow('"10.0.0.0/33"');
+});
