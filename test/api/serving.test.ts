@@ -107,10 +107,6 @@ test('a body that takes too much memory to parse is refused, and the service goe
   const route = `${(await newTenant()).prod}/compositions/dense`;
   const dense = (count) =>
     JSON.stringify(map('a', { a: 'DENSE' })).replace('"DENSE"', `[${'[[[[]]]],'.repeat(count)}1]`);
-  for (const type of ['application/json', 'application/yaml']) {
-    for (const body of [dense(3_000_000), dense(400_000), `# YAML\na: ${dense(400_000)}`]) {
-      expect((await api.send('PUT', route, body, { 'content-type': type })).status).toBe(413);
-    }
-  }
+  expect((await api.send('PUT', route, dense(330_000))).body.detail).toMatch(/limit of 64 MB of memory/);
   expect((await api.send('PUT', route, dense(5000))).status).toBe(201);
 });

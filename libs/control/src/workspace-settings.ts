@@ -1,20 +1,11 @@
 // From the body of a workspace to what is stored of it.
 import { inClusterCredential, parseKubeconfig } from '@plumbline/kube';
-import { invalid, Problem, storableText, textSchema } from '@plumbline/model';
+import { invalid, labelsSchema, Problem, storableText, textSchema } from '@plumbline/model';
 import type { WorkspaceSettings } from '@plumbline/store';
 import { z } from 'zod';
 import type { Call } from './operation';
 
-const LABEL_NAME = '[A-Za-z0-9](?:[\\w.-]{0,61}[A-Za-z0-9])?';
 const SEGMENT = '[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?';
-
-const labelsSchema = z
-  .record(
-    z.string().regex(new RegExp(`^(?:[a-z0-9.-]{1,253}/)?${LABEL_NAME}$`)),
-    z.string().regex(new RegExp(`^(?:${LABEL_NAME})?$`), 'must be a Kubernetes label value'),
-    { error: ({ code }) => (code === 'invalid_key' ? 'must be a Kubernetes label key' : undefined) },
-  )
-  .refine((labels) => Object.keys(labels).length <= 100, 'at most 100 labels');
 
 export const workspaceBodySchema = z.strictObject({
   kubeconfig: z.string().optional().describe('The text of a kubeconfig. It is never returned'),

@@ -104,11 +104,15 @@ export function deleteBlueprint(db: Database, { tenantId, name, actor }: Bluepri
   return db.transaction(async (tx) => {
     await lockTenant(tx, tenantId);
     const [user] = await tx.query<{ name: string }>(
-      `SELECT w.name || '/' || c.name AS name FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
-       WHERE w.tenant_id = $1 AND c.blueprint = $2 ORDER BY 1 LIMIT 1`,
+      `SELECT 'composition ' || w.name || '/' || c.name AS name FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
+       WHERE w.tenant_id = $1 AND c.blueprint = $2
+       UNION ALL SELECT 'fleet ' || name FROM fleets WHERE tenant_id = $1 AND blueprint = $2
+       UNION ALL SELECT 'publication in ' || w.name FROM publications JOIN workspaces w ON w.id = workspace_id
+       WHERE tenant_id = $1 AND blueprint = $2 AND NOT withdrawn AND NOT gone
+       ORDER BY 1 LIMIT 1`,
       [tenantId, name],
     );
-    if (user) throw new Problem('Conflict', `blueprint "${name}" is in use, by the composition ${user.name} for one`);
+    if (user) throw new Problem('Conflict', `blueprint "${name}" is in use, by the ${user.name} for one`);
     const versions = await tx.query(
       `UPDATE blueprint_versions SET definition = NULL
        WHERE tenant_id = $1 AND name = $2 AND definition IS NOT NULL RETURNING version`,

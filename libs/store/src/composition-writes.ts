@@ -4,6 +4,7 @@ import { invalid, Problem, settleConditions, targetsOf } from '@plumbline/model'
 import type { CompositionStatus, Deletion, HistoryDraft, Spec, SpecOwner } from '@plumbline/model';
 import type { Composition } from './compositions';
 import type { Database } from './database';
+import type { Fence } from './fence';
 import { appendHistory } from './history/append';
 import { packSpec, revisionContext } from './revisions';
 import { jsonParameter, type Sql } from './sql';
@@ -23,6 +24,7 @@ export interface RevisionDraft {
   /** The names of the workspaces that the author may write to; null for all. */
   reach: string[] | null;
   owner?: SpecOwner;
+  fence?: Fence;
   /** Laid over the history entry, to say more than `composition.updated`. */
   entry?: Partial<HistoryDraft>;
 }
@@ -56,11 +58,12 @@ async function holdWorkspaces(tx: Sql, { tenant, workspace }: RevisionDraft, tar
   return home.id;
 }
 
-async function checkBlueprintExists(tx: Sql, { tenant, spec: { blueprint } }: RevisionDraft): Promise<void> {
+/** Call it with the tenant locked, which keeps the blueprint from being deleted until the commit. */
+export async function checkBlueprintExists(tx: Sql, tenantId: string, blueprint: Spec['blueprint']): Promise<void> {
   if (!blueprint) return;
   const found = await tx.query(
     'SELECT 1 FROM blueprint_versions WHERE tenant_id = $1 AND name = $2 AND version = $3 AND definition IS NOT NULL',
-    [tenant.id, blueprint.name, blueprint.version],
+    [tenantId, blueprint.name, blueprint.version],
   );
   if (found.length === 0) throw invalid('.blueprint', `blueprint "${blueprint.name}" was deleted`);
 }
@@ -93,6 +96,7 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
     const takesTurns = spec.blueprint !== undefined || draft.tenant.limits.children !== undefined;
     const tenant = takesTurns ? await lockTenant(tx, draft.tenant.id) : draft.tenant;
     const workspaceId = await holdWorkspaces(tx, draft, targets);
+    if (draft.fence && !(await draft.fence(tx))) return { result: 'stale' };
     const [current] = await tx.query<Pick<Composition, 'id' | 'generation' | 'deletion' | 'childCount'>>(
       'SELECT id, generation, deletion, child_count FROM compositions WHERE workspace_id = $1 AND name = $2 FOR NO KEY UPDATE',
       [workspaceId, name],
@@ -104,7 +108,7 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
     if (current && (await tx.query(isEqual, [id, current.generation, hash])).length > 0) {
       return { result: 'unchanged', id, workspaceId };
     }
-    await checkBlueprintExists(tx, draft);
+    await checkBlueprintExists(tx, tenant.id, spec.blueprint);
     await checkRoom(tx, tenant, childCount - (current?.childCount ?? 0));
 
     const written = await tx.query(
@@ -134,10 +138,17 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
 /** Asks the composer to remove the composition. Returns false, and writes nothing, if it has a newer generation. */
 export function requestDeletion(
   db: Database,
-  { tenantId, id, workspace, name, generation }: Composition,
-  { deletion, actor }: { deletion: Deletion; actor: string },
+  {
+    tenantId,
+    id,
+    workspace,
+    name,
+    generation,
+  }: Pick<Composition, 'tenantId' | 'id' | 'workspace' | 'name' | 'generation'>,
+  { deletion, actor, fence }: { deletion: Deletion; actor?: string; fence?: Fence },
 ): Promise<boolean> {
   return db.transaction(async (tx) => {
+    if (fence && !(await fence(tx))) return false;
     const [current] = await tx.query<Composition>(
       'SELECT generation, deletion FROM compositions WHERE id = $1 FOR NO KEY UPDATE',
       [id],

@@ -14,6 +14,8 @@ const SESSION_SETTINGS = `SET transaction_timeout = '10s'; SET TimeZone = 'UTC';
 
 export class Database implements Sql {
   readonly pool: pg.Pool;
+  /** One connection for the renewal of leases, which must not wait behind other work. */
+  readonly reserve: pg.Pool;
   readonly prisma: PrismaClient;
 
   constructor(
@@ -37,6 +39,7 @@ export class Database implements Sql {
       },
     });
     this.pool.on('error', (error) => log.warn({ error: messageOf(error) }, 'an idle Postgres connection was lost'));
+    this.reserve = new pg.Pool({ ...this.pool.options, max: 1 }).on('error', () => {});
     this.prisma = new PrismaClient({ adapter: new PrismaPg(this.pool) });
   }
 
@@ -70,6 +73,6 @@ export class Database implements Sql {
 
   async close(): Promise<void> {
     await this.prisma.$disconnect();
-    await this.pool.end();
+    await Promise.all([this.pool.end(), this.reserve.end()]);
   }
 }

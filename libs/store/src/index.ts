@@ -13,6 +13,16 @@ export {
 export * from './database';
 export * from './drift-records';
 export { isUnavailable } from './failures';
+export type { Fence } from './fence';
+export {
+  findFleet,
+  listCandidates,
+  listFleets,
+  readFleetSpec,
+  requestFleetDeletion,
+  writeFleet,
+  type Fleet,
+} from './fleets';
 export * from './history/append';
 export { facetsOf } from './history/facets';
 export * from './history/head';
@@ -21,6 +31,7 @@ export * from './history/search';
 export * from './history/verify';
 export * from './migrator';
 export { awaitIntents, pause, pauseAllWorkspaces, resume, type Pausable, type Pause } from './pauses';
+export * from './publications';
 export { listRevisions, readRevision, unknownRevision, type Revision, type RevisionSummary } from './revisions';
 export * from './sealing/cipher';
 export * from './sealing/rotation';

@@ -81,7 +81,8 @@ export async function awaitIntents(db: Database, subject: Pausable, signal: Abor
     ? 'composition_id = $1'
     : '(target_id = $1 OR composition_id = ANY(ARRAY(SELECT id FROM compositions WHERE workspace_id = $1)))';
   const pending = `SELECT 1 FROM ${tableOf(subject)} p WHERE id = $1 AND ${inForce('p')}
-    AND EXISTS (SELECT FROM children WHERE ${affected} AND intent_until > now())`;
+    AND (EXISTS (SELECT FROM children WHERE ${affected} AND intent_until > now())
+      OR EXISTS (SELECT FROM permits WHERE $1 IN (workspace_id, composition_id) AND expires_at > now()))`;
   while ((await db.query(pending, [subject.id])).length > 0) await sleep(INTENT_POLL_MS, undefined, { signal });
 }
 

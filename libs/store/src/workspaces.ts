@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { canonicalJson, Problem } from '@plumbline/model';
 import type { Credential, WorkspaceIdentity, WorkspaceStatus } from '@plumbline/model';
 import type { Database } from './database';
+import { wakeFleets } from './fleets';
 import { appendHistory } from './history/append';
 import { pauseOf, type Pause } from './pauses';
 import type { Range, Sql } from './sql';
@@ -115,10 +116,11 @@ export function writeWorkspace(
         JSON.stringify(labels),
       ],
     );
-    if (changed.includes('credential')) {
+    if (changed.includes('credential') || changed.includes('discover')) {
       const text = 'UPDATE workspaces SET version = version + 1, server = $2 WHERE discovered_by = $1';
       await tx.query(text, [id, credential.server]);
     }
+    if (changed.includes('labels')) await wakeFleets(tx, tenantId);
     const written = await findWorkspace(tx, tenantId, name);
     const entry = workspace
       ? { type: 'workspace.updated', message: `changed ${changed.join(', ')}; the server is ${credential.server}` }

@@ -31,6 +31,7 @@ CREATE TABLE workspaces (
   labels jsonb NOT NULL DEFAULT '{}',
   credential_expires_at timestamptz(3),
   identity jsonb,
+  gone boolean NOT NULL DEFAULT false, -- kcp has shown that it is deleted.
   status jsonb NOT NULL DEFAULT '{"conditions": []}',
   paused_at timestamptz(3),
   paused_until timestamptz(3),
@@ -58,13 +59,14 @@ CREATE TABLE compositions (
   generation integer NOT NULL,
   wanted integer NOT NULL DEFAULT 1,
   served integer NOT NULL DEFAULT 0,
+  loads integer NOT NULL DEFAULT 0, -- Raised when a composer reads it into memory. Only the last to do so may commit.
   trace text, -- The W3C traceparent of the call that last raised wanted.
   owner jsonb,
   deletion text,
   mode text NOT NULL DEFAULT 'revert', -- This and the blueprint's name are copies from its newest revision.
   blueprint text,
   child_count integer NOT NULL DEFAULT 0,
-  targets text[] NOT NULL DEFAULT '{}', -- The other workspaces that its manifests name.
+  targets text[] NOT NULL DEFAULT '{}', -- The other workspaces that its manifests name, or its blueprint has rendered for.
   status jsonb NOT NULL,
   paused_at timestamptz(3),
   paused_until timestamptz(3),
@@ -146,6 +148,55 @@ CREATE TABLE blueprint_versions (
   actor text NOT NULL,
   created_at timestamptz(3) NOT NULL DEFAULT now(),
   PRIMARY KEY (tenant_id, name, version)
+);
+
+CREATE TABLE publications (
+  id uuid PRIMARY KEY,
+  workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+  blueprint text NOT NULL,
+  generation integer NOT NULL DEFAULT 1,
+  spec jsonb NOT NULL,
+  root_type jsonb NOT NULL,
+  actor text NOT NULL,
+  status jsonb NOT NULL DEFAULT '{"conditions": []}',
+  withdrawn boolean NOT NULL DEFAULT false,
+  created_at timestamptz(3) NOT NULL DEFAULT now(),
+  UNIQUE (workspace_id, blueprint)
+);
+
+-- Writes to a CRD or a root that are under way. A pause waits for them, as it does for the intents of children.
+CREATE TABLE permits (
+  id uuid PRIMARY KEY,
+  workspace_id uuid NOT NULL,
+  composition_id uuid,
+  expires_at timestamptz(3) NOT NULL
+);
+
+CREATE TABLE fleets (
+  id uuid PRIMARY KEY,
+  tenant_id uuid NOT NULL REFERENCES tenants ON DELETE CASCADE,
+  name text NOT NULL,
+  generation integer NOT NULL DEFAULT 1,
+  spec bytea NOT NULL, -- Compressed and sealed.
+  hash text NOT NULL,
+  rules jsonb NOT NULL, -- This and the blueprint's name are copies from the spec.
+  blueprint text,
+  actor text NOT NULL,
+  deletion text,
+  state text NOT NULL DEFAULT 'progressing',
+  due_at timestamptz(3) DEFAULT now(),
+  turn uuid, -- Set while a replica moves it on.
+  created_at timestamptz(3) NOT NULL DEFAULT now(),
+  UNIQUE (tenant_id, name)
+);
+
+CREATE TABLE deliveries (
+  fleet_id uuid NOT NULL REFERENCES fleets ON DELETE CASCADE,
+  workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+  variant text NOT NULL,
+  passed boolean NOT NULL,
+  refusal text,
+  PRIMARY KEY (fleet_id, workspace_id)
 );
 
 -- Random keys of the service's own. Rotation seals them again and leaves their value, so keyed hashes stay valid.

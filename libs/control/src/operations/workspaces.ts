@@ -1,11 +1,10 @@
-import { childRefSchema, invalid, jsonObjectSchema, parseOrRefuse } from '@plumbline/model';
+import { mergePatch, childRefSchema, invalid, jsonObjectSchema, parseOrRefuse } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
 import { notFound } from '../caller';
 import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { enqueue, inTenant, inWorkspace, workspaceOf } from '../lookups';
-import { mergePatch } from '../merge-patch';
 import { createdIf, operation, type Call, type Created } from '../operation';
 import { pageOf, paging, readPage, textKey } from '../paging';
 import { accessOf, checkMayUseOwnAccount, settingsOf, workspaceBodySchema } from '../workspace-settings';
