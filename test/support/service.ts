@@ -32,8 +32,9 @@ export class Replica extends Process {
   constructor(
     readonly settings: Settings,
     flags: string[],
+    nodeFlags: string[] = [],
   ) {
-    super(process.execPath, [CLI, 'serve', ...flags], {
+    super(process.execPath, [...nodeFlags, CLI, 'serve', ...flags], {
       env: environment(settings),
       log: join(scratchDir(), 'serve.log'),
     });
@@ -55,13 +56,13 @@ export class Replica extends Process {
  * Starts a replica and waits until it is ready. Ports that `settings` leaves out are free ones, so
  * `startReplica(stopped.settings)` comes back at the same address.
  */
-export async function startReplica(settings: Settings, flags: string[] = []): Promise<Replica> {
+export async function startReplica(settings: Settings, flags: string[] = [], nodeFlags?: string[]): Promise<Replica> {
   const ports = {
     PLUMBLINE_PORT: `${await freePort()}`,
     PLUMBLINE_GRPC_PORT: `${await freePort()}`,
     PLUMBLINE_METRICS_PORT: `${await freePort()}`,
   };
-  const replica = new Replica({ ...ports, ...settings }, flags);
+  const replica = new Replica({ ...ports, ...settings }, flags, nodeFlags);
   await replica.ready(async () => (await replica.api.send('GET', '/readyz')).status === 200, 'serve');
   return replica;
 }
