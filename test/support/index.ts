@@ -6,6 +6,7 @@ export { cleanUp, onCleanUp, scratchDir } from './clean-up';
 export { ownCluster, sharedCluster, TestCluster, type Account, type AuditedRequest } from './cluster';
 export { CLI, plumbline, ROOT, run, type Result } from './commands';
 export { eventually } from './eventually';
+export { startKubeRelay, type Fault, type KubeRelay, type RelayedRequest, type Trap } from './kube-relay';
 export { startRelay, type Relay } from './relay';
 export { freshDatabase, ownPostgres, ownRedis, sharedServers } from './servers';
 export { freshSettings, Replica, startReplica, type Settings } from './service';

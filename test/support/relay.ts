@@ -14,6 +14,8 @@ export interface Relay {
   hang(): void;
   /** Passes everything on again, including what was held back. */
   mend(): void;
+  /** After `hang`: lets new connections through, and leaves the open ones silent for ever, as a firewall may. */
+  strand(): void;
 }
 
 /** A TCP relay to the loopback port of `address`, a URL. */
@@ -60,5 +62,11 @@ export async function startRelay(address: string): Promise<Relay> {
     cut: () => enter('cut'),
     hang: () => enter('hung'),
     mend: () => enter('open'),
+    strand() {
+      const stranded = [...peers.keys()];
+      onCleanUp(() => stranded.forEach((socket) => socket.destroy()));
+      peers.clear();
+      enter('open');
+    },
   };
 }

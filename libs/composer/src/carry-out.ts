@@ -17,7 +17,7 @@ export type Outcome =
   | { type: 'deleted'; left?: KubeObject }
   | { type: 'released' }
   /** `touched`: something has been written, or may have been, that is not yet recorded. */
-  | { type: 'redo'; touched: boolean; deleted?: boolean }
+  | { type: 'redo'; touched: boolean }
   | { type: 'failed'; error: KubeError; touched: boolean };
 
 export interface Writing {
@@ -116,7 +116,7 @@ class Writer {
     if (error.reason === 'Invalid' && (await mayRecreate(connection, goal.policy.declared, error))) {
       this.touched = true;
       await deleteObject(connection, live, options);
-      return { type: 'redo', touched: true, deleted: true };
+      return { type: 'redo', touched: true };
     }
     // Left claimed, every later apply would fail the same way.
     if (this.claimed) {

@@ -42,6 +42,7 @@ export class Child implements Subscriber {
   seen?: string;
   private version?: string;
   private seenAt = 0;
+  private readonly loadedAt = performance.now();
   /** While a pass has it, news waits here: it may be the echo of our own write. */
   private held?: { event?: [KubeObject, Sighting | undefined]; listed?: boolean };
 
@@ -102,7 +103,9 @@ export class Child implements Subscriber {
     } else if (sighting && sighting.digest === this.seen && this.editedAt === undefined) {
       this.takeIn(sighting, object);
     } else {
-      this.suspect(sighting && object);
+      // A watch that is older than this load may lag behind writes from before it, so only a read can tell.
+      const isInOrder = this.seenAt > 0 || (this.feed?.listed?.at ?? 0) > this.loadedAt;
+      this.suspect(sighting && isInOrder ? object : undefined);
     }
   }
 

@@ -1,7 +1,7 @@
 // One composition in memory. After any failure it is thrown away and loaded again, so it never disagrees with Postgres.
 import { mapPaced, type CompositionStatus } from '@plumbline/model';
 import type { CompositionScope, Situation } from '@plumbline/planner';
-import { readInventory, readStatus, removeComposition, type CompositionHeader } from '@plumbline/store';
+import { beginLoad, readInventory, removeComposition, type CompositionHeader } from '@plumbline/store';
 import { selectBatch } from './batch';
 import { Children } from './children';
 import { conclude, expireReverts } from './conclude';
@@ -25,6 +25,7 @@ export class Composition {
   header?: CompositionHeader;
   private readonly externals: Externals;
   private goal?: Goal;
+  private loadNumber = 0;
   private refreshAt = nextRefresh();
 
   constructor(
@@ -76,13 +77,16 @@ export class Composition {
   }
 
   private async load({ id }: CompositionHeader): Promise<void> {
-    const { settings, targets } = this.home;
-    const [status, inventory] = await Promise.all([readStatus(settings.db, id), readInventory(settings.db, id)]);
-    this.status = status;
+    const { settings, targets, lease } = this.home;
+    const begun = await beginLoad(settings.db, lease, id);
+    if (!begun) throw new Superseded();
+    ({ status: this.status, load: this.loadNumber } = begun);
+    const inventory = await readInventory(settings.db, id);
     for (const targetId of new Set(inventory.map((stored) => stored.targetId))) await targets.byId(targetId);
     await mapPaced(inventory, (stored) => {
       const child = this.children.add(stored, targets.all.get(stored.targetId)!, true);
       child.dueAt = stored.status.failure?.retryAt;
+      child.intentUntil = stored.intentMs && performance.now() + stored.intentMs;
       if (stored.intent ?? stored.record) this.children.dirty.add(child);
       if (child.isGuarded) child.watch();
       child.feedChanged();
@@ -168,7 +172,7 @@ export class Composition {
           [...children.all.values()].filter((one) => !one.leaving).map((one) => one.stored.uid),
         )).has(uid),
     };
-    return { home, header, children, goal, situation, ledger: new Ledger(home, header) };
+    return { home, header, children, goal, situation, ledger: new Ledger(home, header, this.loadNumber) };
   }
 
   private async finish(pass: Pass): Promise<Next> {

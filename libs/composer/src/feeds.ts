@@ -6,6 +6,8 @@ import { unreadinessOf } from '@plumbline/planner';
 
 /** A watch outlives its last child for a moment, since a composition that is loaded again needs it at once. */
 const LINGER_MS = 5000;
+/** A kind whose CRD is new answers 429 until its cache is filled. For this long, that is a slow start and no gap. */
+const SLOW_START_MS = 6000;
 const MAX_SIGHTINGS = 200_000;
 
 export interface Sighting {
@@ -37,6 +39,7 @@ export class Feed {
   error?: KubeError;
   readonly subscribers = new Map<string, Subscriber[]>();
   readonly watch: Watch;
+  private readonly openedAt = performance.now();
   private sightings = new Map<string, Sighting>();
   private linger?: NodeJS.Timeout;
 
@@ -59,6 +62,10 @@ export class Feed {
       },
       failed: (error) => owner.failed(this, error),
     });
+  }
+
+  get isStarting(): boolean {
+    return !this.listed && !this.error && performance.now() < this.openedAt + SLOW_START_MS;
   }
 
   sightingOf(ref: ObjectRef): Sighting | undefined {
@@ -129,8 +136,7 @@ export class Feeds implements FeedOwner {
     this.onFailure();
     const isNamespaced = [...feed.subscribers.keys()].some((name) => !name.startsWith('/'));
     if (error.reason === 'Forbidden' && isNamespaced && !feed.selection.namespace) this.narrow(feed);
-    // A kind whose CRD is new answers 429 until its cache is filled. That is a slow start, not a gap.
-    else if (error.reason !== 'Throttled' || feed.listed || feed.error) feed.enter(undefined, error);
+    else if (error.reason !== 'Throttled' || !feed.isStarting) feed.enter(undefined, error);
   }
 
   idle(feed: Feed): void {

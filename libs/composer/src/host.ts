@@ -7,6 +7,7 @@ import {
   endTimedPauses,
   fairShare,
   heldLeases,
+  isUnavailable,
   readSite,
   releaseLease,
   takeLeases,
@@ -33,6 +34,8 @@ interface Seat {
 export class ComposerHost {
   private readonly seats = new Map<string, Seat>();
   private readonly starts = pLimit(STARTS_AT_ONCE);
+  /** Workspaces whose composer could not start, which the log has said. */
+  private readonly unstartable = new Set<string>();
   private membership: Membership;
   private wake = new AbortController();
   private loop?: Promise<void>;
@@ -82,7 +85,7 @@ export class ComposerHost {
         if (!this.isFailing)
           log.error(
             { cause: messageOf(error) },
-            'the leases cannot be renewed; nothing is written until Postgres answers',
+            'the leases cannot be read; nothing is written until Postgres answers',
           );
         this.isFailing = true;
       }
@@ -92,7 +95,8 @@ export class ComposerHost {
   }
 
   private async tick(): Promise<void> {
-    if (!(await this.membership.renew())) {
+    await this.membership.join();
+    if (this.membership.hasLapsed) {
       this.settings.log.warn({}, 'the leases have lapsed; this replica joins anew');
       await this.vacate([...this.seats.values()]);
       this.membership = new Membership(this.settings.db);
@@ -156,10 +160,11 @@ export class ComposerHost {
     const seat: Seat = { lease };
     this.seats.set(lease.workspaceId, seat);
     this.starts(() => this.startComposer(seat)).catch(async (error: unknown) => {
-      this.settings.log.error(
-        { workspaceId: lease.workspaceId, cause: messageOf(error) },
-        'a composer could not start',
-      );
+      const { workspaceId } = lease;
+      if (!isUnavailable(error) && !this.unstartable.has(workspaceId)) {
+        this.unstartable.add(workspaceId);
+        this.settings.log.error({ workspaceId, cause: messageOf(error) }, 'a composer could not start');
+      }
       await sleep(10 * TICK_MS, undefined, { ref: false });
       if (this.seats.get(lease.workspaceId) === seat) await this.vacate([seat]);
     });
@@ -172,6 +177,7 @@ export class ComposerHost {
     if (!site || this.seats.get(lease.workspaceId) !== seat) return;
     seat.composer = new Composer(settings, { site, lease, salt, isReplicaLive: () => membership.isLive });
     await seat.composer.start();
+    this.unstartable.delete(site.id);
     await Promise.race([seat.composer.targets.home.probed, sleep(START_PATIENCE_MS, undefined, { ref: false })]);
   }
 }

@@ -25,7 +25,13 @@ export class Ledger {
   constructor(
     private readonly home: Home,
     private readonly header: CompositionHeader,
+    private readonly load: number,
   ) {}
+
+  /** An empty one, for the next step of the pass. */
+  next(): Ledger {
+    return new Ledger(this.home, this.header, this.load);
+  }
 
   store(child: Child): void {
     this.children.add(child);
@@ -74,6 +80,7 @@ export class Ledger {
     const remaining = ({ stored, intentUntil = 0 }: Child): number | undefined =>
       stored.intent && intentUntil > now ? Math.ceil(intentUntil - now) : undefined;
     const changes: PassChanges = {
+      load: this.load,
       children: [...this.children].map((child) => ({ child: child.stored, intentMs: remaining(child) })),
       baselines: [...this.baselines].map(([childId, baseline]) => ({ childId, baseline })),
       removed: this.removed,

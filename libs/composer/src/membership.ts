@@ -9,27 +9,43 @@ const MARGIN_MS = 2000;
 
 export class Membership {
   readonly id = randomUUID();
+  /** For good: others may hold its workspaces by now. */
+  hasLapsed = false;
   /** When the last renewal was sent, on the monotonic clock. The database's clock started the lease no earlier. */
   private renewedAt?: number;
 
   constructor(private readonly db: Database) {}
 
   get isLive(): boolean {
-    return this.renewedAt !== undefined && performance.now() < this.renewedAt + LEASE_MS - MARGIN_MS;
+    return !this.hasLapsed && performance.now() < (this.renewedAt ?? -Infinity) + LEASE_MS - MARGIN_MS;
   }
 
-  /** False once it has lapsed for good. */
-  async renew(): Promise<boolean> {
-    const now = performance.now();
-    if (this.renewedAt === undefined) await joinReplicas(this.db, this.id, LEASE_MS);
-    else if (now < this.renewedAt + RENEW_EVERY_MS) return true;
-    if (!(await renewReplica(this.db, this.id, LEASE_MS))) return false;
-    this.renewedAt = now;
-    return true;
+  /** From here on it renews by itself, so that no slow work can cost the leases. */
+  async join(): Promise<void> {
+    if (this.renewedAt !== undefined) return;
+    await joinReplicas(this.db, this.id, LEASE_MS);
+    await this.renew();
+    this.renewLater();
   }
 
   async leave(): Promise<void> {
-    this.renewedAt = undefined;
+    this.hasLapsed = true;
     await leaveReplicas(this.db, this.id);
+  }
+
+  private async renew(): Promise<void> {
+    const now = performance.now();
+    if (await renewReplica(this.db, this.id, LEASE_MS)) this.renewedAt = now;
+    else this.hasLapsed = true;
+  }
+
+  /** The host reports an outage of Postgres. */
+  private renewLater(): void {
+    const beat = async (): Promise<void> => {
+      if (this.hasLapsed) return;
+      await this.renew().catch(() => undefined);
+      this.renewLater();
+    };
+    setTimeout(() => void beat(), RENEW_EVERY_MS).unref();
   }
 }

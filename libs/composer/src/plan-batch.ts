@@ -13,6 +13,8 @@ export interface Step {
   decision: Decision | KubeError;
   /** Its row when the pass took it, to tell whether that needs storing. */
   before: string;
+  /** Of the intent that it had then. */
+  intentUntil?: number;
 }
 
 export async function planBatch(pass: Pass, batch: Assignment[]): Promise<Step[]> {
@@ -21,7 +23,7 @@ export async function planBatch(pass: Pass, batch: Assignment[]): Promise<Step[]
   const baselines = await readBaselines<StoredBaseline>(home.settings.db, owned);
 
   return pLimit(home.settings.concurrency).map(batch, async ({ child, task }) => {
-    const { stored, target, desired, leaving, event } = child;
+    const { stored, target, desired, leaving, event, intentUntil } = child;
     const before = JSON.stringify(stored);
     children.dirty.delete(child);
     child.hold();
@@ -45,9 +47,9 @@ export async function planBatch(pass: Pass, batch: Assignment[]): Promise<Step[]
       presumedAbsent: !child.isStored && !situation.adopt,
     };
     try {
-      return { child, subject, before, decision: await decide(situation, subject) };
+      return { child, subject, before, intentUntil, decision: await decide(situation, subject) };
     } catch (error) {
-      if (error instanceof KubeError) return { child, subject, before, decision: error };
+      if (error instanceof KubeError) return { child, subject, before, intentUntil, decision: error };
       throw error;
     }
   });

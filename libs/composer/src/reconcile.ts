@@ -4,10 +4,9 @@ import { guardDigest } from '@plumbline/drift';
 import type { KubeObject } from '@plumbline/model';
 import { selectBatch } from './batch';
 import { carryOut, Deferred, type Outcome } from './carry-out';
-import { Ledger } from './ledger';
 import type { Pass } from './pass';
 import { planBatch, type Step } from './plan-batch';
-import { recordDecision, START_WINDOW_MS, writeOf, type Write } from './record-decision';
+import { keepRetry, recordDecision, START_WINDOW_MS, writeOf, type Write } from './record-decision';
 import { recordOutcome } from './record-outcome';
 import { inSpan } from './telemetry';
 
@@ -50,7 +49,7 @@ export async function reconcileBatch(pass: Pass): Promise<void> {
 
   if (writes.length) {
     await pass.ledger.commit();
-    pass.ledger = new Ledger(pass.home, pass.header);
+    pass.ledger = pass.ledger.next();
     await pLimit(pass.home.settings.concurrency).map(writes, async ({ step, action }) => {
       recordOutcome(pass, step, action, await write(pass, step, action, startBy));
     });
@@ -58,6 +57,7 @@ export async function reconcileBatch(pass: Pass): Promise<void> {
 
   for (const { child } of steps.filter((step) => pass.children.has(step.child))) {
     if (!pass.children.dirty.has(child)) child.editedAt = undefined;
+    keepRetry(child);
     pass.children.sort(child);
     child.release();
   }

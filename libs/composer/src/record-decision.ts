@@ -3,6 +3,7 @@ import { guardDigest, settlingRule, undo } from '@plumbline/drift';
 import { KubeError, REQUEST_TIMEOUT_MS } from '@plumbline/kube';
 import { shortNameOf, WORKSPACE_LABEL, type Failure, type Intent, type KubeObject } from '@plumbline/model';
 import { ABSENT, failureOf, isCustomKind, publicChanges, RECHECK_MS, unreadinessOf } from '@plumbline/planner';
+import { asksToRecreate, explainsAbsence } from '@plumbline/planner';
 import type { Action, Decision, Subject } from '@plumbline/planner';
 import type { Child } from './child';
 import { enterState, recordDrift, resolveDrift } from './drift-records';
@@ -21,6 +22,12 @@ export function writeOf({ decision }: Step): Write | undefined {
 
 export function setDue(child: Child, at: number | undefined): void {
   if (at !== undefined) child.dueAt = Math.min(at, child.dueAt ?? Infinity);
+}
+
+/** A look at a child takes its timer, which a failure that still stands needs back. */
+export function keepRetry(child: Child): void {
+  const { retryAt = 0 } = child.stored.status.failure ?? {};
+  if (retryAt > Date.now()) setDue(child, retryAt);
 }
 
 export function fail(child: Child, failure: Failure): void {
@@ -105,11 +112,24 @@ function intentOf(write: Write, leftover: Intent | undefined): Intent {
   const original = leftover && 'managedFields' in leftover ? leftover.managedFields : undefined;
   // An unfinished update stays one, so that what it changed is never taken for drift.
   const type = write.purpose === 'revert' && leftover && leftover.type !== 'revert' ? 'update' : write.purpose;
+  const mayDelete = write.type === 'write' ? asksToRecreate(write.goal.policy.declared) : explainsAbsence(leftover);
   return {
     type,
     hash: write.hash,
+    mayDelete: mayDelete || undefined,
     managedFields: original ?? (write.type === 'write' ? write.live.metadata.managedFields : undefined),
   };
+}
+
+/** A child that is absent now stays in the inventory for as long as an unanswered write could still create it. */
+function awaitsLateWrite(child: Child): boolean {
+  const { intentUntil = 0, stored } = child;
+  const leftMs = intentUntil - performance.now();
+  if (leftMs <= 0 || !stored.intent || !('hash' in stored.intent)) return false;
+  const message = 'it is pruned once an unanswered write can no longer arrive';
+  fail(child, { reason: 'Progressing', message, stalls: false, attempts: 1, retryAt: Date.now() + Math.ceil(leftMs) });
+  child.watch();
+  return true;
 }
 
 function recordAction(pass: Pass, step: Step, action: Action): void {
@@ -125,6 +145,7 @@ function recordAction(pass: Pass, step: Step, action: Action): void {
     case 'refuse':
       return fail(child, action.failure);
     case 'forget': {
+      if (action.gone && awaitsLateWrite(child)) return;
       const ours = action.gone && stored.intent?.type === 'prune' ? 'child.pruned' : undefined;
       return forget(pass, child, ours ?? (stored.intent?.type === 'release' ? 'child.released' : undefined));
     }

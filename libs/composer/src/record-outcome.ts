@@ -78,6 +78,7 @@ function recordApplied(pass: Pass, step: Step, write: Applying, outcome: Applied
     digest,
     intent: undefined,
   });
+  child.intentUntil = undefined;
   Object.assign(stored.status, {
     blocked: undefined,
     keeps: baseline.kept.length > 0 || undefined,
@@ -152,7 +153,7 @@ export function recordOutcome(pass: Pass, step: Step, write: Write, outcome: Out
   const { child, subject } = step;
   const { stored } = child;
   pass.ledger.store(child);
-  if (outcome.type !== 'failed' || !outcome.error.mayHaveLanded) child.intentUntil = undefined;
+  if (outcome.type !== 'failed' || !outcome.error.mayStillLand) child.intentUntil = step.intentUntil;
   if (outcome.type !== 'failed') Object.assign(child, { conflicts: 0, retries: undefined });
   switch (outcome.type) {
     case 'applied':
@@ -165,8 +166,6 @@ export function recordOutcome(pass: Pass, step: Step, write: Write, outcome: Out
       return fail(child, terminating(outcome.left).failure);
     case 'redo':
       if (!outcome.touched) stored.intent = subject.child.intent;
-      else if (stored.intent?.type === 'revert' && outcome.deleted)
-        stored.intent = { ...stored.intent, type: 'update' };
       child.mayRetry = true;
       pass.children.dirty.add(child);
       return;

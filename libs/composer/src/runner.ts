@@ -68,6 +68,7 @@ export class Runner {
 
   private async pass(queuedAt: number): Promise<Next> {
     const { settings, site, targets } = this.home;
+    if (!this.home.holdsLease()) throw new Superseded();
     const header = await readHeader(settings.db, site.id, this.id, [...targets.all.keys()]);
     if (!header) return 'gone';
     const composition = (this.composition ??= new Composition(this.home, this.trigger));

@@ -4,7 +4,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import type { Credential, WorkspaceIdentity } from '@plumbline/model';
 import { Discovery } from './discovery';
 import { confirmIdentity, identify, prefixOf, workspaceUrl } from './identity';
-import { failedWith, KubeError } from './kube-error';
+import { failedWith, KubeError, notSent } from './kube-error';
 import { RateLimit } from './rate-limit';
 import { Agents, Transport, type Call } from './transport';
 import type { TargetGuard } from './target-guard';
@@ -33,7 +33,7 @@ export class Connection {
   private readonly slots: LimitFunction;
   private readonly requestRate: RateLimit;
   /** Where requests go, or why they do not: nothing is sent to a server that has not shown its identity. */
-  private route: string | KubeError = new KubeError('Unreachable', 'the workspace has not answered yet');
+  private route: string | KubeError = notSent('the workspace has not answered yet');
 
   constructor(address: WorkspaceAddress, agents: Agents, limits: ConnectionLimits) {
     this.transport = new Transport(address.credential, agents);
@@ -80,7 +80,7 @@ export class Connection {
   }
 
   shut(reason: string): void {
-    this.route = new KubeError('Unreachable', reason);
+    this.route = notSent(reason);
     this.transport.abort(reason);
   }
 

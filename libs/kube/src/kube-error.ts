@@ -34,6 +34,10 @@ export interface FieldCause {
 /** Its message is the server's own, which may quote a Secret: redact it before it leaves. */
 export class KubeError extends Error {
   readonly type: (typeof TYPES)[KubeReason];
+  /** A write that failed this way may have been carried out all the same. */
+  mayHaveLanded: boolean;
+  /** Or may yet be: nothing says that the server is done with it. */
+  mayStillLand: boolean;
 
   constructor(
     readonly reason: KubeReason,
@@ -43,17 +47,19 @@ export class KubeError extends Error {
   ) {
     super(message);
     this.type = TYPES[reason];
+    this.mayHaveLanded = ['Unreachable', 'ServerError', 'ReplyTooLarge'].includes(reason);
+    this.mayStillLand = reason === 'Unreachable';
   }
 
   /** The workspace as a whole is in doubt, not one request. */
   get isOutage(): boolean {
     return ['Unreachable', 'Unauthorized', 'Gone', 'IdentityChanged'].includes(this.reason);
   }
+}
 
-  /** Without an answer, a write may still have been carried out. */
-  get mayHaveLanded(): boolean {
-    return ['Unreachable', 'ServerError', 'ReplyTooLarge'].includes(this.reason);
-  }
+/** For a request that never left. */
+export function notSent(message: string): KubeError {
+  return Object.assign(new KubeError('Unreachable', message), { mayHaveLanded: false, mayStillLand: false });
 }
 
 export function failedWith(error: unknown, ...reasons: KubeReason[]): error is KubeError {
@@ -114,10 +120,12 @@ export function errorOfReply(code: number, body: string, asked?: Asked, retryAft
   const status = statusOf(body);
   const seconds = Math.min(Number(retryAfter), MAX_RETRY_AFTER_S);
   const message = status.message || `the server answered ${code}`;
-  return new KubeError(
+  const error = new KubeError(
     reasonOf(code, status, asked),
     message,
     status.details.causes,
     seconds > 0 ? seconds * 1000 : undefined,
   );
+  error.mayStillLand ||= code === 502 || code === 504; // Whoever answered has only stopped waiting.
+  return error;
 }

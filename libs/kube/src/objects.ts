@@ -11,7 +11,7 @@ import {
 } from '@plumbline/model';
 import type { Connection } from './connection';
 import { apiPathOf, type Resource } from './discovery';
-import { failedWith } from './kube-error';
+import { failedWith, KubeError } from './kube-error';
 import { objectOfReply, parseReply } from './replies';
 import type { Call } from './transport';
 
@@ -19,6 +19,7 @@ import type { Call } from './transport';
 const ONLY_IF_ABSENT = '1';
 const APPLY = 'application/apply-patch+yaml';
 const PAGE_SIZE = 250;
+const MAX_PAGES = 5000;
 
 export interface WriteOptions {
   dryRun?: boolean;
@@ -149,7 +150,9 @@ export async function deleteObject(
   const { uid, resourceVersion } = live.metadata;
   const body = JSON.stringify({ propagationPolicy: 'Background', preconditions: { uid, resourceVersion } });
   const reply = await callObject(connection, refOf(live), { verb: 'delete', body }, '', options.guard);
-  const left = isObject(reply) && reply.kind === 'Status' ? undefined : await getObject(connection, refOf(live));
+  if (isObject(reply) && reply.kind === 'Status') return undefined;
+  // The delete has been taken, so a failed read must not look like its failure.
+  const left = await getObject(connection, refOf(live)).catch(() => live);
   return left?.metadata.uid === uid ? left : undefined;
 }
 
@@ -166,7 +169,7 @@ export async function* listPages(
   const resource = await connection.discovery.require(selection.apiVersion, selection.kind);
   let limit = PAGE_SIZE;
   let next: string | undefined;
-  for (;;) {
+  for (let page = 0; page < MAX_PAGES; page++) {
     const path =
       collectionPath(resource, selection.namespace) + queryOf({ labelSelector, fieldSelector, limit, continue: next });
     let reply: unknown;
@@ -185,6 +188,7 @@ export async function* listPages(
     next = metadata.continue;
     if (!next) return;
   }
+  throw new KubeError('ReplyTooLarge', `a list is over the limit of ${MAX_PAGES} pages`);
 }
 
 /** Stops once it has `most` objects, so a caller that asks for one more than it takes can tell an excess. */
@@ -192,7 +196,7 @@ export async function listObjects(connection: Connection, selection: Selection, 
   const found: KubeObject[] = [];
   for await (const { objects } of listPages(connection, selection)) {
     found.push(...objects);
-    if (found.length >= most || !objects.length) break;
+    if (found.length >= most) break;
   }
   return found.slice(0, most);
 }

@@ -7,11 +7,13 @@ import { metrics, type Counter } from '@opentelemetry/api';
 import { LRUCache } from 'lru-cache';
 import { digestOf, messageOf, type Credential } from '@plumbline/model';
 import { authenticate, type Authentication } from './authentication';
-import { errorOfReply, KubeError, type Asked } from './kube-error';
+import { errorOfReply, KubeError, notSent, type Asked } from './kube-error';
+import { RateLimit } from './rate-limit';
 import { hostOf, type TargetGuard } from './target-guard';
 
 export const REQUEST_TIMEOUT_MS = 15_000;
 const MAX_REPLY_BYTES = 16 * 1024 * 1024;
+const REPLY_BYTES_PER_SECOND = 16 * 1024 * 1024;
 const IDLE_SOCKET_MS = 60_000;
 const TOKEN_FILE_MS = 60_000;
 
@@ -74,10 +76,17 @@ export class Agents {
 
 function asUnreachable(error: unknown): KubeError {
   if (error instanceof KubeError) return error;
-  return new KubeError('Unreachable', messageOf(error instanceof AggregateError ? error.errors[0] : error));
+  const cause = (error instanceof AggregateError ? error.errors[0] : error) as NodeJS.ErrnoException;
+  const hadNoSocket = cause.syscall === 'connect' || cause.syscall === 'getaddrinfo';
+  return hadNoSocket ? notSent(messageOf(cause)) : new KubeError('Unreachable', messageOf(cause));
 }
 
-async function readText(response: IncomingMessage): Promise<string> {
+/** Where one socket has died in silence its idle siblings have too, and each would cost a timeout of its own. */
+function dropIdleSockets({ freeSockets }: Agent): void {
+  for (const socket of Object.values(freeSockets).flat()) socket?.destroy();
+}
+
+async function readText(response: IncomingMessage, rate: RateLimit): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of response as AsyncIterable<Buffer>) {
@@ -85,6 +94,7 @@ async function readText(response: IncomingMessage): Promise<string> {
     if (size > MAX_REPLY_BYTES)
       throw new KubeError('ReplyTooLarge', `a reply is over the limit of ${MAX_REPLY_BYTES} bytes`);
     chunks.push(chunk);
+    await rate.spend(chunk.length);
   }
   return Buffer.concat(chunks).toString();
 }
@@ -93,6 +103,8 @@ export class Transport {
   private readonly host: string;
   private readonly port: string;
   private readonly inFlight = new Set<{ destroy(error: Error): unknown }>();
+  /** Keeps a server that answers every request at full size from taking the process. */
+  private readonly replyRate = new RateLimit(REPLY_BYTES_PER_SECOND);
   private session?: { agent: Agent; headers: Record<string, string>; until: number };
 
   constructor(
@@ -107,7 +119,7 @@ export class Transport {
   /** Resolves with the parsed reply. */
   send(call: Call): Promise<unknown> {
     return this.exchange(call, async (response) => {
-      const text = await readText(response);
+      const text = await readText(response, this.replyRate);
       try {
         return JSON.parse(text) as unknown;
       } catch {
@@ -135,7 +147,10 @@ export class Transport {
       headers: { ...headers, ...content },
     });
     const timeoutMs = call.timeoutMs ?? REQUEST_TIMEOUT_MS;
-    const timer = setTimeout(() => outgoing.destroy(new Error(`no answer within ${timeoutMs / 1000} s`)), timeoutMs);
+    const timer = setTimeout(() => {
+      outgoing.destroy(new Error(`no answer within ${timeoutMs / 1000} s`));
+      dropIdleSockets(agent);
+    }, timeoutMs);
     this.inFlight.add(outgoing);
     let code: number | undefined;
     try {
@@ -145,7 +160,7 @@ export class Transport {
       code = response.statusCode ?? 0;
       count(call.verb, code);
       if (code < 300) return await consume(response);
-      throw errorOfReply(code, await readText(response), call.asked, response.headers['retry-after']);
+      throw errorOfReply(code, await readText(response, this.replyRate), call.asked, response.headers['retry-after']);
     } catch (error) {
       if (code === undefined) count(call.verb, 'none');
       throw asUnreachable(error);

@@ -44,5 +44,11 @@ export interface ChildStatus {
 
 /** A write that is recorded, and may or may not have reached the workspace. */
 export type Intent =
-  | { type: 'create' | 'adopt' | 'update' | 'revert'; hash: string; managedFields?: ManagedFieldsEntry[] }
+  | {
+      type: 'create' | 'adopt' | 'update' | 'revert';
+      hash: string;
+      managedFields?: ManagedFieldsEntry[];
+      /** It may delete the child, on the way to making it anew. */
+      mayDelete?: true;
+    }
   | { type: 'prune' | 'release' };

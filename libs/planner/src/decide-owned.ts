@@ -14,6 +14,7 @@ import { settleReplicas } from './autoscaling';
 import type { Action, Decision, Situation, Subject } from './decision';
 import { terminating } from './decide-removal';
 import { inspect } from './inspect';
+import { endsAtBaseline, explainsAbsence } from './leftover';
 import type { StoredBaseline } from './scope';
 
 /** Stands for the digest of a child that does not exist. */
@@ -48,9 +49,7 @@ function decideMissing(
   live: KubeObject | undefined,
 ): Decision {
   const { child, desired, task, paused } = subject;
-  // A leftover intent may be our own delete, on the way to making the child anew.
-  const isExpected =
-    child.status.expires || subject.leaving || (child.intent !== undefined && child.intent.type !== 'revert');
+  const isExpected = child.status.expires || subject.leaving || explainsAbsence(child.intent);
   const findings = isExpected ? (child.intent ? undefined : []) : [deletionFinding()];
   if (live) return { live, findings, action: task === 'apply' ? terminating(live) : NONE };
   if (subject.leaving) return { action: { type: 'forget', gone: true } };
@@ -97,7 +96,7 @@ async function writeOf(
     return { action: { type: 'write', purpose: 'update', goal, live, hash: desired.hash, origin: desired.origin } };
   }
   const refreshes = task === 'refresh' && !findings.length;
-  if (!now.length && !child.intent && !refreshes) return { contested, action: { type: 'none', until } };
+  if (!now.length && !endsAtBaseline(child) && !refreshes) return { contested, action: { type: 'none', until } };
   const policy = situation.rules.policyFor(baseline.declared, baseline.origin?.id);
   const goal = { policy, baseline, revert: now, spare: findings.filter((one) => !now.includes(one)) };
   const purpose = now.length || child.intent?.type === 'revert' ? 'revert' : 'update';

@@ -16,9 +16,13 @@ export function pastObstacles(
   return obstacles.length ? { ...goal, obstacles } : undefined;
 }
 
+export function asksToRecreate({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.[RECREATE_ANNOTATION] === 'true';
+}
+
 /** Only where the manifest asks for it, and only its name stands in the way of a new object. */
 export async function mayRecreate(connection: Connection, declared: KubeObject, error: KubeError): Promise<boolean> {
-  if (declared.metadata.annotations?.[RECREATE_ANNOTATION] !== 'true' || !error.causes.length) return false;
+  if (!asksToRecreate(declared) || !error.causes.length) return false;
   try {
     await createObject(connection, declared, { dryRun: true });
     return false;

@@ -1,20 +1,24 @@
 import type { Redis } from 'ioredis';
 import { LRUCache } from 'lru-cache';
-import { RateLimiterMemory, RateLimiterRedis, RateLimiterRes } from 'rate-limiter-flexible';
+import { RateLimiterMemory, RateLimiterRedis, RateLimiterRes, RLWrapperTimeouts } from 'rate-limiter-flexible';
 
-/** Request rates counted in Redis. While it is down, each replica counts for itself. */
+const PATIENCE_MS = 500;
+
+/** Request rates counted in Redis. While it is down or silent, each replica counts for itself. */
 export class Admission {
-  private readonly limiters = new LRUCache<number, RateLimiterRedis>({
+  private readonly limiters = new LRUCache<number, RLWrapperTimeouts>({
     max: 1000,
-    memoMethod: (points) =>
-      new RateLimiterRedis({
+    memoMethod: (points) => {
+      const limiter = new RateLimiterRedis({
         storeClient: this.redis,
         keyPrefix: 'plumbline:rate',
         points,
         duration: 1,
         rejectIfRedisNotReady: true,
         insuranceLimiter: new RateLimiterMemory({ points, duration: 1 }),
-      }),
+      });
+      return new RLWrapperTimeouts({ limiter, timeoutMs: PATIENCE_MS });
+    },
   });
 
   constructor(private readonly redis: Redis) {}

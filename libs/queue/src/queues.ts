@@ -1,17 +1,25 @@
 // One BullMQ queue per workspace. A job is only a composition's id, so losing Redis loses nothing.
 import { Queue, Worker } from 'bullmq';
-import { Redis } from 'ioredis';
+import { Redis, type RedisOptions } from 'ioredis';
 import { LRUCache } from 'lru-cache';
 import { messageOf, type Log } from '@plumbline/model';
 import { Admission } from './admission';
 
 const PREFIX = 'plumbline';
 const MAX_RECONNECT_MS = 1000;
+const SILENCE_MS = 3000;
 const JOB_OPTIONS = { attempts: 1, removeOnComplete: true, removeOnFail: true };
 
 export interface Consumer {
   /** Takes no further job. Running ones are not waited for. */
   close(): Promise<void>;
+}
+
+/** Takes a Redis that leaves a command unanswered to be down. A worker's copy waits in silence by design. */
+class ImpatientRedis extends Redis {
+  override duplicate(options?: Partial<RedisOptions>): Redis {
+    return super.duplicate({ ...options, socketTimeout: undefined });
+  }
 }
 
 const ignore = (): void => undefined;
@@ -27,7 +35,8 @@ export class Queues {
 
   constructor(redisUrl: string, log: Log) {
     const retryStrategy = (attempt: number): number => Math.min(attempt * 100, MAX_RECONNECT_MS);
-    this.redis = new Redis(redisUrl, { maxRetriesPerRequest: null, retryStrategy }).setMaxListeners(0);
+    const options = { maxRetriesPerRequest: null, retryStrategy, socketTimeout: SILENCE_MS };
+    this.redis = new ImpatientRedis(redisUrl, options).setMaxListeners(0);
     this.admission = new Admission(this.redis);
     let down = false;
     this.redis.on('error', (error) => {

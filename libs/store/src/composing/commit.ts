@@ -10,6 +10,8 @@ import type { RecordState, StoredChild } from './inventory';
 import type { Lease } from './leases';
 
 export interface PassChanges {
+  /** From `beginLoad`: the reading of the composition that these changes build on. */
+  load: number;
   /** `intentMs` is how long from now the child's write may still arrive. */
   children: { child: StoredChild; intentMs?: number }[];
   baselines: { childId: string; baseline: unknown }[];
@@ -28,7 +30,7 @@ WITH places AS (
 ), permit AS (
   SELECT c.id, c.name, w.name AS workspace, w.tenant_id
   FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
-  WHERE c.id = $3 AND (SELECT count(*) FROM places WHERE NOT paused) = cardinality($4)
+  WHERE c.id = $3 AND c.loads = $15 AND (SELECT count(*) FROM places WHERE NOT paused) = cardinality($4)
     AND EXISTS (SELECT FROM leases WHERE workspace_id = $1 AND epoch = $2 FOR SHARE)
     AND (cardinality($4) = 0 OR (
       c.generation = $5 AND c.deletion IS NOT DISTINCT FROM $6 AND (c.paused_at IS NULL OR c.paused_until <= now())))
@@ -132,6 +134,7 @@ export async function commitPass(
     jsonParameter(changes.status),
     changes.served,
     historyParameter(changes.history),
+    changes.load,
   ]);
   return rows.length > 0;
 }

@@ -55,9 +55,23 @@ export async function findCompositionOwner(
   return row;
 }
 
-export async function readStatus(db: Database, id: string): Promise<CompositionStatus> {
-  const [row] = await db.query<{ status: CompositionStatus }>('SELECT status FROM compositions WHERE id = $1', [id]);
-  return row?.status ?? { observedGeneration: 0, conditions: [] };
+/**
+ * Call before reading the inventory. A commit whose connection broke may still be running, or on its way: this waits
+ * for the first kind and has the second refused. Undefined where the lease is lost.
+ */
+export async function beginLoad(
+  db: Database,
+  lease: Lease,
+  id: string,
+): Promise<{ load: number; status: CompositionStatus } | undefined> {
+  const [row] = await db.prepared<{ load: number; status: CompositionStatus }>(
+    'begin-load',
+    `UPDATE compositions SET loads = loads + 1
+     WHERE id = $3 AND EXISTS (SELECT FROM leases WHERE workspace_id = $1 AND epoch = $2)
+     RETURNING loads AS load, status`,
+    [lease.workspaceId, lease.epoch, id],
+  );
+  return row;
 }
 
 /** Counts what a blueprint rendered against its tenant's limit. Past that, returns the limit and changes nothing. */
@@ -77,6 +91,21 @@ export function reserveChildren(
     );
     return updated.length ? undefined : limit;
   });
+}
+
+/**
+ * Only a render tells which workspaces a blueprint reaches, and their pauses and delete guards go by this list. A change
+ * asks for another pass, because a resume may have come just before it.
+ */
+export async function recordTargets(
+  db: Database,
+  { id, generation }: CompositionHeader,
+  names: string[],
+): Promise<void> {
+  await db.query(
+    'UPDATE compositions SET targets = $3, wanted = wanted + 1 WHERE id = $1 AND generation = $2 AND targets <> $3',
+    [id, generation, names],
+  );
 }
 
 /** Ends a deletion. False unless the lease holds and the inventory is empty. */

@@ -1,15 +1,20 @@
 export { readBaselines } from './baselines';
 export * from './commit';
+export * from './discovered';
+export * from './fleet-turns';
+export { recordGone } from './gone';
 export {
+  beginLoad,
   compositionIdsIn,
   findCompositionOwner,
   readHeader,
-  readStatus,
+  recordTargets,
   removeComposition,
   reserveChildren,
   type CompositionHeader,
 } from './headers';
 export * from './inventory';
 export * from './leases';
+export * from './publishing';
 export * from './sites';
 export * from './sweep';

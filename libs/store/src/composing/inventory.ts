@@ -24,6 +24,8 @@ export interface StoredChild {
   digest?: string;
   status: ChildStatus;
   intent?: Intent;
+  /** For how long, from when this was read, the intent's write could still arrive. */
+  intentMs?: number;
   /** Its unclosed drift record. */
   record?: RecordState;
 }
@@ -40,6 +42,7 @@ interface Row {
   digest: string | null;
   status: ChildStatus;
   intent: Intent | null;
+  intentMs: number | null;
 }
 
 interface RecordRow extends Omit<RecordState, 'detectedAt' | 'message' | 'uid'> {
@@ -52,7 +55,8 @@ interface RecordRow extends Omit<RecordState, 'detectedAt' | 'message' | 'uid'> 
 export async function readInventory(db: Database, compositionId: string): Promise<StoredChild[]> {
   const rows = await db.prepared<Row>(
     'inventory',
-    `SELECT id, target_id, api_version, kind, namespace, name, uid, applied_hash, digest, status, intent
+    `SELECT id, target_id, api_version, kind, namespace, name, uid, applied_hash, digest, status, intent,
+       CASE WHEN intent_until > now() THEN date_part('epoch', intent_until - now()) * 1000 END AS intent_ms
      FROM children WHERE composition_id = $1`,
     [compositionId],
   );
@@ -68,17 +72,20 @@ export async function readInventory(db: Database, compositionId: string): Promis
       { ...record, detectedAt: detectedAt.getTime(), message: message ?? undefined, uid: uid ?? undefined },
     ]),
   );
-  return rows.map(({ id, targetId, apiVersion, kind, namespace, name, uid, appliedHash, digest, status, intent }) => ({
-    id,
-    targetId,
-    ref: { apiVersion, kind, namespace: namespace || undefined, name },
-    uid: uid ?? undefined,
-    appliedHash: appliedHash ?? undefined,
-    digest: digest ?? undefined,
-    status,
-    intent: intent ?? undefined,
-    record: records.get(id),
-  }));
+  return rows.map(
+    ({ id, targetId, apiVersion, kind, namespace, name, uid, appliedHash, digest, status, intent, intentMs }) => ({
+      id,
+      targetId,
+      ref: { apiVersion, kind, namespace: namespace || undefined, name },
+      uid: uid ?? undefined,
+      appliedHash: appliedHash ?? undefined,
+      digest: digest ?? undefined,
+      status,
+      intent: intent ?? undefined,
+      intentMs: intentMs ?? undefined,
+      record: records.get(id),
+    }),
+  );
 }
 
 export interface Holder {

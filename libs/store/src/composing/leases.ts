@@ -21,8 +21,7 @@ export async function joinReplicas(db: Database, replicaId: string, leaseMs: num
 
 /** False once the replica has lapsed: others may hold its workspaces by now. */
 export async function renewReplica(db: Database, replicaId: string, leaseMs: number): Promise<boolean> {
-  const rows = await db.prepared(
-    'renew-replica',
+  const { rows } = await db.reserve.query(
     `UPDATE replicas SET expires_at = clock_timestamp() + $2 * interval '1 ms'
      WHERE id = $1 AND expires_at > clock_timestamp() RETURNING 1`,
     [replicaId, leaseMs],
@@ -60,6 +59,7 @@ export async function takeLeases(db: Database, replicaId: string, most: number):
     `INSERT INTO leases
      SELECT w.id, $1, coalesce(l.epoch, 0) + 1 FROM workspaces w LEFT JOIN leases l ON l.workspace_id = w.id
      WHERE NOT EXISTS (SELECT FROM replicas r WHERE r.id = l.replica_id AND r.expires_at > now())
+       AND EXISTS (SELECT FROM replicas WHERE id = $1 AND expires_at > now())
      ORDER BY w.id LIMIT $2 FOR KEY SHARE OF w SKIP LOCKED
      ON CONFLICT (workspace_id) DO UPDATE SET replica_id = excluded.replica_id, epoch = excluded.epoch
      WHERE leases.epoch = excluded.epoch - 1`,

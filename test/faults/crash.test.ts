@@ -1,0 +1,172 @@
+// One composer is killed while each of many compositions is held at another step of its work. A second takes over.
+import { eventually, freshSettings, sharedCluster, startKubeRelay, startReplica } from '../support';
+import type { Fault, KubeRelay, RelayedRequest, Settings } from '../support';
+import { lapseIntents, lapseLeases, query } from './database';
+import { Sample, type Setting, type Values } from './sample';
+
+interface Work {
+  given?: Values;
+  act(sample: Sample): Promise<unknown>;
+  /** The request for the child `a` that is held, before and after the server carries it out. */
+  verb: RelayedRequest['verb'];
+  /** While no composer runs. */
+  meanwhile?(sample: Sample): Promise<unknown>;
+  check(sample: Sample, hasLanded: boolean): Promise<void>;
+}
+
+const historyOfA = async (sample: Sample) =>
+  (await sample.history()).filter((entry) => entry.endsWith(' a')).map((entry) => entry.slice(0, -2));
+
+const endsAs =
+  (values: Values, history: string[]) =>
+  async (sample: Sample): Promise<void> => {
+    await sample.settles(values);
+    expect(await historyOfA(sample)).toEqual(history);
+    expect(await sample.drift()).toEqual([]);
+  };
+
+const create = { act: (sample: Sample) => sample.submit({ a: '1' }), verb: 'apply' } as const;
+const update = { given: { a: '1' }, act: (sample: Sample) => sample.submit({ a: '2' }), verb: 'apply' } as const;
+const revert = { given: { a: '1' }, act: (sample: Sample) => sample.edit('a') };
+const prune = {
+  given: { a: '1', b: '1' },
+  act: (sample: Sample) => sample.submit({ b: '1' }),
+  verb: 'delete',
+} as const;
+
+const annotations = { 'plumbline.dev/recreate': 'true' };
+const RECREATING = {
+  overrides: [{ target: { kind: 'ConfigMap' }, patch: { immutable: true, metadata: { annotations } } }],
+};
+
+const WORK: Record<string, Work> = {
+  'a create': { ...create, check: endsAs({ a: '1' }, ['child.created']) },
+  'a create that the next revision drops': {
+    ...create,
+    meanwhile: (sample) => sample.submit({ b: '1' }),
+    check: (sample, hasLanded) => endsAs({ b: '1' }, hasLanded ? ['child.pruned'] : [])(sample),
+  },
+  'an update': { ...update, check: endsAs({ a: '2' }, ['child.created', 'child.updated']) },
+  'an update that the next revision changes': {
+    ...update,
+    meanwhile: (sample) => sample.submit({ a: '3' }),
+    check: endsAs({ a: '3' }, ['child.created', 'child.updated']),
+  },
+  'an update that the next revision takes back': {
+    ...update,
+    meanwhile: (sample) => sample.submit({ a: '1' }),
+    check: endsAs({ a: '1' }, ['child.created']),
+  },
+  'an update of a child that is then edited': {
+    ...update,
+    meanwhile: (sample) => sample.edit('a'),
+    check: (sample) => sample.settles({ a: '2' }).then(() => sample.revertsOnce('a')),
+  },
+  'an update of a child that is then deleted': {
+    ...update,
+    meanwhile: (sample) => sample.deleteChild('a'),
+    async check(sample) {
+      await sample.settles({ a: '2' });
+      expect(await sample.drift()).toEqual(['a reverted none']);
+    },
+  },
+  "a revert's claim": { ...revert, verb: 'patch', check: (sample) => sample.revertsOnce('a') },
+  "a revert's apply": { ...revert, verb: 'apply', check: (sample) => sample.revertsOnce('a') },
+  'a revert that a revision overtakes': {
+    ...revert,
+    verb: 'apply',
+    meanwhile: (sample) => sample.submit({ a: '2' }),
+    check: (sample) => sample.settles({ a: '2' }).then(() => sample.revertsOnce('a')),
+  },
+  'the revert of a deletion': {
+    given: { a: '1' },
+    act: (sample) => sample.deleteChild('a'),
+    verb: 'apply',
+    async check(sample) {
+      await sample.settles({ a: '1' });
+      expect(await historyOfA(sample)).toEqual(['child.created', 'drift.detected', 'drift.reverted']);
+    },
+  },
+  'the delete that makes a child anew': {
+    act: (sample) => sample.compose({ a: '1' }, RECREATING).then(() => sample.submit({ a: '2' }, RECREATING)),
+    verb: 'delete',
+    async check(sample) {
+      await sample.settles({ a: '2' });
+      expect(await sample.drift()).toEqual([]);
+    },
+  },
+  'a prune': { ...prune, check: endsAs({ b: '1' }, ['child.created', 'child.pruned']) },
+  'a prune that the next revision takes back': {
+    ...prune,
+    meanwhile: (sample) => sample.submit({ a: '1', b: '1' }),
+    check: (sample, hasLanded) =>
+      endsAs({ a: '1', b: '1' }, hasLanded ? ['child.created', 'child.created'] : ['child.created'])(sample),
+  },
+  'a delete': {
+    given: { a: '1' },
+    act: (sample) => sample.remove(),
+    verb: 'delete',
+    async check(sample) {
+      await sample.isGone();
+      expect(await sample.live()).toEqual({});
+      expect(await sample.history(/pruned|deleted/)).toEqual(['child.pruned a', 'composition.deleted']);
+    },
+  },
+  'a release': {
+    given: { a: '1' },
+    act: (sample) => sample.remove('?children=orphan'),
+    verb: 'patch',
+    async check(sample) {
+      await sample.isGone();
+      expect((await sample.child('a')).metadata.labels).toBeUndefined();
+      expect(await historyOfA(sample)).toEqual(['child.created', 'child.released']);
+    },
+  },
+};
+
+const FAULTS: [string, Fault][] = [
+  ['before', 'hold request'],
+  ['after', 'hold reply'],
+];
+const CASES = Object.entries(WORK).flatMap(([name, work]) =>
+  FAULTS.map(([when, fault]) => ({ title: `${when} ${name}`, work, fault })),
+);
+
+let settings: Settings;
+let setting: Setting;
+let relay: KubeRelay;
+const samples = new Map<string, Sample>();
+
+beforeAll(async () => {
+  settings = await freshSettings({ PLUMBLINE_WORKSPACE_CONCURRENCY: '64' });
+  const cluster = await sharedCluster();
+  const [{ api }, doomed, account] = await Promise.all([
+    startReplica(settings, ['--role', 'api']),
+    startReplica(settings, ['--role', 'composer']),
+    cluster.account(),
+  ]);
+  relay = await startKubeRelay(cluster);
+  setting = { api, cluster, workspace: await api.register('acme', 'prod', account.kubeconfig({ server: relay.url })) };
+  const forEach = (step: (sample: Sample, one: (typeof CASES)[number]) => unknown) =>
+    Promise.all(CASES.map((one) => step(samples.get(one.title)!, one)));
+
+  await Promise.all(CASES.map(async ({ title, work }) => samples.set(title, await Sample.create(setting, work.given))));
+  await forEach(async (sample, { work, fault }) => {
+    const trap = relay.trap(sample.request(work.verb, 'a'), fault);
+    await work.act(sample);
+    await eventually(() => expect(trap.caught).toHaveLength(1));
+  });
+  await doomed.kill();
+  await forEach((sample, { work }) => work.meanwhile?.(sample));
+  await Promise.all([lapseLeases(settings), lapseIntents(settings)]);
+  await startReplica(settings, ['--role', 'composer']);
+});
+
+test.each(CASES)('kill -9 $title leaks, loses and doubles nothing', ({ title, work, fault }) =>
+  work.check(samples.get(title)!, fault === 'hold reply'),
+);
+
+test('no intent is left, and the history is whole', async () => {
+  expect(await query(settings, 'SELECT name, intent FROM children WHERE intent IS NOT NULL')).toEqual([]);
+  expect((await setting.api.ok('GET', '/v1/tenants/acme/history/verify')).intact).toBe(true);
+});
