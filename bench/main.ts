@@ -1,0 +1,90 @@
+// npm run bench [-- --only a,b] [--scale quick] [--json FILE] [--profile DIR]
+import { writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { messageOf } from '@plumbline/model';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { cleanUp } from '../test/support';
+import { hardware, judge, tableOf, type Outcome } from './report';
+import { SCALES } from './scales';
+import type { Scenario } from './scenario';
+import { body } from './scenarios/body';
+import { children } from './scenarios/children';
+import { client } from './scenarios/client';
+import { firstApply } from './scenarios/first-apply';
+import { history } from './scenarios/history';
+import { revert } from './scenarios/revert';
+import { storm } from './scenarios/storm';
+import { trouble } from './scenarios/trouble';
+import { workspaces } from './scenarios/workspaces';
+
+const SCENARIOS = { 'first-apply': firstApply, revert, storm, trouble, workspaces, children, history, body, client };
+type Name = keyof typeof SCENARIOS;
+const NAMES = Object.keys(SCENARIOS) as Name[];
+
+interface Options {
+  only?: Name[];
+  scale: keyof typeof SCALES;
+  json?: string;
+  profile?: string;
+}
+
+function namesOf(list: string): Name[] {
+  const names = list.split(',') as Name[];
+  if (names.every((name) => NAMES.includes(name))) return names;
+  throw new InvalidArgumentError(`The scenarios are ${NAMES.join(', ')}.`);
+}
+
+/** npm runs a script in the project's root, wherever it was called. */
+const pathOf = (path: string): string => resolve(process.env.INIT_CWD ?? '.', path);
+
+/** A scenario that fails keeps the figures that it had, and holds back no other. */
+async function play(name: Name, scenario: Scenario, { scale, profile }: Options): Promise<Outcome> {
+  const began = performance.now();
+  const seconds = (): number => Math.round((performance.now() - began) / 1000);
+  const progress = (step: string): void => console.error(`${name} ${seconds()} s: ${step}`);
+  const outcome: Outcome = { scenario: name, seconds: 0, figures: [] };
+  try {
+    const run = { scale: SCALES[scale], progress, profileDir: profile && resolve(profile, name) };
+    for await (const figure of scenario(run)) outcome.figures.push(judge(figure));
+  } catch (error) {
+    outcome.failure = messageOf(error);
+    progress(`failed: ${outcome.failure}`);
+  }
+  await cleanUp();
+  return { ...outcome, seconds: seconds() };
+}
+
+async function main(options: Options): Promise<void> {
+  const record = { time: new Date(), scale: options.scale, profiled: !!options.profile, hardware: hardware() };
+  const outcomes: Outcome[] = [];
+  const save = (): void => {
+    if (options.json) writeFileSync(options.json, `${JSON.stringify({ ...record, outcomes }, null, 2)}\n`);
+  };
+  save(); // A path that cannot be written fails now, not in ten minutes.
+  for (const name of options.only ?? NAMES) {
+    outcomes.push(await play(name, SCENARIOS[name], options));
+    save();
+  }
+
+  const { cpu, cores, memoryGiB, system, node, loadAtStart } = record.hardware;
+  console.log(`\n${tableOf(outcomes)}\n`);
+  console.log(`${cpu}, ${cores} cores, ${memoryGiB} GiB, ${system}, Node ${node}. Load at the start: ${loadAtStart}.`);
+  const isHeld = options.scale === 'full' && !options.profile;
+  if (!isHeld) console.log('Bounds hold only at the full scale, without the profiler.');
+  const fails = ({ failure, figures }: Outcome): boolean =>
+    !!failure || (isHeld && figures.some(({ verdict }) => verdict === 'over'));
+  process.exitCode = outcomes.some(fails) ? 1 : 0;
+}
+
+new Command('npm run bench --')
+  .description('Measures the service on the sandbox. Exits 1 if a scenario fails or a figure is over its bound.')
+  .option('--only <a,b>', `run only these of ${NAMES.join(', ')}`, namesOf)
+  .addOption(new Option('--scale <scale>', 'quick only shows that it works').choices(['full', 'quick']).default('full'))
+  .option('--json <file>', 'also write the figures and the hardware there', pathOf)
+  .option('--profile <dir>', 'run the service with --cpu-prof, into a folder for each scenario', pathOf)
+  .action(main)
+  .parseAsync()
+  .catch((error: unknown) => {
+    console.error(messageOf(error));
+    process.exit(1);
+  });

@@ -1,0 +1,59 @@
+// The built service, as users run it, with a probe for its memory.
+import { readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { eventually, onCleanUp, ROOT, scratchDir, startReplica } from '../../test/support';
+import type { Api, Settings } from '../../test/support';
+import type { Run } from '../scenario';
+import { CONCURRENCY } from './floor';
+
+/** Sizes are in bytes. */
+export interface Reading {
+  /** The whole process's resident set, after two full collections. */
+  rss: number;
+  /** The main thread's `heapUsed`, at the same moment. Buffers and TLS state are outside it. */
+  heap: number;
+  /** With `trackPeak`, the highest resident set since the reading before, sampled every 10 ms. */
+  peak: number;
+  /** Of one core, since the reading before. */
+  cpuShare: number;
+}
+
+export interface Service {
+  api: Api;
+  read(): Promise<Reading>;
+  stop(): Promise<unknown>;
+}
+
+interface ServiceOptions {
+  role?: 'all' | 'api';
+  trackPeak?: boolean;
+}
+
+export async function startService(run: Run, settings: Settings, options: ServiceOptions = {}): Promise<Service> {
+  const file = join(scratchDir(), 'reading.json');
+  const replica = await startReplica(
+    {
+      ...settings,
+      PLUMBLINE_WORKSPACE_CONCURRENCY: `${CONCURRENCY}`,
+      BENCH_READING: file,
+      BENCH_TRACK_PEAK: options.trackPeak ? 'yes' : undefined,
+    },
+    [`--role=${options.role ?? 'all'}`],
+    [
+      '--expose-gc',
+      `--require=${join(ROOT, 'bench/rig/probe.cjs')}`,
+      ...(run.profileDir ? ['--cpu-prof', `--cpu-prof-dir=${run.profileDir}`] : []),
+    ],
+  );
+  // A process that is killed writes no profile.
+  onCleanUp(() => replica.stop());
+  return {
+    api: replica.api,
+    stop: () => replica.stop(),
+    read() {
+      rmSync(file, { force: true });
+      replica.signal('SIGUSR2');
+      return eventually(() => JSON.parse(readFileSync(file, 'utf8')));
+    },
+  };
+}

@@ -1,0 +1,38 @@
+/** Scenarios of growth start at the size given here, and go on to this many times it. */
+export const GROWTH = 10;
+
+const full = {
+  rounds: 3,
+  firstApply: 1000,
+  /** The children of the large composition. Small ones have 20. */
+  large: 2000,
+  edits: 200,
+  storm: 500,
+  workspaces: 100,
+  idleMs: 30_000,
+  children: 5000,
+  historyRows: 100_000,
+  pageSize: 100,
+  /** Of whatever takes only milliseconds. */
+  repeats: 21,
+  bodyMiB: 3,
+};
+
+export type Scale = typeof full;
+
+const quick: Scale = {
+  rounds: 1,
+  firstApply: 100,
+  large: 200,
+  edits: 20,
+  storm: 50,
+  workspaces: 3,
+  idleMs: 3000,
+  children: 100,
+  historyRows: 5000,
+  pageSize: 5,
+  repeats: 3,
+  bodyMiB: 0.3,
+};
+
+export const SCALES = { full, quick };
