@@ -1,0 +1,67 @@
+// Users and faults go on side by side. The seed fixes what each of them does in turn, but not how those interleave.
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { query } from '../faults/database';
+import { Dice } from './dice';
+import { startInstallation } from './installation';
+import { Life } from './life';
+
+const USERS = 6;
+/** The longest outlasts a lease. */
+const OUTAGES_MS = [50, 300, 1000, 1000, 3000, 6000, 18_000];
+
+export interface Totals {
+  compositions: number;
+  revisions: number;
+  edits: number;
+  faults: number;
+}
+
+/** Throws where an invariant is broken. */
+export async function soak(seed: number, seconds: number, tell: (line: string) => void): Promise<Totals> {
+  const { api, cluster, settings, workspaces, mishaps, everStarted } = await startInstallation();
+  let endsAt = performance.now() + seconds * 1000;
+  const lives: Life[] = [];
+  let faults = 0;
+
+  const blame = (life: Life) => async (error: unknown) => {
+    endsAt = 0;
+    for (const { time, type, child, changes, message } of await life.sample.entries(/./)) {
+      tell([time, life.sample.name, type, child?.name, JSON.stringify(changes), message].filter(Boolean).join(' '));
+    }
+    throw new Error(`Composition ${life.sample.name} breaks an invariant with seed ${seed}`, { cause: error });
+  };
+  const use = async (user: number) => {
+    const dice = new Dice(`${seed}/user ${user}`);
+    while (performance.now() < endsAt) {
+      const life = await Life.begin({ api, cluster, workspace: dice.pick(workspaces) }, dice);
+      lives.push(life);
+      await life.live(endsAt).catch(blame(life));
+    }
+  };
+  const strike = async () => {
+    const dice = new Dice(`${seed}/faults`);
+    for (await sleep(1000); performance.now() < endsAt; faults += 1) {
+      const [name, mishap] = dice.pick(Object.entries(mishaps));
+      tell(`${new Date().toISOString()} ${name}`);
+      await mishap(dice, Math.min(dice.pick(OUTAGES_MS), seconds * 100));
+      await sleep(dice.pick([0, 500, 2000]));
+    }
+  };
+  const ends = await Promise.allSettled([strike(), ...Array.from({ length: USERS }, (_, user) => use(user))]);
+  for (const end of ends) if (end.status === 'rejected') throw end.reason;
+
+  for (const life of lives) await life.checkEnd().catch(blame(life));
+  assert.deepEqual(await query(settings, 'SELECT name FROM children'), []);
+  assert.equal((await api.ok('GET', '/v1/tenants/acme/history/verify')).intact, true);
+  const surprises = everStarted.flatMap((replica) => replica.log()).filter(({ stack }) => stack);
+  assert.deepEqual(surprises, [], 'a replica met an error that it did not expect');
+
+  const sum = (count: (life: Life) => number) => lives.reduce((total, life) => total + count(life), 0);
+  return {
+    compositions: lives.length,
+    revisions: sum(({ revisions }) => revisions),
+    edits: sum(({ edits }) => edits.length),
+    faults,
+  };
+}
