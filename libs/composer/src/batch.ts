@@ -54,7 +54,7 @@ export function selectBatch(pass: Selecting & Pick<Pass, 'home'>, most = BATCH_S
   for (const child of sets.timed) if (child.dueAt! <= now) dirty.add(child);
   const [stage, wave] = [openStage(pass), sets.leaving.size ? openWave(pass) : -Infinity];
   const needsNoWorkspace = (child: Child): boolean =>
-    child.leaving && (holdsNothing(child) || goal.spec.mode === 'observe');
+    child.leaving && (holdsNothing(child) || goal.spec.mode === 'observe' || child.target.isGone);
 
   const taskOf = (child: Child): Subject['task'] => {
     if (needsNoWorkspace(child)) return 'remove';

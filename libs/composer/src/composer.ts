@@ -2,10 +2,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Consumer } from '@plumbline/queue';
-import { compositionIdsIn, readHeader, type Lease, type WorkspaceSite } from '@plumbline/store';
+import { compositionIdsIn, readHeader, type Lease, type PublicationHeader, type WorkspaceSite } from '@plumbline/store';
 import { EventOutbox, type RevertEvent } from './events';
+import { Explorer } from './explorer';
 import type { Home } from './home';
 import { reportReachability } from './reachability';
+import { Publishers } from './roots/publishers';
 import { Runner } from './runner';
 import type { ComposerSettings } from './settings';
 import { snapshotOf, type WorkspaceSnapshot } from './snapshot';
@@ -36,6 +38,8 @@ export class Composer implements Home {
   /** Runners that wait for a slot, so that the sweep does not add them again. */
   private readonly waiting = new Set<Runner>();
   private consumer?: Consumer;
+  private publishers?: Publishers;
+  private explorer?: Explorer;
   private reporting?: Promise<void>;
   private stopped = false;
 
@@ -55,6 +59,7 @@ export class Composer implements Home {
     if (this.stopped) return;
     this.consumer = queues.consume(this.site.id, concurrency, (id) => this.serve(this.runnerOf(id)));
     for (const id of ids) this.runnerOf(id).trigger();
+    if (this.site.discover && !this.site.gone) this.explorer = new Explorer(this);
   }
 
   holdsLease(): boolean {
@@ -62,8 +67,10 @@ export class Composer implements Home {
   }
 
   /** `unserved` are the compositions that Postgres says are wanted. */
-  sweep(unserved: string[]): void {
-    if (!this.consumer) return;
+  sweep(unserved: string[], publications: PublicationHeader[]): void {
+    if (!this.consumer || this.stopped) return;
+    if (publications.length) this.publishers ??= new Publishers(this);
+    this.publishers?.follow(publications);
     for (const id of unserved) this.runnerOf(id).remind();
     const lostBefore = Date.now() - LOST_AFTER_MS;
     for (const runner of this.runners.values()) {
@@ -84,6 +91,8 @@ export class Composer implements Home {
     if (this.stopped) return;
     this.stopped = true;
     this.events.stop();
+    this.publishers?.follow([]);
+    this.explorer?.stop();
     const runners = [...this.runners.values()];
     const running = runners.flatMap((runner) => runner.running ?? []);
     for (const runner of runners) runner.stop();
@@ -98,6 +107,10 @@ export class Composer implements Home {
     const { queues } = this.settings;
     if (queues.available) queues.enqueue(this.site.id, runner.id);
     else void this.serve(runner);
+  }
+
+  passed({ composition }: Runner): void {
+    if (composition?.header) this.publishers?.passed(composition.header);
   }
 
   gone(runner: Runner): void {
@@ -121,7 +134,11 @@ export class Composer implements Home {
   }
 
   private targetChanged(target: Target): void {
-    if (target.id === this.site.id) this.report();
+    if (target.id === this.site.id) {
+      this.report();
+      this.publishers?.resume();
+      this.explorer?.targetChanged();
+    }
     for (const runner of this.runners.values()) {
       if (target.isReachable) runner.composition?.recover();
       if (runner.composition) runner.trigger();
@@ -130,7 +147,7 @@ export class Composer implements Home {
 
   /** One that fails is made good by the next sweep. */
   private report(): void {
-    this.reporting ??= reportReachability(this)
+    this.reporting ??= reportReachability(this, this.explorer?.condition)
       .catch(() => undefined)
       .finally(() => (this.reporting = undefined));
   }

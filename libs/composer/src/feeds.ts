@@ -28,6 +28,7 @@ interface FeedOwner {
   connection: Connection;
   salt: string;
   failed(feed: Feed, error: KubeError): void;
+  suspect(): void;
   idle(feed: Feed): void;
 }
 
@@ -60,6 +61,7 @@ export class Feed {
         this.sightings.delete(nameOf(object.metadata));
         this.tell(object, undefined);
       },
+      cut: () => owner.suspect(),
       failed: (error) => owner.failed(this, error),
     });
   }
@@ -118,7 +120,7 @@ export class Feeds implements FeedOwner {
     readonly connection: Connection,
     readonly salt: string,
     private readonly homeId: string,
-    private readonly onFailure: () => void,
+    readonly suspect: () => void,
   ) {}
 
   /** Observed children bear no label of ours, so their watch takes in their whole namespace. */
@@ -133,7 +135,7 @@ export class Feeds implements FeedOwner {
   }
 
   failed(feed: Feed, error: KubeError): void {
-    this.onFailure();
+    this.suspect();
     const isNamespaced = [...feed.subscribers.keys()].some((name) => !name.startsWith('/'));
     if (error.reason === 'Forbidden' && isNamespaced && !feed.selection.namespace) this.narrow(feed);
     else if (error.reason !== 'Throttled' || !feed.isStarting) feed.enter(undefined, error);

@@ -5,7 +5,7 @@ import type { Rules } from '@plumbline/drift';
 import { groupKindOf, mapPaced, Problem, type Spec } from '@plumbline/model';
 import { childKey, renderSpec, rulesOf, scaleTargetsOf } from '@plumbline/planner';
 import type { CompositionScope, Desired, Fault, LiveSource, Rendered } from '@plumbline/planner';
-import { readRevision, reserveChildren, type CompositionHeader } from '@plumbline/store';
+import { readRevision, recordTargets, reserveChildren, type CompositionHeader } from '@plumbline/store';
 import type { Child } from './child';
 import type { Children } from './children';
 import type { Externals } from './externals';
@@ -52,6 +52,7 @@ export class Goal {
   isRendered = false;
   private definedKinds: ReadonlySet<string> = new Set();
   private manifests: Spec['manifests'];
+  private recordedTargets = '';
 
   private constructor(
     private readonly home: Home,
@@ -111,6 +112,7 @@ export class Goal {
     const rendered = await renderSpec(scope, request);
     externals.dropUnused();
     if (this.spec.blueprint) await this.enforceLimits(header, rendered);
+    if (this.spec.blueprint) await this.recordTargets(header, rendered);
 
     const { faults, definitions, children: desired } = rendered.rendering;
     const retries = faults.flatMap(({ failure }) => failure.retryAt ?? []);
@@ -153,6 +155,13 @@ export class Goal {
         `its ${count} children are over the limit of ${limit} for a composition or for the tenant`,
       ),
     );
+  }
+
+  private async recordTargets(header: CompositionHeader, { rendering }: Rendered): Promise<void> {
+    const places = new Set([...rendering.children.values()].map(({ place }) => place.name));
+    const names = [...places].filter((name) => name !== this.home.site.name).sort();
+    if (names.join() !== this.recordedTargets) await recordTargets(this.home.settings.db, header, names);
+    this.recordedTargets = names.join();
   }
 
   /** A child that the render does not name. While part of the spec is missing, one that exists stays guarded. */

@@ -8,14 +8,17 @@ import {
   fairShare,
   heldLeases,
   isUnavailable,
+  publicationHeaders,
   readSite,
   releaseLease,
   takeLeases,
   unservedCompositions,
   workspaceVersions,
   type HeldLease,
+  type PublicationHeader,
 } from '@plumbline/store';
 import { Composer } from './composer';
+import { Fleets } from './fleets/fleets';
 import { Membership } from './membership';
 import type { ComposerSettings } from './settings';
 import type { WorkspaceSnapshot } from './snapshot';
@@ -36,6 +39,7 @@ export class ComposerHost {
   private readonly starts = pLimit(STARTS_AT_ONCE);
   /** Workspaces whose composer could not start, which the log has said. */
   private readonly unstartable = new Set<string>();
+  private readonly fleets: Fleets;
   private membership: Membership;
   private wake = new AbortController();
   private loop?: Promise<void>;
@@ -44,6 +48,7 @@ export class ComposerHost {
 
   constructor(private readonly settings: ComposerSettings) {
     this.membership = new Membership(settings.db);
+    this.fleets = new Fleets(settings);
   }
 
   start(): void {
@@ -148,7 +153,14 @@ export class ComposerHost {
     for (const { id, workspaceId } of await unservedCompositions(db, this.membership.id)) {
       unserved.set(workspaceId, [...(unserved.get(workspaceId) ?? []), id]);
     }
-    for (const composer of this.composers()) composer.sweep(unserved.get(composer.site.id) ?? []);
+    const published = new Map<string, PublicationHeader[]>();
+    for (const header of await publicationHeaders(db, this.membership.id)) {
+      published.set(header.workspaceId, [...(published.get(header.workspaceId) ?? []), header]);
+    }
+    for (const composer of this.composers()) {
+      composer.sweep(unserved.get(composer.site.id) ?? [], published.get(composer.site.id) ?? []);
+    }
+    await this.fleets.sweep(() => !this.stopped);
   }
 
   private async vacate(seats: Seat[]): Promise<void> {

@@ -12,22 +12,29 @@ function draftOf({ targets: { home } }: Home): ConditionDraft {
   return { type: 'Reachable', status: 'False', reason, message: storableText(outage.message, 500) };
 }
 
-/** Does nothing where the stored condition already says the same. */
-export async function reportReachability(home: Home): Promise<void> {
+/** Does nothing where the stored conditions already say the same. `discovering` is that of its explorer, once known. */
+export async function reportReachability(home: Home, discovering?: ConditionDraft): Promise<void> {
   const { site, settings, lease, targets } = home;
   if (targets.home.state === 'unknown') return;
-  const draft = draftOf(home);
   const { conditions } = site.status;
-  if (
+  const second = site.discover && !site.gone ? (discovering ?? conditions[1]) : undefined;
+  const drafts = [draftOf(home), ...(second ? [second] : [])];
+  const isStored = (draft: ConditionDraft): boolean =>
     conditions.some(
       ({ type, status, reason }) => type === draft.type && status === draft.status && reason === draft.reason,
-    )
-  )
-    return;
+    );
+  const news = drafts.filter((draft) => !isStored(draft));
+  if (!news.length && drafts.length === conditions.length && second?.message === conditions[1]?.message) return;
 
-  const status = { conditions: settleConditions(conditions, [draft], new Date()) };
-  const message = `Reachable is ${draft.status} (${draft.reason}): ${draft.message}`;
-  await writeSiteStatus(settings.db, lease, status, [{ type: 'condition.changed', workspace: site.name, message }]);
+  const status = { conditions: settleConditions(conditions, drafts, new Date()) };
+  const textOf = (draft: ConditionDraft): string =>
+    `${draft.type} is ${draft.status} (${draft.reason}): ${draft.message}`;
+  const history = news.map((draft) => ({ type: 'condition.changed', workspace: site.name, message: textOf(draft) }));
+  await writeSiteStatus(settings.db, lease, status, history);
   site.status = status;
-  settings.log[draft.status === 'True' ? 'info' : 'warn']({ tenant: site.tenant, workspace: site.name }, message);
+  for (const draft of news)
+    settings.log[draft.status === 'True' ? 'info' : 'warn'](
+      { tenant: site.tenant, workspace: site.name },
+      textOf(draft),
+    );
 }

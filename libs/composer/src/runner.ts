@@ -22,7 +22,7 @@ export class Runner {
   constructor(
     private readonly home: Home,
     readonly id: string,
-    private readonly scheduler: { enqueue(runner: Runner): void; gone(runner: Runner): void },
+    private readonly scheduler: Record<'enqueue' | 'passed' | 'gone', (runner: Runner) => void>,
   ) {}
 
   readonly trigger = (): void => {
@@ -60,6 +60,7 @@ export class Runner {
     observe('plumbline_queue_wait_seconds', tenant, Date.now() - queuedAt);
     const next = await this.pass(queuedAt).catch((error: unknown) => this.recover(error));
     observe('plumbline_reconcile_seconds', tenant, performance.now() - began);
+    this.scheduler.passed(this);
     if (this.stopped) this.composition?.dispose();
     else if (next === 'gone') this.scheduler.gone(this);
     else if (next <= Date.now()) this.trigger();

@@ -2,13 +2,15 @@
 import { backoffMs, KubeError, type Connection, type HeldConnection } from '@plumbline/kube';
 import { jsonEqual, messageOf } from '@plumbline/model';
 import type { Place } from '@plumbline/planner';
-import { pinIdentity, type WorkspaceSite } from '@plumbline/store';
+import { pinIdentity, recordGone, type WorkspaceSite } from '@plumbline/store';
 import { Feeds } from './feeds';
 import type { ComposerSettings } from './settings';
 
 const HEALTHY_PROBE_MS = 20_000;
 const MAX_RETRY_MS = 10_000;
 const MIN_PROBE_GAP_MS = 500;
+
+const GONE = new KubeError('Gone', 'kcp has deleted this workspace, or is deleting it');
 
 export class Target implements Place {
   readonly id: string;
@@ -43,6 +45,11 @@ export class Target implements Place {
     return this.state === 'reachable';
   }
 
+  /** Proven, unlike a `Gone` reply, which a shard also gives for a path that it cannot resolve. */
+  get isGone(): boolean {
+    return this.site.gone;
+  }
+
   get outage(): KubeError | undefined {
     return this.state instanceof KubeError ? this.state : undefined;
   }
@@ -69,13 +76,15 @@ export class Target implements Place {
     const before = this.state;
     try {
       await this.confirmIdentity();
+      await this.confirmExistence();
       this.state = 'reachable';
       this.failures = 0;
       this.probeIn(HEALTHY_PROBE_MS * (0.9 + Math.random() / 5));
     } catch (error) {
       // Anything else is Postgres, which says nothing about the workspace.
-      if (error instanceof KubeError) this.state = error;
-      this.probeIn(backoffMs(++this.failures, MIN_PROBE_GAP_MS, MAX_RETRY_MS, this.outage?.retryAfterMs));
+      if (error instanceof KubeError) this.state = this.meaningOf(error);
+      const isOver = this.isGone && this.site.discovered && error !== GONE;
+      if (!isOver) this.probeIn(backoffMs(++this.failures, MIN_PROBE_GAP_MS, MAX_RETRY_MS, this.outage?.retryAfterMs));
       if (!(error instanceof KubeError) && this.failures === 1) {
         this.settings.log.warn(
           { workspace: this.name, cause: messageOf(error) },
@@ -89,6 +98,19 @@ export class Target implements Place {
     if (this.stopped || summary(before) === summary(this.state)) return;
     if (this.isReachable) this.feeds.hurry();
     this.onChange(this);
+  }
+
+  /** Whoever registered a path is told that it now names another workspace. Discovery registers that one by itself. */
+  private meaningOf(error: KubeError): KubeError {
+    return this.isGone && (this.site.discovered || error.reason !== 'IdentityChanged') ? GONE : error;
+  }
+
+  /** A workspace that is being deleted still takes writes, and restoring its children would fight that. */
+  private async confirmExistence(): Promise<void> {
+    if (!this.isGone && !this.connection.isEnding) return;
+    this.state = GONE;
+    if (!this.isGone) await recordGone(this.settings.db, this.site);
+    throw GONE;
   }
 
   private async confirmIdentity(): Promise<void> {

@@ -28,6 +28,8 @@ export class Connection {
   /** Keeps a server that floods its watches from taking the process. */
   readonly watchRate = new RateLimit(WATCH_BYTES_PER_SECOND);
   readonly concurrency: number;
+  /** A probe has shown that kcp is deleting the pinned workspace. */
+  isEnding = false;
   private readonly transport: Transport;
   private readonly url: string;
   private readonly slots: LimitFunction;
@@ -50,6 +52,7 @@ export class Connection {
       const identity = confirmIdentity(pinned, seen);
       // A kcp path can come to name another workspace at any time; its id cannot.
       this.route = prefixOf(workspaceUrl(this.url, seen.logicalCluster));
+      this.isEnding ||= seen.ending === true;
       return identity;
     } catch (error) {
       if (error instanceof KubeError) this.shut(error.message);

@@ -12,6 +12,11 @@ export function workspaceUrl(server: string, path?: string | null): string {
   return path ? `${server.replace(CLUSTER_SUFFIX, '')}/clusters/${path}` : server;
 }
 
+/** The kcp workspace that a server's URL ends in, if any. */
+export function pathIn(server: string): string | undefined {
+  return CLUSTER_SUFFIX.exec(server)?.[0].slice('/clusters/'.length);
+}
+
 export function prefixOf(url: string): string {
   return new URL(url).pathname.replace(/\/$/, '');
 }
@@ -21,6 +26,8 @@ export interface Sighting extends WorkspaceIdentity {
   logicalCluster?: string;
   /** The server answered, but has no `kube-system` yet. */
   starting?: boolean;
+  /** kcp is deleting it, and serves it only until it is empty. */
+  ending?: boolean;
 }
 
 export async function identify(transport: Transport, server: string): Promise<Sighting> {
@@ -53,7 +60,11 @@ export async function identify(transport: Transport, server: string): Promise<Si
   const cluster = marker.metadata.annotations?.['kcp.io/cluster'];
   const logicalCluster =
     CLUSTER_SUFFIX.test(server) && cluster && /^[a-z0-9-]{1,63}$/.test(cluster) ? cluster : undefined;
-  return { server, id: logicalCluster ?? marker.metadata.uid, logicalCluster };
+  const ending = logicalCluster !== undefined && marker.metadata.deletionTimestamp !== undefined;
+  // Its LogicalCluster is all that an inactive workspace still serves.
+  if (marker.metadata.annotations?.['core.kcp.io/inactive'] === 'true' && !ending)
+    throw new KubeError('Unreachable', 'the logical cluster is marked inactive');
+  return { server, id: logicalCluster ?? marker.metadata.uid, logicalCluster, ending };
 }
 
 /** The identity to keep. Where either side has no id, only the same address is trusted. */

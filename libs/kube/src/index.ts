@@ -8,6 +8,7 @@ export {
   type WorkspaceAddress,
 } from './connection';
 export type { Resource } from './discovery';
+export { pathIn, workspaceUrl } from './identity';
 export { failedWith, KubeError, type FieldCause } from './kube-error';
 export { parseKubeconfig, type ParsedKubeconfig } from './kubeconfig';
 export * from './objects';

@@ -106,7 +106,7 @@ export interface Asked {
 function reasonOf(code: number, status: Status, asked: Asked | undefined): KubeReason {
   if (code < 400) return 'Unreachable'; // A redirect, which is never followed.
   if (code === 401) return 'Unauthorized';
-  if (code === 403) return 'Forbidden';
+  if (code === 403) return status.message.endsWith('logical cluster is marked inactive') ? 'Unreachable' : 'Forbidden';
   if (code === 404) return whatIsMissing(status, asked);
   if (code === 409 || status.details.causes.some(({ field }) => field === 'metadata.uid')) return 'Conflict';
   if (code === 410) return 'Expired';
@@ -119,7 +119,10 @@ function reasonOf(code: number, status: Status, asked: Asked | undefined): KubeR
 export function errorOfReply(code: number, body: string, asked?: Asked, retryAfter?: string): KubeError {
   const status = statusOf(body);
   const seconds = Math.min(Number(retryAfter), MAX_RETRY_AFTER_S);
-  const message = status.message || `the server answered ${code}`;
+  const message =
+    code < 400
+      ? `the server answered ${code}, and a redirect is not followed`
+      : status.message || `the server answered ${code}`;
   const error = new KubeError(
     reasonOf(code, status, asked),
     message,

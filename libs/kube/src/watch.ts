@@ -10,9 +10,12 @@ import { collectionPath, listPages, queryOf, type Selection } from './objects';
 import { objectOfReply, parseReply } from './replies';
 
 const MAX_EVENT_BYTES = 8 * 1024 * 1024;
+/** What an event counts for at least against the watch's rate: a small one costs as much to check. */
+const MIN_EVENT_BYTES = 2048;
 const NEWLINE = 10;
 /** The server ends a watch after this, so one that outlasts it has died in silence. */
 const WATCH_SECONDS = 240;
+const CUT_SHORT_MS = 170_000;
 const GRACE_MS = 15_000;
 const MIN_CYCLE_MS = 1000;
 const MAX_BACKOFF_MS = 10_000;
@@ -25,6 +28,8 @@ export interface WatchHandlers {
   changed(object: KubeObject): void;
   /** It may only have lost the label that the watch selects. */
   left(object: KubeObject): void;
+  /** The server has ended the watch before its time, with no error. That is all that kcp says as it deletes a workspace. */
+  cut?(): void;
   failed(error: KubeError): void;
 }
 
@@ -71,6 +76,7 @@ export class Watch {
       let waitMs: number;
       try {
         await this.cycle();
+        if (performance.now() - began < CUT_SHORT_MS) this.handlers.cut?.();
         failures = 0;
         waitMs = began + MIN_CYCLE_MS - performance.now();
       } catch (caught) {
@@ -129,13 +135,15 @@ export class Watch {
     let rest: Buffer = Buffer.alloc(0);
     for await (const chunk of response as AsyncIterable<Buffer>) {
       rest = rest.length ? Buffer.concat([rest, chunk]) : chunk;
+      let events = 0;
       for (let end = rest.indexOf(NEWLINE); end >= 0; end = rest.indexOf(NEWLINE)) {
         this.dispatch(rest.subarray(0, end));
         rest = rest.subarray(end + 1);
+        events += 1;
       }
       if (rest.length > MAX_EVENT_BYTES)
         throw new KubeError('ReplyTooLarge', `a watch event is over the limit of ${MAX_EVENT_BYTES} bytes`);
-      await this.connection.watchRate.spend(chunk.length);
+      await this.connection.watchRate.spend(Math.max(chunk.length, events * MIN_EVENT_BYTES));
     }
   }
 

@@ -90,7 +90,14 @@ export interface Spec {
 }
 
 /** What writes a composition's spec, where its users do not. */
-export type SpecOwner = { type: 'fleet'; name: string } | ({ type: 'root'; uid: string } & ObjectRef);
+export type SpecOwner = { type: 'fleet'; name: string } | RootOwner;
+
+export interface RootOwner extends ObjectRef {
+  type: 'root';
+  uid: string;
+  /** The paths of its children that its overrides may change. */
+  overridable: string[];
+}
 
 export type Deletion = 'delete' | 'orphan';
 

@@ -52,7 +52,7 @@ export async function decide(situation: Situation, subject: Subject): Promise<De
   const read = (): Promise<KubeObject | undefined> => readLive(place.connection, child.ref, child.status.plural);
   const isOwned = situation.mode !== 'observe' && (child.uid !== undefined || child.intent !== undefined);
 
-  if (subject.leaving && !isOwned) return { action: { type: 'forget', gone: false } };
+  if (subject.leaving && (!isOwned || place.isGone)) return { action: { type: 'forget', gone: false } };
   if (task === 'remove') return decideRemoval(situation, subject, await read());
   if (situation.deletion) return NOTHING;
   if (situation.mode === 'observe') return desired ? decideObserved(situation, desired, await read()) : NOTHING;

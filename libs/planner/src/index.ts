@@ -7,6 +7,7 @@ export { failureOf, RECHECK_MS, refusal } from './failure';
 export { explainsAbsence } from './leftover';
 export { releasePatch } from './marks';
 export { previewPlan } from './preview';
+export { readLive } from './read-live';
 export { unreadinessOf } from './readiness';
 export { asksToRecreate, mayRecreate, pastObstacles } from './refused-write';
 export { isCustomKind, removalWave } from './removal';

@@ -28,6 +28,7 @@ import {
 import { failureOf, RECHECK_MS, refusal } from './failure';
 import { withMarks } from './marks';
 import { mergeSchemasIn, type MergeSchemas } from './merge-schemas';
+import { checkOverridable } from './overridable';
 import type { CompositionScope, Desired, Origin, Place } from './scope';
 
 export interface Fault {
@@ -121,6 +122,8 @@ export class Rendering {
     if (this.children.has(key)) throw new Refused(refusal('Invalid', 'it is declared twice'));
 
     const overridden = await this.override(place, placed, origin?.id);
+    const { owner } = this.scope;
+    if (owner?.type === 'root' && overridden !== placed) checkOverridable(placed, overridden, owner.overridable);
     const object = withMarks(this.scope, place, overridden);
     const desired = {
       place,

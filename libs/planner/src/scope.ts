@@ -9,6 +9,8 @@ export interface Place {
   id: string;
   name: string;
   connection: Connection;
+  /** kcp has deleted it, and all its children with it. */
+  isGone?: boolean;
 }
 
 export interface CompositionScope {

@@ -74,4 +74,14 @@ export const routes: Route[] = [
   route('DELETE', B, op.deleteBlueprint),
   route('GET', `${B}/versions`, op.listBlueprintVersions),
   route('GET', `${B}/versions/{version}`, op.getBlueprintVersion),
+
+  route('GET', `${W}/publications`, op.listPublications),
+  route('GET', `${W}/publications/{blueprint}`, op.getPublication),
+  route('PUT', `${W}/publications/{blueprint}`, op.putPublication),
+  route('DELETE', `${W}/publications/{blueprint}`, op.deletePublication),
+
+  route('GET', `${T}/fleets`, op.listFleets),
+  route('GET', `${T}/fleets/{fleet}`, op.getFleet),
+  route('PUT', `${T}/fleets/{fleet}`, op.putFleet),
+  route('DELETE', `${T}/fleets/{fleet}`, op.deleteFleet, { status: 202 }),
 ];

@@ -10,6 +10,7 @@ import { createdIf, operation, type Call, type Created } from '../operation';
 import { pageOf, paging, readPage, textKey, versionKey } from '../paging';
 import { draftOfPatch, draftOfPut, specBody, specOptions, specPatchBody } from '../specs/drafting';
 import { withLapses } from '../specs/lapses';
+import { isUnmatched } from '../specs/fleet-specs';
 import { compositionSchema, compositionSummarySchema, maskSpec, showComposition, summaryOf } from '../specs/showing';
 import { checkWritable, prepare, submissionOptions, submit, type Submitted } from '../specs/submitting';
 
@@ -150,7 +151,7 @@ export const deleteComposition = operation({
   async handler(call, input) {
     const composition = await compositionOf(call, input);
     checkIfMatch(input.ifMatch, etagOf(composition.id, composition.generation));
-    checkWritable(composition);
+    if (!(await isUnmatched(call, composition))) checkWritable(composition);
     const deletion = input.children;
     if (!(await store.requestDeletion(call.db, composition, { deletion, actor: call.caller.name }))) {
       throw new Problem('Conflict', `composition "${composition.name}" changed during this call: try again`);

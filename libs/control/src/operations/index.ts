@@ -2,8 +2,10 @@ import * as blueprints from './blueprints';
 import * as compositionParts from './composition-parts';
 import * as compositions from './compositions';
 import * as drift from './drift';
+import * as fleets from './fleets';
 import * as history from './history';
 import * as pauses from './pauses';
+import * as publications from './publications';
 import * as tenants from './tenants';
 import * as tokens from './tokens';
 import * as workspaces from './workspaces';
@@ -19,4 +21,6 @@ export const operations = {
   ...drift,
   ...history,
   ...blueprints,
+  ...publications,
+  ...fleets,
 };

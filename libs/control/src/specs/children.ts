@@ -45,7 +45,7 @@ export interface LargePrune {
 /** Set where the step from one spec to the next drops so many children that it needs confirming. */
 export async function findLargePrune(
   call: Call,
-  current: Composition & { spec: Spec },
+  current: Pick<Composition, 'id' | 'name' | 'workspace'> & { spec: Spec },
   next: { spec: Spec; declared: Declared },
 ): Promise<LargePrune | undefined> {
   if (current.spec.mode === 'observe' && next.spec.mode === 'observe') return undefined;

@@ -1,5 +1,6 @@
 import { compileBlueprint, type Blueprint } from '@plumbline/blueprint';
-import { readBlueprintDefinition } from '@plumbline/store';
+import { invalid } from '@plumbline/model';
+import { findBlueprint, readBlueprintDefinition } from '@plumbline/store';
 import { LRUCache } from 'lru-cache';
 import type { Call } from '../operation';
 
@@ -17,4 +18,16 @@ export async function compiledBlueprint(
     if (definition !== undefined) compiled.set(key, compileBlueprint(definition));
   }
   return compiled.get(key);
+}
+
+/** Without a version, the newest. Refuses one that does not exist. */
+export async function requireBlueprint(
+  call: Call,
+  wanted: { name: string; version?: number },
+): Promise<{ version: number; compiled: Blueprint }> {
+  const found = await findBlueprint(call.db, call.tenant.id, wanted);
+  const blueprint = found && (await compiledBlueprint(call, found));
+  if (found && blueprint) return { version: found.version, compiled: blueprint };
+  const version = wanted.version ? ` in version ${wanted.version}` : '';
+  throw invalid('.blueprint', `there is no blueprint "${wanted.name}"${version}`);
 }

@@ -13,12 +13,11 @@ import {
 import { sourceSchema, specInputSchema } from '@plumbline/model';
 import type { JsonObject, KubeObject, Override, Spec, SpecInput } from '@plumbline/model';
 import { checkOverrides } from '@plumbline/render';
-import { findBlueprint } from '@plumbline/store';
 import { z } from 'zod';
 import type { BodyKind } from '../bodies/body';
 import type { SpecBody } from '../bodies/parser';
 import type { Call } from '../operation';
-import { compiledBlueprint } from './compiled-blueprints';
+import { requireBlueprint } from './compiled-blueprints';
 
 /** What a body of objects can set beside the manifests. */
 export const specOptions = {
@@ -93,14 +92,9 @@ async function pinBlueprint(
   values: JsonObject,
   before: Spec | undefined,
 ): Promise<Pick<Spec, 'blueprint' | 'values'>> {
-  const found = await findBlueprint(call.db, call.tenant.id, wanted);
-  const compiled = found && (await compiledBlueprint(call, found));
-  if (!found || !compiled) {
-    const version = wanted.version ? ` in version ${wanted.version}` : '';
-    throw invalid('.blueprint', `there is no blueprint "${wanted.name}"${version}`);
-  }
-  const previous = before?.blueprint?.name === found.name ? before.values : undefined;
-  return { blueprint: { name: found.name, version: found.version }, values: checkValues(compiled, values, previous) };
+  const { version, compiled } = await requireBlueprint(call, wanted);
+  const previous = before?.blueprint?.name === wanted.name ? before.values : undefined;
+  return { blueprint: { name: wanted.name, version }, values: checkValues(compiled, values, previous) };
 }
 
 /** Fills in the defaults, pins the blueprint, and refuses what is wrong whatever the workspace says. */

@@ -1,5 +1,5 @@
 // A workspace as the planner and the composer need it.
-import type { Credential, HistoryDraft, WorkspaceIdentity, WorkspaceStatus } from '@plumbline/model';
+import type { Credential, HistoryDraft, Labels, WorkspaceIdentity, WorkspaceStatus } from '@plumbline/model';
 import type { Database } from '../database';
 import { historyParameter } from '../history/append';
 import { hashKeyOf } from '../sealing/hash-key';
@@ -14,6 +14,12 @@ export interface WorkspaceSite {
   credential: Credential;
   credentialExpiresAt: Date | null;
   path: string | null;
+  labels: Labels;
+  /** Whether the kcp workspaces below it are followed. */
+  discover: boolean;
+  discovered: boolean;
+  /** kcp has shown that it is deleted. */
+  gone: boolean;
   identity: WorkspaceIdentity | null;
   status: WorkspaceStatus;
 }
@@ -21,6 +27,7 @@ export interface WorkspaceSite {
 async function selectSite(db: Database, where: string, values: unknown[]): Promise<WorkspaceSite | undefined> {
   const [row] = await db.query<Omit<WorkspaceSite, 'credential'> & { sealed: Buffer; holderId: string }>(
     `SELECT w.id, w.tenant_id, t.name AS tenant, w.name, w.version, w.path, w.identity, w.status,
+       w.labels, holder.discover, holder.id <> w.id AS discovered, w.gone,
        holder.id AS holder_id, holder.credential AS sealed, holder.credential_expires_at
      FROM workspaces w JOIN tenants t ON t.id = w.tenant_id JOIN workspaces holder ON holder.id = coalesce(w.discovered_by, w.id)
      WHERE ${where}`,

@@ -1,0 +1,104 @@
+// Follows the kcp workspaces directly below one workspace. Each of those has a composer, and so an explorer, of its own.
+import { pathIn, workspaceUrl } from '@plumbline/kube';
+import { fields, labelsSchema, nameSchema, storableText, valueAt } from '@plumbline/model';
+import type { ConditionDraft, KubeObject, Labels } from '@plumbline/model';
+import { followDiscovered, MAX_DISCOVERED, type Followed, type Listed, type WorkspaceSite } from '@plumbline/store';
+import { Chore } from './chore';
+import type { Home } from './home';
+import { Mirror } from './mirror';
+
+const WORKSPACES = { apiVersion: 'tenancy.kcp.io/v1alpha1', kind: 'Workspace' };
+/** A limit may be raised, a name freed or a discovered workspace deleted here, and kcp tells of none of that. */
+const RECHECK_MS = 30_000;
+const REFUSED_RECHECK_MS = 5000;
+
+const CAUSES = {
+  NameTaken: 'another workspace has that name',
+  NameTooLong: 'the name is too long',
+  LimitReached: 'the tenant is at its limit of workspaces',
+};
+
+const discovering = (status: 'True' | 'False', reason: string, message: string): ConditionDraft => ({
+  type: 'Discovering',
+  status,
+  reason,
+  message: storableText(message, 1000),
+});
+
+/** kcp's own labels change with the phase, and a fleet must not come and go with them. */
+function labelsOf(parent: Labels, { metadata }: KubeObject): Labels {
+  const own = Object.entries(metadata.labels ?? {}).filter(([key]) => !/^([^/]*\.)?kcp\.io\//.test(key));
+  return { ...parent, ...labelsSchema.safeParse(Object.fromEntries(own)).data };
+}
+
+function listedOf(site: WorkspaceSite, parentPath: string, object: KubeObject): Listed[] {
+  const name = nameSchema.safeParse(object.metadata.name).data;
+  const id = nameSchema.safeParse(valueAt(object, fields('spec', 'cluster'))).data;
+  if (!name || !id || object.metadata.deletionTimestamp) return [];
+  const path = `${parentPath}:${name}`;
+  const identity = { id, server: workspaceUrl(site.credential.server, path) };
+  const isReady = valueAt(object, fields('status', 'phase')) === 'Ready';
+  return [{ name: `${site.name}.${name}`, path, identity, labels: labelsOf(site.labels, object), isReady }];
+}
+
+function conditionOf({ refused }: Followed): ConditionDraft {
+  if (!refused[0]) return discovering('True', 'Discovering', 'the workspaces below this one are followed');
+  const parts = refused.map(({ name, reason }) => `${name} is not registered: ${CAUSES[reason]}`);
+  return discovering('False', refused[0].reason, parts.join('; '));
+}
+
+export class Explorer {
+  /** Undefined until it has looked. */
+  condition?: ConditionDraft;
+  private readonly chore: Chore;
+  private mirror?: Mirror;
+
+  constructor(private readonly home: Home) {
+    const { site, settings } = home;
+    this.chore = new Chore(() => this.follow(), settings.log, { tenant: site.tenant, workspace: site.name });
+    this.targetChanged();
+  }
+
+  targetChanged(): void {
+    this.mirror?.watch.hurry();
+    this.chore.trigger();
+  }
+
+  stop(): void {
+    this.chore.stop();
+    this.mirror?.watch.stop();
+  }
+
+  private async follow(): Promise<number | void> {
+    const { site, settings, lease, targets } = this.home;
+    const path = site.path ?? pathIn(site.credential.server);
+    if (!path) {
+      this.condition = discovering('False', 'NoPath', "give `path`: the kubeconfig's server names no kcp workspace");
+      return;
+    }
+    if (!targets.home.isReachable) {
+      if (targets.home.outage) this.condition = discovering('False', 'Unreachable', 'the workspace is not reachable');
+      return;
+    }
+    this.mirror ??= new Mirror(targets.home, {
+      selection: WORKSPACES,
+      most: MAX_DISCOVERED,
+      keyOf: ({ metadata }) => metadata.name,
+      onChange: this.chore.trigger,
+    });
+    const { objects, error } = this.mirror;
+    if (error?.reason === 'KindNotFound') {
+      this.condition = discovering('False', 'NoWorkspaces', "it does not serve kcp's Workspace kind");
+    } else if (error) {
+      this.condition = discovering('False', error.reason === 'Forbidden' ? 'Forbidden' : 'Unreachable', error.message);
+    }
+    if (!objects) return;
+
+    const listed = [...objects.values()].flatMap((object) => listedOf(site, path, object));
+    const followed = await followDiscovered(settings.db, lease, site, listed);
+    if (!followed) return;
+    if (followed.hasMore) return 0;
+    this.condition = conditionOf(followed);
+    if (listed.length) return followed.refused.length ? REFUSED_RECHECK_MS : RECHECK_MS;
+  }
+}

@@ -1,0 +1,121 @@
+// One turn of a fleet: it gives the next batch its spec, or removes the compositions of a fleet that is being deleted.
+import { checkValues } from '@plumbline/blueprint';
+import { memberSpecOf, membersOf, nextBatch, Problem, rolloutStateOf, storableText } from '@plumbline/model';
+import type { Deletion, FleetSpec, HistoryDraft, Member, RolloutState, Spec } from '@plumbline/model';
+import { loadBlueprint } from '@plumbline/planner';
+import * as store from '@plumbline/store';
+import type { ComposerSettings } from '../settings';
+
+/** A turn starts no write after this, so that a large fleet holds up no other. */
+const WORK_MS = 3000;
+const ROLLING_MS = 200;
+const WAITING_MS = 2000;
+
+interface Turn {
+  settings: ComposerSettings;
+  fleet: store.FleetTurn;
+  endsAt: number;
+}
+
+async function specFor({ settings: { db }, fleet }: Turn, whole: FleetSpec, member: Member): Promise<Spec> {
+  const spec = memberSpecOf(whole, member.entries);
+  if (!spec.blueprint) return spec;
+  const { composition } = member;
+  const before = composition && (await store.readRevision(db, composition.id, composition.generation)).spec;
+  const previous = before?.blueprint?.name === spec.blueprint.name ? before.values : undefined;
+  const blueprint = await loadBlueprint(db, fleet.tenantId, spec.blueprint);
+  return { ...spec, values: checkValues(blueprint, spec.values ?? {}, previous) };
+}
+
+/** False where the turn's view is out of date. A crash between its two writes is made good: an equal spec is no change. */
+async function deliver(turn: Turn, whole: FleetSpec, member: Member): Promise<boolean> {
+  const { settings, fleet } = turn;
+  const { workspace, workspaceId, variant, composition } = member;
+  let refusal: string | undefined;
+  try {
+    const spec = await specFor(turn, whole, member);
+    const outcome = await store.writeRevision(settings.db, {
+      tenant: { id: fleet.tenantId, limits: fleet.limits },
+      workspace,
+      name: fleet.name,
+      basis: composition ?? undefined,
+      spec,
+      // A blueprint's children are counted when it is rendered.
+      childCount: spec.manifests?.length ?? composition?.childCount ?? 0,
+      actor: fleet.actor,
+      reach: null,
+      owner: { type: 'fleet', name: fleet.name },
+      fence: store.fleetFence(fleet),
+      entry: { message: `generation ${fleet.generation} of its fleet` },
+    });
+    if (outcome.result === 'stale') return false;
+    if (outcome.result === 'written') settings.queues.enqueue(workspaceId, outcome.id);
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    refusal = storableText(error.message, 1000);
+  }
+  return store.recordDeliveries(settings.db, fleet, [{ workspaceId, variant, passed: false, refusal }]);
+}
+
+async function deliverAll(turn: Turn, members: Member[]): Promise<void> {
+  const whole = members.length ? await store.readFleetSpec(turn.settings.db, turn.fleet) : undefined;
+  if (!whole) return;
+  for (const member of members) {
+    if (!(await deliver(turn, whole, member)) || performance.now() > turn.endsAt) return;
+  }
+}
+
+function historyOf(
+  { name, generation, state: before }: store.Fleet,
+  state: RolloutState,
+  members: Member[],
+): HistoryDraft[] {
+  const subject = `fleet ${name}, generation ${generation}`;
+  const stalled = members.find((member) => member.state === 'stalled');
+  if (state === before || state === 'progressing') return [];
+  if (!stalled) return [{ type: 'fleet.completed', message: subject }];
+  return [
+    {
+      type: 'fleet.halted',
+      workspace: stalled.workspace,
+      composition: name,
+      message: `${subject}: ${stalled.message}`,
+    },
+  ];
+}
+
+async function rollOut(turn: Turn, members: Member[]): Promise<void> {
+  const { settings, fleet } = turn;
+  const passed = members.filter(({ state, delivery }) => state === 'ready' && !delivery?.passed);
+  const deliveries = passed.map(({ workspaceId, variant }) => ({ workspaceId, variant, passed: true }));
+  if (passed.length) await store.recordDeliveries(settings.db, fleet, deliveries);
+  const batch = nextBatch(fleet.rules, members);
+  // What was refused, such as for a limit, may be taken now.
+  const refused = members.filter(({ state, delivery }) => state === 'stalled' && delivery?.refusal);
+  await deliverAll(turn, [...batch, ...refused]);
+
+  const state = rolloutStateOf(members);
+  const isSettled = members.every((member) => member.state === 'ready' || member.state === 'unmatched');
+  const againMs = batch.length || state === 'progressing' ? ROLLING_MS : isSettled ? undefined : WAITING_MS;
+  await store.endFleetTurn(settings.db, fleet, { state, againMs, history: historyOf(fleet, state, members) });
+}
+
+async function tearDown({ settings, fleet, endsAt }: Turn, members: Member[], deletion: Deletion): Promise<void> {
+  const { tenantId, name, actor } = fleet;
+  const own = members.filter(({ composition }) => composition?.owner?.type === 'fleet');
+  if (!own.length) return store.removeFleet(settings.db, fleet);
+  for (const { workspace, workspaceId, composition } of own) {
+    const { id, generation, deletion: its } = composition!;
+    if (its === deletion || its === 'orphan' || performance.now() > endsAt) continue;
+    const request = { deletion, actor, fence: store.fleetFence(fleet) };
+    if (await store.requestDeletion(settings.db, { tenantId, id, workspace, name, generation }, request))
+      settings.queues.enqueue(workspaceId, id);
+  }
+  await store.endFleetTurn(settings.db, fleet, { state: 'deleting', againMs: ROLLING_MS });
+}
+
+export async function takeTurn(settings: ComposerSettings, fleet: store.FleetTurn): Promise<void> {
+  const turn = { settings, fleet, endsAt: performance.now() + WORK_MS };
+  const members = membersOf(fleet, await store.listCandidates(settings.db, fleet));
+  return fleet.deletion ? tearDown(turn, members, fleet.deletion) : rollOut(turn, members);
+}

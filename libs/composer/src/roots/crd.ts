@@ -1,0 +1,54 @@
+// A publication's CRD: installed where there is none, kept as the blueprint says where it is ours, and else left alone.
+import { crdOf } from '@plumbline/blueprint';
+import { applyObject } from '@plumbline/kube';
+import { digestOf, PUBLICATION_ANNOTATION, type ConditionDraft, type KubeObject } from '@plumbline/model';
+import { loadBlueprint, unreadinessOf } from '@plumbline/planner';
+import { permitted, type Publishing } from './publishing';
+
+export type Verdict = Pick<ConditionDraft, 'status' | 'reason' | 'message'>;
+
+export const not = (reason: string, message: string): Verdict => ({ status: 'False', reason, message });
+
+const markOf = ({ home: { site }, publication }: Publishing): string =>
+  `${site.tenant}/${site.name}/${publication.blueprint}`;
+
+export function isOurs(publishing: Publishing, crd: KubeObject | undefined): boolean {
+  return crd?.metadata.annotations?.[PUBLICATION_ANNOTATION] === markOf(publishing);
+}
+
+async function desiredCrd(publishing: Publishing): Promise<KubeObject> {
+  const { settings, site } = publishing.home;
+  const { blueprint: name, spec } = publishing.publication;
+  const blueprint = await loadBlueprint(settings.db, site.tenantId, { name, version: spec.version });
+  const crd = crdOf(blueprint, { overridable: Boolean(spec.overridable?.length) });
+  const annotations = { ...crd.metadata.annotations, [PUBLICATION_ANNOTATION]: markOf(publishing) };
+  return { ...crd, metadata: { ...crd.metadata, annotations } };
+}
+
+/** Notes what it applies in the publication's status, so that a restart writes nothing and an edit is still seen. */
+export async function installCrd(publishing: Publishing, live: KubeObject | undefined): Promise<Verdict> {
+  const { home, publication } = publishing;
+  if (live && !isOurs(publishing, live)) {
+    const way = `the annotation ${PUBLICATION_ANNOTATION}=${markOf(publishing)} hands it over`;
+    return not('AlreadyExists', `the CRD ${live.metadata.name} exists and is not this publication's; ${way}`);
+  }
+  if (live?.metadata.deletionTimestamp)
+    return not('Terminating', 'its CRD is being deleted, and is then installed anew');
+
+  const desired = await desiredCrd(publishing);
+  const [digest, last] = [digestOf(desired), publication.status.crd];
+  const isAsApplied =
+    last?.digest === digest && last.uid === live?.metadata.uid && live?.metadata.generation === last.generation;
+  if (live && isAsApplied) {
+    const unready = unreadinessOf(live);
+    if (unready) return not(unready.failed ? 'NamesTaken' : 'Progressing', `its CRD is not served: ${unready.message}`);
+    return { status: 'True', reason: 'Installed', message: `the CRD ${desired.metadata.name} is installed` };
+  }
+
+  const { connection } = home.targets.home;
+  const applied = await permitted(publishing, undefined, (options) => applyObject(connection, desired, live, options));
+  if (!applied) return not('Paused', 'nothing is written until the pause ends');
+  const { uid, generation } = applied.metadata;
+  publication.status = { ...publication.status, crd: { uid, generation, digest } };
+  return not('Progressing', 'its CRD is being installed');
+}

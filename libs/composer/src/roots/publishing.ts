@@ -1,0 +1,38 @@
+// What the work on one generation of a publication shares, and the one way in which it writes to the workspace.
+import { KubeError, REQUEST_TIMEOUT_MS, type WriteOptions } from '@plumbline/kube';
+import { returnPermit, takePermit, type Publication } from '@plumbline/store';
+import type { Home } from '../home';
+import { START_WINDOW_MS } from '../record-decision';
+
+export interface Publishing {
+  home: Home;
+  publication: Publication;
+  /** The CRD is that of this generation, so the roots' values fit its blueprint. */
+  isInstalled: boolean;
+}
+
+/** Writes only with Postgres' word that the lease holds and nothing is paused. Without that, returns undefined. */
+export async function permitted<T>(
+  { home, publication }: Publishing,
+  compositionId: string | undefined,
+  write: (options: WriteOptions) => Promise<T>,
+): Promise<T | undefined> {
+  const { db } = home.settings;
+  const startBy = performance.now() + START_WINDOW_MS;
+  const ms = START_WINDOW_MS + REQUEST_TIMEOUT_MS;
+  const permit = await takePermit(db, home.lease, publication, { compositionId, ms });
+  if (!permit) return undefined;
+  const guard = (): void => {
+    if (performance.now() > startBy || !home.holdsLease()) throw new KubeError('Conflict', 'its permit has run out');
+  };
+  let mayStillLand = false;
+  try {
+    return await write({ guard });
+  } catch (error) {
+    mayStillLand = error instanceof KubeError && error.mayStillLand;
+    throw error;
+  } finally {
+    // One that cannot be returned runs out by itself.
+    if (!mayStillLand) await returnPermit(db, permit).catch(() => undefined);
+  }
+}

@@ -1,0 +1,64 @@
+// From a root to the newest revision of its composition.
+import { checkValues } from '@plumbline/blueprint';
+import {
+  compositionNameOf,
+  invalid,
+  isObject,
+  parseOrRefuse,
+  refOf,
+  specInputSchema,
+  targetsOf,
+  withField,
+} from '@plumbline/model';
+import type { KubeObject, Spec } from '@plumbline/model';
+import { loadBlueprint } from '@plumbline/planner';
+import { checkOverrides } from '@plumbline/render';
+import { publicationFence, writeRevision, type Composition, type RevisionOutcome } from '@plumbline/store';
+import type { Publishing } from './publishing';
+
+async function specOf({ home, publication }: Publishing, root: KubeObject): Promise<Spec> {
+  const { version, overridable, drift } = publication.spec;
+  const pinned = { name: publication.blueprint, version };
+  const blueprint = await loadBlueprint(home.settings.db, home.site.tenantId, pinned);
+  const given = isObject(root.spec) ? root.spec : {};
+  const { overrides } = parseOrRefuse(specInputSchema, {
+    overrides: overridable?.length ? given.overrides : undefined,
+  });
+  const spec: Spec = {
+    blueprint: pinned,
+    values: checkValues(blueprint, overridable?.length ? withField(given, 'overrides', undefined) : given),
+    namespace: root.metadata.namespace ?? 'default',
+    overrides: overrides?.length ? overrides : undefined,
+    mode: 'revert',
+    adopt: false,
+    // It also makes a new revision of a publication that has changed only what the root may reach or override.
+    source: `publication ${publication.blueprint}, generation ${publication.generation}`,
+    drift,
+  };
+  checkOverrides([], spec);
+  if (targetsOf(spec).length) throw invalid('.overrides', "an override cannot change a child's workspace");
+  return spec;
+}
+
+/** Throws a `Problem` where the root's spec is refused. */
+export async function submitRoot(
+  publishing: Publishing,
+  root: KubeObject,
+  basis: Composition | undefined,
+): Promise<RevisionOutcome> {
+  const { home, publication } = publishing;
+  const { targets = [], overridable = [] } = publication.spec;
+  return writeRevision(home.settings.db, {
+    // A blueprint's children are counted against the limits when it is rendered.
+    tenant: { id: home.site.tenantId, limits: {} },
+    childCount: basis?.childCount ?? 0,
+    workspace: home.site.name,
+    name: compositionNameOf(refOf(root)),
+    basis,
+    spec: await specOf(publishing, root),
+    actor: publication.actor,
+    reach: [home.site.name, ...targets],
+    owner: { type: 'root', ...refOf(root), uid: root.metadata.uid!, overridable },
+    fence: publicationFence(home.lease, publication),
+  });
+}

@@ -1,0 +1,55 @@
+// What a root's status says of its composition.
+import { fieldOf, isObject, jsonEqual, settleConditions, storableText, withField } from '@plumbline/model';
+import type { CompositionStatus, Condition, ConditionDraft, JsonObject, KubeObject } from '@plumbline/model';
+import type { Verdict } from './crd';
+
+export interface Report {
+  /** Of its composition, if it has one. */
+  status?: CompositionStatus;
+  /** Why the root's newest spec is not that of its composition. */
+  obstacle?: Verdict;
+}
+
+const NOT_CHECKED: Verdict = { status: 'Unknown', reason: 'NotChecked', message: 'it has no children yet' };
+
+function conditionsOn(root: KubeObject): Condition[] {
+  const conditions = fieldOf(root.status, 'conditions');
+  return Array.isArray(conditions) ? (conditions.filter(isObject) as unknown as Condition[]) : [];
+}
+
+/** In kro's words. */
+function stateOf(root: KubeObject, ready: Verdict, isStalled: boolean): string {
+  if (root.metadata.deletionTimestamp) return 'DELETING';
+  if (ready.status === 'True') return 'ACTIVE';
+  return isStalled ? 'ERROR' : 'IN_PROGRESS';
+}
+
+/** Holds only our own conditions. An apply leaves the others alone. */
+export function rootStatusOf(root: KubeObject, { status, obstacle }: Report, now: Date): JsonObject {
+  const its = (type: string): Verdict | undefined => status?.conditions.find((one) => one.type === type);
+  const ready = obstacle ?? its('Ready') ?? { ...NOT_CHECKED, status: 'False', reason: 'Progressing' };
+  const isStalled = obstacle ? obstacle.reason !== 'Progressing' : its('Stalled')?.status === 'True';
+  const drafts = Object.entries({ Ready: ready, ComponentDrift: its('ComponentDrift') ?? NOT_CHECKED }).map(
+    ([type, verdict]): ConditionDraft => ({
+      type,
+      status: verdict.status,
+      reason: verdict.reason,
+      message: storableText(verdict.message, 2048),
+      observedGeneration: root.metadata.generation,
+    }),
+  );
+  const conditions = settleConditions(conditionsOn(root), drafts, now).map((condition) => ({
+    ...condition,
+    // Kubernetes keeps whole seconds, so a client that writes the status back would otherwise change ours.
+    lastTransitionTime: String(condition.lastTransitionTime).replace(/\.\d+Z$/, 'Z'),
+  }));
+  return { ...status?.outputs, state: stateOf(root, ready, isStalled), conditions };
+}
+
+export function showsStatus(root: KubeObject, { conditions, ...rest }: JsonObject): boolean {
+  const shown = conditionsOn(root);
+  return (
+    jsonEqual(withField(isObject(root.status) ? root.status : {}, 'conditions', undefined), rest) &&
+    (conditions as JsonObject[]).every((ours) => shown.some((one) => jsonEqual(one, ours)))
+  );
+}

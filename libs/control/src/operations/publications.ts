@@ -1,0 +1,140 @@
+import { crdOf } from '@plumbline/blueprint';
+import { conditionSchema, invalid, nameSchema, publicationInputSchema } from '@plumbline/model';
+import type { PublicationSpec } from '@plumbline/model';
+import * as store from '@plumbline/store';
+import { z } from 'zod';
+import { bodyOf } from '../bodies/body';
+import { notFound, reaches } from '../caller';
+import { checkIfMatch, etagOf, etagSchema, ifMatchSchema } from '../etags';
+import { inWorkspace, workspaceOf } from '../lookups';
+import { createdIf, operation, type Call } from '../operation';
+import { pageFrom, pageOf, paging } from '../paging';
+import { requireBlueprint } from '../specs/compiled-blueprints';
+
+const inPublication = inWorkspace.extend({ blueprint: nameSchema });
+const guarded = inPublication.extend({ ifMatch: ifMatchSchema });
+
+const publicationSchema = z
+  .object({
+    blueprint: z.string(),
+    workspace: z.string(),
+    generation: z.int(),
+    etag: etagSchema,
+    ...publicationInputSchema.shape,
+    version: z.int(),
+    apiVersion: z.string().describe('Of its roots'),
+    kind: z.string().describe('Of its roots'),
+    createdAt: z.string(),
+    status: z.object({ conditions: z.array(conditionSchema).describe('`Installed` and `Ready`') }),
+  })
+  .meta({ id: 'Publication' });
+type Shown = z.infer<typeof publicationSchema>;
+
+function show(workspace: string, publication: store.Publication): Shown {
+  const { id, blueprint, generation, spec, rootType, status } = publication;
+  const createdAt = publication.createdAt.toISOString();
+  const pending = { status: 'False', reason: 'Progressing', message: 'waiting for its composer' } as const;
+  const conditions = status.conditions.length
+    ? status.conditions
+    : ['Installed', 'Ready'].map((type) => ({
+        type,
+        ...pending,
+        observedGeneration: 0,
+        lastTransitionTime: createdAt,
+      }));
+  const { apiVersion, kind } = rootType;
+  const etag = etagOf(id, generation);
+  return { blueprint, workspace, generation, etag, ...spec, apiVersion, kind, createdAt, status: { conditions } };
+}
+
+const isInScope = ({ caller }: Call, { spec }: store.Publication): boolean =>
+  (spec.targets ?? []).every((target) => reaches(caller, target));
+
+async function visiblePublications(call: Call, workspace: string): Promise<Shown[]> {
+  const all = await store.listPublications(call.db, (await workspaceOf(call, workspace)).id);
+  return all.filter((one) => isInScope(call, one)).map((one) => show(workspace, one));
+}
+
+function checkCurrent(call: Call, ifMatch: string | undefined, current: store.Publication | undefined): void {
+  if (current && !isInScope(call, current)) throw notFound('publication');
+  checkIfMatch(ifMatch, current && etagOf(current.id, current.generation));
+}
+
+/** The publisher lends its own reach to whoever may create a root. */
+async function checkTargets(call: Call, { targets = [] }: PublicationSpec): Promise<void> {
+  const known = await store.listWorkspaces(call.db, call.tenant.id, targets, { limit: targets.length });
+  const index = targets.findIndex(
+    (target) => !reaches(call.caller, target) || !known.some(({ name }) => name === target),
+  );
+  if (index >= 0) throw invalid(`.targets[${index}]`, `the workspace "${targets[index]}" does not exist`);
+}
+
+export const listPublications = operation({
+  name: 'listPublications',
+  summary: 'List the blueprints that are published in a workspace',
+  role: 'viewer',
+  input: inWorkspace.extend(paging),
+  output: pageOf(publicationSchema),
+  handler: async (call, input) =>
+    pageFrom(input, await visiblePublications(call, input.workspace), (one) => one.blueprint),
+});
+
+export const getPublication = operation({
+  name: 'getPublication',
+  summary: 'Read a publication, and whether its CRD is installed',
+  role: 'viewer',
+  input: inPublication,
+  output: publicationSchema,
+  async handler(call, { workspace, blueprint }) {
+    const found = (await visiblePublications(call, workspace)).find((one) => one.blueprint === blueprint);
+    if (!found) throw notFound('publication');
+    return found;
+  },
+});
+
+export const putPublication = operation({
+  name: 'putPublication',
+  summary: "Install a blueprint's CRD in a workspace, and compose the children of its instances",
+  role: 'owner',
+  writes: true,
+  input: guarded,
+  body: bodyOf(publicationInputSchema),
+  output: publicationSchema,
+  async handler(call, { blueprint, ifMatch, ...input }, body) {
+    const workspace = await workspaceOf(call, input.workspace);
+    const { version, compiled } = await requireBlueprint(call, { name: blueprint, version: body.version });
+    const spec = { ...body, version };
+    crdOf(compiled, { overridable: Boolean(spec.overridable?.length) });
+    await checkTargets(call, spec);
+    const { apiVersion, kind, plural, namespaced } = compiled;
+    const { publication, created } = await store.writePublication(
+      call.db,
+      { workspace, blueprint, actor: call.caller.name, check: (current) => checkCurrent(call, ifMatch, current) },
+      { spec, rootType: { apiVersion, kind, plural, namespaced } },
+    );
+    call.onWorkspaceWritten();
+    return createdIf(created, show(workspace.name, publication));
+  },
+});
+
+export const deletePublication = operation({
+  name: 'deletePublication',
+  summary: 'End a publication that has no roots. Its CRD stays',
+  role: 'owner',
+  writes: true,
+  input: guarded,
+  output: z.object({}),
+  async handler(call, { blueprint, ifMatch, workspace }) {
+    await store.withdrawPublication(call.db, {
+      workspace: await workspaceOf(call, workspace),
+      blueprint,
+      actor: call.caller.name,
+      check(current) {
+        if (!current) throw notFound('publication');
+        checkCurrent(call, ifMatch, current);
+      },
+    });
+    call.onWorkspaceWritten();
+    return {};
+  },
+});

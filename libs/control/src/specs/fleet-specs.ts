@@ -1,0 +1,142 @@
+// From a fleet's body to its spec, checked for each workspace that it would reach now.
+import {
+  entriesFor,
+  invalid,
+  invalidAll,
+  jsonObjectSchema,
+  memberSpecOf,
+  membersOf,
+  Problem,
+  rulesOfFleet,
+} from '@plumbline/model';
+import {
+  selectorSchema,
+  selects,
+  specInputSchema,
+  targetsOf,
+  type FleetSpec,
+  type Member,
+  type Spec,
+} from '@plumbline/model';
+import * as store from '@plumbline/store';
+import { z } from 'zod';
+import type { Call } from '../operation';
+import { declaredBy, findLargePrune, needsConfirming } from './children';
+import { requireBlueprint } from './compiled-blueprints';
+import { draftOfPut, settleSpec } from './drafting';
+import { maskSpec } from './showing';
+
+export const fleetBodySchema = z.strictObject({
+  selector: selectorSchema.describe("Chooses among the workspaces' labels. `{}` matches all"),
+  composition: jsonObjectSchema.describe("A composition's spec"),
+  perWorkspace: z
+    .array(
+      z.strictObject({ selector: selectorSchema, ...specInputSchema.pick({ values: true, overrides: true }).shape }),
+    )
+    .max(200)
+    .optional()
+    .describe('Each entry that matches a workspace merges its values and adds its overrides, in order'),
+  rollout: z.strictObject({ batch: z.int32().positive() }).optional().describe('Absent means all workspaces at once'),
+});
+export type FleetBody = z.infer<typeof fleetBodySchema>;
+
+/** Says which part of the body, or which workspace, a refusal is about. */
+async function about<T>(path: string, subject: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof Problem) || error.code !== 'Invalid') throw error;
+    const causes = error.errors.length ? error.errors : [{ path: '.', message: error.message }];
+    throw invalidAll(
+      causes.map((cause) => ({ path: path + cause.path.replace(/^\.$/, ''), message: cause.message + subject })),
+    );
+  }
+}
+
+async function baseOf(call: Call, composition: FleetBody['composition']): Promise<Spec> {
+  const source = { size: 0, read: async () => ({ format: 'value', value: composition }) as const };
+  const draft = draftOfPut(await call.parser.spec(source, call.tenant.id), {}, undefined);
+  if (!draft.blueprint || draft.manifests) return settleSpec(call, draft, undefined);
+  // Its values may be whole only with those of `perWorkspace`.
+  const { version } = await requireBlueprint(call, draft.blueprint);
+  const { namespace = 'default', mode = 'revert', adopt = false } = draft;
+  return { ...draft, blueprint: { ...draft.blueprint, version }, namespace, mode, adopt };
+}
+
+/** Also those that match no workspace yet, as far as they can be checked alone. */
+async function checkEntries(call: Call, spec: FleetSpec): Promise<void> {
+  const { composition, perWorkspace = [] } = spec;
+  const isWhole = !composition.blueprint || !perWorkspace.some(({ values }) => values);
+  if (isWhole && composition.blueprint) await about('.composition', '', () => settleSpec(call, composition, undefined));
+  for (const index of isWhole ? perWorkspace.keys() : []) {
+    await about(`.perWorkspace[${index}]`, '', () => settleSpec(call, memberSpecOf(spec, [index]), undefined));
+  }
+  const targets = targetsOf(composition);
+  const known = await store.listWorkspaces(call.db, call.tenant.id, targets, { limit: targets.length });
+  const missing = targets.find((target) => !known.some(({ name }) => name === target));
+  if (missing !== undefined)
+    throw invalid('.composition.manifests', `the target workspace "${missing}" does not exist`);
+}
+
+async function checkMember(
+  call: Call,
+  name: string,
+  whole: FleetSpec,
+  member: Member,
+  confirmPrune: boolean,
+): Promise<void> {
+  const { workspace, composition } = member;
+  const before = composition?.owner && (await store.readRevision(call.db, composition.id, composition.generation)).spec;
+  const spec = await about('.composition', ` (in workspace ${workspace})`, () =>
+    settleSpec(call, memberSpecOf(whole, member.entries), before ?? undefined),
+  );
+  if (!before || confirmPrune) return;
+  const next = { spec, declared: await declaredBy(call, spec, name, composition.id) };
+  const largePrune = await findLargePrune(call, { id: composition.id, name, workspace, spec: before }, next);
+  if (largePrune) throw needsConfirming({ workspace, composition: name }, largePrune);
+}
+
+export async function settleFleet(
+  call: Call,
+  fleet: { id?: string; name: string },
+  body: FleetBody,
+  confirmPrune: boolean,
+): Promise<FleetSpec> {
+  const spec = { ...body, composition: await about('.composition', '', () => baseOf(call, body.composition)) };
+  await checkEntries(call, spec);
+  const rules = rulesOfFleet(spec);
+  const candidates = await store.listCandidates(call.db, { ...fleet, tenantId: call.tenant.id });
+  const members = membersOf({ generation: 0, rules }, candidates).filter(({ state }) => state !== 'unmatched');
+  // Members that have the same spec and would get the same one are checked once.
+  const stepOf = ({ workspace, labels, composition, delivery }: Member): string =>
+    JSON.stringify([
+      entriesFor(rules, labels),
+      composition && (delivery && !delivery.refusal ? delivery.variant : workspace),
+    ]);
+  for (const member of new Map(members.toReversed().map((one) => [stepOf(one), one])).values()) {
+    await checkMember(call, fleet.name, spec, member, confirmPrune);
+  }
+  return spec;
+}
+
+export async function maskFleet(call: Call, spec: FleetSpec): Promise<FleetSpec> {
+  const { composition } = spec;
+  const oneSecret = composition.manifests?.filter(({ kind }) => kind === 'Secret').slice(0, 1);
+  const perWorkspace = spec.perWorkspace?.map(async ({ selector, values, overrides }) => {
+    const masked = await maskSpec(call, { ...composition, manifests: oneSecret, values, overrides });
+    return { selector, values: masked.values, overrides: masked.overrides };
+  });
+  return {
+    ...spec,
+    composition: await maskSpec(call, composition),
+    perWorkspace: perWorkspace && (await Promise.all(perWorkspace)),
+  };
+}
+
+/** A composition that its fleet no longer selects is the only one of a fleet's that a caller may delete. */
+export async function isUnmatched(call: Call, { owner, workspace }: store.Composition): Promise<boolean> {
+  const fleet = owner?.type === 'fleet' && (await store.findFleet(call.db, call.tenant.id, owner.name));
+  if (!fleet) return false;
+  const [candidate] = await store.listCandidates(call.db, fleet, [workspace]);
+  return candidate !== undefined && !selects(fleet.rules.selector, candidate.labels);
+}

@@ -1,0 +1,111 @@
+// Where a fleet's rollout stands, and who is next. The API shows this, and the composers act on it.
+import { z } from 'zod';
+import type { CompositionStatus, Deletion, SpecOwner } from './composition';
+import type { Condition } from './condition';
+import { entriesFor, type FleetRules } from './fleet';
+import { selects, type Labels } from './labels';
+
+export const memberStateSchema = z.enum([
+  'pending',
+  'progressing',
+  'ready',
+  'stalled',
+  'conflict',
+  'skipped',
+  'unmatched',
+  'deleting',
+]);
+export type MemberState = z.infer<typeof memberStateSchema>;
+
+export const rolloutStateSchema = z.enum(['progressing', 'halted', 'complete', 'deleting']);
+export type RolloutState = z.infer<typeof rolloutStateSchema>;
+
+/** What a fleet last did in one workspace. */
+export interface Delivery {
+  /** The fleet's generation and the `perWorkspace` entries: equal variants are equal specs. */
+  variant: string;
+  /** It has been Ready in this variant, so it holds back no later batch. */
+  passed: boolean;
+  /** Why the spec could not be stored. */
+  refusal?: string | null;
+}
+
+/** A workspace of the tenant, as one fleet sees it. */
+export interface Candidate {
+  workspaceId: string;
+  workspace: string;
+  labels: Labels;
+  gone: boolean;
+  discovered: boolean;
+  reachable: Condition | null;
+  /** The one that bears the fleet's name, whoever owns it. */
+  composition: {
+    id: string;
+    generation: number;
+    childCount: number;
+    owner: SpecOwner | null;
+    deletion: Deletion | null;
+    status: CompositionStatus;
+  } | null;
+  delivery: Delivery | null;
+}
+
+export interface Member extends Candidate {
+  state: MemberState;
+  message?: string;
+  entries: number[];
+  variant: string;
+}
+
+type Standing = Pick<Member, 'state' | 'message'>;
+
+function progressOf({ generation, status }: NonNullable<Candidate['composition']>): Standing {
+  const current = (type: string): Condition | undefined =>
+    status.conditions.find((one) => one.type === type && one.observedGeneration === generation);
+  const [ready, stalled] = [current('Ready'), current('Stalled')];
+  if (stalled?.status === 'True') return { state: 'stalled', message: stalled.message };
+  // What only observes is never Ready.
+  if (ready?.status === 'True' || ready?.reason === 'Observing') return { state: 'ready' };
+  return { state: 'progressing', message: ready?.message };
+}
+
+function standingOf(candidate: Candidate, matches: boolean, variant: string): Standing | undefined {
+  const { composition, delivery, gone, discovered, reachable } = candidate;
+  const isOwn = composition?.owner?.type === 'fleet';
+  if (isOwn && composition.deletion) return { state: 'deleting' };
+  if (!matches || gone) return isOwn ? { state: 'unmatched' } : undefined;
+  if (composition && !isOwn) return { state: 'conflict', message: "another composition there has the fleet's name" };
+  // Nobody chose to register these, so they must not hold up the rest.
+  if (discovered && (!reachable || reachable.reason === 'Forbidden'))
+    return { state: 'skipped', message: reachable?.message ?? 'it has not been contacted yet' };
+  if (delivery?.variant !== variant) return { state: 'pending' };
+  if (delivery.refusal) return { state: 'stalled', message: delivery.refusal };
+  return composition ? progressOf(composition) : { state: 'pending' };
+}
+
+export function membersOf(fleet: { generation: number; rules: FleetRules }, candidates: Candidate[]): Member[] {
+  return candidates.flatMap((candidate) => {
+    const entries = entriesFor(fleet.rules, candidate.labels);
+    const variant = [fleet.generation, ...entries].join(' ');
+    const standing = standingOf(candidate, selects(fleet.rules.selector, candidate.labels), variant);
+    return standing ? [{ ...candidate, ...standing, entries, variant }] : [];
+  });
+}
+
+const holdsBack = ({ state, delivery }: Member): boolean =>
+  state === 'stalled' || (state === 'progressing' && !delivery?.passed);
+
+export function rolloutStateOf(members: Member[]): RolloutState {
+  if (members.some(({ state }) => state === 'stalled')) return 'halted';
+  return members.some((member) => member.state === 'pending' || holdsBack(member)) ? 'progressing' : 'complete';
+}
+
+/** The members that get their spec now. Those that an earlier generation left unwell come first, so a fix reaches them. */
+export function nextBatch({ batch }: FleetRules, members: Member[]): Member[] {
+  const pending = members.filter(({ state }) => state === 'pending');
+  if (batch === undefined) return pending;
+  if (members.some(holdsBack)) return [];
+  const isUnwell = ({ delivery, composition }: Member): number =>
+    Number(Boolean(delivery?.refusal) || (composition !== null && progressOf(composition).state === 'stalled'));
+  return pending.toSorted((a, b) => isUnwell(b) - isUnwell(a)).slice(0, batch);
+}
