@@ -123,14 +123,14 @@ describe('Postgres', () => {
     const passEventsUpTo = kube.delayWatches();
     await sample.edit('a');
     await sample.compose({ a: '2' });
-    await sample.revertsOnce('a');
+    await sample.compose({ a: '1' }); // So that it is again as the watch last showed it.
 
     const trap = kube.trap(sample.request('apply', 'b'), 'hold reply');
-    await sample.submit({ a: '2', b: '1' });
+    await sample.submit({ a: '1', b: '1' });
     const { unlock } = await stallOutcome(trap);
     await query(direct, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event_type = 'Lock'`);
     await unlock();
-    await sample.settles({ a: '2', b: '1' });
+    await sample.settles({ a: '1', b: '1' });
 
     const before = kube.requests.length;
     passEventsUpTo(/edited/);

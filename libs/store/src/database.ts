@@ -31,6 +31,7 @@ export class Database implements Sql {
       connectionTimeoutMillis: 5000,
       query_timeout: 12_000, // For a server that has gone silent, and so cannot enforce its own timeout.
       keepAlive: true,
+      keepAliveInitialDelayMillis: 10_000, // The system's two hours would keep dead connections in the pool after a failover.
       // eslint-disable-next-line @typescript-eslint/no-misused-promises -- the pool awaits it, though its types say void
       onConnect: (client) => {
         // A connection that breaks while checked out would end the process. Its next query reports the failure.
