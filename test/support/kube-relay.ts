@@ -106,7 +106,7 @@ export class KubeRelay {
     if (fault !== 'hold request') await replying;
     rule.caught.push(seen);
     if (typeof fault === 'object') {
-      client.writeHead(fault.status, fault.retryAfter ? { 'retry-after': fault.retryAfter } : {}).end();
+      client.writeHead(fault.status, fault.retryAfter ? { 'retry-after': `${fault.retryAfter}` } : {}).end();
     } else if (fault === 'drop reply') {
       client.destroy();
     } else {
