@@ -3,7 +3,8 @@ WORKDIR /app
 COPY . .
 RUN npm ci --ignore-scripts && npm run build
 # Prisma's CLI and TypeScript are optional peers of its client, and are not needed to run.
-RUN npm ci --ignore-scripts --omit=dev --omit=optional --workspaces=false
+RUN npm ci --ignore-scripts --omit=dev --omit=optional --workspaces=false \
+  && find node_modules -type f \( -name '*.map' -o -name '*.d.ts' \) -delete
 
 FROM node:20-slim
 WORKDIR /app

@@ -69,12 +69,17 @@ export interface Verdict {
 export interface Publication {
   blueprint: string;
   version: number;
+  kind: string;
   overridable?: string[];
   targets?: string[];
+  drift?: object;
+  createdAt: string;
+  status: { conditions: Condition[] };
 }
 
 export interface Fleet {
   name: string;
   generation: number;
-  status?: { members?: { workspace: string; state: string; message?: string }[] };
+  createdAt: string;
+  status: { state: string; members: { workspace: string; state: string; message?: string }[]; unmatched: string[] };
 }

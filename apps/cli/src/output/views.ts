@@ -70,11 +70,14 @@ export function blueprintRow({ name, version, actor, createdAt }: reply.Blueprin
   return { name, version, actor, ...age(createdAt) };
 }
 
-export function publicationRow({ blueprint, version, overridable, targets }: reply.Publication): Row {
-  return {
-    blueprint,
-    version,
-    overridable: overridable?.join(',') || undefined,
-    targets: targets?.join(',') || undefined,
-  };
+export function publicationRow(publication: reply.Publication): Row {
+  const { blueprint, version, kind, targets, createdAt } = publication;
+  const ready = verdictOf(conditionOf(publication, 'Ready'));
+  return { blueprint, version, kind, ready, targets: targets?.join(',') || undefined, ...age(createdAt) };
+}
+
+export function fleetRow({ name, generation, status, createdAt }: reply.Fleet): Row {
+  const { state, members, unmatched } = status;
+  const ready = `${members.filter((member) => member.state === 'ready').length} of ${members.length - unmatched.length}`;
+  return { name, generation, state, ready, unmatched: unmatched.length, ...age(createdAt) };
 }

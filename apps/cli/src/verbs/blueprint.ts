@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Blueprint } from '../api/replies';
+import type { Blueprint, Publication } from '../api/replies';
 import { repeated, wholeNumber } from '../arguments';
 import { confirm, yesOption } from '../input/confirm';
 import { fileOption, sendFiles } from '../input/files';
@@ -26,22 +26,24 @@ async function publish(
 ): Promise<void> {
   const session = openSession(command);
   const route = publicationRoute(session, name);
-  const put = (body: object): Promise<{ version: number }> => session.api.send('PUT', route, { body });
+  const put = (body: object): Promise<Publication> => session.api.send('PUT', route, { body });
   const fromFlags = async (): Promise<object> => {
     // A PUT replaces, and moving to a new version must not drop the rules.
-    const before = await session.api.find<Record<string, unknown>>(route);
+    const before = await session.api.find<Publication>(route);
     const { version, overridable = before?.overridable, target: targets = before?.targets } = options;
     return { version, overridable, targets, drift: before?.drift };
   };
   const publication = await (options.filename ? sendFiles(options.filename, put) : put(await fromFlags()));
-  note(`Version ${publication.version} of ${name} is published in ${session.chosen.workspace}.`);
+  note(
+    `Version ${publication.version} of ${name} is published in ${session.chosen.workspace}, as ${publication.kind}.`,
+  );
   await printedData(session.output, publication);
 }
 
 async function unpublish(name: string, _: object, command: Command): Promise<void> {
   const session = openSession(command);
   await session.api.send('DELETE', publicationRoute(session, name));
-  note(`${name} is no longer published in ${session.chosen.workspace}.`);
+  note(`${name} is no longer published in ${session.chosen.workspace}. Its CRD stays.`);
 }
 
 async function remove(name: string, { yes }: { yes?: boolean }, command: Command): Promise<void> {
@@ -68,7 +70,7 @@ export function addBlueprint(program: Command): void {
       fileOption('the whole publication').makeOptionMandatory(false).conflicts(['version', 'overridable', 'target']),
     )
     .action(publish);
-  blueprint.command('unpublish <name>').description('end its publication in the workspace').action(unpublish);
+  blueprint.command('unpublish <name>').description('end a publication that has no roots').action(unpublish);
   blueprint
     .command('delete <name>')
     .description('delete a blueprint that nothing uses')

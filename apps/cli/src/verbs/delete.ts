@@ -1,9 +1,14 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import type { Condition } from '@plumbline/model';
 import { confirm, yesOption } from '../input/confirm';
 import { note } from '../output/terminal';
 import { openSession } from '../session';
 import { timeoutOption, waitFor, waitOption, type WaitOptions } from './wait';
+
+export const orphanOption = (): Option =>
+  new Option('--orphan', "leave the children in place, without Plumbline's marks");
+
+export const fateOf = (orphan?: boolean): string => (orphan ? 'leaves the children in place' : 'deletes the children');
 
 async function remove(
   name: string,
@@ -12,13 +17,12 @@ async function remove(
 ): Promise<void> {
   const session = openSession(command);
   const route = session.composition(name);
-  const fate = orphan ? 'leaves its children in place' : 'deletes its children';
-  await confirm(`This deletes ${name} from workspace ${session.chosen.workspace}, and ${fate}.`, yes);
+  await confirm(`This deletes ${name} from workspace ${session.chosen.workspace}, and ${fateOf(orphan)}.`, yes);
   await session.api.send('DELETE', route, { query: { children: orphan ? 'orphan' : undefined } });
   if (!wait) return note(`${name} is being deleted. It is gone once its children are ${orphan ? 'released' : 'gone'}.`);
   await waitFor(name, timeout, async (signal) => {
     const page = await session.api.find<{ items: Condition[] }>(`${route}/conditions`, { signal });
-    if (!page) return { done: `${name} is deleted.` };
+    if (!page) return { done: `${name} is deleted${orphan ? ', and its children are left in place' : ''}.` };
     const holdUp =
       page.items.find(({ type, status }) => type === 'Paused' && status === 'True') ??
       page.items.find(({ type, status }) => type === 'Applied' && status === 'False');
@@ -30,7 +34,7 @@ export function addDelete(program: Command): void {
   program
     .command('delete <name>')
     .description('delete a composition and its children')
-    .option('--orphan', "leave the children in place, without Plumbline's marks")
+    .addOption(orphanOption())
     .addOption(yesOption())
     .addOption(Object.assign(waitOption(), { description: 'wait until it is gone' }))
     .addOption(timeoutOption())

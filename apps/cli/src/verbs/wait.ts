@@ -72,7 +72,11 @@ export function judge(name: string, generation: number, goal: 'ready' | 'applied
     const advice = `Waiting will not help. Correct the cause and apply again, or see \`plumbline rollback --help\`.`;
     throw new Failure(EXIT.stalled, `${name} is stalled (${stalled.reason}): ${stalled.message}`, advice);
   }
-  if (applied?.reason === 'Observing') return { done: `${name} is in mode observe, so nothing is applied.` };
+  if (applied?.reason === 'Observing') {
+    const differs =
+      current('ComponentDrift')?.status === 'True' ? ' It differs from what is live: see `plumbline drift`.' : '';
+    return { done: `${name} is in mode observe, so nothing is applied.${differs}` };
+  }
   if (paused?.status === 'True') {
     const advice = `The revision is stored, and is applied when the pause ends: see \`plumbline resume --help\`.`;
     throw new Failure(EXIT.unfinished, `${name} is not ${goal}: ${paused.message}`, advice);
