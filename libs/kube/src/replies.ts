@@ -9,9 +9,35 @@ export function parseReply<T>(schema: z.ZodType<T>, reply: unknown): T {
   return data;
 }
 
+/** Far above any real object, and far below what would exhaust the stack of the code that walks one. */
+const MAX_DEPTH = 500;
+
+function nestsWithin(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1));
+}
+
+/** In managedFields, the key of a list's item holds JSON. */
+function hasSoundKeys(fields: unknown): boolean {
+  const isSound = (key: string): boolean => {
+    try {
+      return key.startsWith('k:')
+        ? isObject(JSON.parse(key.slice(2)))
+        : !key.startsWith('v:') || JSON.parse(key.slice(2)) !== null;
+    } catch {
+      return false;
+    }
+  };
+  return !isObject(fields) || Object.entries(fields).every(([key, inner]) => isSound(key) && hasSoundKeys(inner));
+}
+
 const token = z.string().regex(/^[\x20-\x7e]{1,253}$/);
 const strings = z.record(z.string(), z.string()).optional();
-const entrySchema = z.object({ manager: z.string().max(256).optional(), operation: token.optional() });
+const entrySchema = z.object({
+  manager: z.string().max(256).optional(),
+  operation: token.optional(),
+  fieldsV1: z.unknown().refine(hasSoundKeys).optional(),
+});
 const objectSchema = z.object({
   metadata: z.object({
     name: z.string(),
@@ -27,6 +53,8 @@ const objectSchema = z.object({
 
 /** The items of a built-in list name no kind, so it is taken from the request. */
 export function objectOfReply(reply: unknown, { apiVersion, kind }: { apiVersion: string; kind: string }): KubeObject {
+  if (!nestsWithin(reply, MAX_DEPTH))
+    throw new KubeError('ReplyTooLarge', `an object is nested over the limit of ${MAX_DEPTH} deep`);
   parseReply(objectSchema, reply);
   return Object.assign(reply as KubeObject, { apiVersion, kind });
 }

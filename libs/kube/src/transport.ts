@@ -102,7 +102,7 @@ async function readText(response: IncomingMessage, rate: RateLimit): Promise<str
 export class Transport {
   private readonly host: string;
   private readonly port: string;
-  private readonly inFlight = new Set<{ destroy(error: Error): unknown }>();
+  private readonly inFlight = new Set<(reason: string) => void>();
   /** Keeps a server that answers every request at full size from taking the process. */
   private readonly replyRate = new RateLimit(REPLY_BYTES_PER_SECOND);
   private session?: { agent: Agent; headers: Record<string, string>; until: number };
@@ -147,11 +147,14 @@ export class Transport {
       headers: { ...headers, ...content },
     });
     const timeoutMs = call.timeoutMs ?? REQUEST_TIMEOUT_MS;
+    // A reply that has begun would otherwise only say "aborted".
+    let cutOff: Error | undefined;
+    const cut = (reason: string): void => void outgoing.destroy((cutOff ??= new Error(reason)));
     const timer = setTimeout(() => {
-      outgoing.destroy(new Error(`no answer within ${timeoutMs / 1000} s`));
+      cut(`no answer within ${timeoutMs / 1000} s`);
       dropIdleSockets(agent);
     }, timeoutMs);
-    this.inFlight.add(outgoing);
+    this.inFlight.add(cut);
     let code: number | undefined;
     try {
       const response = await new Promise<IncomingMessage>((resolve, reject) => {
@@ -163,16 +166,16 @@ export class Transport {
       throw errorOfReply(code, await readText(response, this.replyRate), call.asked, response.headers['retry-after']);
     } catch (error) {
       if (code === undefined) count(call.verb, 'none');
-      throw asUnreachable(error);
+      throw asUnreachable(cutOff ?? error);
     } finally {
       clearTimeout(timer);
-      this.inFlight.delete(outgoing);
+      this.inFlight.delete(cut);
     }
   }
 
   /** Ends every open request and watch. */
   abort(reason: string): void {
-    for (const outgoing of this.inFlight) outgoing.destroy(new Error(reason));
+    for (const cut of this.inFlight) cut(reason);
   }
 
   private async openSession(): Promise<NonNullable<Transport['session']>> {
