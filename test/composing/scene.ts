@@ -5,7 +5,15 @@ import { eventually, type World } from '../support';
 
 const BUILT_IN: Record<string, string> = {
   deployments: 'apps/v1',
+  statefulsets: 'apps/v1',
+  daemonsets: 'apps/v1',
   jobs: 'batch/v1',
+  cronjobs: 'batch/v1',
+  ingresses: 'networking.k8s.io/v1',
+  networkpolicies: 'networking.k8s.io/v1',
+  poddisruptionbudgets: 'policy/v1',
+  roles: 'rbac.authorization.k8s.io/v1',
+  rolebindings: 'rbac.authorization.k8s.io/v1',
   horizontalpodautoscalers: 'autoscaling/v2',
 };
 const PATCH_TYPES = {

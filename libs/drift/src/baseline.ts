@@ -18,9 +18,14 @@ export interface Baseline {
   kept: Kept[];
 }
 
+/** The server counts a DaemonSet's templates in this annotation, and lets nobody set it. */
+const TEMPLATE_COUNTER = 'deprecated.daemonset.template.generation';
+
 /** The part of an object in which drift can be. */
 export function guardedPart({ status: _status, metadata, ...rest }: KubeObject): JsonObject {
-  const { labels, annotations, finalizers, ownerReferences } = metadata;
+  const { labels, finalizers, ownerReferences } = metadata;
+  const { [TEMPLATE_COUNTER]: counter, ...uncounted } = metadata.annotations ?? {};
+  const annotations = counter === undefined ? metadata.annotations : uncounted;
   return { ...rest, metadata: { labels, annotations, finalizers, ownerReferences } };
 }
 

@@ -49,6 +49,8 @@ export const BUILT_IN_RULES: BuiltInRule[] = [
   },
   { paths: ['.spec.replicas'], when: undeclared },
   { paths: ['.metadata.finalizers', '.metadata.ownerReferences'], when: undeclared },
+  // Binding a Pod records no manager.
+  { target: { apiVersion: 'v1', kind: 'Pod' }, paths: ['.spec.nodeName'], when: undeclared },
   // Reverting the stamp would roll the pods a second time.
   { paths: ['.spec.template.metadata.annotations["kubectl.kubernetes.io/restartedAt"]'] },
   {

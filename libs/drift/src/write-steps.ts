@@ -14,8 +14,9 @@ import {
 } from '@plumbline/model';
 import { differencesOf } from './assess';
 import type { Baseline, Kept } from './baseline';
+import { staleAccountPaths, withLostAllocations } from './built-in-fields';
 import { carryKept, pin, pinForeignValues } from './carry';
-import { claimedEntries } from './claim';
+import { claimedEntries, type Claim } from './claim';
 import { fieldsAt, stepOfKey, type FieldSet } from './field-set';
 import { isAboutField, stillShows, undo, type Finding } from './finding';
 import { Ownership } from './ownership';
@@ -31,6 +32,8 @@ export interface WriteGoal {
   adopts?: boolean;
   /** Paths that a refusal has shown to be in the way. */
   obstacles?: FieldPath[];
+  /** A refusal has shown that the address or port which a Service lost is not to be had again. */
+  allocatesAnew?: boolean;
 }
 
 export interface WriteSteps {
@@ -83,14 +86,25 @@ export function writeSteps(goal: WriteGoal, live: KubeObject): WriteSteps {
     const unit = now.unitOf(one.path);
     return valueAt(body, unit) === undefined || (one.expected === undefined && unit.length === one.path.length);
   });
-  const managedFields = claimedEntries(live, body.apiVersion, {
+  const claim: Claim = {
     paths: [...unnamed.map(({ path }) => now.unitOf(path)), ...survivors(goal, body, live, before, now), ...obstacles],
     adopts: goal.adopts,
     dropsOtherVersionsOf: unnamed.some(({ owner }) => !owner)
       ? (manager) => !policy.allows([], 'changed', manager)
       : undefined,
-  });
-  return { managedFields, body, kept: carried.kept };
+  };
+  const claimed = claimedEntries(live, body.apiVersion, claim);
+  const stale = staleAccountPaths(body, live, () =>
+    claimed ? new Ownership({ ...live, metadata: { ...live.metadata, managedFields: claimed } }) : now,
+  );
+  const reallocates = revert.length > 0 && goal.baseline.declared === policy.declared && !goal.allocatesAnew;
+  return {
+    managedFields: stale.length
+      ? claimedEntries(live, body.apiVersion, { ...claim, paths: [...claim.paths, ...stale] })
+      : claimed,
+    body: reallocates ? withLostAllocations(body, goal.baseline.object, live) : body,
+    kept: carried.kept,
+  };
 }
 
 /** The path of a field as a validation error spells it: `spec.containers[0].env`. */
@@ -106,7 +120,7 @@ function pathOfCause(text: string, live: KubeObject, ownership: Ownership): Fiel
   return path;
 }
 
-/** What else to claim after a 422: ownerless fields that it calls forbidden, and all below a parent that the revision drops. */
+/** What else to claim after a 422: ownerless fields that it calls forbidden or invalid, and all below a parent that the revision drops. */
 export function obstaclesIn(
   goal: WriteGoal,
   live: KubeObject,

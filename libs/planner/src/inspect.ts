@@ -10,17 +10,27 @@ import {
   type Policy,
 } from '@plumbline/drift';
 import { failedWith, rehearseReplace } from '@plumbline/kube';
-import type { FieldPath, KubeObject } from '@plumbline/model';
+import { jsonEqual, valueAt, type FieldPath, type KubeObject } from '@plumbline/model';
 import type { Subject } from './decision';
 import type { StoredBaseline } from './scope';
 
-/** What returns after a dry run without it is a default. */
-async function derivedPaths({ place }: Subject, live: KubeObject, findings: Finding[]): Promise<FieldPath[]> {
+/** What returns after a dry run without it is a default, and what takes a third value is a webhook's stamp. */
+async function derivedPaths(
+  { place }: Subject,
+  live: KubeObject,
+  findings: Finding[],
+  policy: Policy,
+): Promise<FieldPath[]> {
   const suspects = possibleDefaults(findings);
   if (!suspects.length) return [];
   try {
     const rehearsed = await rehearseReplace(place.connection, undo(live, findings));
-    return suspects.filter((suspect) => stillShows(rehearsed, suspect)).map(({ path }) => path);
+    const isStamp = ({ path, expected }: Finding): boolean =>
+      expected !== undefined &&
+      valueAt(policy.declared, path) === undefined &&
+      valueAt(rehearsed, path) !== undefined &&
+      !jsonEqual(valueAt(rehearsed, path), expected);
+    return suspects.filter((suspect) => stillShows(rehearsed, suspect) || isStamp(suspect)).map(({ path }) => path);
   } catch (error) {
     if (failedWith(error, 'Invalid', 'Forbidden', 'SchemaMismatch')) return [];
     throw error;
@@ -42,6 +52,6 @@ export async function inspect(
   const assessment = assess(baseline, live, policy, evidence);
   if (assessment.findings.every(({ owner }) => owner)) return assessment;
   if (event) return undefined;
-  const derived = isReplaced ? [] : await derivedPaths(subject, live, assessment.findings);
+  const derived = isReplaced ? [] : await derivedPaths(subject, live, assessment.findings, policy);
   return derived.length ? assess(baseline, live, policy, { ...evidence, derived }) : assessment;
 }
