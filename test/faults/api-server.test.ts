@@ -1,5 +1,5 @@
 import { eventually, ownCluster, startKubeRelay, startRelay, startWorld } from '../support';
-import type { KubeRelay, RelayedRequest, World } from '../support';
+import type { KubeRelay, RelayedRequest, Trap, World } from '../support';
 import { lapseLeases, query } from './database';
 import { Sample, type Setting } from './sample';
 
@@ -20,11 +20,15 @@ async function relayed(): Promise<{ relay: KubeRelay; setting: Setting }> {
 }
 
 /** Has the composer read a composition from Postgres again, as it does after any failed pass. */
-async function reload(sample: Sample, relay: KubeRelay): Promise<void> {
+async function reload(relay: KubeRelay): Promise<void> {
   const before = relay.requests.length;
   await lapseLeases(world.settings);
   await eventually(() => expect(relay.requests.slice(before).map(({ verb }) => verb)).toContain('watch'));
-  await sample.condition('Paused', 'False');
+}
+
+function appliedSince({ caught }: Trap, { requests }: KubeRelay, sample: Sample): string[] {
+  const applies = requests.filter(sample.request('apply', 'a')).filter(({ at }) => at > caught[0]!.at);
+  return applies.map(({ body }) => JSON.parse(body).data.value);
 }
 
 const gapsOf = (sample: Sample) => sample.history(/^coverage/);
@@ -214,17 +218,40 @@ describe('a workspace that fails', () => {
   });
 });
 
-describe('then', () => {
+describe('faults that reach every workspace, one at a time', () => {
   test('a failed update that is read from Postgres again is not rolled back, and keeps its retry', async () => {
     const { relay, setting } = await relayed();
     const sample = await Sample.create(setting, { a: '1' });
     const trap = relay.trap(sample.request('apply', 'a'), { status: 503, retryAfter: 6 });
     await sample.submit({ a: '2' });
     await sample.condition('Applied', 'False/ServerError');
-    await reload(sample, relay);
+    await reload(relay);
     await sample.settles({ a: '2' });
-    const applies = relay.requests.filter(sample.request('apply', 'a')).filter(({ at }) => at > trap.caught[0]!.at);
-    expect(applies.map(({ body }) => JSON.parse(body).data.value)).toEqual(['2']);
+    expect(appliedSince(trap, relay, sample)).toEqual(['2']);
+  });
+
+  test("a blueprint's unfinished update is not rolled back while it waits for its render", async () => {
+    const { relay, setting } = await relayed();
+    const sample = await Sample.create(setting);
+    const data = { value: '${schema.spec.value}' };
+    await world.api.ok('PUT', `${world.tenant}/blueprints/one-map`, {
+      apiVersion: 'kro.run/v1alpha1',
+      kind: 'ResourceGraphDefinition',
+      metadata: { name: 'one-map' },
+      spec: {
+        schema: { apiVersion: 'v1alpha1', kind: 'OneMap', spec: { value: 'string' } },
+        resources: [{ id: 'a', template: { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, data } }],
+      },
+    });
+    const specOf = (value: string) => ({ blueprint: { name: 'one-map' }, values: { value }, namespace: sample.name });
+    await world.api.compose(sample.route, specOf('1'));
+    const trap = relay.trap(sample.request('apply', 'a'), 'hold reply');
+    await world.api.ok('PUT', sample.route, specOf('2'));
+    await eventually(() => expect(trap.caught).toHaveLength(1));
+    await reload(relay);
+    await sample.settles({ a: '2' });
+    expect(new Set(appliedSince(trap, relay, sample))).toEqual(new Set(['2']));
+    expect(await sample.history()).toEqual(['child.created a', 'child.updated a']);
   });
 
   test('an API server that restarts loses no edit and invents none', async () => {

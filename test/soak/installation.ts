@@ -64,7 +64,8 @@ export async function startInstallation() {
   const restart = async (dice: Dice, how: 'stop' | 'kill') => {
     const i = dice.below(replicas.length);
     await replicas[i]![how]();
-    replicas[i] = await startReplica(replicas[i]!.settings);
+    // One that finds Postgres down exits, and its supervisor starts it again.
+    replicas[i] = await eventually(() => startReplica(replicas[i]!.settings), PATIENCE_MS);
     everStarted.push(replicas[i]);
   };
   const spoil =
@@ -75,7 +76,7 @@ export async function startInstallation() {
       await sleep(Math.min(ms, 2000));
       await trap.release();
     };
-  const mishaps: Record<string, Mishap> = {
+  const ofReplicas: Record<string, Mishap> = {
     'a replica is stopped': (dice) => restart(dice, 'stop'),
     'a replica is killed': (dice) => restart(dice, 'kill'),
     async 'a replica is killed amid writes'(dice) {
@@ -83,7 +84,8 @@ export async function startInstallation() {
       await sleep(700);
       await Promise.all([restart(dice, 'kill'), sleep(100).then(trap.release)]);
       // The dead one's lease, which has missed its renewals, ends early.
-      await query(settings, `UPDATE replicas SET expires_at = now() WHERE expires_at < now() + interval '11 s'`);
+      const lapse = `UPDATE replicas SET expires_at = now() WHERE expires_at < now() + interval '11 s'`;
+      await eventually(() => query(settings, lapse));
     },
     async 'a replica is frozen'(dice, ms) {
       const replica = dice.pick(replicas);
@@ -91,6 +93,8 @@ export async function startInstallation() {
       await sleep(ms);
       replica.signal('SIGCONT');
     },
+  };
+  const ofServers: Record<string, Mishap> = {
     'Postgres is cut off': outage(toPostgres, 'cut'),
     'Postgres is silent': outage(toPostgres, 'hang'),
     'Postgres restarts': () => postgres.restart(),
@@ -107,5 +111,5 @@ export async function startInstallation() {
     'requests fail': spoil({ status: 503 }),
     'watches expire': async () => kube.expireWatches(),
   };
-  return { api, cluster, settings, workspaces, mishaps, everStarted };
+  return { api, cluster, settings, workspaces, mishaps: [ofReplicas, ofServers], everStarted };
 }

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { query } from '../faults/database';
 import { Dice } from './dice';
-import { startInstallation } from './installation';
+import { startInstallation, type Mishap } from './installation';
 import { Life } from './life';
 
 const USERS = 6;
@@ -39,23 +39,26 @@ export async function soak(seed: number, seconds: number, tell: (line: string) =
       await life.live(endsAt).catch(blame(life));
     }
   };
-  const strike = async () => {
-    const dice = new Dice(`${seed}/faults`);
+  const strike = async (choices: Record<string, Mishap>, i: number) => {
+    const dice = new Dice(`${seed}/faults ${i}`);
     for (await sleep(1000); performance.now() < endsAt; faults += 1) {
-      const [name, mishap] = dice.pick(Object.entries(mishaps));
+      const [name, mishap] = dice.pick(Object.entries(choices));
       tell(`${new Date().toISOString()} ${name}`);
       await mishap(dice, Math.min(dice.pick(OUTAGES_MS), seconds * 100));
-      await sleep(dice.pick([0, 500, 2000]));
+      await sleep(dice.pick([500, 1500, 4000]));
     }
   };
-  const ends = await Promise.allSettled([strike(), ...Array.from({ length: USERS }, (_, user) => use(user))]);
+  const ends = await Promise.allSettled([
+    ...mishaps.map(strike),
+    ...Array.from({ length: USERS }, (_, user) => use(user)),
+  ]);
+  const surprises = everStarted.flatMap((replica) => replica.log()).filter(({ stack }) => stack);
+  assert.deepEqual(surprises.slice(0, 5), [], 'a replica met an error that it did not expect');
   for (const end of ends) if (end.status === 'rejected') throw end.reason;
 
   for (const life of lives) await life.checkEnd().catch(blame(life));
   assert.deepEqual(await query(settings, 'SELECT name FROM children'), []);
   assert.equal((await api.ok('GET', '/v1/tenants/acme/history/verify')).intact, true);
-  const surprises = everStarted.flatMap((replica) => replica.log()).filter(({ stack }) => stack);
-  assert.deepEqual(surprises, [], 'a replica met an error that it did not expect');
 
   const sum = (count: (life: Life) => number) => lives.reduce((total, life) => total + count(life), 0);
   return {
