@@ -56,6 +56,7 @@ async function* restart(run: Run, stage: Stage, growth: Growth, empty: Reading):
 
   const began = performance.now();
   const service = await startService(run, settings);
+  yield { name: 'restart, until /readyz answers', value: (performance.now() - began) / 1000, unit: 's' };
   const seconds = (await Promise.all(edits.map((edit) => edit.revertedAt))).map((at) => (at - began) / 1000);
   yield { name: 'restart, until the first revert', value: Math.min(...seconds), unit: 's' };
   yield { name: 'restart, until a revert in every composition', value: Math.max(...seconds), unit: 's' };
@@ -76,6 +77,7 @@ export async function* measureGrowth(run: Run, stage: Stage, growth: Growth): As
   const { groups, size } = growth;
   const [few, many] = [count(size), `${count(size * GROWTH)} ${growth.many}`];
   const empty = await stage.service.read();
+  run.progress('warming up');
   await warmUp(stage, run.scale.large / 10);
 
   const grow = async (more: Manifest[][]): Promise<Reading & { seconds: number }> => {

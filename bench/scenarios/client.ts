@@ -10,7 +10,9 @@ export async function* client(run: Run): AsyncIterable<Figure> {
   run.progress('starting the servers');
   const { api } = await startService(run, await startStores(), { role: 'api' });
   await api.ok('PUT', TENANT, {});
-  const env = { PLUMBLINE_URL: api.url, PLUMBLINE_TOKEN: api.token };
+  // Either of these slows every start of Node, which would flatter the ratio.
+  const unset = { NODE_EXTRA_CA_CERTS: undefined, NODE_OPTIONS: undefined };
+  const env = { ...unset, PLUMBLINE_URL: api.url, PLUMBLINE_TOKEN: api.token };
   const timeNode = (...args: string[]): Promise<number> =>
     millisecondsOf(async () => {
       const { code, stderr } = await runProgram(process.execPath, args, { env });

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import type { Api, Settings } from '../../test/support';
 import { fillHistory, timeAt } from '../rig/history-rows';
 import { median, millisecondsOf, takeTurns } from '../rig/sampling';
-import { startService } from '../rig/service';
+import { startService, type Reading } from '../rig/service';
 import { startStores, TENANT } from '../rig/stage';
 import { GROWTH } from '../scales';
 import { count, LINEAR, MiB, type Figure, type Run } from '../scenario';
@@ -33,6 +33,8 @@ interface Installation {
   cursors: { first: string; deep: string };
 }
 
+type Exported = Record<'seconds' | 'peak' | 'heap', number>;
+
 async function install(run: Run, entries: number): Promise<Installation> {
   run.progress(`writing ${count(entries)} entries`);
   const settings = await startStores();
@@ -43,18 +45,25 @@ async function install(run: Run, entries: number): Promise<Installation> {
   return { entries, settings, api, cursors: { first: '', deep: `pageToken=${nextPageToken}` } };
 }
 
-/** By a service that has done nothing else. */
-async function exportAll(run: Run, { settings, entries }: Installation): Promise<{ seconds: number; peak: number }> {
+/** By a service that has done nothing else. Its heap is read halfway, while the export is still open. */
+async function exportAll(run: Run, { settings, entries }: Installation): Promise<Exported> {
   run.progress(`exporting ${count(entries)} entries`);
   const service = await startService(run, settings, { role: 'api', trackPeak: true });
   await service.read();
   let lines = 0;
+  let pausedMs = 0;
+  let halfway: Reading | undefined;
   const milliseconds = await millisecondsOf(async () => {
     const response = await service.api.open('GET', HISTORY, undefined, { accept: 'application/x-ndjson' });
-    for await (const chunk of response.body!) lines += Buffer.from(chunk).toString('latin1').split('\n').length - 1;
+    for await (const chunk of response.body!) {
+      lines += Buffer.from(chunk).toString('latin1').split('\n').length - 1;
+      if (!halfway && lines >= entries / 2)
+        pausedMs = await millisecondsOf(async () => (halfway = await service.read()));
+    }
   });
-  assert.equal(lines, entries, `the export has ${lines} of ${entries} entries`);
-  return { seconds: milliseconds / 1000, peak: (await service.read()).peak / MiB };
+  assert.ok(halfway && lines === entries, `the export has ${lines} of ${entries} entries`);
+  const peak = Math.max(halfway.peak, (await service.read()).peak);
+  return { seconds: (milliseconds - pausedMs) / 1000, peak: peak / MiB, heap: halfway.heap / MiB };
 }
 
 export async function* history(run: Run): AsyncIterable<Figure> {
@@ -83,8 +92,13 @@ export async function* history(run: Run): AsyncIterable<Figure> {
   }
 
   const [small, large] = [await exportAll(run, short), await exportAll(run, long)];
-  const name = `export of ${many}`;
-  yield { name, value: large.seconds, unit: 's', against: { name: few, value: small.seconds }, ...LINEAR };
-  const against = { name: few, value: small.peak };
-  yield { name: `${name}, peak RSS`, value: large.peak, unit: 'MiB', against, ...CONSTANT };
+  const figure = (key: keyof Exported, what: string, unit: Figure['unit']): Figure => ({
+    name: `export of ${many}, ${what}`,
+    value: large[key],
+    unit,
+    against: { name: few, value: small[key] },
+  });
+  yield { ...figure('seconds', 'time', 's'), ...LINEAR };
+  yield { ...figure('peak', 'peak RSS', 'MiB'), ...CONSTANT };
+  yield { ...figure('heap', 'heap halfway', 'MiB'), ...CONSTANT };
 }
