@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { eventually, freePort, plumbline, ROOT, scratchDir, startWorld } from '../support';
+import { eventually, freePort, plumbline, ROOT, scratchDir, startRelay, startWorld } from '../support';
 
 let world;
 let namespace;
@@ -84,6 +84,20 @@ test('--wait ends with the code of what stopped it', async () => {
   expect(await apply('held', map('held', '2'))).toMatchObject({ code: 4, stderr: expect.stringContaining('incident') });
   await cli('resume held');
   await eventually(async () => expect(await live('held')).toEqual({ a: '2' }));
+});
+
+test('--wait outlasts a lost connection, and ends when another revision supersedes its own', async () => {
+  const relay = await startRelay(world.api.url);
+  const route = `${world.workspace}/compositions/slow`;
+  const shop = ['apply', 'slow', '-n', await world.cluster.namespace(), '-f', join(ROOT, 'examples/shop.yaml')];
+  const waiting = cli([...shop, '--wait', '--url', relay.url]);
+  await world.api.condition(route, 'Applied', 'True');
+  relay.cut();
+  const before = relay.connections;
+  await eventually(() => expect(relay.connections).toBeGreaterThan(before));
+  await world.api.ok('PATCH', route, { mode: 'report' });
+  relay.mend();
+  expect(await waiting).toMatchObject({ code: 4, stderr: expect.stringContaining('superseded by 2') });
 });
 
 test('an edit is listed as text, fails --exit-code while it stands, and is accepted by its short id', async () => {

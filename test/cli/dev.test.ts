@@ -52,6 +52,23 @@ test('the commands that dev prints lead to a reverted edit', async () => {
   });
 }, 120_000);
 
+test("the README's commands are those, its scripts and links exist, and its output has the client's columns", async () => {
+  const readme = readFileSync(join(ROOT, 'README.md'), 'utf8');
+  const [setUp, tour, output] = [...readme.matchAll(/```\w*\n([^`]*)```/g)].map(([, block]) => block.trim());
+  const printed = dev.output.match(/(?<=^ {2})\S.*/gm).join('\n');
+  expect(printed.replaceAll(/[^\s(]*\/(?=(dist|examples)\/)/g, '')).toBe(tour);
+  expect(setUp.match(/^npm \w+/gm)).toEqual(['npm start', 'npm test']);
+
+  const cells = (table) =>
+    table
+      .split('\n')
+      .slice(0, 2)
+      .map((line) => line.split(/ +/).slice(2));
+  expect(cells((await plumbline('drift', local)).stdout)).toEqual(cells(output));
+  const links = [...readme.matchAll(/]\((?!https:)([^)#]+)/g)].map(([, path]) => path);
+  expect(links.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
+});
+
 test("a Job's Pod succeeds", async () => {
   const pod = { spec: { restartPolicy: 'Never', containers: [{ name: 'once', image: 'once' }] } };
   const stdin = JSON.stringify({

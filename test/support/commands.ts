@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { onCleanUp } from './clean-up';
 
 export const ROOT = join(__dirname, '../..');
 export const CLI = join(ROOT, 'dist/plumbline.js');
@@ -28,6 +29,7 @@ export function environment(env?: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 /** Runs a program to its end. A failure is a result, not an error. */
 export async function run(path: string, args: string[], { env, stdin, cwd }: RunOptions = {}): Promise<Result> {
   const child = spawn(path, args, { cwd, env: environment(env) });
+  onCleanUp(() => child.kill('SIGKILL'));
   child.stdin.on('error', () => {}).end(stdin);
   const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
   return { code, stdout, stderr };
