@@ -9,7 +9,8 @@ import { scratchDir, sharedCluster, startWorld, type World } from '../support';
 
 let world: World;
 beforeAll(async () => {
-  world = await startWorld({ cluster: await ownCluster({ controllers: true }) });
+  const flags = ['--service-cluster-ip-range=10.96.0.0/16,fd00:96::/112'];
+  world = await startWorld({ cluster: await ownCluster({ controllers: true, flags }) });
   onCleanUp(markPodsReady(world.cluster.address.access));
 }, 180_000);
 
@@ -104,6 +105,36 @@ test.concurrent('an edit during a rollout is reverted once', async () => {
   expect(brief((await scene.record('reverted')).changes)).toEqual([
     '.spec.template.spec.containers[name="api"].image changed kubectl-set',
   ]);
+});
+
+test.concurrent('kubectl rollout undo is reverted once, and a restart is not', async () => {
+  const scene = await Scene.start(world, [deployment()]);
+  await scene.condition('Ready', 'True');
+  await scene.compose([deployment({}, image('2'))]);
+  await scene.condition('Ready', 'True');
+  await world.cluster.kubectl(`-n ${scene.name} rollout undo deployment/api`);
+  await scene.record('reverted');
+  await world.cluster.kubectl(`-n ${scene.name} rollout restart deployment/api`);
+  await scene.settle();
+  await scene.record('reverted');
+  expect((await scene.get('deployments/api')).spec.template).toMatchObject({
+    metadata: { annotations: { 'kubectl.kubernetes.io/restartedAt': expect.any(String) } },
+    spec: { containers: [image('2')] },
+  });
+});
+
+test.concurrent.each([
+  ['SingleStack', undefined, 'RequireDualStack'],
+  ['RequireDualStack', 'RequireDualStack', 'SingleStack'],
+])('a %s Service that is given the other policy gets its addresses back', async (_title, declared, edited) => {
+  const scene = await Scene.start(world, [service({ ipFamilyPolicy: declared })]);
+  const { spec } = await scene.get('services/api');
+  await scene.edit('services/api', { spec: { ipFamilyPolicy: edited } });
+  await scene.record('reverted');
+  await scene.settle();
+  expect((await scene.get('services/api')).spec).toEqual(spec);
+  await scene.compose([service({ ipFamilyPolicy: edited })]);
+  expect((await scene.get('services/api')).spec.clusterIPs).toHaveLength(3 - spec.clusterIPs.length);
 });
 
 test.concurrent('a pruned Job takes its pods', async () => {

@@ -94,6 +94,31 @@ test.concurrent.each([
     { data: { 'tls.key': 'eA==' } },
   ],
   ['a ConfigMap key turns binary', configMap('api'), { data: null, binaryData: { colour: 'eA==' } }],
+  ['a blank address stays as allocated', service({ clusterIP: '' }), { spec: { sessionAffinity: 'ClientIP' } }],
+  [
+    'a zero node port stays as allocated',
+    service({ type: 'NodePort', ports: [{ port: 80, nodePort: 0 }] }),
+    { spec: { type: 'ClusterIP' } },
+  ],
+  [
+    'one of two protocols on a port goes',
+    service({
+      type: 'NodePort',
+      ports: ['TCP', 'UDP'].map((protocol) => ({ name: protocol.toLowerCase(), port: 53, protocol })),
+    }),
+    { spec: { ports: [{ name: 'tcp', port: 53 }] } },
+  ],
+  [
+    "a volume becomes the host's",
+    deployment({}, {}, { volumes: [{ name: 'tmp' }] }),
+    { spec: { template: { spec: { volumes: [{ name: 'tmp', hostPath: { path: '/' } }] } } } },
+  ],
+  [
+    'a limit range is raised',
+    object('v1', 'LimitRange', { spec: { limits: [{ type: 'Container', max: { cpu: '1000m' } }] } }),
+    { spec: { limits: [{ type: 'Container', max: { cpu: '8' } }] } },
+  ],
+  ['an account gets a pull secret', object('v1', 'ServiceAccount', {}), { imagePullSecrets: [{ name: 'mine' }] }],
   ['a Pod gets a label', pod(), { metadata: { labels: { debug: 'on' } } }],
 ])('undone in full: %s', (_title, manifest, patch) => expectUndone(manifest, (scene, path) => scene.edit(path, patch)));
 
@@ -148,6 +173,28 @@ test.concurrent("a DaemonSet's count of its templates is in no record and no pla
   expect(JSON.stringify(await scene.records())).not.toContain('deprecated');
 });
 
+test.concurrent("a canary controller's allowed label in a selector outlasts a revert and a revision", async () => {
+  const drift = { allow: [{ managers: ['canary'], paths: ['.spec.selector.hash'] }] };
+  const scene = await Scene.start(world, [service()], { drift });
+  await scene.edit('services/api', { spec: { selector: { hash: 'a1' } } }, 'canary');
+  await scene.settle();
+  await scene.edit('services/api', { spec: { selector: { role: 'other' } } });
+  await scene.record('reverted');
+  expect((await scene.get('services/api')).spec.selector).toEqual({ role: 'api', hash: 'a1' });
+  await scene.compose([service({ selector: { role: 'next' } })], { drift });
+  expect((await scene.get('services/api')).spec.selector).toEqual({ role: 'next', hash: 'a1' });
+});
+
+test.concurrent('an evicted Pod comes back, for any node to take', async () => {
+  const scene = await Scene.start(world, [pod()]);
+  await scene.create('pods/api/binding', { metadata: { name: 'api' }, target: { name: 'one' } });
+  await scene.settle();
+  const eviction = object('policy/v1', 'Eviction', { deleteOptions: { gracePeriodSeconds: 0 } });
+  await scene.create('pods/api/eviction', eviction);
+  await scene.record('reverted');
+  expect((await scene.get('pods/api')).spec.nodeName).toBeUndefined();
+});
+
 test.concurrent('a Pod that is bound to a node has not drifted, and is still guarded', async () => {
   const scene = await Scene.start(world, [pod()]);
   await scene.create('pods/api/binding', { metadata: { name: 'api' }, target: { name: 'one' } }, 'kube-scheduler');
@@ -183,6 +230,18 @@ test.concurrent.each([
   ['an ExternalName to a headless Service', external, service({ clusterIP: 'None' })],
   ['an affinity to none', service({ sessionAffinity: 'ClientIP' }), service()],
   ['a rolling StatefulSet to OnDelete', statefulSet(), statefulSet({ updateStrategy: { type: 'OnDelete' } })],
+  [
+    'a default volume to a claim',
+    ...[{}, { persistentVolumeClaim: { claimName: 'data' } }].map((source) =>
+      deployment({}, {}, { volumes: [{ name: 'data', ...source }] }),
+    ),
+  ],
+  [
+    'a DaemonSet that surges to OnDelete',
+    daemonSet({ updateStrategy: { rollingUpdate: { maxUnavailable: 2 } } }),
+    daemonSet({ updateStrategy: { type: 'OnDelete' } }),
+  ],
+  ['a blank address to another port', service({ clusterIP: '' }), service({ clusterIP: '', ports: [{ port: 80 }] })],
   ['an account to none', deployment({}, {}, { serviceAccountName: 'api' }), deployment()],
   [
     'an account to another, by its old field',

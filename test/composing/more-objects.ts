@@ -31,7 +31,8 @@ export const statefulSet = (spec: object = {}) =>
     },
   });
 
-export const daemonSet = () => object('apps/v1', 'DaemonSet', { spec: workload('agent') });
+export const daemonSet = (spec: object = {}) =>
+  object('apps/v1', 'DaemonSet', { spec: { ...workload('agent'), ...spec } });
 
 export const cronJob = () =>
   object('batch/v1', 'CronJob', {

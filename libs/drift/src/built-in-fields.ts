@@ -27,7 +27,9 @@ export function withLostAllocations(body: KubeObject, baseline: KubeObject, live
     const path: FieldPath = [...PORTS, { type: 'index', index }, field('nodePort')];
     return typeof lost === 'number' ? withValueAt(rest, path, lost) : rest;
   }, body);
-  return ALLOCATED.filter((path) => valueAt(baseline, path) && !valueAt(live, path) && !valueAt(body, path)).reduce(
+  // `clusterIPs` is a list, which loses its second address with the second IP family.
+  const count = (object: KubeObject, path: FieldPath): number => [valueAt(object, path) || []].flat().length;
+  return ALLOCATED.filter((path) => count(live, path) < count(baseline, path) && !count(body, path)).reduce(
     (rest, path) => withValueAt(rest, path, valueAt(baseline, path)),
     spelled,
   );

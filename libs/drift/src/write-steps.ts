@@ -135,8 +135,16 @@ export function obstaclesIn(
     now
       .ownersOf(path)
       .every(({ manager }) => goal.policy.isHandTool(manager) && !goal.policy.allows(path, 'added', manager));
+  // The server may name our new field, and not the default that it clashes with: a volume's `emptyDir`.
+  const defaultsBeside = (path: FieldPath): FieldPath[] => {
+    const item = path.slice(0, -1);
+    const value = item.at(-1)?.type === 'item' && valueAt(live, path) === undefined && valueAt(live, item);
+    const siblings = Object.keys(isObject(value) ? value : {}).map((name) => [...item, field(name)]);
+    return siblings.filter((one) => !now.ownersOf(one).length);
+  };
+  const named = forbidden.map((text) => pathOfCause(text, live, now));
   return [
-    ...forbidden.map((text) => pathOfCause(text, live, now)).filter((path) => isInTheWay(path) && isDisowned(path)),
+    ...[...named, ...named.flatMap(defaultsBeside)].filter((path) => isInTheWay(path) && isDisowned(path)),
     ...droppedPaths(before.ours, body, true).filter((path) => isInTheWay(path) && now.ownersOf(path).length > 0),
   ];
 }
