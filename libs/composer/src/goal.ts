@@ -12,6 +12,8 @@ import type { Externals } from './externals';
 import type { Home } from './home';
 import type { Authorship } from './ledger';
 
+const LIMIT_RECHECK_MS = 10_000;
+
 function want(children: Children, child: Child, desired: Desired, observes: boolean): void {
   const { stored } = child;
   const isOtherWrite = stored.intent !== undefined && !('hash' in stored.intent && stored.intent.hash === desired.hash);
@@ -155,6 +157,8 @@ export class Goal {
         `its ${count} children are over the limit of ${limit} for a composition or for the tenant`,
       ),
     );
+    // The limit may be raised, or another composition may shrink.
+    rendering.faults.at(-1)!.failure.retryAt = Date.now() + LIMIT_RECHECK_MS;
   }
 
   private async recordTargets(header: CompositionHeader, { rendering }: Rendered): Promise<void> {

@@ -24,6 +24,8 @@ export type RolloutState = z.infer<typeof rolloutStateSchema>;
 export interface Delivery {
   /** The fleet's generation and the `perWorkspace` entries: equal variants are equal specs. */
   variant: string;
+  /** The generation that its composition had then. A later one is from a turn that ended before it could say so. */
+  revision?: number | null;
   /** It has been Ready in this variant, so it holds back no later batch. */
   passed: boolean;
   /** Why the spec could not be stored. */
@@ -80,7 +82,7 @@ function standingOf(candidate: Candidate, matches: boolean, variant: string): St
     return { state: 'skipped', message: reachable?.message ?? 'it has not been contacted yet' };
   if (delivery?.variant !== variant) return { state: 'pending' };
   if (delivery.refusal) return { state: 'stalled', message: delivery.refusal };
-  return composition ? progressOf(composition) : { state: 'pending' };
+  return composition && composition.generation === delivery.revision ? progressOf(composition) : { state: 'pending' };
 }
 
 export function membersOf(fleet: { generation: number; rules: FleetRules }, candidates: Candidate[]): Member[] {

@@ -63,7 +63,7 @@ export function listCandidates(
        (SELECT json_build_object('id', id, 'generation', generation, 'childCount', child_count, 'owner', owner,
           'deletion', deletion, 'status', status - 'outputs')
         FROM compositions WHERE workspace_id = w.id AND name = $3) AS composition,
-       (SELECT json_build_object('variant', variant, 'passed', passed, 'refusal', refusal)
+       (SELECT json_build_object('variant', variant, 'revision', revision, 'passed', passed, 'refusal', refusal)
         FROM deliveries WHERE fleet_id = $1 AND workspace_id = w.id) AS delivery
      FROM workspaces w WHERE w.tenant_id = $2 AND ($4::text[] IS NULL OR w.name = ANY($4)) ORDER BY w.name COLLATE "C"`,
     [id, tenantId, name, names],

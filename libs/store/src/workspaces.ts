@@ -33,7 +33,8 @@ export interface Workspace extends Omit<WorkspaceSettings, 'credential'> {
 }
 
 const SELECT_WORKSPACES = `
-  SELECT w.id, w.tenant_id, w.name, w.version, w.server, w.context, w.path, w.discover, w.labels, w.identity, w.status,
+  SELECT w.id, w.tenant_id, w.name, w.version, w.server, w.context, w.path, w.labels, w.identity, w.status,
+    coalesce(d.discover, w.discover) AS discover,
     coalesce(d.credential_expires_at, w.credential_expires_at) AS credential_expires_at,
     d.name AS discoverer, ${pauseOf('w')} AS pause, w.resumed_at, w.created_at
   FROM workspaces w LEFT JOIN workspaces d ON d.id = w.discovered_by`;

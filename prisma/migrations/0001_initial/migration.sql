@@ -194,6 +194,7 @@ CREATE TABLE deliveries (
   fleet_id uuid NOT NULL REFERENCES fleets ON DELETE CASCADE,
   workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
   variant text NOT NULL,
+  revision integer, -- The generation that its composition had then.
   passed boolean NOT NULL,
   refusal text,
   PRIMARY KEY (fleet_id, workspace_id)

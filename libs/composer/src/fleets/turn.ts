@@ -32,6 +32,7 @@ async function deliver(turn: Turn, whole: FleetSpec, member: Member): Promise<bo
   const { settings, fleet } = turn;
   const { workspace, workspaceId, variant, composition } = member;
   let refusal: string | undefined;
+  let revision = composition?.generation;
   try {
     const spec = await specFor(turn, whole, member);
     const outcome = await store.writeRevision(settings.db, {
@@ -49,12 +50,15 @@ async function deliver(turn: Turn, whole: FleetSpec, member: Member): Promise<bo
       entry: { message: `generation ${fleet.generation} of its fleet` },
     });
     if (outcome.result === 'stale') return false;
-    if (outcome.result === 'written') settings.queues.enqueue(workspaceId, outcome.id);
+    if (outcome.result === 'written') {
+      revision = (revision ?? 0) + 1;
+      settings.queues.enqueue(workspaceId, outcome.id);
+    }
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     refusal = storableText(error.message, 1000);
   }
-  return store.recordDeliveries(settings.db, fleet, [{ workspaceId, variant, passed: false, refusal }]);
+  return store.recordDeliveries(settings.db, fleet, [{ workspaceId, variant, revision, passed: false, refusal }]);
 }
 
 async function deliverAll(turn: Turn, members: Member[]): Promise<void> {
@@ -87,7 +91,7 @@ function historyOf(
 async function rollOut(turn: Turn, members: Member[]): Promise<void> {
   const { settings, fleet } = turn;
   const passed = members.filter(({ state, delivery }) => state === 'ready' && !delivery?.passed);
-  const deliveries = passed.map(({ workspaceId, variant }) => ({ workspaceId, variant, passed: true }));
+  const deliveries = passed.map(({ workspaceId, delivery }) => ({ workspaceId, ...delivery!, passed: true }));
   if (passed.length) await store.recordDeliveries(settings.db, fleet, deliveries);
   const batch = nextBatch(fleet.rules, members);
   // What was refused, such as for a limit, may be taken now.

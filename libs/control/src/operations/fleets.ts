@@ -90,10 +90,12 @@ export const listFleets = operation({
   input: inTenant.extend(paging),
   output: pageOf(summarySchema),
   async handler(call, input) {
-    const page = await pageFrom(input, await store.listFleets(call.db, call.tenant.id), ({ name }) => name);
-    const items: Summary[] = [];
-    for (const fleet of page.items) items.push(...[(await summaryOf(call, fleet)) ?? []].flat());
-    return { ...page, items };
+    const visible: Summary[] = [];
+    for (const fleet of await store.listFleets(call.db, call.tenant.id)) {
+      const summary = await summaryOf(call, fleet);
+      if (summary) visible.push(summary);
+    }
+    return pageFrom(input, visible, ({ name }) => name);
   },
 });
 

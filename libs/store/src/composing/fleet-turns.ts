@@ -33,10 +33,11 @@ export async function recordDeliveries(
   deliveries: (Delivery & { workspaceId: string })[],
 ): Promise<boolean> {
   const rows = await db.query(
-    `INSERT INTO deliveries SELECT f.id, w.id, variant, passed, refusal
-     FROM json_to_recordset($3) AS d ("workspaceId" uuid, variant text, passed boolean, refusal text)
+    `INSERT INTO deliveries SELECT f.id, w.id, variant, revision, passed, refusal
+     FROM json_to_recordset($3) AS d ("workspaceId" uuid, variant text, revision integer, passed boolean, refusal text)
      JOIN workspaces w ON w.id = d."workspaceId" JOIN fleets f ON f.id = $1 AND f.turn = $2 FOR KEY SHARE OF w FOR SHARE OF f
-     ON CONFLICT (fleet_id, workspace_id) DO UPDATE SET variant = excluded.variant, passed = excluded.passed, refusal = excluded.refusal
+     ON CONFLICT (fleet_id, workspace_id) DO UPDATE SET variant = excluded.variant, revision = excluded.revision,
+       passed = excluded.passed, refusal = excluded.refusal
      RETURNING 1`,
     [id, turn, JSON.stringify(deliveries)],
   );
