@@ -62,8 +62,7 @@ export async function identify(transport: Transport, server: string): Promise<Si
     CLUSTER_SUFFIX.test(server) && cluster && /^[a-z0-9-]{1,63}$/.test(cluster) ? cluster : undefined;
   const ending = logicalCluster !== undefined && marker.metadata.deletionTimestamp !== undefined;
   // Its LogicalCluster is all that an inactive workspace still serves.
-  if (marker.metadata.annotations?.['core.kcp.io/inactive'] === 'true' && !ending)
-    throw new KubeError('Unreachable', 'the logical cluster is marked inactive');
+  if (logicalCluster && !ending) await send('/api');
   return { server, id: logicalCluster ?? marker.metadata.uid, logicalCluster, ending };
 }
 
