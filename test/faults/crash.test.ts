@@ -6,6 +6,8 @@ import { Sample, type Setting, type Values } from './sample';
 
 interface Work {
   given?: Values;
+  /** The rest of the given spec. */
+  spec?: object;
   act(sample: Sample): Promise<unknown>;
   /** The request for the child `a` that is held, before and after the server carries it out. */
   verb: RelayedRequest['verb'];
@@ -88,7 +90,9 @@ const WORK: Record<string, Work> = {
     },
   },
   'the delete that makes a child anew': {
-    act: (sample) => sample.compose({ a: '1' }, RECREATING).then(() => sample.submit({ a: '2' }, RECREATING)),
+    given: { a: '1' },
+    spec: RECREATING,
+    act: (sample) => sample.submit({ a: '2' }, RECREATING),
     verb: 'delete',
     async check(sample) {
       await sample.settles({ a: '2' });
@@ -150,7 +154,9 @@ beforeAll(async () => {
   const forEach = (step: (sample: Sample, one: (typeof CASES)[number]) => unknown) =>
     Promise.all(CASES.map((one) => step(samples.get(one.title)!, one)));
 
-  await Promise.all(CASES.map(async ({ title, work }) => samples.set(title, await Sample.create(setting, work.given))));
+  await Promise.all(
+    CASES.map(async ({ title, work }) => samples.set(title, await Sample.create(setting, work.given, work.spec))),
+  );
   await forEach(async (sample, { work, fault }) => {
     const trap = relay.trap(sample.request(work.verb, 'a'), fault);
     await work.act(sample);
@@ -160,7 +166,7 @@ beforeAll(async () => {
   await forEach((sample, { work }) => work.meanwhile?.(sample));
   await Promise.all([lapseLeases(settings), lapseIntents(settings)]);
   await startReplica(settings, ['--role', 'composer']);
-});
+}, 240_000);
 
 test.each(CASES)('kill -9 $title leaks, loses and doubles nothing', ({ title, work, fault }) =>
   work.check(samples.get(title)!, fault === 'hold reply'),

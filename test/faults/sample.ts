@@ -28,9 +28,9 @@ export class Sample {
   }
 
   /** With `values`, they are applied and watched by the time this returns. */
-  static async create(setting: Setting, values?: Values): Promise<Sample> {
+  static async create(setting: Setting, values?: Values, more?: object): Promise<Sample> {
     const sample = new Sample(setting, await setting.cluster.namespace('sample'));
-    if (values) await sample.compose(values);
+    if (values) await sample.compose(values, more);
     return sample;
   }
 
