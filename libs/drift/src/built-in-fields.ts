@@ -20,7 +20,7 @@ const POD_SPECS = [fields('spec', 'template', 'spec'), fields('spec', 'jobTempla
 export function withLostAllocations(body: KubeObject, baseline: KubeObject, live: KubeObject): KubeObject {
   if (body.kind !== 'Service' || body.apiVersion !== 'v1') return body;
   const portsOf = (object: KubeObject): JsonObject[] => (valueAt(object, PORTS) ?? []) as JsonObject[];
-  const spelled = portsOf(body).reduce((rest, { name }, index) => {
+  const spelled = portsOf(body).reduce<KubeObject>((rest, { name }, index) => {
     // A port has a name unless it is the only one, and the server passes a node port on by that name.
     const nodePortIn = (object: KubeObject): unknown => portsOf(object).find((one) => one.name === name)?.nodePort;
     const lost = (nodePortIn(body) ?? nodePortIn(live)) ? undefined : nodePortIn(baseline);
