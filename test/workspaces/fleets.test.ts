@@ -182,7 +182,7 @@ test.concurrent('the example rolls out', async () => {
   await maps.shows('logging', { data: { level: 'warn' } });
 });
 
-test.concurrent('its Secrets are masked, and it is sealed anew by rekey', async () => {
+test('its Secrets are masked, and it is sealed anew by rekey', async () => {
   const old = await startReplica(await freshSettings(), ['--role', 'api']);
   const F = '/v1/tenants/acme/fleets/base';
   await old.api.ok('PUT', '/v1/tenants/acme', {});

@@ -125,7 +125,8 @@ export class Kcp {
     for (const resource of ['clusterrolebindings', 'clusterroles']) {
       await this.in(path).request('DELETE', `${RBAC}/${resource}/${USERS.limited.name}`);
     }
-    await this.untilLimitedUserGets(path, 403);
+    // The real program lets every user into root, to read its discovery.
+    if (path !== 'root' || this.standIn) await this.untilLimitedUserGets(path, 403);
   }
 
   private untilLimitedUserGets(path: string, status: number): Promise<void> {
