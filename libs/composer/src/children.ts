@@ -48,6 +48,11 @@ export class Children implements ChildListener {
     for (const set of [...Object.values(this.sets), this.dirty, this.unsaved]) set.delete(child);
   }
 
+  /** Nothing is to be rendered, applied or pruned. */
+  get hasOnlyEdits(): boolean {
+    return !this.keepsObjects && !this.sets.pending.size && !this.sets.leaving.size;
+  }
+
   has(child: Child): boolean {
     return this.all.get(child.key) === child;
   }

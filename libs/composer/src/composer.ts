@@ -57,7 +57,11 @@ export class Composer implements Home {
     await Promise.race([queues.clear(this.site.id), sleep(LOST_AFTER_MS, undefined, { ref: false })]);
     const ids = await compositionIdsIn(db, this.site.id);
     if (this.stopped) return;
-    this.consumer = queues.consume(this.site.id, concurrency, (id) => this.serve(this.runnerOf(id)));
+    this.consumer = queues.consume(this.site.id, concurrency, (id) => {
+      const runner = this.runnerOf(id);
+      runner.called();
+      return this.serve(runner);
+    });
     for (const id of ids) this.runnerOf(id).trigger();
     if (this.site.discover && !this.site.gone) this.explorer = new Explorer(this);
   }
@@ -107,6 +111,12 @@ export class Composer implements Home {
     const { queues } = this.settings;
     if (queues.available) queues.enqueue(this.site.id, runner.id);
     else void this.serve(runner);
+  }
+
+  /** Work that arises in this process would only come back to it, so it skips the queue while a slot is free. */
+  hasten(runner: Runner): void {
+    if (this.slots.activeCount + this.slots.pendingCount < this.slots.concurrency) void this.serve(runner);
+    else this.enqueue(runner);
   }
 
   passed({ composition }: Runner): void {

@@ -1,7 +1,7 @@
 // When one composition's passes run. One runs at a time, and a trigger that comes during it is never dropped.
 import { backoffMs } from '@plumbline/kube';
 import { messageOf } from '@plumbline/model';
-import { isUnavailable, readHeader } from '@plumbline/store';
+import { isUnavailable, readHeader, type CompositionHeader } from '@plumbline/store';
 import { Composition, type Next } from './composition';
 import type { Home } from './home';
 import { Superseded } from './ledger';
@@ -17,19 +17,25 @@ export class Runner {
   running?: Promise<void>;
   private timer?: NodeJS.Timeout;
   private failures = 0;
+  /** Something other than a watch has asked for the next pass, so the API may have changed the composition. */
+  private isHeaderStale = true;
   private stopped = false;
 
   constructor(
     private readonly home: Home,
     readonly id: string,
-    private readonly scheduler: Record<'enqueue' | 'passed' | 'gone', (runner: Runner) => void>,
+    private readonly scheduler: Record<'enqueue' | 'hasten' | 'passed' | 'gone', (runner: Runner) => void>,
   ) {}
 
   readonly trigger = (): void => {
-    if (this.wantedSince !== undefined || this.stopped) return;
-    this.wantedSince = Date.now();
-    if (!this.running) this.scheduler.enqueue(this);
+    this.isHeaderStale = true;
+    if (this.want()) this.scheduler.enqueue(this);
   };
+
+  /** The queue has brought a job. */
+  called(): void {
+    this.isHeaderStale = true;
+  }
 
   /** For the sweep, which must not cut a back-off short. */
   remind(): void {
@@ -45,13 +51,36 @@ export class Runner {
     this.running = this.attempt(queuedAt);
     await this.running;
     this.running = undefined;
-    if (this.wantedSince !== undefined && !this.stopped) this.scheduler.enqueue(this);
+    if (this.wantedSince !== undefined && !this.stopped)
+      this.scheduler[this.isHeaderStale ? 'enqueue' : 'hasten'](this);
   }
 
   stop(): void {
     this.stopped = true;
     clearTimeout(this.timer);
     this.composition?.dispose();
+  }
+
+  /** A watch has shown something. */
+  private readonly wake = (): void => {
+    if (this.want()) this.scheduler.hasten(this);
+  };
+
+  /** True where no pass is running or wanted already. */
+  private want(): boolean {
+    if (this.wantedSince !== undefined || this.stopped) return false;
+    this.wantedSince = Date.now();
+    return !this.running;
+  }
+
+  /** A revert need not ask again: its commit is refused if a pause or a revision has come meanwhile. */
+  private async header(): Promise<CompositionHeader | undefined> {
+    const { settings, site, targets } = this.home;
+    const known = this.composition?.header;
+    const hasOnlyEdits = this.composition?.children.hasOnlyEdits;
+    if (known && hasOnlyEdits && !this.isHeaderStale) return { ...known, served: known.wanted };
+    this.isHeaderStale = false;
+    return readHeader(settings.db, site.id, this.id, [...targets.all.keys()]);
   }
 
   private async attempt(queuedAt: number): Promise<void> {
@@ -63,16 +92,16 @@ export class Runner {
     this.scheduler.passed(this);
     if (this.stopped) this.composition?.dispose();
     else if (next === 'gone') this.scheduler.gone(this);
-    else if (next <= Date.now()) this.trigger();
+    else if (next <= Date.now()) this.want();
     else this.timer = setTimeout(this.trigger, next - Date.now() + 1);
   }
 
   private async pass(queuedAt: number): Promise<Next> {
-    const { settings, site, targets } = this.home;
+    const { site } = this.home;
     if (!this.home.holdsLease()) throw new Superseded();
-    const header = await readHeader(settings.db, site.id, this.id, [...targets.all.keys()]);
+    const header = await this.header();
     if (!header) return 'gone';
-    const composition = (this.composition ??= new Composition(this.home, this.trigger));
+    const composition = (this.composition ??= new Composition(this.home, this.wake));
     const isAskedFor = header.wanted > header.served;
     const attributes = { tenant: site.tenant, workspace: site.name, composition: header.name };
     const next = await continueTrace(isAskedFor ? (header.trace ?? undefined) : undefined, queuedAt, () =>
