@@ -6,7 +6,7 @@ import type { Json } from '@plumbline/model';
 /** The most that runs without a pause: a compilation, an expression or a check of values. */
 export const STEPS_AT_ONCE = 300_000;
 export const MAX_TEXT_LENGTH = 1024 * 1024;
-export const MAX_VALUE_DEPTH = 100;
+const MAX_VALUE_DEPTH = 100;
 
 const CHARACTERS_PER_STEP = 16;
 const STEPS_BETWEEN_PAUSES = 30_000;

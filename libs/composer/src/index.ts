@@ -1,3 +1,3 @@
-export { ComposerHost } from './host';
+export { ComposerHost } from './replica/host';
 export type { ComposerSettings } from './settings';
-export type { WorkspaceSnapshot } from './snapshot';
+export type { WorkspaceSnapshot } from './workspace/snapshot';

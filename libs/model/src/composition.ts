@@ -5,7 +5,7 @@ import { jsonObjectSchema, type JsonObject } from './json';
 import type { KubeObject, ObjectRef } from './kube-object';
 import { globSchema, nameSchema, pathSchema, textSchema } from './text';
 
-export const targetSchema = z.strictObject({
+const targetSchema = z.strictObject({
   apiVersion: textSchema(320).optional(),
   kind: textSchema(63).optional(),
   namespace: textSchema(63).optional(),
@@ -23,7 +23,7 @@ export function matchesTarget(target: Target | undefined, ref: ObjectRef & { id?
 }
 
 /** The key fields of lists that no schema marks, by the list's path. */
-export const listKeysSchema = z
+const listKeysSchema = z
   .record(pathSchema, z.array(textSchema(100).min(1)).min(1).max(8))
   .refine((keys) => Object.keys(keys).length <= 100, 'at most 100 lists');
 export type ListKeys = z.infer<typeof listKeysSchema>;
@@ -39,7 +39,7 @@ export const overrideSchema = z.strictObject({
 });
 export type Override = z.infer<typeof overrideSchema>;
 
-export const allowRuleSchema = z
+const allowRuleSchema = z
   .strictObject({
     target: targetSchema.optional(),
     managers: z.array(globSchema).min(1).max(50).optional(),

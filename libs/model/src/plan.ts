@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { changeSchema } from './drift-record';
 import { childRefSchema } from './kube-object';
 
-export const planItemSchema = z.object({
+const planItemSchema = z.object({
   child: childRefSchema,
   action: z.enum([
     'create',

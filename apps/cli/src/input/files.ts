@@ -59,7 +59,7 @@ async function joined(paths: string[]): Promise<Body> {
   };
 }
 
-export async function readBody(paths: string[]): Promise<Body> {
+async function readBody(paths: string[]): Promise<Body> {
   const [first = STDIN, ...others] = paths.flatMap(expanded);
   if (others.length > 0) return joined([first, ...others]);
   return { bytes: await readBytes(first), locate: (message) => message.replace(PLACE, `${shown(first)}, $&`) };

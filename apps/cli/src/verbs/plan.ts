@@ -42,7 +42,7 @@ function linesOf({ child, action, restartsPods, message, changes }: PlanItem, ho
   ];
 }
 
-export function planText({ items }: Plan, home?: string): string {
+function planText({ items }: Plan, home?: string): string {
   const tallies = Object.entries(ACTIONS).flatMap(([action, { tally }]) => {
     const count = items.filter((item) => item.action === action).length;
     return count > 0 ? [`${count} ${tally}`] : [];

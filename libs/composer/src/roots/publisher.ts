@@ -4,8 +4,8 @@ import { canonicalJson, groupOf, settleConditions, storableText, type KubeObject
 import { readPublication, removePublication, writePublicationStatus } from '@plumbline/store';
 import type { Publication, PublicationHeader } from '@plumbline/store';
 import { Chore } from '../chore';
-import type { Home } from '../home';
-import { Mirror } from '../mirror';
+import type { Home } from '../workspace/home';
+import { Mirror } from '../workspace/mirror';
 import { installCrd, isOurs, not, type Verdict } from './crd';
 import type { Publishing } from './publishing';
 import { Roots } from './roots';

@@ -1,5 +1,5 @@
 import type { CompositionHeader, PublicationHeader } from '@plumbline/store';
-import type { Home } from '../home';
+import type { Home } from '../workspace/home';
 import { Publisher } from './publisher';
 
 /** A publisher for each publication of one workspace. A new generation gets a new one. */

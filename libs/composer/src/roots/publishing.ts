@@ -1,8 +1,8 @@
 // What the work on one generation of a publication shares, and the one way in which it writes to the workspace.
 import { KubeError, REQUEST_TIMEOUT_MS, type WriteOptions } from '@plumbline/kube';
 import { returnPermit, takePermit, type Publication } from '@plumbline/store';
-import type { Home } from '../home';
-import { START_WINDOW_MS } from '../record-decision';
+import type { Home } from '../workspace/home';
+import { START_WINDOW_MS } from '../pass/record-decision';
 
 export interface Publishing {
   home: Home;

@@ -4,7 +4,7 @@ import { failedWith, type KubeError } from '@plumbline/kube';
 import { compositionNameOf, refOf } from '@plumbline/model';
 import { rootCompositionNames } from '@plumbline/store';
 import { Chore } from '../chore';
-import { Mirror } from '../mirror';
+import { Mirror } from '../workspace/mirror';
 import type { Publishing } from './publishing';
 import { isHeld, Root } from './root';
 

@@ -3,7 +3,7 @@ import { pathIn, workspaceUrl } from '@plumbline/kube';
 import { fields, labelsSchema, nameSchema, storableText, valueAt } from '@plumbline/model';
 import type { ConditionDraft, KubeObject, Labels } from '@plumbline/model';
 import { followDiscovered, MAX_DISCOVERED, type Followed, type Listed, type WorkspaceSite } from '@plumbline/store';
-import { Chore } from './chore';
+import { Chore } from '../chore';
 import type { Home } from './home';
 import { Mirror } from './mirror';
 

@@ -34,6 +34,9 @@ interface FeedOwner {
 
 const nameOf = ({ namespace, name }: { namespace?: string; name: string }): string => `${namespace ?? ''}/${name}`;
 
+const keyOf = ({ apiVersion, kind, namespace = '', labelSelector }: Selection): string =>
+  `${apiVersion} ${kind} ${namespace} ${labelSelector !== undefined}`;
+
 export class Feed {
   /** The newest list: when it began, and its version. Undefined before the first, and while the watch is down. */
   listed?: { at: number; version: string };
@@ -143,7 +146,7 @@ export class Feeds implements FeedOwner {
 
   idle(feed: Feed): void {
     feed.watch.stop();
-    const key = JSON.stringify(feed.selection);
+    const key = keyOf(feed.selection);
     if (this.feeds.get(key) === feed) this.feeds.delete(key);
   }
 
@@ -156,7 +159,7 @@ export class Feeds implements FeedOwner {
   }
 
   private feedOf(selection: Selection): Feed {
-    const key = JSON.stringify(selection);
+    const key = keyOf(selection);
     if (!this.feeds.has(key)) this.feeds.set(key, new Feed(selection, this));
     return this.feeds.get(key)!;
   }

@@ -3,9 +3,9 @@ import { randomUUID } from 'node:crypto';
 import { summaryOf, withReverts } from '@plumbline/drift';
 import { canonicalJson, shortNameOf, type Change, type DriftState } from '@plumbline/model';
 import type { RecordState } from '@plumbline/store';
-import type { Child } from './child';
+import type { Child } from '../composition/child';
 import { specPhrase, type Pass } from './pass';
-import { observe } from './telemetry';
+import { observe } from '../telemetry';
 
 function write({ home, ledger }: Pass, child: Child, record: RecordState, type: string, counts = true): void {
   const { state, changes, message, uid } = record;

@@ -8,7 +8,7 @@ import type { Pass } from './pass';
 import { planBatch, type Step } from './plan-batch';
 import { keepRetry, recordDecision, START_WINDOW_MS, writeOf, type Write } from './record-decision';
 import { recordOutcome } from './record-outcome';
-import { inSpan } from './telemetry';
+import { inSpan } from '../telemetry';
 
 function storeIfChanged({ children, ledger }: Pass, { child, before }: Step): void {
   if (children.has(child) && (!child.isStored || JSON.stringify(child.stored) !== before)) ledger.store(child);
@@ -20,6 +20,7 @@ async function write({ home, situation }: Pass, { child }: Step, action: Write, 
   const guard = (): void => {
     if (performance.now() > startBy || !home.holdsLease()) throw new Deferred();
   };
+  if (child.stored.record) home.events.postpone();
   // Watched from before the write, so that nothing after it is missed; but not while its kind is still to come.
   if (!child.feed && (await connection.discovery.find(ref.apiVersion, ref.kind).catch(() => undefined))) child.watch();
   const writing = {

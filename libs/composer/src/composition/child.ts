@@ -3,8 +3,8 @@ import { isNewer } from '@plumbline/kube';
 import { jsonEqual, type ChildRef, type Failure, type KubeObject } from '@plumbline/model';
 import { ABSENT, childKey, type Desired } from '@plumbline/planner';
 import type { StoredChild } from '@plumbline/store';
-import type { Feed, Sighting, Subscriber } from './feeds';
-import type { Target } from './target';
+import type { Feed, Sighting, Subscriber } from '../workspace/feeds';
+import type { Target } from '../workspace/target';
 
 export interface ChildListener {
   /** Its blueprint reads its live fields. */

@@ -4,7 +4,7 @@ import { jsonEqual, messageOf } from '@plumbline/model';
 import type { Place } from '@plumbline/planner';
 import { pinIdentity, recordGone, type WorkspaceSite } from '@plumbline/store';
 import { Feeds } from './feeds';
-import type { ComposerSettings } from './settings';
+import type { ComposerSettings } from '../settings';
 
 const HEALTHY_PROBE_MS = 20_000;
 const MAX_RETRY_MS = 10_000;

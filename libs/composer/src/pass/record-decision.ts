@@ -5,7 +5,7 @@ import { shortNameOf, WORKSPACE_LABEL, type Failure, type Intent, type KubeObjec
 import { ABSENT, failureOf, isCustomKind, publicChanges, RECHECK_MS, unreadinessOf } from '@plumbline/planner';
 import { asksToRecreate, explainsAbsence } from '@plumbline/planner';
 import type { Action, Decision, Subject } from '@plumbline/planner';
-import type { Child } from './child';
+import type { Child } from '../composition/child';
 import { enterState, recordDrift, resolveDrift } from './drift-records';
 import type { Pass } from './pass';
 import type { Step } from './plan-batch';
@@ -54,12 +54,16 @@ export function failureFor(
   });
 }
 
-/** Takes in a state of the child that was read or written. Returns its digest. */
-export function recordSighting({ home, children }: Pass, child: Child, live: KubeObject | undefined): string {
+/** Takes in a state of the child that was read or written. */
+export function recordSighting(
+  { home, children }: Pass,
+  child: Child,
+  live: KubeObject | undefined,
+  digest = live ? guardDigest(live, home.salt) : ABSENT,
+): void {
   const { status } = child.stored;
-  const digest = live ? guardDigest(live, home.salt) : ABSENT;
   child.saw(live, digest);
-  if (!child.isGuarded) return digest;
+  if (!child.isGuarded) return;
   const hasExpired = status.expires && (!live || live.metadata.deletionTimestamp);
   status.unready =
     live && !hasExpired
@@ -71,7 +75,6 @@ export function recordSighting({ home, children }: Pass, child: Child, live: Kub
   const isOutOfSight = !status.observed && !hasExpired && live?.metadata.labels?.[WORKSPACE_LABEL] !== home.site.id;
   if (isOutOfSight) setDue(child, Date.now() + RECHECK_MS);
   children.objectsChanged ||= children.keepsObjects;
-  return digest;
 }
 
 export function forget(pass: Pass, child: Child, type?: 'child.pruned' | 'child.released'): void {

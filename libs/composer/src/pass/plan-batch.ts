@@ -4,7 +4,7 @@ import { KubeError } from '@plumbline/kube';
 import { decide, type Decision, type StoredBaseline, type Subject } from '@plumbline/planner';
 import { readBaselines } from '@plumbline/store';
 import { isPaused, type Assignment } from './batch';
-import type { Child } from './child';
+import type { Child } from '../composition/child';
 import type { Pass } from './pass';
 
 export interface Step {

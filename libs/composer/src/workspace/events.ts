@@ -53,8 +53,13 @@ export class EventOutbox {
 
   add(event: RevertEvent): void {
     if (this.waiting.size < MAX_WAITING) this.waiting.set(event.child.uid, event);
-    this.lastRevertAt = Date.now();
+    this.postpone();
     this.timer ??= setTimeout(() => void this.flush(), QUIET_MS);
+  }
+
+  /** A revert is under way. */
+  postpone(): void {
+    this.lastRevertAt = Date.now();
   }
 
   stop(): void {

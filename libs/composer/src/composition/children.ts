@@ -1,7 +1,7 @@
 // A composition's children, sorted into the sets that a pass and the conditions read, so that neither scans them all.
 import type { StoredChild } from '@plumbline/store';
 import { Child, type ChildListener } from './child';
-import type { Target } from './target';
+import type { Target } from '../workspace/target';
 
 const SETS = {
   pending: ({ desired, stored }: Child) => desired && !stored.status.observed,

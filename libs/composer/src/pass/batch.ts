@@ -1,7 +1,7 @@
 // Chooses the children of one pass: drift first, then what is to be applied, then what is to leave.
 import { removalWave, type Subject } from '@plumbline/planner';
 import { applyStageOf } from '@plumbline/render';
-import type { Child } from './child';
+import type { Child } from '../composition/child';
 import type { Pass } from './pass';
 
 const BATCH_SIZE = 128;

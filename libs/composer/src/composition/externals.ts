@@ -2,7 +2,7 @@
 import { Watch, type Selection } from '@plumbline/kube';
 import type { KubeObject } from '@plumbline/model';
 import { listExternals } from '@plumbline/planner';
-import type { Target } from './target';
+import type { Target } from '../workspace/target';
 
 interface Entry {
   watch: Watch;

@@ -1,6 +1,6 @@
 import type { Lease, WorkspaceSite } from '@plumbline/store';
 import type { EventOutbox } from './events';
-import type { ComposerSettings } from './settings';
+import type { ComposerSettings } from '../settings';
 import type { Tally } from './tally';
 import type { Targets } from './targets';
 

@@ -2,7 +2,7 @@
 import { joinParts, summaryOf } from '@plumbline/drift';
 import { shortNameOf, storableText, type Condition, type ConditionDraft, type Failure } from '@plumbline/model';
 import type { Child } from './child';
-import { specPhrase, type Pass } from './pass';
+import { specPhrase, type Pass } from '../pass/pass';
 
 type Verdict = Pick<ConditionDraft, 'status' | 'reason' | 'message'>;
 type Reading = Pick<Pass, 'home' | 'header' | 'children' | 'goal'>;

@@ -15,7 +15,7 @@ import {
 import { ABSENT, changesOfApply, refusal, terminating, type StoredBaseline } from '@plumbline/planner';
 import { applyStageOf } from '@plumbline/render';
 import type { Outcome } from './carry-out';
-import type { Child } from './child';
+import type { Child } from '../composition/child';
 import { enterState, recordRevert } from './drift-records';
 import type { Pass } from './pass';
 import type { Step } from './plan-batch';
@@ -94,7 +94,7 @@ function recordApplied(pass: Pass, step: Step, write: Applying, outcome: Applied
   if (pass.children.keepsObjects) child.current = { ...baseline.object, status: response.status };
   child.dueAt = undefined;
   child.watch();
-  recordSighting(pass, child, response);
+  recordSighting(pass, child, response, standing.length ? undefined : digest);
   noteApply(pass, step, write, response);
 
   recordRevert(pass, child, new Set(standing.map(({ path }) => printPath(path))));

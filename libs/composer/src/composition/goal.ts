@@ -9,8 +9,8 @@ import { readRevision, recordTargets, reserveChildren, type CompositionHeader } 
 import type { Child } from './child';
 import type { Children } from './children';
 import type { Externals } from './externals';
-import type { Home } from './home';
-import type { Authorship } from './ledger';
+import type { Home } from '../workspace/home';
+import type { Authorship } from '../pass/ledger';
 
 const LIMIT_RECHECK_MS = 10_000;
 

@@ -1,5 +1,5 @@
 // What the metrics show of one workspace.
-import type { Composition } from './composition';
+import type { Composition } from '../composition/composition';
 import type { Home } from './home';
 import type { DriftCount } from './tally';
 

@@ -2,8 +2,8 @@
 import { storableText, type CompositionStatus, type HistoryDraft } from '@plumbline/model';
 import type { StoredBaseline } from '@plumbline/planner';
 import { commitPass, type CompositionHeader, type PassChanges, type RecordState } from '@plumbline/store';
-import type { Child } from './child';
-import type { Home } from './home';
+import type { Child } from '../composition/child';
+import type { Home } from '../workspace/home';
 
 /** Postgres has refused a commit: the lease is lost, or a pause or a revision came first. */
 export class Superseded extends Error {}

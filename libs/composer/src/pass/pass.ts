@@ -1,9 +1,9 @@
 // What the steps of one pass share.
 import type { Situation } from '@plumbline/planner';
 import type { CompositionHeader } from '@plumbline/store';
-import type { Children } from './children';
-import type { Goal } from './goal';
-import type { Home } from './home';
+import type { Children } from '../composition/children';
+import type { Goal } from '../composition/goal';
+import type { Home } from '../workspace/home';
 import type { Ledger } from './ledger';
 
 export interface Pass {

@@ -17,11 +17,11 @@ import {
   type HeldLease,
   type PublicationHeader,
 } from '@plumbline/store';
-import { Composer } from './composer';
-import { Fleets } from './fleets/fleets';
+import { Composer } from '../workspace/composer';
+import { Fleets } from '../fleets/fleets';
 import { Membership } from './membership';
-import type { ComposerSettings } from './settings';
-import type { WorkspaceSnapshot } from './snapshot';
+import type { ComposerSettings } from '../settings';
+import type { WorkspaceSnapshot } from '../workspace/snapshot';
 
 const TICK_MS = 500;
 const STARTS_AT_ONCE = 8;

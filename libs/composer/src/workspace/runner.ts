@@ -2,10 +2,10 @@
 import { backoffMs } from '@plumbline/kube';
 import { messageOf } from '@plumbline/model';
 import { isUnavailable, readHeader, type CompositionHeader } from '@plumbline/store';
-import { Composition, type Next } from './composition';
+import { Composition, type Next } from '../composition/composition';
 import type { Home } from './home';
-import { Superseded } from './ledger';
-import { continueTrace, inSpan, observe } from './telemetry';
+import { Superseded } from '../pass/ledger';
+import { continueTrace, inSpan, observe } from '../telemetry';
 
 const MAX_BACKOFF_MS = 30_000;
 const MAX_OUTAGE_BACKOFF_MS = 2000;

@@ -1,7 +1,7 @@
 // The end of a pass: its conditions, and the history of their changes.
 import { canonicalJson, settleConditions, type CompositionStatus, type Condition } from '@plumbline/model';
 import { blindnessOf, conditionsOf } from './conditions';
-import type { Pass } from './pass';
+import type { Pass } from '../pass/pass';
 
 /** Reverts leave the condition once their window has passed or a revision has come. Returns when the next one does. */
 export function expireReverts({ children, header, home }: Pass): number | undefined {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findSite, readSite, type WorkspaceSite } from '@plumbline/store';
-import type { ComposerSettings } from './settings';
+import type { ComposerSettings } from '../settings';
 import { Target } from './target';
 
 /** Most workspaces answer within this. For the others, a render says that they are unreachable and is done again. */

@@ -2,15 +2,15 @@
 import { mapPaced, type CompositionStatus } from '@plumbline/model';
 import type { CompositionScope, Situation } from '@plumbline/planner';
 import { beginLoad, readInventory, removeComposition, type CompositionHeader } from '@plumbline/store';
-import { selectBatch } from './batch';
+import { selectBatch } from '../pass/batch';
 import { Children } from './children';
 import { conclude, expireReverts } from './conclude';
 import { Externals } from './externals';
 import { Goal } from './goal';
-import type { Home } from './home';
-import { Ledger, Superseded } from './ledger';
-import type { Pass } from './pass';
-import { reconcileBatch } from './reconcile';
+import type { Home } from '../workspace/home';
+import { Ledger, Superseded } from '../pass/ledger';
+import type { Pass } from '../pass/pass';
+import { reconcileBatch } from '../pass/reconcile';
 
 /** The slow re-apply, which catches an admission webhook that has changed its answer. */
 const REFRESH_MS = 6 * 3_600_000;

@@ -1,0 +1,45 @@
+import { randomBytes } from 'node:crypto';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { eventually, freshSettings, plumbline, program, run, sharedCluster, startReplica } from '../support';
+import { RELEASES, type Fixture } from './fixture';
+
+const WORKSPACE = '/v1/tenants/acme/workspaces/prod';
+
+test.each(readdirSync(RELEASES))('the database of release %s opens whole', async (release) => {
+  const fixture: Fixture = JSON.parse(readFileSync(join(RELEASES, release, 'fixture.json'), 'utf8'));
+  const newKey = `new:${randomBytes(32).toString('base64')}`;
+  const settings = await freshSettings({ PLUMBLINE_ENCRYPTION_KEYS: `${newKey},${fixture.encryptionKeys}` });
+  const psql = async (...args: string[]) =>
+    expect(
+      await run(await program('psql'), ['-v', 'ON_ERROR_STOP=1', ...args, settings.PLUMBLINE_DATABASE_URL!]),
+    ).toMatchObject({ code: 0 });
+  await psql('-f', join(RELEASES, release, 'database.sql'));
+
+  const reader = await startReplica(settings, ['--role', 'api']);
+  const api = reader.api.withToken(fixture.token);
+  for (const [route, reply] of Object.entries(fixture.replies)) {
+    expect({ route, reply: await api.ok('GET', route) }).toMatchObject({ route, reply });
+  }
+  await reader.stop();
+
+  // Every sealed value opens, since none needs the old key afterwards.
+  expect(await plumbline('rekey', { env: settings })).toMatchObject({ code: 0 });
+
+  // In a cluster that has none of the children, their baselines alone bring them back.
+  await psql('-c', `UPDATE workspaces SET identity = NULL`);
+  const cluster = await sharedCluster();
+  const rules = [{ apiGroups: [''], resources: ['configmaps', 'secrets'], verbs: ['*'] }];
+  const account = await cluster.account({ namespaces: { default: rules } });
+  const replica = await startReplica({ ...settings, PLUMBLINE_ENCRYPTION_KEYS: newKey });
+  await replica.api.ok('PUT', WORKSPACE, { kubeconfig: account.kubeconfig() });
+  const dataOf = async (object: string) => (await cluster.get(`/api/v1/namespaces/default/${object}`))?.data;
+  await eventually(async () => {
+    expect([await dataOf('configmaps/paint'), await dataOf('secrets/recipe')]).toEqual([
+      { colour: 'green', coats: '2' },
+      { pigment: btoa('ochre') },
+    ]);
+  });
+  await replica.stop();
+  await cluster.kubectl('delete --ignore-not-found configmap/paint configmap/tin secret/recipe');
+});
