@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { configMap, definition } from '../test/samples';
-import { compileBlueprint } from '.';
+import { checkValues, compileBlueprint } from '.';
 
 const withField = (a: unknown, types?: object) => definition([], { spec: { a }, types });
 const withData = (data: unknown, more?: object) =>
@@ -13,6 +13,11 @@ test('a blueprint is named after its schema', () => {
     plural: 'networkpolicies',
     namespaced: false,
   });
+});
+
+test('a last marker may be a sentence without quotes', () => {
+  const blueprint = compileBlueprint(withField('string | minLength=1 default=a role for the shop'));
+  expect(checkValues(blueprint, {})).toEqual({ a: 'a role for the shop' });
 });
 
 const bomb = Object.fromEntries(
@@ -28,7 +33,8 @@ test.each([
   [withField('int'), '.spec.schema.spec.a: unknown type "int"'],
   [withField(['string']), '.spec.schema.spec.a: must be a mapping'],
   [withField('string | colour=red'), 'unknown marker colour'],
-  [withField('string | default=two words'), '"words" is not a marker'],
+  [withField('string | default=two words required=true'), '"words" is not a marker'],
+  [withField('string | default=one required'), '"required" is not a marker'],
   [withField('string | default="open'), 'unclosed quote'],
   [withField('integer | default=0 minimum=1'), '.spec.schema.spec.a: the default must be at least 1'],
   [withField('[]integer | default=["x"]'), 'the default at [0] must be an integer'],

@@ -106,6 +106,8 @@ export const compositionStatusSchema = z.object({
   observedGeneration: z.number().int(),
   conditions: z.array(conditionSchema),
   outputs: jsonObjectSchema.optional().describe("The status fields of the composition's blueprint"),
-  coverageLost: z.boolean().optional().describe('A watch or a workspace is down, and edits go unseen until it is back'),
 });
-export type CompositionStatus = z.infer<typeof compositionStatusSchema>;
+export type CompositionStatus = z.infer<typeof compositionStatusSchema> & {
+  /** The history holds a `coverage.lost` that no `coverage.restored` has followed. Not shown. */
+  coverageLost?: boolean;
+};

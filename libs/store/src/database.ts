@@ -39,7 +39,12 @@ export class Database implements Sql {
         return client.query(SESSION_SETTINGS);
       },
     });
-    this.pool.on('error', (error) => log.warn({ error: messageOf(error) }, 'an idle Postgres connection was lost'));
+    let quietUntil = 0;
+    this.pool.on('error', (error) => {
+      // A restart of Postgres ends them all at once.
+      if (Date.now() > quietUntil) log.warn({ error: messageOf(error) }, 'an idle Postgres connection was lost');
+      quietUntil = Date.now() + 1000;
+    });
     this.reserve = new pg.Pool({ ...this.pool.options, max: 1 }).on('error', () => {});
     this.prisma = new PrismaClient({ adapter: new PrismaPg(this.pool) });
   }

@@ -23,6 +23,15 @@ function wordsOf(text: string): string[] {
   return words.filter(Boolean);
 }
 
+/** People leave the quotes off a last marker that is a sentence. One that could hide another marker is not guessed at. */
+function withSentences(words: string[]): string[] {
+  const last = words.findLastIndex((word) => word.includes('='));
+  const sentence = words.slice(Math.max(last, 0)).join(' ');
+  const isPlain =
+    /^(default|description)=[^"'|[{]*$/.test(sentence) && !/ (required|immutable|uniqueItems)$/.test(sentence);
+  return isPlain ? [...words.slice(0, last), sentence] : words;
+}
+
 function unquoted(text: string): string {
   return /^".*"$/s.test(text) ? text.slice(1, -1).replace(/\\(["\\])/g, '$1') : text;
 }
@@ -123,7 +132,7 @@ function checkListType({ listType, listMapKeys, items }: Schema): void {
 
 export function withMarkers(schema: Schema, text: string, budget: Budget): Schema {
   budget.spend(2 * text.length);
-  const marked = wordsOf(text).reduce((current, word) => {
+  const marked = withSentences(wordsOf(text)).reduce((current, word) => {
     const [, name, value] = /^([^=]+)=(.*)$/s.exec(word) ?? [];
     if (name === undefined || value === undefined)
       throw new Fault(
