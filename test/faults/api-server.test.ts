@@ -254,6 +254,19 @@ describe('faults that reach every workspace, one at a time', () => {
     expect(await sample.history()).toEqual(['child.created a', 'child.updated a']);
   });
 
+  test('an edit of a child whose create was never answered is recorded and reverted', async () => {
+    const { relay, setting } = await relayed();
+    const sample = await Sample.create(setting, { b: '1' });
+    const trap = relay.trap(sample.request('apply', 'a'), 'hold reply');
+    await sample.submit({ a: '1', b: '1' });
+    await eventually(async () => expect(await sample.live()).toEqual({ a: '1', b: '1' }));
+    await sample.edit('a');
+    await reload(relay);
+    await trap.release();
+    await sample.revertsOnce('a');
+    expect(await sample.history(/^child/)).toEqual(['child.created b', 'child.created a']);
+  });
+
   test('an API server that restarts loses no edit and invents none', async () => {
     const sample = await Sample.create(await workspaceAt(world.account.access.server), { a: '1', b: '1' });
     await cluster.servers.apiServer.stop();

@@ -11,7 +11,7 @@ import {
 } from '@plumbline/model';
 import { guardedPart, type Baseline, type Kept } from './baseline';
 import { compare, kindOfChange, type Difference } from './compare';
-import { isAboutField, replacementFinding, type Finding } from './finding';
+import { isAboutField, replacementFinding, undo, type Finding } from './finding';
 import { isOurs, Ownership } from './ownership';
 import type { Policy } from './policy';
 import { joinPositions, judge, type Court, type Judged } from './verdict';
@@ -120,6 +120,12 @@ export function assess(stored: Baseline, live: KubeObject, policy: Policy, evide
     findings: isReplaced && !evidence.unfinished ? [replacementFinding(baseline.object, live), ...findings] : findings,
     baseline: takeIn(baseline, live, tolerated, isAll, policy),
   };
+}
+
+/** For a child whose create was never answered, so that it has no baseline: all that other managers set came since. */
+export function assessUnanswered(live: KubeObject, policy: Policy): Assessment {
+  const edits = differencesOf(policy.declared, live, policy).filter(({ owner }) => owner);
+  return assess({ object: undo(live, edits), declared: policy.declared, kept: [] }, live, policy);
 }
 
 /** Findings that no manager answers for. They may be a changed CRD's new defaults, so only a dry run can tell. */

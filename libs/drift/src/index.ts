@@ -2,6 +2,7 @@ export {
   assess,
   assessDeclared,
   assessObserved,
+  assessUnanswered,
   differencesOf,
   possibleDefaults,
   type Assessment,

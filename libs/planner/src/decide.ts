@@ -1,11 +1,11 @@
 // The one place that decides what happens to a child. The composer carries the answer out; a plan shows it.
-import { baselineAtAdoption } from '@plumbline/drift';
+import { assessUnanswered, baselineAtAdoption } from '@plumbline/drift';
 import type { KubeObject } from '@plumbline/model';
 import { settleReplicas } from './autoscaling';
 import { decideObserved } from './decide-observed';
 import { decideOwned } from './decide-owned';
 import { decideRemoval, terminating, wasMadeByUs } from './decide-removal';
-import type { Action, Decision, Situation, Subject } from './decision';
+import type { Decision, Situation, Subject } from './decision';
 import { RECHECK_MS, refusal } from './failure';
 import { bearsForeignMark, ownedElsewhere } from './holders';
 import { readLive } from './read-live';
@@ -18,32 +18,26 @@ async function firstContact(
   subject: Subject,
   desired: Desired,
   live: KubeObject | undefined,
-): Promise<Action> {
+): Promise<Decision> {
   const { object, hash, origin } = desired;
-  if (!live) return { type: 'create', purpose: 'create', object, hash, origin };
-  if (live.metadata.deletionTimestamp) return terminating(live);
-
-  const isInterrupted = wasMadeByUs(situation, live);
-  const failure = isInterrupted ? undefined : await ownedElsewhere(situation, subject, live);
-  if (failure) return { type: 'refuse', failure };
-  if (!isInterrupted && !situation.adopt) {
-    return {
-      type: 'refuse',
-      failure: refusal('AlreadyExists', "it exists and is not this composition's; `adopt` takes it over", RECHECK_MS),
-    };
+  if (!live) return { action: { type: 'create', purpose: 'create', object, hash, origin } };
+  if (live.metadata.deletionTimestamp) return { live, action: terminating(live) };
+  const policy = situation.rules.policyFor(object, origin?.id);
+  const isOurs = wasMadeByUs(situation, live);
+  if (isOurs && subject.child.intent?.type === 'create') {
+    const { baseline, findings } = assessUnanswered(live, policy);
+    const goal = { policy, baseline, revert: findings, spare: [] };
+    return { live, findings, action: { type: 'write', purpose: 'create', goal, live, hash, origin } };
   }
 
-  const policy = situation.rules.policyFor(object, origin?.id);
+  const exists = refusal('AlreadyExists', "it exists and is not this composition's; `adopt` takes it over", RECHECK_MS);
+  const failure = isOurs
+    ? undefined
+    : ((await ownedElsewhere(situation, subject, live)) ?? (situation.adopt ? undefined : exists));
+  if (failure) return { live, action: { type: 'refuse', failure } };
   const baseline = await settleReplicas(baselineAtAdoption(live, policy), live, desired, situation.scaleTargets);
-  const purpose = isInterrupted && subject.child.intent?.type === 'create' ? 'create' : 'adopt';
-  return {
-    type: 'write',
-    purpose,
-    goal: { policy, baseline, revert: [], spare: [], adopts: purpose === 'adopt' },
-    live,
-    hash,
-    origin,
-  };
+  const goal = { policy, baseline, revert: [], spare: [], adopts: true };
+  return { live, action: { type: 'write', purpose: 'adopt', goal, live, hash, origin } };
 }
 
 /** Reads, but never writes. Throws a KubeError where the workspace leaves the child's state in doubt. */
@@ -60,7 +54,7 @@ export async function decide(situation: Situation, subject: Subject): Promise<De
   if (!baseline) {
     if (task !== 'apply' || !desired || subject.paused) return NOTHING;
     const live = subject.presumedAbsent ? undefined : await read();
-    return { live, action: await firstContact(situation, subject, desired, live) };
+    return firstContact(situation, subject, desired, live);
   }
 
   const live = subject.event ?? (await read());
