@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { configMap, definition } from '../test/samples';
-import { checkValues, compileBlueprint } from '.';
+import { checkValues, compileBlueprint, evaluate } from '.';
 
 const withField = (a: unknown, types?: object) => definition([], { spec: { a }, types });
 const withData = (data: unknown, more?: object) =>
@@ -83,4 +83,12 @@ test('every resource comes after those it reads, in whatever order they are writ
     },
   );
   fc.assert(property, { seed: 8 });
+});
+
+test('a boolean may stand in a text', async () => {
+  const blueprint = compileBlueprint(withData({ flag: '--verbose=${schema.spec.n > 1}' }));
+  const rendered = [];
+  const world = { child: async ({ object }) => void rendered.push(object.data), external: async () => [] };
+  await evaluate(blueprint, { name: 'a', namespace: 'b', uid: 'c', values: { n: 2 } }, world);
+  expect(rendered).toEqual([{ flag: '--verbose=true' }]);
 });

@@ -42,7 +42,7 @@ function checkSlot(slot: Slot, isVisible: (variable: string) => boolean, mayOmit
     const hidden = expression.variables.find((variable) => !isVisible(variable));
     if (hidden) throw refuse(`${hidden} cannot be read here`);
     if (expression.usesOmit && !(mayOmit && slot.parts.length === 1)) throw refuse('omit() cannot be used here');
-    if (slot.parts.length > 1 && !/^(string|dyn|optional)/.test(expression.type)) {
+    if (slot.parts.length > 1 && !/^(string|bool|dyn|optional)/.test(expression.type)) {
       throw refuse(`a part of a text must be a string, not ${expression.type}; use string()`);
     }
   }

@@ -26,6 +26,7 @@ function unwrapped(result: unknown): unknown {
 
 function textOf(result: unknown): string {
   const value = unwrapped(result);
+  if (typeof value === 'boolean') return String(value); // Unlike a number, it has only one spelling.
   if (typeof value !== 'string') throw new Fault('a part of a text must be a string; use string()');
   return value;
 }
