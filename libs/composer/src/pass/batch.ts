@@ -5,6 +5,8 @@ import type { Child } from '../composition/child';
 import type { Pass } from './pass';
 
 const BATCH_SIZE = 128;
+/** Comparing holds the event loop, and recording the tenant's history head: a storm must leave others their turns. */
+const DIRTY_BATCH_SIZE = 32;
 
 export interface Assignment {
   child: Child;
@@ -63,17 +65,26 @@ export function selectBatch(pass: Selecting & Pick<Pass, 'home'>, most = BATCH_S
     if (sets.pending.has(child)) return applyStageOf(child.stored.ref) <= stage ? 'apply' : undefined;
     return child.needsRefresh ? 'refresh' : undefined;
   };
-  const take = (from: Set<Child>, wants: (assignment: Assignment) => unknown): Assignment[] | undefined => {
+  const take = (
+    from: Set<Child>,
+    wants: (assignment: Assignment) => unknown,
+    size = most,
+  ): Assignment[] | undefined => {
     const batch: Assignment[] = [];
     for (const child of from) {
       const assignment = { child, task: taskOf(child) };
       if ((child.target.isReachable || needsNoWorkspace(child)) && wants(assignment)) batch.push(assignment);
-      if (batch.length === most) break;
+      if (batch.length === size) break;
     }
     return batch.length ? batch : undefined;
   };
   // A child with a timer and no failure is held: its timer or its watch brings it back.
   const isDue = ({ child, task }: Assignment): unknown =>
     task && (child.dueAt === undefined || child.stored.status.failure || needsNoWorkspace(child));
-  return take(dirty, () => true) ?? take(sets.pending, isDue) ?? take(sets.leaving, isDue) ?? [];
+  return (
+    take(dirty, () => true, Math.min(most, DIRTY_BATCH_SIZE)) ??
+    take(sets.pending, isDue) ??
+    take(sets.leaving, isDue) ??
+    []
+  );
 }
