@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { eventually, startWorld, type World } from '../support';
 import { configMap, deployment, job, service, version, widget, widgets } from './objects';
 import { brief, Scene } from './scene';
@@ -186,6 +187,18 @@ test.concurrent('a deleted child comes back, and a replaced one is compared fiel
   const live = await scene.get('configmaps/paint');
   expect([live.metadata.uid, live.data]).toEqual([metadata.uid, { colour: 'green' }]);
 });
+
+test.concurrent(
+  'a child that has grown too large to be held in memory is reverted to its newest manifest',
+  async () => {
+    const scene = await Scene.start(world, [configMap('paint')]);
+    const data = { colour: 'blue', swatch: randomBytes(100_000).toString('base64') };
+    await scene.compose([configMap('paint', data)]);
+    await scene.edit('configmaps/paint', { data: { colour: 'red' } });
+    expect(brief((await scene.record('reverted')).changes)).toEqual(['.data.colour changed kubectl-edit']);
+    expect((await scene.get('configmaps/paint')).data).toEqual(data);
+  },
+);
 
 test.concurrent('an allocated value that dropping does not bring back is written back', async () => {
   const scene = await Scene.start(world, [service({ type: 'NodePort' })]);

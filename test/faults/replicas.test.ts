@@ -119,6 +119,19 @@ test('a frozen replica is replaced, and neither its late write nor its waking un
   await frozen.stop();
 });
 
+test('a replica that gets a workspace back reverts to what another applied meanwhile', async () => {
+  const sample = await Sample.create(places[0]!, { a: '1' });
+  composer.signal('SIGSTOP');
+  await lapseLeases(settings);
+  const other = await startComposer();
+  await sample.compose({ a: '2' });
+  await other.stop();
+  composer.signal('SIGCONT');
+  await sample.edit('a');
+  await sample.revertsOnce('a');
+  expect(await sample.live()).toEqual({ a: '2' });
+});
+
 test("a killed replica's leases run out by themselves, and its create that lands late is still pruned", async () => {
   await spread([composer], [5]);
   const samples = await sampleInEach();

@@ -1,7 +1,7 @@
 // One composition in memory. After any failure it is thrown away and loaded again, so it never disagrees with Postgres.
 import { mapPaced, type CompositionStatus } from '@plumbline/model';
 import type { CompositionScope, Situation } from '@plumbline/planner';
-import { beginLoad, readInventory, removeComposition, type CompositionHeader } from '@plumbline/store';
+import { beginLoad, readInventory, removeComposition, type CompositionHeader, type Load } from '@plumbline/store';
 import { selectBatch } from '../pass/batch';
 import { Children } from './children';
 import { conclude, expireReverts } from './conclude';
@@ -9,8 +9,8 @@ import { Externals } from './externals';
 import { Goal } from './goal';
 import type { Home } from '../workspace/home';
 import { Ledger, Superseded } from '../pass/ledger';
+import { Overlap } from '../pass/overlap';
 import type { Pass } from '../pass/pass';
-import { reconcileBatch } from '../pass/reconcile';
 
 /** The slow re-apply, which catches an admission webhook that has changed its answer. */
 const REFRESH_MS = 6 * 3_600_000;
@@ -25,14 +25,18 @@ export class Composition {
   header?: CompositionHeader;
   private readonly externals: Externals;
   private goal?: Goal;
-  private loadNumber = 0;
+  private overlap?: Overlap;
+  private load: Load = { number: 0 };
   private refreshAt = nextRefresh();
 
   constructor(
     private readonly home: Home,
     wake: () => void,
   ) {
-    this.children = new Children(wake);
+    this.children = new Children(() => {
+      if (this.children.dirty.size) this.overlap?.nudge();
+      wake();
+    });
     this.externals = new Externals(home.targets.home, () => {
       this.children.objectsChanged = true;
       wake();
@@ -43,9 +47,8 @@ export class Composition {
     const goal = await this.follow(header);
     if (this.renderDue(goal) <= Date.now())
       await goal.render(this.scopeOf(header), header, this.children, this.externals);
-    const pass = this.passOf(header, goal);
-    await reconcileBatch(pass);
-    return this.finish(pass);
+    this.overlap = new Overlap(() => this.passOf(header, goal));
+    return this.finish(await this.overlap.run().finally(() => (this.overlap = undefined)));
   }
 
   /** A workspace has become reachable: what failed for want of it need not wait for its timer. */
@@ -63,7 +66,7 @@ export class Composition {
   /** Catches up with what the API has done since the last pass. */
   private async follow(header: CompositionHeader): Promise<Goal> {
     const earlier = this.header;
-    if (!earlier) await this.load(header);
+    if (!earlier) await this.loadInventory(header);
     if (this.goal?.generation !== header.generation) this.goal = await this.readGoal(header, !earlier);
     if (header.deletion && header.deletion !== earlier?.deletion) this.goal.abandon(this.children);
     const pauses = (one?: CompositionHeader): string => String([one?.paused, one?.pausedWorkspaces.length]);
@@ -76,11 +79,11 @@ export class Composition {
     return this.goal;
   }
 
-  private async load({ id }: CompositionHeader): Promise<void> {
+  private async loadInventory({ id }: CompositionHeader): Promise<void> {
     const { settings, targets, lease } = this.home;
     const begun = await beginLoad(settings.db, lease, id);
     if (!begun) throw new Superseded();
-    ({ status: this.status, load: this.loadNumber } = begun);
+    ({ status: this.status, load: this.load } = begun);
     const inventory = await readInventory(settings.db, id);
     for (const targetId of new Set(inventory.map((stored) => stored.targetId))) await targets.byId(targetId);
     await mapPaced(inventory, (stored) => {
@@ -158,7 +161,7 @@ export class Composition {
   }
 
   private passOf(header: CompositionHeader, goal: Goal): Pass {
-    const { home, children } = this;
+    const { home, load, children } = this;
     let desiredUids: Set<string | undefined> | undefined;
     const situation: Situation = {
       scope: this.scopeOf(header),
@@ -172,7 +175,7 @@ export class Composition {
           [...children.all.values()].filter((one) => !one.leaving).map((one) => one.stored.uid),
         )).has(uid),
     };
-    return { home, header, children, goal, situation, ledger: new Ledger(home, header, this.loadNumber) };
+    return { home, header, load, children, goal, situation, ledger: new Ledger(home, header, load) };
   }
 
   private async finish(pass: Pass): Promise<Next> {
@@ -187,7 +190,7 @@ export class Composition {
       children.keepsObjects && this.renderDue(goal) === 0 && goal.isRendered ? undefined : conclude(pass, this.status);
     await ledger.commit({ status, served: header.wanted > header.served ? header.wanted : undefined });
     this.status = status ?? this.status;
-    if (selectBatch(pass, 1).length) return 0;
+    if (selectBatch(pass, { most: 1 }).length) return 0;
     let next = Math.min(this.renderDue(goal), this.refreshAt, expiry ?? Infinity);
     for (const { dueAt, target } of children.sets.timed) if (target.isReachable) next = Math.min(next, dueAt!);
     return next;

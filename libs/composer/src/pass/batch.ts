@@ -1,4 +1,4 @@
-// Chooses the children of one pass: drift first, then what is to be applied, then what is to leave.
+// Chooses the children of one batch: drift first, then what is to be applied, then what is to leave.
 import { removalWave, type Subject } from '@plumbline/planner';
 import { applyStageOf } from '@plumbline/render';
 import type { Child } from '../composition/child';
@@ -49,7 +49,10 @@ function openWave({ children, goal }: Selecting): number {
   return isApplied ? lowest(leaving, (child) => (holdsNothing(child) ? Infinity : waveOf(child))) : -Infinity;
 }
 
-export function selectBatch(pass: Selecting & Pick<Pass, 'home'>, most = BATCH_SIZE): Assignment[] {
+export function selectBatch(
+  pass: Selecting & Pick<Pass, 'home'>,
+  { most = BATCH_SIZE, only }: { most?: number; only?: (child: Child) => boolean } = {},
+): Assignment[] {
   const { children, goal } = pass;
   const { dirty, sets } = children;
   const now = Date.now();
@@ -72,6 +75,7 @@ export function selectBatch(pass: Selecting & Pick<Pass, 'home'>, most = BATCH_S
   ): Assignment[] | undefined => {
     const batch: Assignment[] = [];
     for (const child of from) {
+      if (only && !only(child)) continue;
       const assignment = { child, task: taskOf(child) };
       if ((child.target.isReachable || needsNoWorkspace(child)) && wants(assignment)) batch.push(assignment);
       if (batch.length === size) break;

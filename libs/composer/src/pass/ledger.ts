@@ -1,7 +1,7 @@
 // Gathers what a step of a pass has to store, and stores it at once.
 import { storableText, type CompositionStatus, type HistoryDraft } from '@plumbline/model';
 import type { StoredBaseline } from '@plumbline/planner';
-import { commitPass, type CompositionHeader, type PassChanges, type RecordState } from '@plumbline/store';
+import { commitPass, type CompositionHeader, type Load, type PassChanges, type RecordState } from '@plumbline/store';
 import type { Child } from '../composition/child';
 import type { Home } from '../workspace/home';
 
@@ -25,7 +25,7 @@ export class Ledger {
   constructor(
     private readonly home: Home,
     private readonly header: CompositionHeader,
-    private readonly load: number,
+    private readonly load: Load,
   ) {}
 
   /** An empty one, for the next step of the pass. */

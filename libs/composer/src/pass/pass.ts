@@ -1,6 +1,6 @@
 // What the steps of one pass share.
 import type { Situation } from '@plumbline/planner';
-import type { CompositionHeader } from '@plumbline/store';
+import type { CompositionHeader, Load } from '@plumbline/store';
 import type { Children } from '../composition/children';
 import type { Goal } from '../composition/goal';
 import type { Home } from '../workspace/home';
@@ -9,6 +9,7 @@ import type { Ledger } from './ledger';
 export interface Pass {
   home: Home;
   header: CompositionHeader;
+  load: Load;
   children: Children;
   goal: Goal;
   situation: Situation;

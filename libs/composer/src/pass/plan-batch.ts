@@ -18,9 +18,9 @@ export interface Step {
 }
 
 export async function planBatch(pass: Pass, batch: Assignment[]): Promise<Step[]> {
-  const { home, children, situation } = pass;
+  const { home, load, children, situation } = pass;
   const owned = batch.filter(({ child }) => child.stored.uid).map(({ child }) => child.stored.id);
-  const baselines = await readBaselines<StoredBaseline>(home.settings.db, owned);
+  const baselines = await readBaselines<StoredBaseline>(home.settings.db, owned, load);
 
   return pLimit(home.settings.concurrency).map(batch, async ({ child, task }) => {
     const { stored, target, desired, leaving, event, intentUntil } = child;

@@ -1,8 +1,9 @@
-// One pass over a batch of children: plan, record the intent, write, record the outcome.
+// One batch of children: plan, record the intent, write, record the outcome.
+import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { guardDigest } from '@plumbline/drift';
 import type { KubeObject } from '@plumbline/model';
-import { selectBatch } from './batch';
+import type { Assignment } from './batch';
 import { carryOut, Deferred, type Outcome } from './carry-out';
 import type { Pass } from './pass';
 import { planBatch, type Step } from './plan-batch';
@@ -34,9 +35,13 @@ async function write({ home, situation }: Pass, { child }: Step, action: Write, 
   return inSpan(name, { 'k8s.kind': ref.kind, 'k8s.name': ref.name }, () => carryOut(writing, action));
 }
 
-/** Leaves the outcomes in the pass's ledger, to be stored with the conditions. */
-export async function reconcileBatch(pass: Pass): Promise<void> {
-  const steps = await planBatch(pass, selectBatch(pass));
+/** Leaves the outcomes in the pass's ledger. `finished` counts off the children that need no further request. */
+export async function reconcileBatch(
+  pass: Pass,
+  batch: Assignment[],
+  finished: (count: number) => void,
+): Promise<void> {
+  const steps = await planBatch(pass, batch);
 
   const startBy = performance.now() + START_WINDOW_MS;
   for (const step of steps) {
@@ -48,11 +53,18 @@ export async function reconcileBatch(pass: Pass): Promise<void> {
     return action ? { step, action } : [];
   });
 
+  finished(steps.length - writes.length);
+
   if (writes.length) {
     await pass.ledger.commit();
     pass.ledger = pass.ledger.next();
+    // Replies come in bursts. Taking one in each turn of the event loop lets another workspace's edit in between.
+    const turns = pLimit(1);
     await pLimit(pass.home.settings.concurrency).map(writes, async ({ step, action }) => {
-      recordOutcome(pass, step, action, await write(pass, step, action, startBy));
+      const outcome = await write(pass, step, action, startBy);
+      await turns(() => setImmediate());
+      recordOutcome(pass, step, action, outcome);
+      finished(1);
     });
   }
 

@@ -1,26 +1,68 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import { LRUCache } from 'lru-cache';
 import { mapPaced } from '@plumbline/model';
 import type { Database } from '../database';
+import type { Load } from './headers';
+
+export interface SealedBaseline {
+  childId: string;
+  content: Buffer;
+}
 
 const contextOf = (childId: string): string => `baseline:${childId}`;
 
 /** Most baselines are a few kilobytes, for which zlib's default buffers cost more than the work. */
 const SMALL = { level: 1, memLevel: 4, windowBits: 13, chunkSize: 2048 };
+const ENTRY_BYTES = 100;
 
-export function sealBaseline(db: Database, childId: string, baseline: unknown): Buffer {
+/**
+ * Saves a revert one of its two trips to Postgres. Only a composition's newest load can commit, so an entry is true for
+ * the load that made it, and for no other. It holds a string, because a small buffer keeps its whole pool alive.
+ */
+const recent = new LRUCache<string, { load: Load; content: string }>({
+  maxSize: 8 * 1024 * 1024,
+  maxEntrySize: 64 * 1024,
+  sizeCalculation: ({ content }) => content.length + ENTRY_BYTES,
+});
+
+/** Only for what Postgres holds. */
+export function rememberBaselines(load: Load, baselines: SealedBaseline[]): void {
+  for (const { childId, content } of baselines) recent.set(childId, { load, content: content.toString('latin1') });
+}
+
+export function sealBaseline(db: Database, childId: string, baseline: unknown): SealedBaseline {
   const text = JSON.stringify(baseline);
-  return db.cipher.seal(deflateRawSync(text, text.length < 16_384 ? SMALL : { level: 1 }), contextOf(childId));
+  const compressed = deflateRawSync(text, text.length < 16_384 ? SMALL : { level: 1 });
+  return { childId, content: db.cipher.seal(compressed, contextOf(childId)) };
+}
+
+async function readSealed(db: Database, childIds: string[], load: Load | undefined): Promise<SealedBaseline[]> {
+  const known: SealedBaseline[] = [];
+  const missing: string[] = [];
+  for (const childId of childIds) {
+    const entry = recent.get(childId);
+    if (entry && entry.load === load) known.push({ childId, content: Buffer.from(entry.content, 'latin1') });
+    else missing.push(childId);
+  }
+  if (!missing.length) return known;
+  const read = await db.prepared<SealedBaseline>(
+    'baselines',
+    'SELECT child_id, content FROM baselines WHERE child_id = ANY($1)',
+    [missing],
+  );
+  if (load) rememberBaselines(load, read);
+  return [...known, ...read];
 }
 
 /** By child id. The store does not look inside a baseline, so its type is the caller's. */
-export async function readBaselines<Baseline>(db: Database, childIds: string[]): Promise<Map<string, Baseline>> {
-  if (!childIds.length) return new Map();
-  const rows = await db.prepared<{ childId: string; content: Buffer }>(
-    'baselines',
-    'SELECT child_id, content FROM baselines WHERE child_id = ANY($1)',
-    [childIds],
-  );
-  const open = (childId: string, content: Buffer): Baseline =>
-    JSON.parse(inflateRawSync(db.cipher.open(content, contextOf(childId))).toString()) as Baseline;
-  return new Map(await mapPaced(rows, ({ childId, content }) => [childId, open(childId, content)]));
+export async function readBaselines<Baseline>(
+  db: Database,
+  childIds: string[],
+  load?: Load,
+): Promise<Map<string, Baseline>> {
+  const open = ({ childId, content }: SealedBaseline): [string, Baseline] => [
+    childId,
+    JSON.parse(inflateRawSync(db.cipher.open(content, contextOf(childId))).toString()) as Baseline,
+  ];
+  return new Map(await mapPaced(await readSealed(db, childIds, load), open));
 }

@@ -4,14 +4,14 @@ import type { Database } from '../database';
 import { historyParameter } from '../history/append';
 import { facetsOf } from '../history/facets';
 import { jsonParameter } from '../sql';
-import { sealBaseline } from './baselines';
-import { IS_PAUSED, type CompositionHeader } from './headers';
+import { rememberBaselines, sealBaseline } from './baselines';
+import { IS_PAUSED, type CompositionHeader, type Load } from './headers';
 import type { RecordState, StoredChild } from './inventory';
 import type { Lease } from './leases';
 
 export interface PassChanges {
-  /** From `beginLoad`: the reading of the composition that these changes build on. */
-  load: number;
+  /** The one that these changes build on. */
+  load: Load;
   /** `intentMs` is how long from now the child's write may still arrive. */
   children: { child: StoredChild; intentMs?: number }[];
   baselines: { childId: string; baseline: unknown }[];
@@ -114,8 +114,8 @@ export async function commitPass(
   // One binary value and its offsets: the driver would send a list of values as hexadecimal text.
   const sealed = await mapPaced(changes.baselines, ({ childId, baseline }) => sealBaseline(db, childId, baseline));
   let end = 1;
-  const slices = sealed.map(({ length: size }, i) => ({
-    id: changes.baselines[i]?.childId,
+  const slices = sealed.map(({ childId: id, content: { length: size } }) => ({
+    id,
     start: (end += size) - size,
     size,
   }));
@@ -129,12 +129,13 @@ export async function commitPass(
     changes.removed,
     JSON.stringify(changes.children.map(childRow)),
     JSON.stringify(slices),
-    Buffer.concat(sealed),
+    Buffer.concat(sealed.map(({ content }) => content)),
     JSON.stringify(changes.records.map(recordRow)),
     jsonParameter(changes.status),
     changes.served,
     historyParameter(changes.history),
-    changes.load,
+    changes.load.number,
   ]);
+  if (rows.length) rememberBaselines(changes.load, sealed);
   return rows.length > 0;
 }

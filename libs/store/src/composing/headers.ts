@@ -55,6 +55,11 @@ export async function findCompositionOwner(
   return row;
 }
 
+/** One reading of a composition into memory. Commits that build on an older one are refused. */
+export interface Load {
+  readonly number: number;
+}
+
 /**
  * Call before reading the inventory. A commit whose connection broke may still be running, or on its way: this waits
  * for the first kind and has the second refused. Undefined where the lease is lost.
@@ -63,15 +68,15 @@ export async function beginLoad(
   db: Database,
   lease: Lease,
   id: string,
-): Promise<{ load: number; status: CompositionStatus } | undefined> {
-  const [row] = await db.prepared<{ load: number; status: CompositionStatus }>(
+): Promise<{ load: Load; status: CompositionStatus } | undefined> {
+  const [row] = await db.prepared<{ loads: number; status: CompositionStatus }>(
     'begin-load',
     `UPDATE compositions SET loads = loads + 1
      WHERE id = $3 AND EXISTS (SELECT FROM leases WHERE workspace_id = $1 AND epoch = $2)
-     RETURNING loads AS load, status`,
+     RETURNING loads, status`,
     [lease.workspaceId, lease.epoch, id],
   );
-  return row;
+  return row && { load: { number: row.loads }, status: row.status };
 }
 
 /** Counts what a blueprint rendered against its tenant's limit. Past that, returns the limit and changes nothing. */

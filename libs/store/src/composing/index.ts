@@ -12,6 +12,7 @@ export {
   removeComposition,
   reserveChildren,
   type CompositionHeader,
+  type Load,
 } from './headers';
 export * from './inventory';
 export * from './leases';
