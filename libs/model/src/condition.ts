@@ -12,6 +12,12 @@ export type Condition = z.infer<typeof conditionSchema>;
 
 export type ConditionDraft = Omit<Condition, 'lastTransitionTime'>;
 
+/** What a condition says, whatever its type. */
+export type Verdict = Pick<Condition, 'status' | 'reason' | 'message'>;
+
+export const yes = (reason: string, message: string): Verdict => ({ status: 'True', reason, message });
+export const no = (reason: string, message: string): Verdict => ({ status: 'False', reason, message });
+
 /** Dates the drafts. A condition keeps its transition time while its status stays the same. */
 export function settleConditions(previous: readonly Condition[], drafts: ConditionDraft[], now: Date): Condition[] {
   return drafts.map((draft) => {

@@ -1,4 +1,5 @@
 export { changesOfApply, publicChanges } from './changes';
+export { compiledBlueprint, loadBlueprint } from './compiled-blueprints';
 export { decide } from './decide';
 export { ABSENT } from './decide-owned';
 export { terminating } from './decide-removal';
@@ -11,7 +12,7 @@ export { readLive } from './read-live';
 export { unreadinessOf } from './readiness';
 export { asksToRecreate, mayRecreate, pastObstacles } from './refused-write';
 export { isCustomKind, removalWave } from './removal';
-export { listExternals, loadBlueprint, renderSpec, type LiveSource, type Rendered } from './render-spec';
+export { listExternals, renderSpec, type LiveSource, type Rendered } from './render-spec';
 export { childKey, type Fault } from './rendering';
 export type { CompositionScope, Desired, Origin, Place, StoredBaseline } from './scope';
 export { rulesOf, scaleTargetsOf } from './situation';

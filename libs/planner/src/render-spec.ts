@@ -1,16 +1,8 @@
-import { LRUCache } from 'lru-cache';
-import {
-  compileBlueprint,
-  evaluate,
-  type Blueprint,
-  type Evaluation,
-  type ExternalRef,
-  type World,
-} from '@plumbline/blueprint';
+import { evaluate, type Evaluation, type ExternalRef, type World } from '@plumbline/blueprint';
 import { listObjects, type Selection } from '@plumbline/kube';
 import { eachPaced, invalid, type Failure, type KubeObject, type Spec } from '@plumbline/model';
 import { cleanObject } from '@plumbline/render';
-import { readBlueprintDefinition, type Database } from '@plumbline/store';
+import { loadBlueprint } from './compiled-blueprints';
 import { Rendering } from './rendering';
 import type { CompositionScope, Desired, Place } from './scope';
 
@@ -34,24 +26,6 @@ export interface RenderRequest {
 export interface Rendered {
   rendering: Rendering;
   evaluation?: Evaluation;
-}
-
-/** Versions are immutable, so one compile serves every composition. */
-const compiled = new LRUCache<string, Blueprint>({ max: 500 });
-
-export async function loadBlueprint(
-  db: Database,
-  tenantId: string,
-  { name, version }: NonNullable<Spec['blueprint']>,
-): Promise<Blueprint> {
-  const key = `${tenantId}/${name}/${version}`;
-  const known = compiled.get(key);
-  if (known) return known;
-  const definition = await readBlueprintDefinition(db, tenantId, name, version);
-  if (definition === undefined) throw invalid('.blueprint', `there is no version ${version} of blueprint ${name}`);
-  const blueprint = compileBlueprint(definition);
-  compiled.set(key, blueprint);
-  return blueprint;
 }
 
 export async function listExternals({ connection }: Place, selection: Selection): Promise<KubeObject[]> {

@@ -1,7 +1,7 @@
 // Reading compositions and their inventories.
 import type { ChildRef, ChildStatus, CompositionStatus, Deletion, Mode, SpecOwner } from '@plumbline/model';
 import type { Database } from './database';
-import { pauseOf, type Pause } from './pauses';
+import { inForce, pauseOf, type Pause } from './pauses';
 import type { Range } from './sql';
 
 export interface Composition {
@@ -57,8 +57,7 @@ const SELECT_COMPOSITIONS = `
   SELECT c.id, w.tenant_id, c.workspace_id, w.name AS workspace, c.name, c.generation, c.owner, c.deletion, c.child_count,
     c.mode, c.status, ${pauseOf('c')} AS pause, c.created_at, ${touchesOnly('$3')} AS in_scope,
     (SELECT (${pauseOf('p')})::jsonb || jsonb_build_object('workspace', p.name) AS pause FROM workspaces p
-     WHERE p.tenant_id = w.tenant_id AND p.name = ANY(w.name || c.targets)
-       AND p.paused_at IS NOT NULL AND coalesce(p.paused_until > now(), true)
+     WHERE p.tenant_id = w.tenant_id AND p.name = ANY(w.name || c.targets) AND ${inForce('p')}
      ORDER BY p.id <> w.id, p.name LIMIT 1) AS workspace_pause,
     greatest(c.resumed_at, w.resumed_at) AS resumed_at
   FROM compositions c JOIN workspaces w ON w.id = c.workspace_id

@@ -20,7 +20,9 @@ export interface Pausable {
   composition?: string;
 }
 
-const inForce = (row: string): string => `${row}.paused_at IS NOT NULL AND coalesce(${row}.paused_until > now(), true)`;
+/** SQL for whether a row's pause is in force. */
+export const inForce = (row: string): string =>
+  `(${row}.paused_at IS NOT NULL AND coalesce(${row}.paused_until > now(), true))`;
 
 /** SQL for the pause of a row as a `Pause`, or NULL where none is in force. */
 export function pauseOf(row: string): string {

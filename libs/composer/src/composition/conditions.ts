@@ -1,14 +1,12 @@
 // A composition's conditions, from the state of its children.
 import { joinParts, summaryOf } from '@plumbline/drift';
-import { shortNameOf, storableText, type Condition, type ConditionDraft, type Failure } from '@plumbline/model';
+import { no, shortNameOf, storableText, yes } from '@plumbline/model';
+import type { Condition, ConditionDraft, Failure, Verdict } from '@plumbline/model';
 import type { Child } from './child';
 import { specPhrase, type Pass } from '../pass/pass';
 
-type Verdict = Pick<ConditionDraft, 'status' | 'reason' | 'message'>;
 type Reading = Pick<Pass, 'home' | 'header' | 'children' | 'goal'>;
 
-const yes = (reason: string, message: string): Verdict => ({ status: 'True', reason, message });
-const no = (reason: string, message: string): Verdict => ({ status: 'False', reason, message });
 const notChecked = (message: string): Verdict => ({ status: 'Unknown', reason: 'NotChecked', message });
 
 const about = ({ stored }: Child, text: string | undefined): string => `${shortNameOf(stored.ref)}: ${text}`;

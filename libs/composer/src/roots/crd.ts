@@ -1,13 +1,9 @@
 // A publication's CRD: installed where there is none, kept as the blueprint says where it is ours, and else left alone.
 import { crdOf } from '@plumbline/blueprint';
 import { applyObject } from '@plumbline/kube';
-import { digestOf, PUBLICATION_ANNOTATION, type ConditionDraft, type KubeObject } from '@plumbline/model';
+import { digestOf, no, PUBLICATION_ANNOTATION, yes, type KubeObject, type Verdict } from '@plumbline/model';
 import { loadBlueprint, unreadinessOf } from '@plumbline/planner';
 import { permitted, type Publishing } from './publishing';
-
-export type Verdict = Pick<ConditionDraft, 'status' | 'reason' | 'message'>;
-
-export const not = (reason: string, message: string): Verdict => ({ status: 'False', reason, message });
 
 const markOf = ({ home: { site }, publication }: Publishing): string =>
   `${site.tenant}/${site.name}/${publication.blueprint}`;
@@ -30,10 +26,10 @@ export async function installCrd(publishing: Publishing, live: KubeObject | unde
   const { home, publication } = publishing;
   if (live && !isOurs(publishing, live)) {
     const way = `the annotation ${PUBLICATION_ANNOTATION}=${markOf(publishing)} hands it over`;
-    return not('AlreadyExists', `the CRD ${live.metadata.name} exists and is not this publication's; ${way}`);
+    return no('AlreadyExists', `the CRD ${live.metadata.name} exists and is not this publication's; ${way}`);
   }
   if (live?.metadata.deletionTimestamp)
-    return not('Terminating', 'its CRD is being deleted, and is then installed anew');
+    return no('Terminating', 'its CRD is being deleted, and is then installed anew');
 
   const desired = await desiredCrd(publishing);
   const [digest, last] = [digestOf(desired), publication.status.crd];
@@ -41,14 +37,14 @@ export async function installCrd(publishing: Publishing, live: KubeObject | unde
     last?.digest === digest && last.uid === live?.metadata.uid && live?.metadata.generation === last.generation;
   if (live && isAsApplied) {
     const unready = unreadinessOf(live);
-    if (unready) return not(unready.failed ? 'NamesTaken' : 'Progressing', `its CRD is not served: ${unready.message}`);
-    return { status: 'True', reason: 'Installed', message: `the CRD ${desired.metadata.name} is installed` };
+    if (unready) return no(unready.failed ? 'NamesTaken' : 'Progressing', `its CRD is not served: ${unready.message}`);
+    return yes('Installed', `the CRD ${desired.metadata.name} is installed`);
   }
 
   const { connection } = home.targets.home;
   const applied = await permitted(publishing, undefined, (options) => applyObject(connection, desired, live, options));
-  if (!applied) return not('Paused', 'nothing is written until the pause ends');
+  if (!applied) return no('Paused', 'nothing is written until the pause ends');
   const { uid, generation } = applied.metadata;
   publication.status = { ...publication.status, crd: { uid, generation, digest } };
-  return not('Progressing', 'its CRD is being installed');
+  return no('Progressing', 'its CRD is being installed');
 }

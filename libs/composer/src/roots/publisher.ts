@@ -1,12 +1,20 @@
 // Serves one generation of a publication: its CRD, its roots and its status.
 import { KubeError } from '@plumbline/kube';
-import { canonicalJson, groupOf, settleConditions, storableText, type KubeObject } from '@plumbline/model';
+import {
+  canonicalJson,
+  groupOf,
+  no,
+  settleConditions,
+  storableText,
+  type KubeObject,
+  type Verdict,
+} from '@plumbline/model';
 import { readPublication, removePublication, writePublicationStatus } from '@plumbline/store';
 import type { Publication, PublicationHeader } from '@plumbline/store';
 import { Chore } from '../chore';
 import type { Home } from '../workspace/home';
 import { Mirror } from '../workspace/mirror';
-import { installCrd, isOurs, not, type Verdict } from './crd';
+import { installCrd, isOurs } from './crd';
 import type { Publishing } from './publishing';
 import { Roots } from './roots';
 
@@ -14,8 +22,7 @@ const CRDS = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefin
 /** For a moment after its CRD has changed, the server still reads objects by the old schema. */
 const SCHEMA_LAG_MS = 1000;
 
-const verdictOn = ({ reason, message, isOutage }: KubeError): Verdict =>
-  not(isOutage ? 'Unreachable' : reason, message);
+const verdictOn = ({ reason, message, isOutage }: KubeError): Verdict => no(isOutage ? 'Unreachable' : reason, message);
 
 export class Publisher {
   private readonly chore: Chore;
@@ -129,7 +136,7 @@ export class Publisher {
     if (objects) return { status: 'True', reason: 'Ready', message: 'its roots are served' };
     // A new kind is in discovery, and can be watched, only after a moment.
     if (error && !['KindNotFound', 'Throttled'].includes(error.reason)) return verdictOn(error);
-    return error && not('Progressing', 'its kind cannot be watched yet');
+    return error && no('Progressing', 'its kind cannot be watched yet');
   }
 
   private async conclude(publication: Publication, installed: Verdict): Promise<void> {
@@ -140,7 +147,7 @@ export class Publisher {
     const known = previous.find(
       ({ type, observedGeneration }) => type === 'Ready' && observedGeneration === generation,
     );
-    const ready = this.readiness(installed) ?? known ?? not('Progressing', 'its kind cannot be watched yet');
+    const ready = this.readiness(installed) ?? known ?? no('Progressing', 'its kind cannot be watched yet');
     const drafts = Object.entries({ Installed: installed, Ready: ready }).map(
       ([type, { status, reason, message }]) => ({
         type,

@@ -1,7 +1,14 @@
 // What a root's status says of its composition.
-import { fieldOf, isObject, jsonEqual, settleConditions, storableText, withField } from '@plumbline/model';
+import {
+  fieldOf,
+  isObject,
+  jsonEqual,
+  settleConditions,
+  storableText,
+  withField,
+  type Verdict,
+} from '@plumbline/model';
 import type { CompositionStatus, Condition, ConditionDraft, JsonObject, KubeObject } from '@plumbline/model';
-import type { Verdict } from './crd';
 
 export interface Report {
   /** Of its composition, if it has one. */

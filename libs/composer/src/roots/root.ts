@@ -1,10 +1,9 @@
 // Keeps one name's root and composition in step. Either may be missing, or belong to an earlier root of that name.
 import { applyObject, failedWith, isNewer, patchObject } from '@plumbline/kube';
-import { digestOf, Problem, refOf, ROOT_FINALIZER } from '@plumbline/model';
+import { digestOf, no, Problem, refOf, ROOT_FINALIZER, type Verdict } from '@plumbline/model';
 import type { Deletion, JsonObject, KubeObject, RootOwner } from '@plumbline/model';
 import { readLive } from '@plumbline/planner';
 import { findComposition, publicationFence, requestDeletion, type Composition } from '@plumbline/store';
-import { not, type Verdict } from './crd';
 import { permitted, type Publishing } from './publishing';
 import { submitRoot } from './root-spec';
 import { rootStatusOf, showsStatus, type Report } from './root-status';
@@ -79,7 +78,7 @@ export class Root {
       this.submitted = { version };
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
-      this.submitted = { version, refusal: not('Invalid', error.message) };
+      this.submitted = { version, refusal: no('Invalid', error.message) };
     }
     return 0;
   }
@@ -101,7 +100,7 @@ export class Root {
       const live = await readLive(home.targets.home.connection, owner, publication.rootType.plural);
       return live?.metadata.uid === owner.uid ? AGAIN_MS * 4 : this.end(composition, 'delete');
     }
-    const obstacle = not('Progressing', 'the children of an earlier root of this name are still being deleted');
+    const obstacle = no('Progressing', 'the children of an earlier root of this name are still being deleted');
     if (successor) await this.report(successor, { obstacle }, composition);
   }
 

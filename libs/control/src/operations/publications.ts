@@ -9,7 +9,7 @@ import { checkIfMatch, etagOf, etagSchema, ifMatchSchema } from '../etags';
 import { inWorkspace, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call } from '../operation';
 import { pageFrom, pageOf, paging } from '../paging';
-import { requireBlueprint } from '../specs/compiled-blueprints';
+import { requireBlueprint } from '../specs/require-blueprint';
 
 const inPublication = inWorkspace.extend({ blueprint: nameSchema });
 const guarded = inPublication.extend({ ifMatch: ifMatchSchema });

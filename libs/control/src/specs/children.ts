@@ -2,10 +2,10 @@
 import { evaluate } from '@plumbline/blueprint';
 import { groupKindOf, isLargePrune, mapPaced, Problem, TARGET_ANNOTATION } from '@plumbline/model';
 import type { KubeObject, Spec } from '@plumbline/model';
+import { compiledBlueprint } from '@plumbline/planner';
 import { listInventory, type Composition } from '@plumbline/store';
 import type { CompositionName } from '../lookups';
 import type { Call } from '../operation';
-import { compiledBlueprint } from './compiled-blueprints';
 
 export interface Declared {
   children: { object: KubeObject; id?: string }[];
@@ -15,7 +15,7 @@ export interface Declared {
 
 /** A blueprint is evaluated as if each child came back exactly as it was sent. */
 export async function declaredBy(call: Call, spec: Spec, name: string, uid = ''): Promise<Declared> {
-  const blueprint = spec.blueprint && (await compiledBlueprint(call, spec.blueprint));
+  const blueprint = spec.blueprint && (await compiledBlueprint(call.db, call.tenant.id, spec.blueprint));
   if (!blueprint) return { children: (spec.manifests ?? []).map((object) => ({ object })), unknown: [] };
   const children: Declared['children'] = [];
   try {

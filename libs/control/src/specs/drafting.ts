@@ -17,7 +17,7 @@ import { z } from 'zod';
 import type { BodyKind } from '../bodies/body';
 import type { SpecBody } from '../bodies/parser';
 import type { Call } from '../operation';
-import { requireBlueprint } from './compiled-blueprints';
+import { requireBlueprint } from './require-blueprint';
 
 /** What a body of objects can set beside the manifests. */
 export const specOptions = {

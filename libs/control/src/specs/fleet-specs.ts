@@ -22,7 +22,7 @@ import * as store from '@plumbline/store';
 import { z } from 'zod';
 import type { Call } from '../operation';
 import { declaredBy, findLargePrune, needsConfirming } from './children';
-import { requireBlueprint } from './compiled-blueprints';
+import { requireBlueprint } from './require-blueprint';
 import { draftOfPut, settleSpec } from './drafting';
 import { maskSpec } from './showing';
 

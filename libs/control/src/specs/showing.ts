@@ -1,13 +1,13 @@
 // Compositions as callers see them.
 import { compositionStatusSchema, jsonObjectSchema, mapPaced, modeSchema, redact, redactSpec } from '@plumbline/model';
 import { secretPathsOf, specInputSchema, targetsOf, type Condition, type Spec } from '@plumbline/model';
+import { compiledBlueprint } from '@plumbline/planner';
 import { readRevision, type Composition, type Revision } from '@plumbline/store';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { etagOf, etagSchema } from '../etags';
 import type { Call } from '../operation';
 import { pausedCondition } from '../paused-condition';
-import { compiledBlueprint } from './compiled-blueprints';
 
 export const shownSpecSchema = specInputSchema
   .extend({ manifests: z.array(jsonObjectSchema).optional() })
@@ -49,7 +49,8 @@ const recent = new LRUCache<string, ShownRevision>({
 
 export async function maskSpec(call: Call, spec: Spec): Promise<Spec> {
   // Once a blueprint is deleted, nothing says which values reached a Secret.
-  const secretValues = spec.blueprint && ((await compiledBlueprint(call, spec.blueprint))?.secretValues ?? ['.']);
+  const secretValues =
+    spec.blueprint && ((await compiledBlueprint(call.db, call.tenant.id, spec.blueprint))?.secretValues ?? ['.']);
   // The rest of the spec needs to know only whether there is a Secret. The manifests are masked in slices.
   const oneSecret = spec.manifests?.filter(({ kind }) => kind === 'Secret').slice(0, 1);
   const manifests = spec.manifests && (await mapPaced(spec.manifests, (one) => redact(one, secretPathsOf(one))));

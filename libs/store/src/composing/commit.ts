@@ -3,9 +3,10 @@ import { groupOf, mapPaced, type ChildRef, type CompositionStatus, type HistoryD
 import type { Database } from '../database';
 import { historyParameter } from '../history/append';
 import { facetsOf } from '../history/facets';
+import { inForce } from '../pauses';
 import { jsonParameter } from '../sql';
 import { rememberBaselines, sealBaseline } from './baselines';
-import { IS_PAUSED, type CompositionHeader, type Load } from './headers';
+import type { CompositionHeader, Load } from './headers';
 import type { RecordState, StoredChild } from './inventory';
 import type { Lease } from './leases';
 
@@ -26,14 +27,14 @@ export interface PassChanges {
 
 const COMMIT = `
 WITH places AS (
-  SELECT ${IS_PAUSED} AS paused FROM workspaces WHERE id = ANY($4) FOR SHARE
+  SELECT ${inForce('w')} AS paused FROM workspaces w WHERE id = ANY($4) FOR SHARE
 ), permit AS (
   SELECT c.id, c.name, w.name AS workspace, w.tenant_id
   FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
   WHERE c.id = $3 AND c.loads = $15 AND (SELECT count(*) FROM places WHERE NOT paused) = cardinality($4)
     AND EXISTS (SELECT FROM leases WHERE workspace_id = $1 AND epoch = $2 FOR SHARE)
     AND (cardinality($4) = 0 OR (
-      c.generation = $5 AND c.deletion IS NOT DISTINCT FROM $6 AND (c.paused_at IS NULL OR c.paused_until <= now())))
+      c.generation = $5 AND c.deletion IS NOT DISTINCT FROM $6 AND NOT ${inForce('c')}))
   FOR NO KEY UPDATE OF c
 ), removed AS (
   DELETE FROM children USING permit WHERE children.id = ANY($7) RETURNING 1

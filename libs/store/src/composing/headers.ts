@@ -2,10 +2,9 @@
 import type { CompositionStatus, Deletion, HistoryDraft, SpecOwner } from '@plumbline/model';
 import type { Database } from '../database';
 import { historyParameter } from '../history/append';
+import { inForce } from '../pauses';
 import { lockTenant } from '../tenants';
 import type { Lease } from './leases';
-
-export const IS_PAUSED = '(paused_at IS NOT NULL AND (paused_until IS NULL OR paused_until > now()))';
 
 export interface CompositionHeader {
   id: string;
@@ -30,9 +29,9 @@ export async function readHeader(
 ): Promise<CompositionHeader | undefined> {
   const [header] = await db.prepared<CompositionHeader>(
     'composition-header',
-    `SELECT id, name, generation, wanted, served, trace, owner, deletion, child_count, ${IS_PAUSED} AS paused,
-       ARRAY(SELECT id::text FROM workspaces WHERE id = ANY($3) AND ${IS_PAUSED}) AS paused_workspaces
-     FROM compositions WHERE id = $2 AND workspace_id = $1`,
+    `SELECT id, name, generation, wanted, served, trace, owner, deletion, child_count, ${inForce('c')} AS paused,
+       ARRAY(SELECT id::text FROM workspaces w WHERE id = ANY($3) AND ${inForce('w')}) AS paused_workspaces
+     FROM compositions c WHERE id = $2 AND workspace_id = $1`,
     [homeId, id, workspaceIds],
   );
   return header;

@@ -5,7 +5,7 @@ import type { Database } from '../database';
 import { fenceOf, type Fence } from '../fence';
 import { historyParameter } from '../history/append';
 import type { Publication, PublicationStatus } from '../publications';
-import { IS_PAUSED } from './headers';
+import { inForce } from '../pauses';
 import type { Lease } from './leases';
 
 const HOLDS_LEASE = 'EXISTS (SELECT FROM leases WHERE workspace_id = $1 AND epoch = $2 FOR SHARE)';
@@ -22,7 +22,7 @@ export interface PublicationHeader {
 export function publicationHeaders(db: Database, replicaId: string): Promise<PublicationHeader[]> {
   return db.prepared(
     'publication-headers',
-    `SELECT p.id, workspace_id, generation, concat(${IS_PAUSED}, resumed_at) AS pause_mark
+    `SELECT p.id, workspace_id, generation, concat(${inForce('w')}, resumed_at) AS pause_mark
      FROM publications p JOIN leases USING (workspace_id) JOIN workspaces w ON w.id = workspace_id WHERE replica_id = $1`,
     [replicaId],
   );
@@ -76,9 +76,9 @@ export async function takePermit(
   const [permit] = await db.prepared<{ id: string }>(
     'take-permit',
     `INSERT INTO permits SELECT $5, $1, $6, clock_timestamp() + $7 * interval '1 ms'
-     WHERE NOT (SELECT ${IS_PAUSED} FROM workspaces WHERE id = $1 FOR SHARE) AND ${HOLDS_LEASE}
+     WHERE NOT (SELECT ${inForce('w')} FROM workspaces w WHERE id = $1 FOR SHARE) AND ${HOLDS_LEASE}
        AND EXISTS (SELECT FROM publications WHERE id = $3 AND generation = $4)
-       AND (SELECT ${IS_PAUSED} FROM compositions WHERE id = $6 FOR SHARE) IS NOT TRUE
+       AND (SELECT ${inForce('c')} FROM compositions c WHERE id = $6 FOR SHARE) IS NOT TRUE
      RETURNING id`,
     [lease.workspaceId, lease.epoch, id, generation, randomUUID(), compositionId, ms],
   );
