@@ -267,6 +267,22 @@ describe('faults that reach every workspace, one at a time', () => {
     expect(await sample.history(/^child/)).toEqual(['child.created b', 'child.created a']);
   });
 
+  test('an edit of a child whose adoption was never answered is recorded and reverted, and nothing older', async () => {
+    const { relay, setting } = await relayed();
+    const sample = await Sample.create(setting, { b: '1' });
+    const existing = { metadata: { name: 'a', labels: { team: 'blue' } }, data: { value: '0' } };
+    await cluster.ok('POST', `/api/v1/namespaces/${sample.name}/configmaps?fieldManager=operator`, existing);
+    const trap = relay.trap(sample.request('apply', 'a'), 'hold reply');
+    await sample.submit({ a: '1', b: '1' }, { adopt: true });
+    await eventually(async () => expect(await sample.live()).toEqual({ a: '1', b: '1' }));
+    await sample.edit('a');
+    await reload(relay);
+    await trap.release();
+    await sample.revertsOnce('a');
+    expect((await sample.child('a')).metadata.labels.team).toBe('blue');
+    expect(await sample.history(/^child/)).toEqual(['child.created b', 'child.adopted a']);
+  });
+
   test('an API server that restarts loses no edit and invents none', async () => {
     const sample = await Sample.create(await workspaceAt(world.account.access.server), { a: '1', b: '1' });
     await cluster.servers.apiServer.stop();

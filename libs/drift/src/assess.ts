@@ -8,6 +8,7 @@ import {
   withValueAt,
   type FieldPath,
   type KubeObject,
+  type ManagedFieldsEntry,
 } from '@plumbline/model';
 import { guardedPart, type Baseline, type Kept } from './baseline';
 import { compare, kindOfChange, type Difference } from './compare';
@@ -122,9 +123,17 @@ export function assess(stored: Baseline, live: KubeObject, policy: Policy, evide
   };
 }
 
-/** For a child whose create was never answered, so that it has no baseline: all that other managers set came since. */
-export function assessUnanswered(live: KubeObject, policy: Policy): Assessment {
-  const edits = differencesOf(policy.declared, live, policy).filter(({ owner }) => owner);
+/**
+ * For a child whose first apply landed unanswered, so that it has no baseline. What other managers have set came since,
+ * unless it is undeclared and had a manager in `earlier`, the managedFields from before an adoption.
+ */
+export function assessUnanswered(live: KubeObject, policy: Policy, earlier?: ManagedFieldsEntry[]): Assessment {
+  const now = new Ownership(live);
+  const before = new Ownership({ ...live, metadata: { ...live.metadata, managedFields: earlier } }, now);
+  const edits = differencesOf(policy.declared, live, policy).filter(
+    ({ owner, path, expected }) =>
+      owner && !now.weOwn(path) && (expected !== undefined || !before.ownersOf(path).length),
+  );
   return assess({ object: undo(live, edits), declared: policy.declared, kept: [] }, live, policy);
 }
 

@@ -1,5 +1,5 @@
 // The one place that decides what happens to a child. The composer carries the answer out; a plan shows it.
-import { assessUnanswered, baselineAtAdoption } from '@plumbline/drift';
+import { assessUnanswered, baselineAtAdoption, undo } from '@plumbline/drift';
 import type { KubeObject } from '@plumbline/model';
 import { settleReplicas } from './autoscaling';
 import { decideObserved } from './decide-observed';
@@ -24,7 +24,8 @@ async function firstContact(
   if (live.metadata.deletionTimestamp) return { live, action: terminating(live) };
   const policy = situation.rules.policyFor(object, origin?.id);
   const isOurs = wasMadeByUs(situation, live);
-  if (isOurs && subject.child.intent?.type === 'create') {
+  const { intent } = subject.child;
+  if (isOurs && intent?.type === 'create') {
     const { baseline, findings } = assessUnanswered(live, policy);
     const goal = { policy, baseline, revert: findings, spare: [] };
     return { live, findings, action: { type: 'write', purpose: 'create', goal, live, hash, origin } };
@@ -35,9 +36,17 @@ async function firstContact(
     ? undefined
     : ((await ownedElsewhere(situation, subject, live)) ?? (situation.adopt ? undefined : exists));
   if (failure) return { live, action: { type: 'refuse', failure } };
-  const baseline = await settleReplicas(baselineAtAdoption(live, policy), live, desired, situation.scaleTargets);
-  const goal = { policy, baseline, revert: [], spare: [], adopts: true };
-  return { live, action: { type: 'write', purpose: 'adopt', goal, live, hash, origin } };
+  const hasLanded = isOurs && intent?.type === 'adopt' && intent.hash === hash;
+  const findings = hasLanded ? assessUnanswered(live, policy, intent.managedFields).findings : undefined;
+  const unedited = findings ? undo(live, findings) : live;
+  const baseline = await settleReplicas(
+    baselineAtAdoption(unedited, policy),
+    unedited,
+    desired,
+    situation.scaleTargets,
+  );
+  const goal = { policy, baseline, revert: findings ?? [], spare: [], adopts: true };
+  return { live, findings, action: { type: 'write', purpose: 'adopt', goal, live, hash, origin } };
 }
 
 /** Reads, but never writes. Throws a KubeError where the workspace leaves the child's state in doubt. */
