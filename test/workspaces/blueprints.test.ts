@@ -8,8 +8,8 @@ beforeAll(async () => {
   world = await startWorld();
 });
 
-async function stage(resources: object[], schema: object = {}, values?: object) {
-  const scene = await Scene.start(world);
+async function stage(resources: object[], schema: object = {}, values?: object, workspace = world.workspace) {
+  const scene = await Scene.start({ ...world, workspace });
   await world.api.ok(
     'PUT',
     `${world.tenant}/blueprints/${scene.name}`,
@@ -77,6 +77,26 @@ test.concurrent('an external object is waited for and followed, and losing it pr
   await maps.edit('copy', { data: { a: 'edited' } });
   await maps.shows('copy', { data: { a: '2' } });
   expect(scene.writes().filter((write) => /source|^delete/.test(write))).toEqual([]);
+});
+
+test.concurrent('an external object that may be read but not watched is still followed', async () => {
+  const account = await world.cluster.account({
+    cluster: [
+      { apiGroups: [''], resources: ['configmaps', 'namespaces'], verbs: ['*'] },
+      { apiGroups: [''], resources: ['serviceaccounts'], verbs: ['get', 'list'] },
+    ],
+  });
+  const resources = [
+    external('source', 'ServiceAccount', { name: 'source' }),
+    { id: 'copy', template: map('copy', { a: '${source.metadata.labels.a}' }) },
+  ];
+  const workspace = await world.api.register('acme', 'unwatched', account.kubeconfig());
+  const { scene, maps } = await stage(resources, {}, undefined, workspace);
+  await scene.create('serviceaccounts', { metadata: { name: 'source', labels: { a: '1' } } });
+  await maps.shows('copy', { data: { a: '1' } });
+  await scene.settle();
+  await scene.edit('serviceaccounts/source', { metadata: { labels: { a: '2' } } });
+  await maps.shows('copy', { data: { a: '2' } });
 });
 
 test.concurrent('an edit does not spread to the children that read it, even while it stands', async () => {

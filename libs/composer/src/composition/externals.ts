@@ -51,7 +51,8 @@ export class Externals {
       this.onChange();
     };
     const ignore = (): void => undefined;
-    const handlers = { listing: ignore, listed: ignore, failed: ignore, synced: changed, changed, left: changed };
+    // While the watch is down, each of its tries stands in for it, so that an old reading never passes for current.
+    const handlers = { listing: ignore, listed: ignore, failed: changed, synced: changed, changed, left: changed };
     const entry: Entry = { watch: new Watch(this.home.connection, selection, handlers), used: true };
     return entry;
   }
