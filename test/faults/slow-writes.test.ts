@@ -5,14 +5,14 @@ import { Sample, type Values } from './sample';
 let world: World;
 let workspaces = 0;
 
-/** The revert of `slow` has been sent, and stays unanswered until the trap is released. */
-async function withSlowRevert(values: Values) {
+/** A write to `slow`, by default its revert, has been sent, and stays unanswered until the trap is released. */
+async function withSlowWrite(values: Values, cause = (sample: Sample) => sample.edit('slow')) {
   const { api, cluster, account } = world;
   const relay = await startKubeRelay(cluster);
   const workspace = await api.register('acme', `w${++workspaces}`, account.kubeconfig({ server: relay.url }));
   const sample = await Sample.create({ api, cluster, workspace }, { slow: '1', ...values });
   const trap = relay.trap(sample.request('apply', 'slow'), 'hold request');
-  await sample.edit('slow');
+  await cause(sample);
   await eventually(() => expect(trap.caught).toHaveLength(1));
   const release = async () => {
     // Had the write timed out meanwhile, it would have been sent again.
@@ -28,7 +28,7 @@ beforeAll(async () => {
 
 describe('while a write to one child is slow', () => {
   test.concurrent('edits of another are reverted and recorded, each time', async () => {
-    const { sample, release } = await withSlowRevert({ a: '1' });
+    const { sample, release } = await withSlowWrite({ a: '1' });
     const reverted = 'a reverted kubectl-edit,kubectl-edit';
     for (const earlier of [[], [reverted]]) {
       await sample.edit('a');
@@ -43,7 +43,7 @@ describe('while a write to one child is slow', () => {
   });
 
   test.concurrent('a pause stops other reverts, and waits for no more than that write', async () => {
-    const { relay, sample, release } = await withSlowRevert({ a: '1' });
+    const { relay, sample, release } = await withSlowWrite({ a: '1' });
     const pausing = world.api.ok('POST', `${sample.route}/pause`, { reason: 'incident' });
     await eventually(async () => expect(await sample.history(/^pause/)).toEqual(['pause.started']));
     await sample.edit('a');
@@ -61,7 +61,7 @@ describe('while a write to one child is slow', () => {
   });
 
   test.concurrent('an edit that follows a new revision is not reverted to the old one', async () => {
-    const { relay, sample, release } = await withSlowRevert({ a: '1', dropped: '1' });
+    const { relay, sample, release } = await withSlowWrite({ a: '1', dropped: '1' });
     await sample.submit({ slow: '1', a: '2' });
     await sample.edit('a');
     await release();
@@ -69,5 +69,16 @@ describe('while a write to one child is slow', () => {
     const applied = relay.requests.filter(sample.request('apply', 'a')).map(({ body }) => JSON.parse(body).data.value);
     expect(applied).toEqual(['1', '2']);
     expect(await sample.history(/^drift.reverted/)).toEqual(['drift.reverted slow', 'drift.reverted a']);
+  });
+
+  test.concurrent('an edit that a new revision allows is not recorded under the old one', async () => {
+    const { sample, release } = await withSlowWrite({ a: '1' }, (it) =>
+      it.submit({ slow: '2', a: '1' }, { mode: 'report' }),
+    );
+    await sample.submit({ slow: '2', a: '1' }, { mode: 'report', drift: { allow: [{ target: { name: 'a' } }] } });
+    await sample.edit('a');
+    await release();
+    await sample.settles({ slow: '2', a: 'edited+stray' });
+    expect(await sample.history(/^drift/)).toEqual([]);
   });
 });

@@ -190,7 +190,7 @@ export class Composition {
       children.keepsObjects && this.renderDue(goal) === 0 && goal.isRendered ? undefined : conclude(pass, this.status);
     await ledger.commit({ status, served: header.wanted > header.served ? header.wanted : undefined });
     this.status = status ?? this.status;
-    if (selectBatch(pass, { most: 1 }).length) return 0;
+    if (selectBatch(pass, 1).length) return 0;
     let next = Math.min(this.renderDue(goal), this.refreshAt, expiry ?? Infinity);
     for (const { dueAt, target } of children.sets.timed) if (target.isReachable) next = Math.min(next, dueAt!);
     return next;

@@ -13,7 +13,7 @@ export interface Assignment {
   task: Subject['task'];
 }
 
-type Selecting = Pick<Pass, 'header' | 'children' | 'goal'>;
+type Selecting = Pick<Pass, 'home' | 'header' | 'children' | 'goal'>;
 
 export function isPaused({ header, home }: Pick<Pass, 'header' | 'home'>, child: Child): boolean {
   return header.paused || header.pausedWorkspaces.some((id) => id === child.target.id || id === home.site.id);
@@ -49,46 +49,54 @@ function openWave({ children, goal }: Selecting): number {
   return isApplied ? lowest(leaving, (child) => (holdsNothing(child) ? Infinity : waveOf(child))) : -Infinity;
 }
 
-export function selectBatch(
-  pass: Selecting & Pick<Pass, 'home'>,
-  { most = BATCH_SIZE, only }: { most?: number; only?: (child: Child) => boolean } = {},
-): Assignment[] {
-  const { children, goal } = pass;
-  const { dirty, sets } = children;
-  const now = Date.now();
-  for (const child of sets.timed) if (child.dueAt! <= now) dirty.add(child);
-  const [stage, wave] = [openStage(pass), sets.leaving.size ? openWave(pass) : -Infinity];
-  const needsNoWorkspace = (child: Child): boolean =>
-    child.leaving && (holdsNothing(child) || goal.spec.mode === 'observe' || child.target.isGone);
+const needsNoWorkspace = ({ goal }: Selecting, child: Child): boolean =>
+  child.leaving && (holdsNothing(child) || goal.spec.mode === 'observe' || child.target.isGone);
 
+/** The first `most` children that can be reached, and that `wants` takes with the task which is due for them. */
+function take(
+  pass: Selecting,
+  from: Set<Child>,
+  most: number,
+  wants: (assignment: Assignment) => unknown,
+): Assignment[] {
+  if (!from.size) return [];
+  const { pending, leaving } = pass.children.sets;
+  const [now, stage, wave] = [Date.now(), openStage(pass), leaving.size ? openWave(pass) : -Infinity];
   const taskOf = (child: Child): Subject['task'] => {
-    if (needsNoWorkspace(child)) return 'remove';
+    if (needsNoWorkspace(pass, child)) return 'remove';
     if (isPaused(pass, child) || !isWorthTrying(child, now)) return undefined;
     if (child.leaving) return waveOf(child) <= wave ? 'remove' : undefined;
-    if (sets.pending.has(child)) return applyStageOf(child.stored.ref) <= stage ? 'apply' : undefined;
+    if (pending.has(child)) return applyStageOf(child.stored.ref) <= stage ? 'apply' : undefined;
     return child.needsRefresh ? 'refresh' : undefined;
   };
-  const take = (
-    from: Set<Child>,
-    wants: (assignment: Assignment) => unknown,
-    size = most,
-  ): Assignment[] | undefined => {
-    const batch: Assignment[] = [];
-    for (const child of from) {
-      if (only && !only(child)) continue;
-      const assignment = { child, task: taskOf(child) };
-      if ((child.target.isReachable || needsNoWorkspace(child)) && wants(assignment)) batch.push(assignment);
-      if (batch.length === size) break;
-    }
-    return batch.length ? batch : undefined;
-  };
+  const batch: Assignment[] = [];
+  for (const child of from) {
+    const assignment = { child, task: taskOf(child) };
+    if ((child.target.isReachable || needsNoWorkspace(pass, child)) && wants(assignment)) batch.push(assignment);
+    if (batch.length === most) break;
+  }
+  return batch;
+}
+
+export function selectBatch(pass: Selecting, most = BATCH_SIZE): Assignment[] {
+  const { dirty, sets } = pass.children;
+  const now = Date.now();
+  for (const child of sets.timed) if (child.dueAt! <= now) dirty.add(child);
+  const drift = take(pass, dirty, Math.min(most, DIRTY_BATCH_SIZE), () => true);
+  if (drift.length) return drift;
   // A child with a timer and no failure is held: its timer or its watch brings it back.
   const isDue = ({ child, task }: Assignment): unknown =>
-    task && (child.dueAt === undefined || child.stored.status.failure || needsNoWorkspace(child));
-  return (
-    take(dirty, () => true, Math.min(most, DIRTY_BATCH_SIZE)) ??
-    take(sets.pending, isDue) ??
-    take(sets.leaving, isDue) ??
-    []
+    task && (child.dueAt === undefined || child.stored.status.failure || needsNoWorkspace(pass, child));
+  const applies = take(pass, sets.pending, most, isDue);
+  return applies.length ? applies : take(pass, sets.leaving, most, isDue);
+}
+
+/** Only children that a watch has shown to be edited. */
+export function selectEdits(pass: Selecting, isFree: (child: Child) => boolean): Assignment[] {
+  return take(
+    pass,
+    pass.children.dirty,
+    DIRTY_BATCH_SIZE,
+    ({ child }) => child.editedAt !== undefined && isFree(child),
   );
 }

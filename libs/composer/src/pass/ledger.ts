@@ -26,11 +26,12 @@ export class Ledger {
     private readonly home: Home,
     private readonly header: CompositionHeader,
     private readonly load: Load,
+    private readonly holdsOutcomes = false,
   ) {}
 
-  /** An empty one, for the next step of the pass. */
-  next(): Ledger {
-    return new Ledger(this.home, this.header, this.load);
+  /** An empty one, for what comes of the writes. */
+  forOutcomes(): Ledger {
+    return new Ledger(this.home, this.header, this.load, true);
   }
 
   store(child: Child): void {
@@ -87,6 +88,7 @@ export class Ledger {
       records: [...this.records.values()],
       history: this.history,
       writesTo: [...this.writesTo],
+      judges: this.records.size > 0 && !this.holdsOutcomes,
       ...conclusion,
     };
     if (!(await commitPass(this.home.settings.db, this.home.lease, this.header, changes))) throw new Superseded();

@@ -1,21 +1,21 @@
-// The batches of one pass. The next begins while the last writes of those before it are still out, so the workspace is
-// not left idle during commits, and an edit does not wait for a slow write to another child.
+// The batches of one pass. The first takes whatever is due. Further ones take the edits that come while its last writes
+// are out, so that a revert does not wait for a slow write to another child.
 import type { Child } from '../composition/child';
-import { selectBatch, type Assignment } from './batch';
+import { selectBatch, selectEdits, type Assignment } from './batch';
 import type { Pass } from './pass';
 import { reconcileBatch } from './reconcile';
 
 /** Their commits take turns on the composition's row, and each holds a connection meanwhile. */
 const AT_ONCE = 4;
-/** Conditions are stored when a pass ends, so it must end: after so many batches, and sooner unless edits keep it. */
+/** Conditions are stored and the header is read between passes, so edits must not keep one going for good. */
 const MAX_BATCHES = 16;
-const APPLYING_MS = 1000;
+const OPEN_MS = 10_000;
 
 export class Overlap {
   /** Until its outcome is stored, a child is in no other batch. */
   private readonly taken = new Set<Child>();
   private readonly errors: unknown[] = [];
-  private readonly appliesUntil = performance.now() + APPLYING_MS;
+  private readonly openUntil = performance.now() + OPEN_MS;
   private started = 0;
   private running = 0;
   /** Children that are still to be planned or written. */
@@ -44,15 +44,12 @@ export class Overlap {
   }
 
   private admit(): void {
-    if (this.errors.length || this.running >= AT_ONCE || this.started >= MAX_BATCHES) return;
+    const isOpen = this.started < MAX_BATCHES && performance.now() < this.openUntil;
+    if (!isOpen || this.errors.length || this.running >= AT_ONCE) return;
     const pass = this.begin();
-    const { home, children } = pass;
-    if (this.backlog >= home.settings.concurrency || !home.holdsLease()) return;
-    // A removal waits until all before it is stored, and a blueprint is read again before more of it is applied.
-    const takesApplies = !children.keepsObjects && performance.now() < this.appliesUntil;
-    const mayJoin = (child: Child): boolean =>
-      !this.taken.has(child) && !child.leaving && (takesApplies || children.dirty.has(child));
-    const batch = selectBatch(pass, { only: mayJoin });
+    if (this.backlog >= pass.home.settings.concurrency || !pass.home.holdsLease()) return;
+    // A removal waits until all before it is stored.
+    const batch = selectEdits(pass, (child) => !this.taken.has(child) && !child.leaving);
     if (batch.length) void this.carry(pass, batch);
   }
 

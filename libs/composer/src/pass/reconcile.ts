@@ -57,7 +57,7 @@ export async function reconcileBatch(
 
   if (writes.length) {
     await pass.ledger.commit();
-    pass.ledger = pass.ledger.next();
+    pass.ledger = pass.ledger.forOutcomes();
     // Replies come in bursts. Taking one in each turn of the event loop lets another workspace's edit in between.
     const turns = pLimit(1);
     await pLimit(pass.home.settings.concurrency).map(writes, async ({ step, action }) => {

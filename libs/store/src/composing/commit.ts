@@ -21,6 +21,8 @@ export interface PassChanges {
   history: HistoryDraft[];
   /** The workspaces that the intents will write to. With any, a pause or a newer revision refuses the commit. */
   writesTo: string[];
+  /** They hold what the rules of `header`'s revision call drift, and no outcome of a write. A newer revision refuses them. */
+  judges: boolean;
   status?: CompositionStatus;
   served?: number;
 }
@@ -33,6 +35,7 @@ WITH places AS (
   FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
   WHERE c.id = $3 AND c.loads = $15 AND (SELECT count(*) FROM places WHERE NOT paused) = cardinality($4)
     AND EXISTS (SELECT FROM leases WHERE workspace_id = $1 AND epoch = $2 FOR SHARE)
+    AND (NOT $16 OR c.generation = $5)
     AND (cardinality($4) = 0 OR (
       c.generation = $5 AND c.deletion IS NOT DISTINCT FROM $6 AND NOT ${inForce('c')}))
   FOR NO KEY UPDATE OF c
@@ -136,6 +139,7 @@ export async function commitPass(
     changes.served,
     historyParameter(changes.history),
     changes.load.number,
+    changes.judges,
   ]);
   if (rows.length) rememberBaselines(changes.load, sealed);
   return rows.length > 0;
