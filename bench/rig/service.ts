@@ -21,6 +21,8 @@ export interface Reading {
 export interface Service {
   api: Api;
   read(): Promise<Reading>;
+  /** The service stands still until `work` ends. */
+  frozenDuring(work: () => Promise<unknown>): Promise<void>;
   stop(): Promise<unknown>;
 }
 
@@ -50,6 +52,10 @@ export async function startService(run: Run, settings: Settings, options: Servic
   return {
     api: replica.api,
     stop: () => replica.stop(),
+    async frozenDuring(work) {
+      replica.signal('SIGSTOP');
+      await work().finally(() => replica.signal('SIGCONT'));
+    },
     read() {
       rmSync(file, { force: true });
       replica.signal('SIGUSR2');

@@ -1,9 +1,10 @@
 // Pages and an export through REST, from two installations that differ only in the length of their history.
 import assert from 'node:assert/strict';
-import type { Api, Settings } from '../../test/support';
+import type { Settings } from '../../test/support';
+import { Export } from '../rig/exporting';
 import { fillHistory, timeAt } from '../rig/history-rows';
 import { median, millisecondsOf, takeTurns } from '../rig/sampling';
-import { startService, type Reading } from '../rig/service';
+import { startService, type Service } from '../rig/service';
 import { startStores, TENANT } from '../rig/stage';
 import { GROWTH } from '../scales';
 import { count, LINEAR, MiB, type Figure, type Run } from '../scenario';
@@ -28,42 +29,49 @@ const FILTERS = [
 interface Installation {
   entries: number;
   settings: Settings;
-  api: Api;
+  service: Service;
   /** What each depth adds to the query. */
   cursors: { first: string; deep: string };
 }
 
-type Exported = Record<'seconds' | 'peak' | 'heap', number>;
-
 async function install(run: Run, entries: number): Promise<Installation> {
   run.progress(`writing ${count(entries)} entries`);
   const settings = await startStores();
-  const { api } = await startService(run, settings, { role: 'api' });
+  const service = await startService(run, settings, { role: 'api' });
+  const { api } = service;
   await api.ok('PUT', TENANT, {});
   await fillHistory(settings.PLUMBLINE_DATABASE_URL!, entries);
   const { nextPageToken } = await api.ok('GET', `${HISTORY}?pageSize=1&until=${timeAt(DEEP)}`);
-  return { entries, settings, api, cursors: { first: '', deep: `pageToken=${nextPageToken}` } };
+  return { entries, settings, service, cursors: { first: '', deep: `pageToken=${nextPageToken}` } };
 }
 
 /** By a service that has done nothing else. Its heap is read halfway, while the export is still open. */
-async function exportAll(run: Run, { settings, entries }: Installation): Promise<Exported> {
+async function memoryOfExport(run: Run, { settings, entries }: Installation): Promise<Record<'peak' | 'heap', number>> {
   run.progress(`exporting ${count(entries)} entries`);
   const service = await startService(run, settings, { role: 'api', trackPeak: true });
   await service.read();
-  let lines = 0;
-  let pausedMs = 0;
-  let halfway: Reading | undefined;
-  const milliseconds = await millisecondsOf(async () => {
-    const response = await service.api.open('GET', HISTORY, undefined, { accept: 'application/x-ndjson' });
-    for await (const chunk of response.body!) {
-      lines += Buffer.from(chunk).toString('latin1').split('\n').length - 1;
-      if (!halfway && lines >= entries / 2)
-        pausedMs = await millisecondsOf(async () => (halfway = await service.read()));
-    }
-  });
-  assert.ok(halfway && lines === entries, `the export has ${lines} of ${entries} entries`);
+  const whole = new Export(service.api, entries);
+  await whole.readUpTo(0.5);
+  const halfway = await service.read();
+  await whole.readUpTo(1);
   const peak = Math.max(halfway.peak, (await service.read()).peak);
-  return { seconds: (milliseconds - pausedMs) / 1000, peak: peak / MiB, heap: halfway.heap / MiB };
+  await service.stop();
+  return { peak: peak / MiB, heap: halfway.heap / MiB };
+}
+
+/** The short history is exported whole before each tenth of the long one, so that both meet the same machine. */
+async function secondsOfExports(run: Run, short: Installation, long: Installation): Promise<[number, number]> {
+  run.progress('exporting both in turns');
+  const longExport = new Export(long.service.api, long.entries);
+  let shortMs = 0;
+  for (let part = 1; part <= GROWTH; part++) {
+    const shortExport = new Export(short.service.api, short.entries);
+    // Or it would fill the socket's buffers outside its own turn.
+    await long.service.frozenDuring(() => shortExport.readUpTo(1));
+    shortMs += shortExport.milliseconds;
+    await longExport.readUpTo(part / GROWTH);
+  }
+  return [shortMs / GROWTH / 1000, longExport.milliseconds / 1000];
 }
 
 export async function* history(run: Run): AsyncIterable<Figure> {
@@ -76,7 +84,7 @@ export async function* history(run: Run): AsyncIterable<Figure> {
   for (const filter of FILTERS) {
     for (const depth of ['first', 'deep'] as const) {
       const name = `${depth} page of ${many}, ${filter.replace(/T\d.*Z$/, '') || 'no filter'}`;
-      const read = async ({ api, cursors }: Installation): Promise<number> => {
+      const read = async ({ service: { api }, cursors }: Installation): Promise<number> => {
         const query = [`pageSize=${pageSize}`, filter, cursors[depth]].filter(Boolean).join('&');
         return (await api.ok('GET', `${HISTORY}?${query}`)).items.length;
       };
@@ -91,14 +99,14 @@ export async function* history(run: Run): AsyncIterable<Figure> {
     }
   }
 
-  const [small, large] = [await exportAll(run, short), await exportAll(run, long)];
-  const figure = (key: keyof Exported, what: string, unit: Figure['unit']): Figure => ({
+  const figure = (what: string, unit: Figure['unit'], [ofShort, ofLong]: [number, number]): Figure => ({
     name: `export of ${many}, ${what}`,
-    value: large[key],
+    value: ofLong,
     unit,
-    against: { name: few, value: small[key] },
+    against: { name: few, value: ofShort },
   });
-  yield { ...figure('seconds', 'time', 's'), ...LINEAR };
-  yield { ...figure('peak', 'peak RSS', 'MiB'), ...CONSTANT };
-  yield { ...figure('heap', 'heap halfway', 'MiB'), ...CONSTANT };
+  yield { ...figure('time', 's', await secondsOfExports(run, short, long)), ...LINEAR };
+  const [small, large] = [await memoryOfExport(run, short), await memoryOfExport(run, long)];
+  yield { ...figure('peak RSS', 'MiB', [small.peak, large.peak]), ...CONSTANT };
+  yield { ...figure('heap halfway', 'MiB', [small.heap, large.heap]), ...CONSTANT };
 }

@@ -10,7 +10,11 @@ const camelCase = (column: string): string => column.replace(/_([a-z])/g, (_, le
 export async function queryRows<Row>(client: pg.Pool | pg.ClientBase, query: pg.QueryConfig): Promise<Row[]> {
   const { fields, rows } = await client.query({ ...query, rowMode: 'array' });
   const names = fields.map(({ name }) => camelCase(name));
-  return rows.map((row) => Object.fromEntries(names.map((name, i) => [name, row[i]])) as Row);
+  return rows.map((values) => {
+    const row: Record<string, unknown> = {};
+    for (let i = 0; i < names.length; i++) row[names[i]!] = values[i];
+    return row as Row;
+  });
 }
 
 /** Collects the values of a statement that is put together from parts. */

@@ -42,8 +42,10 @@ export function columnsOf({ child, ...draft }: HistoryDraft): ContentColumns {
   };
 }
 
-function withoutNulls(fields: object): object {
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
+function withoutNulls(fields: Record<string, unknown>): object {
+  const set: Record<string, unknown> = {};
+  for (const name in fields) if (fields[name] !== null) set[name] = fields[name];
+  return set;
 }
 
 /** Every column that is set shows in the content, so none can be altered without breaking the chain. */
