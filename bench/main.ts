@@ -11,13 +11,25 @@ import { body } from './scenarios/body';
 import { children } from './scenarios/children';
 import { client } from './scenarios/client';
 import { firstApply } from './scenarios/first-apply';
+import { handover } from './scenarios/handover';
 import { history } from './scenarios/history';
 import { revert } from './scenarios/revert';
 import { storm } from './scenarios/storm';
 import { trouble } from './scenarios/trouble';
 import { workspaces } from './scenarios/workspaces';
 
-const SCENARIOS = { 'first-apply': firstApply, revert, storm, trouble, workspaces, children, history, body, client };
+const SCENARIOS = {
+  'first-apply': firstApply,
+  revert,
+  storm,
+  trouble,
+  handover,
+  workspaces,
+  children,
+  history,
+  body,
+  client,
+};
 type Name = keyof typeof SCENARIOS;
 const NAMES = Object.keys(SCENARIOS) as Name[];
 

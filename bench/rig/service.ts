@@ -24,6 +24,7 @@ export interface Service {
   /** The service stands still until `work` ends. */
   frozenDuring(work: () => Promise<unknown>): Promise<void>;
   stop(): Promise<unknown>;
+  kill(): Promise<unknown>;
 }
 
 interface ServiceOptions {
@@ -52,6 +53,7 @@ export async function startService(run: Run, settings: Settings, options: Servic
   return {
     api: replica.api,
     stop: () => replica.stop(),
+    kill: () => replica.kill(),
     async frozenDuring(work) {
       replica.signal('SIGSTOP');
       await work().finally(() => replica.signal('SIGCONT'));
