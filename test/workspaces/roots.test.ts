@@ -1,7 +1,8 @@
 // Publications and their roots. Each test has a tenant, a namespace and an API group of its own.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { eventually, freshDatabase, freshSettings, ROOT, sharedCluster, startRelay, startReplica } from '../support';
+import { eventually, freshDatabase, freshSettings, ROOT, sharedCluster } from '../support';
+import { startKubeRelay, startRelay, startReplica } from '../support';
 import type { Api, Replica, TestCluster } from '../support';
 import { absent, CRDS, definitionOf, FINALIZER, historyTypes, map, Objects, refusal, to, tokenOf } from './fixtures';
 
@@ -23,10 +24,10 @@ const RESOURCES = [
   },
 ];
 
-async function stage(api: Api = shared.api, grants?: object) {
+async function stage(api: Api = shared.api, grants?: object, server?: string) {
   const [name, account] = await Promise.all([cluster.namespace('roots'), cluster.account(grants)]);
   const [T, group] = [`/v1/tenants/${name}`, `${name}.test`];
-  const W = await api.register(name, 'home', account.kubeconfig());
+  const W = await api.register(name, 'home', account.kubeconfig(server ? { server } : {}));
   const sites = new Objects(cluster, `/apis/${group}/v1/namespaces/${name}/sites`);
   const upload = (schema?: object, resources = RESOURCES) =>
     api.ok(
@@ -95,6 +96,25 @@ test.concurrent(
     await absent(api, C('blog'));
   },
 );
+
+test.concurrent('an orphaning delete keeps the children, however briefly the root bears that finalizer', async () => {
+  const relay = await startKubeRelay(cluster);
+  const { api, sites, maps, publish, create, ready, C } = await stage(shared.api, undefined, relay.url);
+  await publish();
+  await create('blog');
+  await ready('blog');
+  const passOn = relay.delayWatches();
+  await cluster.ok('DELETE', `${sites.path}/blog?propagationPolicy=Orphan`);
+  // As the garbage collector does. The service is then shown both changes at once.
+  await sites.edit('blog', { metadata: { finalizers: [FINALIZER] } });
+  await eventually(async () => {
+    passOn(/^(?!.*"orphan").*deletionTimestamp/);
+    expect((await api.send('GET', C('blog'))).status).toBe(404);
+  });
+  const kept = await maps.get('blog');
+  expect(kept?.data).toEqual({ title: 'one', size: '1' });
+  expect(kept.metadata.ownerReferences).toBeUndefined();
+});
 
 test.concurrent('a root reaches only the published paths and targets', async () => {
   const { api, T, P, sites, maps, publish, create, ready, addEdge } = await stage();

@@ -1,7 +1,7 @@
 // Keeps one name's root and composition in step. Either may be missing, or belong to an earlier root of that name.
 import { applyObject, failedWith, isNewer, patchObject } from '@plumbline/kube';
 import { digestOf, no, Problem, refOf, ROOT_FINALIZER, type Verdict } from '@plumbline/model';
-import type { Deletion, JsonObject, KubeObject, RootOwner } from '@plumbline/model';
+import type { JsonObject, KubeObject, RootOwner } from '@plumbline/model';
 import { readLive } from '@plumbline/planner';
 import { findComposition, publicationFence, requestDeletion, type Composition } from '@plumbline/store';
 import { permitted, type Publishing } from './publishing';
@@ -23,16 +23,25 @@ export class Root {
   private submitted?: { version: string; refusal?: Verdict };
   /** The last status that was applied, and to what. The server may keep it in another form. */
   private reported?: string;
+  /** The UID of the root, once it is known to be deleted with `--cascade=orphan`. */
+  private orphaning?: string;
 
   constructor(
     private readonly publishing: Publishing,
     private readonly name: string,
   ) {}
 
+  /** Kubernetes drops its `orphan` finalizer within moments, so it may be gone by this root's turn. */
+  notice(watched: KubeObject | undefined): void {
+    const { deletionTimestamp, finalizers, uid } = watched?.metadata ?? {};
+    if (deletionTimestamp && finalizers?.includes('orphan')) this.orphaning = uid;
+  }
+
   /** Takes what the watch shows. May return in how many milliseconds to come again. */
   async reconcile(watched: KubeObject | undefined): Promise<number | void> {
     const { site, settings, targets } = this.publishing.home;
     const root = this.newest(watched);
+    this.notice(root);
     if (targets.home.isGone) {
       // Its children go with the workspace, or have been given up for deletion, so nothing is left to wait for.
       if (root?.metadata.deletionTimestamp) await this.setFinalizer(root, false);
@@ -86,8 +95,7 @@ export class Root {
   /** Children first. `kubectl delete --cascade=orphan` releases them instead. */
   private async finalize(root: KubeObject, composition: Composition | undefined): Promise<number | void> {
     if (!composition) return void (await this.setFinalizer(root, false));
-    if (!composition.deletion)
-      return this.end(composition, root.metadata.finalizers?.includes('orphan') ? 'orphan' : 'delete');
+    if (!composition.deletion) return this.end(composition);
     const { status } = composition;
     if (status.conditions.some(({ reason }) => reason === 'Deleting')) await this.report(root, { status }, composition);
   }
@@ -98,14 +106,15 @@ export class Root {
     if (!composition.deletion) {
       const owner = ownerOf(composition);
       const live = await readLive(home.targets.home.connection, owner, publication.rootType.plural);
-      return live?.metadata.uid === owner.uid ? AGAIN_MS * 4 : this.end(composition, 'delete');
+      return live?.metadata.uid === owner.uid ? AGAIN_MS * 4 : this.end(composition);
     }
     const obstacle = no('Progressing', 'the children of an earlier root of this name are still being deleted');
     if (successor) await this.report(successor, { obstacle }, composition);
   }
 
-  private async end(composition: Composition, deletion: Deletion): Promise<number | void> {
+  private async end(composition: Composition): Promise<number | void> {
     const { home, publication } = this.publishing;
+    const deletion = ownerOf(composition).uid === this.orphaning ? 'orphan' : 'delete';
     const fence = publicationFence(home.lease, publication);
     if (!(await requestDeletion(home.settings.db, composition, { deletion, fence }))) return AGAIN_MS;
     home.settings.queues.enqueue(composition.workspaceId, composition.id);

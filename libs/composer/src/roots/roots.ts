@@ -16,7 +16,7 @@ export class Roots {
   readonly mirror: Mirror;
   /** The writes that the credential may not make, by the root's name. */
   readonly refusals = new Map<string, KubeError>();
-  private readonly chores = new Map<string, Chore>();
+  private readonly tended = new Map<string, { root: Root; chore: Chore }>();
   private readonly slots = pLimit(WIDTH);
   private readonly survey: Chore;
   private stopped = false;
@@ -54,18 +54,21 @@ export class Roots {
 
   touch(name: string): void {
     if (this.stopped) return;
-    if (!this.chores.has(name)) {
+    if (!this.tended.has(name)) {
       const root = new Root(this.publishing, name);
       const work = (): Promise<number | void> => this.slots(() => this.serve(name, root));
-      this.chores.set(name, new Chore(work, this.publishing.home.settings.log, this.subjectOf(name)));
+      this.tended.set(name, { root, chore: new Chore(work, this.publishing.home.settings.log, this.subjectOf(name)) });
     }
-    this.chores.get(name)!.trigger();
+    const { root, chore } = this.tended.get(name)!;
+    root.notice(this.mirror.objects?.get(name));
+    chore.trigger();
   }
 
   stop(): void {
     this.stopped = true;
     this.mirror.watch.stop();
-    for (const chore of [this.survey, ...this.chores.values()]) chore.stop();
+    this.survey.stop();
+    for (const { chore } of this.tended.values()) chore.stop();
   }
 
   private subjectOf(composition?: string): object {
@@ -88,7 +91,7 @@ export class Roots {
     try {
       const againMs = await root.reconcile(objects.get(name));
       if (this.refusals.delete(name)) this.onNews();
-      if (root.isOver && this.chores.get(name)?.isCurrent) this.chores.delete(name);
+      if (root.isOver && this.tended.get(name)?.chore.isCurrent) this.tended.delete(name);
       return againMs;
     } catch (error) {
       if (failedWith(error, 'Forbidden') && !this.refusals.has(name)) {
