@@ -11,8 +11,8 @@ let connection: Connection;
 function connect(account: Account, allowedTargets: string): Connection {
   const connections = new Connections(new TargetGuard(allowedTargets), { concurrency: 1, requestsPerSecond: 1000 });
   onCleanUp(() => connections.close());
-  return connections.hold({ id: 'one', version: 1, credential: parseKubeconfig(account.kubeconfig()).credential })
-    .connection;
+  const { credential } = parseKubeconfig(account.kubeconfig());
+  return connections.hold({ id: 'one', tenantId: 'acme', version: 1, credential }).connection;
 }
 
 beforeAll(async () => {

@@ -1,5 +1,6 @@
 // One workspace's API root: its identity, its limits and its discovery.
 import type { IncomingMessage } from 'node:http';
+import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Credential, WorkspaceIdentity } from '@plumbline/model';
 import { Discovery } from './discovery';
@@ -10,6 +11,14 @@ import { Agents, Transport, type Call } from './transport';
 import type { TargetGuard } from './target-guard';
 
 const WATCH_BYTES_PER_SECOND = 16 * 1024 * 1024;
+/**
+ * To list by label, a server reads every object of the kind. If all its workspaces list at once, as after a restart, each
+ * list times out before any has ended, and the retries keep it so. Each tenant and kind has turns of its own, so that
+ * lists which hang hold up no others.
+ */
+const LISTS_AT_ONCE = 8;
+
+type ListTurns = LRUCache<string, LimitFunction>;
 
 export interface ConnectionLimits {
   concurrency: number;
@@ -18,6 +27,7 @@ export interface ConnectionLimits {
 
 export interface WorkspaceAddress {
   id: string;
+  tenantId: string;
   version: number;
   credential: Credential;
   path?: string | null;
@@ -32,20 +42,28 @@ export class Connection {
   isEnding = false;
   private readonly transport: Transport;
   private readonly url: string;
+  /** Shared with the tenant's other workspaces on this server. */
+  private readonly party: string;
   private readonly slots: LimitFunction;
   private readonly requestRate: RateLimit;
   /** Where requests go, or why they do not: nothing is sent to a server that has not shown its identity. */
   private route: string | KubeError = notSent('the workspace has not answered yet');
 
-  constructor(address: WorkspaceAddress, agents: Agents, limits: ConnectionLimits) {
+  constructor(
+    address: WorkspaceAddress,
+    agents: Agents,
+    private readonly listTurns: ListTurns,
+    limits: ConnectionLimits,
+  ) {
     this.transport = new Transport(address.credential, agents);
     this.url = workspaceUrl(address.credential.server, address.path);
+    this.party = `${address.tenantId} ${new URL(this.url).origin}`;
     this.concurrency = limits.concurrency;
     this.slots = pLimit(limits.concurrency);
     this.requestRate = new RateLimit(limits.requestsPerSecond);
   }
 
-  /** Checks that the pinned workspace answers, and returns the identity to pin. A failure ends all open requests. */
+  /** Checks that the pinned workspace answers, and returns the identity to pin. A failure stops all new requests. */
   async probe(pinned: WorkspaceIdentity | undefined): Promise<WorkspaceIdentity> {
     try {
       const seen = await identify(this.transport, this.url);
@@ -55,7 +73,9 @@ export class Connection {
       this.isEnding ||= seen.ending === true;
       return identity;
     } catch (error) {
-      if (error instanceof KubeError) this.shut(error.message);
+      // A server that is only busy keeps what is open: every watch that is cut would cost it another list.
+      if (failedWith(error, 'Throttled')) this.route = notSent(error.message);
+      else if (error instanceof KubeError) this.shut(error.message);
       throw error;
     }
   }
@@ -82,6 +102,11 @@ export class Connection {
     await this.transport.exchange(this.routed(call), consume, signal);
   }
 
+  /** For the list that a watch begins with. */
+  inTurn(apiVersion: string, kind: string, list: () => Promise<void>): Promise<void> {
+    return this.listTurns.memo(`${this.party} ${apiVersion} ${kind}`)(list);
+  }
+
   shut(reason: string): void {
     this.route = notSent(reason);
     this.transport.abort(reason);
@@ -102,6 +127,7 @@ export interface HeldConnection {
 export class Connections {
   private readonly agents: Agents;
   private readonly open = new Map<string, { connection: Connection; holders: number }>();
+  private readonly listTurns: ListTurns = new LRUCache({ max: 10_000, memoMethod: () => pLimit(LISTS_AT_ONCE) });
 
   constructor(
     guard: TargetGuard,
@@ -112,7 +138,10 @@ export class Connections {
 
   hold(address: WorkspaceAddress): HeldConnection {
     const key = `${address.id}/${address.version}`;
-    const entry = this.open.get(key) ?? { connection: new Connection(address, this.agents, this.limits), holders: 0 };
+    const entry = this.open.get(key) ?? {
+      connection: new Connection(address, this.agents, this.listTurns, this.limits),
+      holders: 0,
+    };
     this.open.set(key, entry);
     entry.holders += 1;
     const release = (): void => {

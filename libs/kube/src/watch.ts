@@ -98,7 +98,10 @@ export class Watch {
   private async cycle(): Promise<void> {
     const { connection, selection, stopper } = this;
     const relisted = !this.resourceVersion;
-    if (relisted) await this.list();
+    if (relisted) {
+      this.handlers.listing();
+      await connection.inTurn(selection.apiVersion, selection.kind, () => this.list());
+    }
     const resource = await connection.discovery.require(selection.apiVersion, selection.kind);
     const timeoutSeconds = Math.round(WATCH_SECONDS * (0.75 + Math.random() / 4));
     const query = queryOf({
@@ -123,7 +126,7 @@ export class Watch {
   }
 
   private async list(): Promise<void> {
-    this.handlers.listing();
+    this.stopper.signal.throwIfAborted();
     for await (const { objects, resourceVersion } of listPages(this.connection, this.selection)) {
       this.stopper.signal.throwIfAborted();
       for (const object of objects) this.handlers.listed(object);
