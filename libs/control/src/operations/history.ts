@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { historyEntrySchema, invalid, type HistoryEntry } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
@@ -30,13 +31,18 @@ async function* batchesFrom(
   first: HistoryEntry[],
 ): AsyncIterable<HistoryEntry[]> {
   let batch = first;
-  yield batch;
   while (batch.length === BATCH) {
+    const window = { below: batch.at(-1)!.seq, order: 'DESC', limit: BATCH } as const;
+    const next = store.searchHistory(call.db, viewOf(call), filter, window);
+    next.catch(() => undefined); // It is thrown below, unless the caller has gone.
+    // The query goes out now, so that Postgres reads while this batch is written.
+    await setImmediate();
+    yield batch;
+    batch = await next;
     call.signal.throwIfAborted();
     await call.checkStillAllowed();
-    const window = { below: batch.at(-1)!.seq, order: 'DESC', limit: BATCH } as const;
-    yield (batch = await store.searchHistory(call.db, viewOf(call), filter, window));
   }
+  yield batch;
 }
 
 export const listHistory = operation({
