@@ -1,4 +1,4 @@
-/** Scenarios of growth start at the size given here, and go on to this many times it. */
+/** Scenarios of growth compare the size given here with this many times it. */
 export const GROWTH = 10;
 
 const full = {
@@ -26,7 +26,7 @@ const quick: Scale = {
   large: 200,
   edits: 20,
   storm: 50,
-  workspaces: 3,
+  workspaces: 5,
   idleMs: 3000,
   children: 100,
   historyRows: 5000,

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { GROWTH } from '../scales';
 import { count, KiB, LINEAR, MiB, type Figure, type Run } from '../scenario';
 import { Editor } from './editor';
-import { declare, type Manifest } from './objects';
+import { declare, inGroupsOf, type Manifest } from './objects';
 import { millisecondsOf } from './sampling';
 import { startService, type Reading } from './service';
 import { compose, type Stage } from './stage';
@@ -15,25 +15,55 @@ const MEASURES = [
   ['rss', 'RSS'],
 ] as const;
 
-export interface Growth {
-  one: string;
-  many: string;
-  /** The first size. */
-  size: number;
-  boundKiB: number;
-  /** The children of each composition, at the last size. */
+/** The smaller installation grows in so many steps. */
+export const STEPS = 5;
+
+/** An installation whose children are declared, but not yet submitted. */
+export interface Plot {
+  stage: Stage;
+  /** The children of each composition. */
   groups: Manifest[][];
   /** Submits these compositions, and waits until they are applied. */
   add(groups: Manifest[][]): Promise<void>;
-  /** Further figures at the last size. */
-  whileIdle?(): AsyncIterable<Figure>;
 }
 
-/** So that compiling the code is not charged to the first size, which would flatter the ratio. */
+export interface Growth {
+  one: string;
+  many: string;
+  /** Of the smaller installation. */
+  size: number;
+  boundKiB: number;
+  prepare(size: number): Promise<Plot>;
+  /** Further figures of the larger one. */
+  whileIdle?(stage: Stage): AsyncIterable<Figure>;
+}
+
+/** So that compiling the code is not charged to the smaller size, which would flatter the ratio. */
 async function warmUp({ cluster, service, register }: Stage, children: number): Promise<void> {
-  const workspace = await register('warm-up');
+  const workspace = await register('warm-up', cluster.api.kubeconfig());
   await compose(service.api, workspace, [await declare(cluster, children)]);
   await service.api.ok('DELETE', `${workspace}?forget=true`);
+}
+
+/** Both grow by steps of one size, and in turns, so that they meet the same machine. Returns the seconds of each. */
+async function growInTurns(run: Run, small: Plot, large: Plot): Promise<[number, number]> {
+  const stepsOf = ({ groups }: Plot): Manifest[][][] => inGroupsOf(small.groups.length / STEPS, groups);
+  const grow = async ({ stage, add }: Plot, steps: Manifest[][][]): Promise<number> => {
+    const milliseconds = await millisecondsOf(async () => {
+      for (const step of steps) await add(step);
+    });
+    await untilQuiet(stage.cluster);
+    return milliseconds / 1000;
+  };
+  const halves = inGroupsOf(GROWTH / 2, stepsOf(large));
+  let [ofSmall, ofLarge] = [0, 0];
+  for (const [turn, step] of stepsOf(small).entries()) {
+    run.progress(`growing, turn ${turn + 1} of ${STEPS}`);
+    ofLarge += await grow(large, halves[2 * turn]!);
+    ofSmall += await grow(small, [step]);
+    ofLarge += await grow(large, halves[2 * turn + 1]!);
+  }
+  return [ofSmall, ofLarge];
 }
 
 function memoryOfEach({ one, size, boundKiB }: Growth, empty: Reading, reading: Reading, when = ''): Figure[] {
@@ -46,11 +76,11 @@ function memoryOfEach({ one, size, boundKiB }: Growth, empty: Reading, reading: 
 }
 
 /** One child of every composition is edited while the service is down, so the last revert shows that all are back. */
-async function* restart(run: Run, stage: Stage, growth: Growth, empty: Reading): AsyncIterable<Figure> {
+async function* restart(run: Run, { stage, groups }: Plot, growth: Growth, empty: Reading): AsyncIterable<Figure> {
   const { cluster, account, settings } = stage;
   assert.ok(account, 'a restart needs the audit log');
   await stage.service.stop();
-  const edited = growth.groups.map((group) => group.at(-1)!);
+  const edited = groups.map((group) => group.at(-1)!);
   const edits = await (await Editor.start(cluster)).editAll(edited, RESTART_PATIENCE_MS);
   const earlier = account.writes().length;
 
@@ -72,39 +102,28 @@ async function* restart(run: Run, stage: Stage, growth: Growth, empty: Reading):
   yield* memoryOfEach(growth, empty, await service.read(), ', restarted');
 }
 
-/** One service grows to the first size and on to the last, and is then restarted. Memory is above its empty self. */
-export async function* measureGrowth(run: Run, stage: Stage, growth: Growth): AsyncIterable<Figure> {
-  const { groups, size } = growth;
+/** Two installations grow, and the larger is then restarted. The memory of each is above its empty self. */
+export async function* measureGrowth(run: Run, growth: Growth): AsyncIterable<Figure> {
+  const { size } = growth;
   const [few, many] = [count(size), `${count(size * GROWTH)} ${growth.many}`];
-  const empty = await stage.service.read();
+  const [small, large] = [await growth.prepare(size), await growth.prepare(size * GROWTH)];
+  const read = (): Promise<[Reading, Reading]> => Promise.all([small.stage.service.read(), large.stage.service.read()]);
+  const [smallEmpty, empty] = await read();
   run.progress('warming up');
-  await warmUp(stage, run.scale.large / 10);
+  for (const { stage } of [small, large]) await warmUp(stage, run.scale.large / 10);
 
-  const grow = async (more: Manifest[][]): Promise<Reading & { seconds: number }> => {
-    const seconds = (await millisecondsOf(() => growth.add(more))) / 1000;
-    await untilQuiet(stage.cluster);
-    return { seconds, ...(await stage.service.read()) };
-  };
-  run.progress(`growing to ${few} ${growth.many}`);
-  const first = await grow(groups.slice(0, groups.length / GROWTH));
-  run.progress(`growing to ${many}`);
-  const last = await grow(groups.slice(groups.length / GROWTH));
-
-  const value = first.seconds + last.seconds;
-  yield { name: `time to apply ${many}`, value, unit: 's', against: { name: few, value: first.seconds }, ...LINEAR };
+  const [ofSmall, ofLarge] = await growInTurns(run, small, large);
+  yield { name: `time to apply ${many}`, value: ofLarge, unit: 's', against: { name: few, value: ofSmall }, ...LINEAR };
+  const [smallGrown, grown] = await read();
+  await small.stage.service.stop();
   for (const [key, label] of MEASURES) {
-    const against = { name: few, value: (first[key] - empty[key]) / MiB };
+    const against = { name: few, value: (smallGrown[key] - smallEmpty[key]) / MiB };
+    const value = (grown[key] - empty[key]) / MiB;
     yield { name: `${label} of the empty service`, value: empty[key] / MiB, unit: 'MiB' };
-    yield {
-      name: `${label} above it, ${many}`,
-      value: (last[key] - empty[key]) / MiB,
-      unit: 'MiB',
-      against,
-      ...LINEAR,
-    };
+    yield { name: `${label} above it, ${many}`, value, unit: 'MiB', against, ...LINEAR };
   }
-  yield* memoryOfEach(growth, empty, last);
-  yield* growth.whileIdle?.() ?? [];
+  yield* memoryOfEach(growth, empty, grown);
+  yield* growth.whileIdle?.(large.stage) ?? [];
   run.progress('restarting');
-  yield* restart(run, stage, growth, empty);
+  yield* restart(run, large, growth, empty);
 }

@@ -1,23 +1,24 @@
-// Many ConfigMaps of one key, in one workspace: 5 compositions and then 50, each in its own namespace.
-import { measureGrowth } from '../rig/growth';
+// Many ConfigMaps of one key, in one workspace: 5 compositions and 50, each in its own namespace.
+import { measureGrowth, STEPS, type Plot } from '../rig/growth';
 import { declare } from '../rig/objects';
 import { range } from '../rig/sampling';
 import { compose, startStage } from '../rig/stage';
-import { GROWTH } from '../scales';
 import type { Figure, Run } from '../scenario';
 
-const COMPOSITIONS = 5;
-
-export async function* children(run: Run): AsyncIterable<Figure> {
+async function prepare(run: Run, size: number): Promise<Plot> {
   const stage = await startStage(run, { audit: true });
-  const size = run.scale.children;
   const workspace = await stage.register('crowded');
-  yield* measureGrowth(run, stage, {
+  const each = run.scale.children / STEPS;
+  const groups = await Promise.all(range(size / each).map(() => declare(stage.cluster, each)));
+  return { stage, groups, add: (more) => compose(stage.service.api, workspace, more) };
+}
+
+export function children(run: Run): AsyncIterable<Figure> {
+  return measureGrowth(run, {
     one: 'small child',
     many: 'children',
-    size,
+    size: run.scale.children,
     boundKiB: 4,
-    groups: await Promise.all(range(COMPOSITIONS * GROWTH).map(() => declare(stage.cluster, size / COMPOSITIONS))),
-    add: (groups) => compose(stage.service.api, workspace, groups),
+    prepare: (size) => prepare(run, size),
   });
 }

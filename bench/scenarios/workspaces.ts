@@ -1,13 +1,17 @@
-// Many names for one API server, each with a composition of two ConfigMaps.
+// Many names for one API server, each with a composition of two ConfigMaps. The credential reaches only their namespaces,
+// so that each workspace lists and watches just its own, as it would on a server of its own.
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { measureGrowth } from '../rig/growth';
-import { declare, inGroupsOf, type Manifest } from '../rig/objects';
+import { measureGrowth, type Plot } from '../rig/growth';
+import { declare, type Manifest } from '../rig/objects';
+import { range } from '../rig/sampling';
 import { startStage, submit, untilApplied, type Stage } from '../rig/stage';
 import { GROWTH } from '../scales';
 import type { Figure, Run } from '../scenario';
 
 const CALLERS = 8;
+const PROBING = [{ apiGroups: [''], resources: ['namespaces'], verbs: ['get'] }];
+const COMPOSING = [{ apiGroups: [''], resources: ['configmaps', 'events'], verbs: ['*'] }];
 
 /** The API server's audit log tells what idle workspaces ask of it. */
 async function* idle({ scale, progress }: Run, { account, service }: Stage): AsyncIterable<Figure> {
@@ -28,19 +32,28 @@ async function* idle({ scale, progress }: Run, { account, service }: Stage): Asy
   yield { name: 'idle, use of one core', value: 100 * cpuShare, unit: '%' };
 }
 
-export async function* workspaces(run: Run): AsyncIterable<Figure> {
+async function prepare(run: Run, size: number): Promise<Plot> {
   const stage = await startStage(run, { audit: true });
-  const { api } = stage.service;
-  const size = run.scale.workspaces;
+  const { cluster, service, register } = stage;
+  const groups = await pLimit(CALLERS).map(range(size), () => declare(cluster, 2));
+  const namespaces = Object.fromEntries(groups.map((maps) => [maps[0]!.metadata.namespace, COMPOSING]));
+  const account = await cluster.account({ cluster: PROBING, namespaces });
   const addOne = async (maps: Manifest[]): Promise<string> =>
-    submit(api, await stage.register(maps[0]!.metadata.name), maps);
-  yield* measureGrowth(run, stage, {
+    submit(service.api, await register(maps[0]!.metadata.name, account.kubeconfig()), maps);
+  return {
+    stage: { ...stage, account },
+    groups,
+    add: async (more) => untilApplied(service.api, await pLimit(CALLERS).map(more, addOne)),
+  };
+}
+
+export function workspaces(run: Run): AsyncIterable<Figure> {
+  return measureGrowth(run, {
     one: 'idle workspace',
     many: 'workspaces',
-    size,
+    size: run.scale.workspaces,
     boundKiB: 1024,
-    groups: inGroupsOf(2, await declare(stage.cluster, 2 * size * GROWTH)),
-    add: async (groups) => untilApplied(api, await pLimit(CALLERS).map(groups, addOne)),
-    whileIdle: () => idle(run, stage),
+    prepare: (size) => prepare(run, size),
+    whileIdle: (stage) => idle(run, stage),
   });
 }
