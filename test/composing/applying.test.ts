@@ -123,6 +123,20 @@ test.concurrent(
   },
 );
 
+test.concurrent('a plan judges a custom resource by the live CRD only where that stays', async () => {
+  const scene = await Scene.start(world);
+  const sized = (sizes: string[], spec: object) => [
+    widgets(scene.group, [version('v1', { size: { ...text, enum: sizes } })]),
+    widget(`${scene.group}/v1`, spec),
+  ];
+  await scene.compose(sized(['small'], { size: 'small' }));
+  const plans = [sized(['small', 'large'], { size: 'large' }), sized(['small'], { syze: 'small' })];
+  expect(await Promise.all(plans.map((manifests) => scene.plan(manifests)))).toMatchObject([
+    [{ action: 'update' }, { action: 'unknown' }],
+    [{ action: 'unchanged' }, { action: 'invalid', message: expect.stringContaining('syze') }],
+  ]);
+});
+
 test.concurrent('a dropped field goes, even after someone edited it and back', async () => {
   const scene = await Scene.start(world, [configMap('paint', { colour: 'green', coats: '1' })], { mode: 'report' });
   for (const coats of ['2', '1']) await scene.edit('configmaps/paint', { data: { coats } });
@@ -171,7 +185,8 @@ test.concurrent(
     expect(await replicas()).toBe(4);
 
     await scene.edit('deployments/api', { spec: { replicas: 8 } }, 'kube-controller-manager');
-    await scene.compose([deployment({ replicas: 3 })]);
+    await scene.compose([deployment({ replicas: 4 }), autoscaler]);
+    expect(await replicas()).toBe(8);
     await scene.compose([deployment({ replicas: 2 })]);
     expect(await replicas()).toBe(2);
   },

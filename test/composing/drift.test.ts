@@ -214,6 +214,29 @@ test.concurrent('an allocated value that dropping does not bring back is written
   expect((await scene.get('services/api')).spec.ports[0].nodePort).toBe(nodePort);
 });
 
+test.concurrent('an allocated value is written back even where a revision meets its edit', async () => {
+  const scene = await Scene.start(world, [service({ type: 'NodePort' })], { mode: 'report' });
+  const { ports } = (await scene.get('services/api')).spec;
+  await scene.edit('services/api', { spec: { ports: [{ ...ports[0], nodePort: 30004 }] } });
+  await scene.record('open');
+  await scene.compose([service({ type: 'NodePort', publishNotReadyAddresses: true })]);
+  await scene.record('reverted');
+  expect((await scene.get('services/api')).spec.ports).toEqual(ports);
+});
+
+test.concurrent('a node port that an edit gave up comes back with a revision too', async () => {
+  const scene = await Scene.start(world, [service({ type: 'NodePort' })], { mode: 'report' });
+  const { ports } = (await scene.get('services/api')).spec;
+  await scene.edit('services/api', { spec: { type: 'ClusterIP' } });
+  await scene.record('open');
+  await scene.compose([service({ type: 'NodePort', publishNotReadyAddresses: true })]);
+  expect((await scene.get('services/api')).spec.ports).toEqual(ports);
+
+  await scene.edit('services/api', { spec: { type: 'ClusterIP', sessionAffinity: 'ClientIP' } });
+  await scene.compose([service()]);
+  expect((await scene.get('services/api')).spec).toMatchObject({ type: 'ClusterIP', sessionAffinity: 'None' });
+});
+
 test.concurrent('an edit after a wipe of managedFields is found, and blamed on nobody', async () => {
   const scene = await Scene.start(world, [deployment({}, { env: [{ name: 'A', value: '1' }] })]);
   await scene.edit('deployments/api', { metadata: { managedFields: [{}] } });
@@ -344,12 +367,45 @@ describe('what is allowed', () => {
     expect((await scene.get('widgets/one')).spec).toEqual(groups(['new', 2], ['cpu', 3], ['gpu', 6]));
   });
 
+  test.concurrent('a value in a list without keys follows its item through revisions', async () => {
+    const scene = await Scene.start(world);
+    const item = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
+    const crd = widgets(scene.group, [version('v1', { groups: { type: 'array', items: item } })]);
+    const groups = (sizes: object) => ({
+      groups: Object.entries(sizes).map(([groupName, size]) => ({ groupName, size })),
+    });
+    const revise = async (sizes: object) => {
+      const drift = { allow: [{ paths: ['.spec.groups[*].size'] }] };
+      await scene.compose([crd, widget(`${scene.group}/v1`, groups(sizes))], { drift });
+      return (await scene.get('widgets/one')).spec;
+    };
+    await revise({ cpu: 1, gpu: 1 });
+    await scene.edit('widgets/one', { spec: groups({ cpu: 50, gpu: 2 }) }, 'scaler');
+    expect(await revise({ arm: 1, cpu: 3, gpu: 1 })).toEqual(groups({ arm: 1, cpu: 50, gpu: 2 }));
+    expect(await revise({ arm: 1, gpu: 1 })).toEqual(groups({ arm: 1, gpu: 2 }));
+  });
+
   test.concurrent("with `additions: keep`, a controller's addition stays and a person's does not", async () => {
     const scene = await Scene.start(world, [configMap('paint')], { drift: { additions: 'keep' } });
     await scene.edit('configmaps/paint', { data: { batch: '7' } }, 'mixer');
     await scene.edit('configmaps/paint', { data: { gloss: 'high' } });
     await scene.record('reverted');
     expect((await scene.get('configmaps/paint')).data).toEqual({ colour: 'green', batch: '7' });
+  });
+
+  test.concurrent('a deletion under a rule for the whole object stays, until the rule goes', async () => {
+    const manifests = [configMap('paint'), configMap('other')];
+    const allow = [{ target: { name: 'paint' }, paths: ['.'] }, { paths: ['.data'] }];
+    const scene = await Scene.start(world, manifests, { drift: { allow } });
+    await scene.delete('configmaps/paint');
+    await scene.delete('configmaps/other');
+    await eventually(async () => expect(await scene.get('configmaps/other')).toBeDefined());
+    await scene.settle();
+    expect(await scene.get('configmaps/paint')).toBeUndefined();
+    await scene.record('reverted');
+
+    await scene.compose(manifests);
+    await scene.record('reverted', 'reverted');
   });
 
   test.concurrent('a Job with a time to live is not run again until its manifest changes', async () => {

@@ -73,6 +73,19 @@ test.concurrent('observe mode compares by dry run, writes nothing, and owns noth
   ]);
 });
 
+test.concurrent('a child that was ours before it was observed is taken back only with adopt', async () => {
+  const manifests = [configMap('paint')];
+  const scene = await Scene.start(world, manifests);
+  await scene.submit(manifests, { mode: 'observe' });
+  await scene.condition('Applied', 'False/Observing');
+  await scene.edit('configmaps/paint', { data: { gloss: 'high' } }, 'helm');
+  expect(await scene.plan(manifests)).toMatchObject([{ action: 'conflict' }]);
+  await scene.submit(manifests);
+  await scene.condition('Applied', 'False/AlreadyExists');
+  await scene.compose(manifests, { adopt: true });
+  expect((await scene.get('configmaps/paint')).data).toEqual({ colour: 'green' });
+});
+
 test.concurrent('a pause outlasts a revision, keeps recording, and ends at its time', async () => {
   const scene = await Scene.start(world, [configMap('paint'), configMap('old')]);
   await scene.post('pause', { reason: 'incident' });
@@ -102,6 +115,25 @@ test.concurrent('what a waiting revision changes is not drift, and is once that 
   await scene.post('resume');
   await scene.record('reverted', 'resolved');
   expect(await colourOf(scene)).toBe('green');
+});
+
+test.concurrent('an edit that a revision declares in other words is resolved, and its neighbour reverted', async () => {
+  const scene = await Scene.start(world, [deployment({}, { stdin: true })], { mode: 'report' });
+  const fix = { stdin: false, ports: [{ containerPort: 80 }], resources: { limits: { cpu: 2 } } };
+  const edit = (spec: object, container: object) =>
+    scene.edit('deployments/api', deployment(spec, container), 'kubectl-edit', 'strategic');
+  await edit({}, fix);
+  await scene.record('open');
+  expect(await scene.plan([deployment({}, fix)])).toEqual([
+    expect.not.objectContaining({ message: expect.anything() }),
+  ]);
+  await scene.compose([deployment({}, fix)], { mode: 'report' });
+  await scene.record('resolved');
+
+  await edit({ paused: true }, { resources: { limits: { cpu: 3 } } });
+  await scene.record('open', 'resolved');
+  await scene.compose([deployment({}, { ...fix, resources: { limits: { cpu: '3000m' } } })]);
+  expect(brief((await scene.record('reverted', 'resolved')).changes)).toEqual(['.spec.paused added kubectl-edit']);
 });
 
 test.concurrent('a hold keeps an edit and a revision off one child until its time', async () => {
@@ -192,6 +224,17 @@ test.concurrent('an accepted edit that is still open is resolved, and a replacem
   await scene.record('resolved', 'reverted');
   await scene.condition('Applied', 'True');
   expect(await colourOf(scene)).toBe('blue');
+});
+
+test.concurrent("an accepted edit that stands on an allowed manager's value stays", async () => {
+  const drift = { allow: [{ managers: ['mixer'] }] };
+  const scene = await Scene.start(world, [configMap('paint')], { mode: 'report', drift });
+  await scene.edit('configmaps/paint', { data: { colour: 'blue' } }, 'mixer');
+  await scene.settle();
+  await paint(scene, 'red');
+  await accept(scene, (await scene.record('open')).id);
+  await scene.condition('Applied', 'True');
+  expect(await colourOf(scene)).toBe('red');
 });
 
 test.concurrent("an accepted edit of a blueprint's child lapses when the values change its path", async () => {

@@ -132,6 +132,30 @@ test.concurrent('what holds data, or asks to stay, is released with nothing but 
   );
 });
 
+test.concurrent('a manifest that asks to stay counts even if it was never applied', async () => {
+  const scene = await Scene.start(world, [job('seed:1')]);
+  await scene.submit([job('seed:2', {}, { 'plumbline.dev/prune': 'never' })]);
+  await scene.condition('Applied', 'False/Invalid');
+  expect(await scene.plan([configMap('last')])).toMatchObject([{ action: 'create' }, { action: 'release' }]);
+  await scene.remove();
+  expect(await scene.get('jobs/seed')).toBeDefined();
+});
+
+test.concurrent('a plan says what becomes of a held or terminating child, and what it waits for', async () => {
+  const kept = configMap('kept', undefined, { annotations: { 'plumbline.dev/prune': 'never' } });
+  const scene = await Scene.start(world, [configMap('held'), kept, configMap('ending')]);
+  const annotations = { 'plumbline.dev/hold-until': new Date(Date.now() + 3_600_000).toISOString() };
+  for (const name of ['held', 'kept']) await scene.edit(`configmaps/${name}`, { metadata: { annotations } });
+  await scene.edit('configmaps/ending', { metadata: { finalizers: ['a.test/drain'] } });
+  await scene.delete('configmaps/ending');
+  const items = await scene.plan([configMap('ending', { colour: 'red' })]);
+  expect(items.map(({ child, action, message }) => `${child.name} ${action}: ${message}`).sort()).toEqual([
+    expect.stringMatching(/^ending create: .*a\.test\/drain/),
+    expect.stringMatching(/^held prune: it is held/),
+    expect.stringMatching(/^kept release: it is held/),
+  ]);
+});
+
 test.concurrent('a deletion takes custom resources first, and says what it waits for', async () => {
   const scene = await Scene.start(world);
   await scene.compose([deployment(), widgets(scene.group, [version('v1', {})]), widget(`${scene.group}/v1`, {})]);

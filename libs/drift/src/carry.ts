@@ -1,9 +1,19 @@
 // An apply must not undo what is allowed: it carries those live values in place of the declared ones.
-import { covers, parsePath, printPath, valueAt, withValueAt, type FieldPath, type KubeObject } from '@plumbline/model';
+import {
+  covers,
+  jsonEqual,
+  parsePath,
+  printPath,
+  valueAt,
+  withValueAt,
+  type FieldPath,
+  type KubeObject,
+} from '@plumbline/model';
 import { differencesOf } from './assess';
 import type { Baseline, Kept } from './baseline';
 import { kindOfChange } from './compare';
 import { isAboutField, type Finding } from './finding';
+import { followItems } from './follow-item';
 import { Ownership } from './ownership';
 import type { Policy } from './policy';
 import { earlierManager } from './verdict';
@@ -23,27 +33,34 @@ export function carryKept(
 ): { body: KubeObject; kept: Kept[] } {
   const { declared } = policy;
   let body = declared;
-  const kept = baseline.kept.filter((one) => {
-    const path = parsePath(one.path);
-    const value = valueAt(baseline.object, path);
+  const kept = baseline.kept.flatMap((one) => {
+    const from = parsePath(one.path);
+    const path = followItems(from, baseline.declared, declared);
+    if (!path) return [];
+    const value = valueAt(baseline.object, from);
+    const [wanted, found] = [valueAt(declared, path), valueAt(live, from)];
     const isAllowed = policy.allows(
       path,
       kindOfChange({ expected: one.original, found: value }),
       one.manager ?? undefined,
     );
-    const isDeclared = valueAt(declared, path) !== undefined;
-    if ((isDeclared && !isAllowed) || (!one.pinned && !hasEnclosingItem(live, path))) return false;
+    const isDeclared = wanted !== undefined;
+    if ((isDeclared && !isAllowed) || (!one.pinned && !hasEnclosingItem(live, from))) return [];
+    // An edit has replaced the value, and the revision declares that edit.
+    const isRevised = !jsonEqual(wanted, valueAt(baseline.declared, from));
+    if (isRevised && jsonEqual(found, wanted) && !jsonEqual(found, value)) return [];
 
+    const followed = [{ ...one, path: printPath(path) }];
     const unit = ownership.unitOf(path);
     const isInDeclaredWhole = unit.length < path.length && valueAt(declared, unit) !== undefined;
     const restsOnUs = isAllowed && ownership.weOwn(path) && !ownership.ownersOf(path).length;
-    if (!(one.pinned || isDeclared || isInDeclaredWhole || restsOnUs)) return true;
+    if (!(one.pinned || isDeclared || isInDeclaredWhole || restsOnUs)) return followed;
     // A pin may stand in another manager's item, but never brings back one that the revision drops.
     const fits =
       hasEnclosingItem(body, path) ||
-      (one.pinned && !hasEnclosingItem(baseline.declared, path) && hasEnclosingItem(live, path));
+      (one.pinned && !hasEnclosingItem(baseline.declared, from) && hasEnclosingItem(live, from));
     if (fits) body = withValueAt(body, path, value);
-    return fits;
+    return fits ? followed : [];
   });
   return { body, kept };
 }

@@ -17,6 +17,7 @@ export { holdOf } from './hold';
 export { Rules, type Policy } from './policy';
 export { joinParts, settlingRule, summaryOf } from './summary';
 export {
+  declaredEdits,
   obstaclesIn,
   outcomeOf,
   predict,

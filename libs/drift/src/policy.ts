@@ -74,6 +74,11 @@ export class Policy {
     );
   }
 
+  /** Only a rule for the whole object does, and only if it names no manager, since a deletion has none. */
+  get allowsDeletion(): boolean {
+    return this.allows([], 'removed', undefined);
+  }
+
   /** Whether a rule names something below `path`, so that only part of it may be allowed. */
   looksInto(path: FieldPath): boolean {
     return this.patternsInto(path).length > 0;

@@ -97,7 +97,7 @@ export function writeSteps(goal: WriteGoal, live: KubeObject): WriteSteps {
   const stale = staleAccountPaths(body, live, () =>
     claimed ? new Ownership({ ...live, metadata: { ...live.metadata, managedFields: claimed } }) : now,
   );
-  const reallocates = revert.length > 0 && goal.baseline.declared === policy.declared && !goal.allocatesAnew;
+  const reallocates = revert.length > 0 && !goal.allocatesAnew;
   return {
     managedFields: stale.length
       ? claimedEntries(live, body.apiVersion, { ...claim, paths: [...claim.paths, ...stale] })
@@ -149,18 +149,32 @@ export function obstaclesIn(
   ];
 }
 
+function isRevised({ policy, baseline }: WriteGoal, { path }: Finding): boolean {
+  return !jsonEqual(valueAt(policy.declared, path), valueAt(baseline.declared, path));
+}
+
+/** The edits that turn out to be what the revision says, in other words: `3000m` for `3`, or `false` for nothing. */
+export function declaredEdits(goal: WriteGoal, response: KubeObject): Finding[] {
+  return goal.revert.filter((one) => isRevised(goal, one) && stillShows(response, one));
+}
+
 /** The goal again, with the baseline's value spelled out where dropping an edited default did not bring it back. */
 export function withDefaultsSpelled(goal: WriteGoal, response: KubeObject): WriteGoal | undefined {
   const { policy, baseline } = goal;
+  // A revision may bring another default, so there only the edited value itself is wrong.
+  const isWrong = (one: Finding): boolean =>
+    baseline.declared === policy.declared
+      ? !jsonEqual(valueAt(response, one.path), one.expected)
+      : stillShows(response, one) && !isRevised(goal, one);
   const missed = goal.revert.filter(
     (one) =>
       isAboutField(one) &&
       one.expected !== undefined &&
       one.found !== undefined &&
       valueAt(policy.declared, one.path) === undefined &&
-      !jsonEqual(valueAt(response, one.path), one.expected),
+      isWrong(one),
   );
-  if (!missed.length || baseline.declared !== policy.declared) return undefined;
+  if (!missed.length) return undefined;
   return {
     ...goal,
     revert: [],
@@ -179,7 +193,10 @@ export function outcomeOf(
 ): { standing: Finding[]; baseline: Baseline } {
   const isOurConcern = (one: Finding): boolean =>
     one.found !== undefined || valueAt(goal.policy.declared, one.path) !== undefined;
-  const standing = [...goal.revert, ...goal.spare].filter((one) => isOurConcern(one) && stillShows(response, one));
+  const declared = declaredEdits(goal, response);
+  const standing = [...goal.revert, ...goal.spare].filter(
+    (one) => isOurConcern(one) && stillShows(response, one) && !declared.includes(one),
+  );
   const paths = new Set(standing.map(({ path }) => printPath(path)));
   const kept = steps.kept.filter(({ path, pinned }) => !(pinned && paths.has(path)));
   return {

@@ -23,6 +23,10 @@ export interface Contest {
 export interface ChildStatus {
   /** Compared with its manifest, but not owned. */
   observed?: boolean;
+  /** Observed until lately, so marks of ours that it still bears give no right to it. */
+  wasObserved?: boolean;
+  /** By its newest manifest, which is not applied yet, it is released rather than deleted. */
+  stays?: boolean;
   /** Why the child is not ready. Absent when it is. */
   unready?: { message: string; failed: boolean };
   /** Why its apply, prune or release does not go through. */

@@ -12,9 +12,9 @@ export async function decideObserved(
   live: KubeObject | undefined,
 ): Promise<Decision> {
   const action = { type: 'none' } as const;
-  if (!live) return { action, findings: [deletionFinding()] };
   const manifest = withValueAt(withoutMarks(desired.object), fields('metadata', 'ownerReferences'), undefined);
   const policy = rules.policyFor(manifest, desired.origin?.id);
+  if (!live) return { action, findings: policy.allowsDeletion ? [] : [deletionFinding()] };
   try {
     const applied = await applyObject(desired.place.connection, manifest, live, { dryRun: true });
     return { action, live, findings: assessObserved(withoutMarks(applied), withoutMarks(live), policy) };

@@ -49,9 +49,10 @@ function decideMissing(
   live: KubeObject | undefined,
 ): Decision {
   const { child, desired, task, paused } = subject;
-  const isExpected = child.status.expires || subject.leaving || explainsAbsence(child.intent);
+  const { allowsDeletion } = situation.rules.policyFor(baseline.declared, baseline.origin?.id);
+  const isExpected = allowsDeletion || child.status.expires || subject.leaving || explainsAbsence(child.intent);
   const findings = isExpected ? (child.intent ? undefined : []) : [deletionFinding()];
-  if (live) return { live, findings, action: task === 'apply' ? terminating(live) : NONE };
+  if (live) return { live, findings, action: task === 'apply' ? terminating(live, 'create') : NONE };
   if (subject.leaving) return { action: { type: 'forget', gone: true } };
   if (paused) return { findings, action: NONE };
   if (task === 'apply' && desired) {
@@ -89,7 +90,7 @@ async function writeOf(
   if (task === 'apply' && desired) {
     const goal: WriteGoal = {
       policy: situation.rules.policyFor(desired.object, desired.origin?.id),
-      baseline: await settleReplicas(baseline, baseline.declared, desired, situation.scaleTargets),
+      baseline: await settleReplicas(baseline, baseline.declared, desired, situation),
       revert: findings,
       spare: [],
     };

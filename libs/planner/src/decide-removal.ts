@@ -7,9 +7,12 @@ import { bearsForeignMark } from './holders';
 import { markOf } from './marks';
 import { asksToStay, isReleased } from './removal';
 
-export function terminating({ metadata: { finalizers = [] } }: KubeObject): Action & { type: 'refuse' } {
+export function terminating(
+  { metadata: { finalizers = [] } }: KubeObject,
+  next: 'create' | 'prune',
+): Action & { type: 'refuse' } {
   const cause = finalizers.length ? `waits for the finalizer ${finalizers.join(', ')}` : 'is not gone yet';
-  return { type: 'refuse', failure: waiting('Terminating', `it is being deleted, and ${cause}`) };
+  return { type: 'refuse', failure: waiting('Terminating', `it is being deleted, and ${cause}`), next };
 }
 
 /** An operator may copy our marks to an object of its own, but not our entry in managedFields. */
@@ -29,16 +32,18 @@ export function decideRemoval(situation: Situation, subject: Subject, live: Kube
       action: { type: 'forget', gone: child.intent?.type === 'prune' && live.metadata.uid !== child.uid },
     };
 
-  const stays = situation.deletion === 'orphan' || asksToStay(live) || isReleased(baseline?.declared ?? live);
+  const stays =
+    situation.deletion === 'orphan' || child.status.stays || asksToStay(live) || isReleased(baseline?.declared ?? live);
   if (live.metadata.deletionTimestamp)
-    return { live, action: stays ? { type: 'forget', gone: false } : terminating(live) };
+    return { live, action: stays ? { type: 'forget', gone: false } : terminating(live, 'prune') };
+  const next = stays ? 'release' : 'prune';
   const hold = situation.rules.drift?.allowHold === false ? undefined : holdOf(live, child.status.hold, Date.now());
   if (hold && hold.until > Date.now()) {
     const failure = {
       ...waiting('Progressing', `it is held until ${new Date(hold.until).toISOString()}`),
       retryAt: hold.until,
     };
-    return { live, hold, action: { type: 'refuse', failure } };
+    return { live, hold, action: { type: 'refuse', failure, next } };
   }
-  return { live, hold, action: { type: stays ? 'release' : 'prune', live } };
+  return { live, hold, action: { type: next, live } };
 }

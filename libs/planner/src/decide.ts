@@ -21,10 +21,10 @@ async function firstContact(
 ): Promise<Decision> {
   const { object, hash, origin } = desired;
   if (!live) return { action: { type: 'create', purpose: 'create', object, hash, origin } };
-  if (live.metadata.deletionTimestamp) return { live, action: terminating(live) };
+  if (live.metadata.deletionTimestamp) return { live, action: terminating(live, 'create') };
   const policy = situation.rules.policyFor(object, origin?.id);
   const isOurs = wasMadeByUs(situation, live);
-  const { intent } = subject.child;
+  const { intent, status } = subject.child;
   if (isOurs && intent?.type === 'create') {
     const { baseline, findings } = assessUnanswered(live, policy);
     const goal = { policy, baseline, revert: findings, spare: [] };
@@ -32,19 +32,15 @@ async function firstContact(
   }
 
   const exists = refusal('AlreadyExists', "it exists and is not this composition's; `adopt` takes it over", RECHECK_MS);
-  const failure = isOurs
-    ? undefined
-    : ((await ownedElsewhere(situation, subject, live)) ?? (situation.adopt ? undefined : exists));
+  const failure =
+    isOurs && (intent ?? !(status.observed ?? status.wasObserved))
+      ? undefined
+      : ((await ownedElsewhere(situation, subject, live)) ?? (situation.adopt ? undefined : exists));
   if (failure) return { live, action: { type: 'refuse', failure } };
   const hasLanded = isOurs && intent?.type === 'adopt' && intent.hash === hash;
   const findings = hasLanded ? assessUnanswered(live, policy, intent.managedFields).findings : undefined;
   const unedited = findings ? undo(live, findings) : live;
-  const baseline = await settleReplicas(
-    baselineAtAdoption(unedited, policy),
-    unedited,
-    desired,
-    situation.scaleTargets,
-  );
+  const baseline = await settleReplicas(baselineAtAdoption(unedited, policy), unedited, desired, situation);
   const goal = { policy, baseline, revert: findings ?? [], spare: [], adopts: true };
   return { live, findings, action: { type: 'write', purpose: 'adopt', goal, live, hash, origin } };
 }

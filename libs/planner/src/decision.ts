@@ -10,6 +10,8 @@ export interface Situation {
   mode: Mode;
   adopt: boolean;
   deletion?: Deletion;
+  /** Every object of the spec is rendered. */
+  isWhole: boolean;
   /** What the composition's own autoscalers scale. */
   scaleTargets: ReadonlySet<string>;
   /** One object can go by two names, as under two names of one workspace. */
@@ -46,7 +48,8 @@ export type Action =
   | { type: 'prune' | 'release'; live: KubeObject }
   /** Drop it from the inventory: it is gone, or not ours. */
   | { type: 'forget'; gone: boolean }
-  | { type: 'refuse'; failure: Failure };
+  /** `next` is what follows, where it only has to wait. */
+  | { type: 'refuse'; failure: Failure; next?: 'create' | 'prune' | 'release' };
 
 export interface Decision {
   action: Action;

@@ -11,7 +11,7 @@ export { previewPlan } from './preview';
 export { readLive } from './read-live';
 export { unreadinessOf } from './readiness';
 export { asksToRecreate, mayRecreate, pastObstacles } from './refused-write';
-export { isCustomKind, removalWave } from './removal';
+export { isCustomKind, isReleased, removalWave } from './removal';
 export { listExternals, renderSpec, type LiveSource, type Rendered } from './render-spec';
 export { childKey, type Fault } from './rendering';
 export type { CompositionScope, Desired, Origin, Place, StoredBaseline } from './scope';

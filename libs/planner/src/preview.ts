@@ -1,8 +1,7 @@
 // The plan of a spec: the composer's own decisions, tried by dry run and never carried out.
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
-import { failedWith, KubeError } from '@plumbline/kube';
-import { groupKindOf, type KubeObject, type ObjectRef, type PlanItem, type Spec } from '@plumbline/model';
+import { CRD_KIND, groupKindOf, refOf, type ObjectRef, type PlanItem, type Spec } from '@plumbline/model';
 import {
   digestSalt,
   findCompositionOwner,
@@ -11,12 +10,10 @@ import {
   readInventory,
   type StoredChild,
 } from '@plumbline/store';
-import { publicChanges } from './changes';
-import { decide } from './decide';
 import type { Situation, Subject } from './decision';
-import { failureOf } from './failure';
+import { outlookOf, type Siblings } from './outlook';
 import { readLive } from './read-live';
-import { rehearse, type Outlook } from './rehearse';
+import type { Outlook } from './rehearse';
 import { listExternals, renderSpec, type LiveSource } from './render-spec';
 import { childKey, type Fault, type Rendering } from './rendering';
 import type { CompositionScope, Desired, Place, StoredBaseline } from './scope';
@@ -25,7 +22,6 @@ import { visiting, type PlannerContext, type Visit } from './visit';
 
 /** Below a workspace's concurrency, so that a large plan leaves room for reverts. */
 const WIDTH = 4;
-const CONFLICT_RETRIES = 3;
 
 export interface PlanRequest {
   workspaceId: string;
@@ -42,49 +38,19 @@ function itemOfFault({ workspace, ref, failure }: Fault): PlanItem {
   return itemOf(workspace, ref, { action: failure.stalls ? 'invalid' : 'unknown', message: failure.message });
 }
 
-/** Whether the error is only that the child's namespace or CRD is still to come with this spec. */
-function awaitsSibling(error: KubeError, { place, child: { ref } }: Subject, rendering: Rendering): boolean {
-  const namespace = { apiVersion: 'v1', kind: 'Namespace', name: ref.namespace ?? '' };
-  if (failedWith(error, 'NamespaceNotFound')) return rendering.children.has(childKey(place.id, namespace));
-  return (
-    failedWith(error, 'KindNotFound', 'SchemaMismatch') &&
-    rendering.definitions.has(`${place.name}/${groupKindOf(ref)}`)
-  );
-}
-
-async function outlookOf(
-  situation: Situation,
-  subject: Subject,
+function siblingsOf(
+  { place, child: { ref } }: Subject,
   rendering: Rendering,
-  retries = CONFLICT_RETRIES,
-): Promise<Outlook & { uid?: string }> {
-  let live: KubeObject | undefined;
-  try {
-    const decision = await decide(situation, subject);
-    live = decision.live;
-    if (situation.mode === 'observe' && !subject.leaving) {
-      const changes = publicChanges(decision.findings ?? [], subject.child.ref.kind, subject.desired?.origin);
-      return {
-        action: changes.length ? 'skip' : 'unchanged',
-        changes,
-        message: changes.length ? 'it differs, but observe mode writes nothing' : undefined,
-      };
-    }
-    const isHeld = decision.action.type === 'none' && subject.task === 'apply' && decision.hold;
-    if (isHeld) return { action: 'update', message: `it is held until ${new Date(isHeld.until).toISOString()}` };
-    return { ...(await rehearse(subject, decision.action)), uid: live?.metadata.uid };
-  } catch (error) {
-    if (!(error instanceof KubeError)) throw error;
-    if (error.type === 'conflict' && retries) return outlookOf(situation, subject, rendering, retries - 1);
-    if (awaitsSibling(error, subject, rendering))
-      return { action: 'unknown', message: 'its CRD or namespace is still to come' };
-    const origin = subject.desired?.origin ?? subject.baseline?.origin;
-    const { stalls, message } = failureOf(error, {
-      objects: [subject.desired?.object, live],
-      secretPaths: origin?.secretPaths,
-    });
-    return { action: stalls ? 'invalid' : 'unknown', message };
-  }
+  planned: Map<string, PlanItem>,
+): Siblings {
+  const namespace = { apiVersion: 'v1', kind: 'Namespace', name: ref.namespace ?? '' };
+  const crd = rendering.definitions.get(`${place.name}/${groupKindOf(ref)}`);
+  const item = crd && planned.get(childKey(place.id, { ...refOf(crd), namespace: undefined }));
+  const isUnchanged = item?.changes.length === 0 && ['unchanged', 'adopt'].includes(item.action);
+  return {
+    bringNamespace: rendering.children.has(childKey(place.id, namespace)),
+    changeDefinition: crd !== undefined && !isUnchanged,
+  };
 }
 
 async function scopeOf(
@@ -120,12 +86,16 @@ export function previewPlan(context: PlannerContext, request: PlanRequest): Prom
       (await readInventory(context.db, scope.id)).map((child) => [childKey(child.targetId, child.ref), child]),
     );
     const { rendering, evaluation } = await renderSpec(scope, { spec, reach, live: liveSourceOf(scope, inventory) });
+    const waiting = evaluation?.waiting ?? [];
+    const isWhole = !rendering.faults.length && !waiting.length;
+    const planned = new Map<string, PlanItem>();
     const desiredUids = new Set<string | undefined>();
     const situation: Situation = {
       scope,
       rules: rulesOf(spec, context.handTools),
       mode: spec.mode,
       adopt: spec.adopt,
+      isWhole,
       scaleTargets: scaleTargetsOf(rendering.children.values()),
       isDesired: (uid) => desiredUids.has(uid),
     };
@@ -137,19 +107,26 @@ export function previewPlan(context: PlannerContext, request: PlanRequest): Prom
       const isPending = desired && desired.hash !== child.appliedHash;
       const task = desired ? (isPending ? 'apply' : undefined) : 'remove';
       const subject: Subject = { child, place, baseline, desired, task, leaving: !desired, paused: false };
-      const { uid, ...outlook } = await outlookOf(situation, subject, rendering);
+      const { uid, ...outlook } = await outlookOf(situation, subject, siblingsOf(subject, rendering, planned));
       if (desired) desiredUids.add(uid);
       const message = [outlook.message, desired?.note].filter(Boolean).join('; ') || undefined;
       return itemOf(place.name, { ...(desired?.ref ?? child.ref) }, { ...outlook, message });
     };
 
     const limit = pLimit(WIDTH);
-    const waiting = evaluation?.waiting ?? [];
+    const planDesired = async ([key, desired]: [string, Desired]): Promise<PlanItem> => {
+      if (!planned.has(key)) planned.set(key, await planChild(inventory.get(key), desired));
+      return planned.get(key)!;
+    };
+    // CRDs go first, since what becomes of them bears on their objects.
+    await limit.map(
+      [...rendering.children].filter(([, { ref }]) => groupKindOf(ref) === CRD_KIND),
+      planDesired,
+    );
     // While part of the spec is not rendered, a child that seems to have left may be that part.
-    const isWhole = !rendering.faults.length && !waiting.length;
     const leaving = isWhole ? [...inventory].filter(([key]) => !rendering.children.has(key)) : [];
     return [
-      ...(await limit.map(rendering.children, ([key, desired]) => planChild(inventory.get(key), desired))),
+      ...(await limit.map(rendering.children, planDesired)),
       ...rendering.faults.map(itemOfFault),
       ...waiting.map(({ id, message }) =>
         itemOf(scope.home.name, { apiVersion: '', kind: 'Resource', name: id }, { action: 'unknown', message }),

@@ -1,5 +1,5 @@
 // An action as a plan shows it. Writes are tried by dry run.
-import { predict, writeSteps, type WriteGoal } from '@plumbline/drift';
+import { declaredEdits, predict, writeSteps, type WriteGoal } from '@plumbline/drift';
 import { applyObject, failedWith, rehearseReplace, type Connection } from '@plumbline/kube';
 import { groupKindOf, type Change, type KubeObject, type PlanItem } from '@plumbline/model';
 import { changesOfApply } from './changes';
@@ -63,7 +63,7 @@ export async function rehearse({ place, baseline }: Subject, action: Action): Pr
     case 'release':
       return { action: action.type };
     case 'refuse':
-      return { action: 'conflict', message: action.failure.message };
+      return { action: action.next ?? 'conflict', message: action.failure.message };
     case 'create':
       await applyObject(place.connection, action.object, undefined, { dryRun: true });
       return { action: 'create' };
@@ -84,7 +84,7 @@ export async function rehearse({ place, baseline }: Subject, action: Action): Pr
       return {
         ...outlook,
         action: changes.length ? 'update' : 'unchanged',
-        message: goal.revert.length ? 'its drift is reverted' : undefined,
+        message: goal.revert.length > declaredEdits(goal, after).length ? 'its drift is reverted' : undefined,
       };
     }
   }

@@ -169,6 +169,7 @@ export class Composition {
       mode: goal.spec.mode,
       adopt: goal.spec.adopt,
       deletion: header.deletion ?? undefined,
+      isWhole: goal.isWhole,
       scaleTargets: goal.scaleTargets,
       isDesired: (uid) =>
         (desiredUids ??= new Set(

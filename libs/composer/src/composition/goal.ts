@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import type { Evaluation } from '@plumbline/blueprint';
 import type { Rules } from '@plumbline/drift';
 import { groupKindOf, mapPaced, Problem, type Spec } from '@plumbline/model';
-import { childKey, renderSpec, rulesOf, scaleTargetsOf } from '@plumbline/planner';
+import { childKey, isReleased, renderSpec, rulesOf, scaleTargetsOf } from '@plumbline/planner';
 import type { CompositionScope, Desired, Fault, LiveSource, Rendered } from '@plumbline/planner';
 import { readRevision, recordTargets, reserveChildren, type CompositionHeader } from '@plumbline/store';
 import type { Child } from './child';
@@ -25,10 +25,15 @@ function want(children: Children, child: Child, desired: Desired, observes: bool
   if (observes || !stored.uid) stored.ref = desired.ref;
   if (observes !== (stored.status.observed ?? false)) {
     Object.assign(stored, { uid: undefined, appliedHash: undefined, digest: undefined, intent: undefined });
-    stored.status = { observed: observes || undefined };
+    stored.status = observes ? { observed: true } : { wasObserved: true };
     child.seen = undefined;
     child.unwatch();
     if (child.isStored) children.unsaved.add(child);
+  }
+  const stays = (stored.uid !== undefined && child.desired && isReleased(desired.object)) || undefined;
+  if (stays !== stored.status.stays) {
+    stored.status.stays = stays;
+    children.unsaved.add(child);
   }
   if (isNew && child.desired) child.dueAt = undefined;
   if (isNew && observes) children.dirty.add(child);

@@ -69,6 +69,13 @@ export function resolveDrift(pass: Pass, child: Child, message: string): void {
   stored.status.blocked = undefined;
 }
 
+/** Takes off the record what a revision has turned out to declare. */
+export function recordDeclared(pass: Pass, child: Child, paths: ReadonlySet<string>): void {
+  const changes = child.stored.record?.changes ?? [];
+  const left = changes.filter(({ path }) => !paths.has(path));
+  if (left.length < changes.length) recordDrift(pass, child, left, false);
+}
+
 function announce({ home, header, ledger }: Pass, child: Child, summary: string, count: number): void {
   const { site, settings } = home;
   const { ref, target, editedAt } = child;

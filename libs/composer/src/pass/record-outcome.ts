@@ -1,5 +1,5 @@
 // Puts on record what came of a write, and clears its intent.
-import { guardDigest, outcomeOf, type Finding } from '@plumbline/drift';
+import { declaredEdits, guardDigest, outcomeOf, type Finding } from '@plumbline/drift';
 import type { KubeError } from '@plumbline/kube';
 import {
   fields,
@@ -16,7 +16,7 @@ import { ABSENT, changesOfApply, refusal, terminating, type StoredBaseline } fro
 import { applyStageOf } from '@plumbline/render';
 import type { Outcome } from './carry-out';
 import type { Child } from '../composition/child';
-import { enterState, recordRevert } from './drift-records';
+import { enterState, recordDeclared, recordRevert } from './drift-records';
 import type { Pass } from './pass';
 import type { Step } from './plan-batch';
 import { fail, failureFor, forget, recordSighting, setDue, type Write } from './record-decision';
@@ -26,6 +26,8 @@ type Applied = Extract<Outcome, { type: 'applied' }>;
 
 /** So many conflicts in a row are no race any more, and back off like any other failure. */
 const QUICK_REDOS = 5;
+
+const pathsOf = (findings: Finding[]): Set<string> => new Set(findings.map(({ path }) => printPath(path)));
 
 function block(pass: Pass, child: Child, failure: Failure): void {
   child.stored.status.blocked = { ...failure, digest: child.seen ?? ABSENT };
@@ -81,6 +83,7 @@ function recordApplied(pass: Pass, step: Step, write: Applying, outcome: Applied
   child.intentUntil = undefined;
   Object.assign(stored.status, {
     blocked: undefined,
+    wasObserved: undefined,
     keeps: baseline.kept.length > 0 || undefined,
     depth: write.origin?.depth,
     plural: child.target.connection.discovery.pluralOf(stored.ref),
@@ -89,7 +92,10 @@ function recordApplied(pass: Pass, step: Step, write: Applying, outcome: Applied
         valueAt(response, fields('spec', 'ttlSecondsAfterFinished')) !== undefined) ||
       undefined,
   });
-  if (child.desired?.hash === write.hash) child.desired = undefined;
+  if (child.desired?.hash === write.hash) {
+    child.desired = undefined;
+    stored.status.stays = undefined;
+  }
   if (!child.desired && !child.leaving) stored.status.failure = undefined;
   if (pass.children.keepsObjects) child.current = { ...baseline.object, status: response.status };
   child.dueAt = undefined;
@@ -97,7 +103,8 @@ function recordApplied(pass: Pass, step: Step, write: Applying, outcome: Applied
   recordSighting(pass, child, response, standing.length ? undefined : digest);
   noteApply(pass, step, write, response);
 
-  recordRevert(pass, child, new Set(standing.map(({ path }) => printPath(path))));
+  if (write.type === 'write') recordDeclared(pass, child, pathsOf(declaredEdits(write.goal, response)));
+  recordRevert(pass, child, pathsOf(standing));
   if (write.type === 'write' && standing.some((one) => write.goal.revert.includes(one))) {
     block(pass, child, refusal('RevertBlocked', 'the server took the apply, but the edit is still there'));
   } else if (standing.length) {
@@ -163,7 +170,7 @@ export function recordOutcome(pass: Pass, step: Step, write: Write, outcome: Out
     case 'deleted':
       if (!outcome.left) return forget(pass, child, 'child.pruned');
       recordSighting(pass, child, outcome.left);
-      return fail(child, terminating(outcome.left).failure);
+      return fail(child, terminating(outcome.left, 'prune').failure);
     case 'redo':
       if (!outcome.touched) stored.intent = subject.child.intent;
       child.mayRetry = true;

@@ -1,0 +1,55 @@
+// What a plan says of one child.
+import { failedWith, KubeError } from '@plumbline/kube';
+import type { KubeObject } from '@plumbline/model';
+import { publicChanges } from './changes';
+import { decide } from './decide';
+import type { Situation, Subject } from './decision';
+import { failureOf } from './failure';
+import { rehearse, type Outlook } from './rehearse';
+
+const CONFLICT_RETRIES = 3;
+
+/** What other children of the spec do first, which a dry run of this one cannot know. */
+export interface Siblings {
+  bringNamespace: boolean;
+  changeDefinition: boolean;
+}
+
+export async function outlookOf(
+  situation: Situation,
+  subject: Subject,
+  siblings: Siblings,
+  retries = CONFLICT_RETRIES,
+): Promise<Outlook & { uid?: string }> {
+  let live: KubeObject | undefined;
+  try {
+    const decision = await decide(situation, subject);
+    live = decision.live;
+    if (situation.mode === 'observe' && !subject.leaving) {
+      const changes = publicChanges(decision.findings ?? [], subject.child.ref.kind, subject.desired?.origin);
+      return {
+        action: changes.length ? 'skip' : 'unchanged',
+        changes,
+        message: changes.length ? 'it differs, but observe mode writes nothing' : undefined,
+      };
+    }
+    const isHeld = decision.action.type === 'none' && subject.task === 'apply' && decision.hold;
+    if (isHeld) return { action: 'update', message: `it is held until ${new Date(isHeld.until).toISOString()}` };
+    return { ...(await rehearse(subject, decision.action)), uid: live?.metadata.uid };
+  } catch (error) {
+    if (!(error instanceof KubeError)) throw error;
+    if (error.type === 'conflict' && retries) return outlookOf(situation, subject, siblings, retries - 1);
+    const isMissing = failedWith(error, 'NamespaceNotFound')
+      ? siblings.bringNamespace
+      : failedWith(error, 'KindNotFound') && siblings.changeDefinition;
+    if (isMissing) return { action: 'unknown', message: 'its CRD or namespace is still to come' };
+    const origin = subject.desired?.origin ?? subject.baseline?.origin;
+    const { stalls, message } = failureOf(error, {
+      objects: [subject.desired?.object, live],
+      secretPaths: origin?.secretPaths,
+    });
+    if (siblings.changeDefinition && failedWith(error, 'SchemaMismatch', 'Invalid'))
+      return { action: 'unknown', message: `its CRD is still to change, and the present one refuses it: ${message}` };
+    return { action: stalls ? 'invalid' : 'unknown', message };
+  }
+}
