@@ -1,15 +1,17 @@
 // What the scenarios of many workspaces and many children share.
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { GROWTH } from '../scales';
 import { count, KiB, LINEAR, MiB, type Figure, type Run } from '../scenario';
 import { Editor } from './editor';
 import { declare, inGroupsOf, type Manifest } from './objects';
 import { millisecondsOf } from './sampling';
-import { startService, type Reading } from './service';
+import { startService, type Reading, type Service } from './service';
 import { compose, type Stage } from './stage';
 import { untilQuiet } from './watching';
 
 const RESTART_PATIENCE_MS = 300_000;
+const SETTLING_MS = 10_000;
 const MEASURES = [
   ['heap', 'heap'],
   ['rss', 'RSS'],
@@ -66,6 +68,16 @@ async function growInTurns(run: Run, small: Plot, large: Plot): Promise<[number,
   return [ofSmall, ofLarge];
 }
 
+/** What a start or a burst took goes back over many seconds. An empty service read too early hides 80 MiB of growth. */
+async function settled(service: Service): Promise<Reading> {
+  for (let earlier = await service.read(); ;) {
+    await sleep(SETTLING_MS);
+    const reading = await service.read();
+    if (earlier.rss - reading.rss < MiB) return reading;
+    earlier = reading;
+  }
+}
+
 function memoryOfEach({ one, size, boundKiB }: Growth, empty: Reading, reading: Reading, when = ''): Figure[] {
   return MEASURES.map(([key, label]) => ({
     name: `${label} for each ${one}${when}`,
@@ -99,7 +111,7 @@ async function* restart(run: Run, { stage, groups }: Plot, growth: Growth, empty
   const events = Math.min(writes.filter(({ resource }) => resource === 'events').length, edited.length);
   const value = writes.length - edited.length - events;
   yield { name: 'restart, writes beyond a revert and an Event each', value, unit: '', bound: 0 };
-  yield* memoryOfEach(growth, empty, await service.read(), ', restarted');
+  yield* memoryOfEach(growth, empty, await settled(service), ', restarted');
 }
 
 /** Two installations grow, and the larger is then restarted. The memory of each is above its empty self. */
@@ -107,7 +119,8 @@ export async function* measureGrowth(run: Run, growth: Growth): AsyncIterable<Fi
   const { size } = growth;
   const [few, many] = [count(size), `${count(size * GROWTH)} ${growth.many}`];
   const [small, large] = [await growth.prepare(size), await growth.prepare(size * GROWTH)];
-  const read = (): Promise<[Reading, Reading]> => Promise.all([small.stage.service.read(), large.stage.service.read()]);
+  const read = (): Promise<[Reading, Reading]> =>
+    Promise.all([settled(small.stage.service), settled(large.stage.service)]);
   const [smallEmpty, empty] = await read();
   run.progress('warming up');
   for (const { stage } of [small, large]) await warmUp(stage, run.scale.large / 10);

@@ -8,7 +8,7 @@ import { CONCURRENCY } from './floor';
 
 /** Sizes are in bytes. */
 export interface Reading {
-  /** The whole process's resident set, after two full collections. */
+  /** The whole process's resident set, after two full collections. Without `trackPeak`, the second compacts. */
   rss: number;
   /** The main thread's `heapUsed`, at the same moment. Buffers and TLS state are outside it. */
   heap: number;
