@@ -1,5 +1,14 @@
 import { Client } from 'pg';
-import { eventually, freshDatabase, ownPostgres, sharedCluster, startRelay } from './support';
+import {
+  eventually,
+  freshDatabase,
+  markPodsReady,
+  onCleanUp,
+  ownCluster,
+  ownPostgres,
+  sharedCluster,
+  startRelay,
+} from './support';
 
 async function query(url, sql) {
   const client = new Client({ connectionString: url, connectionTimeoutMillis: 3000 });
@@ -38,4 +47,29 @@ test('an account has only its grants, and only its own requests are on its recor
   expect((await create('default')).stderr).toContain('forbidden');
   await eventually(() => expect(narrow.writes().map(({ code }) => code)).toEqual([201, 403]));
   expect(other.requests()).toEqual([]);
+});
+
+test("a webhook's Service is never dialled at its cluster IP, and its Pods have no address", async () => {
+  const cluster = await ownCluster({ controllers: true });
+  onCleanUp(markPodsReady(cluster.address.access));
+  await cluster.kubectl('run hook --image=registry.test/hook:1 --port=443 --expose');
+  await cluster.kubectl('wait pod/hook --for=condition=Ready');
+  expect((await cluster.get('/api/v1/namespaces/default/pods/hook')).status.podIP).toBeUndefined();
+
+  const webhook = {
+    name: 'hook.example.test',
+    clientConfig: { service: { namespace: 'default', name: 'hook' } },
+    rules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['secrets'] }],
+    sideEffects: 'None',
+    admissionReviewVersions: ['v1'],
+  };
+  await cluster.ok('POST', '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations', {
+    metadata: { name: 'hook' },
+    webhooks: [webhook],
+  });
+  await eventually(async () => {
+    const secret = { metadata: { name: 'one' } };
+    const { body } = await cluster.request('POST', '/api/v1/namespaces/default/secrets?dryRun=All', secret);
+    expect(body.message).toContain('no endpoints available for service "hook"');
+  });
 });

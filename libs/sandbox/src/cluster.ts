@@ -67,6 +67,9 @@ function apiServerFlags(etcd: string, port: number, { audit, flags = [] }: Clust
     '--service-account-issuer=https://kubernetes.default.svc',
     ...['--service-account-key-file=signing.key', '--service-account-signing-key-file=signing.key'],
     ...['--service-cluster-ip-range=10.96.0.0/16', '--endpoint-reconciler-type=none', '--allow-privileged'],
+    // Otherwise the server dials the cluster IP of a webhook's Service, an address outside this machine. With this it
+    // looks for the Service's endpoints, and finds none: a Pod here has no address.
+    '--enable-aggregator-routing',
     // Without controllers, no namespace has the account that this plugin demands of a Pod.
     '--disable-admission-plugins=ServiceAccount',
     ...(audit ? ['--audit-policy-file=audit.json', '--audit-log-path=audit.log', '--audit-log-maxsize=10000'] : []),
