@@ -1,25 +1,13 @@
 // Reading and writing the value at a field path, without changing the object.
-import type { FieldPath, Step } from './field-path';
-import { fieldOf, isObject, withField, type Json } from './json';
+import { printPath, type FieldPath, type Step } from './field-path';
+import { groupBy } from './group-by';
+import { fieldOf, isObject, type Json, type JsonObject } from './json';
+import { indexIn } from './list-lookup';
 
-/** A manifest may leave out a key that the server defaults. Only the default protocol is known here. */
-function lacksOnlyDefault(item: Json, name: string, value: Json): boolean {
-  return fieldOf(item, name) === undefined && (name !== 'protocol' || value === 'TCP');
-}
-
-/** The position that a step names in a list, or -1. */
-export function indexIn(list: readonly Json[], step: Step): number {
-  if (step.type === 'index') return step.index < list.length ? step.index : -1;
-  if (step.type === 'member') return list.indexOf(step.value);
-  if (step.type !== 'item') return -1;
-  const keys = Object.entries(step.keys);
-  const exact = list.findIndex((item) => keys.every(([name, value]) => fieldOf(item, name) === value));
-  if (exact >= 0) return exact;
-  return list.findIndex(
-    (item) =>
-      keys.some(([name, value]) => fieldOf(item, name) === value) &&
-      keys.every(([name, value]) => fieldOf(item, name) === value || lacksOnlyDefault(item, name, value)),
-  );
+/** An undefined value takes the path out. */
+export interface Edit {
+  path: FieldPath;
+  value: Json | undefined;
 }
 
 function follow(value: Json | undefined, step: Step): Json | undefined {
@@ -31,19 +19,54 @@ export function valueAt(root: Json | undefined, path: FieldPath): Json | undefin
   return path.reduce(follow, root);
 }
 
-function replaced(node: Json | undefined, [step, ...rest]: FieldPath, value: Json | undefined): Json | undefined {
-  if (!step) return value;
-  const current = follow(node, step);
-  if (current === undefined && value === undefined) return node;
-  const next = replaced(current ?? (step.type === 'item' ? step.keys : undefined), rest, value);
-  if (step.type === 'field') return withField(isObject(node) ? node : {}, step.name, next);
-  const list = Array.isArray(node) ? node : [];
-  const index = indexIn(list, step);
-  if (next === undefined) return list.toSpliced(index, 1);
-  return index < 0 ? [...list, next] : list.with(index, next);
+function editedMap(map: JsonObject, edits: Edit[], depth: number): JsonObject {
+  const entries = new Map(Object.entries(map));
+  for (const [name, below] of groupBy(edits, ({ path }) => (path[depth] as Step & { type: 'field' }).name)) {
+    const value = edited(entries.get(name), below, depth + 1);
+    if (value === undefined) entries.delete(name);
+    else entries.set(name, value);
+  }
+  return Object.fromEntries(entries);
 }
 
-/** A copy of `root` with `value` at `path`, or without that path where `value` is undefined. Parents are created. */
+function editedList(list: Json[], edits: Edit[], depth: number): Json[] {
+  const items: (Json | undefined)[] = [...list];
+  const placeOf = ({ path }: Edit): number | string => {
+    const position = indexIn(list, path[depth]!);
+    return position < 0 ? printPath([path[depth]!]) : position;
+  };
+  for (const [place, below] of groupBy(edits, placeOf)) {
+    const step = below[0]!.path[depth]!;
+    if (typeof place === 'number') items[place] = edited(list[place], below, depth + 1);
+    else if (below.some(setsValue)) items.push(edited(step.type === 'item' ? step.keys : undefined, below, depth + 1));
+  }
+  return items.filter((item) => item !== undefined);
+}
+
+const setsValue = ({ value }: Edit): boolean => value !== undefined;
+
+/** `given` stands at the first `depth` steps of every edit's path. */
+function edited(given: Json | undefined, all: readonly Edit[], depth: number): Json | undefined {
+  const replacing = all.findLastIndex(({ path }) => path.length === depth);
+  const node = replacing < 0 ? given : all[replacing]!.value;
+  const edits = all.slice(replacing + 1);
+  // Taking out what is not there creates no parent.
+  const leading = edits.findLast((edit) => setsValue(edit) || follow(node, edit.path[depth]!) !== undefined);
+  if (!leading) return node;
+  const isField = ({ path }: Edit): boolean => path[depth]!.type === 'field';
+  const fitting = edits.filter((edit) => isField(edit) === isField(leading));
+  if (isField(leading)) return editedMap(isObject(node) ? node : {}, fitting, depth);
+  return editedList(Array.isArray(node) ? node : [], fitting, depth);
+}
+
+/**
+ * A copy of `root` with the edits made in order, at the cost of one copy. Parents are created. Every step names an
+ * item as its list had it before, so that taking one out moves no other edit.
+ */
+export function withValuesAt<T extends Json>(root: T, edits: readonly Edit[]): T {
+  return edited(root, edits, 0) as T;
+}
+
 export function withValueAt<T extends Json>(root: T, path: FieldPath, value: Json | undefined): T {
-  return replaced(root, path, value) as T;
+  return withValuesAt(root, [{ path, value }]);
 }
