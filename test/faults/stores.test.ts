@@ -60,6 +60,14 @@ describe('Redis', () => {
     await eventually(() => expect([logged(/Redis is unreachable/), logged(/Redis answers again/)]).toEqual([1, 1]));
   });
 
+  test('an outage that ends before the first retry is logged too', async () => {
+    const counts = () => [logged(/Redis is unreachable/), logged(/Redis answers again/)];
+    const before = counts();
+    relays.redis.cut();
+    relays.redis.mend();
+    await eventually(() => expect(counts()).toEqual(before.map((count) => count + 1)));
+  });
+
   test('while it is silent, calls are answered and work goes on', async () => {
     const sample = await Sample.create(world, { a: '1' });
     const before = logged(/Redis is unreachable/);

@@ -39,10 +39,13 @@ export class Queues {
     this.redis = new ImpatientRedis(redisUrl, options).setMaxListeners(0);
     this.admission = new Admission(this.redis);
     let down = false;
-    this.redis.on('error', (error) => {
-      if (!down) log.warn({ cause: messageOf(error) }, 'Redis is unreachable; work goes on without the queue');
+    const report = (cause: string): void => {
+      if (!down) log.warn({ cause }, 'Redis is unreachable; work goes on without the queue');
       down = true;
-    });
+    };
+    this.redis.on('error', (error) => report(messageOf(error)));
+    // A Redis that shuts down closes its connections without an error, and may be back before the first retry.
+    this.redis.on('reconnecting', () => report('it closed the connection'));
     this.redis.on('ready', () => {
       if (down) log.info({}, 'Redis answers again');
       down = false;
