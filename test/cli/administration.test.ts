@@ -60,6 +60,35 @@ test('--service-account runs the plugin here and uploads a token that rotation r
   expect((await cli('workspace remove managed --forget --yes')).stdout).toMatch(/^LEFT BEHIND\nConfigMap\/.*\/m\n$/);
 });
 
+test('a workspace that exists keeps its credential unless another is named', async () => {
+  const stored = world.account.kubeconfig();
+  await world.api.register('acme', 'narrow', stored, { labels: { tier: 'gold', old: 'yes' } });
+  writeFileSync(join(cwd, 'mine'), stored.replaceAll(JSON.parse(stored)['current-context'], 'mine'));
+  const env = { KUBECONFIG: join(cwd, 'mine') };
+  const { context } = await json('get workspaces narrow');
+
+  expect((await cli('workspace add narrow --label team=pay', env)).code).toBe(0);
+  expect(await cli('workspace rotate narrow', env)).toMatchObject({ code: 2 });
+  expect((await cli('workspace label narrow tier=silver old-')).code).toBe(0);
+  const kept = await json('get workspaces narrow');
+  expect([kept.context, kept.labels]).toEqual([context, { tier: 'silver', team: 'pay' }]);
+
+  expect((await cli('workspace add narrow --context mine', env)).code).toBe(0);
+  expect(await json('get workspaces narrow')).toMatchObject({ context: 'mine', labels: kept.labels });
+  await world.api.ok('DELETE', `${world.tenant}/workspaces/narrow`);
+});
+
+test("rotating an account's token keeps its role", async () => {
+  writeFileSync(join(cwd, 'own'), world.account.kubeconfig());
+  const env = { KUBECONFIG: join(cwd, 'own') };
+  expect((await cli('workspace add reader --cluster-role view', env)).code).toBe(0);
+  expect(await cli('workspace rotate reader --service-account', env)).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('bound to the ClusterRole view'),
+  });
+  await world.api.ok('DELETE', `${world.tenant}/workspaces/reader`);
+});
+
 test('rotating refuses a current context that is for another server', async () => {
   writeFileSync(join(cwd, 'elsewhere'), world.account.kubeconfig({ server: 'https://127.0.0.1:1' }));
   expect(await cli('workspace rotate prod --kubeconfig elsewhere')).toMatchObject({
@@ -114,8 +143,10 @@ spec:
   expect((await cli('blueprint apply note -f -', {}, definition)).stderr).toContain('version 1');
   expect((await cli('get blueprints')).stdout).toMatch(/^note +1 /m);
   await cli('blueprint publish note --version 1 --overridable .data');
-  expect(await json('blueprint publish note')).toMatchObject({ version: 1, overridable: ['.data'] });
-  expect((await cli('get publications')).stdout).toMatch(/^note +1 /m);
+  await cli('blueprint apply note -f -', {}, definition.replace('data: {', 'data: { more: text,'));
+  expect(await json('blueprint publish note --target prod')).toMatchObject({ version: 1, overridable: ['.data'] });
+  expect(await json('blueprint publish note')).toMatchObject({ version: 2, overridable: ['.data'] });
+  expect((await cli('get publications')).stdout).toMatch(/^note +2 /m);
 
   const namespace = await world.cluster.namespace();
   const fleet = { selector: {}, composition: { namespace, blueprint: { name: 'note' }, values: { text: 'hello' } } };

@@ -6,7 +6,8 @@ import type { Access } from './kubeconfig';
 
 export interface Account {
   name: string;
-  clusterRole: string;
+  /** Without one, an account that exists keeps its role. */
+  clusterRole?: string;
 }
 
 interface Secret {
@@ -20,15 +21,21 @@ const HOME = `/api/v1/namespaces/${NAMESPACE}`;
 const SECRETS = `${HOME}/secrets`;
 const ACCOUNT_LABEL = 'plumbline.dev/account';
 const RBAC = 'rbac.authorization.k8s.io';
+const BINDINGS = `/apis/${RBAC}/v1/clusterrolebindings`;
 
-async function ensureAccount(call: KubeCall, { name, clusterRole }: Account): Promise<void> {
+async function presentRole(call: KubeCall, name: string): Promise<string | undefined> {
+  const path = `${BINDINGS}?fieldSelector=metadata.name%3D${name}`;
+  return (await call<{ items: { roleRef: { name: string } }[] }>('GET', path)).items[0]?.roleRef.name;
+}
+
+async function ensureAccount(call: KubeCall, name: string, clusterRole: string): Promise<void> {
   await call('PATCH', HOME, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE } });
   await call('PATCH', `${HOME}/serviceaccounts/${name}`, {
     apiVersion: 'v1',
     kind: 'ServiceAccount',
     metadata: { name },
   });
-  await call('PATCH', `/apis/${RBAC}/v1/clusterrolebindings/${name}`, {
+  await call('PATCH', `${BINDINGS}/${name}`, {
     apiVersion: `${RBAC}/v1`,
     kind: 'ClusterRoleBinding',
     metadata: { name },
@@ -60,8 +67,9 @@ export async function withAccountToken<T>(
   upload: (access: Access) => Promise<T>,
 ): Promise<T> {
   const call = await connect(access);
-  const { name, clusterRole } = account;
-  await ensureAccount(call, account);
+  const { name } = account;
+  const clusterRole = account.clusterRole ?? (await presentRole(call, name)) ?? 'cluster-admin';
+  await ensureAccount(call, name, clusterRole);
   note(`ServiceAccount ${NAMESPACE}/${name} is bound to the ClusterRole ${clusterRole}.`);
 
   const earlier = await call<{ items: Secret[] }>('GET', `${SECRETS}?labelSelector=${ACCOUNT_LABEL}%3D${name}`);

@@ -30,7 +30,10 @@ async function publish(
   const fromFlags = async (): Promise<object> => {
     // A PUT replaces, and moving to a new version must not drop the rules.
     const before = await session.api.find<Publication>(route);
-    const { version, overridable = before?.overridable, target: targets = before?.targets } = options;
+    // Changing a rule must not upgrade every root.
+    const changesRules = options.overridable ?? options.target;
+    const version = options.version ?? (changesRules && before?.version);
+    const { overridable = before?.overridable, target: targets = before?.targets } = options;
     return { version, overridable, targets, drift: before?.drift };
   };
   const publication = await (options.filename ? sendFiles(options.filename, put) : put(await fromFlags()));
@@ -63,7 +66,7 @@ export function addBlueprint(program: Command): void {
   blueprint
     .command('publish <name>')
     .description("install the blueprint's CRD in the workspace; rules that are not given stay")
-    .option('--version <number>', 'this version (default: the newest)', wholeNumber)
+    .option('--version <number>', 'this version (default: the newest, unless only rules are changed)', wholeNumber)
     .option('--overridable <path>', 'a path that roots may override; may be repeated', repeated)
     .option('--target <workspace>', 'another workspace that roots may reach; may be repeated', repeated)
     .addOption(

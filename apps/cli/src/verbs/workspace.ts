@@ -17,10 +17,20 @@ interface WorkspaceOptions {
   kubeconfig?: string;
   context?: string;
   serviceAccount?: boolean;
-  clusterRole: string;
+  clusterRole?: string;
   path?: string;
   discover?: boolean;
   label?: Record<string, string>;
+}
+
+/** A merge patch: null removes a label. */
+type LabelChanges = Record<string, string | null>;
+
+const NAME_A_CREDENTIAL = 'To replace the credential, give --kubeconfig, --context or --service-account.';
+
+/** `KEY=VALUE` sets a label and `KEY-` removes it, as in kubectl. */
+function labelChange(value: string, earlier: LabelChanges = {}): LabelChanges {
+  return { ...earlier, ...(/^[^=]+-$/.test(value) ? { [value.slice(0, -1)]: null } : label(value)) };
 }
 
 /** Two installations may share a cluster, and must not revoke each other's tokens. */
@@ -48,26 +58,59 @@ function checkSameServer({ name, server }: Workspace, local: Access): void {
   throw refusal(message, `Name the context with --context. If the cluster has moved, that is ${local.name}.`);
 }
 
-/** Registers a workspace, or changes only what is given of one that exists. */
-async function register(name: string, options: WorkspaceOptions, command: Command): Promise<void> {
-  const session = openSession(command);
+/** The caller's own kubeconfig may have far more rights than the stored one, so it replaces that only when named. */
+function namesCredential({ kubeconfig, context, serviceAccount }: WorkspaceOptions): boolean {
+  return Boolean(kubeconfig || context || serviceAccount);
+}
+
+async function sendCredential(
+  session: Session,
+  name: string,
+  options: WorkspaceOptions,
+  existing: Workspace | undefined,
+): Promise<void> {
   const route = session.workspace(name);
   const local = await readAccess(options);
-  // Before anything is made in the cluster, this shows that the service answers and knows the token and the tenant.
-  await session.api.send('GET', session.tenant());
-  const { api } = session;
-  const exists = await (command.name() === 'rotate' ? api.send<Workspace>('GET', route) : api.find<Workspace>(route));
-  if (exists && !options.context) checkSameServer(exists, local);
+  if (existing && !options.context) checkSameServer(existing, local);
 
   const { path, discover, label: labels } = options;
   const upload = (access: Access): Promise<Workspace> =>
-    session.api.send(exists ? 'PATCH' : 'PUT', route, {
+    session.api.send(existing ? 'PATCH' : 'PUT', route, {
       body: { kubeconfig: kubeconfigOf(access), context: access.name, path, discover, labels },
     });
   const account = { name: await accountName(session, name), clusterRole: options.clusterRole };
   const workspace = await (options.serviceAccount ? withAccountToken(local, account, upload) : upload(local));
-  note(`Workspace ${name} ${exists ? 'now has the credential' : 'is registered'} from context ${local.name}.`);
-  if (!exists) await reportContact(session, route);
+  note(`Workspace ${name} ${existing ? 'now has the credential' : 'is registered'} from context ${local.name}.`);
+  if (!existing) await reportContact(session, route);
+  await printedData(session.output, workspace);
+}
+
+/** Registers a workspace, or changes only what is given of one that exists. */
+async function add(name: string, options: WorkspaceOptions, command: Command): Promise<void> {
+  const session = openSession(command);
+  const route = session.workspace(name);
+  // Before anything is made in the cluster, this shows that the service answers and knows the token and the tenant.
+  await session.api.send('GET', session.tenant());
+  const existing = await session.api.find<Workspace>(route);
+  if (!existing || namesCredential(options)) return sendCredential(session, name, options, existing);
+
+  const { path, discover, label: labels } = options;
+  const workspace = await session.api.send<Workspace>('PATCH', route, { body: { path, discover, labels } });
+  note(`Workspace ${name} exists, and keeps its credential and all else that was not given. ${NAME_A_CREDENTIAL}`);
+  await printedData(session.output, workspace);
+}
+
+async function rotate(name: string, options: WorkspaceOptions, command: Command): Promise<void> {
+  const session = openSession(command);
+  if (!namesCredential(options)) throw refusal('No credential is named, so nothing was changed.', NAME_A_CREDENTIAL);
+  await sendCredential(session, name, options, await session.api.send<Workspace>('GET', session.workspace(name)));
+}
+
+async function relabel(name: string, labels: LabelChanges, _: object, command: Command): Promise<void> {
+  const session = openSession(command);
+  const workspace = await session.api.send<Workspace>('PATCH', session.workspace(name), { body: { labels } });
+  const pairs = Object.entries(workspace.labels).map(([key, value]) => `${key}=${value}`);
+  note(`Workspace ${name} has ${pairs.length > 0 ? `the labels ${pairs.join(', ')}` : 'no labels'}.`);
   await printedData(session.output, workspace);
 }
 
@@ -92,20 +135,28 @@ function withCredentialOptions(command: Command): Command {
     .option('--context <name>', 'its context (default: the current one)')
     .option('--service-account', "create an account in the cluster, and upload only that account's token")
     .addOption(
-      new Option('--cluster-role <name>', 'what that account may do')
-        .default('cluster-admin')
-        .implies({ serviceAccount: true }),
+      new Option(
+        '--cluster-role <name>',
+        'what that account may do (default: its present role, or cluster-admin)',
+      ).implies({ serviceAccount: true }),
     );
 }
 
 export function addWorkspace(program: Command): void {
-  const workspace = program.command('workspace').description('add a cluster, rotate its credential, or remove it');
+  const workspace = program
+    .command('workspace')
+    .description('add a cluster, label it, rotate its credential, or remove it');
   withCredentialOptions(workspace.command('add <name>').description('register a cluster or a kcp workspace'))
     .option('--path <path>', "a kcp workspace below the kubeconfig's server, such as root:teams")
     .option('--discover', "also register that kcp workspace's descendants")
     .option('--label <key=value>', 'a label for fleets to select; may be repeated', label)
-    .action(register);
-  withCredentialOptions(workspace.command('rotate <name>').description('replace its credential')).action(register);
+    .action(add);
+  workspace
+    .command('label <name>')
+    .description('set or remove labels, and change nothing else')
+    .argument('<labels...>', 'KEY=VALUE sets a label, and KEY- removes it', labelChange)
+    .action(relabel);
+  withCredentialOptions(workspace.command('rotate <name>').description('replace its credential')).action(rotate);
   workspace
     .command('remove <name>')
     .description('remove a workspace that has no composition')
