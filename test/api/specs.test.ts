@@ -58,10 +58,18 @@ describe('revisions', () => {
     expect(await refusal('PATCH', route, { manifests: null })).toMatch(/^422 .*delete the composition/);
     expect(await api.ok('POST', `${route}/rollback`, { generation: 1 })).toMatchObject({
       generation: 3,
-      spec: first.spec,
+      spec: { ...first.spec, mode: 'report' },
     });
     expect(await statusOf('POST', `${route}/rollback`, { generation: 9 })).toBe(404);
     expect((await api.list(`${route}/revisions?pageSize=2`)).map(({ generation }) => generation)).toEqual([3, 2, 1]);
+  });
+
+  test('a rollback brings back neither the mode nor `adopt`', async () => {
+    await api.ok('PUT', route, { manifests: [map('old')], mode: 'observe', adopt: true });
+    await api.ok('PUT', route, { manifests: [map('new')] });
+    const rollBack = async (more?) => (await api.ok('POST', `${route}/rollback`, { generation: 1, ...more })).spec;
+    expect(await rollBack()).toMatchObject({ manifests: [map('old')], mode: 'revert', adopt: false });
+    expect(await rollBack({ adopt: true })).toMatchObject({ mode: 'revert', adopt: true });
   });
 
   test('the ETag follows the spec alone', async () => {

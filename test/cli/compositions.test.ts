@@ -86,6 +86,20 @@ test('--wait ends with the code of what stopped it', async () => {
   await eventually(async () => expect(await live('held')).toEqual({ a: '2' }));
 });
 
+test('--wait on a composition that observes succeeds only where the call asked for that', async () => {
+  const nothingApplied = { code: 4, stderr: expect.stringContaining('nothing is applied') };
+  expect((await apply('watched', map('watched'), '--mode observe')).code).toBe(0);
+  expect(await apply('watched', map('watched', '2'))).toMatchObject(nothingApplied);
+  expect(await cli('rollback watched --to 1 --wait')).toMatchObject(nothingApplied);
+  const spec = JSON.stringify({ mode: 'observe', manifests: map('watched', '3') });
+  expect((await apply('watched', spec)).code).toBe(0);
+  expect(await live('watched')).toBeUndefined();
+
+  await apply('watched', map('watched', '4'), '--mode revert');
+  expect((await cli('rollback watched --to 1 --wait')).code).toBe(0);
+  expect(await live('watched')).toEqual({ a: '1' });
+});
+
 test('--wait outlasts a lost connection, and ends when another revision supersedes its own', async () => {
   const relay = await startRelay(world.api.url);
   const route = `${world.workspace}/compositions/slow`;

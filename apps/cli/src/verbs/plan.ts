@@ -52,7 +52,7 @@ function planText({ items }: Plan, home?: string): string {
 
 async function plan(name: string, options: SubmissionOptions, command: Command): Promise<void> {
   const session = openSession(command);
-  const result = await submit<Plan>(session, 'POST', `${session.composition(name)}/plan`, options);
+  const { reply: result } = await submit<Plan>(session, 'POST', `${session.composition(name)}/plan`, options);
   if (session.output === 'table') await write(planText(result, session.chosen.workspace));
   else await printList(session.output, result.items, CSV, result);
 

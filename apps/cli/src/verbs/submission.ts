@@ -40,8 +40,16 @@ export function explainPrune(error: unknown): never {
   throw refusal(error.message.replace(/\??confirmPrune(=true)?/, '--confirm-prune'), advice);
 }
 
-export function submit<T>(session: Session, method: string, route: string, options: SubmissionOptions): Promise<T> {
+export function submit<T>(
+  session: Session,
+  method: string,
+  route: string,
+  options: SubmissionOptions,
+): Promise<{ reply: T; sent: Uint8Array }> {
   const { filename, namespace, mode, adopt, confirmPrune, source } = options;
   const query = { namespace, mode, adopt, confirmPrune, source };
-  return sendFiles(filename, (body) => session.api.send<T>(method, route, { body, query })).catch(explainPrune);
+  return sendFiles(filename, async (body) => ({
+    reply: await session.api.send<T>(method, route, { body, query }),
+    sent: body,
+  })).catch(explainPrune);
 }

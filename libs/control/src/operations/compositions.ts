@@ -103,19 +103,21 @@ export const planComposition = operation({
 
 export const rollbackComposition = operation({
   name: 'rollbackComposition',
-  summary: "Make an earlier revision's spec the newest",
+  summary: "Make an earlier revision's spec the newest, in the current mode",
   role: 'editor',
   writes: true,
   input: submitting,
-  body: bodyOf(z.strictObject({ generation: versionKey })),
+  body: bodyOf(z.strictObject({ generation: versionKey, adopt: specOptions.adopt })),
   output: compositionSchema,
-  async handler(call, input, { generation }) {
+  async handler(call, input, { generation, adopt }) {
     const submitted = await submit(
       call,
       input,
       async (current) => {
         if (!current) throw notFound('composition');
-        return (await store.readRevision(call.db, current.id, generation)).spec;
+        const { spec } = await store.readRevision(call.db, current.id, generation);
+        // An old mode could release every child, and an old `adopt` could take objects that have come since.
+        return { ...spec, mode: current.spec.mode, adopt };
       },
       { message: `rolled back to generation ${generation}` },
     );
