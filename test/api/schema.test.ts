@@ -1,4 +1,4 @@
-import { appendFileSync, cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { migrate, pendingMigrations, SEALED_COLUMNS } from '@plumbline/store';
 import { freshDatabase, freshSettings, plumbline, ROOT, scratchDir } from '../support';
@@ -9,8 +9,10 @@ const MIGRATIONS = join(ROOT, 'prisma/migrations');
 test('replicas migrate once, a failed migration leaves nothing, and an edited or unknown one is refused', async () => {
   const [url, folder] = [await freshDatabase(), scratchDir()];
   const env = { PLUMBLINE_DATABASE_URL: url };
-  expect(await plumbline('migrate --check', { env })).toMatchObject({ code: 1, stdout: 'Pending: 0001_initial\n' });
-  expect((await Promise.all([1, 2, 3].map(() => migrate(url, MIGRATIONS)))).flat()).toEqual(['0001_initial']);
+  const names = readdirSync(MIGRATIONS).filter((name) => /^\d/.test(name));
+  const pending = `Pending: ${names.join(', ')}\n`;
+  expect(await plumbline('migrate --check', { env })).toMatchObject({ code: 1, stdout: pending });
+  expect((await Promise.all([1, 2, 3].map(() => migrate(url, MIGRATIONS)))).flat()).toEqual(names);
 
   cpSync(MIGRATIONS, folder, { recursive: true });
   const next = join(folder, '9999_next/migration.sql');

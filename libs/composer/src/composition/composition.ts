@@ -3,6 +3,7 @@ import { mapPaced, type CompositionStatus } from '@plumbline/model';
 import type { CompositionScope, Situation } from '@plumbline/planner';
 import { beginLoad, readInventory, removeComposition, type CompositionHeader, type Load } from '@plumbline/store';
 import { selectBatch } from '../pass/batch';
+import type { Child } from './child';
 import { Children } from './children';
 import { conclude, expireReverts } from './conclude';
 import { Externals } from './externals';
@@ -41,6 +42,14 @@ export class Composition {
       this.children.objectsChanged = true;
       wake();
     });
+  }
+
+  /** Between passes: no child waits to be compared, save those that cannot be for a reason which the conditions give. */
+  get isCompared(): boolean {
+    const { dirty, sets } = this.children;
+    const isExcused = ({ target, feed, setback }: Child): boolean =>
+      target.isGone || (target.isReachable && (feed?.error?.type === 'permanent' || setback?.stalls === true));
+    return [...dirty, ...sets.unchecked, ...sets.blind].every(isExcused);
   }
 
   async pass(header: CompositionHeader): Promise<Next> {

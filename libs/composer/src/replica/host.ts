@@ -4,10 +4,12 @@ import pLimit from 'p-limit';
 import { messageOf } from '@plumbline/model';
 import {
   digestSalt,
+  dropShortGap,
   endTimedPauses,
   fairShare,
   heldLeases,
   isUnavailable,
+  openGaps,
   publicationHeaders,
   readSite,
   releaseLease,
@@ -18,6 +20,7 @@ import {
   type PublicationHeader,
 } from '@plumbline/store';
 import { Composer } from '../workspace/composer';
+import { Coverage } from './coverage';
 import { Fleets } from '../fleets/fleets';
 import { Membership } from './membership';
 import type { ComposerSettings } from '../settings';
@@ -40,6 +43,7 @@ export class ComposerHost {
   /** Workspaces whose composer could not start, which the log has said. */
   private readonly unstartable = new Set<string>();
   private readonly fleets: Fleets;
+  private readonly coverage: Coverage;
   private membership: Membership;
   private wake = new AbortController();
   private loop?: Promise<void>;
@@ -49,6 +53,7 @@ export class ComposerHost {
   constructor(private readonly settings: ComposerSettings) {
     this.membership = new Membership(settings.db);
     this.fleets = new Fleets(settings);
+    this.coverage = new Coverage(settings);
   }
 
   start(): void {
@@ -134,7 +139,10 @@ export class ComposerHost {
         others.some(({ id: target, site }) => versions.get(target) !== site.version)
       );
     };
-    await this.vacate([...this.seats.values()].filter(isOutdated));
+    const outdated = [...this.seats.values()].filter(isOutdated);
+    await this.vacate(outdated);
+    await openGaps(db, [...outdated.map(({ lease }) => lease), ...surplus]);
+    this.coverage.follow(leases, ({ workspaceId }) => this.seats.get(workspaceId)?.composer);
     for (const lease of surplus) await releaseLease(db, lease);
     for (const lease of leases) if (!this.seats.has(lease.workspaceId) && !this.stopped) this.seat(lease);
   }
@@ -177,6 +185,7 @@ export class ComposerHost {
         this.unstartable.add(workspaceId);
         this.settings.log.error({ workspaceId, cause: messageOf(error) }, 'a composer could not start');
       }
+      await openGaps(this.settings.db, [lease]).catch(() => undefined); // The next try does it again.
       await sleep(10 * TICK_MS, undefined, { ref: false });
       if (this.seats.get(lease.workspaceId) === seat) await this.vacate([seat]);
     });
@@ -189,6 +198,7 @@ export class ComposerHost {
     if (!site || this.seats.get(lease.workspaceId) !== seat) return;
     seat.composer = new Composer(settings, { site, lease, salt, isReplicaLive: () => membership.isLive });
     await seat.composer.start();
+    if (seat.composer.holdsLease()) await dropShortGap(settings.db, lease);
     this.unstartable.delete(site.id);
     await Promise.race([seat.composer.targets.home.probed, sleep(START_PATIENCE_MS, undefined, { ref: false })]);
   }

@@ -1,9 +1,10 @@
 // This replica's place among the others. All its leases last as long as it does.
 import { randomUUID } from 'node:crypto';
-import { joinReplicas, leaveReplicas, renewReplica, type Database } from '@plumbline/store';
+import { joinReplicas, LEASE_MS, leaveReplicas, renewReplica, type Database } from '@plumbline/store';
 
-const LEASE_MS = 15_000;
-const RENEW_EVERY_MS = 2000;
+/** Renewals also date the start and the end of a gap, so they come more often than the lease needs. */
+const RENEW_EVERY_MS = 1000;
+const RETRY_MS = 250;
 /** Writes stop this much before another replica may take over. */
 const MARGIN_MS = 2000;
 
@@ -23,7 +24,7 @@ export class Membership {
   /** From here on it renews by itself, so that no slow work can cost the leases. */
   async join(): Promise<void> {
     if (this.renewedAt !== undefined) return;
-    await joinReplicas(this.db, this.id, LEASE_MS);
+    await joinReplicas(this.db, this.id);
     await this.renew();
     this.renewLater();
   }
@@ -35,17 +36,19 @@ export class Membership {
 
   private async renew(): Promise<void> {
     const now = performance.now();
-    if (await renewReplica(this.db, this.id, LEASE_MS)) this.renewedAt = now;
+    if (await renewReplica(this.db, this.id)) this.renewedAt = now;
     else this.hasLapsed = true;
   }
 
   /** The host reports an outage of Postgres. */
-  private renewLater(): void {
+  private renewLater(ms = RENEW_EVERY_MS): void {
     const beat = async (): Promise<void> => {
       if (this.hasLapsed) return;
-      await this.renew().catch(() => undefined);
-      this.renewLater();
+      await this.renew().then(
+        () => this.renewLater(),
+        () => this.renewLater(RETRY_MS),
+      );
     };
-    setTimeout(() => void beat(), RENEW_EVERY_MS).unref();
+    setTimeout(() => void beat(), ms).unref();
   }
 }

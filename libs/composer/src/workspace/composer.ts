@@ -37,6 +37,8 @@ export class Composer implements Home {
   private readonly slots: LimitFunction;
   /** Runners that wait for a slot, so that the sweep does not add them again. */
   private readonly waiting = new Set<Runner>();
+  /** While a gap is ending: the runners that have not yet been seen with all their children compared. */
+  private uncompared?: Set<Runner>;
   private consumer?: Consumer;
   private publishers?: Publishers;
   private explorer?: Explorer;
@@ -81,6 +83,19 @@ export class Composer implements Home {
       if (!runner.running && (runner.wantedSince ?? Infinity) < lostBefore) void this.serve(runner);
     }
     this.report();
+  }
+
+  /** Whether each composition has been compared since this was first asked. A yes starts the count anew. */
+  hasComparedAll(): boolean {
+    if (!this.consumer || !this.holdsLease()) return false;
+    this.uncompared ??= new Set(this.runners.values());
+    for (const runner of this.uncompared) {
+      const isCompared = !runner.running && runner.composition?.isCompared;
+      if (isCompared || !this.runners.has(runner.id)) this.uncompared.delete(runner);
+    }
+    if (this.uncompared.size) return false;
+    this.uncompared = undefined;
+    return true;
   }
 
   snapshot(): WorkspaceSnapshot {

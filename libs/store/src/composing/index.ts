@@ -2,6 +2,7 @@ export { readBaselines } from './baselines';
 export * from './commit';
 export * from './discovered';
 export * from './fleet-turns';
+export { dropShortGap, openGaps, recordGaps } from './gaps';
 export { recordGone } from './gone';
 export {
   beginLoad,

@@ -1,0 +1,38 @@
+// Puts the gaps of this replica's workspaces in the history.
+import pLimit from 'p-limit';
+import { messageOf } from '@plumbline/model';
+import { isUnavailable, recordGaps, type HeldLease } from '@plumbline/store';
+import type { ComposerSettings } from '../settings';
+import type { Composer } from '../workspace/composer';
+
+/** Each holds a connection while it waits for its tenant's history. */
+const TENANTS_AT_ONCE = 4;
+
+export class Coverage {
+  private readonly limit = pLimit(TENANTS_AT_ONCE);
+  private readonly busyTenants = new Set<string>();
+
+  constructor(private readonly settings: ComposerSettings) {}
+
+  /** Does not wait, since a tenant's history may be locked. What fails is still due at the next call. */
+  follow(leases: HeldLease[], composerOf: (lease: HeldLease) => Composer | undefined): void {
+    const { db, log } = this.settings;
+    const due = new Map<string, HeldLease[]>();
+    for (const lease of leases) {
+      const { gap, tenantId } = lease;
+      if (!gap || this.busyTenants.has(tenantId)) continue;
+      if (gap === 'recorded' && !composerOf(lease)?.hasComparedAll()) continue;
+      if (!due.has(tenantId)) due.set(tenantId, []);
+      due.get(tenantId)!.push(lease);
+    }
+    for (const [tenantId, own] of due) {
+      this.busyTenants.add(tenantId);
+      const withGap = (gap: HeldLease['gap']): HeldLease[] => own.filter((lease) => lease.gap === gap);
+      this.limit(() => recordGaps(db, tenantId, withGap('unrecorded'), withGap('recorded')))
+        .catch((error: unknown) => {
+          if (!isUnavailable(error)) log.error({ tenantId, cause: messageOf(error) }, 'a gap could not be recorded');
+        })
+        .finally(() => this.busyTenants.delete(tenantId));
+    }
+  }
+}
