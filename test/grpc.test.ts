@@ -135,7 +135,9 @@ test('the writes take effect', async () => {
   expect((await ok('PlanComposition', objects)).items).toMatchObject([{ action: 'create', child: { name: 'posts' } }]);
   const first = await ok('PutComposition', objects);
   await world.api.condition(`${world.tenant}/workspaces/edge/compositions/blog`, 'Applied', 'True');
-  expect(await ok('PatchComposition', { ...blog, patch: { mode: 'report' } })).toMatchObject({
+  expect(
+    await ok('PatchComposition', { ...blog, patch: { mode: 'report', drift: { additions: 'keep' } } }),
+  ).toMatchObject({
     generation: 2,
     mode: 'report',
   });
@@ -144,10 +146,11 @@ test('the writes take effect', async () => {
     namespace,
     mode: 'report',
   });
-  expect(await ok('RollbackComposition', { ...blog, generation: 1 })).toMatchObject({ generation: 3, mode: 'revert' });
+  expect(await ok('RollbackComposition', { ...blog, generation: 1 })).toMatchObject({ generation: 3, mode: 'report' });
   expect(isPaused(await ok('PauseComposition', { ...blog, reason: 'work' }))).toBe('True');
   expect(isPaused(await ok('ResumeComposition', blog))).toBe('False');
   expect((await ok('ReconcileComposition', blog)).name).toBe('blog');
+  expect((await ok('ConfirmPrune', blog)).children ?? []).toEqual([]);
   expect((await call('DeleteWorkspace', edge)).code).toBe('FailedPrecondition');
   expect((await ok('DeleteComposition', { ...blog, children: 'orphan' })).deletion).toBe('orphan');
   await eventually(() => ok('DeleteWorkspace', edge));

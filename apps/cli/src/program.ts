@@ -6,6 +6,7 @@ import { FORMATS } from './output/print';
 import { complain, printable } from './output/terminal';
 import { addApply } from './verbs/apply';
 import { addBlueprint } from './verbs/blueprint';
+import { addConfirmPrune } from './verbs/confirm-prune';
 import { addDelete } from './verbs/delete';
 import { addDrift } from './verbs/drift';
 import { addFleet } from './verbs/fleet';
@@ -20,7 +21,7 @@ import { addToken } from './verbs/token';
 import { addWorkspace } from './verbs/workspace';
 
 const GROUPS = {
-  'Compositions:': [addApply, addPlan, addStatus, addGet, addPause, addDelete],
+  'Compositions:': [addApply, addPlan, addStatus, addGet, addPause, addConfirmPrune, addDelete],
   'Drift and history:': [addDrift, addHistory],
   'Administration:': [addWorkspace, addTenant, addToken, addBlueprint, addFleet],
   'Running Plumbline:': [addLocal],

@@ -1,7 +1,8 @@
 // Work that is done again whenever something may have changed. One run goes at a time, and no trigger is dropped.
 import { backoffMs, KubeError } from '@plumbline/kube';
-import { messageOf, type Log } from '@plumbline/model';
+import type { Log } from '@plumbline/model';
 import { isUnavailable } from '@plumbline/store';
+import { logFailure, type LogSubject } from './failure-log';
 
 const MAX_BACKOFF_MS = 30_000;
 const MAX_OUTAGE_BACKOFF_MS = 2000;
@@ -17,7 +18,7 @@ export class Chore {
   constructor(
     private readonly work: () => Promise<number | void>,
     private readonly log: Log,
-    private readonly subject: object,
+    private readonly subject: LogSubject,
   ) {}
 
   /** No trigger has come since the last run began. */
@@ -53,11 +54,9 @@ export class Chore {
       return againMs;
     } catch (error) {
       this.failures += 1;
-      // Conditions report a workspace's errors, and the host an outage of Postgres.
+      if (!this.stopped) logFailure(this.log, this.subject, 'a step failed', error);
       if (error instanceof KubeError) return backoffMs(this.failures, 250, MAX_BACKOFF_MS, error.retryAfterMs);
       if (isUnavailable(error)) return backoffMs(this.failures, 250, MAX_OUTAGE_BACKOFF_MS);
-      if (this.failures === 1 && !this.stopped)
-        this.log.error({ ...this.subject, cause: messageOf(error) }, 'a step failed');
       return backoffMs(this.failures, 250, MAX_BACKOFF_MS);
     }
   }

@@ -18,6 +18,16 @@ const segment = z.string().regex(/^[a-z0-9][a-z0-9.-]*$/);
 const resourcesSchema = z.object({
   resources: z.array(z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean() })).nullish(),
 });
+const listableSchema = z.object({
+  resources: z
+    .array(
+      z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean(), verbs: z.array(z.string()).nullish() }),
+    )
+    .nullish(),
+});
+const groupsSchema = z.object({
+  groups: z.array(z.object({ name: segment, preferredVersion: z.object({ version: segment }) })).max(10_000),
+});
 const groupSchema = z.object({ versions: z.array(z.object({ version: segment })).max(100) });
 
 export function apiPathOf(apiVersion: string): string {
@@ -65,6 +75,16 @@ export class Discovery {
       if (resource) return resource;
     }
     return undefined;
+  }
+
+  /** Every kind that a namespace can hold and that can be listed, in its group's preferred version. */
+  async *namespacedKinds(): AsyncGenerator<Pick<Resource, 'apiVersion' | 'kind'>> {
+    const { groups } = parseReply(groupsSchema, await this.get('/apis'));
+    for (const apiVersion of ['v1', ...groups.map((group) => `${group.name}/${group.preferredVersion.version}`)]) {
+      const { resources } = parseReply(listableSchema, (await this.getIfServed(apiPathOf(apiVersion))) ?? {});
+      for (const { name, kind, namespaced, verbs } of resources ?? [])
+        if (namespaced && verbs?.includes('list') && segment.safeParse(name).success) yield { apiVersion, kind };
+    }
   }
 
   /** Of a kind that has been found before. */

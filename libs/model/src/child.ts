@@ -27,6 +27,8 @@ export interface ChildStatus {
   wasObserved?: boolean;
   /** By its newest manifest, which is not applied yet, it is released rather than deleted. */
   stays?: boolean;
+  /** It is part of a large prune that nobody has confirmed yet. */
+  awaitsConfirmation?: boolean;
   /** Why the child is not ready. Absent when it is. */
   unready?: { message: string; failed: boolean };
   /** Why its apply, prune or release does not go through. */

@@ -97,6 +97,8 @@ export interface RootOwner extends ObjectRef {
   uid: string;
   /** The paths of its children that its overrides may change. */
   overridable: string[];
+  /** The root is deleted, and nothing tells whether its children were to go with it. */
+  isLetGo?: true;
 }
 
 export type Deletion = 'delete' | 'orphan';
@@ -110,4 +112,6 @@ export const compositionStatusSchema = z.object({
 export type CompositionStatus = z.infer<typeof compositionStatusSchema> & {
   /** The history holds a `coverage.lost` that no `coverage.restored` has followed. Not shown. */
   coverageLost?: boolean;
+  /** While `Applied` is False, the last generation for which it was True. Not shown. */
+  appliedGeneration?: number;
 };

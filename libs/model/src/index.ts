@@ -22,6 +22,7 @@ export * from './pacing';
 export * from './path-index';
 export * from './plan';
 export * from './problem';
+export * from './pruning';
 export * from './publication';
 export * from './redaction';
 export * from './rollout';

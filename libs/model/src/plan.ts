@@ -24,8 +24,3 @@ export type PlanItem = z.infer<typeof planItemSchema>;
 
 export const planSchema = z.object({ items: z.array(planItemSchema), needsConfirmPrune: z.boolean() });
 export type Plan = z.infer<typeof planSchema>;
-
-/** Dropping more than half of the children, if they are more than five, needs `confirmPrune`. */
-export function isLargePrune(children: number, dropped: number): boolean {
-  return children > 5 && dropped > children / 2;
-}

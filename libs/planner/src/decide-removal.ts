@@ -1,6 +1,7 @@
 // A child whose turn to leave has come. Only what the inventory and the live object both show to be ours is touched.
 import { holdOf, isOurs } from '@plumbline/drift';
-import type { KubeObject } from '@plumbline/model';
+import { shortNameOf, type KubeObject } from '@plumbline/model';
+import { survivorIn } from './containers';
 import type { Action, Decision, Situation, Subject } from './decision';
 import { waiting } from './failure';
 import { bearsForeignMark } from './holders';
@@ -20,8 +21,20 @@ export function wasMadeByUs({ scope }: Situation, live: KubeObject): boolean {
   return markOf(live) === scope.id && (live.metadata.managedFields?.some(isOurs) ?? false);
 }
 
-export function decideRemoval(situation: Situation, subject: Subject, live: KubeObject | undefined): Decision {
+/** A mark counts on the live object, in the manifest that was applied, and in the newest one that was stored. */
+async function isKept(situation: Situation, subject: Subject, live: KubeObject): Promise<boolean> {
+  const { deletion, storedMarks } = situation;
   const { child, baseline } = subject;
+  if (deletion === 'orphan' || asksToStay(live) || isReleased(baseline?.declared ?? live)) return true;
+  return ((await storedMarks.stays(subject)) ?? child.status.stays) === true;
+}
+
+export async function decideRemoval(
+  situation: Situation,
+  subject: Subject,
+  live: KubeObject | undefined,
+): Promise<Decision> {
+  const { child } = subject;
   if (!live) return { action: { type: 'forget', gone: true } };
   const isOursStill =
     live.metadata.uid === child.uid ? !bearsForeignMark(situation, live) : wasMadeByUs(situation, live);
@@ -32,11 +45,11 @@ export function decideRemoval(situation: Situation, subject: Subject, live: Kube
       action: { type: 'forget', gone: child.intent?.type === 'prune' && live.metadata.uid !== child.uid },
     };
 
-  const stays =
-    situation.deletion === 'orphan' || child.status.stays || asksToStay(live) || isReleased(baseline?.declared ?? live);
+  const stays = await isKept(situation, subject, live);
   if (live.metadata.deletionTimestamp)
     return { live, action: stays ? { type: 'forget', gone: false } : terminating(live, 'prune') };
-  const next = stays ? 'release' : 'prune';
+  const survivor = stays ? undefined : await survivorIn(situation, subject.place, live);
+  const next = stays || survivor ? 'release' : 'prune';
   const hold = situation.rules.drift?.allowHold === false ? undefined : holdOf(live, child.status.hold, Date.now());
   if (hold && hold.until > Date.now()) {
     const failure = {
@@ -45,5 +58,6 @@ export function decideRemoval(situation: Situation, subject: Subject, live: Kube
     };
     return { live, hold, action: { type: 'refuse', failure, next } };
   }
-  return { live, hold, action: { type: next, live } };
+  const cause = survivor && `it holds ${shortNameOf(survivor)}, which is to stay`;
+  return { live, hold, action: { type: next, live, cause } };
 }

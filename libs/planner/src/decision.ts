@@ -3,6 +3,7 @@ import type { Finding, Rules, WriteGoal } from '@plumbline/drift';
 import type { ChildStatus, Deletion, Failure, KubeObject, Mode } from '@plumbline/model';
 import type { StoredChild } from '@plumbline/store';
 import type { CompositionScope, Desired, Origin, Place, StoredBaseline } from './scope';
+import type { StoredMarks } from './stored-marks';
 
 export interface Situation {
   scope: CompositionScope;
@@ -16,6 +17,7 @@ export interface Situation {
   scaleTargets: ReadonlySet<string>;
   /** One object can go by two names, as under two names of one workspace. */
   isDesired(uid: string): boolean;
+  storedMarks: StoredMarks;
 }
 
 export interface Subject {
@@ -45,7 +47,8 @@ export type Action =
   | { type: 'none'; until?: number }
   | ({ type: 'create'; object: KubeObject } & Applying)
   | ({ type: 'write'; goal: WriteGoal; live: KubeObject } & Applying)
-  | { type: 'prune' | 'release'; live: KubeObject }
+  /** `cause` says why a child is released whose own marks would have it deleted. */
+  | { type: 'prune' | 'release'; live: KubeObject; cause?: string }
   /** Drop it from the inventory: it is gone, or not ours. */
   | { type: 'forget'; gone: boolean }
   /** `next` is what follows, where it only has to wait. */

@@ -4,9 +4,11 @@ export { decide } from './decide';
 export { ABSENT } from './decide-owned';
 export { terminating } from './decide-removal';
 export type { Action, Decision, Situation, Subject } from './decision';
+export { forEachObject } from './each-object';
 export { failureOf, RECHECK_MS, refusal } from './failure';
 export { explainsAbsence } from './leftover';
-export { releasePatch } from './marks';
+export { isOwnedBy, releasePatch } from './marks';
+export { outlineKey, outlineOf, resourceKey, type Outline, type Outlined, type OutlinedChild } from './outline';
 export { previewPlan } from './preview';
 export { readLive } from './read-live';
 export { unreadinessOf } from './readiness';
@@ -16,4 +18,5 @@ export { listExternals, renderSpec, type LiveSource, type Rendered } from './ren
 export { childKey, type Fault } from './rendering';
 export type { CompositionScope, Desired, Origin, Place, StoredBaseline } from './scope';
 export { rulesOf, scaleTargetsOf } from './situation';
+export { StoredMarks } from './stored-marks';
 export { readChild, type PlannerContext } from './visit';

@@ -7,6 +7,7 @@ import {
   WORKSPACE_LABEL,
   type JsonObject,
   type KubeObject,
+  type RootOwner,
 } from '@plumbline/model';
 import { isReleased } from './removal';
 import type { CompositionScope, Place } from './scope';
@@ -23,6 +24,10 @@ function rootReferences({ owner, home }: CompositionScope, place: Place, object:
   if (owner?.type !== 'root' || place.id !== home.id || isReleased(object)) return [];
   const { apiVersion, kind, namespace, name, uid } = owner;
   return !namespace || namespace === object.metadata.namespace ? [{ apiVersion, kind, name, uid }] : [];
+}
+
+export function isOwnedBy(root: RootOwner, { metadata }: KubeObject): boolean {
+  return metadata.ownerReferences?.some(({ uid }) => uid === root.uid) ?? false;
 }
 
 export function withMarks(scope: CompositionScope, place: Place, object: KubeObject): KubeObject {

@@ -18,6 +18,7 @@ import { listExternals, renderSpec, type LiveSource } from './render-spec';
 import { childKey, type Fault, type Rendering } from './rendering';
 import type { CompositionScope, Desired, Place, StoredBaseline } from './scope';
 import { rulesOf, scaleTargetsOf } from './situation';
+import { StoredMarks } from './stored-marks';
 import { visiting, type PlannerContext, type Visit } from './visit';
 
 /** Below a workspace's concurrency, so that a large plan leaves room for reverts. */
@@ -98,6 +99,7 @@ export function previewPlan(context: PlannerContext, request: PlanRequest): Prom
       isWhole,
       scaleTargets: scaleTargetsOf(rendering.children.values()),
       isDesired: (uid) => desiredUids.has(uid),
+      storedMarks: new StoredMarks(scope),
     };
 
     const planChild = async (stored: StoredChild | undefined, desired: Desired | undefined): Promise<PlanItem> => {

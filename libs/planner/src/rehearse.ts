@@ -61,7 +61,7 @@ export async function rehearse({ place, baseline }: Subject, action: Action): Pr
       return { action: 'skip', message: action.gone ? 'it is already gone' : 'it is not ours, and stays as it is' };
     case 'prune':
     case 'release':
-      return { action: action.type };
+      return { action: action.type, message: action.cause };
     case 'refuse':
       return { action: action.next ?? 'conflict', message: action.failure.message };
     case 'create':

@@ -33,7 +33,13 @@ export class Queues {
     memoMethod: (workspaceId) => this.openQueue(workspaceId),
   });
 
-  constructor(redisUrl: string, log: Log) {
+  /** Redis answers but refuses jobs, as when it is full or read-only. */
+  private isRefusing = false;
+
+  constructor(
+    redisUrl: string,
+    private readonly log: Log,
+  ) {
     const retryStrategy = (attempt: number): number => Math.min(attempt * 100, MAX_RECONNECT_MS);
     const options = { maxRetriesPerRequest: null, retryStrategy, socketTimeout: SILENCE_MS };
     this.redis = new ImpatientRedis(redisUrl, options).setMaxListeners(0);
@@ -63,12 +69,19 @@ export class Queues {
     this.queues
       .memo(workspaceId)
       .add(compositionId, null, { ...JOB_OPTIONS, deduplication })
-      .catch(ignore);
+      .then(
+        () => (this.isRefusing = false),
+        (error: unknown) => this.reportRefusal(error),
+      );
   }
 
   /** Drops a workspace's jobs, among them the running ones of a dead replica, which would block their keys. */
   async clear(workspaceId: string): Promise<void> {
-    if (this.available) await this.queues.memo(workspaceId).obliterate({ force: true }).catch(ignore);
+    if (!this.available) return;
+    await this.queues
+      .memo(workspaceId)
+      .obliterate({ force: true })
+      .catch((error: unknown) => this.reportRefusal(error));
     this.queues.delete(workspaceId);
   }
 
@@ -92,6 +105,12 @@ export class Queues {
     this.queues.clear();
     this.redis.disconnect();
     return Promise.resolve();
+  }
+
+  private reportRefusal(error: unknown): void {
+    if (this.isRefusing || !this.available) return;
+    this.isRefusing = true;
+    this.log.warn({ cause: messageOf(error) }, 'Redis refuses a write; work goes on without the queue');
   }
 
   private openQueue(workspaceId: string): Queue {

@@ -6,6 +6,7 @@ import type { Composition } from './compositions';
 import type { Database } from './database';
 import type { Fence } from './fence';
 import { appendHistory } from './history/append';
+import { storeForesights, type Foresight } from './prune-guards';
 import { packSpec, revisionContext } from './revisions';
 import { jsonParameter, type Sql } from './sql';
 import { lockTenant, type Tenant } from './tenants';
@@ -25,6 +26,8 @@ export interface RevisionDraft {
   reach: string[] | null;
   owner?: SpecOwner;
   fence?: Fence;
+  /** Stored with the revision, or without one where the spec is as before. */
+  foresight?: Foresight;
   /** Laid over the history entry, to say more than `composition.updated`. */
   entry?: Partial<HistoryDraft>;
 }
@@ -105,9 +108,9 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
     if (current?.deletion)
       throw new Problem('Conflict', `composition "${name}" is being deleted: wait until it is gone`);
     const isEqual = 'SELECT 1 FROM revisions WHERE composition_id = $1 AND generation = $2 AND hash = $3';
-    if (current && (await tx.query(isEqual, [id, current.generation, hash])).length > 0) {
-      return { result: 'unchanged', id, workspaceId };
-    }
+    const isUnchanged = current !== undefined && (await tx.query(isEqual, [id, current.generation, hash])).length > 0;
+    if (draft.foresight) await storeForesights(tx, [{ ...draft.foresight, isForNext: !isUnchanged }]);
+    if (isUnchanged) return { result: 'unchanged', id, workspaceId };
     await checkBlueprintExists(tx, tenant.id, spec.blueprint);
     await checkRoom(tx, tenant, childCount - (current?.childCount ?? 0));
 

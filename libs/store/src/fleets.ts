@@ -4,6 +4,7 @@ import type { Candidate, Deletion, FleetRules, FleetSpec, RolloutState } from '@
 import { checkBlueprintExists } from './composition-writes';
 import type { Database } from './database';
 import { appendHistory } from './history/append';
+import { storeForesights, type Foresight } from './prune-guards';
 import { pack, unpack } from './sealing/packing';
 import type { Sql } from './sql';
 import { lockTenant } from './tenants';
@@ -80,6 +81,7 @@ export async function writeFleet(
   db: Database,
   { tenantId, name, actor, check }: FleetChange,
   spec: FleetSpec,
+  foresights: Foresight[],
 ): Promise<{ fleet: Fleet; created: boolean }> {
   const { hash, seal } = await pack(db, [spec]);
   const { blueprint, source } = spec.composition;
@@ -97,6 +99,7 @@ export async function writeFleet(
        WHERE f.hash <> $5 RETURNING ${FLEET_COLUMNS}`,
       [id, tenantId, name, seal(`fleet:${id}`), hash, rulesOfFleet(spec), blueprint?.name, actor],
     );
+    await storeForesights(tx, foresights);
     if (!fleet) return { fleet: current!, created: false };
     const type = current ? 'fleet.updated' : 'fleet.created';
     await appendHistory(tx, tenantId, [

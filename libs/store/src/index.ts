@@ -31,6 +31,7 @@ export * from './history/search';
 export * from './history/verify';
 export * from './migrator';
 export { awaitIntents, pause, pauseAllWorkspaces, resume, type Pausable, type Pause } from './pauses';
+export * from './prune-guards';
 export * from './publications';
 export { listRevisions, readRevision, unknownRevision, type Revision, type RevisionSummary } from './revisions';
 export * from './sealing/cipher';

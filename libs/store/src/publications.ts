@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { canonicalJson, Problem, type Condition, type PublicationSpec } from '@plumbline/model';
+import { canonicalJson, Problem, storableText, type Condition, type PublicationSpec } from '@plumbline/model';
 import { checkBlueprintExists } from './composition-writes';
 import type { Database } from './database';
 import { appendHistory } from './history/append';
+import { storeForesights, type Foresight } from './prune-guards';
 import type { Sql } from './sql';
 import { lockTenant } from './tenants';
 import type { Workspace } from './workspaces';
@@ -42,6 +43,13 @@ interface PublicationChange {
   check(current: Publication | undefined): void;
 }
 
+/** What a new spec means for the roots. */
+export interface RootLosses {
+  foresights: Foresight[];
+  /** What its author has agreed to lose, for the history. */
+  confirmed: string[];
+}
+
 export function listPublications(sql: Sql, workspaceId: string): Promise<Publication[]> {
   return sql.query('SELECT * FROM publications WHERE workspace_id = $1 AND NOT withdrawn', [workspaceId]);
 }
@@ -53,7 +61,7 @@ async function lockPublications(tx: Sql, { tenantId, id }: Workspace): Promise<P
   return listPublications(tx, id);
 }
 
-function checkRootType(all: Publication[], blueprint: string, rootType: RootType): void {
+export function checkRootType(all: Publication[], blueprint: string, rootType: RootType): void {
   for (const other of all) {
     const { kind, apiVersion } = other.rootType;
     if (other.blueprint === blueprint && canonicalJson(other.rootType) !== canonicalJson(rootType)) {
@@ -71,6 +79,7 @@ export function writePublication(
   db: Database,
   { workspace, blueprint, actor, check }: PublicationChange,
   { spec, rootType }: Pick<Publication, 'spec' | 'rootType'>,
+  { foresights, confirmed }: RootLosses,
 ): Promise<{ publication: Publication; created: boolean }> {
   return db.transaction(async (tx) => {
     const all = await lockPublications(tx, workspace);
@@ -88,8 +97,9 @@ export function writePublication(
        ON CONFLICT (workspace_id, blueprint) DO UPDATE SET generation = p.generation + 1, spec = $4, actor = $6 RETURNING *`,
       [randomUUID(), workspace.id, blueprint, spec, rootType, actor],
     );
+    await storeForesights(tx, foresights);
     const type = current ? 'publication.updated' : 'publication.created';
-    const message = `blueprint ${blueprint}, version ${spec.version}`;
+    const message = storableText([`blueprint ${blueprint}, version ${spec.version}`, ...confirmed].join('; '), 2000);
     await appendHistory(tx, workspace.tenantId, [{ type, workspace: workspace.name, actor, message }]);
     return { publication: publication!, created: !current };
   });

@@ -1,11 +1,14 @@
 import type { Command } from 'commander';
+import { ApiFailure } from '../api/failures';
 import type { Blueprint, Publication } from '../api/replies';
 import { repeated, wholeNumber } from '../arguments';
+import { refusal } from '../failure';
 import { confirm, yesOption } from '../input/confirm';
 import { fileOption, sendFiles } from '../input/files';
 import { printedData } from '../output/print';
 import { note } from '../output/terminal';
 import { openSession, segment, type Session } from '../session';
+import { confirmPruneOption, withConfirmFlags } from './submission';
 
 const blueprintRoute = (session: Session, name: string): string => `${session.tenant()}/blueprints/${segment(name)}`;
 const publicationRoute = (session: Session, name: string): string =>
@@ -19,14 +22,26 @@ async function apply(name: string, { filename }: { filename: string[] }, command
   await printedData(session.output, blueprint);
 }
 
-async function publish(
-  name: string,
-  options: { version?: number; overridable?: string[]; target?: string[]; filename?: string[] },
-  command: Command,
-): Promise<void> {
+interface PublishOptions {
+  version?: number;
+  overridable?: string[];
+  target?: string[];
+  filename?: string[];
+  confirmPrune?: boolean;
+  confirmBreaking?: boolean;
+}
+
+function explainLoss(error: unknown): never {
+  if (!(error instanceof ApiFailure && /confirm(Prune|Breaking)=true/.test(error.message))) throw error;
+  throw refusal(withConfirmFlags(error.message), 'Nothing was published.');
+}
+
+async function publish(name: string, options: PublishOptions, command: Command): Promise<void> {
   const session = openSession(command);
   const route = publicationRoute(session, name);
-  const put = (body: object): Promise<Publication> => session.api.send('PUT', route, { body });
+  const query = { confirmPrune: options.confirmPrune, confirmBreaking: options.confirmBreaking };
+  const put = (body: object): Promise<Publication> =>
+    session.api.send<Publication>('PUT', route, { body, query }).catch(explainLoss);
   const fromFlags = async (): Promise<object> => {
     // A PUT replaces, and moving to a new version must not drop the rules.
     const before = await session.api.find<Publication>(route);
@@ -72,6 +87,8 @@ export function addBlueprint(program: Command): void {
     .addOption(
       fileOption('the whole publication').makeOptionMandatory(false).conflicts(['version', 'overridable', 'target']),
     )
+    .addOption(confirmPruneOption())
+    .option('--confirm-breaking', 'agree to drop or retype fields that roots set')
     .action(publish);
   blueprint.command('unpublish <name>').description('end a publication that has no roots').action(unpublish);
   blueprint

@@ -33,11 +33,15 @@ export function withSubmissionOptions(command: Command): Command {
     .addOption(timeoutOption().hideHelp(plans));
 }
 
-/** The service speaks of its query parameter, and the user has a flag. */
+/** The service speaks of its query parameters, and the user has flags. */
+export function withConfirmFlags(message: string): string {
+  return message.replace(/confirm(Prune|Breaking)=true/g, (_, what: string) => `--confirm-${what.toLowerCase()}`);
+}
+
 export function explainPrune(error: unknown): never {
   if (!(error instanceof ApiFailure && error.message.includes('confirmPrune'))) throw error;
   const advice = 'Nothing was stored. `plumbline plan` shows what would go.';
-  throw refusal(error.message.replace(/\??confirmPrune(=true)?/, '--confirm-prune'), advice);
+  throw refusal(withConfirmFlags(error.message), advice);
 }
 
 export function submit<T>(

@@ -57,6 +57,7 @@ export const routes: Route[] = [
   route('POST', `${C}/resume`, op.resumeComposition),
   route('POST', `${C}/reconcile`, op.reconcileComposition),
   route('POST', `${C}/rollback`, op.rollbackComposition),
+  route('POST', `${C}/confirm-prune`, op.confirmPrune),
 
   route('GET', `${T}/drift`, op.listDrift),
   route('GET', `${T}/drift/{id}`, op.getDrift),

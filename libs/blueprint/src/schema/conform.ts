@@ -29,6 +29,8 @@ const TYPES: Record<Schema['type'], [words: string, test: (value: Json) => boole
   object: ['an object', isObject],
 };
 
+export const isOfType = ({ type }: Schema, value: Json): boolean => TYPES[type][1](value);
+
 function itemKeyOf({ listMapKeys }: Schema, item: Json): string {
   return canonicalJson(listMapKeys ? listMapKeys.map((name) => fieldOf(item, name)) : item);
 }
@@ -105,9 +107,8 @@ export function conform(
 
   function visit(schema: Schema, given: Json, previous: Json | undefined, path: FieldPath): Json {
     budget.spend(STEPS_PER_VALUE);
-    const [words, isOfType] = TYPES[schema.type];
-    if (!isOfType(given)) {
-      refuse(path, `must be ${words}`);
+    if (!isOfType(schema, given)) {
+      refuse(path, `must be ${TYPES[schema.type][0]}`);
       return given;
     }
     let value = given;

@@ -6,6 +6,7 @@ import type { Target } from '../workspace/target';
 const SETS = {
   pending: ({ desired, stored }: Child) => desired && !stored.status.observed,
   leaving: ({ leaving }: Child) => leaving,
+  unconfirmed: ({ stored }: Child) => stored.status.awaitsConfirmation,
   timed: ({ dueAt }: Child) => dueAt !== undefined,
   failing: ({ stored }: Child) => stored.status.failure,
   unready: ({ stored, leaving }: Child) => stored.status.unready && !leaving,

@@ -1,6 +1,6 @@
 // One composition in memory. After any failure it is thrown away and loaded again, so it never disagrees with Postgres.
 import { mapPaced, type CompositionStatus } from '@plumbline/model';
-import type { CompositionScope, Situation } from '@plumbline/planner';
+import { StoredMarks, type CompositionScope, type Situation } from '@plumbline/planner';
 import { beginLoad, readInventory, removeComposition, type CompositionHeader, type Load } from '@plumbline/store';
 import { selectBatch } from '../pass/batch';
 import type { Child } from './child';
@@ -8,6 +8,7 @@ import { Children } from './children';
 import { conclude, expireReverts } from './conclude';
 import { Externals } from './externals';
 import { Goal } from './goal';
+import { PruneGate } from './prune-gate';
 import type { Home } from '../workspace/home';
 import { Ledger, Superseded } from '../pass/ledger';
 import { Overlap } from '../pass/overlap';
@@ -25,7 +26,10 @@ export class Composition {
   status: CompositionStatus = { observedGeneration: 0, conditions: [] };
   header?: CompositionHeader;
   private readonly externals: Externals;
+  private readonly gate: PruneGate;
   private goal?: Goal;
+  /** Read once for each trigger, however many batches a prune takes. */
+  private storedMarks?: StoredMarks;
   private overlap?: Overlap;
   private load: Load = { number: 0 };
   private refreshAt = nextRefresh();
@@ -38,6 +42,7 @@ export class Composition {
       if (this.children.dirty.size) this.overlap?.nudge();
       wake();
     });
+    this.gate = new PruneGate(home, this.children);
     this.externals = new Externals(home.targets.home, () => {
       this.children.objectsChanged = true;
       wake();
@@ -54,8 +59,9 @@ export class Composition {
 
   async pass(header: CompositionHeader): Promise<Next> {
     const goal = await this.follow(header);
-    if (this.renderDue(goal) <= Date.now())
-      await goal.render(this.scopeOf(header), header, this.children, this.externals);
+    const renders = this.renderDue(goal) <= Date.now();
+    if (renders) await goal.render(this.scopeOf(header), header, this.children, this.externals);
+    if (renders || this.gate.isDue(header, goal)) await this.gate.review(header, goal, this.load);
     this.overlap = new Overlap(() => this.passOf(header, goal));
     return this.finish(await this.overlap.run().finally(() => (this.overlap = undefined)));
   }
@@ -84,6 +90,7 @@ export class Composition {
     )
       this.tryAgain(this.goal);
     if (Date.now() > this.refreshAt) this.refresh(this.goal);
+    if (header.wanted !== earlier?.wanted) this.storedMarks = undefined;
     this.header = header;
     return this.goal;
   }
@@ -172,8 +179,10 @@ export class Composition {
   private passOf(header: CompositionHeader, goal: Goal): Pass {
     const { home, load, children } = this;
     let desiredUids: Set<string | undefined> | undefined;
+    const scope = this.scopeOf(header);
     const situation: Situation = {
-      scope: this.scopeOf(header),
+      scope,
+      storedMarks: (this.storedMarks ??= new StoredMarks(scope, header.deletion ? undefined : goal.generation)),
       rules: goal.rules,
       mode: goal.spec.mode,
       adopt: goal.spec.adopt,
@@ -200,6 +209,7 @@ export class Composition {
       children.keepsObjects && this.renderDue(goal) === 0 && goal.isRendered ? undefined : conclude(pass, this.status);
     await ledger.commit({ status, served: header.wanted > header.served ? header.wanted : undefined });
     this.status = status ?? this.status;
+    await this.gate.close(header, goal, this.load);
     if (selectBatch(pass, 1).length) return 0;
     let next = Math.min(this.renderDue(goal), this.refreshAt, expiry ?? Infinity);
     for (const { dueAt, target } of children.sets.timed) if (target.isReachable) next = Math.min(next, dueAt!);

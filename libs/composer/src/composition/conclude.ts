@@ -1,5 +1,11 @@
 // The end of a pass: its conditions, and the history of their changes.
-import { canonicalJson, settleConditions, type CompositionStatus, type Condition } from '@plumbline/model';
+import {
+  appliedGenerationOf,
+  canonicalJson,
+  settleConditions,
+  type CompositionStatus,
+  type Condition,
+} from '@plumbline/model';
 import { blindnessOf, conditionsOf } from './conditions';
 import type { Pass } from '../pass/pass';
 
@@ -46,11 +52,13 @@ export function conclude(pass: Pass, previous: CompositionStatus): CompositionSt
   const coverageLost = isUnknown(conditions) && (previous.coverageLost === true || !isUnknown(previous.conditions));
   const { evaluation, spec } = pass.goal;
   const outputs = evaluation?.status ?? (spec.blueprint ? previous.outputs : undefined);
+  const isApplied = conditions.some(({ type, status }) => type === 'Applied' && status === 'True');
   const status = {
     observedGeneration: pass.header.generation,
     conditions,
     outputs,
     coverageLost: coverageLost || undefined,
+    appliedGeneration: isApplied ? undefined : appliedGenerationOf(previous) || undefined,
   };
   if (canonicalJson(status) === canonicalJson(previous)) return undefined;
   noteChanges(pass, previous, conditions, coverageLost);

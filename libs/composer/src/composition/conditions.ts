@@ -3,6 +3,7 @@ import { joinParts, summaryOf } from '@plumbline/drift';
 import { no, shortNameOf, storableText, yes } from '@plumbline/model';
 import type { Condition, ConditionDraft, Failure, Verdict } from '@plumbline/model';
 import type { Child } from './child';
+import { openQuestions } from './questions';
 import { specPhrase, type Pass } from '../pass/pass';
 
 type Reading = Pick<Pass, 'home' | 'header' | 'children' | 'goal'>;
@@ -11,8 +12,10 @@ const notChecked = (message: string): Verdict => ({ status: 'Unknown', reason: '
 
 const about = ({ stored }: Child, text: string | undefined): string => `${shortNameOf(stored.ref)}: ${text}`;
 
-function failuresOf({ goal, children }: Reading): Failure[] {
+function failuresOf(reading: Reading): Failure[] {
+  const { goal, children } = reading;
   return [
+    ...openQuestions(reading),
     ...goal.faults.map(({ ref, failure }) => ({ ...failure, message: `${shortNameOf(ref)}: ${failure.message}` })),
     ...[...children.sets.failing].map((child) => ({
       ...child.stored.status.failure!,

@@ -53,6 +53,8 @@ export class Goal {
   readonly spec: Spec;
   faults: Fault[] = [];
   evaluation?: Evaluation;
+  /** The children that the last render did not name. */
+  absent: Child[] = [];
   scaleTargets: ReadonlySet<string> = new Set();
   /** When a render is due. Undefined when the last one stands. */
   renderAt: number | undefined = 0;
@@ -136,7 +138,8 @@ export class Goal {
       want(children, child, one, observes);
       children.sort(child);
     });
-    for (const [key, child] of children.all) if (!desired.has(key)) this.dismiss(children, child);
+    this.absent = [...children.all].flatMap(([key, child]) => (desired.has(key) ? [] : [child]));
+    for (const child of this.absent) this.dismiss(children, child);
   }
 
   private async wholeSpec({ id }: CompositionHeader): Promise<Spec> {

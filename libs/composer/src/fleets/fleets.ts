@@ -1,6 +1,6 @@
 // This replica's part in moving fleets on. A fleet belongs to no workspace, so its turns go to whichever replica asks.
-import { messageOf } from '@plumbline/model';
-import { isUnavailable, takeFleetTurns } from '@plumbline/store';
+import { takeFleetTurns } from '@plumbline/store';
+import { logFailure } from '../failure-log';
 import type { ComposerSettings } from '../settings';
 import { takeTurn } from './turn';
 
@@ -23,9 +23,7 @@ export class Fleets {
       takeTurn(this.settings, fleet)
         .finally(() => (this.running -= 1))
         .then(() => this.sweep(isLive))
-        .catch((error: unknown) => {
-          if (!isUnavailable(error)) log.error({ fleet: fleet.name, cause: messageOf(error) }, "a fleet's turn failed");
-        });
+        .catch((error: unknown) => logFailure(log, { fleet: fleet.name }, "a fleet's turn failed", error));
     }
   }
 }

@@ -65,6 +65,7 @@ function take(
   const taskOf = (child: Child): Subject['task'] => {
     if (needsNoWorkspace(pass, child)) return 'remove';
     if (isPaused(pass, child) || !isWorthTrying(child, now)) return undefined;
+    if (child.stored.status.awaitsConfirmation) return undefined;
     if (child.leaving) return waveOf(child) <= wave ? 'remove' : undefined;
     if (pending.has(child)) return applyStageOf(child.stored.ref) <= stage ? 'apply' : undefined;
     return child.needsRefresh ? 'refresh' : undefined;

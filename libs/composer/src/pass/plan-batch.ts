@@ -6,6 +6,7 @@ import { readBaselines } from '@plumbline/store';
 import { isPaused, type Assignment } from './batch';
 import type { Child } from '../composition/child';
 import type { Pass } from './pass';
+import { sparingReferences } from './root-references';
 
 export interface Step {
   child: Child;
@@ -22,7 +23,7 @@ export async function planBatch(pass: Pass, batch: Assignment[]): Promise<Step[]
   const owned = batch.filter(({ child }) => child.stored.uid).map(({ child }) => child.stored.id);
   const baselines = await readBaselines<StoredBaseline>(home.settings.db, owned, load);
 
-  return pLimit(home.settings.concurrency).map(batch, async ({ child, task }) => {
+  const steps = await pLimit(home.settings.concurrency).map(batch, async ({ child, task }): Promise<Step> => {
     const { stored, target, desired, leaving, event, intentUntil } = child;
     const before = JSON.stringify(stored);
     children.dirty.delete(child);
@@ -53,4 +54,5 @@ export async function planBatch(pass: Pass, batch: Assignment[]): Promise<Step[]
       throw error;
     }
   });
+  return sparingReferences(pass, steps);
 }

@@ -77,10 +77,10 @@ export function recordSighting(
   children.objectsChanged ||= children.keepsObjects;
 }
 
-export function forget(pass: Pass, child: Child, type?: 'child.pruned' | 'child.released'): void {
+export function forget(pass: Pass, child: Child, type?: 'child.pruned' | 'child.released', message?: string): void {
   const { children, ledger, goal } = pass;
   resolveDrift(pass, child, 'the child has left the composition');
-  if (type) ledger.note({ type, child: child.ref, ...goal.authorship });
+  if (type) ledger.note({ type, child: child.ref, message, ...goal.authorship });
   ledger.remove(child);
   children.remove(child);
 }

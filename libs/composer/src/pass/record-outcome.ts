@@ -16,6 +16,7 @@ import { ABSENT, changesOfApply, refusal, terminating, type StoredBaseline } fro
 import { applyStageOf } from '@plumbline/render';
 import type { Outcome } from './carry-out';
 import type { Child } from '../composition/child';
+import { logFailure } from '../failure-log';
 import { enterState, recordDeclared, recordRevert } from './drift-records';
 import type { Pass } from './pass';
 import type { Step } from './plan-batch';
@@ -135,10 +136,25 @@ function blockerHint({ children }: Pass, { stored }: Child, error: KubeError): s
     : '';
 }
 
+function logWrite(pass: Pass, step: Step, error: KubeError, live: KubeObject | undefined): void {
+  const { site, settings } = pass.home;
+  const child = shortNameOf(step.child.stored.ref);
+  const subject = { tenant: site.tenant, workspace: site.name, composition: pass.header.name, child };
+  // A failure's message is redacted, and the error's own is not.
+  logFailure(
+    settings.log,
+    subject,
+    'a write to a child failed',
+    error,
+    failureFor(pass, step, error, undefined, live).message,
+  );
+}
+
 function recordFailure(pass: Pass, step: Step, write: Write, error: KubeError): void {
   const { child, subject } = step;
   const { status, record } = child.stored;
   const live = 'live' in write ? write.live : undefined;
+  logWrite(pass, step, error, live);
   if (error.type === 'conflict' && ++child.conflicts <= QUICK_REDOS) {
     child.mayRetry = true;
     pass.children.dirty.add(child);
@@ -166,7 +182,7 @@ export function recordOutcome(pass: Pass, step: Step, write: Write, outcome: Out
     case 'applied':
       return recordApplied(pass, step, write as Applying, outcome);
     case 'released':
-      return forget(pass, child, 'child.released');
+      return forget(pass, child, 'child.released', write.type === 'release' ? write.cause : undefined);
     case 'deleted':
       if (!outcome.left) return forget(pass, child, 'child.pruned');
       recordSighting(pass, child, outcome.left);

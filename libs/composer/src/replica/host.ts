@@ -21,6 +21,7 @@ import {
 } from '@plumbline/store';
 import { Composer } from '../workspace/composer';
 import { Coverage } from './coverage';
+import { logFailure } from '../failure-log';
 import { Fleets } from '../fleets/fleets';
 import { Membership } from './membership';
 import type { ComposerSettings } from '../settings';
@@ -51,7 +52,7 @@ export class ComposerHost {
   private isFailing = false;
 
   constructor(private readonly settings: ComposerSettings) {
-    this.membership = new Membership(settings.db);
+    this.membership = new Membership(settings.db, settings.log);
     this.fleets = new Fleets(settings);
     this.coverage = new Coverage(settings);
   }
@@ -74,7 +75,9 @@ export class ComposerHost {
     this.stopped = true;
     this.nudge();
     await this.vacate([...this.seats.values()]);
-    const leaving = this.loop?.then(() => this.membership.leave()).catch(() => undefined);
+    const leaving = this.loop
+      ?.then(() => this.membership.leave())
+      .catch((error: unknown) => logFailure(this.settings.log, {}, 'the leases were not handed back', error));
     await Promise.race([leaving, sleep(LEAVE_TIMEOUT_MS, undefined, { ref: false })]);
   }
 
@@ -109,7 +112,7 @@ export class ComposerHost {
     if (this.membership.hasLapsed) {
       this.settings.log.warn({}, 'the leases have lapsed; this replica joins anew');
       await this.vacate([...this.seats.values()]);
-      this.membership = new Membership(this.settings.db);
+      this.membership = new Membership(this.settings.db, this.settings.log);
       return this.nudge();
     }
     await this.balance();
@@ -185,7 +188,10 @@ export class ComposerHost {
         this.unstartable.add(workspaceId);
         this.settings.log.error({ workspaceId, cause: messageOf(error) }, 'a composer could not start');
       }
-      await openGaps(this.settings.db, [lease]).catch(() => undefined); // The next try does it again.
+      // The next try does it again.
+      await openGaps(this.settings.db, [lease]).catch((cause: unknown) =>
+        logFailure(this.settings.log, {}, 'a gap was not opened', cause),
+      );
       await sleep(10 * TICK_MS, undefined, { ref: false });
       if (this.seats.get(lease.workspaceId) === seat) await this.vacate([seat]);
     });

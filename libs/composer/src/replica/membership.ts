@@ -1,6 +1,8 @@
 // This replica's place among the others. All its leases last as long as it does.
 import { randomUUID } from 'node:crypto';
+import type { Log } from '@plumbline/model';
 import { joinReplicas, LEASE_MS, leaveReplicas, renewReplica, type Database } from '@plumbline/store';
+import { logFailure } from '../failure-log';
 
 /** Renewals also date the start and the end of a gap, so they come more often than the lease needs. */
 const RENEW_EVERY_MS = 1000;
@@ -15,7 +17,10 @@ export class Membership {
   /** When the last renewal was sent, on the monotonic clock. The database's clock started the lease no earlier. */
   private renewedAt?: number;
 
-  constructor(private readonly db: Database) {}
+  constructor(
+    private readonly db: Database,
+    private readonly log: Log,
+  ) {}
 
   get isLive(): boolean {
     return !this.hasLapsed && performance.now() < (this.renewedAt ?? -Infinity) + LEASE_MS - MARGIN_MS;
@@ -40,13 +45,15 @@ export class Membership {
     else this.hasLapsed = true;
   }
 
-  /** The host reports an outage of Postgres. */
   private renewLater(ms = RENEW_EVERY_MS): void {
     const beat = async (): Promise<void> => {
       if (this.hasLapsed) return;
       await this.renew().then(
         () => this.renewLater(),
-        () => this.renewLater(RETRY_MS),
+        (error: unknown) => {
+          logFailure(this.log, {}, 'the leases were not renewed', error);
+          this.renewLater(RETRY_MS);
+        },
       );
     };
     setTimeout(() => void beat(), ms).unref();

@@ -1,6 +1,7 @@
 // What the work on one generation of a publication shares, and the one way in which it writes to the workspace.
 import { KubeError, REQUEST_TIMEOUT_MS, type WriteOptions } from '@plumbline/kube';
 import { returnPermit, takePermit, type Publication } from '@plumbline/store';
+import { logFailure } from '../failure-log';
 import type { Home } from '../workspace/home';
 import { START_WINDOW_MS } from '../pass/record-decision';
 
@@ -17,7 +18,8 @@ export async function permitted<T>(
   compositionId: string | undefined,
   write: (options: WriteOptions) => Promise<T>,
 ): Promise<T | undefined> {
-  const { db } = home.settings;
+  const { db, log } = home.settings;
+  const subject = { tenant: home.site.tenant, workspace: home.site.name };
   const startBy = performance.now() + START_WINDOW_MS;
   const ms = START_WINDOW_MS + REQUEST_TIMEOUT_MS;
   const permit = await takePermit(db, home.lease, publication, { compositionId, ms });
@@ -33,6 +35,9 @@ export async function permitted<T>(
     throw error;
   } finally {
     // One that cannot be returned runs out by itself.
-    if (!mayStillLand) await returnPermit(db, permit).catch(() => undefined);
+    if (!mayStillLand)
+      await returnPermit(db, permit).catch((error: unknown) =>
+        logFailure(log, subject, 'a permit was not returned', error),
+      );
   }
 }

@@ -1,5 +1,7 @@
 // What a root's status says of its composition.
 import {
+  CONFIRM_PRUNE_ANNOTATION,
+  PRUNE_UNCONFIRMED,
   fieldOf,
   isObject,
   jsonEqual,
@@ -31,6 +33,12 @@ function stateOf(root: KubeObject, ready: Verdict, isStalled: boolean): string {
   return isStalled ? 'ERROR' : 'IN_PROGRESS';
 }
 
+/** Whoever edits a root may have no token for the API. */
+function messageFor({ metadata }: KubeObject, { reason, message }: Verdict): string {
+  if (reason !== PRUNE_UNCONFIRMED) return message;
+  return `${message}, or with the annotation ${CONFIRM_PRUNE_ANNOTATION}=${metadata.generation}, which counts once each time it is set`;
+}
+
 /** Holds only our own conditions. An apply leaves the others alone. */
 export function rootStatusOf(root: KubeObject, { status, obstacle }: Report, now: Date): JsonObject {
   const its = (type: string): Verdict | undefined => status?.conditions.find((one) => one.type === type);
@@ -41,7 +49,7 @@ export function rootStatusOf(root: KubeObject, { status, obstacle }: Report, now
       type,
       status: verdict.status,
       reason: verdict.reason,
-      message: storableText(verdict.message, 2048),
+      message: storableText(messageFor(root, verdict), 2048),
       observedGeneration: root.metadata.generation,
     }),
   );

@@ -1,16 +1,21 @@
 // Keeps one name's root and composition in step. Either may be missing, or belong to an earlier root of that name.
-import { applyObject, failedWith, isNewer, patchObject } from '@plumbline/kube';
-import { digestOf, no, Problem, refOf, ROOT_FINALIZER, type Verdict } from '@plumbline/model';
-import type { JsonObject, KubeObject, RootOwner } from '@plumbline/model';
+import { isNewer, patchObject } from '@plumbline/kube';
+import { DELETION_UNCONFIRMED, digestOf, no, Problem, ROOT_FINALIZER, type Verdict } from '@plumbline/model';
+import type { Deletion, KubeObject, RootOwner } from '@plumbline/model';
 import { readLive } from '@plumbline/planner';
-import { findComposition, publicationFence, requestDeletion, type Composition } from '@plumbline/store';
+import { findComposition, letRootGo, publicationFence, requestDeletion, type Composition } from '@plumbline/store';
+import { inferDeletion } from './orphaning';
+import { followPruneAnnotation } from './prune-annotation';
 import { permitted, type Publishing } from './publishing';
 import { submitRoot } from './root-spec';
 import { rootStatusOf, showsStatus, type Report } from './root-status';
+import { writeStatus } from './status-writes';
 
 const AGAIN_MS = 250;
 
 const ownerOf = ({ owner }: Composition): RootOwner => owner as RootOwner;
+
+const versionOf = ({ metadata }: KubeObject): string => `${metadata.uid}/${metadata.generation}`;
 
 export const isHeld = ({ metadata }: KubeObject): boolean => metadata.finalizers?.includes(ROOT_FINALIZER) ?? false;
 
@@ -23,18 +28,24 @@ export class Root {
   private submitted?: { version: string; refusal?: Verdict };
   /** The last status that was applied, and to what. The server may keep it in another form. */
   private reported?: string;
-  /** The UID of the root, once it is known to be deleted with `--cascade=orphan`. */
-  private orphaning?: string;
+  /** How the roots of this name were deleted, by UID, where that is known. */
+  private readonly deletions = new Map<string, Deletion>();
 
   constructor(
     private readonly publishing: Publishing,
     private readonly name: string,
   ) {}
 
-  /** Kubernetes drops its `orphan` finalizer within moments, so it may be gone by this root's turn. */
-  notice(watched: KubeObject | undefined): void {
-    const { deletionTimestamp, finalizers, uid } = watched?.metadata ?? {};
-    if (deletionTimestamp && finalizers?.includes('orphan')) this.orphaning = uid;
+  /**
+   * Kubernetes drops its `orphan` finalizer within moments, so its absence means something only in the very change that
+   * begins the deletion. `before` is the root as it was just before this change, where a watch has shown both.
+   */
+  notice(watched: KubeObject | undefined, before?: KubeObject): void {
+    const { deletionTimestamp, finalizers, uid = '' } = watched?.metadata ?? {};
+    if (before && !before.metadata.deletionTimestamp && (!watched || deletionTimestamp))
+      this.deletions.set(before.metadata.uid ?? '', 'delete');
+    if (deletionTimestamp && finalizers?.includes('foregroundDeletion')) this.deletions.set(uid, 'delete');
+    if (deletionTimestamp && finalizers?.includes('orphan')) this.deletions.set(uid, 'orphan');
   }
 
   /** Takes what the watch shows. May return in how many milliseconds to come again. */
@@ -65,21 +76,23 @@ export class Root {
 
   /** The composition comes before the finalizer, so that a root that is refused is never held. */
   private async compose(root: KubeObject, composition: Composition | undefined): Promise<number | void> {
-    if (composition?.deletion) return; // The root is back from a backup. It starts anew once that has ended.
-    const version = `${root.metadata.uid}/${root.metadata.generation}`;
-    if (this.submitted?.version !== version || !(composition ?? this.submitted.refusal)) {
+    // The root is back from a backup. It starts anew once its composition has ended.
+    if (composition && (composition.deletion ?? ownerOf(composition).isLetGo)) return;
+    if (this.submitted?.version !== versionOf(root) || !(composition ?? this.submitted.refusal)) {
       if (!this.publishing.isInstalled) return;
-      return this.submit(root, composition, version);
+      return this.submit(root, composition);
     }
     const held = composition ? await this.setFinalizer(root, true, composition) : root;
     const obstacle = this.submitted.refusal;
     // Its pass is about to come, and brings us back.
     const isBehind = composition && composition.status.observedGeneration !== composition.generation;
+    if (composition && !obstacle && !isBehind) await followPruneAnnotation(this.publishing.home, root, composition);
     if (held && (obstacle ?? !isBehind))
       await this.report(held, { status: composition?.status, obstacle }, composition);
   }
 
-  private async submit(root: KubeObject, composition: Composition | undefined, version: string): Promise<number> {
+  private async submit(root: KubeObject, composition: Composition | undefined): Promise<number> {
+    const version = versionOf(root);
     try {
       const outcome = await submitRoot(this.publishing, root, composition);
       if (outcome.result === 'stale') return AGAIN_MS;
@@ -94,8 +107,9 @@ export class Root {
 
   /** Children first. `kubectl delete --cascade=orphan` releases them instead. */
   private async finalize(root: KubeObject, composition: Composition | undefined): Promise<number | void> {
-    if (!composition) return void (await this.setFinalizer(root, false));
-    if (!composition.deletion) return this.end(composition);
+    if (!composition || ownerOf(composition).isLetGo) return void (await this.setFinalizer(root, false, composition));
+    const isOrphanedSince = composition.deletion === 'delete' && this.knownDeletion(composition) === 'orphan';
+    if (!composition.deletion || isOrphanedSince) return this.end(composition, root);
     const { status } = composition;
     if (status.conditions.some(({ reason }) => reason === 'Deleting')) await this.report(root, { status }, composition);
   }
@@ -103,21 +117,39 @@ export class Root {
   /** The composition's root has vanished or been replaced, unless the watch only lags: a read must prove it. */
   private async outlive(composition: Composition, successor: KubeObject | undefined): Promise<number | void> {
     const { home, publication } = this.publishing;
-    if (!composition.deletion) {
-      const owner = ownerOf(composition);
+    const owner = ownerOf(composition);
+    if (!composition.deletion && !owner.isLetGo) {
       const live = await readLive(home.targets.home.connection, owner, publication.rootType.plural);
       return live?.metadata.uid === owner.uid ? AGAIN_MS * 4 : this.end(composition);
     }
-    const obstacle = no('Progressing', 'the children of an earlier root of this name are still being deleted');
+    const earlier = 'the children of an earlier root of this name';
+    const obstacle = composition.deletion
+      ? no('Progressing', `${earlier} are still being deleted`)
+      : no(DELETION_UNCONFIRMED, `${earlier} stay until someone deletes the composition ${composition.name}`);
     if (successor) await this.report(successor, { obstacle }, composition);
   }
 
-  private async end(composition: Composition): Promise<number | void> {
+  private knownDeletion(composition: Composition): Deletion | undefined {
+    return this.deletions.get(ownerOf(composition).uid);
+  }
+
+  private async end(composition: Composition, root?: KubeObject): Promise<number | void> {
     const { home, publication } = this.publishing;
-    const deletion = ownerOf(composition).uid === this.orphaning ? 'orphan' : 'delete';
+    const { db, queues } = home.settings;
+    const owner = ownerOf(composition);
+    const inferred = this.knownDeletion(composition) ?? (await inferDeletion(home, composition.id, owner));
+    // Its last edit may have come with its deletion, and may mark children to be kept.
+    if (inferred === 'delete' && root && this.submitted?.version !== versionOf(root)) {
+      if (!this.deletions.has(owner.uid)) this.deletions.set(owner.uid, inferred);
+      return this.submit(root, composition);
+    }
+    const deletion = this.knownDeletion(composition) ?? inferred;
     const fence = publicationFence(home.lease, publication);
-    if (!(await requestDeletion(home.settings.db, composition, { deletion, fence }))) return AGAIN_MS;
-    home.settings.queues.enqueue(composition.workspaceId, composition.id);
+    const isStored = await (deletion
+      ? requestDeletion(db, composition, { deletion, fence })
+      : letRootGo(db, composition, fence));
+    if (isStored) queues.enqueue(composition.workspaceId, composition.id);
+    else return AGAIN_MS;
   }
 
   /** Returns the root as it is then, or undefined under a pause. */
@@ -138,27 +170,13 @@ export class Root {
   }
 
   private async report(root: KubeObject, report: Report, composition: Composition | undefined): Promise<void> {
-    const versionOf = ({ metadata }: KubeObject): string => digestOf([report, metadata.uid, metadata.resourceVersion]);
+    const stateOf = ({ metadata }: KubeObject): string => digestOf([report, metadata.uid, metadata.resourceVersion]);
     const status = rootStatusOf(root, report, new Date());
-    if (showsStatus(root, status) || this.reported === versionOf(root)) return;
-    const reply = await this.applyStatus(root, status, composition).catch((error: unknown) => {
-      if (!failedWith(error, 'Invalid', 'SchemaMismatch')) throw error;
-      // A field of the blueprint that does not fit the CRD must not hide the conditions.
-      return this.applyStatus(root, { state: status.state, conditions: status.conditions }, composition);
-    });
-    if (reply) Object.assign(this, { written: reply, reported: versionOf(reply) });
-  }
-
-  private applyStatus(
-    root: KubeObject,
-    status: JsonObject,
-    composition?: Composition,
-  ): Promise<KubeObject | undefined> {
-    const { apiVersion, kind, namespace, name } = refOf(root);
-    const body = { apiVersion, kind, metadata: { namespace, name }, status };
+    if (showsStatus(root, status) || this.reported === stateOf(root)) return;
     const { connection } = this.publishing.home.targets.home;
-    return permitted(this.publishing, composition?.id, (options) =>
-      applyObject(connection, body, root, { ...options, subresource: 'status' }),
+    const reply = await writeStatus(root, status, (write) =>
+      permitted(this.publishing, composition?.id, (options) => write(connection, options)),
     );
+    if (reply) Object.assign(this, { written: reply, reported: stateOf(reply) });
   }
 }

@@ -1,9 +1,10 @@
 // Watches the roots of one publication, and gives each name its turn when its root or its composition has changed.
 import pLimit from 'p-limit';
-import { failedWith, type KubeError } from '@plumbline/kube';
-import { compositionNameOf, refOf } from '@plumbline/model';
+import { failedWith, KubeError } from '@plumbline/kube';
+import { compositionNameOf, fields, redactText, refOf, type KubeObject } from '@plumbline/model';
 import { rootCompositionNames } from '@plumbline/store';
 import { Chore } from '../chore';
+import type { LogSubject } from '../failure-log';
 import { Mirror } from '../workspace/mirror';
 import type { Publishing } from './publishing';
 import { isHeld, Root } from './root';
@@ -33,9 +34,9 @@ export class Roots {
       selection: { apiVersion, kind },
       most: MAX_ROOTS,
       keyOf: (root) => compositionNameOf(refOf(root)),
-      onChange: (name) => {
+      onChange: (name, before) => {
         if (name === undefined) this.survey.trigger();
-        else this.touch(name);
+        else this.touch(name, before);
         if (name === undefined || publication.withdrawn) onNews();
       },
     });
@@ -52,7 +53,8 @@ export class Roots {
     this.survey.trigger();
   }
 
-  touch(name: string): void {
+  /** `before` is the root as it was just before the change that a watch has shown. */
+  touch(name: string, before?: KubeObject): void {
     if (this.stopped) return;
     if (!this.tended.has(name)) {
       const root = new Root(this.publishing, name);
@@ -60,7 +62,7 @@ export class Roots {
       this.tended.set(name, { root, chore: new Chore(work, this.publishing.home.settings.log, this.subjectOf(name)) });
     }
     const { root, chore } = this.tended.get(name)!;
-    root.notice(this.mirror.objects?.get(name));
+    root.notice(this.mirror.objects?.get(name), before);
     chore.trigger();
   }
 
@@ -71,7 +73,7 @@ export class Roots {
     for (const { chore } of this.tended.values()) chore.stop();
   }
 
-  private subjectOf(composition?: string): object {
+  private subjectOf(composition?: string): LogSubject {
     const { home, publication } = this.publishing;
     return { tenant: home.site.tenant, workspace: home.site.name, publication: publication.blueprint, composition };
   }
@@ -94,6 +96,8 @@ export class Roots {
       if (root.isOver && this.tended.get(name)?.chore.isCurrent) this.tended.delete(name);
       return againMs;
     } catch (error) {
+      // The server may quote the root's values, and any of them may be a secret.
+      if (error instanceof KubeError) error.message = redactText(error.message, [objects.get(name)], [fields('spec')]);
       if (failedWith(error, 'Forbidden') && !this.refusals.has(name)) {
         this.refusals.set(name, error);
         this.onNews();

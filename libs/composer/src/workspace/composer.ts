@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Consumer } from '@plumbline/queue';
 import { compositionIdsIn, readHeader, type Lease, type PublicationHeader, type WorkspaceSite } from '@plumbline/store';
+import { logFailure } from '../failure-log';
 import { EventOutbox, type RevertEvent } from './events';
 import { Explorer } from './explorer';
 import type { Home } from './home';
@@ -31,7 +32,10 @@ export class Composer implements Home {
   readonly lease: Lease;
   readonly salt: string;
   readonly targets: Targets;
-  readonly events = new EventOutbox((event) => this.mayEmit(event));
+  readonly events = new EventOutbox(
+    (event) => this.mayEmit(event),
+    (error) => this.logFailure('an Event was not written', error),
+  );
   readonly tally = new Tally();
   private readonly runners = new Map<string, Runner>();
   private readonly slots: LimitFunction;
@@ -173,8 +177,13 @@ export class Composer implements Home {
   /** One that fails is made good by the next sweep. */
   private report(): void {
     this.reporting ??= reportReachability(this, this.explorer?.condition)
-      .catch(() => undefined)
+      .catch((error: unknown) => this.logFailure("the workspace's conditions were not stored", error))
       .finally(() => (this.reporting = undefined));
+  }
+
+  private logFailure(what: string, error: unknown): void {
+    if (!this.stopped)
+      logFailure(this.settings.log, { tenant: this.site.tenant, workspace: this.site.name }, what, error);
   }
 
   private async mayEmit({ compositionId, target }: RevertEvent): Promise<boolean> {

@@ -1,4 +1,4 @@
-// Warning Events about reverts. They wait while reverts go on, and one that fails is dropped.
+// Warning Events about reverts. They wait while reverts go on, and one that fails is logged and dropped.
 import { applyOwn } from '@plumbline/kube';
 import {
   digestOf,
@@ -49,7 +49,10 @@ export class EventOutbox {
   private timer?: NodeJS.Timeout;
 
   /** `mayWrite` says whether the lease holds and nothing is paused. */
-  constructor(private readonly mayWrite: (event: RevertEvent) => Promise<boolean>) {}
+  constructor(
+    private readonly mayWrite: (event: RevertEvent) => Promise<boolean>,
+    private readonly onFailure: (error: unknown) => void,
+  ) {}
 
   add(event: RevertEvent): void {
     if (this.waiting.size < MAX_WAITING) this.waiting.set(event.child.uid, event);
@@ -72,7 +75,7 @@ export class EventOutbox {
       const now = Date.now();
       if (now - this.lastRevertAt < QUIET_MS && now - event.at < MAX_WAIT_MS) break;
       this.waiting.delete(key);
-      await this.send(event).catch(() => undefined);
+      await this.send(event).catch(this.onFailure);
     }
     this.timer = this.waiting.size ? setTimeout(() => void this.flush(), QUIET_MS / 2) : undefined;
   }

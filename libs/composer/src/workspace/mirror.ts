@@ -7,8 +7,8 @@ export interface Mirroring {
   selection: Selection;
   most: number;
   keyOf(object: KubeObject): string;
-  /** Without a key, any object may have changed, or the watch has failed. */
-  onChange(key?: string): void;
+  /** Without a key, any object may have changed, or the watch has failed. With one, nothing has come since `before`. */
+  onChange(key?: string, before?: KubeObject): void;
 }
 
 export class Mirror {
@@ -35,12 +35,14 @@ export class Mirror {
         onChange();
       },
       changed: (object) => {
+        const before = listing.get(keyOf(object));
         keep(object);
-        onChange(keyOf(object));
+        onChange(keyOf(object), before);
       },
       left: (object) => {
+        const before = listing.get(keyOf(object));
         listing.delete(keyOf(object));
-        onChange(keyOf(object));
+        onChange(keyOf(object), before);
       },
       cut: () => target.suspect(),
       failed: (error) => {

@@ -1,5 +1,5 @@
 // The lists below a composition: its conditions, children and revisions.
-import { childRefSchema, conditionSchema } from '@plumbline/model';
+import { childRefSchema, conditionSchema, PRUNE_UNCONFIRMED } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { reaches } from '../caller';
@@ -29,13 +29,13 @@ const revisionSchema = z.object({
 const listing = inComposition.extend(paging);
 
 function showChild(entry: store.InventoryEntry): z.infer<typeof childSchema> {
-  const { failure, blocked, unready, observed, hold } = entry.status;
+  const { failure, blocked, unready, observed, hold, awaitsConfirmation } = entry.status;
   const settled = observed ? 'observed' : entry.applied ? 'applied' : 'pending';
   return {
     ...store.childRefOf(entry),
     state: failure ? 'failed' : settled,
     ready: entry.uid !== null && !failure && !unready,
-    reason: (failure ?? blocked)?.reason,
+    reason: awaitsConfirmation ? PRUNE_UNCONFIRMED : (failure ?? blocked)?.reason,
     message: (failure ?? blocked ?? unready)?.message,
     drift: entry.driftId ?? undefined,
     heldUntil: hold && hold.until > Date.now() ? new Date(hold.until).toISOString() : undefined,

@@ -9,6 +9,7 @@ import { compositionOf, enqueue, inComposition, inWorkspace, placeOf, workspaceO
 import { createdIf, operation, type Call, type Created } from '../operation';
 import { pageOf, paging, readPage, textKey, versionKey } from '../paging';
 import { draftOfPatch, draftOfPut, specBody, specOptions, specPatchBody } from '../specs/drafting';
+import { isLargeByPlan } from '../specs/foresight';
 import { withLapses } from '../specs/lapses';
 import { isUnmatched } from '../specs/fleet-specs';
 import { compositionSchema, compositionSummarySchema, maskSpec, showComposition, summaryOf } from '../specs/showing';
@@ -90,14 +91,14 @@ export const planComposition = operation({
   output: planSchema,
   async handler(call, input, body) {
     const prepared = await prepare(call, input, (now) => withLapses(call, draftOfPut(body, input, now?.spec), now));
-    const { spec, largePrune } = prepared;
+    const { spec, prospect } = prepared;
     const targets = targetsOf(spec);
     const known = await store.listWorkspaces(call.db, call.tenant.id, targets, { limit: targets.length });
     const missing = targets.find((target) => !known.some(({ name }) => name === target));
     if (missing !== undefined) throw store.unknownTarget(missing);
     const { id: workspaceId } = await workspaceOf(call, input.workspace);
     const items = await previewPlan(call, { workspaceId, name: input.composition, spec, reach: call.caller.scope });
-    return { items, needsConfirmPrune: largePrune !== undefined };
+    return { items, needsConfirmPrune: prospect !== undefined && isLargeByPlan(prospect, items) };
   },
 });
 
@@ -153,7 +154,8 @@ export const deleteComposition = operation({
   async handler(call, input) {
     const composition = await compositionOf(call, input);
     checkIfMatch(input.ifMatch, etagOf(composition.id, composition.generation));
-    if (!(await isUnmatched(call, composition))) checkWritable(composition);
+    const isLetGo = composition.owner?.type === 'root' && composition.owner.isLetGo;
+    if (!isLetGo && !(await isUnmatched(call, composition))) checkWritable(composition);
     const deletion = input.children;
     if (!(await store.requestDeletion(call.db, composition, { deletion, actor: call.caller.name }))) {
       throw new Problem('Conflict', `composition "${composition.name}" changed during this call: try again`);

@@ -5,6 +5,7 @@ import * as drift from './drift';
 import * as fleets from './fleets';
 import * as history from './history';
 import * as pauses from './pauses';
+import * as prunes from './prunes';
 import * as publications from './publications';
 import * as tenants from './tenants';
 import * as tokens from './tokens';
@@ -18,6 +19,7 @@ export const operations = {
   ...compositions,
   ...compositionParts,
   ...pauses,
+  ...prunes,
   ...drift,
   ...history,
   ...blueprints,

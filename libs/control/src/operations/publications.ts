@@ -1,5 +1,5 @@
 import { crdOf } from '@plumbline/blueprint';
-import { conditionSchema, invalid, nameSchema, publicationInputSchema } from '@plumbline/model';
+import { canonicalJson, conditionSchema, invalid, nameSchema, Problem, publicationInputSchema } from '@plumbline/model';
 import type { PublicationSpec } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
@@ -10,6 +10,8 @@ import { inWorkspace, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call } from '../operation';
 import { pageFrom, pageOf, paging } from '../paging';
 import { requireBlueprint } from '../specs/require-blueprint';
+import { checkRootLosses } from '../specs/root-losses';
+import { submissionOptions } from '../specs/submitting';
 
 const inPublication = inWorkspace.extend({ blueprint: nameSchema });
 const guarded = inPublication.extend({ ifMatch: ifMatchSchema });
@@ -97,21 +99,36 @@ export const putPublication = operation({
   summary: "Install a blueprint's CRD in a workspace, and compose the children of its instances",
   role: 'owner',
   writes: true,
-  input: guarded,
+  input: inPublication.extend({
+    ...submissionOptions,
+    confirmBreaking: z.boolean().optional().describe('Needed to drop or retype a field that a root sets'),
+  }),
   body: bodyOf(publicationInputSchema),
   output: publicationSchema,
-  async handler(call, { blueprint, ifMatch, ...input }, body) {
+  async handler(call, { blueprint, ifMatch, confirmPrune, confirmBreaking, ...input }, body) {
     const workspace = await workspaceOf(call, input.workspace);
     const { version, compiled } = await requireBlueprint(call, { name: blueprint, version: body.version });
     const spec = { ...body, version };
     crdOf(compiled, { overridable: Boolean(spec.overridable?.length) });
     await checkTargets(call, spec);
     const { apiVersion, kind, plural, namespaced } = compiled;
-    const { publication, created } = await store.writePublication(
-      call.db,
-      { workspace, blueprint, actor: call.caller.name, check: (current) => checkCurrent(call, ifMatch, current) },
-      { spec, rootType: { apiVersion, kind, plural, namespaced } },
-    );
+    const rootType = { apiVersion, kind, plural, namespaced };
+    const all = await store.listPublications(call.db, workspace.id);
+    const current = all.find((one) => one.blueprint === blueprint);
+    checkCurrent(call, ifMatch, current);
+    store.checkRootType(all, blueprint, rootType);
+
+    const upgrade = { workspace, name: blueprint, current, spec, blueprint: compiled, confirmPrune, confirmBreaking };
+    const isSame = current !== undefined && canonicalJson(current.spec) === canonicalJson(spec);
+    const losses = isSame ? { foresights: [], confirmed: [] } : await checkRootLosses(call, upgrade);
+    const check = (locked: store.Publication | undefined): void => {
+      checkCurrent(call, ifMatch, locked);
+      // The losses were measured from another spec.
+      if (locked?.generation !== current?.generation && canonicalJson(locked?.spec) !== canonicalJson(spec))
+        throw new Problem('Conflict', `the publication of "${blueprint}" changed during this call: try again`);
+    };
+    const change = { workspace, blueprint, actor: call.caller.name, check };
+    const { publication, created } = await store.writePublication(call.db, change, { spec, rootType }, losses);
     call.onWorkspaceWritten();
     return createdIf(created, show(workspace.name, publication));
   },

@@ -1,6 +1,5 @@
 // From a fleet's body to its spec, checked for each workspace that it would reach now.
 import {
-  entriesFor,
   invalid,
   invalidAll,
   jsonObjectSchema,
@@ -21,9 +20,9 @@ import {
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import type { Call } from '../operation';
-import { declaredBy, findLargePrune, needsConfirming } from './children';
 import { requireBlueprint } from './require-blueprint';
 import { draftOfPut, settleSpec } from './drafting';
+import { foresee, foreseeMarks, needsConfirming } from './foresight';
 import { maskSpec } from './showing';
 
 export const fleetBodySchema = z.strictObject({
@@ -78,22 +77,51 @@ async function checkEntries(call: Call, spec: FleetSpec): Promise<void> {
     throw invalid('.composition.manifests', `the target workspace "${missing}" does not exist`);
 }
 
-async function checkMember(
+interface Step {
+  before?: Spec;
+  spec: Spec;
+}
+
+async function stepOf(call: Call, whole: FleetSpec, { workspace, composition, entries }: Member): Promise<Step> {
+  const before = composition?.owner
+    ? (await store.readRevision(call.db, composition.id, composition.generation)).spec
+    : undefined;
+  const spec = await about('.composition', ` (in workspace ${workspace})`, () =>
+    settleSpec(call, memberSpecOf(whole, entries), before),
+  );
+  return { before, spec };
+}
+
+/** Members that have the same spec and would get the same one are checked once. */
+function byStep(members: Member[]): Member[][] {
+  const groups = new Map<string, Member[]>();
+  for (const member of members) {
+    const { workspace, entries, composition, delivery } = member;
+    const hasDelivered = delivery && !delivery.refusal && delivery.revision === composition?.generation;
+    const key = JSON.stringify([
+      entries,
+      member.state === 'unmatched',
+      composition && (hasDelivered ? delivery.variant : workspace),
+    ]);
+    if (!groups.get(key)?.push(member)) groups.set(key, [member]);
+  }
+  return [...groups.values()];
+}
+
+async function foreseeMember(
   call: Call,
   name: string,
-  whole: FleetSpec,
-  member: Member,
+  { workspace, composition, state }: Member,
+  { before, spec }: Step,
   confirmPrune: boolean,
-): Promise<void> {
-  const { workspace, composition } = member;
-  const before = composition?.owner && (await store.readRevision(call.db, composition.id, composition.generation)).spec;
-  const spec = await about('.composition', ` (in workspace ${workspace})`, () =>
-    settleSpec(call, memberSpecOf(whole, member.entries), before ?? undefined),
-  );
-  if (!before || confirmPrune) return;
-  const next = { spec, declared: await declaredBy(call, spec, name, composition.id) };
-  const largePrune = await findLargePrune(call, { id: composition.id, name, workspace, spec: before }, next);
-  if (largePrune) throw needsConfirming({ workspace, composition: name }, largePrune);
+): Promise<store.Foresight | undefined> {
+  if (!before || !composition?.owner || composition.deletion) return undefined;
+  const standing = { ...composition, tenantId: call.tenant.id, workspace, name, spec: before };
+  // A workspace that no longer matches gets no new spec, but deleting the fleet deletes its children too.
+  if (state === 'unmatched') return foreseeMarks(call, standing, spec);
+  const { largePrune, foresight } = await foresee(call, standing, { spec, confirmPrune });
+  if (largePrune && !confirmPrune) throw needsConfirming(name, largePrune, ` in workspace ${workspace}`);
+  return foresight;
 }
 
 export async function settleFleet(
@@ -101,22 +129,22 @@ export async function settleFleet(
   fleet: { id?: string; name: string },
   body: FleetBody,
   confirmPrune: boolean,
-): Promise<FleetSpec> {
+): Promise<{ spec: FleetSpec; foresights: store.Foresight[] }> {
   const spec = { ...body, composition: await about('.composition', '', () => baseOf(call, body.composition)) };
   await checkEntries(call, spec);
-  const rules = rulesOfFleet(spec);
   const candidates = await store.listCandidates(call.db, { ...fleet, tenantId: call.tenant.id });
-  const members = membersOf({ generation: 0, rules }, candidates).filter(({ state }) => state !== 'unmatched');
-  // Members that have the same spec and would get the same one are checked once.
-  const stepOf = ({ workspace, labels, composition, delivery }: Member): string =>
-    JSON.stringify([
-      entriesFor(rules, labels),
-      composition && (delivery && !delivery.refusal ? delivery.variant : workspace),
-    ]);
-  for (const member of new Map(members.toReversed().map((one) => [stepOf(one), one])).values()) {
-    await checkMember(call, fleet.name, spec, member, confirmPrune);
+  const foresights: store.Foresight[] = [];
+  for (const members of byStep(membersOf({ generation: 0, rules: rulesOfFleet(spec) }, candidates))) {
+    const first = members[0]!;
+    const step = await stepOf(call, spec, first).catch((error: unknown) =>
+      error instanceof Problem && first.state === 'unmatched' ? undefined : Promise.reject(error),
+    );
+    for (const member of members) {
+      const foresight = step && (await foreseeMember(call, fleet.name, member, step, confirmPrune));
+      if (foresight) foresights.push(foresight);
+    }
   }
-  return spec;
+  return { spec, foresights };
 }
 
 export async function maskFleet(call: Call, spec: FleetSpec): Promise<FleetSpec> {

@@ -7,8 +7,9 @@ import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { compositionIfAny, compositionOf, enqueue, type CompositionName } from '../lookups';
 import type { Call } from '../operation';
 import { Turns } from '../turns';
-import { declaredBy, findLargePrune, needsConfirming, type Declared, type LargePrune } from './children';
+import { declaredBy, type Declared } from './children';
 import { settleSpec, type Draft } from './drafting';
+import { foresee, needsConfirming, type Prospect } from './foresight';
 
 const ATTEMPTS = 10;
 
@@ -34,7 +35,8 @@ export interface Prepared {
   current?: Current;
   spec: Spec;
   declared: Declared;
-  largePrune?: LargePrune;
+  /** Undefined for a new composition. */
+  prospect?: Prospect;
 }
 
 export type Derive = (current: Current | undefined) => Draft | Promise<Draft>;
@@ -63,7 +65,8 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
   if (declared.children.length > maxChildren) {
     throw new Problem('TooLarge', `more than the limit of ${maxChildren} children in a composition`);
   }
-  return { current, spec, declared, largePrune: current && (await findLargePrune(call, current, { spec, declared })) };
+  const step = { spec, confirmPrune: submission.confirmPrune };
+  return { current, spec, declared, prospect: current && (await foresee(call, current, step)) };
 }
 
 export interface Submitted {
@@ -82,10 +85,11 @@ export function submit(
   const { workspace, composition: name } = submission;
   return turns.take(`${tenant.id}/${workspace}/${name}`, async () => {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      const { current, spec, declared, largePrune } = await prepare(call, submission, derive);
-      if (largePrune && !submission.confirmPrune) throw needsConfirming(submission, largePrune);
+      const { current, spec, declared, prospect } = await prepare(call, submission, derive);
+      const { largePrune, foresight } = prospect ?? {};
+      if (largePrune && !submission.confirmPrune) throw needsConfirming(name, largePrune);
       const childCount = declared.children.length;
-      const draft = { tenant, workspace, name, basis: current, spec, childCount, entry };
+      const draft = { tenant, workspace, name, basis: current, spec, childCount, entry, foresight };
       const outcome = await writeRevision(call.db, { ...draft, actor: caller.name, reach: caller.scope });
       if (outcome.result === 'stale') continue;
       if (outcome.result === 'unchanged') return { composition: current!, created: false };

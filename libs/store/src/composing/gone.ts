@@ -22,6 +22,7 @@ export async function markGone(tx: Sql, id: string, cause: string): Promise<Hist
   const ended = await tx.query<HistoryDraft>(
     `UPDATE compositions c SET deletion = 'delete', wanted = wanted + 1, trace = NULL FROM workspaces w
      WHERE w.id = c.workspace_id AND w.id = ANY($1) AND owner IS NOT NULL AND deletion IS NULL
+       AND NOT owner ? 'isLetGo'
      RETURNING 'composition.deleting' AS type, w.name AS workspace, c.name AS composition, generation, 'its workspace is gone' AS message`,
     [gone.map((one) => one.id)],
   );

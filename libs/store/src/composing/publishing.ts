@@ -1,6 +1,7 @@
 // The composer's side of publications and roots.
 import { randomUUID } from 'node:crypto';
 import type { HistoryDraft } from '@plumbline/model';
+import type { Composition } from '../compositions';
 import type { Database } from '../database';
 import { fenceOf, type Fence } from '../fence';
 import { historyParameter } from '../history/append';
@@ -61,6 +62,16 @@ export async function rootCompositionNames(db: Database, workspaceId: string, bl
     [workspaceId, blueprint],
   );
   return rows.map(({ name }) => name);
+}
+
+/** Parts a composition from its deleted root, and leaves its fate to a user. False where the fence does not hold. */
+export function letRootGo(db: Database, { id }: Composition, fence: Fence): Promise<boolean> {
+  return db.transaction(async (tx) => {
+    if (!(await fence(tx))) return false;
+    const text = `UPDATE compositions SET owner = owner || '{"isLetGo": true}', wanted = wanted + 1 WHERE id = $1`;
+    await tx.query(text, [id]);
+    return true;
+  });
 }
 
 /**

@@ -1,0 +1,127 @@
+// What the values alone tell of a blueprint's children: their names, labels and annotations. No live object is read.
+import { covers, fieldOf, fields, isObject, overlaps, Problem, TARGET_ANNOTATION } from '@plumbline/model';
+import type { FieldPath, Json, KubeObject } from '@plumbline/model';
+import type { Blueprint, Resource } from './blueprint';
+import { celOf } from './cel/value';
+import { instanceSchemaOf } from './graph/scope';
+import { expressionsOf, fillTemplate, type Slot } from './graph/template';
+import { at } from './place';
+import { itemsOf } from './run/collection';
+import { NO_LOCALS, Renderer, Wait, type Locals } from './run/renderer';
+import type { Instance } from './world';
+
+const METADATA = fields('metadata');
+const NAME = fields('metadata', 'name');
+const IDENTITY = [NAME, fields('metadata', 'namespace'), fields('metadata', 'annotations', TARGET_ANNOTATION)];
+const UNKNOWN = Symbol('unknown');
+
+export interface Sketch {
+  id: string;
+  /** Its type and metadata, and nothing else. */
+  head: KubeObject;
+  /** False where it stands for any child of its resource, because only live objects tell their names. */
+  isNamed: boolean;
+  /** Only live objects tell whether it is included. */
+  isConditional: boolean;
+  /** The paths in its metadata that only live objects fill. */
+  unknown: FieldPath[];
+}
+
+function textsOf(map: Json | undefined): Record<string, string> {
+  const entries = Object.entries(isObject(map) ? map : {});
+  return Object.fromEntries(entries.filter((entry): entry is [string, string] => typeof entry[1] === 'string'));
+}
+
+function headOf({ apiVersion, kind }: Resource, metadata: Json | undefined): KubeObject {
+  const { name = '', namespace } = textsOf(metadata);
+  const [labels, annotations] = [textsOf(fieldOf(metadata, 'labels')), textsOf(fieldOf(metadata, 'annotations'))];
+  return { apiVersion, kind, metadata: { name, ...(namespace && { namespace }), labels, annotations } };
+}
+
+class Sketcher {
+  private readonly excluded = new Set<string>();
+  private readonly conditional = new Set<string>();
+
+  constructor(private readonly renderer: Renderer) {}
+
+  async sketchesOf(resource: Resource): Promise<Sketch[]> {
+    await this.settleInclusion(resource);
+    if (resource.external || this.excluded.has(resource.id)) return [];
+    const items = await this.attempt([...resource.iterators.values()], NO_LOCALS, () =>
+      itemsOf(resource, this.renderer),
+    );
+    // An iterator is part of every name, so without its value the one sketch has no name.
+    const sketches: Sketch[] = [];
+    for (const item of items === UNKNOWN ? [NO_LOCALS] : items) sketches.push(await this.sketchOf(resource, item));
+    if (!resource.collection && sketches[0]?.isNamed) {
+      const metadata = new Map([['name', sketches[0].head.metadata.name]]);
+      this.renderer.variables.set(resource.id, new Map([['metadata', metadata]]));
+    }
+    return sketches;
+  }
+
+  private async settleInclusion({ id, dependencies, includeWhen }: Resource): Promise<void> {
+    if (dependencies.some((other) => this.excluded.has(other))) this.excluded.add(id);
+    if (dependencies.some((other) => this.conditional.has(other))) this.conditional.add(id);
+    for (const slot of includeWhen) {
+      const holds = await this.attempt([slot], NO_LOCALS, () => this.renderer.holds(slot, NO_LOCALS));
+      if (holds === UNKNOWN) this.conditional.add(id);
+      else if (!holds) this.excluded.add(id);
+    }
+  }
+
+  private async sketchOf(resource: Resource, item: Locals): Promise<Sketch> {
+    const { id, template } = resource;
+    const results = new Map<Slot, Json | undefined>();
+    const unknown: FieldPath[] = [];
+    for (const slot of template.slots.filter(({ path }) => covers(METADATA, path))) {
+      const value = await this.attempt([slot], item, () => this.renderer.value(slot, item));
+      if (value === UNKNOWN) unknown.push(slot.path);
+      else results.set(slot, value);
+    }
+    const { root } = template;
+    const metadata = root.type === 'map' ? root.entries.find(([name]) => name === 'metadata')?.[1] : undefined;
+    const head = headOf(resource, metadata && fillTemplate({ ...template, root: metadata }, results));
+    const isNamed = head.metadata.name !== '' && !unknown.some((path) => IDENTITY.some((one) => overlaps(one, path)));
+    return { id, head, isNamed, isConditional: this.conditional.has(id), unknown };
+  }
+
+  /** Of another resource only the name is known, and even `has()` of any other field could give the wrong answer. */
+  private async attempt<T>(slots: Slot[], item: Locals, run: () => Promise<T>): Promise<T | typeof UNKNOWN> {
+    const isKnown = slots
+      .flatMap(expressionsOf)
+      .flatMap(({ reads }) => reads)
+      .every(
+        ({ variable, path }) =>
+          variable === 'schema' || item.has(variable) || (this.renderer.variables.has(variable) && covers(NAME, path)),
+      );
+    if (!isKnown) return UNKNOWN;
+    try {
+      return await run();
+    } catch (error) {
+      if (error instanceof Wait || error instanceof Problem) return UNKNOWN;
+      throw error;
+    }
+  }
+}
+
+/** `instance.values` come from `checkValues`. What cannot be evaluated is unknown, and never an error. */
+export async function sketch(blueprint: Blueprint, { name, namespace, uid, values }: Instance): Promise<Sketch[]> {
+  const { apiVersion, kind, namespaced } = blueprint;
+  const renderer = new Renderer(blueprint);
+  const self = {
+    apiVersion,
+    kind,
+    metadata: { name, uid, namespace: namespaced ? namespace : undefined },
+    spec: values,
+  };
+  const schema = instanceSchemaOf(blueprint.schema, namespaced);
+  renderer.variables.set(
+    'schema',
+    at(fields('values'), () => celOf(self, renderer.budget, schema)),
+  );
+  const sketcher = new Sketcher(renderer);
+  const sketches: Sketch[] = [];
+  for (const resource of blueprint.resources) sketches.push(...(await sketcher.sketchesOf(resource)));
+  return sketches;
+}

@@ -1,0 +1,22 @@
+// The deletes that wait for a person's word. Waiting does not help, so each stalls its composition.
+import { DELETION_UNCONFIRMED, PRUNE_UNCONFIRMED, shortNameOf, type Failure } from '@plumbline/model';
+import { refusal } from '@plumbline/planner';
+import type { Pass } from '../pass/pass';
+
+const MOST_NAMED = 5;
+
+export function openQuestions({ header, goal, children }: Pick<Pass, 'header' | 'goal' | 'children'>): Failure[] {
+  const { name, owner, deletion } = header;
+  if (deletion) return [];
+  if (owner?.type === 'root' && owner.isLetGo) {
+    const cause = `${shortNameOf(owner)} was deleted while nobody watched, and nothing tells whether that was an orphaning`;
+    const way = `its children stay until \`plumbline delete ${name}\`, with or without --orphan`;
+    return [refusal(DELETION_UNCONFIRMED, `${cause}; ${way}`)];
+  }
+
+  const { unconfirmed, pending } = children.sets;
+  if (!unconfirmed.size || pending.size || !goal.isWhole) return [];
+  const names = [...unconfirmed].map(({ stored }) => shortNameOf(stored.ref)).sort();
+  const cause = `${names.length} children would be pruned, which is more than half, such as ${names.slice(0, MOST_NAMED).join(', ')}`;
+  return [refusal(PRUNE_UNCONFIRMED, `${cause}; confirm that with \`plumbline confirm-prune ${name}\``)];
+}

@@ -1,0 +1,36 @@
+// The owner references of a root's children show how it was deleted, so none is written once its deletion has begun.
+import { KubeError } from '@plumbline/kube';
+import type { RootOwner } from '@plumbline/model';
+import { isOwnedBy, readLive, RECHECK_MS, type Decision } from '@plumbline/planner';
+import type { Pass } from './pass';
+import type { Step } from './plan-batch';
+
+/** Its manifest has the reference, and the object lacks it or is to be made. */
+function lacksReference(owner: RootOwner, { subject, decision }: Step): boolean {
+  if (decision instanceof KubeError || subject.task === 'remove') return false;
+  const { live, action } = decision;
+  const manifests = [subject.desired?.object, subject.baseline?.declared];
+  const isMeantTo = manifests.some((manifest) => manifest && isOwnedBy(owner, manifest));
+  return isMeantTo && (live ? !isOwnedBy(owner, live) : action.type === 'create');
+}
+
+/** What those steps do instead, unless the root lives. */
+async function substituteFor({ home }: Pass, owner: RootOwner): Promise<Decision | KubeError | undefined> {
+  try {
+    const { uid, deletionTimestamp } = (await readLive(home.targets.home.connection, owner))?.metadata ?? {};
+    const lives = uid === owner.uid && !deletionTimestamp;
+    return lives ? undefined : { action: { type: 'none', until: Date.now() + RECHECK_MS } };
+  } catch (error) {
+    if (error instanceof KubeError) return error;
+    throw error;
+  }
+}
+
+/** The root is read after the children, so an orphaning that took a reference off one of them shows on it. */
+export async function sparingReferences(pass: Pass, steps: Step[]): Promise<Step[]> {
+  const { owner } = pass.header;
+  if (owner?.type !== 'root') return steps;
+  const affected = new Set(steps.filter((step) => lacksReference(owner, step)));
+  const decision = affected.size ? await substituteFor(pass, owner) : undefined;
+  return decision ? steps.map((step) => (affected.has(step) ? { ...step, decision } : step)) : steps;
+}

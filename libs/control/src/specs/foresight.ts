@@ -1,0 +1,162 @@
+// What a new spec would drop from one composition, and what must be stored so that its composer does not ask again.
+import {
+  appliedGenerationOf,
+  findLargePrune,
+  groupKindOf,
+  isOnItsWayOut,
+  jsonEqual,
+  mapPaced,
+  Problem,
+} from '@plumbline/model';
+import type { Json, JsonObject, LargePrune, PlanItem, Spec } from '@plumbline/model';
+import { outlineKey, outlineOf, resourceKey } from '@plumbline/planner';
+import type { Outline, Outlined, OutlinedChild, StoredBaseline } from '@plumbline/planner';
+import * as store from '@plumbline/store';
+import type { Call } from '../operation';
+
+export type Standing = Outlined & Pick<store.Composition, 'generation' | 'status'> & { spec: Spec };
+
+export interface Prospect {
+  /** Set where so many children would go, which nobody has agreed to yet, that it needs confirming. */
+  largePrune?: LargePrune;
+  /** False where live objects decide which children there are, so that more may go than is known here. */
+  isExact: boolean;
+  /** The keys of the children that may go already. */
+  confirmed: ReadonlySet<string>;
+  /** What to store with the spec. Undefined where there is nothing. */
+  foresight?: store.Foresight;
+}
+
+interface Step {
+  spec: Spec;
+  confirmPrune?: boolean;
+  /** It gets a new revision, even of an equal spec. */
+  isRevised?: boolean;
+}
+
+type Held = store.HeldChild & { key: string };
+
+const UNKNOWN: Outline = { children: [], stays: new Map(), isExact: false };
+
+async function isSameSpec(one: Spec, other: Spec): Promise<boolean> {
+  const partsOf = ({ manifests = [], ...rest }: Spec): Json[] => [rest as JsonObject, ...manifests];
+  const [parts, others] = [partsOf(one), partsOf(other)];
+  if (parts.length !== others.length) return false;
+  return !(await mapPaced(parts, (part, index) => jsonEqual(part, others[index]))).includes(false);
+}
+
+async function heldBy({ db }: Call, id: string): Promise<Held[]> {
+  const rows = await store.listHeldChildren(db, id);
+  return rows
+    .filter(({ intent }) => !isOnItsWayOut(intent))
+    .map((row) => ({ ...row, key: outlineKey(row.target, store.childRefOf(row)) }));
+}
+
+/** Those that the outline is sure not to declare. Only a baseline says which resource of a blueprint a child is of. */
+async function undeclared({ db }: Call, held: Held[], outline: Outline): Promise<Held[]> {
+  if (outline === UNKNOWN) return [];
+  const unnamed = held.filter(({ key }) => !outline.stays.has(key));
+  if (outline.isExact) return unnamed;
+  const gone: Held[] = [];
+  for (const child of unnamed) {
+    const baseline = (await store.readBaselines<StoredBaseline>(db, [child.id])).get(child.id);
+    if (baseline?.origin && !outline.stays.has(resourceKey(baseline.origin.id))) gone.push(child);
+  }
+  return gone;
+}
+
+/** Another namespace does not drop a cluster-scoped child, and only the inventory knows which kinds are that. */
+function keyFinder(held: Held[]): (child: OutlinedChild) => string {
+  const clusterScoped = new Set(held.filter(({ namespace }) => !namespace).map(groupKindOf));
+  return ({ ref, keys }) => keys[clusterScoped.has(groupKindOf(ref)) ? 1 : 0];
+}
+
+/** A fleet's or a publication's spec reaches a composition later, and the next one may overtake it. Its marks count now. */
+async function marksOf(
+  call: Call,
+  current: Standing,
+  next: Outline,
+): Promise<Pick<store.Foresight, 'mark' | 'unmark'>> {
+  if (!current.owner) return { mark: [], unmark: [] };
+  const [newest] = await store.listRevisionsSince(call.db, current.id, current.generation);
+  return {
+    mark: [...next.stays].flatMap(([key, stays]) => (stays ? [key] : [])),
+    unmark: newest?.upcomingMarks.filter((key) => next.stays.get(key) === false) ?? [],
+  };
+}
+
+/** For a composition that will not get the spec. */
+export async function foreseeMarks(call: Call, current: Standing, spec: Spec): Promise<store.Foresight> {
+  const marks = await marksOf(call, current, (await outlineOf(call.db, current, spec)) ?? UNKNOWN);
+  return { compositionId: current.id, isForNext: false, confirm: [], revoke: [], coversAll: false, ...marks };
+}
+
+/**
+ * The prune is measured twice: from the spec before, and from the children that exist, since the prunes of revisions
+ * that are not applied yet add up.
+ */
+export async function foresee(
+  call: Call,
+  current: Standing,
+  { spec, confirmPrune, isRevised }: Step,
+): Promise<Prospect> {
+  const isSame = !isRevised && (await isSameSpec(current.spec, spec));
+  const before = (await outlineOf(call.db, current, current.spec)) ?? UNKNOWN;
+  const next = isSame ? before : ((await outlineOf(call.db, current, spec)) ?? UNKNOWN);
+  const isDropped = ({ id = '' }: OutlinedChild, key: string): boolean =>
+    next !== UNKNOWN && !next.stays.has(key) && !next.stays.has(resourceKey(id));
+  const isSettled = !current.spec.blueprint && appliedGenerationOf(current.status) === current.generation;
+  const dropsNothing = isSettled && !before.children.some((child) => isDropped(child, child.keys[0]));
+  const held = dropsNothing ? [] : await heldBy(call, current.id);
+
+  const guard = await store.readPruneGuard(call.db, current.id);
+  const isCovered = guard.coversAll && guard.generation === current.generation;
+  const inherited = isCovered ? (await undeclared(call, held, before)).map(({ key }) => key) : [];
+  const confirmed = new Set([...guard.confirmed, ...inherited]);
+
+  const keyOf = keyFinder(held);
+  const declared = before.children.filter((child) => !confirmed.has(keyOf(child)));
+  const bySpec = declared.filter((child) => isDropped(child, keyOf(child)));
+  // A prune that waits already is a question of its own.
+  const open = held.filter(({ key, status }) => !confirmed.has(key) && !status.awaitsConfirmation);
+  const byInventory = await undeclared(call, open, next);
+  const waiting = current.owner ? [] : held.filter(({ status }) => status.awaitsConfirmation);
+
+  const onlyObserves = current.spec.mode === 'observe' && spec.mode === 'observe';
+  const largePrune = onlyObserves
+    ? undefined
+    : (findLargePrune({ present: declared.length, dropped: bySpec.length }) ??
+      findLargePrune({ present: open.length, dropped: byInventory.length, basis: guard.basis }));
+  const agreed = confirmPrune
+    ? [...bySpec.flatMap(({ keys }) => keys), ...[...byInventory, ...waiting].map(({ key }) => key)]
+    : [];
+  const foresight: store.Foresight = {
+    compositionId: current.id,
+    isForNext: !isSame,
+    confirm: [...inherited.filter((key) => !next.stays.has(key)), ...agreed],
+    revoke: guard.confirmed.filter((key) => next.stays.has(key)),
+    coversAll: isSame ? isCovered : Boolean(confirmPrune) && !next.isExact,
+    ...(await marksOf(call, current, next)),
+  };
+  const { confirm, revoke, mark, unmark, coversAll } = foresight;
+  const isNews = [confirm, revoke, mark, unmark].some(({ length }) => length) || coversAll || guard.coversAll;
+  return { largePrune, isExact: next.isExact, confirmed, foresight: isNews ? foresight : undefined };
+}
+
+/** A plan has read the live objects, so it also shows the prune that would wait in the composer. */
+export function isLargeByPlan({ largePrune, isExact, confirmed }: Prospect, items: PlanItem[]): boolean {
+  if (largePrune || isExact) return largePrune !== undefined;
+  const open = items.filter(({ child }) => !confirmed.has(outlineKey(child.workspace, child)));
+  const count = (...actions: PlanItem['action'][]): number =>
+    open.filter(({ action }) => actions.includes(action)).length;
+  const dropped = count('prune', 'release');
+  return findLargePrune({ present: dropped + count('update', 'unchanged'), dropped }) !== undefined;
+}
+
+export const describePrune = (composition: string, { children, dropped }: LargePrune): string =>
+  `${dropped} of the ${children} children of "${composition}"`;
+
+export function needsConfirming(composition: string, prune: LargePrune, where = ''): Problem {
+  const detail = `this drops ${describePrune(composition, prune)}${where}`;
+  return new Problem('Conflict', `${detail}. If that is meant, pass confirmPrune=true`);
+}

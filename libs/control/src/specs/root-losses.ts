@@ -1,0 +1,111 @@
+// What a publication's next spec would cost its roots: the values that they set, and most of their children.
+import { checkValues, succeed, type Blueprint, type Succession } from '@plumbline/blueprint';
+import { compositionNameOf, eachPaced, isObject, Problem, refOf, withField } from '@plumbline/model';
+import type { JsonObject, PublicationSpec, Spec } from '@plumbline/model';
+import { compiledBlueprint, forEachObject } from '@plumbline/planner';
+import * as store from '@plumbline/store';
+import { placeOf } from '../lookups';
+import type { Call } from '../operation';
+import { describePrune, foresee } from './foresight';
+
+const MOST_NAMED = 10;
+
+export interface Upgrade {
+  workspace: store.Workspace;
+  name: string;
+  current?: store.Publication;
+  spec: PublicationSpec;
+  blueprint: Blueprint;
+  confirmPrune?: boolean;
+  confirmBreaking?: boolean;
+}
+
+/** Gives the values of a root as the next version would read them. */
+type Carry = (values: JsonObject, hasOverrides: boolean) => Succession;
+
+async function carrierOf(call: Call, { name, current, spec, blueprint }: Upgrade): Promise<Carry> {
+  const before = current && (await compiledBlueprint(call.db, call.tenant.id, { name, version: current.spec.version }));
+  return (values, hasOverrides) => {
+    const succession = succeed(before, blueprint, values);
+    if (hasOverrides && !spec.overridable?.length) succession.breaks.push('.spec.overrides is dropped');
+    return succession;
+  };
+}
+
+/** A root that is refused, or was edited a moment ago, has values that no revision holds. Undefined where unreadable. */
+async function liveBreaks(call: Call, upgrade: Upgrade, carry: Carry): Promise<Map<string, string[]> | undefined> {
+  const { workspace, current, spec: next, blueprint } = upgrade;
+  if (workspace.status.conditions.some(({ type, status }) => type === 'Reachable' && status === 'False')) return;
+  const takesOverrides = Boolean((current?.spec ?? next).overridable?.length);
+  const found = new Map<string, string[]>();
+  const isRead = await forEachObject(call, workspace.id, blueprint, (root) => {
+    const spec = isObject(root.spec) ? root.spec : {};
+    const hasOverrides = takesOverrides && Array.isArray(spec.overrides) && spec.overrides.length > 0;
+    const { breaks } = carry(takesOverrides ? withField(spec, 'overrides', undefined) : spec, hasOverrides);
+    if (breaks.length && !root.metadata.deletionTimestamp) found.set(compositionNameOf(refOf(root)), breaks);
+  });
+  return isRead ? found : undefined;
+}
+
+/** Undefined where the values do not fit, so that the root's last good revision stays in force. */
+function nextSpecOf({ name, spec, blueprint }: Upgrade, before: Spec, values: JsonObject): Spec | undefined {
+  try {
+    const overrides = spec.overridable?.length ? before.overrides : undefined;
+    return { ...before, blueprint: { name, version: spec.version }, values: checkValues(blueprint, values), overrides };
+  } catch (error) {
+    if (error instanceof Problem) return undefined;
+    throw error;
+  }
+}
+
+function listed(parts: string[], separator: string): string {
+  const more = parts.length > MOST_NAMED ? [`and ${parts.length - MOST_NAMED} more`] : [];
+  return [...parts.slice(0, MOST_NAMED), ...more].join(separator);
+}
+
+function refuseUnconfirmed(upgrade: Upgrade, breaks: Map<string, string[]>, prunes: string[]): void {
+  const roots = [...breaks].map(([root, fields]) => `in "${root}", ${listed(fields, ', ')}`);
+  const questions = [
+    {
+      isOpen: roots.length && !upgrade.confirmBreaking,
+      flag: 'confirmBreaking',
+      text: `breaks fields that roots set: ${listed(roots, '; ')}`,
+    },
+    { isOpen: prunes.length && !upgrade.confirmPrune, flag: 'confirmPrune', text: `drops ${listed(prunes, ', ')}` },
+  ].filter(({ isOpen }) => isOpen);
+  if (!questions.length) return;
+  const flags = questions.map(({ flag }) => `${flag}=true`).join(' and ');
+  const detail = questions.map(({ text }) => text).join('. It also ');
+  throw new Problem('Conflict', `this ${detail}. If that is meant, pass ${flags}`);
+}
+
+/** Refuses a loss that is not confirmed. Returns what to store with the publication, and what the history says of it. */
+export async function checkRootLosses(call: Call, upgrade: Upgrade): Promise<store.RootLosses> {
+  const { workspace, name, confirmPrune } = upgrade;
+  const carry = await carrierOf(call, upgrade);
+  const storedBreaks = new Map<string, string[]>();
+  const prunes: string[] = [];
+  const foresights: store.Foresight[] = [];
+
+  await eachPaced((await store.rootCompositionNames(call.db, workspace.id, name)).sort(), async (root) => {
+    const composition = await store.findComposition(call.db, placeOf(call, workspace.name), root);
+    if (composition?.owner?.type !== 'root' || composition.deletion || composition.owner.isLetGo) return;
+    const { spec: before } = await store.readRevision(call.db, composition.id, composition.generation);
+    const { values, breaks } = carry(before.values ?? {}, before.overrides !== undefined);
+    if (breaks.length) storedBreaks.set(root, breaks);
+    const spec = nextSpecOf(upgrade, before, values);
+    if (!spec) return;
+    const step = { spec, confirmPrune, isRevised: true };
+    const { largePrune, foresight } = await foresee(call, { ...composition, spec: before }, step);
+    if (largePrune) prunes.push(describePrune(root, largePrune));
+    if (foresight) foresights.push(foresight);
+  });
+
+  const breaks = (await liveBreaks(call, upgrade, carry)) ?? storedBreaks;
+  refuseUnconfirmed(upgrade, breaks, prunes);
+  const confirmed = [
+    ...(breaks.size ? [`confirmed to break the fields of ${listed([...breaks.keys()], ', ')}`] : []),
+    ...(prunes.length ? [`confirmed to drop ${listed(prunes, ', ')}`] : []),
+  ];
+  return { foresights, confirmed };
+}

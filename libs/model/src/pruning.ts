@@ -1,0 +1,39 @@
+// The one rule for a large prune, which the API and the composer share.
+import type { Intent } from './child';
+import type { CompositionStatus } from './composition';
+
+export const PRUNE_UNCONFIRMED = 'PruneUnconfirmed';
+export const DELETION_UNCONFIRMED = 'DeletionUnconfirmed';
+
+/** On a root: it confirms the large prune of the generation that it names. */
+export const CONFIRM_PRUNE_ANNOTATION = 'plumbline.dev/confirm-prune';
+
+export interface LargePrune {
+  children: number;
+  dropped: number;
+}
+
+export interface Headcount {
+  /** The children that there are now, with those that are dropped. */
+  present: number;
+  dropped: number;
+  /** How many there were when the first of them was dropped. Their replacements must not make the prune look small. */
+  basis?: number | null;
+}
+
+/** Dropping more than half of the children, if they are more than five, needs confirming. */
+export function findLargePrune({ present, dropped, basis }: Headcount): LargePrune | undefined {
+  const children = Math.max(Math.min(basis ?? present, present), dropped);
+  return children > 5 && dropped > children / 2 ? { children, dropped } : undefined;
+}
+
+/** Its prune or release has begun, so it is past the guard. */
+export function isOnItsWayOut(intent: Intent | null | undefined): boolean {
+  return intent?.type === 'prune' || intent?.type === 'release';
+}
+
+/** The newest generation that was wholly applied, or 0. */
+export function appliedGenerationOf({ conditions, observedGeneration, appliedGeneration }: CompositionStatus): number {
+  const isApplied = conditions.some(({ type, status }) => type === 'Applied' && status === 'True');
+  return isApplied ? observedGeneration : (appliedGeneration ?? 0);
+}

@@ -1,0 +1,90 @@
+// Deleting a Namespace or a CRD deletes all that is in it, whatever those objects' own marks say.
+import { failedWith, listPages, type Connection, type Selection } from '@plumbline/kube';
+import { CRD_KIND, fields, groupKindOf, valueAt, type KubeObject, type ObjectRef } from '@plumbline/model';
+import type { Situation } from './decision';
+import { markOf } from './marks';
+import { isReleased } from './removal';
+import type { Place } from './scope';
+
+interface Contents {
+  includes(ref: ObjectRef): boolean;
+  selections(connection: Connection): AsyncIterable<Selection>;
+}
+
+function contentsOfNamespace(namespace: string): Contents {
+  return {
+    includes: (ref) => ref.namespace === namespace,
+    async *selections({ discovery }) {
+      for await (const type of discovery.namespacedKinds()) if (type.kind !== 'Event') yield { ...type, namespace };
+    },
+  };
+}
+
+function contentsOfDefinition(crd: KubeObject): Contents {
+  const textAt = (...names: string[]): string => String(valueAt(crd, fields('spec', ...names)));
+  const [group, kind] = [textAt('group'), textAt('names', 'kind')];
+  return {
+    includes: (ref) => groupKindOf(ref) === `${kind}.${group}`,
+    async *selections({ discovery }) {
+      const resource = await discovery.findInAnyVersion(`${group}/v1`, kind);
+      if (resource) yield { apiVersion: resource.apiVersion, kind };
+    },
+  };
+}
+
+/** Undefined for an object that contains no others. */
+function contentsOf(container: KubeObject): Contents | undefined {
+  if (groupKindOf(container) === 'Namespace') return contentsOfNamespace(container.metadata.name);
+  return groupKindOf(container) === CRD_KIND ? contentsOfDefinition(container) : undefined;
+}
+
+function isSurvivor({ scope, isDesired }: Situation, object: KubeObject): boolean {
+  const { uid = '', deletionTimestamp, ownerReferences = [] } = object.metadata;
+  if (deletionTimestamp) return false;
+  if (isDesired(uid) || (markOf(object) ?? scope.id) !== scope.id) return true;
+  // Controllers copy annotations to what they own, and that goes with its owner.
+  return !ownerReferences.length && isReleased(object);
+}
+
+async function findSurvivor(
+  situation: Situation,
+  connection: Connection,
+  selection: Selection,
+): Promise<KubeObject | undefined> {
+  try {
+    for await (const { objects } of listPages(connection, selection)) {
+      const survivor = objects.find((object) => isSurvivor(situation, object));
+      if (survivor) return survivor;
+    }
+  } catch (error) {
+    // A credential that may not list a kind has no children of it either.
+    if (!failedWith(error, 'Forbidden', 'KindNotFound')) throw error;
+  }
+  return undefined;
+}
+
+/**
+ * The first object in it that no prune of this composition would delete: a child that is still declared, another
+ * composition's, a volume claim, or one that is marked to be kept.
+ */
+export async function survivorIn(
+  situation: Situation,
+  place: Place,
+  container: KubeObject,
+): Promise<Pick<ObjectRef, 'kind' | 'name'> | undefined> {
+  const contents = contentsOf(container);
+  if (!contents) return undefined;
+  const { connection } = place;
+
+  for await (const { workspace, ref } of situation.storedMarks.marked()) {
+    if (workspace !== place.name || !contents.includes(ref)) continue;
+    // An outline gives every child a namespace, also one whose kind has none.
+    const resource = await connection.discovery.findInAnyVersion(ref.apiVersion, ref.kind);
+    if (resource && contents.includes(resource.namespaced ? ref : { ...ref, namespace: undefined })) return ref;
+  }
+  for await (const selection of contents.selections(connection)) {
+    const survivor = await findSurvivor(situation, connection, selection);
+    if (survivor) return { kind: selection.kind, name: survivor.metadata.name };
+  }
+  return undefined;
+}
