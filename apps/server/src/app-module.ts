@@ -76,7 +76,11 @@ function apiProviders({ settings, log, db }: Foundation): Provider[] {
         parser: new BodyParser(bodyLimits, (task) => workers.run(task)),
         onWorkspaceWritten: () => host?.nudge(),
       },
-      { adminToken: settings.PLUMBLINE_ADMIN_TOKEN, maxStreams: settings.PLUMBLINE_MAX_STREAMS },
+      {
+        adminToken: settings.PLUMBLINE_ADMIN_TOKEN,
+        maxStreams: settings.PLUMBLINE_MAX_STREAMS,
+        patienceMs: settings.PLUMBLINE_CLIENT_TIMEOUT,
+      },
     );
   return [
     { provide: BodyWorkers, useFactory: () => new BodyWorkers(workerLimits) },

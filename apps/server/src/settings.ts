@@ -80,6 +80,9 @@ export const settingsSchema = z.object({
   PLUMBLINE_MAX_STREAMS: whole(1, 10_000)
     .prefault('100')
     .describe('The streams, exports, plans and verifications that one tenant may have open on one replica'),
+  PLUMBLINE_CLIENT_TIMEOUT: duration
+    .prefault('15s')
+    .describe('How long a client may stall while it sends a body, or reads a reply that is no stream'),
   PLUMBLINE_HISTORY_RETENTION: duration
     .optional()
     .describe('How long history entries and closed drift records are kept. Unset, for ever'),

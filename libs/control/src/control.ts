@@ -1,9 +1,12 @@
+import { once } from 'node:events';
 import { context, propagation, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import { messageOf, nameSchema, parseOrRefuse, Problem, PROBLEM_STATUS } from '@plumbline/model';
 import { findTenant, isUnavailable, type Tenant } from '@plumbline/store';
-import type { BodySource } from './bodies/body';
+import { tooLarge, type BodySource, type IncomingBody } from './bodies/body';
+import { Uploads, type Receiving } from './bodies/uploads';
 import { authenticate, checkRole, notFound, reaches, type Caller } from './caller';
 import { Created, type Call, type Operation, type Services } from './operation';
+import { Places } from './places';
 import { Refusals } from './refusals';
 import { Turns } from './turns';
 
@@ -11,8 +14,8 @@ export interface Request {
   /** `authorization` and the trace context are read from these. */
   headers: Record<string, string | string[] | undefined>;
   input: Record<string, unknown>;
-  body?: BodySource;
-  /** The transport aborts it when the reply has ended, for whatever reason. That frees a stream's place. */
+  body?: IncomingBody;
+  /** The transport aborts it when the reply has ended, for whatever reason. That frees what the call holds. */
   signal: AbortSignal;
 }
 
@@ -25,10 +28,22 @@ export interface ControlSettings {
   adminToken: string;
   /** For each tenant, on this replica. */
   maxStreams: number;
+  /** How long a client may stall a body or a reply. */
+  patienceMs: number;
 }
 
 /** Well below the size of the database's pool, so that one tenant's flood leaves connections for the others. */
 const CALLS_AT_ONCE = 8;
+
+/** Of one token. Each holds a whole spec in memory, and a plan takes half of a workspace's requests. */
+const LONG_CALLS_AT_ONCE = 2;
+/** A token may hold this much in bodies, or the largest body if that is more. A replica holds eight times as much. */
+const SENDER_BYTES = 32 * 1024 * 1024;
+
+/** The admin token counts as another in each tenant. */
+const tokenKeyOf = ({ name }: Caller, tenant: Tenant | undefined): string => `${tenant?.id}/${name}`;
+
+const abortOf = async (signal: AbortSignal): Promise<unknown> => signal.aborted || once(signal, 'abort');
 
 const stopped = (): Problem => new Problem('Unavailable', 'the service is stopping: try again', [], 1);
 
@@ -36,15 +51,36 @@ const stopped = (): Problem => new Problem('Unavailable', 'the service is stoppi
 export class Control {
   private readonly refusals: Refusals;
   private readonly turns = new Turns(CALLS_AT_ONCE);
-  private readonly lasting = new Map<string, number>();
+  /** A token's turn lasts until its reply is read, so a slow reader holds up that token alone, and few replies. */
+  private readonly tokenTurns = { brief: new Turns(CALLS_AT_ONCE), long: new Turns(LONG_CALLS_AT_ONCE) };
+  private readonly places: Places;
+  private readonly uploads: Uploads;
   private readonly running = new Set<AbortController>();
   private stopping = false;
 
   constructor(
     private readonly services: Services,
-    private readonly settings: ControlSettings,
+    readonly settings: ControlSettings,
   ) {
     this.refusals = new Refusals(services.db, services.log);
+    this.places = new Places(settings.maxStreams);
+    const senderBytes = Math.max(SENDER_BYTES, services.parser.limits.maxBodyBytes);
+    this.uploads = new Uploads({ senderBytes, totalBytes: 8 * senderBytes, patienceMs: settings.patienceMs });
+  }
+
+  /**
+   * For a transport whose names and body come as one message: that is taken only from a known token. Its bytes count
+   * against the token until `until` settles.
+   */
+  async receiveMessage(
+    headers: Request['headers'],
+    chunks: AsyncIterable<Uint8Array>,
+    terms: Omit<Receiving, 'sender'>,
+  ): Promise<Uint8Array> {
+    const caller = await this.authenticate(headers).catch((error: unknown) => {
+      throw this.problemOf(error, 'receiveMessage');
+    });
+    return this.uploads.receive(chunks, { ...terms, sender: tokenKeyOf(caller, caller.tenant) });
   }
 
   /** Throws only a `Problem`. So does the iterable of a stream. */
@@ -53,17 +89,19 @@ export class Control {
     const tracer = trace.getTracer('plumbline');
     return tracer.startActiveSpan(operation.name, { kind: SpanKind.SERVER }, parent, async (span) => {
       const signal = this.signalFor(request);
+      const handled = new AbortController();
       try {
-        const result = await this.run(operation, request, signal);
+        const result = await this.run(operation, request, signal, abortOf(handled.signal));
         if (result instanceof Created) return { output: result.output, created: true };
         const output = operation.streams ? this.guarded(result as AsyncIterable<unknown>, operation, signal) : result;
         return { output: output as Result, created: false };
       } catch (error) {
-        const problem = this.problemOf(error, operation, signal);
+        const problem = this.problemOf(error, operation.name, signal);
         span.setAttribute('plumbline.problem', problem.code);
         if (PROBLEM_STATUS[problem.code] >= 500) span.setStatus({ code: SpanStatusCode.ERROR });
         throw problem;
       } finally {
+        handled.abort('ended');
         span.end();
       }
     });
@@ -91,6 +129,7 @@ export class Control {
     operation: Operation<unknown, unknown, Result>,
     request: Request,
     signal: AbortSignal,
+    handled: Promise<unknown>,
   ): Promise<Result | Created<Result>> {
     const { caller, tenant } = await this.identify(operation, request);
     trace.getActiveSpan()?.setAttributes({ 'plumbline.tenant': tenant?.name, 'plumbline.actor': caller.name });
@@ -102,8 +141,16 @@ export class Control {
       if (outOfScope) throw notFound('workspace');
       checkRole(caller, operation.role);
       const input = parseOrRefuse(operation.input, request.input);
-      if (operation.lasts) this.takePlace(tenant!, signal);
-      const body = await operation.body?.parse(this.services.parser, request.body, tenant?.id ?? '');
+      const token = tokenKeyOf(caller, tenant);
+      // Until the body has come, the call holds nothing but its bytes.
+      const source = await this.receiveBody(operation, request, token, handled);
+      if (operation.lasts) this.places.take(tenant!.id, token, signal);
+      if (!operation.streams) {
+        const turns = this.tokenTurns[operation.lasts ? 'long' : 'brief'];
+        await turns.hold(token, Promise.all([handled, abortOf(request.signal)]));
+        request.signal.throwIfAborted();
+      }
+      const body = await operation.body?.parse(this.services.parser, source, tenant?.id ?? '');
       const call: Call = {
         ...this.services,
         caller,
@@ -127,12 +174,28 @@ export class Control {
     }
   }
 
+  private async receiveBody(
+    { body: kind }: Operation,
+    { body }: Request,
+    sender: string,
+    until: Promise<unknown>,
+  ): Promise<BodySource | undefined> {
+    if (!kind || !body) return undefined;
+    const maxBytes = Math.min(kind.maxBytes ?? Infinity, this.services.parser.limits.maxBodyBytes);
+    if ((body.size ?? 0) > maxBytes) throw tooLarge(maxBytes);
+    return body.receive((chunks) => this.uploads.receive(chunks, { sender, maxBytes, until }));
+  }
+
+  private authenticate({ authorization }: Request['headers']): Promise<Caller> {
+    return authenticate(this.services.db, this.settings.adminToken, authorization?.toString());
+  }
+
   private async identify(
     operation: Operation,
     { headers, input }: Request,
   ): Promise<{ caller: Caller; tenant?: Tenant }> {
     const { db } = this.services;
-    const caller = await authenticate(db, this.settings.adminToken, headers.authorization?.toString());
+    const caller = await this.authenticate(headers);
     if (!('tenant' in operation.input.shape)) return { caller };
     const name = nameSchema.safeParse(input.tenant).data;
     const tenant = caller.tenant ?? (name === undefined ? undefined : await findTenant(db, name));
@@ -148,29 +211,17 @@ export class Control {
     if (wait) throw new Problem('TooManyRequests', `the tenant's limit is ${perSecond} requests a second`, [], wait);
   }
 
-  private takePlace({ id }: Tenant, signal: AbortSignal): void {
-    signal.throwIfAborted();
-    const { maxStreams } = this.settings;
-    const open = this.lasting.get(id) ?? 0;
-    if (open >= maxStreams) {
-      const detail = `the tenant is at the limit of ${maxStreams} streams, exports, plans and verifications at once`;
-      throw new Problem('TooManyRequests', detail, [], 5);
-    }
-    this.lasting.set(id, open + 1);
-    signal.addEventListener('abort', () => this.lasting.set(id, this.lasting.get(id)! - 1), { once: true });
-  }
-
   private async *guarded<T>(stream: AsyncIterable<T>, operation: Operation, signal: AbortSignal): AsyncIterable<T> {
     try {
       yield* stream;
     } catch (error) {
-      throw this.problemOf(error, operation, signal);
+      throw this.problemOf(error, operation.name, signal);
     }
   }
 
-  private problemOf(error: unknown, { name }: Operation, signal: AbortSignal): Problem {
+  private problemOf(error: unknown, name: string, signal?: AbortSignal): Problem {
     if (error instanceof Problem) return error;
-    if (signal.aborted) return stopped();
+    if (signal?.aborted) return stopped();
     if (isUnavailable(error)) return new Problem('Unavailable', 'the database does not answer: try again', [], 1);
     const stack = error instanceof Error ? error.stack : undefined;
     this.services.log.error({ operation: name, error: messageOf(error), stack }, 'an operation failed');

@@ -16,4 +16,14 @@ export class Turns {
       if (--line.tasks === 0) this.lines.delete(key);
     }
   }
+
+  /** Resolves when the turn has come, and keeps it until `until` settles. */
+  hold(key: string, until: Promise<unknown>): Promise<void> {
+    return new Promise((resolve) => {
+      void this.take(key, () => {
+        resolve();
+        return until;
+      });
+    });
+  }
 }

@@ -6,6 +6,7 @@ export const PROBLEM_STATUS = {
   Unauthenticated: 401,
   Forbidden: 403,
   NotFound: 404,
+  Timeout: 408,
   Conflict: 409,
   Gone: 410,
   PreconditionFailed: 412,

@@ -8,6 +8,7 @@ const CHECK_URL = 'Check --url or PLUMBLINE_URL, and that the service is running
 const ADVICE: Record<number, string> = {
   401: 'Set PLUMBLINE_TOKEN to a token that is still valid.',
   403: 'Ask an owner of the tenant for a token that may do this.',
+  408: 'Nothing was stored. Check the network, and run this again.',
   409: 'Nothing was changed. Settle that first, and run this again.',
   410: 'Start again from a later time.',
   412: 'Someone else changed it meanwhile. Run this again.',

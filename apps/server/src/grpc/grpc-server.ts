@@ -1,26 +1,36 @@
 // Nest owns this as a provider. Its own gRPC transport is not used: it buffers a stream that the client does not read.
 import { once } from 'node:events';
+import { constants, type ServerHttp2Stream } from 'node:http2';
 import { promisify } from 'node:util';
 import type { DescMethod } from '@bufbuild/protobuf';
 import { Metadata, Server, ServerCredentials } from '@grpc/grpc-js';
-import type { sendUnaryData, ServerUnaryCall, ServerWritableStream, StatusObject } from '@grpc/grpc-js';
+import type { sendUnaryData, ServerDuplexStream, ServerReadableStream, StatusObject } from '@grpc/grpc-js';
 import { ReflectionService } from '@grpc/reflection';
 import type { Control } from '@plumbline/control';
 import { messageOf, Problem, type JsonObject, type Log } from '@plumbline/model';
 import { HealthImplementation } from 'grpc-health-check';
 import { fileDescriptorProtos, operationOf, services } from './descriptors';
+import { messageChunks, takeStream } from './messages';
 import { encode, encodeReply, statusOf } from './replies';
 import { readRequest } from './requests';
 
-type Unary = ServerUnaryCall<Buffer, Buffer>;
-type Stream = ServerWritableStream<Buffer, Buffer>;
+type Unary = ServerReadableStream<Buffer, Buffer>;
+type Stream = ServerDuplexStream<Buffer, Buffer>;
 
 /** Room for the names beside a body of the largest size, so that the refusal of a larger one names its limit. */
 const ENVELOPE_BYTES = 64 * 1024;
+/** As in REST. */
+const UNREAD_STREAM_MS = 300_000;
 const GRACE_MS = 1000;
 const HEALTH_NAMES = ['', ...services.map(({ typeName }) => typeName)];
 
 const asIs = (bytes: Buffer): Buffer => bytes;
+
+function cancel(wire: ServerHttp2Stream): void {
+  // `close` alone would wait for the data that the client does not read.
+  wire.close(constants.NGHTTP2_CANCEL);
+  wire.destroy();
+}
 
 export class GrpcServer {
   private readonly server: Server;
@@ -29,10 +39,11 @@ export class GrpcServer {
   constructor(
     private readonly control: Control,
     private readonly log: Log,
-    maxBodyBytes: number,
+    private readonly maxBodyBytes: number,
   ) {
     this.server = new Server({
-      'grpc.max_receive_message_length': maxBodyBytes + ENVELOPE_BYTES,
+      // For health and reflection, which need no token. The messages of our own methods are read in `messages.ts`.
+      'grpc.max_receive_message_length': ENVELOPE_BYTES,
       'grpc.max_concurrent_streams': 200,
       // A follower that has vanished gives its place back.
       'grpc.keepalive_time_ms': 30_000,
@@ -61,57 +72,74 @@ export class GrpcServer {
     clearTimeout(grace);
   }
 
+  /** Each is registered as if its client streamed, since only then is it called before the message has come. */
   private register(method: DescMethod): void {
     const path = `/${method.parent.typeName}/${method.name}`;
     if (operationOf(method).streams) {
-      this.server.register(path, (call: Stream) => void this.stream(method, call), asIs, asIs, 'serverStream');
+      this.server.register(path, (call: Stream) => void this.stream(method, call), asIs, asIs, 'bidi');
     } else {
       const handler = (call: Unary, reply: sendUnaryData<Buffer>): void => void this.answer(method, call, reply);
-      this.server.register(path, handler, asIs, asIs, 'unary');
+      this.server.register(path, handler, asIs, asIs, 'clientStream');
     }
   }
 
   private async answer(method: DescMethod, call: Unary, reply: sendUnaryData<Buffer>): Promise<void> {
+    const wire = takeStream(call);
     try {
-      reply(null, await this.perform(method, call, (output) => encodeReply(method.output, output as JsonObject)));
+      const { output } = await this.perform(method, call, wire);
+      reply(null, await encodeReply(method.output, output as JsonObject));
     } catch (error) {
       reply(this.statusOf(error, method));
     }
+    this.endWhenIdle(wire);
   }
 
   /** Writes at the client's pace, so that memory stays constant. */
   private async stream(method: DescMethod, call: Stream): Promise<void> {
+    const wire = takeStream(call);
     try {
-      await this.perform(method, call, async (batches, signal) => {
-        call.sendMetadata(new Metadata());
-        for await (const batch of batches as AsyncIterable<unknown[]>) {
-          for (const entry of batch)
-            if (!call.write(encode(method.output, entry))) await once(call, 'drain', { signal });
+      const { output, signal } = await this.perform(method, call, wire);
+      call.sendMetadata(new Metadata());
+      for await (const batch of output as AsyncIterable<unknown[]>) {
+        for (const entry of batch) {
+          if (call.write(encode(method.output, entry))) continue;
+          const timer = setTimeout(cancel, UNREAD_STREAM_MS, wire);
+          await once(call, 'drain', { signal }).finally(() => clearTimeout(timer));
         }
-      });
+      }
       call.end();
     } catch (error) {
       if (!call.cancelled) call.emit('error', this.statusOf(error, method));
     }
+    this.endWhenIdle(wire);
   }
 
-  private async perform<T>(
+  /** The signal aborts once the reply has been sent whole, or the client has gone. */
+  private async perform(
     method: DescMethod,
     call: Unary | Stream,
-    send: (output: unknown, signal: AbortSignal) => Promise<T>,
-  ): Promise<T> {
-    const ended = new AbortController();
+    wire: ServerHttp2Stream,
+  ): Promise<{ output: unknown; signal: AbortSignal }> {
+    const [ended, handled] = [new AbortController(), new AbortController()];
     const { signal } = ended;
-    call.once('cancelled', () => ended.abort('ended'));
+    call.once('cancelled', () => ended.abort('ended')); // grpc-js emits this at the end of every call.
     try {
       const operation = operationOf(method);
       const headers = call.metadata.getMap() as Record<string, string>;
-      const request = readRequest(method.input, operation, call.request);
+      const maxBytes = this.maxBodyBytes + ENVELOPE_BYTES;
+      const terms = { maxBytes, until: once(handled.signal, 'abort') };
+      const message = await this.control.receiveMessage(headers, messageChunks(wire, maxBytes), terms);
+      const request = readRequest(method.input, operation, message);
       const { output } = await this.control.call(operation, { ...request, headers, signal });
-      return await send(output, signal);
+      return { output, signal };
     } finally {
-      ended.abort('ended');
+      handled.abort('ended');
     }
+  }
+
+  /** For a client that does not read its reply, or never ends its own side. */
+  private endWhenIdle(wire: ServerHttp2Stream): void {
+    if (!wire.destroyed) wire.resume().setTimeout(this.control.settings.patienceMs, () => cancel(wire));
   }
 
   private statusOf(error: unknown, method: DescMethod): StatusObject {

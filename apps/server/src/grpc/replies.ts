@@ -10,6 +10,7 @@ const STATUS: Record<ProblemCode, status> = {
   Unauthenticated: status.UNAUTHENTICATED,
   Forbidden: status.PERMISSION_DENIED,
   NotFound: status.NOT_FOUND,
+  Timeout: status.DEADLINE_EXCEEDED,
   Conflict: status.FAILED_PRECONDITION,
   PreconditionFailed: status.ABORTED,
   Gone: status.OUT_OF_RANGE,

@@ -2,7 +2,7 @@
 // which is decoded only once the call is authorized.
 import { fromBinary, isMessage, toJson, type DescField, type DescMessage } from '@bufbuild/protobuf';
 import { BinaryReader, WireType } from '@bufbuild/protobuf/wire';
-import { tooLarge, type BodySource, type Operation, type RawBody } from '@plumbline/control';
+import { tooLarge, type BodySource, type IncomingBody, type Operation, type RawBody } from '@plumbline/control';
 import { invalid, messageOf, Problem } from '@plumbline/model';
 
 /** Text is handed to a worker whole. Messages are decoded on the event loop, so they are bounded more tightly. */
@@ -82,7 +82,7 @@ export function readRequest(
   type: DescMessage,
   operation: Operation,
   bytes: Uint8Array,
-): { input: Record<string, unknown>; body?: BodySource } {
+): { input: Record<string, unknown>; body?: IncomingBody } {
   const parts = decoding(() => partsOf(type, bytes));
   const isInput = ({ field }: Part): boolean => field.jsonName in operation.input.shape;
   const input = decoding(() => valuesOf(type, parts.filter(isInput)));
@@ -92,5 +92,6 @@ export function readRequest(
   const bodyParts = parts.filter((part) => !isInput(part));
   if (bodyParts.length === 0) return { input };
   const size = bodyParts.reduce((sum, part) => sum + part.bytes.length, 0);
-  return { input, body: { size, read: async () => decoding(() => bodyOf(type, bodyParts)) } };
+  const source: BodySource = { size, read: async () => decoding(() => bodyOf(type, bodyParts)) };
+  return { input, body: { size, receive: async () => source } };
 }

@@ -15,6 +15,19 @@ function formatFor({ operation, stream }: Route, request: FastifyRequest): Strea
   return stream.formats.find(({ type }) => type === wanted);
 }
 
+/** Aborts when the reply has ended. One that waits behind another on its socket is never told that this has closed. */
+function endOf({ raw: { socket } }: FastifyRequest, { raw }: FastifyReply): AbortSignal {
+  const ended = new AbortController();
+  const end = (): void => {
+    socket.off('close', end);
+    ended.abort('ended');
+  };
+  socket.setMaxListeners(0).once('close', end);
+  raw.once('close', end);
+  if (raw.closed || socket.destroyed) end();
+  return ended.signal;
+}
+
 function controllerOf(route: Route): Type {
   const fields = inputFieldsOf(route.operation);
 
@@ -24,20 +37,19 @@ function controllerOf(route: Route): Type {
 
     @RequestMapping({ method: RequestMethod[route.method], path: route.path.replace(/\{(\w+)\}/g, ':$1') })
     async answer(@Req() request: FastifyRequest, @Res() reply: FastifyReply): Promise<void> {
-      const ended = new AbortController();
-      reply.raw.once('close', () => ended.abort('ended'));
-      if (reply.raw.closed) ended.abort('ended');
+      const ended = endOf(request, reply);
       const format = formatFor(route, request);
       const { output, created } = await this.control
         .call(format ? route.stream!.operation : route.operation, {
           headers: request.headers,
           input: inputOf(request, fields),
           body: bodyOf(request),
-          signal: ended.signal,
+          signal: ended,
         })
         .finally(() => request.raw.resume()); // What a refusal left unread is discarded.
-      if (format) await sendStream(reply, format, output as AsyncIterable<HistoryEntry[]>, ended.signal);
-      else await sendJson(reply, created ? 201 : (route.status ?? 200), output);
+      if (format) return sendStream(reply, format, output as AsyncIterable<HistoryEntry[]>, ended);
+      reply.raw.setTimeout(this.control.settings.patienceMs);
+      await sendJson(reply, created ? 201 : (route.status ?? 200), output);
     }
   }
   return RouteController;

@@ -48,7 +48,7 @@ export async function sendJson(reply: FastifyReply, status: number, output: unkn
   const chunks = jsonChunks(output);
   const { value: first = '' } = await chunks.next();
   if (first.length < CHUNK_LENGTH) return reply.send(first);
-  const whole = Readable.from(chunks);
+  const whole = Readable.from(chunks, { highWaterMark: 1 });
   whole.unshift(first);
   return reply.send(whole);
 }
@@ -57,6 +57,7 @@ export function sendProblem(reply: FastifyReply, { code, message, errors, retryA
   const status = PROBLEM_STATUS[code];
   if (retryAfterSeconds) reply.header('retry-after', retryAfterSeconds);
   if (code === 'Unauthenticated') reply.header('www-authenticate', 'Bearer');
+  if (code === 'Timeout') reply.header('connection', 'close');
   const problem = { title: STATUS_CODES[status], status, detail: message, code, errors };
   void reply.status(status).type('application/problem+json').send(JSON.stringify(problem));
 }

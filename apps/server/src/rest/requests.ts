@@ -1,6 +1,6 @@
 // From an HTTP request to an operation's input and body.
 import type { IncomingMessage } from 'node:http';
-import { tooLarge, type BodySource, type Operation } from '@plumbline/control';
+import { type IncomingBody, type Operation } from '@plumbline/control';
 import { Problem } from '@plumbline/model';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
@@ -42,16 +42,13 @@ export function inputOf(request: FastifyRequest, fields: Fields): Record<string,
   return Object.fromEntries(entries.map(([name, value]) => [name, typed(value, fields[name]?.type)]));
 }
 
-async function readBytes(message: IncomingMessage, maxBytes: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  // The stream outlives a refusal, so that the client can read it.
-  for await (const chunk of message.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > maxBytes) throw tooLarge(maxBytes);
-    chunks.push(chunk);
+/** The stream outlives a refusal, and the rest of it is discarded, so that the client gets to read why. */
+async function* chunksOf(message: IncomingMessage): AsyncGenerator<Buffer, void> {
+  try {
+    yield* message.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>;
+  } finally {
+    message.resume();
   }
-  return Buffer.concat(chunks);
 }
 
 export function unsupportedType(): Problem {
@@ -62,19 +59,20 @@ export function unsupportedType(): Problem {
 }
 
 /** Undefined where the request has no body. */
-export function bodyOf({ headers, raw }: FastifyRequest): BodySource | undefined {
+export function bodyOf({ headers, raw }: FastifyRequest): IncomingBody | undefined {
   const size = headers['transfer-encoding'] ? undefined : Number(headers['content-length'] ?? 0);
   if (size === 0) return undefined;
   return {
     size,
-    async read(maxBytes) {
+    async receive(gather) {
       const [type = ''] = (headers['content-type'] ?? '').split(';');
       const format = FORMATS.get(type.trim().toLowerCase());
       if (!format) throw unsupportedType();
       if ((headers['content-encoding'] ?? 'identity') !== 'identity') {
         throw new Problem('UnsupportedMediaType', 'send the body without a Content-Encoding');
       }
-      return { format, bytes: await readBytes(raw, maxBytes) };
+      const bytes = await gather(chunksOf(raw));
+      return { size: bytes.length, read: async () => ({ format, bytes }) };
     },
   };
 }

@@ -3,19 +3,31 @@ import { parseOrRefuse, Problem } from '@plumbline/model';
 import type { z } from 'zod';
 import type { BodyParser } from './parser';
 
+/** The most that an API server takes in one request. No single value is larger, so none takes long to handle. */
+export const MAX_VALUE_BYTES = 3 * 1024 * 1024;
+
 /** Bytes as they were sent, or a value that the transport has decoded. Long text in a value is parsed like bytes. */
 export type RawBody = { format: 'json' | 'yaml'; bytes: Uint8Array } | { format: 'value'; value: unknown };
 
+/** A body that has come whole. */
 export interface BodySource {
+  size: number;
+  read(): Promise<RawBody>;
+}
+
+/** A body that may still be on its way. */
+export interface IncomingBody {
   /** Its size in bytes, where that is known before it is read. */
   size?: number;
-  /** Refuses with `tooLarge` past `maxBytes`. */
-  read(maxBytes: number): Promise<RawBody>;
+  /** `gather` takes in bytes within the limits on size, time and memory. */
+  receive(gather: (chunks: AsyncIterable<Uint8Array>) => Promise<Uint8Array>): Promise<BodySource>;
 }
 
 export interface BodyKind<Body> {
   /** What the OpenAPI document shows. */
   schema: z.ZodType;
+  /** Where it must be smaller than the largest body. */
+  maxBytes?: number;
   parse(parser: BodyParser, source: BodySource | undefined, tenantId: string): Promise<Body>;
 }
 
@@ -29,6 +41,7 @@ export function tooLarge(maxBytes: number, what = 'the body'): Problem {
 export function bodyOf<Body>(schema: z.ZodType<Body>): BodyKind<Body> {
   return {
     schema,
+    maxBytes: MAX_VALUE_BYTES,
     parse: async (parser, source, tenantId) =>
       parseOrRefuse(schema, source ? await parser.document(source, tenantId) : {}),
   };

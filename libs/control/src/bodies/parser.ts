@@ -2,11 +2,10 @@ import { fromJsonLines, Problem, toJsonLines, type JsonObject, type KubeObject, 
 import type { InputLimits } from '@plumbline/render';
 import { Turns } from '../turns';
 import { tooLarge, type BodySource, type RawBody } from './body';
-import { MAX_VALUE_BYTES, runTask, type Task, type TaskResult } from './tasks';
+import { runTask, type Task, type TaskResult } from './tasks';
 
 /** What takes a few milliseconds at most. */
 const SMALL_BYTES = 16 * 1024;
-const LARGE_BYTES = 1024 * 1024;
 
 export interface BodyLimits extends InputLimits {
   maxBodyBytes: number;
@@ -19,15 +18,15 @@ export interface SpecBody {
 }
 
 /** A small text can still be much work if it has aliases. */
-function isQuick(body: RawBody): boolean {
-  if (body.format === 'value') return false;
-  return body.bytes.length <= SMALL_BYTES && !body.bytes.includes('&'.charCodeAt(0));
+function isQuick(body: RawBody, size: number): boolean {
+  if (size > SMALL_BYTES) return false;
+  const bytes = body.format === 'value' ? Buffer.from(JSON.stringify(body.value)) : body.bytes;
+  return bytes.length <= SMALL_BYTES && !bytes.includes('&'.charCodeAt(0));
 }
 
 export class BodyParser {
-  /** A tenant holds one worker and few large bodies at a time, so its uploads hold up only each other. */
+  /** A tenant holds one worker at a time, so its bodies hold up only each other. */
   private readonly workerTurns = new Turns(1);
-  private readonly largeTurns = new Turns(2);
 
   constructor(
     readonly limits: BodyLimits,
@@ -35,12 +34,11 @@ export class BodyParser {
   ) {}
 
   async document(source: BodySource, tenantId: string): Promise<unknown> {
-    const maxBytes = Math.min(MAX_VALUE_BYTES, this.limits.maxBodyBytes);
-    return (await this.parse('document', source, maxBytes, tenantId))[0];
+    return (await this.parse('document', source, tenantId))[0];
   }
 
   async spec(source: BodySource, tenantId: string): Promise<SpecBody> {
-    const lines = await this.parse('spec', source, this.limits.maxBodyBytes, tenantId);
+    const lines = await this.parse('spec', source, tenantId);
     const [fields, ...manifests] = lines as [JsonObject | null, ...KubeObject[]];
     return { fields: fields ?? undefined, manifests: manifests.length > 0 ? manifests : undefined };
   }
@@ -51,13 +49,11 @@ export class BodyParser {
     await this.run({ type: 'overrides', lines }, lines.length <= SMALL_BYTES, tenantId);
   }
 
-  private parse(type: 'document' | 'spec', source: BodySource, maxBytes: number, tenantId: string): Promise<unknown[]> {
-    if ((source.size ?? 0) > maxBytes) throw tooLarge(maxBytes);
-    const readAndRun = async (): Promise<unknown[]> => {
-      const body = await source.read(maxBytes);
-      return this.run({ type, body, limits: this.limits }, isQuick(body), tenantId);
-    };
-    return (source.size ?? Infinity) > LARGE_BYTES ? this.largeTurns.take(tenantId, readAndRun) : readAndRun();
+  private async parse(type: 'document' | 'spec', source: BodySource, tenantId: string): Promise<unknown[]> {
+    const { maxBodyBytes } = this.limits;
+    if (source.size > maxBodyBytes) throw tooLarge(maxBodyBytes);
+    const body = await source.read();
+    return this.run({ type, body, limits: this.limits }, isQuick(body, source.size), tenantId);
   }
 
   private async run(task: Task, quick: boolean, tenantId: string): Promise<unknown[]> {

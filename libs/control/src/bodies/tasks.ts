@@ -3,10 +3,7 @@
 import { canonicalJson, invalid, isObject, parseOrRefuse, Problem, specInputSchema } from '@plumbline/model';
 import type { Cause, JsonObject, KubeObject, ProblemCode, Spec } from '@plumbline/model';
 import { checkOverrides, parseDocuments, readManifests, type Document, type InputLimits } from '@plumbline/render';
-import { tooLarge, type RawBody } from './body';
-
-/** The most that an API server takes in one request. No single value is larger, so none takes long to handle. */
-export const MAX_VALUE_BYTES = 3 * 1024 * 1024;
+import { MAX_VALUE_BYTES, tooLarge, type RawBody } from './body';
 
 export type Task =
   | { type: 'document'; body: RawBody; limits: InputLimits }

@@ -1,0 +1,36 @@
+// The places of calls that last: streams, exports, plans and verifications.
+import { Problem } from '@plumbline/model';
+
+/** A token with less than this part of the limit gets a place even then, so that no other token can shut it out. */
+const ASSURED_PART = 0.1;
+
+export class Places {
+  /** By tenant, and by token. */
+  private readonly taken = new Map<string, number>();
+
+  constructor(private readonly limit: number) {}
+
+  /** The place is free again when `signal` aborts. */
+  take(tenantId: string, token: string, signal: AbortSignal): void {
+    signal.throwIfAborted();
+    const isAssured = this.count(token) < Math.floor(this.limit * ASSURED_PART);
+    if (this.count(tenantId) >= (isAssured ? 2 * this.limit : this.limit)) {
+      const detail = `the tenant is at the limit of ${this.limit} streams, exports, plans and verifications at once`;
+      throw new Problem('TooManyRequests', detail, [], 5);
+    }
+    this.add([tenantId, token], 1);
+    signal.addEventListener('abort', () => this.add([tenantId, token], -1), { once: true });
+  }
+
+  private count(key: string): number {
+    return this.taken.get(key) ?? 0;
+  }
+
+  private add(keys: string[], change: number): void {
+    for (const key of keys) {
+      const count = this.count(key) + change;
+      if (count > 0) this.taken.set(key, count);
+      else this.taken.delete(key);
+    }
+  }
+}
