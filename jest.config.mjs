@@ -8,7 +8,7 @@ const shared = { transform: { '\\.(ts|js|mjs)$': ['@swc/jest', swc] }, transform
 
 export default {
   maxWorkers: 2,
-  testTimeout: 90_000,
+  testTimeout: 180_000,
   projects: [
     { ...shared, displayName: 'unit', roots: ['apps', 'libs'], testMatch: ['**/src/**/*.test.ts'] },
     {

@@ -112,7 +112,7 @@ test('every read gives what REST gives', async () => {
   for (const [name, request, route] of reads) {
     await eventually(async () => {
       expect(comparable(await ok(name, request))).toEqual(comparable(await world.api.ok('GET', world.tenant + route)));
-    }, 5000);
+    });
   }
   const { replies } = await call('ExportHistory', TENANT);
   expect(comparable(replies)).toEqual(comparable(await world.api.list(`${world.tenant}/history`)));

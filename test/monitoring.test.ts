@@ -57,7 +57,7 @@ beforeAll(async () => {
   edit = () => change('prices');
   await change('posts');
   await edit();
-  await eventually(async () => expect(await query('plumbline_drift_revert_seconds_count')).toHaveLength(1), 60_000);
+  await eventually(async () => expect(await query('plumbline_drift_revert_seconds_count')).toHaveLength(1));
 });
 
 test('the committed dashboard is current: `npm run dashboard` writes it', () => {
@@ -75,7 +75,7 @@ test('every query of the dashboard has data', async () => {
       const values = (await query(expression)).map(({ value }) => Number(value[1]));
       expect({ expression, values }).toEqual({ expression, values: expect.arrayContaining([expect.any(Number)]) });
       expect(values).not.toContain(NaN);
-    }, 10_000);
+    });
   }
   await eventually(async () => {
     const byOutcome = dashboard.panels.find(({ title }) => title === 'Drift by outcome').targets[0].expr;
@@ -127,6 +127,9 @@ test('the docs list the real metrics, with their types and labels, and the real 
 
 test("a deleted workspace's series go with it", async () => {
   await world.api.ok('DELETE', `${world.workspace}?forget=true`);
-  await eventually(async () => expect(await query('{workspace="prod", __name__=~"plumbline_.*"}')).toEqual([]));
-  expect(await query('plumbline_workspace_reachable')).toHaveLength(1);
+  // A scrape that times out makes every series vanish for a moment.
+  await eventually(async () => {
+    expect(await query('{workspace="prod", __name__=~"plumbline_.*"}')).toEqual([]);
+    expect(await query('plumbline_workspace_reachable')).toHaveLength(1);
+  });
 });

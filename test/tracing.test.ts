@@ -71,7 +71,7 @@ test("one trace runs from the caller's span through the call and the queue to th
     expect(chain.map(({ name }) => name).join(' > ')).toBe('putComposition > reconcile > apply');
     expect(chain[0].parent).toBe(CALLER);
     expect(inTrace).toContainEqual(expect.objectContaining({ name: 'queue', parent: chain[0].id }));
-  }, 10_000);
+  });
 });
 
 test('a log line names the trace that it was written in', async () => {
@@ -79,7 +79,7 @@ test('a log line names the trace that it was written in', async () => {
   await eventually(() => {
     const warning = world.replica.log().find((line) => /revert/i.test(line.msg));
     expect(spans()).toContainEqual(expect.objectContaining({ trace: warning.trace_id, id: warning.span_id }));
-  }, 10_000);
+  });
 });
 
 test("the metrics arrive too, and nothing holds a Secret's value", async () => {

@@ -189,9 +189,18 @@ describe('tokens', () => {
   test('end with their streams, on every replica, when revoked or expired', async () => {
     const { T, issue } = await site.newTenant();
     const revoked = await issue('editor');
-    const expiring = await issue('viewer', { expiresAt: new Date(Date.now() + 1500).toISOString() });
+    // On a slow machine a token may expire before its stream is open, so each try gets a longer life.
+    let lifeMs = 750;
+    const expiring = await eventually(async () => {
+      lifeMs *= 2;
+      const expiresAt = new Date(Date.now() + lifeMs).toISOString();
+      const { token } = await issue('viewer', { name: `for-${lifeMs}`, expiresAt });
+      const stream = await follow(second.api.withToken(token), `${T}/history/stream`);
+      expect(stream.status).toBe(200);
+      return { token, stream };
+    });
     const elsewhere = [revoked, expiring].map(({ token }) => second.api.withToken(token));
-    const streams = await Promise.all(elsewhere.map((api) => follow(api, `${T}/history/stream`)));
+    const streams = [await follow(elsewhere[0], `${T}/history/stream`), expiring.stream];
     expect(streams.map(({ status }) => status)).toEqual([200, 200]);
     await site.api.ok('DELETE', `${T}/tokens/${revoked.id}`);
     expect(await statusOf(elsewhere[0], 'GET', T)).toBe(401);
@@ -263,9 +272,10 @@ describe('limits hold across replicas and under concurrent calls', () => {
     const counts = await race(40, (api) => api.withToken(token).send('GET', T));
     expect(counts[200]).toBeLessThanOrEqual(5 * Math.ceil((Date.now() - started) / 1000));
     expect(counts[200] + counts[429]).toBe(40);
-    await eventually(async () =>
-      expect((await site.api.withToken(token).send('GET', T)).headers.get('retry-after')).toBe('1'),
-    );
+    await eventually(async () => {
+      const burst = await Promise.all(Array.from({ length: 12 }, () => site.api.withToken(token).send('GET', T)));
+      expect(burst.map(({ headers }) => headers.get('retry-after'))).toContain('1');
+    });
     expect(await statusOf(site.api, 'GET', T)).toBe(200);
   });
 

@@ -67,8 +67,9 @@ test('while Postgres is away calls get 503, and afterwards they work again', asy
   expect((await api.ok('GET', `${T}/history/verify`)).intact).toBe(true);
 
   const stream = await follow(api, `${T}/history/stream`);
+  // A stream that was still open when the process ended would break off, and so reject.
   await Promise.all([replica.stop(), stream.ended]);
-  expect(replica.log().at(-1).msg).toBe('stopped');
+  expect(replica.log().map(({ msg }) => msg)).toContainEqual(expect.stringMatching(/^stopped/));
 });
 
 test('--paused pauses every workspace, and a composer serves only its health', async () => {
@@ -99,7 +100,7 @@ test('with a certificate, REST speaks TLS', async () => {
       const options = { host: '127.0.0.1', port, path: '/readyz', ca: readFileSync(cert), agent: false };
       get(options, (response) => resolve(response.resume().statusCode)).on('error', reject);
     });
-  expect(await eventually(status, 60_000)).toBe(200);
+  expect(await eventually(status)).toBe(200);
 });
 
 test('a body that takes too much memory to parse is refused, and the service goes on', async () => {

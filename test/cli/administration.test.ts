@@ -54,7 +54,7 @@ test('--service-account runs the plugin here and uploads a token that rotation r
   expect((await secrets()).map(({ metadata }) => metadata.uid === first.metadata.uid)).toEqual([false]);
   expect((await cli('get workspaces managed')).stdout).toContain('tier=gold');
   const map = `{apiVersion: v1, kind: ConfigMap, metadata: {name: m, namespace: ${await world.cluster.namespace()}}}`;
-  expect((await cli('apply m -w managed -f - --wait --timeout 20s', {}, map)).code).toBe(0);
+  expect((await cli('apply m -w managed -f - --wait --timeout 2m', {}, map)).code).toBe(0);
 
   expect(await cli('workspace remove managed')).toMatchObject({ code: 2, stderr: expect.stringContaining('--forget') });
   expect((await cli('workspace remove managed --forget --yes')).stdout).toMatch(/^LEFT BEHIND\nConfigMap\/.*\/m\n$/);

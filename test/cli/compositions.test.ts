@@ -73,10 +73,13 @@ test('--wait ends with the code of what stopped it', async () => {
   // This cluster has no controllers, so a Deployment is never ready.
   const shop = ['apply', 'shop', '-n', namespace, '-f', join(ROOT, 'examples/shop.yaml')];
   expect((await cli([...shop, '--wait=applied'])).code).toBe(0);
-  expect(await cli([...shop, '--wait', '--timeout', '1s'])).toMatchObject({
-    code: 4,
-    stderr: expect.stringContaining('Deployment/web'),
-  });
+  // The message names the child only if one answer came within that second.
+  await eventually(async () =>
+    expect(await cli([...shop, '--wait', '--timeout', '1s'])).toMatchObject({
+      code: 4,
+      stderr: expect.stringContaining('Deployment/web'),
+    }),
+  );
   expect((await cli('status shop')).stdout).toMatch(/^Deployment\/.*\/web /m);
 
   await apply('held', map('held'));

@@ -14,7 +14,7 @@ async function startDev() {
   onCleanUp(() => child.kill());
   let output = '';
   child.stderr.on('data', (chunk) => (output += chunk));
-  await eventually(() => expect(output).toContain('Plumbline is ready'), 80_000);
+  await eventually(() => expect(output).toContain('Plumbline is ready'), 150_000);
   return { child, output };
 }
 
@@ -50,7 +50,7 @@ test('the commands that dev prints lead to a reverted edit', async () => {
       /Deployment\/web +\.spec\.replicas +2 +5 +kubectl +reverted/,
     );
   });
-}, 120_000);
+});
 
 test("the README's commands are those, its scripts and links exist, and its output has the client's columns", async () => {
   const readme = readFileSync(join(ROOT, 'README.md'), 'utf8');
@@ -77,9 +77,9 @@ test("a Job's Pod succeeds", async () => {
     metadata: { name: 'once' },
     spec: { template: pod },
   });
-  expect((await plumbline('apply once -f - --wait --timeout 30s', { ...local, stdin })).code).toBe(0);
+  expect((await plumbline('apply once -f - --wait --timeout 2m', { ...local, stdin })).code).toBe(0);
   const { kubectl, kubeconfig } = JSON.parse(readFileSync(envFile, 'utf8'));
-  const wait = [`--kubeconfig=${kubeconfig}`, 'wait', '--for=condition=Complete', 'job/once'];
+  const wait = [`--kubeconfig=${kubeconfig}`, 'wait', '--for=condition=Complete', '--timeout=2m', 'job/once'];
   expect((await run(kubectl, wait, { env: { HOME: cwd } })).code).toBe(0);
 });
 

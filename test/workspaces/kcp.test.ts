@@ -27,7 +27,9 @@ let kcp: Kcp, api: Api, cluster: string;
 const mapsIn = (path: string) => Objects.maps(kcp.in(path));
 
 beforeAll(async () => {
-  [kcp, { api }] = await Promise.all([startKcp(), freshSettings().then(startReplica)]);
+  // One revert must still show in the condition when the last of these slow tests runs.
+  const settings = await freshSettings({ PLUMBLINE_DRIFT_WINDOW: '1h' });
+  [kcp, { api }] = await Promise.all([startKcp(), startReplica(settings)]);
   await kcp.grant('root', RULES);
   cluster = await kcp.createWorkspace('root:a', { tier: 'prod' });
   await eventually(() => kcp.in('root:a').ok('GET', '/api/v1/namespaces/default'), SLOW_MS);
@@ -49,9 +51,11 @@ test(
     const found = await api.ok('GET', W('top.a'));
     expect(found).toMatchObject({ path: 'root:a', discoveredBy: 'top', status: { identity: cluster } });
     expect(found.labels).toEqual({ site: 'one', tier: 'prod' });
-    expect((await api.ok('GET', `${T}/fleets/base`)).status.members).toMatchObject([
-      { workspace: 'top.a', state: 'skipped' },
-    ]);
+    await eventually(async () =>
+      expect((await api.ok('GET', `${T}/fleets/base`)).status.members).toMatchObject([
+        { workspace: 'top.a', state: 'skipped' },
+      ]),
+    );
     expect(await refusal(api, 'PATCH', W('top.a'), { labels: {} })).toMatch(/^409/);
 
     await kcp.grant('root:a', [...RULES, ...PUBLISHING]);
