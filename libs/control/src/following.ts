@@ -2,12 +2,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { HistoryEntry } from '@plumbline/model';
 import { readChainEnds, searchHistory, trimmedUpTo } from '@plumbline/store';
-import type { ChainEnds, Database, HistoryFilter } from '@plumbline/store';
+import type { ChainEnds, Database, HistoryFilter, Slice } from '@plumbline/store';
 import { LRUCache } from 'lru-cache';
 import { viewOf } from './lookups';
 import type { Call } from './operation';
+import { streamReader } from './unread';
 
 export const BATCH = 200;
+
+export const mayGoOn = ({ rows, isCut }: Slice<HistoryEntry>): boolean => isCut || rows.length === BATCH;
 
 const POLL_MS = 100;
 const HEARTBEAT_MS = 15_000;
@@ -39,16 +42,17 @@ export async function* follow(
   first: ChainEnds,
 ): AsyncIterable<HistoryEntry[]> {
   let [after, { head }] = [start, first];
+  const readInTurn = streamReader<HistoryEntry>(call);
   for (;;) {
     call.signal.throwIfAborted();
     const window = { above: after, below: head.seq + 1, order: 'ASC', limit: BATCH } as const;
-    const entries = await searchHistory(call.db, viewOf(call), filter, window);
+    const slice = await readInTurn(() => searchHistory(call.db, viewOf(call), filter, window));
     // Both after the read: only then is it certain that nothing was trimmed from it, or written after a revocation.
     const { checkpoint } = await readChainEnds(call.db, call.tenant.id);
     if (after < checkpoint.seq) throw trimmedUpTo(checkpoint);
     await call.checkStillAllowed();
-    yield entries;
-    after = entries.length === BATCH ? entries.at(-1)!.seq : Math.max(after, head.seq);
+    yield slice.rows;
+    after = mayGoOn(slice) ? slice.rows.at(-1)!.seq : Math.max(after, head.seq);
     if (after >= head.seq) ({ head } = await awaitNews(call, after));
   }
 }

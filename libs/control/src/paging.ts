@@ -1,10 +1,10 @@
 // A page token is the sort key of the last item, so a deep page costs what the first does.
-import { invalid, textSchema } from '@plumbline/model';
-import type { Range } from '@plumbline/store';
+import { invalid, jsonBytes, textSchema } from '@plumbline/model';
+import { PAGE_BYTES, type Range, type Slice } from '@plumbline/store';
 import { z } from 'zod';
 
 export const paging = {
-  pageSize: z.int().min(1).max(1000).default(100),
+  pageSize: z.int().min(1).max(1000).default(100).describe('A page of large items holds fewer'),
   pageToken: z.string().max(4000).optional().describe('The `nextPageToken` of the page before'),
 };
 
@@ -38,18 +38,28 @@ export function keyOfToken<Key>(schema: z.ZodType<Key>, pageToken: string | unde
 export interface Listing<Key, Row, Item> {
   key: z.ZodType<Key>;
   keyOf(row: Row): Key;
-  read(range: Range<Key>): Promise<Row[]>;
+  /** A list whose rows can be large stops reading at `PAGE_BYTES` by itself. */
+  read(range: Range<Key>): Promise<Row[] | Slice<Row>>;
   show(row: Row): Item;
+}
+
+/** The first items that fit into a page, and at least one. */
+function fitting<Item>(items: Item[]): Item[] {
+  let bytes = 0;
+  const end = items.findIndex((item, index) => (bytes += jsonBytes(item)) > PAGE_BYTES && index > 0);
+  return end < 0 ? items : items.slice(0, end);
 }
 
 export async function readPage<Key, Row, Item>(input: Paging, listing: Listing<Key, Row, Item>): Promise<Page<Item>> {
   const { pageSize, pageToken } = input;
-  const rows = await listing.read({ after: keyOfToken(listing.key, pageToken), limit: pageSize + 1 });
-  const items = rows.slice(0, pageSize).map((row) => listing.show(row));
-  if (rows.length <= pageSize) return { items };
+  const found = await listing.read({ after: keyOfToken(listing.key, pageToken), limit: pageSize + 1 });
+  const { rows, isCut } = Array.isArray(found) ? { rows: found, isCut: false } : found;
+  const shown = rows.slice(0, pageSize).map((row) => listing.show(row));
+  const items = Array.isArray(found) ? fitting(shown) : shown;
+  if (items.length === rows.length && !isCut) return { items };
   return {
     items,
-    nextPageToken: Buffer.from(JSON.stringify(listing.keyOf(rows[pageSize - 1]!))).toString('base64url'),
+    nextPageToken: Buffer.from(JSON.stringify(listing.keyOf(rows[items.length - 1]!))).toString('base64url'),
   };
 }
 

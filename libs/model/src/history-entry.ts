@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { changeSchema } from './drift-record';
+import { changeSchema, omittedChangesSchema } from './drift-record';
 import { childRefSchema } from './kube-object';
+import type { ExactChange } from './recording';
 
 export const historyEntrySchema = z.object({
   id: z.string(),
@@ -15,9 +16,12 @@ export const historyEntrySchema = z.object({
   source: z.string().optional(),
   child: childRefSchema.optional(),
   changes: z.array(changeSchema).optional(),
+  omittedChanges: omittedChangesSchema,
   message: z.string().optional(),
 });
 export type HistoryEntry = z.infer<typeof historyEntrySchema>;
 
-/** An entry before the store gives it its place in the chain. Its changes and message are already redacted. */
-export type HistoryDraft = Omit<HistoryEntry, 'id' | 'seq' | 'hash' | 'time'>;
+export type HistoryContent = Omit<HistoryEntry, 'id' | 'seq' | 'hash' | 'time'>;
+
+/** An entry before the store masks its passwords, bounds it and chains it. A Secret's values are already redacted. */
+export type HistoryDraft = Omit<HistoryContent, 'changes' | 'omittedChanges'> & { changes?: ExactChange[] };

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { parsePath } from './field-path';
-import { MASK, redact, redactChange, redactSpec, redactText, secretPathsOf } from './redaction';
+import { MASK } from './mask';
+import { redact, redactChange, redactSpec, redactText, secretPathsOf } from './redaction';
 
 const base64 = (text) => Buffer.from(text).toString('base64');
 const annotations = (copy) => ({ 'kubectl.kubernetes.io/last-applied-configuration': copy });
@@ -66,4 +67,19 @@ test("the server's words lose a value in any spelling", () => {
 test('a derived value is also cut from text about an object whose list has another order', () => {
   const pod = { env: [{ name: 'B' }, { name: 'A', value: 'tulip' }] };
   expect(redactText('got tulip', [pod], secretPathsOf({ kind: 'Pod' }, ['.env[*].value']))).toBe(`got ${MASK}`);
+});
+
+test("the server's words lose a password that stands outside a Secret", () => {
+  const pod = { kind: 'Pod', env: [{ name: 'DB_PASSWORD', value: 'tulip' }], args: ['--token=daisy'] };
+  const said = 'denied: tulip and --token=daisy for postgres://app:poppy@db';
+  expect(redactText(said, [pod], secretPathsOf(pod))).toBe(
+    `denied: ${MASK} and --token=${MASK} for postgres://app:${MASK}@db`,
+  );
+});
+
+test('a long text keeps both ends, and no part of a value that the cut goes through', () => {
+  const word = Array.from({ length: 2000 }, (_, i) => `tulip${i}`).join();
+  expect(redactText(`invalid value "${word}": too long`, [secretOf(word)], paths)).toBe(
+    `invalid value "${MASK}…${MASK}": too long`,
+  );
 });

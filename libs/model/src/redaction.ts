@@ -1,15 +1,14 @@
 // The one gate for Secret values. Whatever leaves for a reply, record, Event, log or trace passes it, on a copy.
 import type { Override, Spec } from './composition';
 import type { Change } from './drift-record';
-import { valueAt, withValueAt } from './field-access';
-import { covers, fields, parsePath, reachesInto, type FieldPath } from './field-path';
+import { fields, parsePath, type FieldPath, type Step } from './field-path';
 import { isObject, type Json } from './json';
 import type { KubeObject } from './kube-object';
-import { storableText } from './text';
+import { MASK } from './mask';
+import { maskUrls } from './passwords/in-text';
+import { passwordsIn } from './passwords/in-values';
+import { withoutQuotations } from './quotations';
 
-export const MASK = '[redacted by plumbline]';
-
-const MAX_MESSAGE_LENGTH = 800;
 const SECRET_VALUES = [fields('data'), fields('stringData')];
 
 /** Annotations in which other tools keep a copy of the whole object. */
@@ -31,22 +30,57 @@ function mask(value: Json | undefined): Json | undefined {
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, key === '$patch' ? inner : mask(inner)]));
 }
 
-/** Redacts `value`, which stands at `path` in its object. */
-export function redact<T extends Json | undefined>(value: T, secrets: readonly FieldPath[], path: FieldPath = []): T {
-  // A list item goes by its index in one path and by its keys in another, so any item counts.
-  const loose = secrets.map((secret) =>
-    secret.map((step) => (step.type === 'field' ? step : ({ type: 'any' } as const))),
-  );
-  if (loose.some((secret) => covers(secret, path))) return mask(value) as T;
-  const below = loose.filter((secret) => reachesInto(secret, path));
-  return below.reduce<Json | undefined>((inner, secret) => maskBelow(inner, secret.slice(path.length)), value) as T;
+/** Secret paths that share their beginnings, so that a lookup costs the same however many there are. */
+interface SecretTree {
+  isSecret?: true;
+  fields: Map<string, SecretTree>;
+  /** A list item goes by its index in one path and by its keys in another, so any item counts. */
+  items?: SecretTree;
 }
 
-function maskBelow(value: Json | undefined, [step, ...rest]: FieldPath): Json | undefined {
-  if (!step) return mask(value);
-  if (step.type === 'any') return Array.isArray(value) ? value.map((item) => maskBelow(item, rest) ?? null) : value;
-  const inner = valueAt(value, [step]);
-  return value === undefined || inner === undefined ? value : withValueAt(value, [step], maskBelow(inner, rest));
+const trees = new WeakMap<readonly FieldPath[], SecretTree>();
+
+function treeOf(secrets: readonly FieldPath[]): SecretTree {
+  const known = trees.get(secrets);
+  if (known) return known;
+  const root: SecretTree = { fields: new Map() };
+  for (const path of secrets) {
+    let node = root;
+    for (const step of path) {
+      const next = (step.type === 'field' ? node.fields.get(step.name) : node.items) ?? { fields: new Map() };
+      if (step.type === 'field') node.fields.set(step.name, next);
+      else node.items = next;
+      node = next;
+    }
+    node.isSecret = true;
+  }
+  trees.set(secrets, root);
+  return root;
+}
+
+function below(node: SecretTree, step: Step): SecretTree[] {
+  if (node.isSecret) return [node];
+  return [step.type === 'field' ? node.fields.get(step.name) : undefined, node.items].filter((next) => !!next);
+}
+
+/** A copy of `value` in which `replace` has had each secret part. */
+function mapSecrets(value: Json | undefined, node: SecretTree, replace: typeof mask): Json | undefined {
+  const { isSecret, fields: named, items } = node;
+  if (isSecret) return replace(value);
+  if (Array.isArray(value)) return items ? value.map((item) => mapSecrets(item, items, replace) ?? null) : value;
+  if (!isObject(value) || !named.size) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([name, inner]) => {
+      const next = named.get(name);
+      return [name, next ? mapSecrets(inner, next, replace) : inner];
+    }),
+  );
+}
+
+/** Redacts `value`, which stands at `path` in its object. */
+export function redact<T extends Json | undefined>(value: T, secrets: readonly FieldPath[], path: FieldPath = []): T {
+  const nodes = path.reduce((found, step) => found.flatMap((node) => below(node, step)), [treeOf(secrets)]);
+  return nodes.reduce<Json | undefined>((inner, node) => mapSecrets(inner, node, mask), value) as T;
 }
 
 export function redactChange(change: Change, secrets: readonly FieldPath[]): Change {
@@ -69,33 +103,23 @@ export function redactSpec(spec: Spec, secretValues: readonly string[] = []): Sp
   };
 }
 
-function leavesAt(value: Json | undefined, [step, ...rest]: FieldPath): string[] {
+function leavesOf(value: Json | undefined): string[] {
   if (value === undefined || value === null) return [];
-  if (step?.type === 'field') return leavesAt(valueAt(value, [step]), rest);
-  if (step) return Array.isArray(value) ? value.flatMap((item) => leavesAt(item, rest)) : [];
-  return typeof value === 'object' ? Object.values(value).flatMap((inner) => leavesAt(inner, [])) : [String(value)];
+  return typeof value === 'object' ? Object.values(value).flatMap(leavesOf) : [String(value)];
 }
 
-/** The ways in which an API server or a webhook may quote a value. */
-function spellingsOf(value: string): string[] {
-  const forms = [value, Buffer.from(value, 'base64').toString(), Buffer.from(value).toString('base64')];
-  return forms.flatMap((form) => [form, JSON.stringify(form).slice(1, -1), Buffer.from(form).join(', ')]);
+function secretValuesIn(object: KubeObject, secrets: readonly FieldPath[]): string[] {
+  const parts: (Json | undefined)[] = [];
+  const rest = mapSecrets(object, treeOf(secrets), (part) => void parts.push(part));
+  return [...parts.flatMap(leavesOf), ...passwordsIn(rest ?? null)];
 }
 
-/** Redacts what an API server said about `objects`, which may quote their values. */
+/** Redacts what an API server said about `objects`, which may quote their Secret values and passwords. */
 export function redactText(
   text: string,
   objects: readonly (KubeObject | undefined)[],
   secrets: readonly FieldPath[],
 ): string {
-  const values = objects.flatMap((object) => secrets.flatMap((path) => leavesAt(object, path)));
-  const spellings = values.flatMap(spellingsOf).filter((spelling) => spelling.length >= 4);
-  const longestFirst = spellings.sort((a, b) => b.length - a.length);
-  // The mask goes in last, or a value such as "line" would be found in the mask of another.
-  const pieces = longestFirst.reduce((rest, spelling) => rest.flatMap((piece) => piece.split(spelling)), [text]);
-  const redacted = pieces.join(MASK);
-  // The server quotes a whole value before it says what is wrong with it, so a long text loses its middle.
-  const half = MAX_MESSAGE_LENGTH / 2 - 1;
-  const isLong = redacted.length > MAX_MESSAGE_LENGTH;
-  return storableText(isLong ? `${redacted.slice(0, half)}…${redacted.slice(-half)}` : redacted, MAX_MESSAGE_LENGTH);
+  const values = objects.flatMap((object) => (object ? secretValuesIn(object, secrets) : []));
+  return maskUrls(withoutQuotations(text, new Set(values)));
 }

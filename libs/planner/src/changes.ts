@@ -1,19 +1,28 @@
 import { changeOf, differencesOf, type Finding, type Policy } from '@plumbline/drift';
-import { redactChange, secretPathsOf, type Change, type KubeObject } from '@plumbline/model';
+import { digestOf, isPasswordByNeighbour, jsonEqual, redactChange, secretPathsOf } from '@plumbline/model';
+import type { ExactChange, KubeObject } from '@plumbline/model';
 import { withoutMarks } from './marks';
 import type { Origin } from './scope';
 
-/** Findings as they may leave the service. */
-export function publicChanges(
-  findings: readonly Finding[],
-  kind: string,
-  ...origins: (Origin | undefined)[]
-): Change[] {
+/** The states of a child that were compared, and what is known of the places of its secret values. */
+export interface Compared {
+  kind: string;
+  objects: (KubeObject | undefined)[];
+  origins: (Origin | undefined)[];
+}
+
+/** Findings without a Secret's values. They still hold other passwords, which records and viewers' plans mask. */
+export function publicChanges(findings: readonly Finding[], { kind, objects, origins }: Compared): ExactChange[] {
   const secrets = secretPathsOf(
     { kind },
     origins.flatMap((origin) => origin?.secretPaths ?? []),
   );
-  return findings.map((finding) => redactChange(changeOf(finding), secrets));
+  return findings.map((finding) => {
+    const change: ExactChange = redactChange(changeOf(finding), secrets);
+    if (!jsonEqual(change.found, finding.found)) change.digest = digestOf(finding.found);
+    if (objects.some((object) => isPasswordByNeighbour(object, finding.path))) change.isPassword = true;
+    return change;
+  });
 }
 
 const FROM_THE_APPLY = { added: 'removed', removed: 'added', changed: 'changed' } as const;
@@ -24,12 +33,13 @@ export function changesOfApply(
   applied: KubeObject,
   policy: Policy,
   ...origins: (Origin | undefined)[]
-): Change[] {
+): ExactChange[] {
   // With the maps present on both sides, each label and annotation is a change of its own.
   const comparable = (object: KubeObject): KubeObject => {
     const { metadata, ...rest } = withoutMarks(object);
     return { ...rest, metadata: { labels: {}, annotations: {}, ...metadata } };
   };
-  const changes = publicChanges(differencesOf(comparable(applied), comparable(live), policy), live.kind, ...origins);
+  const differences = differencesOf(comparable(applied), comparable(live), policy);
+  const changes = publicChanges(differences, { kind: live.kind, objects: [live, applied], origins });
   return changes.map((change) => ({ ...change, change: FROM_THE_APPLY[change.change] }));
 }

@@ -19,4 +19,4 @@ export { childKey, type Fault } from './rendering';
 export type { CompositionScope, Desired, Origin, Place, StoredBaseline } from './scope';
 export { rulesOf, scaleTargetsOf } from './situation';
 export { StoredMarks } from './stored-marks';
-export { readChild, type PlannerContext } from './visit';
+export { readChild, readMergeSchema, type PlannerContext } from './visit';

@@ -26,7 +26,9 @@ export async function outlookOf(
     const decision = await decide(situation, subject);
     live = decision.live;
     if (situation.mode === 'observe' && !subject.leaving) {
-      const changes = publicChanges(decision.findings ?? [], subject.child.ref.kind, subject.desired?.origin);
+      const { child, desired } = subject;
+      const compared = { kind: child.ref.kind, objects: [live, desired?.object], origins: [desired?.origin] };
+      const changes = publicChanges(decision.findings ?? [], compared);
       return {
         action: changes.length ? 'skip' : 'unchanged',
         changes,

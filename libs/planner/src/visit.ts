@@ -1,7 +1,9 @@
 // Connections for one API call, which may run on a replica that has no composer for these workspaces.
 import { KubeError, type Connections, type HeldConnection } from '@plumbline/kube';
 import { Problem, storableText, type KubeObject, type ObjectRef } from '@plumbline/model';
+import type { MergeSchema } from '@plumbline/render';
 import { readSite, type Database, type WorkspaceSite } from '@plumbline/store';
+import { mergeSchemasIn } from './merge-schemas';
 import { readLive } from './read-live';
 import type { Place } from './scope';
 
@@ -63,4 +65,21 @@ export function readChild(
   ref: ObjectRef,
 ): Promise<KubeObject | undefined> {
   return visiting(context, async (visit) => readLive((await visit.enterById(workspaceId)).connection, ref));
+}
+
+/** Undefined also where the workspace does not answer: known shapes and a spec's `keys` still tell most lists. */
+export function readMergeSchema(
+  context: PlannerContext,
+  workspaceId: string,
+  { apiVersion, kind }: ObjectRef,
+): Promise<MergeSchema | undefined> {
+  return visiting(context, async (visit) => {
+    try {
+      const site = await visit.site(workspaceId);
+      return (await mergeSchemasIn(site.tenantId, await visit.enter(site), apiVersion)).get(`${apiVersion}/${kind}`);
+    } catch (error) {
+      if (error instanceof KubeError) return undefined;
+      throw error;
+    }
+  });
 }

@@ -49,7 +49,7 @@ async function forgetChildren(tx: Sql, workspaceIds: string[], compositionIds: s
     `WITH dropped AS (
        DELETE FROM children WHERE target_id = ANY($1) OR composition_id = ANY($2) RETURNING *
      ), closed AS (
-       UPDATE drift_records r SET state = 'resolved', closed_at = now(), message = 'its workspace was deleted'
+       UPDATE drift_records r SET state = 'resolved', closed_at = now(), exact = NULL, message = 'its workspace was deleted'
        WHERE closed_at IS NULL
          AND (composition_id = ANY($2) OR (composition_id, child_id) IN (SELECT composition_id, id FROM dropped))
      )

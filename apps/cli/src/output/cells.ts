@@ -1,5 +1,5 @@
 // How values look in a table.
-import type { Change, ChildRef, Condition, Json } from '@plumbline/model';
+import type { Change, ChildRef, Condition, Excerpt, Json } from '@plumbline/model';
 
 export const SHORT_ID_LENGTH = 8;
 const MAX_VALUE_LENGTH = 40;
@@ -20,10 +20,14 @@ export function valueText(value: Json | undefined): string {
   return JSON.stringify(value) ?? '<none>';
 }
 
+function sideText(value: Json | undefined, excerpt: Excerpt | undefined): string {
+  return excerpt ? `<${excerpt.bytes} bytes, sha256 ${shortId(excerpt.sha256)}>` : valueText(value);
+}
+
 /** A deleted child's change has no values of its own. */
-export function valuesOf({ path, change, expected, found }: Change): { expected: string; found: string } {
-  if (path === '.' && change === 'removed') return { expected: '<present>', found: '<deleted>' };
-  return { expected: valueText(expected), found: valueText(found) };
+export function valuesOf(one: Change): { expected: string; found: string } {
+  if (one.path === '.' && one.change === 'removed') return { expected: '<present>', found: '<deleted>' };
+  return { expected: sideText(one.expected, one.expectedExcerpt), found: sideText(one.found, one.foundExcerpt) };
 }
 
 export function shortValuesOf(change: Change): { expected: string; found: string } {
@@ -31,8 +35,9 @@ export function shortValuesOf(change: Change): { expected: string; found: string
   return { expected: shortened(expected), found: shortened(found) };
 }
 
+/** By way of bytes, since a slice of a text would keep all of it in memory. */
 function shortened(text: string): string {
-  return text.length > MAX_VALUE_LENGTH ? `${text.slice(0, MAX_VALUE_LENGTH - 1).toWellFormed()}…` : text;
+  return text.length > MAX_VALUE_LENGTH ? `${Buffer.from(text.slice(0, MAX_VALUE_LENGTH - 1)).toString()}…` : text;
 }
 
 /** `Deployment/shop/web`, after its workspace where that is not `home`. */

@@ -55,3 +55,30 @@ export async function printList<T>(
   if (rows.length === 0) note(view.none ?? 'There are none.');
   else await write(await (format === 'csv' ? csvOf(rows) : tableOf(rows)));
 }
+
+async function printDocument(format: 'json' | 'yaml', items: AsyncIterable<unknown>): Promise<void> {
+  const [opening, between, closing] =
+    format === 'json' ? ['{\n  "items": [\n', ',\n', '\n  ]\n}\n'] : ['items:\n', '', ''];
+  let isEmpty = true;
+  for await (const item of items) {
+    const text = await documentOf({ items: [item] }, format);
+    await write((isEmpty ? opening : between) + text.slice(opening.length, text.length - closing.length));
+    isEmpty = false;
+  }
+  await write(isEmpty ? await documentOf({ items: [] }, format) : closing);
+}
+
+/** Like `printList`, for a list that may not fit into memory. Only a table's rows are held. */
+export async function printEach<T>(format: Format, items: AsyncIterable<T>, view: View<T>): Promise<void> {
+  if (format === 'json' || format === 'yaml') return printDocument(format, items);
+  const table: Row[][] = [];
+  let count = 0;
+  for await (const item of items) {
+    const rows = [view.rows(item)].flat();
+    if (format === 'csv') await write(await csvOf(rows, count === 0));
+    else table.push(rows);
+    count += rows.length;
+  }
+  if (count === 0) note(view.none ?? 'There are none.');
+  else if (format === 'table') await write(await tableOf(table.flat()));
+}

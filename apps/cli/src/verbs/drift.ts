@@ -1,9 +1,9 @@
 import { Option, type Command } from 'commander';
-import type { DriftRecord, Override } from '@plumbline/model';
+import type { Change, DriftRecord, Excerpt, Override } from '@plumbline/model';
 import { repeated } from '../arguments';
 import { EXIT, refusal } from '../failure';
-import { childName, SHORT_ID_LENGTH, shortId, shortValuesOf, valuesOf } from '../output/cells';
-import { printedData, printList, tableOf, type Row } from '../output/print';
+import { childName, counted, SHORT_ID_LENGTH, shortId, shortValuesOf, valuesOf } from '../output/cells';
+import { printEach, printedData, printList, tableOf, type Row } from '../output/print';
 import { note, printable, write } from '../output/terminal';
 import { openSession, segment, type Session } from '../session';
 import { listFiltered, queryOf, withFilters, type FilterOptions } from './filters';
@@ -11,26 +11,46 @@ import { listFiltered, queryOf, withFilters, type FilterOptions } from './filter
 const STANDING = ['open', 'contested', 'blocked'];
 const UUID_LENGTH = 36;
 
+const omittedText = ({ omittedChanges }: DriftRecord): string[] =>
+  omittedChanges ? [`<${counted(omittedChanges, 'more change')}>`] : [];
+
 /** A row for each change, kept narrow. */
 function tableRows(record: DriftRecord, everywhere: boolean): Row[] {
   const { id, detectedAt, workspace, child, changes, state } = record;
-  return changes.map((change) => ({
+  const cells = [
+    ...changes.map((change) => ({ path: change.path, ...shortValuesOf(change), manager: change.manager })),
+    ...omittedText(record).map((path) => ({ path, expected: null, found: null, manager: null })),
+  ];
+  return cells.map((change) => ({
     id: shortId(id),
     age: new Date(detectedAt),
     ...(everywhere && { workspace }),
     child: childName({ ...child, namespace: undefined }, workspace),
-    path: change.path,
-    ...shortValuesOf(change),
-    manager: change.manager,
+    ...change,
     state,
   }));
 }
 
-function csvRows({ id, detectedAt, workspace, composition, child, changes, state }: DriftRecord): Row[] {
+function csvRows(whole: DriftRecord): Row[] {
+  const { id, detectedAt, workspace, composition, child, changes, state } = whole;
   const record = { id, detectedAt, workspace, composition, child: childName(child, workspace), state };
-  return changes.map(({ path, change, expected, found, manager }) => {
-    return { ...record, path, change, expected: JSON.stringify(expected), found: JSON.stringify(found), manager };
+  const rowOf = (one: Partial<Change>): Row => ({
+    ...{ ...record, path: one.path, change: one.change },
+    expected: JSON.stringify(one.expectedExcerpt ?? one.expected),
+    found: JSON.stringify(one.foundExcerpt ?? one.found),
+    manager: one.manager,
   });
+  return [...changes, ...omittedText(whole).map((path) => ({ path }))].map(rowOf);
+}
+
+/** The lines in which a large value differs, as in a diff. */
+function excerptLines({ path, expectedExcerpt, foundExcerpt }: Change): string[] {
+  const side = (sign: string, excerpt: Excerpt | undefined): string[] => [
+    ...(excerpt?.lines.map(({ number, text }) => `${sign} ${number}: ${text}`) ?? []),
+    ...(excerpt?.omittedLines ? [`${sign} <${counted(excerpt.omittedLines, 'more line')}>`] : []),
+  ];
+  const lines = [...side('-', expectedExcerpt), ...side('+', foundExcerpt)];
+  return lines.length ? ['', path, ...lines] : [];
 }
 
 /** Tables show the start of an id, and that is enough where it is unique. */
@@ -60,7 +80,8 @@ async function showRecord(session: Session, id: string): Promise<DriftRecord> {
     .filter(([, value]) => value)
     .map(([name, value]) => `${`${name}:`.padEnd(13)}${printable(`${value}`)}\n`);
   const rows = changes.map((one) => ({ path: one.path, change: one.change, manager: one.manager, ...valuesOf(one) }));
-  await write(`${lines.join('')}\n${await tableOf(rows)}`);
+  const notes = [...omittedText(record), ...changes.flatMap(excerptLines)].map((line) => `${printable(line)}\n`);
+  await write(`${lines.join('')}\n${await tableOf(rows)}${notes.join('')}`);
   return record;
 }
 
@@ -72,16 +93,18 @@ async function drift(
   const session = openSession(command);
   // Closed records stay for ever, and would fail a pipeline for ever.
   const state = options.state ?? (options.exitCode ? STANDING : undefined);
-  let records: DriftRecord[];
-  if (id === undefined) {
-    const query = queryOf(session, options);
-    records = await listFiltered(session, 'drift', { ...query, state }, options.limit);
-    const rows = session.output === 'csv' ? csvRows : (record: DriftRecord) => tableRows(record, !query.workspace);
-    await printList(session.output, records, { rows, none: 'No drift matches.' });
-  } else {
-    records = [await showRecord(session, id)];
+  const judge = (record: DriftRecord): DriftRecord => {
+    if (options.exitCode && state?.includes(record.state)) process.exitCode = EXIT.differs;
+    return record;
+  };
+  if (id !== undefined) return void judge(await showRecord(session, id));
+  const query = queryOf(session, options);
+  async function* records(): AsyncIterable<DriftRecord> {
+    for await (const one of listFiltered<DriftRecord>(session, 'drift', { ...query, state }, options.limit))
+      yield judge(one);
   }
-  if (options.exitCode && records.some((record) => state?.includes(record.state))) process.exitCode = EXIT.differs;
+  const rows = session.output === 'csv' ? csvRows : (record: DriftRecord) => tableRows(record, !query.workspace);
+  await printEach(session.output, records(), { rows, none: 'No drift matches.' });
 }
 
 async function accept(id: string, options: { path?: string[]; reason: string }, command: Command): Promise<void> {

@@ -42,10 +42,13 @@ export function queryOf(session: Session, options: FilterOptions): Query {
 }
 
 /** Newest first. A table that is cut short says so. */
-export async function listFiltered<T>(session: Session, list: string, query: Query, limit?: number): Promise<T[]> {
+export async function* listFiltered<T>(session: Session, list: string, query: Query, limit?: number): AsyncIterable<T> {
   const route = `${session.tenant()}/${list}`;
-  if (limit !== undefined || session.output !== 'table') return session.api.list(route, query, limit || Infinity);
-  const items = await session.api.list<T>(route, query, TABLE_LIMIT + 1);
-  if (items.length > TABLE_LIMIT) note(`These are the newest ${TABLE_LIMIT}. For all, add --limit 0.`);
-  return items.slice(0, TABLE_LIMIT);
+  if (limit !== undefined || session.output !== 'table')
+    return yield* session.api.items<T>(route, query, limit || Infinity);
+  let count = 0;
+  for await (const item of session.api.items<T>(route, query, TABLE_LIMIT + 1)) {
+    if (++count <= TABLE_LIMIT) yield item;
+    else note(`These are the newest ${TABLE_LIMIT}. For all, add --limit 0.`);
+  }
 }

@@ -6,7 +6,7 @@ import type { Verdict } from '../api/replies';
 import { repeated } from '../arguments';
 import { EXIT, Failure } from '../failure';
 import { childName, counted, shortValuesOf } from '../output/cells';
-import { csvOf, documentOf, printedData, printList, type Row } from '../output/print';
+import { csvOf, documentOf, printEach, printedData, type Row } from '../output/print';
 import { note, printable, printableLines, write } from '../output/terminal';
 import { openSession, type Session } from '../session';
 import { listFiltered, queryOf, withFilters, type FilterOptions } from './filters';
@@ -24,9 +24,10 @@ function changeText(change: Change): string {
   return `${change.path}: expected ${expected}, found ${found}${change.manager ? `, manager ${change.manager}` : ''}`;
 }
 
-function rowOf({ time, type, workspace, composition, child, actor, changes = [], message }: HistoryEntry): Row {
-  const [first, ...more] = changes;
-  const summary = first && changeText(first) + (more.length > 0 ? ` and ${more.length} more` : '');
+function rowOf(entry: HistoryEntry): Row {
+  const { time, type, workspace, composition, child, actor, changes: [first, ...rest] = [], message } = entry;
+  const more = rest.length + (entry.omittedChanges ?? 0);
+  const summary = first && changeText(first) + (more > 0 ? ` and ${more} more` : '');
   return {
     time,
     type,
@@ -64,15 +65,17 @@ async function lineOf({ output }: Session, entry: HistoryEntry, isFirst: boolean
 
 /** Oldest first: what `--since` or `--limit` asks for, and then each new entry. */
 async function tail(session: Session, route: string, query: Query, limit: number | undefined): Promise<void> {
-  // The stream starts from the newest entry there is, so that nothing falls between the list and the stream.
+  // The stream starts before the oldest entry that is asked for, so that no list is held and nothing falls between.
   const [newest] = await session.api.list<HistoryEntry>(route, {}, 1);
-  const wanted = newest && (query.since !== undefined || limit !== undefined);
-  const earlier = wanted ? await session.api.list<HistoryEntry>(route, query, limit || Infinity) : [];
-  let count = 0;
-  const print = async (entry: HistoryEntry): Promise<void> => write(await lineOf(session, entry, count++ === 0));
-  for (const entry of earlier.reverse()) if (newest && entry.seq <= newest.seq) await print(entry);
+  let after = newest?.id;
+  if (newest && (query.since !== undefined || limit !== undefined)) {
+    for await (const { seq } of session.api.items<HistoryEntry>(route, query, limit || Infinity)) after = `${seq - 1}`;
+  }
   note('Following the history. Ctrl-C ends.');
-  for await (const entry of follow(session.api, `${route}/stream`, query, newest?.id)) await print(entry);
+  let count = 0;
+  for await (const entry of follow(session.api, `${route}/stream`, query, after)) {
+    await write(await lineOf(session, entry, count++ === 0));
+  }
 }
 
 async function verify({ api, output }: Session, route: string, earlier: Query | undefined): Promise<void> {
@@ -95,8 +98,8 @@ async function history(options: HistoryOptions, command: Command): Promise<void>
   if (options.verify) return verify(session, route, options.head);
   if (options.follow) return tail(session, route, query, options.limit);
   if (session.output === 'csv' && !options.limit) return exportCsv(session, route, query);
-  const entries = await listFiltered<HistoryEntry>(session, 'history', query, options.limit);
-  await printList(session.output, entries, { rows: rowOf, none: 'No entry matches.' });
+  const entries = listFiltered<HistoryEntry>(session, 'history', query, options.limit);
+  await printEach(session.output, entries, { rows: rowOf, none: 'No entry matches.' });
 }
 
 function head(value: string): HistoryOptions['head'] {

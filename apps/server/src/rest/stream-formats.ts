@@ -21,7 +21,7 @@ export const NDJSON: StreamFormat = {
 const columns = [
   ...['id', 'seq', 'hash', 'time', 'type', 'workspace', 'composition', 'generation', 'actor', 'source'],
   ...['workspace', 'apiVersion', 'kind', 'namespace', 'name', 'uid'].map((name) => `child.${name}`),
-  ...['changes', 'message'],
+  ...['changes', 'message', 'omittedChanges'],
 ];
 
 export const CSV: StreamFormat = {

@@ -1,7 +1,7 @@
 // The life of a child's drift record, and the history that it writes.
 import { randomUUID } from 'node:crypto';
 import { summaryOf, withReverts } from '@plumbline/drift';
-import { canonicalJson, shortNameOf, type Change, type DriftState } from '@plumbline/model';
+import { digestOf, jsonEqual, maskPath, shortNameOf, type DriftState, type ExactChange } from '@plumbline/model';
 import type { RecordState } from '@plumbline/store';
 import type { Child } from '../composition/child';
 import { specPhrase, type Pass } from './pass';
@@ -14,7 +14,7 @@ function write({ home, ledger }: Pass, child: Child, record: RecordState, type: 
   if (counts) ledger.onCommit(() => home.tally.add(child.stored.ref.kind, state));
 }
 
-function open(pass: Pass, child: Child, changes: Change[]): RecordState {
+function open(pass: Pass, child: Child, changes: ExactChange[]): RecordState {
   const record: RecordState = {
     id: randomUUID(),
     state: 'open',
@@ -26,14 +26,27 @@ function open(pass: Pass, child: Child, changes: Change[]): RecordState {
   return record;
 }
 
+/** A record that an earlier release wrote has no digest of a Secret's value. */
+function findsTheSame(earlier: ExactChange, change: ExactChange): boolean {
+  if (earlier.digest === undefined) return jsonEqual(earlier.found, change.found);
+  return earlier.digest === (change.digest ?? digestOf(change.found));
+}
+
 /** A claim erases who made a change, so what was known before it is kept. */
-function withEarlierBlame(changes: Change[], earlier: Change[]): Change[] {
-  return changes.map((change) => {
-    const same = earlier.find(
-      ({ path, found }) => path === change.path && canonicalJson(found) === canonicalJson(change.found),
-    );
-    return same && !change.manager ? same : change;
-  });
+function withEarlierBlame(change: ExactChange, earlier: ExactChange | undefined): ExactChange {
+  if (change.manager || !earlier?.manager || !findsTheSame(earlier, change)) return change;
+  return { ...change, manager: earlier.manager, operation: earlier.operation };
+}
+
+function repeats(change: ExactChange, earlier: ExactChange | undefined): boolean {
+  if (change === earlier) return true;
+  return (
+    earlier?.change === change.change &&
+    earlier.manager === change.manager &&
+    earlier.operation === change.operation &&
+    findsTheSame(earlier, change) &&
+    (earlier.abridged !== undefined || jsonEqual(earlier.expected, change.expected))
+  );
 }
 
 export function enterState(pass: Pass, child: Child, state: DriftState, message?: string): void {
@@ -45,20 +58,23 @@ export function enterState(pass: Pass, child: Child, state: DriftState, message?
 }
 
 /** Records the drift that stands now. With an unfinished write, what no longer shows may be reverted, and stays listed. */
-export function recordDrift(pass: Pass, child: Child, changes: Change[], isUnfinished: boolean): void {
+export function recordDrift(pass: Pass, child: Child, changes: ExactChange[], isUnfinished: boolean): void {
   const { stored } = child;
   if (!stored.record) {
     if (changes.length) stored.record = open(pass, child, changes);
     return;
   }
-  const earlier = stored.record.changes;
-  const vanished = isUnfinished ? earlier.filter(({ path }) => !changes.some((change) => change.path === path)) : [];
-  const current = [...withEarlierBlame(changes, earlier), ...vanished];
-  const sorted = (list: Change[]): string => list.map(canonicalJson).sort().join();
+  const { record } = stored;
+  const earlier = new Map(record.changes.map((change) => [change.path, change]));
+  const paths = new Set(changes.map(({ path }) => path));
+  const vanished = isUnfinished ? record.changes.filter(({ path }) => !paths.has(path)) : [];
+  const current = [...changes.map((change) => withEarlierBlame(change, earlier.get(change.path))), ...vanished];
   if (!current.length) return resolveDrift(pass, child, 'it was undone by someone else, allowed or accepted');
-  if (sorted(current) === sorted(earlier)) return;
-  stored.record = { ...stored.record, changes: current };
-  write(pass, child, stored.record, 'drift.changed', false);
+  // Also where nothing has changed, since what was loaded may lack its larger values.
+  stored.record = { ...record, changes: current };
+  const isAsBefore =
+    current.length === record.changes.length && current.every((change) => repeats(change, earlier.get(change.path)));
+  if (!isAsBefore) write(pass, child, stored.record, 'drift.changed', false);
 }
 
 export function resolveDrift(pass: Pass, child: Child, message: string): void {
@@ -105,7 +121,7 @@ export function recordRevert(pass: Pass, child: Child, standing: ReadonlySet<str
   status.lastRevert = { at: now, generation: pass.header.generation, summary, count };
   status.contests = withReverts(
     status.contests,
-    gone.map(({ path }) => path),
+    gone.map(({ path }) => maskPath(path)),
     record.detectedAt,
     now,
   );

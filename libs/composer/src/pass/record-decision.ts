@@ -89,12 +89,17 @@ function recordFindings(
   pass: Pass,
   child: Child,
   subject: Subject,
-  { findings, contested = [], action }: Decision,
+  { live, findings, contested = [], action }: Decision,
 ): void {
   if (!findings) return;
   const { ref, status } = child.stored;
+  const { baseline, desired } = subject;
   const changesOf = (some: typeof findings): ReturnType<typeof publicChanges> =>
-    publicChanges(some, ref.kind, subject.baseline?.origin, subject.desired?.origin);
+    publicChanges(some, {
+      kind: ref.kind,
+      objects: [live, baseline?.object, desired?.object],
+      origins: [baseline?.origin, desired?.origin],
+    });
   recordDrift(pass, child, changesOf(findings), subject.child.intent !== undefined);
   if (status.blocked?.digest !== child.seen) status.blocked = undefined;
   if (contested.length) {

@@ -1,4 +1,5 @@
-import { planSchema, Problem, targetsOf } from '@plumbline/model';
+import { mapPaced, maskedChange, planSchema, Problem, targetsOf } from '@plumbline/model';
+import type { Change, ExactChange, PlanItem } from '@plumbline/model';
 import { previewPlan } from '@plumbline/planner';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
@@ -19,6 +20,12 @@ type Composition = z.infer<typeof compositionSchema>;
 
 const submitting = inComposition.extend(submissionOptions);
 const putting = submitting.extend(specOptions);
+
+/** A viewer sees no password that the history would mask. Nobody sees what a change holds for records alone. */
+function shownItem({ caller }: Call, item: PlanItem): PlanItem {
+  const plain = ({ digest, isPassword, ...change }: ExactChange): Change => change;
+  return { ...item, changes: item.changes.map(caller.role === 'viewer' ? maskedChange : plain) };
+}
 
 async function replyTo(call: Call, { composition, created }: Submitted): Promise<Composition | Created<Composition>> {
   return createdIf(created, { ...summaryOf(composition), spec: await maskSpec(call, composition.spec) });
@@ -98,7 +105,10 @@ export const planComposition = operation({
     if (missing !== undefined) throw store.unknownTarget(missing);
     const { id: workspaceId } = await workspaceOf(call, input.workspace);
     const items = await previewPlan(call, { workspaceId, name: input.composition, spec, reach: call.caller.scope });
-    return { items, needsConfirmPrune: prospect !== undefined && isLargeByPlan(prospect, items) };
+    return {
+      items: await mapPaced(items, (item) => shownItem(call, item)),
+      needsConfirmPrune: prospect !== undefined && isLargeByPlan(prospect, items),
+    };
   },
 });
 

@@ -3,46 +3,49 @@ import { historyEntrySchema, invalid, type HistoryEntry } from '@plumbline/model
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { historyFilters } from '../filters';
-import { BATCH, follow } from '../following';
+import { BATCH, follow, mayGoOn } from '../following';
 import { inTenant, viewOf } from '../lookups';
 import { operation, streamOperation, type Call } from '../operation';
 import { keyOfToken, pageOf, paging, readPage, seqKey } from '../paging';
+import { readForPage, streamReader } from '../unread';
+
+type Entries = store.Slice<HistoryEntry>;
 
 const entrySchema = historyEntrySchema.meta({ id: 'HistoryEntry' });
 const linkSchema = z.object({ seq: z.int(), hash: z.string() });
 const listing = inTenant.extend({ ...historyFilters, ...paging });
 
-/** Newest first. A cursor that only removed entries would follow is refused. */
-async function search(
-  call: Call,
-  filter: store.HistoryFilter,
-  { after, limit }: store.Range<number>,
-): Promise<HistoryEntry[]> {
-  const entries = await store.searchHistory(call.db, viewOf(call), filter, { below: after, order: 'DESC', limit });
-  if (after === undefined || entries.length > 0) return entries;
+/** Only so small a batch is held while the next one is read. */
+const READ_AHEAD_BYTES = 256 * 1024;
+
+/** A cursor that only removed entries would follow is refused. */
+async function checkCursor(call: Call, after: number | undefined): Promise<void> {
+  if (after === undefined) return;
   const { checkpoint } = await store.readChainEnds(call.db, call.tenant.id);
   if (checkpoint.seq > 0 && after <= checkpoint.seq + 1) throw store.trimmedUpTo(checkpoint);
-  return entries;
 }
 
-async function* batchesFrom(
-  call: Call,
-  filter: store.HistoryFilter,
-  first: HistoryEntry[],
-): AsyncIterable<HistoryEntry[]> {
-  let batch = first;
-  while (batch.length === BATCH) {
-    const window = { below: batch.at(-1)!.seq, order: 'DESC', limit: BATCH } as const;
-    const next = store.searchHistory(call.db, viewOf(call), filter, window);
-    next.catch(() => undefined); // It is thrown below, unless the caller has gone.
+/** Newest first. */
+function search(call: Call, filter: store.HistoryFilter, range: store.Range<number>): Promise<Entries> {
+  return store.searchHistory(call.db, viewOf(call), filter, { below: range.after, order: 'DESC', limit: range.limit });
+}
+
+async function* batchesFrom(call: Call, filter: store.HistoryFilter, start?: number): AsyncIterable<HistoryEntry[]> {
+  const readInTurn = streamReader<HistoryEntry>(call);
+  const read = (after?: number): Promise<Entries> => readInTurn(() => search(call, filter, { after, limit: BATCH }));
+  let batch = await read(start);
+  while (mayGoOn(batch)) {
+    const after = batch.rows.at(-1)!.seq;
+    const next = batch.bytes <= READ_AHEAD_BYTES ? read(after) : undefined;
+    next?.catch(() => undefined); // It is thrown below, unless the caller has gone.
     // The query goes out now, so that Postgres reads while this batch is written.
     await setImmediate();
-    yield batch;
-    batch = await next;
+    yield batch.rows;
+    batch = await (next ?? read(after));
     call.signal.throwIfAborted();
     await call.checkStillAllowed();
   }
-  yield batch;
+  yield batch.rows;
 }
 
 export const listHistory = operation({
@@ -54,7 +57,11 @@ export const listHistory = operation({
   handler: (call, input) =>
     readPage(input, {
       key: seqKey,
-      read: (range) => search(call, input, range),
+      async read(range) {
+        const entries = await readForPage(call, () => search(call, input, range));
+        if (!entries.rows.length) await checkCursor(call, range.after);
+        return entries;
+      },
       keyOf: ({ seq }: HistoryEntry) => seq,
       show: (entry) => entry,
     }),
@@ -66,8 +73,11 @@ export const exportHistory = streamOperation({
   role: 'viewer',
   input: listing,
   output: entrySchema,
-  handler: async (call, input) =>
-    batchesFrom(call, input, await search(call, input, { after: keyOfToken(seqKey, input.pageToken), limit: BATCH })),
+  async handler(call, input) {
+    const after = keyOfToken(seqKey, input.pageToken);
+    await checkCursor(call, after);
+    return batchesFrom(call, input, after);
+  },
 });
 
 export const watchHistory = streamOperation({

@@ -32,7 +32,12 @@ const EDITS = Object.entries({
   '.metadata.finalizers[="x/c"]': 'x/c',
 }).map(([path, value]) => ({ path: parsePath(path), value }));
 
-const accept = (edits) => acceptedOverride(refOf(farm), edits, 'agreed');
+const accept = (edits) =>
+  acceptedOverride(
+    refOf(farm),
+    edits.map(({ path, value }) => ({ path, found: value })),
+    'agreed',
+  );
 const specOf = (...manifests) => ({ namespace: 'shop', mode: 'revert', adopt: false, manifests });
 const changed = (path, value) => specOf(withValueAt(farm, parsePath(path), value));
 const pathsLeft = (after) => withoutLapsed([accept(EDITS)], specOf(farm), after)[0].accepted.paths;

@@ -1,81 +1,16 @@
 // An accepted edit is an override that remembers its paths, so that each can lapse alone.
-import {
-  fieldOf,
-  groupKindOf,
-  indexIn,
-  isObject,
-  jsonEqual,
-  parsePath,
-  printPath,
-  Problem,
-  valueAt,
-  withField,
-  type FieldPath,
-  type Json,
-  type JsonObject,
-  type KubeObject,
-  type ListKeys,
-  type ObjectRef,
-  type Override,
-  type Spec,
-  type Step,
-  type Target,
-} from '@plumbline/model';
-import { DELETE_FROM, isDirective } from './directives';
+import { fieldOf, pathSchema, printPath, Problem } from '@plumbline/model';
+import type { FieldPath, Json, ListKeys, ObjectRef, Override, Step } from '@plumbline/model';
+import { withInstructions, type Instruction } from './accepted-patch';
+import { isDirective } from './directives';
+import type { Edited } from './itemize';
+
+/** As many as `overrideSchema` takes. */
+const MAX_PATHS = 200;
 
 function holdsDirective(value: Json | undefined): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return Object.entries(value).some(([name, inner]) => isDirective(name) || holdsDirective(inner));
-}
-
-/** The patch that leaves exactly this value, whatever was there. */
-function exactly(value: Json | undefined): Json {
-  if (Array.isArray(value)) return [{ $patch: 'replace' }, ...value];
-  return isObject(value) ? { $patch: 'replace', ...value } : (value ?? null);
-}
-
-/** The fields by which an item of a patch says which item it means. */
-function headOf(step: Step): JsonObject {
-  return step.type === 'item' ? step.keys : { $index: step.type === 'index' ? step.index : 0 };
-}
-
-/** `patch` with the instruction for `path` set, or, where `edit` is undefined, taken out with all that it alone needed. */
-function withEdit(
-  patch: Json | undefined,
-  path: FieldPath,
-  edit: { value: Json | undefined } | undefined,
-): Json | undefined {
-  const [step, next] = path;
-  if (!step) return edit && exactly(edit.value);
-
-  if (step.type === 'field') {
-    let map = isObject(patch) ? patch : {};
-    if (next?.type === 'member') {
-      const target = edit && (edit.value === undefined ? DELETE_FROM + step.name : step.name);
-      for (const name of [step.name, DELETE_FROM + step.name]) {
-        const others = [fieldOf(map, name) ?? []].flat().filter((member) => member !== next.value && !isObject(member));
-        const members = name === target ? [...others, next.value] : others;
-        const marker = name === step.name ? [{ $patch: 'merge' }] : [];
-        map = withField(map, name, members.length > 0 ? [...marker, ...members] : undefined);
-      }
-    } else {
-      map = withField(map, step.name, withEdit(fieldOf(map, step.name), path.slice(1), edit));
-    }
-    return Object.keys(map).length > 0 ? map : undefined;
-  }
-
-  const head = headOf(step);
-  const list = Array.isArray(patch) ? patch : [];
-  const at = indexIn(list, { type: 'item', keys: head as Record<string, string> });
-  let body: Json | undefined;
-  if (next?.type === 'field') body = withEdit(list[at], path.slice(1), edit);
-  else if (!next && edit && edit.value === undefined) body = { $patch: 'delete' };
-  else if (!next && isObject(edit?.value)) body = exactly(edit.value);
-  else body = withField({}, '$value', withEdit(fieldOf(list[at], '$value'), path.slice(1), edit));
-  const item = { ...head, ...(body as JsonObject | undefined) };
-  const kept = Object.keys(item).length > Object.keys(head).length ? [item] : [];
-  const items = at < 0 ? [...list, ...kept] : list.toSpliced(at, 1, ...kept);
-  return items.length > 0 ? items : undefined;
 }
 
 /** The paths tell the keys of their lists, so the override merges the same way with or without a schema. */
@@ -89,74 +24,52 @@ function keysAlong(paths: FieldPath[]): ListKeys | undefined {
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-/** The override that makes `edits` the desired state. An undefined value is a removal. */
+/** Whether one override can name all their paths. */
+export function isAcceptable(edits: Edited[]): boolean {
+  return edits.length <= MAX_PATHS && edits.every(({ path }) => pathSchema.safeParse(printPath(path)).success);
+}
+
+/** An edit of a list beside edits of its items is one of their order. So the items stay when the order lapses. */
+function instructionOf({ path, found }: Edited, itemKeys: Map<string, string[]>): Instruction {
+  const keys = itemKeys.get(printPath(path));
+  if (!keys || !Array.isArray(found)) return { type: 'set', path, value: found };
+  const heads = found.map((item) => Object.fromEntries(keys.map((name) => [name, fieldOf(item, name)])));
+  return { type: 'order', path, heads };
+}
+
+function checkExpressible({ path, found }: Edited): void {
+  if (path.length === 0) throw new Problem('Conflict', 'to accept that a child is gone, remove it from the manifests');
+  if (holdsDirective(found) || path.some((step) => step.type === 'field' && isDirective(step.name))) {
+    const message = `${printPath(path)} holds a key that a patch takes as a directive; edit the manifests`;
+    throw new Problem('Conflict', message);
+  }
+}
+
+/** The override that makes what `edits` found the desired state. */
 export function acceptedOverride(
   { apiVersion, kind, namespace, name }: ObjectRef,
-  edits: { path: FieldPath; value: Json | undefined }[],
+  edits: Edited[],
   reason: string,
 ): Override {
-  for (const { path, value } of edits) {
-    if (path.length === 0)
-      throw new Problem('Conflict', 'to accept that a child is gone, remove it from the manifests');
-    if (holdsDirective(value) || path.some((step) => step.type === 'field' && isDirective(step.name))) {
-      throw new Problem(
-        'Conflict',
-        `${printPath(path)} holds a key that a patch takes as a directive; edit the manifests`,
-      );
-    }
+  if (!isAcceptable(edits)) {
+    const limits = `at most ${MAX_PATHS} paths of up to 1,000 characters`;
+    throw new Problem('Conflict', `an override accepts ${limits}: choose some paths, or edit the manifests`);
   }
-  const patch = edits.reduce<Json | undefined>((built, edit) => withEdit(built, edit.path, edit), undefined);
+  edits.forEach(checkExpressible);
   const paths = edits.map(({ path }) => path);
+  const itemKeys = new Map(
+    paths.flatMap((path) =>
+      path.flatMap((step, at) =>
+        step.type === 'item' ? [[printPath(path.slice(0, at)), Object.keys(step.keys)]] : [],
+      ),
+    ) as [string, string[]][],
+  );
+  const instructions = edits.map((edit) => instructionOf(edit, itemKeys));
   const keys = keysAlong(paths);
   return {
     target: { apiVersion, kind, ...(namespace && { namespace }), name },
-    patch: isObject(patch) ? patch : {},
+    patch: withInstructions({}, instructions) ?? {},
     ...(keys && { keys }),
     accepted: { reason, paths: paths.map(printPath) },
   };
-}
-
-function childIn({ manifests = [], namespace }: Spec, target: Target): KubeObject | undefined {
-  const groupKind = groupKindOf({ apiVersion: target.apiVersion ?? '', kind: target.kind ?? '' });
-  return manifests.find(
-    (object) =>
-      object.metadata.name === target.name &&
-      groupKindOf(object) === groupKind &&
-      (target.namespace === undefined || target.namespace === (object.metadata.namespace ?? namespace)),
-  );
-}
-
-/** The manifests changed the value, dropped an item on the way to it, or moved one that goes by its position. */
-function hasLapsed(path: FieldPath, before: KubeObject, after: KubeObject): boolean {
-  const losesItem = (step: Step, at: number): boolean => {
-    const [item, list] = [valueAt(before, path.slice(0, at + 1)), valueAt(after, path.slice(0, at))];
-    if (step.type === 'field' || item === undefined) return false;
-    const now = valueAt(list, [step]);
-    if (now === undefined || step.type !== 'index') return now === undefined;
-    const { length } = valueAt(before, path.slice(0, at)) as Json[];
-    return (
-      !jsonEqual(item, now) &&
-      Array.isArray(list) &&
-      (list.length !== length || list.some((one) => jsonEqual(one, item)))
-    );
-  };
-  return !jsonEqual(valueAt(before, path), valueAt(after, path)) || path.some(losesItem);
-}
-
-/** Drops each accepted path that the manifests changed between two specs, and an override that has none left. */
-export function withoutLapsed(overrides: Override[], before: Spec, after: Spec): Override[] {
-  return overrides.flatMap((override) => {
-    const { accepted, target } = override;
-    const was = accepted && after.manifests && childIn(before, target);
-    if (!was) return [override];
-    const is = childIn(after, target);
-    const lapsed = accepted.paths.filter((path) => !is || hasLapsed(parsePath(path), was, is));
-    const patch = lapsed.reduce<Json | undefined>(
-      (rest, path) => withEdit(rest, parsePath(path), undefined),
-      override.patch,
-    );
-    if (!is || !isObject(patch)) return [];
-    const paths = accepted.paths.filter((path) => !lapsed.includes(path));
-    return [{ ...override, target: { ...target, apiVersion: is.apiVersion }, patch, accepted: { ...accepted, paths } }];
-  });
 }

@@ -50,11 +50,23 @@ export const ANY_OBJECT = having({
   metadata: having({ finalizers: { list: { type: 'set' } }, ownerReferences: keyed('uid') }),
 });
 
+/** Each list below a container asks about the containers again. */
+const verdicts = new WeakMap<Json[], boolean>();
+
+function looksLikeContainers(list: Json[]): boolean {
+  if (!verdicts.has(list)) {
+    verdicts.set(
+      list,
+      list.every(isObject) && (list.length === 1 || list.some(({ name }) => typeof name === 'string')),
+    );
+  }
+  return verdicts.get(list)!;
+}
+
 export function hasPodSpecShape(value: Json | undefined): boolean {
   return ['containers', 'initContainers'].some((name) => {
     const list = fieldOf(value, name);
-    if (!Array.isArray(list) || !list.every(isObject)) return false;
-    return list.length === 1 || list.some((item) => typeof item.name === 'string');
+    return Array.isArray(list) && looksLikeContainers(list);
   });
 }
 

@@ -115,10 +115,11 @@ function mergeByKey(before: Json[], items: Json[], rule: KeyedRule, place: Place
     if (!positions.get(identity)?.push(at)) positions.set(identity, [at]);
   });
   const seen = new Set<string>();
+  const nameless = before.flatMap((item, at) => (fieldOf(item, 'name') === undefined ? [at] : []));
 
   for (const item of items) {
     const [keys, identity] = [keysOf(item, rule), identityIn(rule, item)];
-    const matches = (keys && positions.get(identity)) ?? namelessMatch(before, item, place);
+    const matches = (keys && positions.get(identity)) ?? namelessMatch(before, nameless, item, place);
     if (!keys && !matches) throw refusal(place, `each item of the patch needs its key: ${rule.keys.join(' and ')}`);
     const itemPlace = itemIn(place, keys ? { type: 'item', keys } : { type: 'index', index: matches?.[0] ?? 0 });
     if (seen.has(identity)) throw refusal(itemPlace, 'the patch gives this item twice');
@@ -136,9 +137,8 @@ function mergeByKey(before: Json[], items: Json[], rule: KeyedRule, place: Place
 }
 
 /** Knative's one container needs no name. A named container with an image is a sidecar, and matches nothing. */
-function namelessMatch(containers: Json[], item: Json, place: Place): number[] | undefined {
+function namelessMatch(containers: Json[], nameless: number[], item: Json, place: Place): number[] | undefined {
   if (!holdsContainers(place) || place.kind.isBuiltIn || !isObject(item)) return undefined;
-  const nameless = containers.flatMap((container, at) => (fieldOf(container, 'name') === undefined ? [at] : []));
   if (item.name !== undefined) {
     return containers.length === 1 && nameless.length === 1 && !item.image && !isRemoval(item) ? [0] : undefined;
   }

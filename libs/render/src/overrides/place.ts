@@ -80,14 +80,20 @@ export function listRuleAt(place: Place): ListRule | undefined {
   return { ...rule, defaults: { protocol: 'TCP', ...(marked?.type === 'keyed' && marked.defaults) } };
 }
 
-/** The key fields of the list at `path`, from `keys` or from a PodSpec's shape. */
-export function listKeysAt(object: KubeObject, path: FieldPath, keys?: ListKeys): string[] | undefined {
-  let place = rootOf(object, [keys]);
+export function placeAt(object: KubeObject, path: FieldPath, keys?: ListKeys, schema?: MergeSchema): Place {
+  let place = rootOf(object, [keys], schema);
   let value: Json | undefined = object;
   for (const step of path) {
-    place = step.type === 'field' ? fieldIn(place, step.name, value) : itemIn(place, step);
+    // The path is set once, at the end: a copy for each step would cost the square of the depth.
+    place = { ...(step.type === 'field' ? fieldIn(place, step.name, value) : itemIn(place, step)), path: [] };
     value = valueAt(value, [step]);
   }
+  return { ...place, path };
+}
+
+/** The key fields of the list at `path`, from `keys` or from a PodSpec's shape. */
+export function listKeysAt(object: KubeObject, path: FieldPath, keys?: ListKeys): string[] | undefined {
+  const [place, value] = [placeAt(object, path, keys), valueAt(object, path)];
   const rule = listRuleAt(place);
   const isNameless = (item: Json): boolean => valueAt(item, [field('name')]) === undefined;
   if (holdsContainers(place) && !givenKeys(place) && Array.isArray(value) && value.some(isNameless)) return undefined;

@@ -36,9 +36,21 @@ const TYPED_UNIONS = Object.entries({
   '.appArmorProfile': LOCALHOST,
 });
 
+/** Only the end of a path tells a union. */
+const endOf = (path: FieldPath): string =>
+  path
+    .slice(-4)
+    .map((step) => (step.type === 'field' ? `.${step.name}` : '[]'))
+    .join('');
+
+export function isUnion(path: FieldPath): boolean {
+  const where = endOf(path);
+  return [...UNIONS, ...TYPED_UNIONS].some(([end]) => where.endsWith(end));
+}
+
 /** `base` without what `patch` displaces by choosing another member of a union. */
 export function withoutDisplaced(base: JsonObject, patch: JsonObject, path: FieldPath): JsonObject {
-  const where = path.map((step) => (step.type === 'field' ? `.${step.name}` : '[]')).join('');
+  const where = endOf(path);
   const sets = (name: string): boolean => fieldOf(patch, name) !== undefined && !isRemoval(patch[name]);
   const rest = { ...base };
   for (const [end, members] of UNIONS) {

@@ -1,9 +1,11 @@
 // All that one step of a pass has to store, as one statement: whole or not at all, and only under the lease.
-import { groupOf, mapPaced, type ChildRef, type CompositionStatus, type HistoryDraft } from '@plumbline/model';
+import { eachPaced, groupOf, mapPaced, recordingOf } from '@plumbline/model';
+import type { ChildRef, CompositionStatus, HistoryDraft } from '@plumbline/model';
 import type { Database } from '../database';
-import { historyParameter } from '../history/append';
+import { pacedHistoryParameter } from '../history/append';
 import { facetsOf } from '../history/facets';
 import { inForce } from '../pauses';
+import { sealChanges } from '../sealing/exact-changes';
 import { jsonParameter } from '../sql';
 import { rememberBaselines, sealBaseline } from './baselines';
 import type { CompositionHeader, Load } from './headers';
@@ -56,13 +58,15 @@ WITH places AS (
   ON CONFLICT (child_id) DO UPDATE SET content = excluded.content RETURNING 1
 ), recorded AS (
   INSERT INTO drift_records (id, tenant_id, composition_id, child_id, workspace, composition, target, api_version, kind,
-    namespace, name, uid, state, changes, facets, message, detected_at, closed_at)
+    namespace, name, uid, state, changes, omitted_changes, exact, facets, message, detected_at, closed_at)
   SELECT r.id, permit.tenant_id, permit.id, r.child, permit.workspace, permit.name, r.workspace, r."apiVersion", r.kind,
-    r.namespace, r.name, r.uid, r.state, r.changes::json, r.facets, r.message, r.detected, r.closed
+    r.namespace, r.name, r.uid, r.state, r.changes::json, r.omitted, decode(r.exact, 'base64'), r.facets,
+    r.message, r.detected, r.closed
   FROM permit, json_to_recordset($11) AS r (id uuid, child uuid, workspace text, "apiVersion" text, kind text, namespace text,
-    name text, uid text, state text, changes text, facets text[], message text, detected timestamptz, closed timestamptz)
+    name text, uid text, state text, changes text, omitted integer, exact text, facets text[], message text,
+    detected timestamptz, closed timestamptz)
   ON CONFLICT (id) DO UPDATE SET state = excluded.state, changes = excluded.changes, facets = excluded.facets,
-    message = excluded.message, closed_at = excluded.closed_at
+    omitted_changes = excluded.omitted_changes, exact = excluded.exact, message = excluded.message, closed_at = excluded.closed_at
   RETURNING 1
 ), concluded AS (
   UPDATE compositions c SET status = coalesce($12, c.status), served = coalesce($13, c.served)
@@ -92,8 +96,9 @@ function childRow({ child, intentMs }: PassChanges['children'][number]): object 
   };
 }
 
-function recordRow({ childId, child, record }: PassChanges['records'][number]): object {
-  const { id, uid, state, changes, message, detectedAt, closedAt } = record;
+async function recordRow(db: Database, { childId, child, record }: PassChanges['records'][number]): Promise<object> {
+  const { id, uid, state, message, detectedAt, closedAt } = record;
+  const { changes, omittedChanges } = recordingOf(record.changes);
   return {
     ...child,
     id,
@@ -101,6 +106,8 @@ function recordRow({ childId, child, record }: PassChanges['records'][number]): 
     uid,
     state,
     changes: JSON.stringify(changes),
+    omitted: omittedChanges,
+    exact: (await sealChanges(db, record))?.toString('base64'),
     facets: facetsOf(changes),
     message,
     detected: new Date(detectedAt),
@@ -123,6 +130,9 @@ export async function commitPass(
     start: (end += size) - size,
     size,
   }));
+  const records: object[] = [];
+  await eachPaced(changes.records, async (record) => records.push(await recordRow(db, record)));
+  const history = await pacedHistoryParameter(changes.history);
   const rows = await db.prepared('commit-pass', COMMIT, [
     lease.workspaceId,
     lease.epoch,
@@ -134,10 +144,10 @@ export async function commitPass(
     JSON.stringify(changes.children.map(childRow)),
     JSON.stringify(slices),
     Buffer.concat(sealed.map(({ content }) => content)),
-    JSON.stringify(changes.records.map(recordRow)),
+    JSON.stringify(records),
     jsonParameter(changes.status),
     changes.served,
-    historyParameter(changes.history),
+    history,
     changes.load.number,
     changes.judges,
   ]);

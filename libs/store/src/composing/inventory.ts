@@ -1,12 +1,13 @@
-import { groupOf, type Change, type ChildStatus, type DriftState, type Intent, type ObjectRef } from '@plumbline/model';
+import { eachPaced, groupOf } from '@plumbline/model';
+import type { Change, ChildStatus, DriftState, ExactChange, Intent, ObjectRef } from '@plumbline/model';
 import type { Database } from '../database';
+import { openChanges } from '../sealing/exact-changes';
 
 /** A drift record as its composer holds it. */
 export interface RecordState {
   id: string;
   state: DriftState;
-  /** Redacted. */
-  changes: Change[];
+  changes: ExactChange[];
   message?: string;
   uid?: string;
   detectedAt: number;
@@ -47,6 +48,8 @@ interface Row {
 
 interface RecordRow extends Omit<RecordState, 'detectedAt' | 'message' | 'uid'> {
   childId: string;
+  changes: Change[];
+  exact: Buffer | null;
   detectedAt: Date;
   message: string | null;
   uid: string | null;
@@ -63,14 +66,20 @@ export async function readInventory(db: Database, compositionId: string): Promis
   if (!rows.length) return [];
   const unclosed = await db.prepared<RecordRow>(
     'unclosed-records',
-    'SELECT child_id, id, state, changes, message, uid, detected_at FROM drift_records WHERE composition_id = $1 AND closed_at IS NULL',
+    `SELECT child_id, id, state, changes, exact, message, uid, detected_at
+     FROM drift_records WHERE composition_id = $1 AND closed_at IS NULL`,
     [compositionId],
   );
-  const records = new Map(
-    unclosed.map(({ childId, detectedAt, message, uid, ...record }) => [
-      childId,
-      { ...record, detectedAt: detectedAt.getTime(), message: message ?? undefined, uid: uid ?? undefined },
-    ]),
+  const records = new Map<string, RecordState>();
+  await eachPaced(unclosed, async ({ childId, id, state, changes, exact, detectedAt, message, uid }) =>
+    records.set(childId, {
+      id,
+      state,
+      changes: await openChanges(db, id, changes, exact),
+      detectedAt: detectedAt.getTime(),
+      message: message ?? undefined,
+      uid: uid ?? undefined,
+    }),
   );
   return rows.map(
     ({ id, targetId, apiVersion, kind, namespace, name, uid, appliedHash, digest, status, intent, intentMs }) => ({

@@ -1,10 +1,10 @@
 // The hash chain. `append_history` in the migration computes the same links, and stored ones depend on this exact form.
 import { hash } from 'node:crypto';
-import { canonicalJson, type HistoryDraft, type HistoryEntry } from '@plumbline/model';
+import { canonicalJson, type HistoryContent, type HistoryEntry } from '@plumbline/model';
 
 export const FIRST_LINK = '0'.repeat(64);
 
-export function digestOfContent(content: HistoryDraft): string {
+export function digestOfContent(content: HistoryContent): string {
   return hash('sha256', canonicalJson(content));
 }
 

@@ -1,8 +1,13 @@
 // Facets are the keys under which the `manager` and `path` filters find a list of changes.
-import { digestOf, parsePath, printPath, storableText, type Change, type Step } from '@plumbline/model';
+import { digestOf, groupBy, parsePath, printPath, storableText } from '@plumbline/model';
+import type { Change, FieldPath, Step } from '@plumbline/model';
 
 const MAX_FACET_LENGTH = 200;
 const MAX_SPELLINGS = 32;
+/** No filter is longer, even with its values in quotes. */
+const MAX_FILTER_LENGTH = 2000;
+/** More than the changes of an entry have, unless they lie very deep. */
+const MAX_PATH_FACETS = 20_000;
 
 function facet(filter: 'manager' | 'path', value: string): string {
   return storableText(value, MAX_FACET_LENGTH) === value ? `${filter}:${value}` : `${filter}#${digestOf(value)}`;
@@ -24,14 +29,33 @@ function spellingsOf(step: Step): string[] {
   return [...new Set([printStep(step), '[*]', ...byOneKey])];
 }
 
-/** The filters that cover `path`: each of its beginnings, in each spelling. */
-function filtersCovering(path: string): string[] {
-  const filters = ['.'];
-  let beginnings = [''];
-  for (const step of parsePath(path)) {
-    const spellings = spellingsOf(step);
-    beginnings = beginnings.flatMap((start) => spellings.map((next) => start + next)).slice(0, MAX_SPELLINGS);
-    filters.push(...beginnings);
+/** Paths that begin alike, with the spellings of that beginning. */
+interface Branch {
+  paths: FieldPath[];
+  beginnings: string[];
+}
+
+function branchesBelow({ paths, beginnings }: Branch, depth: number): Branch[] {
+  const longer = paths.filter(({ length }) => length > depth);
+  return [...groupBy(longer, (path) => printStep(path[depth]!)).values()].map((alike) => {
+    const spellings = spellingsOf(alike[0]![depth]!);
+    const all = beginnings.flatMap((start) => spellings.map((next) => start + next));
+    return {
+      paths: alike,
+      beginnings: all.filter(({ length }) => length <= MAX_FILTER_LENGTH).slice(0, MAX_SPELLINGS),
+    };
+  });
+}
+
+/** The filters that cover any of the paths: each beginning, in each spelling. The shortest come first. */
+function filtersCovering(paths: FieldPath[]): Set<string> {
+  const filters = new Set(paths.length ? ['.'] : []);
+  let branches: Branch[] = [{ paths, beginnings: [''] }];
+  for (let depth = 0; branches.length > 0; depth++) {
+    branches = branches.flatMap((branch) => branchesBelow(branch, depth)).filter(({ beginnings }) => beginnings.length);
+    for (const filter of branches.flatMap(({ beginnings }) => beginnings)) {
+      if (filters.add(filter).size === MAX_PATH_FACETS) return filters;
+    }
   }
   return filters;
 }
@@ -45,7 +69,7 @@ export function pathFacet(path: string): string {
 }
 
 export function facetsOf(changes: readonly Change[]): string[] {
-  const paths = new Set(changes.flatMap(({ path }) => filtersCovering(path)));
+  const paths = filtersCovering(changes.map(({ path }) => parsePath(path)));
   const managers = new Set(changes.flatMap(({ manager }) => manager ?? []));
   return [...[...managers].map(managerFacet), ...[...paths].map((path) => facet('path', path))];
 }

@@ -1,5 +1,6 @@
 // An entry's content as columns, and back.
-import { storableText, type Change, type HistoryDraft, type HistoryEntry } from '@plumbline/model';
+import { maskUrls, recordingOf, storableText } from '@plumbline/model';
+import type { Change, HistoryContent, HistoryDraft, HistoryEntry } from '@plumbline/model';
 
 /** Fits an index entry at three bytes a character. */
 const MAX_KEY_LENGTH = 600;
@@ -12,33 +13,36 @@ type ContentColumns = Record<TextColumn, string | null> & {
   type: string;
   generation: number | null;
   changes: Change[] | null;
+  omittedChanges: number | null;
 };
 
 export type HistoryRow = ContentColumns & { seq: string; hash: string; time: Date };
 
 export const HISTORY_COLUMNS = `seq, hash, time, type, workspace, composition, generation, actor, source,
-  target, api_version, kind, namespace, name, uid, changes, message`;
+  target, api_version, kind, namespace, name, uid, changes, omitted_changes, message`;
 
 function fit(text: string | undefined, maxLength = MAX_KEY_LENGTH): string | null {
   return typeof text === 'string' ? storableText(text, maxLength) : null;
 }
 
 export function columnsOf({ child, ...draft }: HistoryDraft): ContentColumns {
+  const recording = draft.changes && recordingOf(draft.changes);
   return {
     type: draft.type,
     workspace: fit(draft.workspace),
     composition: fit(draft.composition),
     generation: draft.generation ?? null,
     actor: fit(draft.actor),
-    source: fit(draft.source, MAX_TEXT_LENGTH),
+    source: fit(draft.source && maskUrls(draft.source), MAX_TEXT_LENGTH),
     target: fit(child?.workspace),
     apiVersion: fit(child?.apiVersion),
     kind: fit(child?.kind),
     namespace: fit(child?.namespace),
     name: fit(child?.name),
     uid: fit(child?.uid),
-    changes: draft.changes ?? null,
-    message: fit(draft.message, MAX_TEXT_LENGTH),
+    changes: recording?.changes ?? null,
+    omittedChanges: recording?.omittedChanges ?? null,
+    message: fit(draft.message && maskUrls(draft.message), MAX_TEXT_LENGTH),
   };
 }
 
@@ -49,8 +53,8 @@ function withoutNulls(fields: Record<string, unknown>): object {
 }
 
 /** Every column that is set shows in the content, so none can be altered without breaking the chain. */
-export function contentOf(row: ContentColumns): HistoryDraft {
-  const { type, workspace, composition, generation, actor, source, changes, message } = row;
+export function contentOf(row: ContentColumns): HistoryContent {
+  const { type, workspace, composition, generation, actor, source, changes, omittedChanges, message } = row;
   const { target, apiVersion, kind, namespace, name, uid } = row;
   const ref = withoutNulls({ workspace: target, apiVersion, kind, namespace, name, uid });
   const child = Object.keys(ref).length > 0 ? ref : null;
@@ -63,8 +67,9 @@ export function contentOf(row: ContentColumns): HistoryDraft {
     source,
     child,
     changes,
+    omittedChanges,
     message,
-  }) as HistoryDraft;
+  }) as HistoryContent;
 }
 
 export function entryOf(row: HistoryRow): HistoryEntry {

@@ -2,6 +2,7 @@
 // `seq`, and stops at the page's size. Times become bounds on `seq`, because time never falls as `seq` rises.
 import type { DriftState, HistoryEntry } from '@plumbline/model';
 import type { DriftFilter, View } from '../drift-records';
+import { readSlice, type Slice } from '../slices';
 import { Parameters, type Sql } from '../sql';
 import { managerFacet, pathFacet } from './facets';
 import { entryOf, HISTORY_COLUMNS, type HistoryRow } from './rows';
@@ -62,11 +63,11 @@ export async function searchHistory(
   view: View,
   filter: HistoryFilter,
   window: HistoryWindow,
-): Promise<HistoryEntry[]> {
+): Promise<Slice<HistoryEntry>> {
   const parameters = new Parameters();
   const tenant = parameters.add(view.tenantId);
   const [leading, ...others] = criteriaOf(filter, view);
-  if (leading?.values.length === 0) return [];
+  if (leading?.values.length === 0) return { rows: [], bytes: 0, isCut: false };
   const bounds = boundsOf(tenant, filter, window, parameters).join(' AND ');
   const rest = [
     ...others.map(({ column, values }) =>
@@ -89,10 +90,8 @@ export async function searchHistory(
   };
   const walks = leading?.values.map((value) => walk(leading.column, value)).join(' UNION ');
   const page = walks && `seq = ANY(ARRAY(SELECT seq FROM (${walks}) found ORDER BY seq ${order} ${limit}))`;
-  const rows = await sql.query<HistoryRow>(
-    `SELECT ${HISTORY_COLUMNS} FROM history WHERE ${page ? `tenant_id = ${tenant} AND ${page}` : bounds}
-     ORDER BY seq ${order} ${limit}`,
-    parameters.values,
-  );
-  return rows.map(entryOf);
+  const select = `SELECT ${HISTORY_COLUMNS} FROM history WHERE ${page ? `tenant_id = ${tenant} AND ${page}` : bounds}
+    ORDER BY seq ${order} ${limit}`;
+  const slice = await readSlice<HistoryRow>(sql, { table: 'history', tenant, select, order }, parameters.values);
+  return { ...slice, rows: slice.rows.map(entryOf) };
 }

@@ -40,7 +40,7 @@ async function walk(
   while (last.seq < end) {
     signal.throwIfAborted();
     const window = { above: last.seq, below: end + 1, order: 'ASC', limit: BATCH } as const;
-    const entries = await searchHistory(sql, { tenantId, scope: null }, {}, window);
+    const { rows: entries } = await searchHistory(sql, { tenantId, scope: null }, {}, window);
     if (entries.length === 0) return broken(last, last.seq + 1, 'is missing');
     const first = last;
     const links = await mapPaced(entries, (entry, i) => linkOf((entries[i - 1] ?? first).hash, entry));

@@ -19,6 +19,7 @@ export const SEALED_COLUMNS: SealedColumn[] = [
   { table: 'revisions', column: 'spec', prefix: 'revision', key: 'composition_id, generation' },
   { table: 'baselines', column: 'content', prefix: 'baseline', key: 'child_id' },
   { table: 'blueprint_versions', column: 'definition', prefix: 'blueprint', key: 'tenant_id, name, version' },
+  { table: 'drift_records', column: 'exact', prefix: 'drift', key: 'id' },
   { table: 'fleets', column: 'spec', prefix: 'fleet', key: 'id' },
 ];
 

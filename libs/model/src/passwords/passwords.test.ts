@@ -1,0 +1,126 @@
+import fc from 'fast-check';
+import { parsePath } from '../field-path';
+import { MASK } from '../mask';
+import { maskText } from './in-text';
+import { isPasswordByNeighbour, maskValue, readPath } from './in-values';
+import { namesPassword } from './names';
+
+const words = (text) => text.split(/\s+/);
+/** In these cases, `§` stands where the password is. */
+const filled = (text, word) => text.replaceAll('§', word);
+
+test.each(
+  words(`password DB_PASSWORD PGPASSWORD dbPassword db.password2 MYSQL_PWD RABBITMQ_DEFAULT_PASS passphrase client_secret
+    SECRET_KEY_BASE AWS_SECRET_ACCESS_KEY GITHUB_TOKEN authtoken APIToken tokens privateKey ssh-privatekey tls.key API_KEY
+    PASSWORD_ADMIN Authorization`),
+)('%s names a password', (name) => expect(namesPassword(name)).toBe(true));
+
+test.each(
+  words(`secretName secretKeyRef secretRef automountServiceAccountToken tokenExpirationSeconds imagePullSecrets key
+    DB_PASSWORD_FILE TOKEN_URL existingSecret tokenizer secretary bypass proxy_pass topologyKey publicKey MAX_TOKENS
+    AWS_ACCESS_KEY_ID authorization-mode`),
+)('%s does not', (name) => expect(namesPassword(name)).toBe(false));
+
+test.each([
+  'postgres://app:§@db:5432/shop',
+  'redis://:§@cache',
+  'a=amqp://me@corp:§@mq b=https://ci:§@git/x.git',
+  'http://one:80,http://me:§@two',
+  'app:§@tcp(db:3306)/shop',
+  'jdbc:postgresql://db/shop?user=app&password=§&ssl=true',
+  'Server=db;Password=§;User Id=app',
+  '--password=§',
+  'run --db-password § --verbose -Dapi.token=§ now',
+  'user: app\npassword: §\nport: 1',
+  'db:\r\n  password: "§"\r\n  host: x\r\n',
+  "export API_TOKEN='§'\nexport A=1",
+  '[db]\npassword = §\nuser = app',
+  'db.password:§',
+  'requirepassword §\nport 6379',
+  '{"user":"app","password":"§","port":1}',
+  '{"a":"{\\"token\\":\\"§\\"}"}',
+  '{"env":[{"name":"DB_PASSWORD","value":"§"},{"name":"A","value":"1"}]}',
+  'env:\n- name: DB_PASSWORD\n  value: §\n- name: A\n  value: b',
+  'password: |\n  §\n  §\nuser: app',
+  'tokens:\n- §\n- §\nusers:\n- ann',
+  'passwords:\n  ann: §\n  path: /x\nuser: app',
+  '<db><password>§</password></db>',
+  'curl -H "Authorization: §',
+  "CREATE USER app PASSWORD '§';",
+  'a\n-----BEGIN RSA PRIVATE KEY-----\n§\n§\n-----END RSA PRIVATE KEY-----\nb',
+])('masks %j', (text) => {
+  expect(maskText(filled(text, 'hunter2'))).toBe(filled(text, MASK));
+});
+
+test.each([
+  'https://db:8443/users/me@corp',
+  'ssh://git@host/repo',
+  'registry/token-service:1.2@sha256:abc',
+  'http://secret:8080/health',
+  'secretName: web-tls\nautomountServiceAccountToken: false',
+  '--password-file=/run/x --token=$(TOKEN) --use-token --verbose',
+  'the token is renewed each day',
+  '-----BEGIN CERTIFICATE-----\nkey\n-----END CERTIFICATE-----',
+])('leaves %j', (text) => expect(maskText(text)).toBe(text));
+
+test('no part of a password stays, whatever it holds', () => {
+  const marked = fc.array(fc.constantFrom(...'@/:#=&; ,!\\'), { maxLength: 4 }).map((marks) => `Z${marks.join('Z')}Z`);
+  fc.assert(
+    fc.property(marked, (word) => {
+      const texts = [`password: ${word}`, `--token=${word}`, JSON.stringify({ a: 1, secret: word })];
+      if (!word.includes(' ')) texts.push(`postgres://app:${word}@db/shop`);
+      for (const text of texts) expect(maskText(text)).not.toContain('Z');
+    }),
+    { seed: 1 },
+  );
+});
+
+test('a text keeps the number of its lines', () => {
+  const parts = ['\n', '  ', 'password', ': ', '|', '"', '=', 'x', '://', '@', '-----BEGIN PRIVATE KEY-----'];
+  fc.assert(
+    fc.property(fc.array(fc.constantFrom(...parts), { maxLength: 30, size: 'max' }), (chosen) => {
+      expect(maskText(chosen.join('')).split('\n')).toHaveLength(chosen.join('').split('\n').length);
+    }),
+    { seed: 1, numRuns: 1000 },
+  );
+});
+
+test('a subtree loses its passwords, and keeps its references and settings', () => {
+  const podOf = (word, pin) => ({
+    automountServiceAccountToken: true,
+    imagePullSecrets: [{ name: 'registry' }],
+    args: ['--password', word, '--token', '--verbose'],
+    env: [
+      { name: 'DB_PASSWORD', value: word },
+      { name: 'API_TOKEN', valueFrom: { secretKeyRef: { name: 'api', key: 'token' } } },
+      { name: 'REGION', value: 'eu' },
+    ],
+    volumes: [
+      { name: 'db-secret', secret: { secretName: 'db', defaultMode: 420, items: [{ key: 'password', path: 'p' }] } },
+      { name: 'token', projected: { sources: [{ serviceAccountToken: { audience: 'a', expirationSeconds: 600 } }] } },
+    ],
+    passwords: { ann: word, bob: [pin] },
+    upstreams: { [`http://me:${word}@one`]: 1 },
+  });
+  expect(maskValue(podOf('hunter2', 4711))).toEqual(podOf(MASK, MASK));
+});
+
+test.each([
+  ['.env[name="DB_PASSWORD"].value', true],
+  ['.env[name="DB_PASSWORD"].valueFrom.secretKeyRef.key', false],
+  ['.data["db.password"]', true],
+  ['.volumes[name="token"].secret.secretName', false],
+  ['.spec.tokens[="§"]', true],
+  ['.spec.urls[="http://me:§@one"]', false],
+  ['.spec.sinks[url="http://me:§@one"].weight', false],
+  ['.spec.users[name="ann",token="§"].role', false],
+  ['.spec.weights["http://me:§@one"]', false],
+])('the path %s', (path, isPassword) => {
+  expect(readPath(filled(path, 'hunter2'))).toEqual({ masked: filled(path, MASK), isPassword });
+});
+
+test('a value that goes by its position is known by its neighbours', () => {
+  const object = { env: [{ name: 'TOKEN', value: 'a' }, { name: 'A' }], args: ['--password', 'b', 'c'] };
+  const paths = ['.env[0].value', '.env[1].value', '.args[1]', '.args[2]'];
+  expect(paths.map((path) => isPasswordByNeighbour(object, parsePath(path)))).toEqual([true, false, true, false]);
+});

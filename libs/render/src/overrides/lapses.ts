@@ -1,0 +1,100 @@
+// An accepted path lasts until the manifests change it.
+import { canonicalJson, groupBy, groupKindOf, isObject, parsePath, Problem, valueAt } from '@plumbline/model';
+import type { FieldPath, Json, KubeObject, Override, Spec, Target } from '@plumbline/model';
+import { acceptedOverride, isAcceptable } from './accepted';
+import { withInstructions } from './accepted-patch';
+import { applyOverride } from './apply-overrides';
+import { itemize, type Edited } from './itemize';
+
+function finderOf({ manifests = [], namespace }: Spec): (target: Target) => KubeObject | undefined {
+  const byName = groupBy(manifests, ({ metadata }) => metadata.name);
+  return (target) => {
+    const groupKind = groupKindOf({ apiVersion: target.apiVersion ?? '', kind: target.kind ?? '' });
+    return byName
+      .get(target.name ?? '')
+      ?.find(
+        (object) =>
+          groupKindOf(object) === groupKind &&
+          (target.namespace === undefined || target.namespace === (object.metadata.namespace ?? namespace)),
+      );
+  };
+}
+
+/** Many paths may lead through one large value, which is written out only once. */
+const texts = new WeakMap<object, string>();
+const itemTexts = new WeakMap<Json[], Set<string | undefined>>();
+
+function textOf(value: Json | undefined): string | undefined {
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value);
+  if (!texts.has(value)) texts.set(value, canonicalJson(value));
+  return texts.get(value);
+}
+
+function holds(list: Json[], item: Json): boolean {
+  if (!itemTexts.has(list)) itemTexts.set(list, new Set(list.map(textOf)));
+  return itemTexts.get(list)!.has(textOf(item));
+}
+
+/** The manifests changed the value, dropped an item on the way to it, or moved one that goes by its position. */
+function hasLapsed(path: FieldPath, before: KubeObject, after: KubeObject): boolean {
+  let [was, is]: (Json | undefined)[] = [before, after];
+  for (const step of path) {
+    const [item, now]: (Json | undefined)[] = [valueAt(was, [step]), valueAt(is, [step])];
+    if (step.type !== 'field' && item !== undefined) {
+      if (now === undefined) return true;
+      const [earlier, list] = [was as Json[], is as Json[]];
+      const isAnother = step.type === 'index' && textOf(item) !== textOf(now);
+      if (isAnother && (list.length !== earlier.length || holds(list, item))) return true;
+    }
+    [was, is] = [item, now];
+  }
+  return textOf(was) !== textOf(is);
+}
+
+/**
+ * An override may have accepted a list or a map whole, as earlier releases did. Where the manifests now declare it
+ * too, these are its parts that they leave alone.
+ */
+function survivorsOf(
+  override: Override,
+  lapsed: FieldPath[],
+  was: KubeObject,
+  is: KubeObject,
+  { keys }: Spec,
+): Edited[] {
+  const declared = lapsed.filter((path) => valueAt(was, path) === undefined && typeof valueAt(is, path) === 'object');
+  if (!declared.length) return [];
+  try {
+    const accepted = applyOverride(was, override, { keys });
+    const parts = declared.flatMap((path) => itemize(was, { path, found: valueAt(accepted, path) }, { keys }));
+    return parts.filter(({ path, found }) => found !== undefined && !hasLapsed(path, was, is));
+  } catch (error) {
+    if (error instanceof Problem) return []; // Only the workspace's schema could merge it.
+    throw error;
+  }
+}
+
+/** Drops each accepted path that the manifests changed between two specs, and an override that has none left. */
+export function withoutLapsed(overrides: Override[], before: Spec, after: Spec): Override[] {
+  const [findBefore, findAfter] = [finderOf(before), finderOf(after)];
+  return overrides.flatMap((override) => {
+    const { accepted, target } = override;
+    const was = accepted && after.manifests && findBefore(target);
+    if (!was) return [override];
+    const is = findAfter(target);
+    if (!is) return [];
+    const lapsed = new Set(accepted.paths.filter((path) => hasLapsed(parsePath(path), was, is)));
+    const dropped = [...lapsed].map(parsePath);
+    const patch = withInstructions(
+      override.patch,
+      dropped.map((path) => ({ type: 'drop', path })),
+    );
+    const moved = { ...target, apiVersion: is.apiVersion };
+    const paths = accepted.paths.filter((path) => !lapsed.has(path));
+    const rest = isObject(patch) ? [{ ...override, target: moved, patch, accepted: { ...accepted, paths } }] : [];
+    const survivors = survivorsOf(override, dropped, was, is, after);
+    if (!survivors.length || !isAcceptable(survivors)) return rest;
+    const ref = { apiVersion: is.apiVersion, kind: is.kind, namespace: target.namespace, name: is.metadata.name };
+    return [...rest, acceptedOverride(ref, survivors, accepted.reason)];
+  });
+}
