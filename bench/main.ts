@@ -13,6 +13,7 @@ import { client } from './scenarios/client';
 import { firstApply } from './scenarios/first-apply';
 import { handover } from './scenarios/handover';
 import { history } from './scenarios/history';
+import { objectSize } from './scenarios/object-size';
 import { revert } from './scenarios/revert';
 import { storm } from './scenarios/storm';
 import { trouble } from './scenarios/trouble';
@@ -28,6 +29,7 @@ const SCENARIOS = {
   children,
   history,
   body,
+  'object-size': objectSize,
   client,
 };
 type Name = keyof typeof SCENARIOS;

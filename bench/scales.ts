@@ -16,6 +16,9 @@ const full = {
   /** Of whatever takes only milliseconds. */
   repeats: 21,
   bodyMiB: 3,
+  /** The keys or items of one object, and how often each figure about it is sampled. */
+  objectParts: 2000,
+  objectRounds: 5,
 };
 
 export type Scale = typeof full;
@@ -33,6 +36,8 @@ const quick: Scale = {
   pageSize: 5,
   repeats: 3,
   bodyMiB: 0.3,
+  objectParts: 100,
+  objectRounds: 1,
 };
 
 export const SCALES = { full, quick };

@@ -16,6 +16,10 @@ export interface Reading {
   peak: number;
   /** Of one core, since the reading before. */
   cpuShare: number;
+  /** Of all threads, since the reading before. */
+  cpuMs: number;
+  /** With `trackPeak`, the longest that the event loop stood still since the reading before. */
+  stallMs: number;
 }
 
 export interface Service {
