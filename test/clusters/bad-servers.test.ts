@@ -94,7 +94,6 @@ test.concurrent.each([
 test.concurrent.each([
   ['discovery is of another shape', { discovery: send({ resources: 7 }) }, 'Applied', 'not what a Kubernetes'],
   ["an apply's reply has no UID", { apply: send({ metadata: { name: 'paint' } }) }, 'Applied', 'not what a Kubernetes'],
-  ["an apply's reply nests too deep", { apply: send(deepObject) }, 'Applied', 'nested'],
   [
     "an apply's reply has broken managedFields",
     { apply: send({ metadata: { ...metadata, managedFields: [{ fieldsV1: { 'k:{': {} } }] } }) },
@@ -108,15 +107,14 @@ test.concurrent.each([
     'page',
   ],
   ['an event is not JSON', { watch: endless('<html>\n') }, 'ComponentDrift', 'malformed'],
-  ['an event has no end', { watch: endless('x'.repeat(65_536)) }, 'ComponentDrift', 'over the limit of 8388608 bytes'],
-  [
-    'an event nests too deep',
-    { watch: send(`{"type":"MODIFIED","object":${deepObject}}\n`) },
-    'ComponentDrift',
-    'nested',
-  ],
+  ['an event has no end', { watch: endless('x'.repeat(65_536)) }, 'ComponentDrift', 'over the limit of 16777216 bytes'],
 ])('the composition says so when %s', async (_title, answers, type, words) => {
   await says((await workspaceWith(answers)).composition, type, words);
+});
+
+test.concurrent("an apply's reply that nests too deep for any stack is taken, down to the limit", async () => {
+  const { composition } = await workspaceWith({ apply: send(deepObject) });
+  expect(await world.api.condition(composition, 'Applied', 'True')).toMatchObject({ reason: 'Applied' });
 });
 
 test('while they all go on, and one floods its watch, a neighbour is guarded as before', async () => {

@@ -34,7 +34,7 @@ test.concurrent.each([
     expect([item.action, item.restartsPods, item.message]).toEqual([
       'adopt',
       false,
-      tool && expect.stringContaining(tool),
+      expect.stringMatching(`^${tool ? `it bears the tracking marks of ${tool}.*; ` : ''}replicas stay at 6`),
     ]);
     await scene.compose(ours, { adopt: true });
 

@@ -4,7 +4,7 @@ import { assess } from './assess';
 import { guardDigest } from './baseline';
 import { DEFAULT_HAND_TOOLS } from './built-in-rules';
 import { compare } from './compare';
-import { nestAt, parseFieldSet, printFieldSet, LEAF, union, without, NO_FIELDS, fieldsAt } from './field-set';
+import { fieldsAt, fieldSetOf, parseFieldSet, partition, printFieldSet } from './field-set';
 import { changeOf, undo } from './finding';
 import { Rules } from './policy';
 import { writeSteps } from './write-steps';
@@ -15,7 +15,7 @@ const entry = (manager: string, paths: string[], operation = 'Update') => ({
   manager,
   operation,
   apiVersion: 'a.test/v1',
-  fieldsV1: printFieldSet(paths.map((path) => nestAt(parsePath(path), LEAF)).reduce(union, NO_FIELDS)),
+  fieldsV1: printFieldSet(fieldSetOf(paths.map(parsePath))),
 });
 
 const declared: KubeObject = {
@@ -42,9 +42,9 @@ function edited(manager: string | null, path: string, value: unknown, owns = pat
   return withValueAt({ ...applied, metadata: { ...applied.metadata, managedFields } }, parsePath(path), value as never);
 }
 
-const findings = (live: KubeObject, drift?: object) =>
-  assess(baseline, live, policyOf(drift))
-    .findings.map(changeOf)
+const findings = async (live: KubeObject, drift?: object) =>
+  (await assess(baseline, live, policyOf(drift))).findings
+    .map(changeOf)
     .map(({ path, change, manager }) => `${path} ${change} ${manager}`);
 
 test.each([
@@ -61,6 +61,12 @@ test.each([
   [null, '.spec.shelves[id="top"]', undefined, undefined, ['.spec.shelves[id="top"] removed null']],
   [null, '.spec.heat', undefined, { allow: [{ managers: ['*'] }] }, ['.spec.heat removed null']],
   ['tuner', '.status.heat', 5, undefined, []],
+  ['kubelet', '.spec.heat', 1, undefined, ['.spec.heat changed kubelet']],
+  ['kube-controller-manager', '.spec.door', 'open', undefined, ['.spec.door added kube-controller-manager']],
+  ['tuner', '.chimney', 'tall', undefined, ['.chimney added tuner']],
+  ['tuner', '.spec.caBundle', 'eA==', undefined, ['.spec.caBundle added tuner']],
+  [null, '.metadata.labels.stray', 'yes', undefined, ['.metadata.labels.stray added null']],
+  [null, '.spec.door', 'open', { additions: 'keep' }, ['.spec.door added null']],
   ['tuner', '.spec.heat', 1, { allow: [{ managers: ['tun*'], paths: ['.spec'] }] }, []],
   [
     'tuner',
@@ -69,38 +75,65 @@ test.each([
     { allow: [{ managers: ['tun*'], target: { kind: 'Oven' } }] },
     ['.spec.heat changed tuner'],
   ],
-])('%s sets %s to %s under %j', (manager, path, value, drift, expected) => {
-  expect(findings(edited(manager, path, value), drift)).toEqual(expected);
+])('%s sets %s to %s under %j', async (manager, path, value, drift, expected) => {
+  expect(await findings(edited(manager, path, value), drift)).toEqual(expected);
 });
 
-test('a list without keys is one change, and is split only where part of it is allowed', () => {
-  const drift = { allow: [{ paths: ['.spec.zones[*].fan'] }] };
-  expect(findings(edited('tuner', '.spec.zones', [{ heat: 2, fan: 1 }]), drift)).toEqual(['.spec.zones changed tuner']);
-  const live = edited('tuner', '.spec.zones', [{ heat: 2, fan: 3 }]);
-  expect(findings(live, drift)).toEqual(['.spec.zones[0].heat changed tuner']);
+test('the scale subresource of an autoscaler may set any number, and goes on being allowed', async () => {
+  const live = edited('kube-controller-manager', '.spec.heat', 1);
+  expect(await findings(live)).toEqual(['.spec.heat changed kube-controller-manager']);
+  const scaled = edited('kube-controller-manager', '.spec.heat', 1);
+  scaled.metadata.managedFields![1]!.subresource = 'scale';
+  const first = await assess(baseline, scaled, policyOf());
+  expect([first.findings, (await assess(first.baseline, scaled, policyOf())).findings]).toEqual([[], []]);
+});
 
-  const assessment = assess(baseline, live, policyOf(drift));
-  const steps = writeSteps(
+test("sharing a default does not make it a manager's own to change", async () => {
+  const shared = { ...baseline, object: edited('tuner', '.spec.fuel', 'gas') };
+  const { findings } = await assess(shared, edited('tuner', '.spec.fuel', 'wood'), policyOf());
+  expect(findings.map(({ path }) => printPath(path))).toEqual(['.spec.fuel']);
+});
+
+test('below a long or deep path, a value is one change', () => {
+  const pathsOf = (wrap: (inner: object) => object) =>
+    [...compare(wrap({ a: 1 }) as never, wrap({ b: 1, c: 1 }) as never, () => undefined)].map(
+      ({ path }) => path.length,
+    );
+  expect(pathsOf((inner) => ({ ['k'.repeat(600)]: inner }))).toEqual([1]);
+  expect(pathsOf((inner) => Array.from({ length: 99 }).reduce<object>((k) => ({ k }), inner))).toEqual([32]);
+  expect(pathsOf((inner) => ({ k: inner }))).toEqual([2, 2, 2]);
+});
+
+test('a list without keys is one change, and is split only where part of it is allowed', async () => {
+  const drift = { allow: [{ paths: ['.spec.zones[*].fan'] }] };
+  expect(await findings(edited('tuner', '.spec.zones', [{ heat: 2, fan: 1 }]), drift)).toEqual([
+    '.spec.zones changed tuner',
+  ]);
+  const live = edited('tuner', '.spec.zones', [{ heat: 2, fan: 3 }]);
+  expect(await findings(live, drift)).toEqual(['.spec.zones[0].heat changed tuner']);
+
+  const assessment = await assess(baseline, live, policyOf(drift));
+  const steps = await writeSteps(
     { policy: policyOf(drift), baseline: assessment.baseline, revert: assessment.findings, spare: [] },
     live,
   );
   expect([steps.body.spec.zones, steps.managedFields]).toEqual([[{ heat: 1, fan: 3 }], undefined]);
 });
 
-test("a claim moves the drifted path into our entry, and leaves the manager's other fields", () => {
+test("a claim moves the drifted path into our entry, and leaves the manager's other fields", async () => {
   const live = edited('tuner', '.spec.door', 'open');
   live.metadata.managedFields = [OURS, entry('tuner', ['.spec.door', '.metadata.labels.tuned'])];
-  const revert = assess(baseline, live, policyOf()).findings;
-  const [ours, theirs] = writeSteps({ policy: policyOf(), baseline, revert, spare: [] }, live).managedFields!;
+  const revert = (await assess(baseline, live, policyOf())).findings;
+  const [ours, theirs] = (await writeSteps({ policy: policyOf(), baseline, revert, spare: [] }, live)).managedFields!;
   expect(ours.fieldsV1['f:spec']['f:door']).toEqual({});
   expect(theirs).toEqual(entry('tuner', ['.metadata.labels.tuned']));
 });
 
-test('what an unfinished write may have done is not drift, but what another manager did is', () => {
+test('what an unfinished write may have done is not drift, but what another manager did is', async () => {
   const live = withValueAt(edited('tuner', '.spec.door', 'open'), parsePath('.spec.heat'), 1000);
-  expect(assess(baseline, live, policyOf(), { unfinished: true }).findings.map(({ path }) => printPath(path))).toEqual([
-    '.spec.door',
-  ]);
+  expect(
+    (await assess(baseline, live, policyOf(), { unfinished: true })).findings.map(({ path }) => printPath(path)),
+  ).toEqual(['.spec.door']);
 });
 
 describe('properties', () => {
@@ -119,23 +152,23 @@ describe('properties', () => {
   test('two values differ exactly when a difference is found, and undoing those leaves at most an order', () => {
     fc.assert(
       fc.property(tree, tree, (a, b) => {
-        const differences = compare(withSpec(a), withSpec(b), byId);
+        const differences = [...compare(withSpec(a), withSpec(b), byId)];
         expect(differences.length === 0).toBe(jsonEqual(a as never, b as never));
         const undone = undo(withSpec(b), differences);
-        expect(compare(withSpec(a), undone, byId).filter(({ reorder }) => !reorder)).toEqual([]);
+        expect([...compare(withSpec(a), undone, byId)].filter(({ reorder }) => !reorder)).toEqual([]);
       }),
       SEEDED,
     );
   });
 
-  test('an assessment changes no argument, and says the same of the baseline that it returns', () => {
-    fc.assert(
-      fc.property(tree, tree, (a, b) => {
+  test('an assessment changes no argument, and says the same of the baseline that it returns', async () => {
+    await fc.assert(
+      fc.asyncProperty(tree, tree, async (a, b) => {
         const stored = { object: withSpec(a), declared: withSpec(a), kept: [] };
         const policy = new Rules({ allow: [{ paths: ['.spec.a', '.spec.b.a'] }] }, [], byId).policyFor(stored.declared);
         const before = JSON.stringify([stored, b]);
-        const first = assess(stored, withSpec(b), policy);
-        const second = assess(first.baseline, withSpec(b), policy);
+        const first = await assess(stored, withSpec(b), policy);
+        const second = await assess(first.baseline, withSpec(b), policy);
         expect(JSON.stringify([stored, b])).toBe(before);
         expect(second.findings.length > 0).toBe(first.findings.length > 0);
         expect(first.findings.filter(({ path }) => /^\.spec\.(a|b\.a)\b/.test(printPath(path)))).toEqual([]);
@@ -167,7 +200,7 @@ describe('properties', () => {
     fc.assert(
       fc.property(fc.array(path, { minLength: 1 }), path, (paths, gone) => {
         const set = parseFieldSet(entry('x', paths).fieldsV1);
-        const left = parseFieldSet(printFieldSet(without(set, parsePath(gone))));
+        const left = parseFieldSet(printFieldSet(partition(set, fieldSetOf([parsePath(gone)])).outside));
         for (const one of [...paths, gone])
           expect(fieldsAt(left, parsePath(one))?.member ?? false).toBe(!one.startsWith(gone));
       }),

@@ -1,21 +1,22 @@
 // Compares a live child with its baseline, and sorts the differences.
 import {
-  covers,
+  inTurn,
   jsonEqual,
-  parsePath,
+  mapPaced,
   printPath,
   valueAt,
-  withValueAt,
+  withValuesAt,
   type FieldPath,
   type KubeObject,
   type ManagedFieldsEntry,
 } from '@plumbline/model';
-import { guardedPart, type Baseline, type Kept } from './baseline';
-import { compare, kindOfChange, type Difference } from './compare';
-import { isAboutField, replacementFinding, undo, type Finding } from './finding';
+import { guardedPart, type Baseline } from './baseline';
+import { compare, type Difference } from './compare';
+import { isAboutField, replacementFinding, undo, type Finding, type Judged } from './finding';
+import { foreignPaths, keptWith, withoutRevoked } from './kept';
 import { isOurs, Ownership } from './ownership';
 import type { Policy } from './policy';
-import { joinPositions, judge, type Court, type Judged } from './verdict';
+import { joinPositions, judge, type Court } from './verdict';
 
 export interface Evidence {
   /** The manifest of a revision that is still to be applied. What it changes is not drift. */
@@ -32,73 +33,55 @@ export interface Assessment {
   baseline: Baseline;
 }
 
-/** Takes out of the baseline what the rules no longer allow, so that it shows as drift. */
-function withoutRevoked(baseline: Baseline, policy: Policy): Baseline {
-  const isRevoked = ({ path: text, manager, original, pinned }: Kept): boolean => {
-    const path = parsePath(text);
-    const change = kindOfChange({ expected: original, found: valueAt(baseline.object, path) });
-    if (pinned || policy.allows(path, change, manager ?? undefined)) return false;
-    if (change !== 'added' && valueAt(policy.declared, path) !== undefined) return true;
-    return change !== 'removed' && policy.mindsAddition(path, manager ?? undefined);
-  };
-  const revoked = baseline.kept.filter(isRevoked);
-  if (!revoked.length) return baseline;
-  return {
-    ...baseline,
-    object: revoked.reduceRight(
-      (object, { path, original }) => withValueAt(object, parsePath(path), original),
-      baseline.object,
-    ),
-    kept: baseline.kept.filter((one) => !revoked.includes(one)),
-  };
-}
-
-function remember(kept: Kept[], { path, expected, found, owner, verdict }: Judged, policy: Policy): Kept[] {
-  const text = printPath(path);
-  const earlier = kept.find((one) => one.path === text);
-  const others = kept.filter((one) => !covers(path, parsePath(one.path)));
-  const original = earlier ? earlier.original : expected;
-  if (verdict !== 'kept' || jsonEqual(original, found)) return others;
-  // A manager that goes on changing what it added leaves no further trace.
-  const isOwnBusiness =
-    !earlier && expected !== undefined && !policy.allows(path, kindOfChange({ expected, found }), owner?.manager);
-  return isOwnBusiness ? others : [...others, { path: text, manager: owner?.manager ?? null, original }];
-}
-
-function takeIn(baseline: Baseline, live: KubeObject, tolerated: Judged[], isAll: boolean, policy: Policy): Baseline {
+async function takeIn(
+  baseline: Baseline,
+  live: KubeObject,
+  tolerated: Judged[],
+  isAll: boolean,
+  policy: Policy,
+): Promise<Baseline> {
   if (!tolerated.length) return baseline;
   const values = tolerated.filter(({ reorder, verdict }) => !reorder || verdict === 'kept');
   // After a wipe, only the earlier managedFields still know the list keys and what we applied.
   const { managedFields } = (live.metadata.managedFields?.some(isOurs) ? live : baseline.object).metadata;
   const object = isAll
     ? { ...live, status: undefined, metadata: { ...live.metadata, managedFields } }
-    : values.reduce((rest, { path, found }) => withValueAt(rest, path, found), baseline.object);
-  return { ...baseline, object, kept: values.reduce((kept, one) => remember(kept, one, policy), baseline.kept) };
+    : withValuesAt(
+        baseline.object,
+        values.map(({ path, found }) => ({ path, value: found })),
+      );
+  return { ...baseline, object, kept: await keptWith(baseline, values, policy) };
 }
 
-function judgeAll(court: Court, expected: KubeObject, live: KubeObject): Judged[] {
+async function judgeAll(court: Court, expected: KubeObject, live: KubeObject): Promise<Judged[]> {
   const differences = compare(guardedPart(expected), guardedPart(live), court.keying);
   const wholeAt = (path: FieldPath): Difference => ({
     path,
     expected: valueAt(expected, path),
     found: valueAt(live, path),
   });
-  return joinPositions(
-    differences.flatMap((difference) => judge(court, difference)),
-    wholeAt,
-  );
+  const judged = await mapPaced(differences, (difference) => judge(court, difference));
+  return joinPositions(judged.flat(), wholeAt);
 }
 
-export function assess(stored: Baseline, live: KubeObject, policy: Policy, evidence: Evidence = {}): Assessment {
-  const baseline = withoutRevoked(stored, policy);
-  const before = new Ownership(baseline.object);
+/** An object may have a hundred thousand differences, so the work is done in slices. */
+export async function assess(
+  stored: Baseline,
+  live: KubeObject,
+  policy: Policy,
+  evidence: Evidence = {},
+): Promise<Assessment> {
+  const before = new Ownership(stored.object);
   const now = new Ownership(live, before);
-  const court = { policy, baseline, before, now, keying: policy.keyingOf(live, now) };
+  await inTurn(() => now.all); // Reading managedFields may take a turn of its own.
+  const baseline = await withoutRevoked(stored, policy, now);
+  const court = { policy, now, keying: policy.keyingOf(live, now), wasForeign: await foreignPaths(baseline, before) };
   const isReplaced = live.metadata.uid !== baseline.object.metadata.uid;
   const isUndeclared = ({ path }: Finding): boolean => valueAt(policy.declared, path) === undefined;
 
+  const derived = new Set(evidence.derived?.map(printPath));
   const isServers = (one: Judged): boolean =>
-    evidence.derived?.some((path) => printPath(path) === printPath(one.path)) ||
+    (derived.size > 0 && derived.has(printPath(one.path))) ||
     // Whoever makes an object owns all that they sent, so the rest is the server's: a new cluster IP, a Job's selector.
     (isReplaced && !one.owner && isUndeclared(one) && Boolean(live.metadata.managedFields));
   const isAnticipated = ({ path, found }: Finding): boolean =>
@@ -106,20 +89,20 @@ export function assess(stored: Baseline, live: KubeObject, policy: Policy, evide
     jsonEqual(valueAt(evidence.upcoming, path), found) &&
     !jsonEqual(valueAt(policy.declared, path), found);
 
-  const judged = judgeAll(court, baseline.object, live);
-  const unattributed = evidence.unfinished ? judged.filter(({ owner }) => !owner) : [];
+  const judged = await judgeAll(court, baseline.object, live);
+  const mayBeOurs = ({ owner }: Judged): boolean => evidence.unfinished === true && !owner;
   const settled = judged
-    .filter((one) => !unattributed.includes(one) && !(one.verdict === 'drift' && isAnticipated(one)))
+    .filter((one) => !mayBeOurs(one) && !(one.verdict === 'drift' && isAnticipated(one)))
     .map((one): Judged => (isServers(one) ? { ...one, verdict: 'harmless' } : one));
 
   // The server puts a removed default back at once, so one that is missing by itself follows an allowed change.
   const drift = settled.filter(({ verdict }) => verdict === 'drift');
   const findings: Finding[] = drift.every((one) => one.found === undefined && isUndeclared(one)) ? [] : drift;
-  const tolerated = settled.filter((one) => !findings.includes(one));
+  const tolerated = findings.length ? settled.filter(({ verdict }) => verdict !== 'drift') : settled;
   const isAll = tolerated.length === judged.length && !isReplaced;
   return {
     findings: isReplaced && !evidence.unfinished ? [replacementFinding(baseline.object, live), ...findings] : findings,
-    baseline: takeIn(baseline, live, tolerated, isAll, policy),
+    baseline: await takeIn(baseline, live, tolerated, isAll, policy),
   };
 }
 
@@ -127,7 +110,11 @@ export function assess(stored: Baseline, live: KubeObject, policy: Policy, evide
  * For a child whose first apply landed unanswered, so that it has no baseline. What other managers have set came since,
  * unless it is undeclared and had a manager in `earlier`, the managedFields from before an adoption.
  */
-export function assessUnanswered(live: KubeObject, policy: Policy, earlier?: ManagedFieldsEntry[]): Assessment {
+export function assessUnanswered(
+  live: KubeObject,
+  policy: Policy,
+  earlier?: ManagedFieldsEntry[],
+): Promise<Assessment> {
   const now = new Ownership(live);
   const before = new Ownership({ ...live, metadata: { ...live.metadata, managedFields: earlier } }, now);
   const edits = differencesOf(policy.declared, live, policy).filter(
@@ -143,20 +130,22 @@ export function possibleDefaults(findings: readonly Finding[]): Finding[] {
 }
 
 /** How a live object differs from `applied`, the result of a dry run, apart from what the rules allow. */
-export function assessObserved(applied: KubeObject, live: KubeObject, policy: Policy): Finding[] {
-  const now = new Ownership(live, new Ownership(applied));
-  const baseline = { object: applied, declared: policy.declared, kept: [] };
-  const court = { policy, baseline, before: new Ownership(applied), now, keying: policy.keyingOf(live, now) };
-  return judgeAll(court, applied, live).filter(({ verdict }) => verdict === 'drift');
+export async function assessObserved(applied: KubeObject, live: KubeObject, policy: Policy): Promise<Finding[]> {
+  const before = new Ownership(applied);
+  const now = new Ownership(live, before);
+  const wasForeign = await foreignPaths({ object: applied, declared: policy.declared, kept: [] }, before);
+  const court = { policy, now, keying: policy.keyingOf(live, now), wasForeign };
+  return (await judgeAll(court, applied, live)).filter(({ verdict }) => verdict === 'drift');
 }
 
 /** Every difference between two states, with the manager that holds the live value. */
 export function differencesOf(expected: KubeObject, live: KubeObject, policy: Policy): Finding[] {
   const now = new Ownership(live, new Ownership(expected));
-  return compare(guardedPart(expected), guardedPart(live), policy.keyingOf(live, now)).map((difference) => ({
-    ...difference,
-    owner: difference.found === undefined || difference.reorder ? undefined : now.ownersOf(difference.path)[0],
-  }));
+  const differences = compare(guardedPart(expected), guardedPart(live), policy.keyingOf(live, now));
+  return Array.from(differences, ({ path, expected, found, reorder }) => {
+    const owner = found === undefined || reorder ? undefined : now.ownersOf(path)[0];
+    return { path, expected, found, reorder, owner };
+  });
 }
 
 /** The declared values that a live object lacks, where no dry run is to be had. Another spelling of a value counts too. */
@@ -165,6 +154,6 @@ export function assessDeclared(live: KubeObject, policy: Policy): Finding[] {
     (one) =>
       one.expected !== undefined &&
       (one.found !== undefined || valueAt(live, one.path) === undefined) &&
-      !policy.allows(one.path, kindOfChange(one), one.owner?.manager),
+      !policy.allows(one.path, one.found, one.owner),
   );
 }

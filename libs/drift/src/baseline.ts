@@ -4,7 +4,8 @@ import { digestOf, type Json, type JsonObject, type KubeObject } from '@plumblin
 export interface Kept {
   path: string;
   manager: string | null;
-  /** What stood there before, for the day that no rule allows the change any more. */
+  subresource?: string;
+  /** What stood there before, as the server spells it. It comes back when no rule allows the change any more. */
   original?: Json;
   /** We put this value back after an edit. Nobody else holds it now, so every apply must carry it. */
   pinned?: boolean;

@@ -5,7 +5,8 @@ import {
   fields,
   groupOf,
   valueAt,
-  withValueAt,
+  withValuesAt,
+  type Edit,
   type FieldPath,
   type JsonObject,
   type KubeObject,
@@ -20,19 +21,18 @@ const POD_SPECS = [fields('spec', 'template', 'spec'), fields('spec', 'jobTempla
 export function withLostAllocations(body: KubeObject, baseline: KubeObject, live: KubeObject): KubeObject {
   if (body.kind !== 'Service' || body.apiVersion !== 'v1') return body;
   const portsOf = (object: KubeObject): JsonObject[] => (valueAt(object, PORTS) ?? []) as JsonObject[];
-  const spelled = portsOf(body).reduce<KubeObject>((rest, { name }, index) => {
-    // A port has a name unless it is the only one, and the server passes a node port on by that name.
-    const nodePortIn = (object: KubeObject): unknown => portsOf(object).find((one) => one.name === name)?.nodePort;
-    const lost = (nodePortIn(body) ?? nodePortIn(live)) ? undefined : nodePortIn(baseline);
-    const path: FieldPath = [...PORTS, { type: 'index', index }, field('nodePort')];
-    return typeof lost === 'number' ? withValueAt(rest, path, lost) : rest;
-  }, body);
+  // A port has a name unless it is the only one, and the server passes a node port on by that name.
+  const nodePortsOf = (object: KubeObject): Map<unknown, unknown> =>
+    new Map(portsOf(object).map(({ name, nodePort }) => [name, nodePort]));
+  const [had, has] = [nodePortsOf(baseline), nodePortsOf(live)];
+  const lostPorts = portsOf(body).flatMap(({ name, nodePort }, index): Edit[] => {
+    const value = (nodePort ?? has.get(name)) ? undefined : had.get(name);
+    return typeof value === 'number' ? [{ path: [...PORTS, { type: 'index', index }, field('nodePort')], value }] : [];
+  });
   // `clusterIPs` is a list, which loses its second address with the second IP family.
   const count = (object: KubeObject, path: FieldPath): number => [valueAt(object, path) || []].flat().length;
-  return ALLOCATED.filter((path) => count(live, path) < count(baseline, path) && !count(body, path)).reduce(
-    (rest, path) => withValueAt(rest, path, valueAt(baseline, path)),
-    spelled,
-  );
+  const lostAddresses = ALLOCATED.filter((path) => count(live, path) < count(baseline, path) && !count(body, path));
+  return withValuesAt(body, [...lostPorts, ...lostAddresses.map((path) => ({ path, value: valueAt(baseline, path) }))]);
 }
 
 /**

@@ -1,68 +1,158 @@
-// What is never drift. docs/drift.md lists these for users.
+// What is never drift. Anyone can choose any manager's name, so a rule for a controller names the paths that it really
+// writes. docs/drift.md lists these for users.
 import {
+  CRD_KIND,
+  fieldOf,
   HOLD_ANNOTATION,
   valueAt,
   type AllowRule,
-  type Change,
   type FieldPath,
+  type Json,
   type KubeObject,
 } from '@plumbline/model';
+import type { Editor } from './ownership';
 
 export const DEFAULT_HAND_TOOLS = ['kubectl*', 'helm', 'k9s', 'curl', 'Mozilla'];
 
 export interface Circumstances {
   path: FieldPath;
-  change: Change['change'];
+  found: Json | undefined;
+  editor: Editor | undefined;
+  /** The editor has the name of a hand tool. */
+  byHand: boolean;
   declared: KubeObject;
-  byController: boolean;
 }
 
-/** An allow rule, with a condition where the users' form cannot say it. */
+/** An allow rule, with kinds (`Deployment.apps`) and a condition where the users' form cannot say it. */
 export interface BuiltInRule extends AllowRule {
+  kinds?: string[];
   when?: (circumstances: Circumstances) => boolean;
 }
 
-const undeclared = ({ declared, path }: Circumstances): boolean => valueAt(declared, path) === undefined;
+/** k3s runs all of Kubernetes in one program, and kcp has its own copy of some controllers. */
+const CONTROLLER_MANAGERS = ['kube-controller-manager', 'k3s'];
+const AGGREGATORS = ['clusterrole-aggregation-controller', ...CONTROLLER_MANAGERS, 'kcp'];
 
-function undeclaredOrEmpty({ declared, path }: Circumstances): boolean {
-  const value = valueAt(declared, path);
-  return value === undefined || (Array.isArray(value) && !value.length);
-}
+export const CLUSTER_ROLE = 'ClusterRole.rbac.authorization.k8s.io';
+const WEBHOOK_KINDS = ['Mutating', 'Validating'].map(
+  (type) => `${type}WebhookConfiguration.admissionregistration.k8s.io`,
+);
+
+const annotation = (name: string): string => `.metadata.annotations["${name}"]`;
+
+const isEmpty = (value: Json | undefined): boolean => !value || (Array.isArray(value) && !value.length);
+const undeclared = ({ declared, path }: Circumstances): boolean => valueAt(declared, path) === undefined;
+const declaredEmpty = ({ declared, path }: Circumstances): boolean => isEmpty(valueAt(declared, path));
+const byController = ({ editor, byHand }: Circumstances): boolean => editor !== undefined && !byHand;
+const isInjected = (it: Circumstances): boolean => byController(it) || undeclared(it);
+const isAggregated = ({ declared }: Circumstances): boolean => declared.aggregationRule !== undefined;
 
 function isKcpKey({ path }: Circumstances): boolean {
   const key = path[2];
   return key?.type === 'field' && /^([^/]+\.)?kcp\.io\//.test(key.name);
 }
 
-export const BUILT_IN_RULES: BuiltInRule[] = [
-  {
-    managers: [
-      'kube-controller-manager',
-      'kube-scheduler',
-      'kube-apiserver',
-      'kubelet',
-      'cloud-controller-manager',
-      'clusterrole-aggregation-controller',
-      'k3s',
-      'kcp',
-    ],
-  },
+const SCALING: BuiltInRule[] = [
   { paths: ['.spec.replicas'], when: undeclared },
-  { paths: ['.metadata.finalizers', '.metadata.ownerReferences'], when: undeclared },
-  // Binding a Pod records no manager.
-  { target: { apiVersion: 'v1', kind: 'Pod' }, paths: ['.spec.nodeName'], when: undeclared },
-  // Reverting the stamp would roll the pods a second time.
-  { paths: ['.spec.template.metadata.annotations["kubectl.kubernetes.io/restartedAt"]'] },
+  { managers: CONTROLLER_MANAGERS, paths: ['.spec.replicas'] },
+  // A custom kind may keep its size anywhere in its spec. The scale subresource can write that one number and no other.
   {
-    paths: ['.webhooks[*].clientConfig.caBundle', '.spec.conversion.webhook.clientConfig.caBundle', '.spec.caBundle'],
-    when: (circumstances) => circumstances.byController || undeclared(circumstances),
+    managers: CONTROLLER_MANAGERS,
+    paths: ['.spec'],
+    when: ({ editor, found }) => editor?.subresource === 'scale' && typeof found === 'number',
   },
-  { paths: ['.webhooks[*].rules'], when: undeclaredOrEmpty },
-  {
-    target: { kind: 'ClusterRole' },
-    paths: ['.rules'],
-    when: ({ declared }) => declared.aggregationRule !== undefined,
-  },
-  { paths: ['.metadata.labels[*]', '.metadata.annotations[*]'], when: (it) => isKcpKey(it) && undeclared(it) },
-  { paths: [`.metadata.annotations["${HOLD_ANNOTATION}"]`] },
 ];
+
+const METADATA: BuiltInRule[] = [
+  { paths: ['.metadata.finalizers', '.metadata.ownerReferences'], when: undeclared },
+  { paths: ['.metadata.labels[*]', '.metadata.annotations[*]'], when: (it) => isKcpKey(it) && undeclared(it) },
+  { paths: [annotation(HOLD_ANNOTATION)] },
+];
+
+const WORKLOADS: BuiltInRule[] = [
+  // Binding a Pod records no manager.
+  { kinds: ['Pod'], paths: ['.spec.nodeName'], when: undeclared },
+  // Reverting the stamp would roll the pods a second time.
+  { paths: [`.spec.template${annotation('kubectl.kubernetes.io/restartedAt')}`] },
+  // After a wipe of managedFields, the controller's count of rollouts has no manager.
+  {
+    kinds: ['Deployment.apps'],
+    paths: [annotation('deployment.kubernetes.io/revision')],
+    when: ({ byHand }) => !byHand,
+  },
+];
+
+const STORAGE: BuiltInRule[] = [
+  {
+    kinds: ['PersistentVolumeClaim'],
+    managers: CONTROLLER_MANAGERS,
+    paths: ['.spec.volumeName'],
+    when: declaredEmpty,
+  },
+  {
+    kinds: ['PersistentVolumeClaim'],
+    managers: CONTROLLER_MANAGERS,
+    paths: ['.spec.storageClassName'],
+    when: undeclared,
+  },
+  {
+    kinds: ['PersistentVolume'],
+    managers: [...CONTROLLER_MANAGERS, 'kube-scheduler'],
+    paths: ['.spec.claimRef'],
+    when: undeclared,
+  },
+  // A volume grows with its claim.
+  { kinds: ['PersistentVolume'], managers: CONTROLLER_MANAGERS, paths: ['.spec.capacity.storage'] },
+];
+
+const TRUST: BuiltInRule[] = [
+  { kinds: WEBHOOK_KINDS, paths: ['.webhooks[*].clientConfig.caBundle'], when: isInjected },
+  { kinds: [CRD_KIND], paths: ['.spec.conversion.webhook.clientConfig.caBundle'], when: isInjected },
+  { kinds: ['APIService.apiregistration.k8s.io'], paths: ['.spec.caBundle'], when: isInjected },
+  { kinds: WEBHOOK_KINDS, paths: ['.webhooks[*].rules'], when: (it) => byController(it) && declaredEmpty(it) },
+  { kinds: [CLUSTER_ROLE], managers: AGGREGATORS, paths: ['.rules'], when: isAggregated },
+  // Once no role is left to aggregate, the rules go, and a removal records no manager.
+  { kinds: [CLUSTER_ROLE], paths: ['.rules'], when: (it) => isAggregated(it) && isEmpty(it.found) },
+  { kinds: ['ServiceAccount'], managers: [...CONTROLLER_MANAGERS, 'kcp'], paths: ['.secrets'], when: undeclared },
+  {
+    kinds: ['Secret'],
+    managers: [...CONTROLLER_MANAGERS, 'kcp'],
+    paths: ['.data.token', '.data.namespace', '.data["ca.crt"]'],
+    when: ({ declared }) => fieldOf(declared, 'type') === 'kubernetes.io/service-account-token',
+  },
+  {
+    kinds: ['ConfigMap'],
+    target: { name: 'kube-root-ca.crt' },
+    managers: [...CONTROLLER_MANAGERS, 'kcp'],
+    paths: ['.data["ca.crt"]'],
+  },
+  // The bootstrap signer adds a signature for each token.
+  {
+    kinds: ['ConfigMap'],
+    target: { namespace: 'kube-public', name: 'cluster-info' },
+    managers: CONTROLLER_MANAGERS,
+    paths: ['.data[*]'],
+    when: undeclared,
+  },
+];
+
+const NODES: BuiltInRule[] = [
+  {
+    kinds: ['Node'],
+    managers: [...CONTROLLER_MANAGERS, 'cloud-controller-manager', 'kubelet'],
+    paths: ['.spec.podCIDR', '.spec.podCIDRs', '.spec.providerID', '.spec.taints'],
+    when: undeclared,
+  },
+  { kinds: ['Endpoints'], managers: CONTROLLER_MANAGERS, paths: ['.subsets'], when: undeclared },
+];
+
+const KCP: BuiltInRule[] = [
+  { kinds: ['Workspace.tenancy.kcp.io'], paths: ['.spec.cluster', '.spec.URL'] },
+  {
+    kinds: ['APIExport.apis.kcp.io', 'CachedResource.cache.kcp.io', 'ClusterCachedResource.cache.kcp.io'],
+    paths: ['.spec.identity'],
+  },
+  { kinds: ['APIBinding.apis.kcp.io'], paths: ['.spec.permissionClaims'] },
+].map((rule) => ({ ...rule, managers: ['kcp'], when: undeclared }));
+
+export const BUILT_IN_RULES: BuiltInRule[] = [SCALING, METADATA, WORKLOADS, STORAGE, TRUST, NODES, KCP].flat();

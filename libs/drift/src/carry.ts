@@ -1,101 +1,188 @@
-// An apply must not undo what is allowed: it carries those live values in place of the declared ones.
+// An apply must not undo what is allowed: it carries those live values in place of the declared ones. But what a revision
+// itself changes takes effect, so an allowed value stays only while the declared value at its path stays.
 import {
-  covers,
+  filterPaced,
+  inTurn,
   jsonEqual,
-  parsePath,
+  mapPaced,
+  PathIndex,
   printPath,
   valueAt,
-  withValueAt,
+  withValuesAt,
+  type Edit,
   type FieldPath,
+  type Json,
   type KubeObject,
 } from '@plumbline/model';
 import { differencesOf } from './assess';
 import type { Baseline, Kept } from './baseline';
-import { kindOfChange } from './compare';
+import { split, type ListKeying } from './compare';
 import { isAboutField, type Finding } from './finding';
-import { followItems } from './follow-item';
+import { itemFollower } from './follow-item';
+import { editorOf, foreignPaths, isRevoked, keptOf, pathOf, pin } from './kept';
 import { Ownership } from './ownership';
 import type { Policy } from './policy';
-import { earlierManager } from './verdict';
+import { isAboutList, rebase } from './rebase';
 
-/** A value in an item that the revision drops goes with it. */
-function hasEnclosingItem(body: KubeObject, path: FieldPath): boolean {
-  const depth = path.slice(0, -1).findLastIndex(({ type }) => type !== 'field');
-  return valueAt(body, path.slice(0, depth + 1)) !== undefined;
+export interface Carried {
+  /** The manifest, with the values that it carries. */
+  body: KubeObject;
+  /** What is still kept under that manifest. */
+  kept: Kept[];
+  /** The lists in `body` that join a revision with an allowed edit. */
+  rebased: Set<string>;
+  /** Values that the revision does away with. Another manager holds them, so leaving them out is not enough. */
+  dropped: FieldPath[];
 }
 
-/** The manifest of `policy` with the kept values of `baseline`, and what is still kept under that manifest. */
+function hasEnclosingItem(object: KubeObject, path: FieldPath): boolean {
+  const depth = path.slice(0, -1).findLastIndex(({ type }) => type !== 'field');
+  return valueAt(object, path.slice(0, depth + 1)) !== undefined;
+}
+
+class Carrier {
+  private readonly edits: Edit[] = [];
+  private readonly kept = new Map<string, Kept>();
+  private readonly rebased = new Set<string>();
+  private readonly dropped: FieldPath[] = [];
+  /** Paths of the baseline whose value is in the body with all that is below it, and whether it had to be rebased. */
+  private readonly carried = new PathIndex<'as it is' | 'rebased'>([]);
+  private readonly follow: (path: FieldPath) => FieldPath | undefined;
+  private readonly keying: ListKeying;
+
+  constructor(
+    private readonly policy: Policy,
+    private readonly baseline: Baseline,
+    private readonly live: KubeObject,
+    private readonly ownership: Ownership,
+  ) {
+    this.follow = itemFollower(baseline.declared, policy.declared);
+    this.keying = policy.keyingOf(live, ownership);
+  }
+
+  async carryAll(): Promise<Carried> {
+    await mapPaced(this.baseline.kept, (one) => this.carry(one));
+    const { rebased, dropped } = this;
+    return { body: withValuesAt(this.policy.declared, this.edits), kept: [...this.kept.values()], rebased, dropped };
+  }
+
+  private carry(one: Kept): void {
+    const { policy, baseline, live } = this;
+    const from = pathOf(one);
+    const path = this.follow(from);
+    if (!path || this.carried.covering(from).includes('rebased')) return;
+    if (!one.pinned && !hasEnclosingItem(live, from)) return;
+    const isRevised = !jsonEqual(valueAt(baseline.declared, from), valueAt(policy.declared, path));
+    if (isRevised) this.carryRevised(one, path);
+    else this.carryUnrevised(one, path);
+  }
+
+  private carryUnrevised(one: Kept, path: FieldPath): void {
+    const { policy, baseline, live, ownership } = this;
+    const from = pathOf(one);
+    const value = valueAt(baseline.object, from);
+    const isAllowed = policy.allows(path, value, editorOf(one, ownership));
+    const isDeclared = valueAt(policy.declared, path) !== undefined;
+    if (isDeclared && !isAllowed) return;
+    // The revision has taken away what allowed it, such as a role's aggregationRule.
+    if (isRevoked(policy, path, value, one, ownership)) return this.drop(from);
+    if (this.carried.covers(from)) return this.keep(one, path);
+
+    const unit = ownership.unitOf(path);
+    const isInDeclaredWhole =
+      unit.length < path.length && [policy.declared, baseline.declared].some((one) => valueAt(one, unit) !== undefined);
+    const restsOnUs = isAllowed && ownership.weOwn(path) && !ownership.ownersOf(path).length;
+    if (!(one.pinned || isDeclared || isInDeclaredWhole || restsOnUs)) return this.keep(one, path);
+    // A value in an item that the revision drops goes with it. A pin may stand in another manager's item.
+    const fits =
+      hasEnclosingItem(policy.declared, path) ||
+      (one.pinned && !hasEnclosingItem(baseline.declared, from) && hasEnclosingItem(live, from));
+    if (!fits) return;
+    this.edits.push({ path, value });
+    this.carried.add(from, 'as it is');
+    this.keep(one, path);
+  }
+
+  private carryRevised(one: Kept, path: FieldPath): void {
+    const { policy, baseline, ownership } = this;
+    const from = pathOf(one);
+    const [was, wanted] = [valueAt(baseline.declared, from), valueAt(policy.declared, path)];
+    const [original, edited] = [one.original, valueAt(baseline.object, from)];
+    const isAllowed = policy.allows(path, edited, editorOf(one, ownership));
+    if (one.pinned && !isAllowed) return;
+
+    // The revision may leave alone the very keys or items that were edited.
+    const parts = split({ path: from, expected: original, found: edited }, this.keying);
+    if (parts && edited !== undefined) {
+      const finer = parts.filter(({ reorder }) => !reorder);
+      for (const part of finer) this.carry({ ...one, path: printPath(part.path), original: part.expected });
+      return;
+    }
+
+    const versions = { was, wanted, original, edited };
+    const mayStay = isAllowed && !parts && isAboutList(versions) && hasEnclosingItem(policy.declared, path);
+    const value = mayStay ? rebase(versions) : wanted;
+    if (value === undefined) this.drop(from);
+    if (jsonEqual(value, wanted)) return;
+    this.edits.push({ path, value });
+    this.carried.add(from, 'rebased');
+    this.rebased.add(printPath(path));
+    this.keep({ ...one, original: wanted }, path);
+  }
+
+  private keep(one: Kept, path: FieldPath): void {
+    const text = printPath(path);
+    this.kept.set(text, { ...one, path: text });
+  }
+
+  /** Inside a value that the server holds whole, the manifest's own value for that whole does it. */
+  private drop(path: FieldPath): void {
+    const unit = this.ownership.unitOf(path);
+    if (valueAt(this.live, path) !== undefined && valueAt(this.policy.declared, unit) === undefined)
+      this.dropped.push(unit);
+  }
+}
+
+/** The manifest of `policy` with the kept values of `baseline`. */
 export function carryKept(
   policy: Policy,
   baseline: Baseline,
   live: KubeObject,
   ownership: Ownership,
-): { body: KubeObject; kept: Kept[] } {
-  const { declared } = policy;
-  let body = declared;
-  const kept = baseline.kept.flatMap((one) => {
-    const from = parsePath(one.path);
-    const path = followItems(from, baseline.declared, declared);
-    if (!path) return [];
-    const value = valueAt(baseline.object, from);
-    const [wanted, found] = [valueAt(declared, path), valueAt(live, from)];
-    const isAllowed = policy.allows(
-      path,
-      kindOfChange({ expected: one.original, found: value }),
-      one.manager ?? undefined,
-    );
-    const isDeclared = wanted !== undefined;
-    if ((isDeclared && !isAllowed) || (!one.pinned && !hasEnclosingItem(live, from))) return [];
-    // An edit has replaced the value, and the revision declares that edit.
-    const isRevised = !jsonEqual(wanted, valueAt(baseline.declared, from));
-    if (isRevised && jsonEqual(found, wanted) && !jsonEqual(found, value)) return [];
-
-    const followed = [{ ...one, path: printPath(path) }];
-    const unit = ownership.unitOf(path);
-    const isInDeclaredWhole = unit.length < path.length && valueAt(declared, unit) !== undefined;
-    const restsOnUs = isAllowed && ownership.weOwn(path) && !ownership.ownersOf(path).length;
-    if (!(one.pinned || isDeclared || isInDeclaredWhole || restsOnUs)) return followed;
-    // A pin may stand in another manager's item, but never brings back one that the revision drops.
-    const fits =
-      hasEnclosingItem(body, path) ||
-      (one.pinned && !hasEnclosingItem(baseline.declared, from) && hasEnclosingItem(live, from));
-    if (fits) body = withValueAt(body, path, value);
-    return fits ? followed : [];
-  });
-  return { body, kept };
-}
-
-export function pin(baseline: Baseline, paths: readonly FieldPath[]): Baseline {
-  return paths.reduce((rest, path) => {
-    const text = printPath(path);
-    const earlier = rest.kept.find((one) => one.path === text);
-    const others = rest.kept.filter((one) => !covers(path, parsePath(one.path)));
-    return { ...rest, kept: [...others, { path: text, manager: null, ...earlier, pinned: true }] };
-  }, baseline);
+): Promise<Carried> {
+  return new Carrier(policy, baseline, live, ownership).carryAll();
 }
 
 /** Dropping a field brings back a default, but not another manager's value: that we must write. */
-export function pinForeignValues(baseline: Baseline, findings: readonly Finding[], ownership: Ownership): Baseline {
-  const undeclared = findings
-    .filter(isAboutField)
-    .map(({ path }) => ownership.unitOf(path))
-    .filter((path) => valueAt(baseline.declared, path) === undefined && valueAt(baseline.object, path) !== undefined);
-  if (!undeclared.length) return baseline;
-  const before = new Ownership(baseline.object);
-  return pin(
-    baseline,
-    undeclared.filter((path) => earlierManager({ baseline, before }, path) !== undefined),
+export async function pinForeignValues(
+  baseline: Baseline,
+  findings: readonly Finding[],
+  ownership: Ownership,
+): Promise<Baseline> {
+  const units = await mapPaced(findings.filter(isAboutField), ({ path }) => ownership.unitOf(path));
+  const undeclared = await filterPaced(
+    units,
+    (path) => valueAt(baseline.object, path) !== undefined && valueAt(baseline.declared, path) === undefined,
   );
+  if (!undeclared.length) return baseline;
+  return pin(baseline, await filterPaced(undeclared, await foreignPaths(baseline, new Ownership(baseline.object))));
 }
 
-/** The baseline from which an adoption starts. It keeps what the rules allow, such as an autoscaler's replicas. */
-export function baselineAtAdoption(live: KubeObject, policy: Policy): Baseline {
-  const kept = differencesOf(policy.declared, live, policy)
-    .filter((one) => one.owner && policy.allows(one.path, kindOfChange(one), one.owner.manager))
-    .map(({ path, owner, expected }) => ({
-      path: printPath(path),
-      manager: owner?.manager ?? null,
-      original: expected,
-    }));
-  return { object: live, declared: policy.declared, kept };
+/**
+ * The baseline from which an adoption starts. It keeps what the rules allow, such as an autoscaler's replicas. A list
+ * that is allowed also gets the declared items that it lacks.
+ */
+export async function baselineAtAdoption(live: KubeObject, policy: Policy): Promise<Baseline> {
+  const allowed = await filterPaced(
+    await inTurn(() => differencesOf(policy.declared, live, policy)),
+    ({ path, found, owner }) => owner !== undefined && policy.allows(path, found, owner),
+  );
+  const joined = ({ expected: wanted, found: edited }: Finding): Json | undefined =>
+    rebase({ was: undefined, wanted, original: undefined, edited });
+  const lists = allowed.filter(({ expected, found }) => Array.isArray(expected) && Array.isArray(found));
+  const object = withValuesAt(
+    live,
+    lists.map((one) => ({ path: one.path, value: joined(one) })),
+  );
+  return { object, declared: policy.declared, kept: await mapPaced(allowed, (one) => keptOf(one, one.expected)) };
 }

@@ -1,7 +1,15 @@
 // "Claim, then apply": a path moved into our Apply entry is dropped by the next apply that leaves it out.
-import { FIELD_MANAGER, matchesGlob, type FieldPath, type KubeObject, type ManagedFieldsEntry } from '@plumbline/model';
-import { fieldsAt, LEAF, nestAt, NO_FIELDS, printFieldSet, union, without } from './field-set';
-import { entriesOf, isOurs, type ParsedEntry } from './ownership';
+import {
+  FIELD_MANAGER,
+  inTurn,
+  mapPaced,
+  matchesGlob,
+  type FieldPath,
+  type KubeObject,
+  type ManagedFieldsEntry,
+} from '@plumbline/model';
+import { fieldSetOf, parseFieldSet, partition, printFieldSet, union } from './field-set';
+import { isOurs } from './ownership';
 
 /** The tools whose fields become ours on adoption. */
 const FORMER_APPLIERS = [
@@ -26,7 +34,11 @@ function isFormerApplier({ manager = '', operation, subresource }: ManagedFields
 }
 
 /** The managedFields to write before applying in `apiVersion`, or undefined where the live ones will do. */
-export function claimedEntries(live: KubeObject, apiVersion: string, claim: Claim): ManagedFieldsEntry[] | undefined {
+export async function claimedEntries(
+  live: KubeObject,
+  apiVersion: string,
+  claim: Claim,
+): Promise<ManagedFieldsEntry[] | undefined> {
   const takenWhole = (entry: ManagedFieldsEntry): boolean =>
     isOurs(entry) || (claim.adopts === true && isFormerApplier(entry));
   // An entry in a version that lacks a field of the new one fails every apply.
@@ -35,30 +47,27 @@ export function claimedEntries(live: KubeObject, apiVersion: string, claim: Clai
   );
   if (!claim.paths.length && !needsRewrite) return undefined;
 
-  const entries = entriesOf(live);
+  const entries = live.metadata.managedFields ?? [];
   const isDropped = ({ apiVersion: version, subresource, manager = '' }: ManagedFieldsEntry): boolean =>
     version !== apiVersion && !subresource && claim.dropsOtherVersionsOf?.(manager) === true;
-  let ours = entries
-    .filter(({ entry }) => takenWhole(entry))
-    .reduce((set, { fields }) => union(set, fields), NO_FIELDS);
-  let others: ParsedEntry[] = entries.filter(({ entry }) => !takenWhole(entry) && !isDropped(entry));
-  for (const path of claim.paths) {
-    const below = others.reduce((set, { fields }) => union(set, fieldsAt(fields, path) ?? NO_FIELDS), LEAF);
-    ours = union(ours, nestAt(path, below));
-    others = others.map(({ entry, fields }) => ({ entry, fields: without(fields, path) }));
-  }
+  const claimed = await inTurn(() => fieldSetOf(claim.paths));
+  const taken = await mapPaced(entries.filter(takenWhole), ({ fieldsV1 }) => parseFieldSet(fieldsV1));
+  const others = await mapPaced(
+    entries.filter((entry) => !takenWhole(entry) && !isDropped(entry)),
+    (entry) => ({ entry, ...partition(parseFieldSet(entry.fieldsV1), claimed) }),
+  );
+  const ours = await inTurn(() => union([claimed, ...taken, ...others.map(({ inside }) => inside)]));
 
   const own = {
-    ...live.metadata.managedFields?.find(isOurs),
+    ...entries.find(isOurs),
     manager: FIELD_MANAGER,
     operation: 'Apply',
     apiVersion,
     fieldsType: 'FieldsV1',
   };
-  return [{ entry: own, fields: ours }, ...others.filter(({ fields }) => fields.children.size)].map(
-    ({ entry, fields }) => ({
-      ...entry,
-      fieldsV1: printFieldSet(fields),
-    }),
-  );
+  const left = others.filter(({ outside }) => outside.children.size);
+  return [
+    { ...own, fieldsV1: printFieldSet(ours) },
+    ...left.map(({ entry, outside }) => ({ ...entry, fieldsV1: printFieldSet(outside) })),
+  ];
 }

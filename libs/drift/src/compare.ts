@@ -23,6 +23,13 @@ export interface Difference {
 /** How the items of the list at a path are told apart. Undefined compares it whole. */
 export type ListKeying = (path: FieldPath, items: Json[]) => string[] | 'set' | 'position' | undefined;
 
+/**
+ * Below a path that is this deep or this long, a value is compared whole. Otherwise each of many small differences would
+ * cost the length of the path that they share.
+ */
+export const MAX_STEPS = 32;
+const MAX_PATH_LENGTH = 500;
+
 export function kindOfChange({ expected, found }: Pick<Difference, 'expected' | 'found'>): Change['change'] {
   if (expected === undefined) return 'added';
   return found === undefined ? 'removed' : 'changed';
@@ -31,8 +38,7 @@ export function kindOfChange({ expected, found }: Pick<Difference, 'expected' | 
 const isScalar = (value: Json | undefined): value is Scalar =>
   value !== undefined && (value === null || typeof value !== 'object');
 
-function stepOfItem(item: Json, index: number, keying: string[] | 'set' | 'position'): Step | undefined {
-  if (keying === 'position') return { type: 'index', index };
+function stepOfItem(item: Json, keying: string[] | 'set'): Step | undefined {
   if (keying === 'set') return isScalar(item) ? { type: 'member', value: item } : undefined;
   const keys = keying.map((name) => [name, fieldOf(item, name)] as const).filter(([, value]) => isScalar(value));
   return keys.length ? { type: 'item', keys: Object.fromEntries(keys) as Record<string, Scalar> } : undefined;
@@ -40,10 +46,10 @@ function stepOfItem(item: Json, index: number, keying: string[] | 'set' | 'posit
 
 type Items = Map<string, { step: Step; values: Json[] }>;
 
-function itemsOf(list: Json[], keying: string[] | 'set' | 'position'): Items | undefined {
+function itemsOf(list: Json[], keying: string[] | 'set'): Items | undefined {
   const items: Items = new Map();
-  for (const [index, item] of list.entries()) {
-    const step = stepOfItem(item, index, keying);
+  for (const item of list) {
+    const step = stepOfItem(item, keying);
     if (!step) return undefined;
     const key = printPath([step]);
     const twins = items.get(key);
@@ -53,9 +59,19 @@ function itemsOf(list: Json[], keying: string[] | 'set' | 'position'): Items | u
   return items;
 }
 
+function splitByPosition(path: FieldPath, expected: Json[], found: Json[]): Difference[] | undefined {
+  if (expected.length !== found.length) return undefined;
+  return expected.map((item, index) => ({
+    path: [...path, { type: 'index', index }],
+    expected: item,
+    found: found[index],
+  }));
+}
+
 function splitList(path: FieldPath, expected: Json[], found: Json[], keyingOf: ListKeying): Difference[] | undefined {
   const keying = keyingOf(path, [...expected, ...found]);
-  if (!keying || (keying === 'position' && expected.length !== found.length)) return undefined;
+  if (!keying) return undefined;
+  if (keying === 'position') return splitByPosition(path, expected, found);
   const [before, after] = [itemsOf(expected, keying), itemsOf(found, keying)];
   if (!before || !after) return undefined;
 
@@ -69,36 +85,39 @@ function splitList(path: FieldPath, expected: Json[], found: Json[], keyingOf: L
     expected: valueIn(before, key),
     found: valueIn(after, key),
   }));
-  const common = (items: Items, other: Items): Step[] =>
-    [...items].filter(([key]) => other.has(key)).map(([, { step }]) => step);
-  const reorder = { expected: common(before, after), found: common(after, before) };
-  const moved = keying !== 'set' && printPath(reorder.expected) !== printPath(reorder.found);
-  return moved ? [...parts, { path, expected, found, reorder }] : parts;
+  const common = (items: Items, other: Items): string[] => [...items.keys()].filter((key) => other.has(key));
+  const [orderBefore, orderAfter] = [common(before, after), common(after, before)];
+  if (keying === 'set' || jsonEqual(orderBefore, orderAfter)) return parts;
+  const stepsOf = (keys: string[]): Step[] => keys.map((key) => before.get(key)!.step);
+  return [...parts, { path, expected, found, reorder: { expected: stepsOf(orderBefore), found: stepsOf(orderAfter) } }];
 }
 
 /** A difference one level down, or undefined where it has no parts. An absent side counts as empty. */
 export function split({ path, expected, found, reorder }: Difference, keyingOf: ListKeying): Difference[] | undefined {
-  if (reorder) return undefined;
   const sides = [expected, found].filter((side) => side !== undefined);
-  let parts: Difference[] | undefined;
+  if (reorder || sides.some(isScalar)) return undefined;
+  if (path.length >= MAX_STEPS || printPath(path).length > MAX_PATH_LENGTH) return undefined;
   if (sides.every(isObject)) {
     const names = new Set(sides.flatMap((side) => Object.keys(side)));
-    parts = [...names].map((name) => ({
-      path: [...path, field(name)],
-      expected: fieldOf(expected, name),
-      found: fieldOf(found, name),
-    }));
-  } else if (sides.every(Array.isArray) && path.at(-1)?.type === 'field') {
-    parts = splitList(path, (expected ?? []) as Json[], (found ?? []) as Json[], keyingOf);
+    return [...names]
+      .filter((name) => !jsonEqual(fieldOf(expected, name), fieldOf(found, name)))
+      .map((name) => ({
+        path: [...path, field(name)],
+        expected: fieldOf(expected, name),
+        found: fieldOf(found, name),
+      }));
   }
+  if (!sides.every(Array.isArray) || path.at(-1)?.type !== 'field') return undefined;
+  const parts = splitList(path, (expected ?? []) as Json[], (found ?? []) as Json[], keyingOf);
   return parts?.filter((part) => !jsonEqual(part.expected, part.found));
 }
 
-/** An added or removed subtree is one difference, at its top. */
-export function compare(expected: Json, found: Json, keyingOf: ListKeying): Difference[] {
-  const descend = (difference: Difference): Difference[] => {
-    const parts = kindOfChange(difference) === 'changed' ? split(difference, keyingOf) : undefined;
-    return parts ? parts.flatMap(descend) : [difference];
-  };
-  return descend({ path: [], expected, found });
+/** An added or removed subtree is one difference, at its top. They are found as they are asked for. */
+export function* compare(expected: Json, found: Json, keyingOf: ListKeying): Generator<Difference> {
+  const pending: Difference[] = [{ path: [], expected, found }];
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const parts = kindOfChange(next) === 'changed' ? split(next, keyingOf) : undefined;
+    if (!parts) yield next;
+    else for (const part of parts.reverse()) pending.push(part);
+  }
 }

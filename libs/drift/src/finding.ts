@@ -1,10 +1,17 @@
-import { fields, jsonEqual, printPath, valueAt, withValueAt, type Change, type KubeObject } from '@plumbline/model';
+import { fields, jsonEqual, printPath, valueAt, withValuesAt, type Change, type KubeObject } from '@plumbline/model';
 import { kindOfChange, type Difference } from './compare';
 import type { Owner } from './ownership';
 
 /** A difference, with the manager that made it where managedFields says so. */
 export interface Finding extends Difference {
   owner?: Owner;
+}
+
+/** `kept` is remembered, so that it outlasts revisions; `harmless` just joins the baseline. */
+export type Verdict = 'drift' | 'kept' | 'harmless';
+
+export interface Judged extends Finding {
+  verdict: Verdict;
 }
 
 const UID = fields('metadata', 'uid');
@@ -37,9 +44,8 @@ export function changeOf(finding: Finding): Change {
 
 /** `object` as it would be without these differences. */
 export function undo(object: KubeObject, differences: readonly Difference[]): KubeObject {
-  return differences
-    .filter(isAboutField)
-    .reduce((rest, { path, expected }) => withValueAt(rest, path, expected), object);
+  const edits = differences.filter(isAboutField).map(({ path, expected }) => ({ path, value: expected }));
+  return withValuesAt(object, edits);
 }
 
 export function stillShows(object: KubeObject, finding: Finding): boolean {

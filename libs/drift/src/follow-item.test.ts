@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { parsePath, printPath, valueAt, type Json } from '@plumbline/model';
-import { followItems } from './follow-item';
+import { itemFollower } from './follow-item';
 
 const follow = (index: number, before: Json[], after: Json[]) =>
-  followItems(parsePath(`.groups[${index}].size`), { groups: before }, { groups: after });
+  itemFollower({ groups: before }, { groups: after })(parsePath(`.groups[${index}].size`));
 
 test('a named item is found again whatever comes, goes, moves or changes around it', () => {
   const groups = fc.uniqueArray(fc.record({ groupName: fc.constantFrom(...'abcdef'), size: fc.nat(2) }), {

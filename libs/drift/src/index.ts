@@ -10,10 +10,11 @@ export {
 } from './assess';
 export { guardDigest, type Baseline } from './baseline';
 export { DEFAULT_HAND_TOOLS } from './built-in-rules';
-export { baselineAtAdoption, pin } from './carry';
+export { baselineAtAdoption } from './carry';
 export { contestedUntil, withReverts } from './contest';
-export { changeOf, deletionFinding, stillShows, undo, type Finding } from './finding';
-export { holdOf } from './hold';
+export { changeOf, deletionFinding, replacementFinding, stillShows, undo, type Finding } from './finding';
+export { holdOf, holdWarning } from './hold';
+export { pin } from './kept';
 export { Rules, type Policy } from './policy';
 export { joinParts, settlingRule, summaryOf } from './summary';
 export {
@@ -26,4 +27,4 @@ export {
   type WriteGoal,
   type WriteSteps,
 } from './write-steps';
-export { isOurs } from './ownership';
+export { isOurs, Ownership } from './ownership';

@@ -1,18 +1,26 @@
 // What managedFields says about who set a path, and about how the server splits an object.
-import { FIELD_MANAGER, type FieldPath, type KubeObject, type ManagedFieldsEntry } from '@plumbline/model';
-import { fieldsAt, keyOfStep, NO_FIELDS, parseFieldSet, stepOfKey, union, type FieldSet } from './field-set';
+import {
+  FIELD_MANAGER,
+  isObject,
+  type FieldPath,
+  type JsonObject,
+  type KubeObject,
+  type ManagedFieldsEntry,
+  type Step,
+} from '@plumbline/model';
+import { keyOfStep, NO_FIELDS, parseFieldSet, respell, stepOfKey, type FieldSet } from './field-set';
 
 /** The server's stand-in for whoever wrote before tracking began. It is nobody's name. */
 const UNTRACKED = 'before-first-apply';
 
-export interface Owner {
+/** Who made a change, by the name that they chose. */
+export interface Editor {
   manager: string;
-  operation: string;
+  subresource?: string;
 }
 
-export interface ParsedEntry {
-  entry: ManagedFieldsEntry;
-  fields: FieldSet;
+export interface Owner extends Editor {
+  operation: string;
 }
 
 /** Our own name with another operation is someone else using it. */
@@ -20,55 +28,156 @@ export function isOurs({ manager, operation, subresource }: ManagedFieldsEntry):
   return manager === FIELD_MANAGER && operation === 'Apply' && !subresource;
 }
 
-export function entriesOf(object: KubeObject): ParsedEntry[] {
-  return (object.metadata.managedFields ?? []).map((entry) => ({ entry, fields: parseFieldSet(entry.fieldsV1) }));
+/** A path in the tree of all entries together. */
+interface Node extends FieldSet {
+  children: ReadonlyMap<string, Node>;
+  /** We hold it, or something below it. */
+  isOurs: boolean;
+  /** Others who hold the path itself, and those who only hold something below it. Each in the order of their writes. */
+  members?: Owner[];
+  passers?: Owner[];
+  /** Worked out when first asked for. */
+  owners?: Owner[];
+  keyNames?: string[];
+}
+
+const NO_CHILDREN: ReadonlyMap<string, Node> = new Map();
+const newNode = (): Node => ({ member: false, children: NO_CHILDREN, isOurs: false });
+
+function addFields(node: Node, fields: JsonObject, holder: Owner | 'us' | 'nobody'): void {
+  const keys = Object.keys(fields).filter((key) => key !== '.' && isObject(fields[key]));
+  if (holder === 'us') node.isOurs = true;
+  else if (holder !== 'nobody') (node['.' in fields || !keys.length ? 'members' : 'passers'] ??= []).push(holder);
+  if (!keys.length) return;
+  const children = node.children.size ? (node.children as Map<string, Node>) : new Map<string, Node>();
+  node.children = children;
+  for (const key of keys) {
+    const spelled = respell(key);
+    const child = children.get(spelled) ?? newNode();
+    children.set(spelled, child);
+    addFields(child, fields[key] as JsonObject, holder);
+  }
+}
+
+function holderOf(entry: ManagedFieldsEntry): Owner | 'us' | 'nobody' {
+  const { manager = '', operation = 'Update', subresource } = entry;
+  if (isOurs(entry)) return 'us';
+  return manager === UNTRACKED ? 'nobody' : { manager, operation, subresource };
+}
+
+/** One decision asks about the same object several times. */
+const trees = new WeakMap<ManagedFieldsEntry[], Node>();
+
+function treeOf(entries: ManagedFieldsEntry[]): Node {
+  const known = trees.get(entries);
+  if (known) return known;
+  const root = newNode();
+  for (const entry of entries.toSorted((a, b) => Date.parse(a.time ?? '') - Date.parse(b.time ?? '') || 0)) {
+    if (isObject(entry.fieldsV1)) addFields(root, entry.fieldsV1, holderOf(entry));
+  }
+  trees.set(entries, root);
+  return root;
+}
+
+/** Walks down a tree. Paths mostly come as siblings in a row, so it keeps the way to the last one. */
+class Walker {
+  private readonly steps: Step[] = [];
+  private readonly nodes: Node[];
+
+  constructor(readonly root: Node) {
+    this.nodes = [root];
+  }
+
+  /** The nodes from the root along `path`, as far as the tree has them. The list holds until the next call. */
+  along(path: FieldPath): readonly Node[] {
+    const { steps, nodes } = this;
+    let depth = 0;
+    while (depth < steps.length && steps[depth] === path[depth]) depth++;
+    steps.length = depth;
+    nodes.length = depth + 1;
+    for (; depth < path.length; depth++) {
+      const node = nodes[depth]!.children.get(keyOfStep(path[depth]!));
+      if (!node) break;
+      steps.push(path[depth]!);
+      nodes.push(node);
+    }
+    return nodes;
+  }
+
+  at(path: FieldPath): Node | undefined {
+    return this.along(path)[path.length];
+  }
+}
+
+function keyNamesOf(node: Node): string[] {
+  const steps = [...node.children.keys()].map(stepOfKey);
+  return [...new Set(steps.flatMap((step) => (step.type === 'item' ? Object.keys(step.keys) : [])))];
 }
 
 export class Ownership {
-  readonly ours: FieldSet;
-  private readonly foreign: ParsedEntry[];
-  private readonly all: FieldSet;
+  private readonly entries: ManagedFieldsEntry[];
+  private knownTrees?: Walker[];
 
   /** `earlier` lends its list keys, which a wipe of managedFields takes from the live object. */
-  constructor(object: KubeObject, earlier?: Ownership) {
-    const entries = entriesOf(object);
-    this.ours = entries.find(({ entry }) => isOurs(entry))?.fields ?? NO_FIELDS;
-    this.foreign = entries
-      .filter(({ entry }) => !isOurs(entry) && entry.manager !== UNTRACKED)
-      .sort((a, b) => String(a.entry.time).localeCompare(String(b.entry.time)));
-    this.all = entries.reduce((set, { fields }) => union(set, fields), earlier?.all ?? NO_FIELDS);
+  constructor(
+    object: KubeObject,
+    private readonly earlier?: Ownership,
+  ) {
+    this.entries = object.metadata.managedFields ?? [];
+  }
+
+  /** What any manager holds. */
+  get all(): FieldSet {
+    return this.trees[0]!.root;
+  }
+
+  /** What our apply holds. */
+  parseOurs(): FieldSet {
+    const entry = this.entries.find(isOurs);
+    return entry ? parseFieldSet(entry.fieldsV1) : NO_FIELDS;
   }
 
   /** The names that key the list at `path`, `set` for a set, or undefined where the server holds it whole. */
   listKeysAt(path: FieldPath): string[] | 'set' | undefined {
-    const steps = [...(fieldsAt(this.all, path)?.children.keys() ?? [])].map(stepOfKey);
-    if (steps[0]?.type === 'member') return 'set';
-    const names = new Set(steps.flatMap((step) => (step.type === 'item' ? Object.keys(step.keys) : [])));
+    const nodes = this.nodesWithParts(path);
+    if (nodes[0]?.children.keys().next().value?.startsWith('v:')) return 'set';
+    const names = new Set(nodes.flatMap((node) => (node.keyNames ??= keyNamesOf(node))));
     return names.size ? [...names] : undefined;
+  }
+
+  /** Whether the server tracks the parts of the map or list at `path` one by one. */
+  hasParts(path: FieldPath): boolean {
+    return this.nodesWithParts(path).length > 0;
   }
 
   /** The part of `path` that has an owner of its own: it ends at a list or map that the server holds whole. */
   unitOf(path: FieldPath): FieldPath {
-    let node: FieldSet | undefined = this.all;
-    for (const [depth, step] of path.entries()) {
-      if (!node) break;
-      if (depth > 0 && !node.children.size) return path.slice(0, depth);
-      node = node.children.get(keyOfStep(step));
+    let [depth, isWhole] = [0, false];
+    for (const tree of this.trees) {
+      const nodes = tree.along(path);
+      const [reached, isLeaf] = [nodes.length - 1, !nodes.at(-1)!.children.size];
+      if (reached > depth) [depth, isWhole] = [reached, isLeaf];
+      else if (reached === depth) isWhole &&= isLeaf;
     }
-    return path;
+    return isWhole && depth < path.length ? path.slice(0, depth) : path;
   }
 
   /** Other managers with fields at or below `path`. First is the one that set it; later ones only share it. */
-  ownersOf(path: FieldPath): Owner[] {
-    const unit = this.unitOf(path);
-    return this.foreign
-      .map(({ entry, fields }) => ({ entry, node: fieldsAt(fields, unit) }))
-      .filter(({ node }) => node)
-      .sort((a, b) => Number(b.node?.member) - Number(a.node?.member))
-      .map(({ entry }) => ({ manager: entry.manager ?? '', operation: entry.operation ?? 'Update' }));
+  ownersOf(path: FieldPath): readonly Owner[] {
+    const node = this.trees[0]!.at(this.unitOf(path));
+    return node ? (node.owners ??= [...(node.members ?? []), ...(node.passers ?? [])]) : [];
   }
 
   weOwn(path: FieldPath): boolean {
-    return fieldsAt(this.ours, this.unitOf(path)) !== undefined;
+    return this.trees[0]!.at(this.unitOf(path))?.isOurs ?? false;
+  }
+
+  /** This object's tree, then those that are lent. */
+  private get trees(): Walker[] {
+    return (this.knownTrees ??= [new Walker(treeOf(this.entries)), ...(this.earlier?.trees ?? [])]);
+  }
+
+  private nodesWithParts(path: FieldPath): Node[] {
+    return this.trees.map((tree) => tree.at(path)).filter((node): node is Node => Boolean(node?.children.size));
   }
 }

@@ -1,47 +1,69 @@
 // The rules that hold for one child.
 import {
-  covers,
+  digestOf,
   fieldOf,
+  groupKindOf,
   matchesGlob,
   matchesTarget,
   parsePath,
-  reachesInto,
+  PathIndex,
   refOf,
   type DriftPolicy,
   type FieldPath,
   type Json,
   type KubeObject,
 } from '@plumbline/model';
-import { BUILT_IN_RULES, type BuiltInRule, type Circumstances } from './built-in-rules';
+import { BUILT_IN_RULES, CLUSTER_ROLE, type BuiltInRule } from './built-in-rules';
 import type { ListKeying } from './compare';
-import type { Ownership } from './ownership';
+import type { Editor, Ownership } from './ownership';
 
 interface Rule extends Omit<BuiltInRule, 'paths'> {
-  paths?: FieldPath[];
+  paths: FieldPath[];
 }
 
-const parseRule = (rule: BuiltInRule): Rule => ({ ...rule, paths: rule.paths?.map(parsePath) });
+const parseRule = (rule: BuiltInRule): Rule => ({ ...rule, paths: (rule.paths ?? ['.']).map(parsePath) });
 const BUILT_IN = BUILT_IN_RULES.map(parseRule);
+
+/** A digest cannot see code. Raise the number with any change of a rule's condition, or of a verdict. */
+const BUILT_IN_DIGEST = digestOf([1, BUILT_IN_RULES]);
+
+/** Controllers fill the data of these, where the manifest only makes room for it. */
+const DATA_KINDS = ['Secret', 'ConfigMap'];
+const DATA_FIELDS = ['data', 'binaryData'];
 
 /** Keys for a list that managedFields does not key. */
 export type KeysOfList = (object: KubeObject, path: FieldPath) => string[] | undefined;
 
 /** The rules of a whole composition, parsed once. */
 export class Rules {
-  readonly all: Rule[];
+  /** Of the rules that can change without a revision: with a release, or with a setting. */
+  readonly serviceDigest: string;
+  private readonly all: Rule[];
+  /** One for each combination of rules that some child has. */
+  private readonly indexes = new Map<string, PathIndex<Rule>>();
 
   constructor(
     readonly drift: DriftPolicy | undefined,
     readonly handTools: string[],
     readonly keysOfList: KeysOfList,
   ) {
+    this.serviceDigest = digestOf([BUILT_IN_DIGEST, handTools]).slice(0, 8);
     this.all = [...BUILT_IN, ...(drift?.allow ?? []).map(parseRule)];
   }
 
   /** `id` is the child's id in its blueprint. */
   policyFor(declared: KubeObject, id?: string): Policy {
-    return new Policy(this, declared, id);
+    const [ref, kind] = [{ ...refOf(declared), id }, groupKindOf(declared)];
+    const holds = this.all.map(({ kinds, target }) => (kinds?.includes(kind) ?? true) && matchesTarget(target, ref));
+    const key = holds.map(Number).join('');
+    const index = this.indexes.get(key) ?? indexOf(this.all.filter((_, position) => holds[position]));
+    this.indexes.set(key, index);
+    return new Policy(this, index, declared);
   }
+}
+
+function indexOf(rules: Rule[]): PathIndex<Rule> {
+  return new PathIndex(rules.flatMap((rule) => rule.paths.map((path) => [path, rule] as const)));
 }
 
 function isFilled(value: Json | undefined): boolean {
@@ -49,50 +71,59 @@ function isFilled(value: Json | undefined): boolean {
 }
 
 export class Policy {
-  private readonly rules: Rule[];
+  private readonly kind: string;
+  private awaitsData?: boolean;
+  /** Whether a list of globs matches a manager. A storm of changes has few managers, and a rule may have many globs. */
+  private readonly matches = new Map<readonly string[], Map<string, boolean>>();
 
   constructor(
     private readonly source: Rules,
+    private readonly rules: PathIndex<Rule>,
     readonly declared: KubeObject,
-    id?: string,
   ) {
-    const ref = { ...refOf(declared), id };
-    this.rules = source.all.filter(({ target }) => !target || matchesTarget(target, ref));
+    this.kind = groupKindOf(declared);
   }
 
-  isHandTool(manager: string | undefined): boolean {
-    return manager !== undefined && this.source.handTools.some((glob) => matchesGlob(glob, manager));
+  /** A change that no manager answers for counts as a hand tool's. */
+  isHandTool(editor: Editor | undefined): boolean {
+    return editor === undefined || this.names(this.source.handTools, editor);
   }
 
-  allows(path: FieldPath, change: Circumstances['change'], manager: string | undefined): boolean {
-    const byController = manager !== undefined && !this.isHandTool(manager);
-    return this.rules.some(
-      (rule) =>
-        (!rule.managers || (manager !== undefined && rule.managers.some((glob) => matchesGlob(glob, manager)))) &&
-        (!rule.paths || rule.paths.some((pattern) => covers(pattern, path))) &&
-        (!rule.when || rule.when({ path, change, declared: this.declared, byController })),
-    );
+  /** Whether a rule lets `editor` set `path` to `found`. */
+  allows(path: FieldPath, found: Json | undefined, editor: Editor | undefined): boolean {
+    const byHand = editor !== undefined && this.isHandTool(editor);
+    return this.rules
+      .covering(path)
+      .some(
+        ({ managers, when }) =>
+          (!managers || (editor !== undefined && this.names(managers, editor))) &&
+          (!when || when({ path, found, editor, byHand, declared: this.declared })),
+      );
   }
 
   /** Only a rule for the whole object does, and only if it names no manager, since a deletion has none. */
   get allowsDeletion(): boolean {
-    return this.allows([], 'removed', undefined);
+    return this.allows([], undefined, undefined);
   }
 
   /** Whether a rule names something below `path`, so that only part of it may be allowed. */
   looksInto(path: FieldPath): boolean {
-    return this.patternsInto(path).length > 0;
+    return this.rules.reachesInto(path) || (this.kind === CLUSTER_ROLE && nameAt(path, 1) === 'labels');
   }
 
-  /** Under `spec`, or under another top-level field that the manifest fills. */
-  isInContent([top]: FieldPath): boolean {
-    if (top?.type !== 'field' || top.name === 'metadata') return false;
-    return top.name === 'spec' || isFilled(fieldOf(this.declared, top.name));
+  /** All but metadata, and the data that a manifest leaves to a controller. A label that hands a role's rules on counts too. */
+  isInContent(path: FieldPath): boolean {
+    const top = nameAt(path, 0) ?? '';
+    if (top === 'metadata')
+      return this.kind === CLUSTER_ROLE && nameAt(path, 1) === 'labels' && /aggregate-to/.test(nameAt(path, 2) ?? '');
+    this.awaitsData ??=
+      DATA_KINDS.includes(this.kind) && !DATA_FIELDS.some((name) => isFilled(fieldOf(this.declared, name)));
+    return !(this.awaitsData && DATA_FIELDS.includes(top));
   }
 
-  /** Whether it is drift that `manager` set a path which the manifest does not. */
-  mindsAddition(path: FieldPath, manager: string | undefined): boolean {
-    return this.isHandTool(manager) || (this.isInContent(path) && this.source.drift?.additions !== 'keep');
+  /** Whether it is drift that `editor` set a path which the manifest does not. */
+  mindsAddition(path: FieldPath, editor: Editor | undefined): boolean {
+    return this.isHandTool(editor) || (this.isInContent(path) && this.source.drift?.additions !== 'keep');
   }
 
   keyingOf(object: KubeObject, ownership: Ownership): ListKeying {
@@ -100,13 +131,17 @@ export class Policy {
       ownership.listKeysAt(path) ?? this.source.keysOfList(object, path) ?? this.keyingByRules(path, items);
   }
 
-  private patternsInto(path: FieldPath): FieldPath[] {
-    return this.rules.flatMap(({ paths = [] }) => paths.filter((pattern) => reachesInto(pattern, path)));
+  private names(globs: readonly string[], { manager }: Editor): boolean {
+    const known = this.matches.get(globs) ?? new Map<string, boolean>();
+    this.matches.set(globs, known);
+    const isNamed = known.get(manager) ?? globs.some((glob) => matchesGlob(glob, manager));
+    known.set(manager, isNamed);
+    return isNamed;
   }
 
   /** A rule that reaches into an unkeyed list needs its items told apart: by the keys it names, by name, or by position. */
   private keyingByRules(path: FieldPath, items: Json[]): string[] | 'set' | 'position' | undefined {
-    const steps = this.patternsInto(path).map((pattern) => pattern[path.length]!);
+    const steps = this.rules.stepsBelow(path);
     const keyed = steps.find((step) => step.type === 'item');
     if (keyed) return Object.keys(keyed.keys);
     if (!steps.length) return undefined;
@@ -115,4 +150,9 @@ export class Policy {
       steps.every(({ type }) => type === 'any') && items.every((item) => typeof fieldOf(item, 'name') === 'string');
     return named ? ['name'] : 'position';
   }
+}
+
+function nameAt(path: FieldPath, depth: number): string | undefined {
+  const step = path[depth];
+  return step?.type === 'field' ? step.name : undefined;
 }

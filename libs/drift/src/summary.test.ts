@@ -1,4 +1,4 @@
-import { joinParts, summaryOf } from './summary';
+import { joinParts, settlingRule, summaryOf } from './summary';
 
 const change = (path: string, manager: string | null) => ({
   path,
@@ -11,6 +11,13 @@ test('a summary groups paths by manager, and never guesses one', () => {
   expect(summaryOf([change('.spec.a', 'kubectl'), change('.spec.b', null), change('.spec.c', 'kubectl')])).toBe(
     'spec.a, spec.c set by kubectl and spec.b set by another manager',
   );
+});
+
+test('the settling rule names a contested path, or the parent of keys that are new each time', () => {
+  const added = { ...change('.data["stamp.9"]', 'rival'), change: 'added' as const };
+  const pathsOf = (contests: object) => JSON.parse(settlingRule('A', 'a', [added], contests)).paths;
+  expect(pathsOf({ '*': { times: [], delayMs: 2000 } })).toEqual(['.data']);
+  expect(pathsOf({ [added.path]: { times: [], delayMs: 2000 } })).toEqual([added.path]);
 });
 
 test('parts are sorted, and past a kilobyte only counted', () => {

@@ -1,5 +1,6 @@
 // Drift in words, for the condition and the Event. It names paths and managers, never values.
-import { storableText, type Change } from '@plumbline/model';
+import { groupBy, parsePath, printPath, storableText, type Change, type ChildStatus } from '@plumbline/model';
+import { isPathContested } from './contest';
 
 const MAX_PATHS = 3;
 const MAX_SUMMARY_LENGTH = 400;
@@ -8,20 +9,36 @@ const MAX_MESSAGE_BYTES = 1024;
 /** `spec.replicas set by kubectl`. */
 export function summaryOf(changes: readonly Change[]): string {
   if (changes.some(({ path }) => path === '.')) return 'its deletion by another manager';
-  const managers = new Set(changes.map(({ manager }) => manager));
-  const parts = [...managers].map((manager) => {
-    const paths = changes.filter((change) => change.manager === manager).map(({ path }) => path.replace(/^\./, ''));
-    const more = paths.length > MAX_PATHS ? ` and ${paths.length - MAX_PATHS} more` : '';
-    return `${paths.slice(0, MAX_PATHS).join(', ')}${more} set by ${manager ?? 'another manager'}`;
+  const parts = [...groupBy(changes, ({ manager }) => manager)].map(([manager, its]) => {
+    const paths = its.slice(0, MAX_PATHS).map(({ path }) => path.replace(/^\./, ''));
+    const more = its.length > MAX_PATHS ? ` and ${its.length - MAX_PATHS} more` : '';
+    return `${paths.join(', ')}${more} set by ${manager ?? 'another manager'}`;
   });
   return storableText(parts.join(' and '), MAX_SUMMARY_LENGTH);
 }
 
-/** The allow rule that would end a fight over these changes. */
-export function settlingRule(kind: string, name: string, changes: readonly Change[]): string {
-  const managers = [...new Set(changes.map(({ manager }) => manager))];
-  const paths = changes.slice(0, MAX_PATHS).map(({ path }) => path);
-  return JSON.stringify({ target: { kind, name }, managers: managers.includes(null) ? undefined : managers, paths });
+/** The allow rule that would end a fight over these changes. Against a rival that takes a new key each time, it names their parent. */
+export function settlingRule(
+  kind: string,
+  name: string,
+  changes: readonly Change[],
+  contests?: ChildStatus['contests'],
+): string {
+  const named = changes.slice(0, MAX_PATHS);
+  const managers = [...new Set(named.map(({ manager }) => manager))];
+  const paths = named.map(({ path, change }) =>
+    change === 'added' && !isPathContested(contests, path) ? parentOf(path) : path,
+  );
+  return JSON.stringify({
+    target: { kind, name },
+    managers: managers.includes(null) ? undefined : managers,
+    paths: [...new Set(paths)],
+  });
+}
+
+function parentOf(text: string): string {
+  const path = parsePath(text);
+  return path.length > 1 ? printPath(path.slice(0, -1)) : text;
 }
 
 /** Sorted and joined, and cut short past a kilobyte. */

@@ -1,3 +1,4 @@
+import type { Hold } from '@plumbline/model';
 import { contestedUntil, withReverts } from './contest';
 import { holdOf } from './hold';
 
@@ -23,15 +24,105 @@ test('reverts that are far apart never contest a path', () => {
   expect(contestedUntil(contests, '.a', 10 * MINUTE)).toBeUndefined();
 });
 
-test('a hold lasts at most a day from when it was first seen, and needs a real time', () => {
-  const held = (value: string) => ({
-    apiVersion: 'v1',
-    kind: 'A',
-    metadata: { name: 'a', annotations: { 'plumbline.dev/hold-until': value } },
+test('a child is contested after ten reverts in a minute, whatever their paths, until a quiet minute has passed', () => {
+  let [contests, now] = [{}, 0];
+  const delays = Array.from({ length: 13 }, (_, round) => {
+    const paths = Array.from({ length: 60 }, (_, i) => `.k${round}-${i}`);
+    const detectedAt = (now += 1000);
+    now = contestedUntil(contests, paths[0]!, detectedAt) ?? now;
+    contests = withReverts(contests, paths, detectedAt, now);
+    return (now - detectedAt) / 1000;
   });
-  const far = held('2999-01-01T00:00:00+02:00');
-  const first = holdOf(far, undefined, 0);
-  expect([first?.until, holdOf(far, first, 600 * MINUTE)?.until]).toEqual([1440 * MINUTE, 1440 * MINUTE]);
-  expect(holdOf(held('1970-01-01T00:10:00Z'), first, 0)?.until).toBe(10 * MINUTE);
-  expect(holdOf(held('tomorrow'), undefined, 0)).toBeUndefined();
+  expect(delays).toEqual([0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2, 4, 8]);
+  expect([Object.keys(contests).length, contestedUntil(contests, '.new', now + MINUTE)]).toEqual([51, undefined]);
+});
+
+describe('a hold', () => {
+  const HOUR = 60 * MINUTE;
+  const FAR = '2999-01-01T00:00:00+02:00';
+  /** The hold after the annotation has had these values at these hours. */
+  const after = (...steps: [number, string | undefined][]) =>
+    steps.reduce<Hold | undefined>((hold, [hour, value]) => holdOf(value, hold, hour * HOUR), undefined);
+
+  test.each<[string, [number, string | undefined][], number]>([
+    ['ends at its time', [[1, '1970-01-01T05:00:00Z']], 5],
+    [
+      'takes a duration from when it is first seen',
+      [
+        [1, '2h'],
+        [2, '2h'],
+      ],
+      3,
+    ],
+    [
+      'lasts a day at most',
+      [
+        [1, FAR],
+        [20, FAR],
+      ],
+      25,
+    ],
+    [
+      'can be renewed within its day',
+      [
+        [1, '2h'],
+        [2, '5h'],
+      ],
+      7,
+    ],
+    [
+      'is not renewed past its day',
+      [
+        [1, FAR],
+        [24, '10h'],
+      ],
+      25,
+    ],
+    [
+      'is not renewed by taking it off and on',
+      [
+        [1, FAR],
+        [24, undefined],
+        [24.1, FAR],
+      ],
+      25,
+    ],
+    [
+      'is not renewed by way of a bad value',
+      [
+        [1, FAR],
+        [24, 'soon'],
+        [24.1, FAR],
+      ],
+      25,
+    ],
+    [
+      'ends when it is taken off',
+      [
+        [1, FAR],
+        [3, undefined],
+      ],
+      3,
+    ],
+    [
+      'can begin anew an hour after its end',
+      [
+        [1, FAR],
+        [25.5, '1h'],
+        [26, '3h'],
+      ],
+      29,
+    ],
+  ])('%s', (_, steps, hour) => {
+    expect(after(...steps)?.until).toBe(hour * HOUR);
+  });
+
+  test('says why it holds nothing', () => {
+    const refusals = [after([1, 'tomorrow']), after([1, '']), after([1, FAR], [25.5, '1h']), after([1, '2h'])];
+    expect(refusals.map((hold) => hold?.refusal)).toEqual(['unreadable', 'unreadable', 'spent', undefined]);
+  });
+
+  test('that format 1 stored is not renewed past its end', () => {
+    expect(holdOf('10h', { value: FAR, until: 25 * HOUR }, 24 * HOUR)?.until).toBe(25 * HOUR);
+  });
 });

@@ -1,13 +1,15 @@
 // The steps that bring a live child to its manifest, for a revert, a revision and an adoption alike.
 import {
   field,
+  filterPaced,
+  inTurn,
   isObject,
   jsonEqual,
+  mapPaced,
   printPath,
   valueAt,
-  withValueAt,
+  withValuesAt,
   type FieldPath,
-  type Json,
   type KubeObject,
   type ManagedFieldsEntry,
   type Step,
@@ -15,12 +17,15 @@ import {
 import { differencesOf } from './assess';
 import type { Baseline, Kept } from './baseline';
 import { staleAccountPaths, withLostAllocations } from './built-in-fields';
-import { carryKept, pin, pinForeignValues } from './carry';
+import { carryKept, pinForeignValues, type Carried } from './carry';
 import { claimedEntries, type Claim } from './claim';
-import { fieldsAt, stepOfKey, type FieldSet } from './field-set';
+import { droppedPaths, undeclaredPaths } from './dropped';
+import { fieldsAt } from './field-set';
 import { isAboutField, stillShows, undo, type Finding } from './finding';
+import { pathOf, pin } from './kept';
 import { Ownership } from './ownership';
 import type { Policy } from './policy';
+import { asServerSpells } from './rebase';
 
 export interface WriteGoal {
   /** Holds the manifest to apply. */
@@ -34,23 +39,13 @@ export interface WriteGoal {
   obstacles?: FieldPath[];
   /** A refusal has shown that the address or port which a Service lost is not to be had again. */
   allocatesAnew?: boolean;
+  /** The manifest has just been applied, and only edited defaults are left to write. */
+  spellsDefaults?: boolean;
 }
 
-export interface WriteSteps {
+export interface WriteSteps extends Pick<Carried, 'body' | 'kept' | 'rebased'> {
   /** To merge-patch first, if any. */
   managedFields?: ManagedFieldsEntry[];
-  body: KubeObject;
-  kept: Kept[];
-}
-
-/** What we applied before and `body` leaves out. `tops` stops at each dropped parent; otherwise only items are taken whole. */
-function droppedPaths(applied: FieldSet, body: Json | undefined, tops: boolean, path: FieldPath = []): FieldPath[] {
-  return [...applied.children].flatMap(([key, below]) => {
-    const step = stepOfKey(key);
-    const value = valueAt(body, [step]);
-    const isDropped = value === undefined && (tops || step.type !== 'field' || !below.children.size);
-    return isDropped ? [[...path, step]] : droppedPaths(below, value, tops, [...path, step]);
-  });
 }
 
 /** A dropped field survives an apply if someone else holds it too, or if nobody does. */
@@ -62,50 +57,65 @@ function survivors(
   now: Ownership,
 ): FieldPath[] {
   if (baseline.declared === policy.declared) return [];
-  return droppedPaths(before.ours, body, false).filter((path) => {
-    if (valueAt(live, path) === undefined) return false;
-    const owners = now.ownersOf(path);
-    const isDrift = ({ manager }: { manager: string }): boolean =>
-      !policy.allows(path, 'added', manager) && policy.mindsAddition(path, manager);
-    return owners.length ? owners.every(isDrift) : !now.weOwn(path) && valueAt(baseline.declared, path) !== undefined;
+  const undeclared = undeclaredPaths(now.all, baseline.declared, body).filter((path) => now.ownersOf(path).length);
+  // What we only carried for someone else is theirs again, if they may have it.
+  const unapplied = droppedPaths(before.parseOurs(), body, 'leaves').filter((path) => {
+    const [found, owners] = [valueAt(live, path), now.ownersOf(path)];
+    if (found === undefined) return false;
+    if (!owners.length) return !now.weOwn(path) && valueAt(baseline.declared, path) !== undefined;
+    return owners.every((owner) => !policy.allows(path, found, owner) && policy.mindsAddition(path, owner));
   });
+  return [...undeclared, ...unapplied];
 }
 
-export function writeSteps(goal: WriteGoal, live: KubeObject): WriteSteps {
+export async function writeSteps(goal: WriteGoal, live: KubeObject): Promise<WriteSteps> {
   const { policy, revert, spare, obstacles = [] } = goal;
   const before = new Ownership(goal.baseline.object);
   const now = new Ownership(live, before);
-  const carried = carryKept(policy, pinForeignValues(goal.baseline, revert, now), live, now);
-  const body = spare
-    .filter(({ path }) => path.length && valueAt(carried.body, now.unitOf(path)) !== undefined)
-    .reduce((rest, { path, found }) => withValueAt(rest, path, found), carried.body);
+  const carried = await carryKept(policy, await pinForeignValues(goal.baseline, revert, now), live, now);
+  const spared = spare.filter(({ path }) => path.length && valueAt(carried.body, now.unitOf(path)) !== undefined);
+  const body = withValuesAt(
+    carried.body,
+    spared.map(({ path, found }) => ({ path, value: found })),
+  );
 
-  // The apply itself takes back what it names, except for what was added below an empty map or list.
-  const unnamed = revert.filter((one) => {
+  // The apply itself takes back what it names, but not what was added below that.
+  const unnamed = await filterPaced(revert, (one) => {
     if (!isAboutField(one) || one.found === undefined) return false;
     const unit = now.unitOf(one.path);
-    return valueAt(body, unit) === undefined || (one.expected === undefined && unit.length === one.path.length);
+    if (valueAt(body, unit) === undefined) return true;
+    if (one.reorder || unit.length < one.path.length) return false;
+    return one.expected === undefined || now.hasParts(unit);
   });
   const claim: Claim = {
-    paths: [...unnamed.map(({ path }) => now.unitOf(path)), ...survivors(goal, body, live, before, now), ...obstacles],
+    paths: [
+      ...(await mapPaced(unnamed, ({ path }) => now.unitOf(path))),
+      ...(await inTurn(() => survivors(goal, body, live, before, now))),
+      ...carried.dropped,
+      ...obstacles,
+    ],
     adopts: goal.adopts,
     dropsOtherVersionsOf: unnamed.some(({ owner }) => !owner)
-      ? (manager) => !policy.allows([], 'changed', manager)
+      ? (manager) => !policy.allows([], live, { manager })
       : undefined,
   };
-  const claimed = claimedEntries(live, body.apiVersion, claim);
+  const claimed = await claimedEntries(live, body.apiVersion, claim);
   const stale = staleAccountPaths(body, live, () =>
     claimed ? new Ownership({ ...live, metadata: { ...live.metadata, managedFields: claimed } }) : now,
   );
   const reallocates = revert.length > 0 && !goal.allocatesAnew;
   return {
     managedFields: stale.length
-      ? claimedEntries(live, body.apiVersion, { ...claim, paths: [...claim.paths, ...stale] })
+      ? await claimedEntries(live, body.apiVersion, { ...claim, paths: [...claim.paths, ...stale] })
       : claimed,
     body: reallocates ? withLostAllocations(body, goal.baseline.object, live) : body,
     kept: carried.kept,
+    rebased: carried.rebased,
   };
 }
+
+/** Each cause costs a look at all the fields beside it. */
+const MAX_CAUSES = 100;
 
 /** The path of a field as a validation error spells it: `spec.containers[0].env`. */
 function pathOfCause(text: string, live: KubeObject, ownership: Ownership): FieldPath {
@@ -134,7 +144,7 @@ export function obstaclesIn(
   const isDisowned = (path: FieldPath): boolean =>
     now
       .ownersOf(path)
-      .every(({ manager }) => goal.policy.isHandTool(manager) && !goal.policy.allows(path, 'added', manager));
+      .every((owner) => goal.policy.isHandTool(owner) && !goal.policy.allows(path, valueAt(live, path), owner));
   // The server may name our new field, and not the default that it clashes with: a volume's `emptyDir`.
   const defaultsBeside = (path: FieldPath): FieldPath[] => {
     const item = path.slice(0, -1);
@@ -142,10 +152,12 @@ export function obstaclesIn(
     const siblings = Object.keys(isObject(value) ? value : {}).map((name) => [...item, field(name)]);
     return siblings.filter((one) => !now.ownersOf(one).length);
   };
-  const named = forbidden.map((text) => pathOfCause(text, live, now));
+  const named = forbidden.slice(0, MAX_CAUSES).map((text) => pathOfCause(text, live, now));
   return [
     ...[...named, ...named.flatMap(defaultsBeside)].filter((path) => isInTheWay(path) && isDisowned(path)),
-    ...droppedPaths(before.ours, body, true).filter((path) => isInTheWay(path) && now.ownersOf(path).length > 0),
+    ...droppedPaths(before.parseOurs(), body, 'tops').filter(
+      (path) => isInTheWay(path) && now.ownersOf(path).length > 0,
+    ),
   ];
 }
 
@@ -178,6 +190,7 @@ export function withDefaultsSpelled(goal: WriteGoal, response: KubeObject): Writ
   return {
     ...goal,
     revert: [],
+    spellsDefaults: true,
     baseline: pin(
       baseline,
       missed.map(({ path }) => path),
@@ -193,12 +206,25 @@ export function outcomeOf(
 ): { standing: Finding[]; baseline: Baseline } {
   const isOurConcern = (one: Finding): boolean =>
     one.found !== undefined || valueAt(goal.policy.declared, one.path) !== undefined;
-  const declared = declaredEdits(goal, response);
+  const after = new Ownership(response);
+  const isLeftInPart = (one: Finding): boolean =>
+    one.expected === undefined &&
+    valueAt(response, one.path) !== undefined &&
+    valueAt(steps.body, one.path) === undefined &&
+    after.ownersOf(one.path).length > 0 &&
+    !after.weOwn(one.path);
+  const declared = new Set(declaredEdits(goal, response));
   const standing = [...goal.revert, ...goal.spare].filter(
-    (one) => isOurConcern(one) && stillShows(response, one) && !declared.includes(one),
+    (one) => isOurConcern(one) && (stillShows(response, one) || isLeftInPart(one)) && !declared.has(one),
   );
   const paths = new Set(standing.map(({ path }) => printPath(path)));
-  const kept = steps.kept.filter(({ path, pinned }) => !(pinned && paths.has(path)));
+  const respelled = (one: Kept): Kept => ({
+    ...one,
+    original: asServerSpells(one.original, valueAt(steps.body, pathOf(one)), valueAt(response, pathOf(one))),
+  });
+  const kept = steps.kept
+    .filter(({ path, pinned }) => !(pinned && paths.has(path)))
+    .map((one) => (steps.rebased.has(one.path) ? respelled(one) : one));
   return {
     standing,
     baseline: { object: undo({ ...response, status: undefined }, standing), declared: goal.policy.declared, kept },
@@ -206,17 +232,23 @@ export function outcomeOf(
 }
 
 /** The live object as `steps` would leave it, before the server's defaults. A claim cannot be tried by a dry run. */
-export function predict({ policy }: WriteGoal, { managedFields, body }: WriteSteps, live: KubeObject): KubeObject {
+export async function predict(
+  { policy }: WriteGoal,
+  { managedFields, body }: WriteSteps,
+  live: KubeObject,
+): Promise<KubeObject> {
   const claimed = new Ownership({ ...live, metadata: { ...live.metadata, managedFields } }, new Ownership(live));
-  const dropped = droppedPaths(claimed.ours, body, true)
-    .flatMap((path) =>
-      claimed.ownersOf(path).length ? droppedPaths(fieldsAt(claimed.ours, path)!, undefined, false, path) : [path],
-    )
-    .filter((path) => !claimed.ownersOf(path).length);
-  const left = dropped.reduce((rest, path) => withValueAt(rest, path, undefined), live);
+  const ours = claimed.parseOurs();
+  const isOursAlone = (path: FieldPath): boolean => !claimed.ownersOf(path).length;
+  const dropped = await mapPaced(await inTurn(() => droppedPaths(ours, body, 'tops')), (path) =>
+    isOursAlone(path) ? [path] : droppedPaths(fieldsAt(ours, path)!, undefined, 'leaves', path).filter(isOursAlone),
+  );
+  const removals = dropped.flat().map((path) => ({ path, value: undefined }));
+  const left = await inTurn(() => withValuesAt(live, removals));
   const isSet = ({ path, expected, reorder }: Finding): boolean =>
     !reorder &&
     (expected !== undefined ||
       (claimed.unitOf(path).length < path.length && valueAt(body, claimed.unitOf(path)) !== undefined));
-  return undo(left, differencesOf(body, left, policy).filter(isSet));
+  const differences = await inTurn(() => differencesOf(body, left, policy));
+  return undo(left, await filterPaced(differences, isSet));
 }

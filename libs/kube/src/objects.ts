@@ -3,6 +3,7 @@ import { z } from 'zod';
 import {
   FIELD_MANAGER,
   isObject,
+  mapPaced,
   refOf,
   type Json,
   type JsonObject,
@@ -12,7 +13,7 @@ import {
 import type { Connection } from './connection';
 import { apiPathOf, type Resource } from './discovery';
 import { failedWith, KubeError } from './kube-error';
-import { objectOfReply, parseReply } from './replies';
+import { objectOfReply, parseReply, refuseIfCut } from './replies';
 import type { Call } from './transport';
 
 /** Applying with this version creates the object if it is absent, and is a conflict otherwise. */
@@ -94,12 +95,13 @@ function asYaml(object: Json): string {
 }
 
 /** A forced apply that succeeds only on `live` as it was read, or, without one, only where nothing exists. */
-export function applyObject(
+export async function applyObject(
   connection: Connection,
   object: KubeObject,
   live: KubeObject | undefined,
   options: WriteOptions = {},
 ): Promise<KubeObject> {
+  refuseIfCut(object);
   const { uid, resourceVersion = ONLY_IF_ABSENT } = live?.metadata ?? {};
   const body = asYaml({ ...object, metadata: { ...object.metadata, uid, resourceVersion } });
   return write(connection, refOf(object), { verb: 'apply', body, contentType: APPLY }, options);
@@ -182,7 +184,7 @@ export async function* listPages(
     }
     const { metadata, items } = parseReply(pageSchema, reply);
     yield {
-      objects: (items ?? []).map((item) => objectOfReply(item, selection)),
+      objects: await mapPaced(items ?? [], (item) => objectOfReply(item, selection)),
       resourceVersion: metadata.resourceVersion,
     };
     next = metadata.continue;

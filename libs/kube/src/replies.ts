@@ -12,18 +12,35 @@ export function parseReply<T>(schema: z.ZodType<T>, reply: unknown): T {
 /** Far above any real object, and far below what would exhaust the stack of the code that walks one. */
 const MAX_DEPTH = 500;
 
-function nestsWithin(value: unknown, depth: number): boolean {
-  if (typeof value !== 'object' || value === null) return true;
-  return depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1));
+const isContainer = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
+
+/** Empties the lists and maps at the limit. The object then still shows its edit, and costs its neighbours nothing. */
+function cutBelow(value: Record<string, unknown>, depth: number): void {
+  for (const key in value) {
+    const inner = value[key];
+    if (!isContainer(inner)) continue;
+    if (depth > 1) cutBelow(inner, depth - 1);
+    else value[key] = Array.isArray(inner) ? [] : {};
+  }
+}
+
+function reaches(value: unknown, depth: number): boolean {
+  return isContainer(value) && (depth === 0 || Object.values(value).some((inner) => reaches(inner, depth - 1)));
+}
+
+/** A value that reaches the limit may have been cut as it was read. Writing it back would lose the rest. */
+export function refuseIfCut(object: KubeObject): void {
+  if (reaches(object, MAX_DEPTH))
+    throw new KubeError('Invalid', `it holds an allowed value that is nested over the limit of ${MAX_DEPTH} deep`);
 }
 
 /** In managedFields, the key of a list's item holds JSON. */
 function hasSoundKeys(fields: unknown): boolean {
   const isSound = (key: string): boolean => {
     try {
-      return key.startsWith('k:')
-        ? isObject(JSON.parse(key.slice(2)))
-        : !key.startsWith('v:') || JSON.parse(key.slice(2)) !== null;
+      if (!/^[kv]:/.test(key)) return true;
+      const value: unknown = JSON.parse(key.slice(2));
+      return key.startsWith('v:') || isObject(value);
     } catch {
       return false;
     }
@@ -53,8 +70,7 @@ const objectSchema = z.object({
 
 /** The items of a built-in list name no kind, so it is taken from the request. */
 export function objectOfReply(reply: unknown, { apiVersion, kind }: { apiVersion: string; kind: string }): KubeObject {
-  if (!nestsWithin(reply, MAX_DEPTH))
-    throw new KubeError('ReplyTooLarge', `an object is nested over the limit of ${MAX_DEPTH} deep`);
+  if (isContainer(reply)) cutBelow(reply, MAX_DEPTH);
   parseReply(objectSchema, reply);
   return Object.assign(reply as KubeObject, { apiVersion, kind });
 }

@@ -2,14 +2,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { IncomingMessage } from 'node:http';
 import { z } from 'zod';
-import { messageOf, type KubeObject } from '@plumbline/model';
+import { mapPaced, messageOf, type KubeObject } from '@plumbline/model';
 import { backoffMs } from './backoff';
 import type { Connection } from './connection';
 import { errorOfReply, failedWith, KubeError } from './kube-error';
 import { collectionPath, listPages, queryOf, type Selection } from './objects';
 import { objectOfReply, parseReply } from './replies';
 
-const MAX_EVENT_BYTES = 8 * 1024 * 1024;
+const MAX_EVENT_BYTES = 16 * 1024 * 1024;
 /** What an event counts for at least against the watch's rate: a small one costs as much to check. */
 const MIN_EVENT_BYTES = 2048;
 const NEWLINE = 10;
@@ -129,22 +129,23 @@ export class Watch {
     this.stopper.signal.throwIfAborted();
     for await (const { objects, resourceVersion } of listPages(this.connection, this.selection)) {
       this.stopper.signal.throwIfAborted();
-      for (const object of objects) this.handlers.listed(object);
+      await mapPaced(objects, (object) => this.handlers.listed(object));
       this.resourceVersion = resourceVersion;
     }
   }
 
   private async follow(response: IncomingMessage): Promise<void> {
-    let rest: Buffer = Buffer.alloc(0);
+    let [pieces, bytes]: [Buffer[], number] = [[], 0];
     for await (const chunk of response as AsyncIterable<Buffer>) {
-      rest = rest.length ? Buffer.concat([rest, chunk]) : chunk;
-      let events = 0;
+      let [rest, events] = [chunk, 0];
       for (let end = rest.indexOf(NEWLINE); end >= 0; end = rest.indexOf(NEWLINE)) {
-        this.dispatch(rest.subarray(0, end));
-        rest = rest.subarray(end + 1);
+        this.dispatch(Buffer.concat([...pieces, rest.subarray(0, end)]));
+        [pieces, bytes, rest] = [[], 0, rest.subarray(end + 1)];
         events += 1;
       }
-      if (rest.length > MAX_EVENT_BYTES)
+      pieces.push(rest);
+      bytes += rest.length;
+      if (bytes > MAX_EVENT_BYTES)
         throw new KubeError('ReplyTooLarge', `a watch event is over the limit of ${MAX_EVENT_BYTES} bytes`);
       await this.connection.watchRate.spend(Math.max(chunk.length, events * MIN_EVENT_BYTES));
     }

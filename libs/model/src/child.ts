@@ -13,10 +13,21 @@ export interface Failure {
   hash?: string;
 }
 
-/** The recent reverts of one path. */
+/** What a child's hold annotation has asked for. It stays on record after its end. */
+export interface Hold {
+  /** The annotation's value, while there is one. */
+  value?: string;
+  until: number;
+  /** No renewal goes past this. */
+  limit?: number;
+  /** Why the value holds nothing. */
+  refusal?: 'unreadable' | 'spent';
+}
+
+/** The recent reverts of one path, or of the whole child. */
 export interface Contest {
   times: number[];
-  /** Set once the path is contested. */
+  /** Set once it is contested. */
   delayMs?: number;
 }
 
@@ -35,13 +46,13 @@ export interface ChildStatus {
   failure?: Failure;
   /** Why its revert does not go through, and the digest of the object that refused it. */
   blocked?: Failure & { digest: string };
-  hold?: { value: string; until: number };
+  hold?: Hold;
   contests?: Record<string, Contest>;
   lastRevert?: { at: number; generation: number; summary: string; count: number };
   /** A Job with a time to live, which may vanish. */
   expires?: boolean;
-  /** Its baseline holds allowed changes, which a change of the rules may turn into drift. */
-  keeps?: boolean;
+  /** Its baseline holds allowed changes, which other rules may turn into drift. The digest of the service's own rules that judged them, if known. */
+  keeps?: string | true;
   /** Names its CRD after discovery has lost the kind. */
   plural?: string;
   /** Its depth in a blueprint's graph. */

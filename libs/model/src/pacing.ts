@@ -2,6 +2,20 @@ import { setImmediate } from 'node:timers/promises';
 
 const SLICE_MS = 4;
 
+/** How long the work that `inTurn` starts may take in one turn of the event loop, before the next has to wait. */
+const TURN_MS = 25;
+let turnEnd: number | undefined;
+
+/** For work that may take long by itself. However many callers come at once, timers and sockets get a turn between them. */
+export async function inTurn<T>(work: () => T): Promise<T> {
+  while (performance.now() > (turnEnd ?? Infinity)) await setImmediate();
+  if (turnEnd === undefined) {
+    turnEnd = performance.now() + TURN_MS;
+    void setImmediate().then(() => (turnEnd = undefined));
+  }
+  return work();
+}
+
 /** Maps a long list in slices, so that other callers and the leases get their turns on the event loop. */
 export async function mapPaced<T, U>(items: Iterable<T>, transform: (item: T, index: number) => U): Promise<U[]> {
   const results: U[] = [];
@@ -13,6 +27,11 @@ export async function mapPaced<T, U>(items: Iterable<T>, transform: (item: T, in
     sliceEnd = performance.now() + SLICE_MS;
   }
   return results;
+}
+
+export async function filterPaced<T>(items: readonly T[], keeps: (item: T) => boolean): Promise<T[]> {
+  const kept = await mapPaced(items, keeps);
+  return items.filter((_, index) => kept[index]);
 }
 
 /** The same for steps that are awaited in turn: a settled promise alone gives nobody else a turn. */

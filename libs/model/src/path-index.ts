@@ -70,7 +70,7 @@ export class PathIndex<T> {
     return nodes.flatMap(({ children }) => [...(children?.values() ?? [])].map(({ step }) => step!));
   }
 
-  private add(pattern: FieldPath, value: T): void {
+  add(pattern: FieldPath, value: T): void {
     let node = this.root;
     for (const step of pattern) {
       if (step.type === 'item') {

@@ -17,7 +17,7 @@ export async function decideObserved(
   if (!live) return { action, findings: policy.allowsDeletion ? [] : [deletionFinding()] };
   try {
     const applied = await applyObject(desired.place.connection, manifest, live, { dryRun: true });
-    return { action, live, findings: assessObserved(withoutMarks(applied), withoutMarks(live), policy) };
+    return { action, live, findings: await assessObserved(withoutMarks(applied), withoutMarks(live), policy) };
   } catch (error) {
     // The server refuses a difference in an immutable field, which is a difference all the same.
     const findings =

@@ -3,7 +3,6 @@ import {
   contestedUntil,
   deletionFinding,
   guardDigest,
-  holdOf,
   type Assessment,
   type Finding,
   type WriteGoal,
@@ -13,7 +12,8 @@ import { printPath, type KubeObject } from '@plumbline/model';
 import { settleReplicas } from './autoscaling';
 import type { Action, Decision, Situation, Subject } from './decision';
 import { terminating } from './decide-removal';
-import { inspect } from './inspect';
+import { holdOn } from './holds';
+import { inspect, lastEdits } from './inspect';
 import { endsAtBaseline, explainsAbsence } from './leftover';
 import type { StoredBaseline } from './scope';
 
@@ -37,22 +37,30 @@ function sortFindings({ mode }: Situation, { child }: Subject, findings: Finding
     return { now: [], contested: [], until: blocked.retryAt };
   const dueOf = ({ path }: Finding): number =>
     contestedUntil(contests, printPath(path), child.record?.detectedAt ?? time) ?? 0;
-  const contested = findings.filter((one) => dueOf(one) > time);
-  const until = contested.length ? Math.min(...contested.map(dueOf)) : undefined;
-  return { now: findings.filter((one) => !contested.includes(one)), contested, until };
+  const sorted: Reverting = { now: [], contested: [] };
+  for (const one of findings) {
+    const due = contests ? dueOf(one) : 0;
+    sorted[due > time ? 'contested' : 'now'].push(one);
+    if (due > time) sorted.until = Math.min(due, sorted.until ?? Infinity);
+  }
+  return sorted;
 }
 
-function decideMissing(
+async function decideMissing(
   situation: Situation,
   subject: Subject,
   baseline: StoredBaseline,
   live: KubeObject | undefined,
-): Decision {
+): Promise<Decision> {
   const { child, desired, task, paused } = subject;
   const { allowsDeletion } = situation.rules.policyFor(baseline.declared, baseline.origin?.id);
   const isExpected = allowsDeletion || child.status.expires || subject.leaving || explainsAbsence(child.intent);
   const findings = isExpected ? (child.intent ? undefined : []) : [deletionFinding()];
-  if (live) return { live, findings, action: task === 'apply' ? terminating(live, 'create') : NONE };
+  if (live) {
+    const edits = await lastEdits(situation, subject, live);
+    const action = task === 'apply' ? terminating(live, 'create') : NONE;
+    return { live, findings: edits.length ? [...(findings ?? []), ...edits] : findings, action };
+  }
   if (subject.leaving) return { action: { type: 'forget', gone: true } };
   if (paused) return { findings, action: NONE };
   if (task === 'apply' && desired) {
@@ -99,7 +107,7 @@ async function writeOf(
   const refreshes = task === 'refresh' && !findings.length;
   if (!now.length && !endsAtBaseline(child) && !refreshes) return { contested, action: { type: 'none', until } };
   const policy = situation.rules.policyFor(baseline.declared, baseline.origin?.id);
-  const goal = { policy, baseline, revert: now, spare: findings.filter((one) => !now.includes(one)) };
+  const goal = { policy, baseline, revert: now, spare: now.length ? contested : findings };
   const purpose = now.length || child.intent?.type === 'revert' ? 'revert' : 'update';
   return {
     contested,
@@ -114,7 +122,9 @@ export async function decideOwned(
   stored: StoredBaseline,
   live: KubeObject | undefined,
 ): Promise<Decision | undefined> {
-  if (!live || live.metadata.deletionTimestamp) return decideMissing(situation, subject, stored, live);
+  const hold = holdOn(situation, subject, live);
+  if (!live || live.metadata.deletionTimestamp)
+    return { ...(await decideMissing(situation, subject, stored, live)), hold };
 
   let assessment: Assessment | undefined;
   if (live.apiVersion === stored.object.apiVersion) {
@@ -131,8 +141,6 @@ export async function decideOwned(
 
   const { findings } = assessment;
   const baseline = { ...assessment.baseline, origin: stored.origin };
-  const hold =
-    situation.rules.drift?.allowHold === false ? undefined : holdOf(live, subject.child.status.hold, Date.now());
   const seen = { live, findings, hold, baseline: assessment.baseline === stored ? undefined : baseline };
   if (hold && hold.until > Date.now()) return { ...seen, action: { type: 'none', until: hold.until } };
   if (subject.paused) return { ...seen, action: NONE };

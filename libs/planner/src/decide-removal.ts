@@ -1,10 +1,11 @@
 // A child whose turn to leave has come. Only what the inventory and the live object both show to be ours is touched.
-import { holdOf, isOurs } from '@plumbline/drift';
+import { isOurs } from '@plumbline/drift';
 import { shortNameOf, type KubeObject } from '@plumbline/model';
 import { survivorIn } from './containers';
 import type { Action, Decision, Situation, Subject } from './decision';
 import { waiting } from './failure';
 import { bearsForeignMark } from './holders';
+import { holdOn } from './holds';
 import { markOf } from './marks';
 import { asksToStay, isReleased } from './removal';
 
@@ -50,7 +51,7 @@ export async function decideRemoval(
     return { live, action: stays ? { type: 'forget', gone: false } : terminating(live, 'prune') };
   const survivor = stays ? undefined : await survivorIn(situation, subject.place, live);
   const next = stays || survivor ? 'release' : 'prune';
-  const hold = situation.rules.drift?.allowHold === false ? undefined : holdOf(live, child.status.hold, Date.now());
+  const hold = holdOn(situation, subject, live);
   if (hold && hold.until > Date.now()) {
     const failure = {
       ...waiting('Progressing', `it is held until ${new Date(hold.until).toISOString()}`),

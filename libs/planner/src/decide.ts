@@ -1,6 +1,6 @@
 // The one place that decides what happens to a child. The composer carries the answer out; a plan shows it.
-import { assessUnanswered, baselineAtAdoption, undo } from '@plumbline/drift';
-import type { KubeObject } from '@plumbline/model';
+import { assessUnanswered, baselineAtAdoption, deletionFinding, replacementFinding, undo } from '@plumbline/drift';
+import type { Failure, KubeObject } from '@plumbline/model';
 import { settleReplicas } from './autoscaling';
 import { decideObserved } from './decide-observed';
 import { decideOwned } from './decide-owned';
@@ -8,6 +8,7 @@ import { decideRemoval, terminating, wasMadeByUs } from './decide-removal';
 import type { Decision, Situation, Subject } from './decision';
 import { RECHECK_MS, refusal } from './failure';
 import { bearsForeignMark, ownedElsewhere } from './holders';
+import { lastEdits } from './inspect';
 import { readLive } from './read-live';
 import type { Desired } from './scope';
 
@@ -26,7 +27,7 @@ async function firstContact(
   const isOurs = wasMadeByUs(situation, live);
   const { intent, status } = subject.child;
   if (isOurs && intent?.type === 'create') {
-    const { baseline, findings } = assessUnanswered(live, policy);
+    const { baseline, findings } = await assessUnanswered(live, policy);
     const goal = { policy, baseline, revert: findings, spare: [] };
     return { live, findings, action: { type: 'write', purpose: 'create', goal, live, hash, origin } };
   }
@@ -38,11 +39,31 @@ async function firstContact(
       : ((await ownedElsewhere(situation, subject, live)) ?? (situation.adopt ? undefined : exists));
   if (failure) return { live, action: { type: 'refuse', failure } };
   const hasLanded = isOurs && intent?.type === 'adopt' && intent.hash === hash;
-  const findings = hasLanded ? assessUnanswered(live, policy, intent.managedFields).findings : undefined;
+  const findings = hasLanded ? (await assessUnanswered(live, policy, intent.managedFields)).findings : undefined;
   const unedited = findings ? undo(live, findings) : live;
-  const baseline = await settleReplicas(baselineAtAdoption(unedited, policy), unedited, desired, situation);
+  const adopted = await baselineAtAdoption(unedited, policy);
+  const baseline = await settleReplicas(adopted, unedited, desired, situation);
   const goal = { policy, baseline, revert: findings ?? [], spare: [], adopts: true };
   return { live, findings, action: { type: 'write', purpose: 'adopt', goal, live, hash, origin } };
+}
+
+/** A child can be edited until it is gone, so a decision about its removal lists its edits too. */
+async function withLastEdits(situation: Situation, subject: Subject, decision: Decision): Promise<Decision> {
+  const { live, action } = decision;
+  if (!live || live.metadata.uid !== subject.child.uid || action.type === 'forget') return decision;
+  const edits = await lastEdits(situation, subject, live);
+  const wasDeletedByOthers =
+    live.metadata.deletionTimestamp && subject.child.record?.changes.some(({ path }) => path === '.');
+  return { ...decision, findings: wasDeletedByOthers ? [deletionFinding(), ...edits] : edits };
+}
+
+/** Of an object that is not the one we applied, only that fact is ours to record. */
+async function yieldTo(situation: Situation, subject: Subject, live: KubeObject, failure: Failure): Promise<Decision> {
+  const findings =
+    live.metadata.uid === subject.child.uid
+      ? await lastEdits(situation, { ...subject, child: { ...subject.child, intent: undefined } }, live)
+      : [replacementFinding(subject.baseline!.object, live)];
+  return { live, findings, action: { type: 'refuse', failure } };
 }
 
 /** Reads, but never writes. Throws a KubeError where the workspace leaves the child's state in doubt. */
@@ -52,8 +73,10 @@ export async function decide(situation: Situation, subject: Subject): Promise<De
   const isOwned = situation.mode !== 'observe' && (child.uid !== undefined || child.intent !== undefined);
 
   if (subject.leaving && (!isOwned || place.isGone)) return { action: { type: 'forget', gone: false } };
-  if (task === 'remove') return decideRemoval(situation, subject, await read());
-  if (situation.deletion) return NOTHING;
+  if (task === 'remove')
+    return withLastEdits(situation, subject, await decideRemoval(situation, subject, await read()));
+  if (situation.deletion)
+    return baseline ? withLastEdits(situation, subject, { ...NOTHING, live: await read() }) : NOTHING;
   if (situation.mode === 'observe') return desired ? decideObserved(situation, desired, await read()) : NOTHING;
 
   if (!baseline) {
@@ -63,8 +86,9 @@ export async function decide(situation: Situation, subject: Subject): Promise<De
   }
 
   const live = subject.event ?? (await read());
-  const failure =
-    live && bearsForeignMark(situation, live) ? await ownedElsewhere(situation, subject, live) : undefined;
-  if (failure) return { live, findings: [], action: { type: 'refuse', failure } };
+  // The UID in the inventory says that it is ours, whatever has been done to its marks, until another composition applies its own.
+  const isInDoubt = live && (live.metadata.uid !== child.uid || bearsForeignMark(situation, live));
+  const failure = isInDoubt && (await ownedElsewhere(situation, subject, live));
+  if (failure) return yieldTo(situation, subject, live, failure);
   return (await decideOwned(situation, subject, baseline, live)) ?? decide(situation, { ...subject, event: undefined });
 }

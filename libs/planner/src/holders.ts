@@ -1,12 +1,15 @@
 // Two compositions share one field manager, so the server would let them overwrite each other. The marks keep them apart.
-import type { Failure, KubeObject } from '@plumbline/model';
+import { Ownership } from '@plumbline/drift';
+import { COMPOSITION_LABEL, fields, type Failure, type KubeObject } from '@plumbline/model';
 import { findHolder } from '@plumbline/store';
 import type { Situation, Subject } from './decision';
 import { RECHECK_MS, refusal } from './failure';
 import { markOf } from './marks';
 
+/** Whether another composition has applied its mark. One that anyone else has written, or copied, says nothing. */
 export function bearsForeignMark({ scope }: Situation, live: KubeObject): boolean {
-  return ![undefined, scope.id].includes(markOf(live));
+  if ([undefined, scope.id].includes(markOf(live))) return false;
+  return new Ownership(live).weOwn(fields('metadata', 'labels', COMPOSITION_LABEL));
 }
 
 /** Why `live` is another composition's and may not be taken, if so. */
@@ -16,7 +19,8 @@ export async function ownedElsewhere(
   live: KubeObject,
 ): Promise<Failure | undefined> {
   const { scope, adopt } = situation;
-  const object = { targetId: place.id, ref: child.ref, uid: live.metadata.uid, mark: markOf(live) };
+  const isMarkApplied = bearsForeignMark(situation, live);
+  const object = { targetId: place.id, ref: child.ref, uid: live.metadata.uid, mark: markOf(live), isMarkApplied };
   const holder = await findHolder(scope.db, object, scope.id);
   if (holder) {
     const name =
@@ -25,7 +29,7 @@ export async function ownedElsewhere(
         : 'another composition';
     return refusal('OwnedElsewhere', `it belongs to ${name}, which must release it first`, RECHECK_MS);
   }
-  if (adopt || !bearsForeignMark(situation, live)) return undefined;
+  if (adopt || !isMarkApplied) return undefined;
   return refusal(
     'OwnedElsewhere',
     'it bears the mark of a composition that is not known here; `adopt` takes it',

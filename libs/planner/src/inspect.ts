@@ -10,8 +10,8 @@ import {
   type Policy,
 } from '@plumbline/drift';
 import { failedWith, rehearseReplace } from '@plumbline/kube';
-import { jsonEqual, valueAt, type FieldPath, type KubeObject } from '@plumbline/model';
-import type { Subject } from './decision';
+import { fields, jsonEqual, PathIndex, valueAt, type FieldPath, type KubeObject } from '@plumbline/model';
+import type { Situation, Subject } from './decision';
 import type { StoredBaseline } from './scope';
 
 /** What returns after a dry run without it is a default, and what takes a third value is a webhook's stamp. */
@@ -26,7 +26,6 @@ async function derivedPaths(
   try {
     const rehearsed = await rehearseReplace(place.connection, undo(live, findings));
     const isStamp = ({ path, expected }: Finding): boolean =>
-      expected !== undefined &&
       valueAt(policy.declared, path) === undefined &&
       valueAt(rehearsed, path) !== undefined &&
       !jsonEqual(valueAt(rehearsed, path), expected);
@@ -46,12 +45,28 @@ export async function inspect(
 ): Promise<Assessment | undefined> {
   const { child, desired, event } = subject;
   const isReplaced = live.metadata.uid !== child.uid;
-  // A revert only moves values back to the baseline, so it cannot be mistaken for drift unless it made the object anew.
-  const unfinished = child.intent !== undefined && (child.intent.type !== 'revert' || isReplaced);
+  // A prune changes no value, and a revert only moves values back. Neither can be mistaken for drift, unless the object is new.
+  const unfinished = child.intent !== undefined && (!['prune', 'revert'].includes(child.intent.type) || isReplaced);
   const evidence: Evidence = { upcoming: desired?.object, unfinished };
-  const assessment = assess(baseline, live, policy, evidence);
+  const assessment = await assess(baseline, live, policy, evidence);
   if (assessment.findings.every(({ owner }) => owner)) return assessment;
   if (event) return undefined;
   const derived = isReplaced ? [] : await derivedPaths(subject, live, assessment.findings, policy);
   return derived.length ? assess(baseline, live, policy, { ...evidence, derived }) : assessment;
+}
+
+/** Taking these off is how a deletion proceeds. */
+const WAYS_OUT = PathIndex.of([
+  fields('metadata', 'finalizers'),
+  fields('metadata', 'ownerReferences'),
+  fields('spec', 'finalizers'),
+]);
+
+/** The edits of a child that is on its way out. They are recorded, but nothing is written to undo them. */
+export async function lastEdits({ rules }: Situation, subject: Subject, live: KubeObject): Promise<Finding[]> {
+  const { baseline } = subject;
+  if (!baseline || live.apiVersion !== baseline.object.apiVersion) return [];
+  const policy = rules.policyFor(baseline.declared, baseline.origin?.id);
+  const assessment = await inspect({ ...subject, event: undefined }, baseline, live, policy);
+  return assessment?.findings.filter(({ path }) => !WAYS_OUT.covers(path)) ?? [];
 }

@@ -35,7 +35,10 @@ const isTrue = (object: KubeObject, type: string): boolean => conditionOf(object
 function byCondition(condition: JsonObject | undefined, failed: boolean): Unready {
   const reason =
     typeof condition?.reason === 'string' && /^\w{1,100}$/.test(condition.reason) ? ` (${condition.reason})` : '';
-  return { message: storableText(`${String(condition?.type)} is ${String(condition?.status)}${reason}`, 200), failed };
+  const [type, status] = [condition?.type, condition?.status].map((word) =>
+    isObject(word) || Array.isArray(word) ? 'malformed' : word,
+  );
+  return { message: storableText(`${type} is ${status}${reason}`, 200), failed };
 }
 
 /** The first of the counts in the status that has not reached `wanted`. */

@@ -1,7 +1,8 @@
 // An action as a plan shows it. Writes are tried by dry run.
 import { declaredEdits, predict, writeSteps, type WriteGoal } from '@plumbline/drift';
 import { applyObject, failedWith, rehearseReplace, type Connection } from '@plumbline/kube';
-import { groupKindOf, type Change, type KubeObject, type PlanItem } from '@plumbline/model';
+import { groupKindOf, inTurn, type Change, type KubeObject, type PlanItem } from '@plumbline/model';
+import { replicasNote } from './autoscaling';
 import { changesOfApply } from './changes';
 import type { Action, Subject } from './decision';
 import { mayRecreate, pastObstacles } from './refused-write';
@@ -34,7 +35,7 @@ async function rehearseWrite(
   goal: WriteGoal,
   live: KubeObject,
 ): Promise<KubeObject | 'recreate'> {
-  const steps = writeSteps(goal, live);
+  const steps = await writeSteps(goal, live);
   const dryRun = (): Promise<KubeObject> => applyObject(connection, steps.body, live, { dryRun: true });
   try {
     if (!steps.managedFields) return await dryRun();
@@ -43,12 +44,13 @@ async function rehearseWrite(
     await dryRun().catch((error: unknown) =>
       failedWith(error, 'Invalid') || !isSameVersion ? undefined : Promise.reject(error),
     );
-    return await rehearseReplace(connection, { ...predict(goal, steps, live), apiVersion: steps.body.apiVersion });
+    const predicted = await predict(goal, steps, live);
+    return await rehearseReplace(connection, { ...predicted, apiVersion: steps.body.apiVersion });
   } catch (error) {
     if (!failedWith(error, 'Invalid')) throw error;
     const next = pastObstacles(goal, live, steps.body, error);
     if (next) return rehearseWrite(connection, next, live);
-    if (await mayRecreate(connection, goal.policy.declared, error)) return 'recreate';
+    if (await mayRecreate(connection, goal, live, error)) return 'recreate';
     throw error;
   }
 }
@@ -78,14 +80,16 @@ export async function rehearse({ place, baseline }: Subject, action: Action): Pr
           message: 'an immutable field changes, so it is deleted and created anew',
         };
       }
-      const changes = changesOfApply(live, after, goal.policy, origin, baseline?.origin);
+      const changes = await inTurn(() => changesOfApply(live, after, goal.policy, origin, baseline?.origin));
       const outlook = { changes, restartsPods: restartsPods(live, changes) };
-      if (purpose === 'adopt') return { ...outlook, action: 'adopt', message: trackingWarning(live) };
-      return {
-        ...outlook,
-        action: changes.length ? 'update' : 'unchanged',
-        message: goal.revert.length > declaredEdits(goal, after).length ? 'its drift is reverted' : undefined,
-      };
+      const isReverted = goal.revert.length > declaredEdits(goal, after).length;
+      const notes = [
+        purpose === 'adopt' ? trackingWarning(live) : isReverted && 'its drift is reverted',
+        replicasNote(goal.policy.declared, after),
+      ];
+      const message = notes.filter(Boolean).join('; ') || undefined;
+      if (purpose === 'adopt') return { ...outlook, action: 'adopt', message };
+      return { ...outlook, action: changes.length ? 'update' : 'unchanged', message };
     }
   }
 }

@@ -43,10 +43,15 @@ export function asksToStay({ metadata: { annotations = {}, labels = {} } }: Kube
   );
 }
 
+export function isPrecious(object: KubeObject): boolean {
+  return PRECIOUS.includes(groupKindOf(object));
+}
+
 /** Whether a child with this manifest is released rather than deleted. */
 export function isReleased(declared: KubeObject): boolean {
-  const isPrecious = PRECIOUS.includes(groupKindOf(declared));
-  return asksToStay(declared) || (isPrecious && declared.metadata.annotations?.[PRUNE_ANNOTATION] !== 'always');
+  return (
+    asksToStay(declared) || (isPrecious(declared) && declared.metadata.annotations?.[PRUNE_ANNOTATION] !== 'always')
+  );
 }
 
 /**

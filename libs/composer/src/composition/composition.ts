@@ -122,8 +122,10 @@ export class Composition {
     if (isFirst && isKnown && isApplied && !children.keepsObjects) goal.takeAsApplied();
     for (const child of children.all.values()) {
       // New rules may make drift of what was kept, and a blueprint needs every live object.
-      const isAffected =
-        !isKnown && (child.stored.status.keeps || child.stored.status.observed || child.seen !== child.stored.digest);
+      const { keeps, observed } = child.stored.status;
+      const isAffected = isKnown
+        ? keeps && keeps !== goal.rules.serviceDigest
+        : keeps || observed || child.seen !== child.stored.digest;
       if (child.isGuarded && (isAffected || (children.keepsObjects && !child.current))) children.dirty.add(child);
     }
     if (!children.keepsObjects) this.externals.dropUnused();

@@ -72,7 +72,7 @@ class Writer {
 
   private async converge(goal: WriteGoal, live: KubeObject): Promise<Outcome> {
     const { connection, options } = this.writing;
-    const steps = writeSteps(goal, live);
+    const steps = await writeSteps(goal, live);
     const ready = steps.managedFields
       ? await this.claim({ ...live, apiVersion: steps.body.apiVersion }, steps.managedFields)
       : live;
@@ -113,7 +113,7 @@ class Writer {
     const { connection, options, managedFields = NO_MANAGERS } = this.writing;
     const next = error.reason === 'Invalid' ? pastObstacles(goal, live, body, error) : undefined;
     if (next) return this.converge(next, live);
-    if (error.reason === 'Invalid' && (await mayRecreate(connection, goal.policy.declared, error))) {
+    if (error.reason === 'Invalid' && (await mayRecreate(connection, goal, live, error))) {
       this.touched = true;
       await deleteObject(connection, live, options);
       return { type: 'redo', touched: true };

@@ -2,7 +2,7 @@
 import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { guardDigest } from '@plumbline/drift';
-import type { KubeObject } from '@plumbline/model';
+import { inTurn, type KubeObject } from '@plumbline/model';
 import type { Assignment } from './batch';
 import { carryOut, Deferred, type Outcome } from './carry-out';
 import type { Pass } from './pass';
@@ -45,7 +45,7 @@ export async function reconcileBatch(
 
   const startBy = performance.now() + START_WINDOW_MS;
   for (const step of steps) {
-    recordDecision(pass, step);
+    await inTurn(() => recordDecision(pass, step));
     storeIfChanged(pass, step);
   }
   const writes = steps.flatMap((step) => {
@@ -63,7 +63,7 @@ export async function reconcileBatch(
     await pLimit(pass.home.settings.concurrency).map(writes, async ({ step, action }) => {
       const outcome = await write(pass, step, action, startBy);
       await turns(() => setImmediate());
-      recordOutcome(pass, step, action, outcome);
+      await inTurn(() => recordOutcome(pass, step, action, outcome));
       finished(1);
     });
   }

@@ -85,7 +85,7 @@ function recordApplied(pass: Pass, step: Step, write: Applying, outcome: Applied
   Object.assign(stored.status, {
     blocked: undefined,
     wasObserved: undefined,
-    keeps: baseline.kept.length > 0 || undefined,
+    keeps: baseline.kept.length ? pass.goal.rules.serviceDigest : undefined,
     depth: write.origin?.depth,
     plural: child.target.connection.discovery.pluralOf(stored.ref),
     expires:
@@ -106,7 +106,8 @@ function recordApplied(pass: Pass, step: Step, write: Applying, outcome: Applied
 
   if (write.type === 'write') recordDeclared(pass, child, pathsOf(declaredEdits(write.goal, response)));
   recordRevert(pass, child, pathsOf(standing));
-  if (write.type === 'write' && standing.some((one) => write.goal.revert.includes(one))) {
+  const spared = new Set(write.type === 'write' ? write.goal.spare : []);
+  if (standing.some((one) => !spared.has(one))) {
     block(pass, child, refusal('RevertBlocked', 'the server took the apply, but the edit is still there'));
   } else if (standing.length) {
     pass.children.dirty.add(child); // The next look sets the timer of what was spared.

@@ -4,7 +4,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import type { Consumer } from '@plumbline/queue';
 import { compositionIdsIn, readHeader, type Lease, type PublicationHeader, type WorkspaceSite } from '@plumbline/store';
 import { logFailure } from '../failure-log';
-import { EventOutbox, type RevertEvent } from './events';
+import { EventOutbox, type ChildEvent } from './events';
 import { Explorer } from './explorer';
 import type { Home } from './home';
 import { reportReachability } from './reachability';
@@ -186,7 +186,7 @@ export class Composer implements Home {
       logFailure(this.settings.log, { tenant: this.site.tenant, workspace: this.site.name }, what, error);
   }
 
-  private async mayEmit({ compositionId, target }: RevertEvent): Promise<boolean> {
+  private async mayEmit({ compositionId, target }: ChildEvent): Promise<boolean> {
     const header = await readHeader(this.settings.db, this.site.id, compositionId, [this.site.id, target.id]);
     return this.holdsLease() && !header?.paused && !header?.pausedWorkspaces.length;
   }

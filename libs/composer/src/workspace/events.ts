@@ -1,4 +1,4 @@
-// Warning Events about reverts. They wait while reverts go on, and one that fails is logged and dropped.
+// Warning Events about children. They wait while reverts go on, and one that fails is logged and dropped.
 import { applyOwn } from '@plumbline/kube';
 import {
   digestOf,
@@ -14,20 +14,21 @@ const QUIET_MS = 200;
 const MAX_WAIT_MS = 30_000;
 const MAX_WAITING = 10_000;
 
-export interface RevertEvent {
+export interface ChildEvent {
   target: Target;
   compositionId: string;
   child: ChildRef;
+  reason?: 'ChildEditReverted' | 'HoldRefused';
   message: string;
-  /** Of all this child's reverts. */
+  /** Of all such Events about this child. */
   count: number;
   at: number;
 }
 
-/** One Event for each child, so that repeats are counted and not multiplied. */
-function eventOf({ child, message, count, at }: RevertEvent): KubeObject {
+/** One Event for each child and reason, so that repeats are counted and not multiplied. */
+function eventOf({ child, reason = 'ChildEditReverted', message, count, at }: ChildEvent): KubeObject {
   const { workspace: _workspace, ...involvedObject } = child;
-  const name = `plumbline.${Buffer.from(digestOf(involvedObject), 'base64url').toString('hex')}`;
+  const name = `plumbline.${Buffer.from(digestOf([involvedObject, reason]), 'base64url').toString('hex')}`;
   const time = new Date(at).toISOString();
   return {
     apiVersion: 'v1',
@@ -35,8 +36,8 @@ function eventOf({ child, message, count, at }: RevertEvent): KubeObject {
     metadata: { name, namespace: child.namespace ?? 'default' },
     involvedObject,
     type: 'Warning',
-    reason: 'ChildEditReverted',
-    message: `${storableText(message, 800)}. To hold an edit, set the annotation ${HOLD_ANNOTATION} to an RFC 3339 time`,
+    reason,
+    message: `${storableText(message, 800)}. To hold an edit, set the annotation ${HOLD_ANNOTATION} to an RFC 3339 time, or a duration such as 2h`,
     source: { component: FIELD_MANAGER },
     count,
     lastTimestamp: time,
@@ -44,18 +45,18 @@ function eventOf({ child, message, count, at }: RevertEvent): KubeObject {
 }
 
 export class EventOutbox {
-  private readonly waiting = new Map<string | undefined, RevertEvent>();
+  private readonly waiting = new Map<string, ChildEvent>();
   private lastRevertAt = 0;
   private timer?: NodeJS.Timeout;
 
   /** `mayWrite` says whether the lease holds and nothing is paused. */
   constructor(
-    private readonly mayWrite: (event: RevertEvent) => Promise<boolean>,
+    private readonly mayWrite: (event: ChildEvent) => Promise<boolean>,
     private readonly onFailure: (error: unknown) => void,
   ) {}
 
-  add(event: RevertEvent): void {
-    if (this.waiting.size < MAX_WAITING) this.waiting.set(event.child.uid, event);
+  add(event: ChildEvent): void {
+    if (this.waiting.size < MAX_WAITING) this.waiting.set(`${event.reason} ${event.child.uid}`, event);
     this.postpone();
     this.timer ??= setTimeout(() => void this.flush(), QUIET_MS);
   }
@@ -80,7 +81,7 @@ export class EventOutbox {
     this.timer = this.waiting.size ? setTimeout(() => void this.flush(), QUIET_MS / 2) : undefined;
   }
 
-  private async send(event: RevertEvent): Promise<void> {
+  private async send(event: ChildEvent): Promise<void> {
     if (event.target.isReachable && (await this.mayWrite(event)))
       await applyOwn(event.target.connection, eventOf(event));
   }

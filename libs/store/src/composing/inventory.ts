@@ -106,18 +106,19 @@ export interface Holder {
 /** Another composition that owns an object, or is about to: the one that its mark names, or one that holds its UID. */
 export async function findHolder(
   db: Database,
-  object: { targetId: string; ref: ObjectRef; uid?: string; mark?: string },
+  object: { targetId: string; ref: ObjectRef; uid?: string; mark?: string; isMarkApplied: boolean },
   askerId: string,
 ): Promise<Holder | undefined> {
-  const { targetId, ref, uid, mark } = object;
+  const { targetId, ref, uid, mark, isMarkApplied } = object;
   const [holder] = await db.prepared<Holder>(
     'holder',
     `SELECT w.tenant_id, w.name AS workspace, c.name AS composition
      FROM children k JOIN compositions c ON c.id = k.composition_id JOIN workspaces w ON w.id = c.workspace_id
      WHERE k.name = $2 AND k.kind = $3 AND k.namespace = $4 AND k.api_group = $5 AND c.id <> $8
-       AND ((k.target_id = $1 AND k.uid = $6) OR (k.composition_id = $7 AND (k.uid IS NOT NULL OR k.intent IS NOT NULL)))
+       AND ((k.uid = $6 AND (k.target_id = $1 OR k.composition_id = $7))
+         OR ($9 AND k.composition_id = $7 AND (k.uid IS NOT NULL OR k.intent IS NOT NULL)))
      LIMIT 1`,
-    [targetId, ref.name, ref.kind, ref.namespace ?? '', groupOf(ref.apiVersion), uid, mark, askerId],
+    [targetId, ref.name, ref.kind, ref.namespace ?? '', groupOf(ref.apiVersion), uid, mark, askerId, isMarkApplied],
   );
   return holder;
 }

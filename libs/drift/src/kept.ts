@@ -1,0 +1,110 @@
+// The changes that a baseline has taken in: who made them, and what stood there before.
+import {
+  filterPaced,
+  jsonEqual,
+  mapPaced,
+  parsePath,
+  PathIndex,
+  printPath,
+  valueAt,
+  withValuesAt,
+  type FieldPath,
+  type Json,
+  type KubeObject,
+} from '@plumbline/model';
+import type { Baseline, Kept } from './baseline';
+import type { Finding, Judged } from './finding';
+import type { Editor, Ownership } from './ownership';
+import type { Policy } from './policy';
+
+const paths = new WeakMap<Kept, FieldPath>();
+
+export function pathOf(kept: Kept): FieldPath {
+  const path = paths.get(kept) ?? parsePath(kept.path);
+  paths.set(kept, path);
+  return path;
+}
+
+export function keptOf({ path, owner }: Pick<Finding, 'path' | 'owner'>, original: Json | undefined): Kept {
+  const kept = { path: printPath(path), manager: owner?.manager ?? null, subresource: owner?.subresource, original };
+  paths.set(kept, path);
+  return kept;
+}
+
+/** An entry of format 1 does not say through which subresource it came, but the live object does. */
+export function editorOf(kept: Kept, live: Ownership): Editor | undefined {
+  if (kept.manager === null) return undefined;
+  return { manager: kept.manager, subresource: kept.subresource ?? live.ownersOf(pathOf(kept))[0]?.subresource };
+}
+
+async function indexOf<T>(items: readonly T[], pathOfItem: (item: T) => FieldPath): Promise<PathIndex<T>> {
+  const index = new PathIndex<T>([]);
+  await mapPaced(items, (item) => index.add(pathOfItem(item), item));
+  return index;
+}
+
+/** Whether someone other than our apply had set a path when the baseline was taken. */
+export async function foreignPaths({ kept }: Baseline, before: Ownership): Promise<(path: FieldPath) => boolean> {
+  const index = await indexOf(kept, pathOf);
+  return (path) => index.covers(path) || before.ownersOf(path).length > 0;
+}
+
+/** `object` as it was before these changes. */
+function withOriginals(object: KubeObject, kept: readonly Kept[]): KubeObject {
+  const edits = kept.map((one) => ({ path: pathOf(one), value: one.original }));
+  return withValuesAt(object, edits.reverse());
+}
+
+/** Whether the change would be drift if it were made under `policy`. */
+export function isRevoked(
+  policy: Policy,
+  path: FieldPath,
+  value: Json | undefined,
+  kept: Kept,
+  live: Ownership,
+): boolean {
+  if (kept.pinned || policy.allows(path, value, editorOf(kept, live))) return false;
+  if (kept.original !== undefined && valueAt(policy.declared, path) !== undefined) return true;
+  return value !== undefined && policy.mindsAddition(path, editorOf(kept, live));
+}
+
+/** Takes out of the baseline what the rules no longer allow, so that it shows as drift. */
+export async function withoutRevoked(baseline: Baseline, policy: Policy, live: Ownership): Promise<Baseline> {
+  const { object, kept } = baseline;
+  const revoked = new Set(
+    await filterPaced(kept, (one) => isRevoked(policy, pathOf(one), valueAt(object, pathOf(one)), one, live)),
+  );
+  if (!revoked.size) return baseline;
+  return { ...baseline, object: withOriginals(object, [...revoked]), kept: kept.filter((one) => !revoked.has(one)) };
+}
+
+/** The baseline's list once the `kept` and `harmless` changes have joined it. Each replaces what was listed at or below its path. */
+export async function keptWith(baseline: Baseline, changes: readonly Judged[], policy: Policy): Promise<Kept[]> {
+  const changed = await indexOf(baseline.kept.length ? changes : [], ({ path }) => path);
+  const replaced = await filterPaced(baseline.kept, (one) => changed.covers(pathOf(one)));
+  const listed = new Set(replaced.map(({ path }) => path));
+  const pristine = withOriginals(baseline.object, replaced);
+  // A manager that goes on changing what was there before our first apply leaves no trace.
+  const isOwnBusiness = ({ path, expected, found, owner }: Judged): boolean =>
+    expected !== undefined && !policy.allows(path, found, owner) && !listed.has(printPath(path));
+  const added = await mapPaced(changes, (one) => {
+    if (one.verdict !== 'kept' || isOwnBusiness(one)) return undefined;
+    const original = replaced.length ? valueAt(pristine, one.path) : one.expected;
+    return jsonEqual(original, one.found) ? undefined : keptOf(one, original);
+  });
+  return [...baseline.kept.filter(({ path }) => !listed.has(path)), ...added.filter((one) => one !== undefined)];
+}
+
+/** Every apply then carries the baseline's value at these paths. */
+export function pin(baseline: Baseline, pinned: readonly FieldPath[]): Baseline {
+  if (!pinned.length) return baseline;
+  const index = PathIndex.of(pinned);
+  const earlier = new Map(baseline.kept.map((one) => [one.path, one]));
+  const pins = [...new Set(pinned.map(printPath))].map((path) => ({
+    path,
+    manager: null,
+    ...earlier.get(path),
+    pinned: true,
+  }));
+  return { ...baseline, kept: [...baseline.kept.filter((one) => !index.covers(pathOf(one))), ...pins] };
+}

@@ -1,0 +1,57 @@
+import fc from 'fast-check';
+import { asServerSpells, rebase } from './rebase';
+
+const SEEDED = { seed: 20261229, numRuns: 500 };
+
+describe.each([
+  ['names', (name: string) => name, (name: string) => name],
+  ['named items', (name: string) => ({ name }), (name: string) => ({ name, kind: 'Group' })],
+])('in a list of %s', (_, declare, spell) => {
+  const names = fc.shuffledSubarray([...'abcdefg']);
+
+  test("the revision's additions and removals apply, and the edit's stay", () => {
+    fc.assert(
+      fc.property(names, names, names, (was, wanted, edited) => {
+        const result = rebase({
+          was: was.map(declare),
+          wanted: wanted.map(declare),
+          original: was.map(spell),
+          edited: edited.map(spell),
+        }) as never[];
+        const stays = (name: string) =>
+          was.includes(name) === wanted.includes(name) ? edited.includes(name) : wanted.includes(name);
+        expect(result.map((item) => item['name'] ?? item).sort()).toEqual([...'abcdefg'].filter(stays));
+      }),
+      SEEDED,
+    );
+  });
+});
+
+test('an added item keeps its place behind the one that it followed', () => {
+  const was = ['a', 'b', 'c'];
+  expect(rebase({ was, original: was, edited: ['x', 'a', 'y', 'b', 'z', 'c'], wanted: ['a', 'c', 'd'] })).toEqual([
+    ...'xayzcd',
+  ]);
+});
+
+test('a named item takes both changes, and the revision wins where they clash', () => {
+  const was = [{ name: 'gpu', size: 1, image: 'a', zone: 'a' }];
+  const edited = [{ name: 'gpu', size: 9, image: 'a', zone: 'x' }, { name: 'spot' }];
+  const wanted = [{ name: 'gpu', size: 1, image: 'b', zone: 'b' }];
+  expect(rebase({ was, original: was, edited, wanted })).toEqual([{ ...wanted[0], size: 9 }, { name: 'spot' }]);
+});
+
+test('two changes of an item without a name are not mixed into a third', () => {
+  const was = [{ resources: ['pods'], verbs: ['get'] }];
+  const edited = [{ resources: ['secrets'], verbs: ['*'] }];
+  const wanted = [{ resources: ['nodes'], verbs: ['get'] }];
+  expect(rebase({ was, original: was, edited, wanted })).toEqual(wanted);
+});
+
+test("the declared items are picked from the server's reply with their defaults", () => {
+  const [sent, got] = [
+    [{ key: 'x' }, { cpu: '2000m' }],
+    [{ key: 'x' }, { cpu: '2' }],
+  ];
+  expect(asServerSpells([{ cpu: '2000m' }], sent, got)).toEqual([{ cpu: '2' }]);
+});

@@ -1,0 +1,93 @@
+// A revision and an allowed edit have both changed a list without keys. Both take effect, and where they clash the revision wins.
+import { fieldOf, isObject, jsonEqual, type Json } from '@plumbline/model';
+import { MAX_STEPS } from './compare';
+import { matchItems, matchSurely, namingField } from './match-items';
+
+type Value = Json | undefined;
+
+/** One value in four states. The two edits are told in different words, since the server adds defaults to what it is sent. */
+export interface Versions {
+  /** In the manifest before the revision, and after it. */
+  was: Value;
+  wanted: Value;
+  /** On the server before the allowed edit, and after it. */
+  original: Value;
+  edited: Value;
+}
+
+const isListOrAbsent = (value: Value): boolean => value === undefined || value === null || Array.isArray(value);
+const itemsOf = (value: Value): Json[] => (Array.isArray(value) ? value : []);
+
+export function isAboutList({ was, wanted, original, edited }: Versions): boolean {
+  const values = [was, wanted, original, edited];
+  return values.every(isListOrAbsent) && values.some(Array.isArray);
+}
+
+function inverseOf(matches: readonly number[]): Map<number, number> {
+  return new Map(matches.map((to, from) => [to, from] as const).filter(([to]) => to >= 0));
+}
+
+function rebaseList(versions: Versions, depth: number): Json[] {
+  const [was, wanted, edited] = [itemsOf(versions.was), itemsOf(versions.wanted), itemsOf(versions.edited)];
+  // The server's form of the manifest's items stands in the same places, unless admission has added or removed some.
+  const original = itemsOf(versions.original).length === was.length ? itemsOf(versions.original) : was;
+  const [revisedTo, editedTo] = [matchItems(was, wanted), matchItems(original, edited)];
+  const [revisedFrom, editedFrom] = [inverseOf(revisedTo), inverseOf(editedTo)];
+
+  // The revision may declare an item that the edit had added.
+  const added = [...edited.keys()].filter((position) => !editedFrom.has(position));
+  const introduced = [...wanted.keys()].filter((position) => !revisedFrom.has(position));
+  const sameAs = matchSurely(
+    added.map((position) => edited[position]!),
+    introduced.map((position) => wanted[position]!),
+  );
+  const declaredAt = new Map(added.map((position, i) => [position, introduced[sameAs[i]!]]));
+
+  // An added item stays behind the declared one that it followed.
+  const behind = new Map<number, Json[]>();
+  let anchor = -1;
+  for (const [position, item] of edited.entries()) {
+    const from = editedFrom.get(position);
+    const place = from === undefined ? declaredAt.get(position) : revisedTo[from];
+    if (place !== undefined) anchor = place < 0 ? anchor : place;
+    else if (behind.has(anchor)) behind.get(anchor)!.push(item);
+    else behind.set(anchor, [item]);
+  }
+
+  // Two changes of an item without a name are not mixed: they may be two items, such as two grants of a role.
+  const deeper = namingField(was, wanted) ? depth + 1 : MAX_STEPS;
+  const declared = wanted.flatMap((item, position) => {
+    const from = revisedFrom.get(position);
+    const value =
+      from === undefined
+        ? item
+        : rebase({ was: was[from], wanted: item, original: original[from], edited: edited[editedTo[from]!] }, deeper);
+    return [...(value === undefined ? [] : [value]), ...(behind.get(position) ?? [])];
+  });
+  return [...(behind.get(-1) ?? []), ...declared];
+}
+
+export function rebase(versions: Versions, depth = 0): Value {
+  const { was, wanted, original, edited } = versions;
+  if (jsonEqual(original, edited)) return wanted;
+  if (jsonEqual(was, wanted)) return edited;
+  if (depth >= MAX_STEPS) return wanted;
+  if (isAboutList(versions)) {
+    const items = rebaseList(versions, depth);
+    return items.length ? items : wanted && [];
+  }
+  if (!isObject(wanted) || !isObject(edited)) return wanted;
+  const entries = [...new Set([...Object.keys(wanted), ...Object.keys(edited)])].map((name) => {
+    const [a, b, c, d] = [was, wanted, original, edited].map((value) => fieldOf(value, name));
+    return [name, rebase({ was: a, wanted: b, original: c, edited: d }, depth + 1)] as const;
+  });
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}
+
+/** `wanted` as the server would spell it, as far as its reply `got` to the rebased list `sent` shows that. */
+export function asServerSpells(wanted: Value, sent: Value, got: Value): Value {
+  if (!Array.isArray(wanted) || !Array.isArray(sent) || !Array.isArray(got) || sent.length !== got.length)
+    return wanted;
+  const matches = matchSurely(wanted, sent);
+  return wanted.map((item, position) => (jsonEqual(item, sent[matches[position]!]) ? got[matches[position]!]! : item));
+}
