@@ -84,6 +84,18 @@ describe('a mark that was never applied', () => {
     await scene.gone();
     expect(await namesIn(scene)).toEqual(['derived-green', 'named']);
   });
+
+  test.concurrent('counts after the blueprint that set it has been deleted', async () => {
+    const scene = await Scene.start(world, [configMap('a')]);
+    const put = await blueprintOf(scene, { unused: 'string' }, [{ id: 'a', template: kept('a') }]);
+    await whilePaused(scene, async () => {
+      await put({});
+      await scene.submit([configMap('last')]);
+      await world.api.ok('DELETE', `${world.tenant}/blueprints/${scene.name}`);
+    });
+    await scene.condition('Applied', 'True');
+    expect(await namesIn(scene)).toEqual(['a', 'last']);
+  });
 });
 
 describe('a container that may be pruned', () => {

@@ -6,6 +6,9 @@ import type { Subject } from './decision';
 import { outlineKey, outlineOf, resourceKey, type Outline, type OutlinedChild } from './outline';
 import type { CompositionScope } from './scope';
 
+/** Stands for every child of a revision that can no longer be read, as when its blueprint is deleted. It may have marked any. */
+const ANY_CHILD = '*';
+
 interface Span {
   applied: number;
   /** Newest first, down to the one that was last applied. */
@@ -28,7 +31,11 @@ export class StoredMarks {
 
   /** Whether the newest such revision that declares the child has it released. Undefined where none declares it. */
   async stays({ place, child, baseline }: Subject): Promise<boolean | undefined> {
-    const keys = [outlineKey(place.name, child.ref), ...(baseline?.origin ? [resourceKey(baseline.origin.id)] : [])];
+    const keys = [
+      outlineKey(place.name, child.ref),
+      ANY_CHILD,
+      ...(baseline?.origin ? [resourceKey(baseline.origin.id)] : []),
+    ];
     for (;;) {
       const [newest] = keys.flatMap((key) => this.verdicts.get(key) ?? []).sort((a, b) => a.age - b.age);
       if (newest) return newest.stays;
@@ -67,7 +74,7 @@ export class StoredMarks {
     for (const { generation, upcomingMarks } of revisions) {
       yield upcomingMarks.map((key) => [key, true]);
       if (generation === applied || generation === this.rendered) continue;
-      const stays = (await this.outlineAt(generation))?.stays ?? [];
+      const stays = (await this.outlineAt(generation))?.stays ?? new Map([[ANY_CHILD, true]]);
       yield [...stays].filter(([key, one]) => one || !key.startsWith(resourceKey('')));
     }
   }
