@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { canonicalJson, jsonBytes } from '@plumbline/model';
 import { appendHistory, PAGE_BYTES, trimHistory } from '@plumbline/store';
-import { eventually, plumbline, ROOT } from '../support';
+import { eventually, plumbline, program, ROOT, run } from '../support';
 import { follow, startApi, type Installation } from './fixtures';
 
 let site: Installation;
@@ -95,6 +95,23 @@ test('paths that lie very deep give a bounded index, and are found by their begi
   );
   expect(count).toBe(20_001);
   expect(await api.list(`${T}/history?path=.spec.k70.list[*].list[port=1]`)).toHaveLength(1);
+});
+
+test('gRPC carries an entry whose value is nested deep, or is no valid text', async () => {
+  const deep = `${'{"a":'.repeat(400)}1${'}'.repeat(400)}`;
+  await appendWhole([changeOf(JSON.parse(deep)), changeOf('\0\ud800\\ud800')]);
+  const request = JSON.stringify({ tenant: tenant.name, type: ['drift.detected'] });
+  const call = async (method: string) => {
+    const target = [site.replica.grpc, `plumbline.v1.HistoryService/${method}`];
+    const args = ['-plaintext', '-H', `authorization: Bearer ${api.token}`, '-d', request, ...target];
+    return JSON.parse((await run(await program('grpcurl'), args)).stdout);
+  };
+  for (const entry of [(await call('ListHistory')).items[0], await call('ExportHistory')]) {
+    expect(entry.changes).toMatchObject([
+      { foundExcerpt: { bytes: deep.length, sha256: hash('sha256', deep) } },
+      { found: '\0\ufffd\\ud800' },
+    ]);
+  }
 });
 
 test("the manual's SQL example reads any text", async () => {

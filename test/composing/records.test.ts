@@ -44,6 +44,32 @@ const lines = (count: number, edits = {}) =>
 /** Sends objects alone, which keeps the overrides. */
 const deploy = (scene: Scene, object: object) => world.api.compose(scene.route, JSON.stringify(object));
 
+const looseCrd = (group: string) => ({
+  apiVersion: 'apiextensions.k8s.io/v1',
+  kind: 'CustomResourceDefinition',
+  metadata: { name: `widgets.${group}` },
+  spec: {
+    group,
+    scope: 'Namespaced',
+    names: { plural: 'widgets', kind: 'Widget' },
+    versions: [
+      {
+        name: 'v1',
+        served: true,
+        storage: true,
+        schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+      },
+    ],
+  },
+});
+
+/** The passwords in a dump of the database, and in the log. */
+async function leaks() {
+  const { stdout } = await run(await program('pg_dump'), [world.settings.PLUMBLINE_DATABASE_URL]);
+  expect(stdout).toContain(MASK);
+  return (stdout + world.replica.output()).match(/hunter-\d/g);
+}
+
 describe('passwords', () => {
   test('stay out of all that is kept in the clear, and are accepted after a new key', async () => {
     const scene = await Scene.start(world, [
@@ -70,9 +96,29 @@ describe('passwords', () => {
     await eventually(async () => expect(await containerOf(scene)).toMatchObject(wanted));
 
     await scene.settle();
-    const dump = await run(await program('pg_dump'), [world.settings.PLUMBLINE_DATABASE_URL]);
-    expect(dump.stdout).toContain('DB_PASSWORD');
-    expect((dump.stdout + world.replica.output()).match(/hunter-\d/g)).toBeNull();
+    expect(await leaks()).toBeNull();
+  });
+
+  test('stay out of the messages that name a path', async () => {
+    const scene = await Scene.start(world);
+    const widget = {
+      apiVersion: `${scene.group}/v1`,
+      kind: 'Widget',
+      metadata: { name: 'w' },
+      spec: { upstreams: {} },
+    };
+    const source = 'https://ci:hunter-6@git/shop.git';
+    await scene.compose([looseCrd(scene.group), widget], { mode: 'report', source });
+    await scene.edit('widgets/w', { spec: { upstreams: { 'http://me:hunter-7@one': 1 } } });
+    const { message } = await scene.condition('ComponentDrift', 'True/ChildEditDetected');
+    expect(message).toContain(`http://me:${MASK}@one`);
+    await scene.compose([looseCrd(scene.group), widget]);
+    const record = await scene.record('reverted');
+    expect((await accept(record, [record.changes[0].path])).status).toBe(200);
+    await eventually(async () =>
+      expect((await scene.get('widgets/w')).spec.upstreams).toEqual({ 'http://me:hunter-7@one': 1 }),
+    );
+    expect(await leaks()).toBeNull();
   });
 
   test("are masked in a viewer's plan, and not in an editor's", async () => {

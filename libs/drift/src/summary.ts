@@ -1,5 +1,5 @@
 // Drift in words, for the condition and the Event. It names paths and managers, never values.
-import { groupBy, parsePath, printPath, storableText, type Change, type ChildStatus } from '@plumbline/model';
+import { groupBy, maskPath, parsePath, printPath, storableText, type Change, type ChildStatus } from '@plumbline/model';
 import { isPathContested } from './contest';
 
 const MAX_PATHS = 3;
@@ -10,7 +10,7 @@ const MAX_MESSAGE_BYTES = 1024;
 export function summaryOf(changes: readonly Change[]): string {
   if (changes.some(({ path }) => path === '.')) return 'its deletion by another manager';
   const parts = [...groupBy(changes, ({ manager }) => manager)].map(([manager, its]) => {
-    const paths = its.slice(0, MAX_PATHS).map(({ path }) => path.replace(/^\./, ''));
+    const paths = its.slice(0, MAX_PATHS).map(({ path }) => maskPath(path).replace(/^\./, ''));
     const more = its.length > MAX_PATHS ? ` and ${its.length - MAX_PATHS} more` : '';
     return `${paths.join(', ')}${more} set by ${manager ?? 'another manager'}`;
   });
@@ -24,7 +24,7 @@ export function settlingRule(
   changes: readonly Change[],
   contests?: ChildStatus['contests'],
 ): string {
-  const named = changes.slice(0, MAX_PATHS);
+  const named = changes.slice(0, MAX_PATHS).map((change) => ({ ...change, path: maskPath(change.path) }));
   const managers = [...new Set(named.map(({ manager }) => manager))];
   const paths = named.map(({ path, change }) =>
     change === 'added' && !isPathContested(contests, path) ? parentOf(path) : path,

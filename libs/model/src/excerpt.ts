@@ -16,7 +16,7 @@ export interface Side {
 const textOf = (value: Json): string => (typeof value === 'string' ? value : canonicalJson(value));
 
 export function isLarge(value: Json): boolean {
-  return Buffer.byteLength(textOf(value)) > MAX_VALUE_BYTES;
+  return (typeof value === 'string' ? Buffer.byteLength(value) : jsonBytes(value)) > MAX_VALUE_BYTES;
 }
 
 /** A list has a line for each item, and a map one for each field. */

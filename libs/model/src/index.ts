@@ -4,6 +4,7 @@ export * from './condition';
 export * from './digest';
 export * from './drift-record';
 export * from './duration';
+export { excerptOf } from './excerpt';
 export * from './field-access';
 export * from './field-path';
 export * from './fleet';

@@ -32,6 +32,11 @@ export function jsonEqual(a: Json | undefined, b: Json | undefined): boolean {
   );
 }
 
+export function nestsWithin(value: Json | undefined, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1));
+}
+
 // zod's own record and json schemas copy their input and lose a `__proto__` key; these pass it through.
 export const jsonSchema = z.unknown() as z.ZodType<Json>;
 export const jsonObjectSchema = z

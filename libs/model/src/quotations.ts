@@ -8,11 +8,11 @@ const END_LENGTH = 1000;
 const MIN_SPELLING_LENGTH = 4;
 
 /** The ways in which an API server or a webhook may quote a value, as far as they fit into `length`. */
-function spellingsOf(value: string, length: number): Set<string> {
+function spellingsOf(value: string, length: number, mayListBytes: boolean): Set<string> {
   const forms = [value, Buffer.from(value, 'base64').toString(), Buffer.from(value).toString('base64')];
   const spellings = forms
     .filter((form) => form.length <= length)
-    .flatMap((form) => [form, JSON.stringify(form).slice(1, -1), Buffer.from(form).join(', ')]);
+    .flatMap((form) => [form, JSON.stringify(form).slice(1, -1), mayListBytes ? Buffer.from(form).join(', ') : '']);
   return new Set(spellings.filter((spelling) => spelling.length >= MIN_SPELLING_LENGTH));
 }
 
@@ -54,8 +54,10 @@ export function withoutQuotations(text: string, values: Iterable<string>): strin
     length > 2 * END_LENGTH
       ? [new Stretch(text, 0, END_LENGTH), new Stretch(text, length - END_LENGTH, length)]
       : [new Stretch(text, 0, length)];
+  const mayListBytes = /\d, \d/.test(text);
   for (const value of values) {
-    for (const spelling of spellingsOf(value, length)) for (const stretch of stretches) stretch.hide(spelling);
+    for (const spelling of spellingsOf(value, length, mayListBytes))
+      for (const stretch of stretches) stretch.hide(spelling);
   }
   const redacted = stretches.join('…');
   const half = MAX_MESSAGE_LENGTH / 2 - 1;

@@ -8,7 +8,7 @@ import {
   type WriteGoal,
 } from '@plumbline/drift';
 import { KubeError } from '@plumbline/kube';
-import { printPath, type KubeObject } from '@plumbline/model';
+import { maskPath, printPath, type KubeObject } from '@plumbline/model';
 import { settleReplicas } from './autoscaling';
 import type { Action, Decision, Situation, Subject } from './decision';
 import { terminating } from './decide-removal';
@@ -36,7 +36,7 @@ function sortFindings({ mode }: Situation, { child }: Subject, findings: Finding
   if (blocked && (blocked.retryAt ?? Infinity) > time && blocked.digest === digest())
     return { now: [], contested: [], until: blocked.retryAt };
   const dueOf = ({ path }: Finding): number =>
-    contestedUntil(contests, printPath(path), child.record?.detectedAt ?? time) ?? 0;
+    contestedUntil(contests, maskPath(printPath(path)), child.record?.detectedAt ?? time) ?? 0;
   const sorted: Reverting = { now: [], contested: [] };
   for (const one of findings) {
     const due = contests ? dueOf(one) : 0;

@@ -1,6 +1,6 @@
 // Every change of a composition's spec comes through `writeRevision`, whether from a user, a fleet or a root.
 import { randomUUID } from 'node:crypto';
-import { invalid, Problem, settleConditions, targetsOf } from '@plumbline/model';
+import { invalid, maskUrls, Problem, settleConditions, targetsOf } from '@plumbline/model';
 import type { CompositionStatus, Deletion, HistoryDraft, Spec, SpecOwner } from '@plumbline/model';
 import type { Composition } from './compositions';
 import type { Database } from './database';
@@ -93,6 +93,7 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
   const [id, generation] = [basis?.id ?? randomUUID(), (basis?.generation ?? 0) + 1];
   const targets = targetsOf(spec).filter((target) => target !== workspace);
   const { hash, seal } = await packSpec(db, spec);
+  const source = spec.source && maskUrls(spec.source);
   const sealed = seal(revisionContext(id, generation));
 
   return db.transaction(async (tx) => {
@@ -127,12 +128,12 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
        SELECT id, $4, $11, $12, $13, $14, $15 FROM written RETURNING generation`,
       [
         ...[id, workspaceId, name, generation, currentTraceparent(), jsonParameter(owner), spec.blueprint?.name],
-        ...[childCount, targets, firstStatus(), sealed, hash, actor, spec.source, jsonParameter(reach), spec.mode],
+        ...[childCount, targets, firstStatus(), sealed, hash, actor, source, jsonParameter(reach), spec.mode],
       ],
     );
     if (written.length === 0) return { result: 'stale' }; // Another call created it meanwhile.
     const type = basis ? 'composition.updated' : 'composition.created';
-    const entry = { type, workspace, composition: name, generation, actor, source: spec.source, ...draft.entry };
+    const entry = { type, workspace, composition: name, generation, actor, source, ...draft.entry };
     await appendHistory(tx, tenant.id, [entry]);
     return { result: 'written', id, workspaceId };
   });

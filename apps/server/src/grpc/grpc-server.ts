@@ -32,6 +32,17 @@ function cancel(wire: ServerHttp2Stream): void {
   wire.destroy();
 }
 
+/** Waits until the last message has left. `drain` would not do: it counts messages, whatever their size. */
+async function send(call: Stream, messages: Buffer[], signal: AbortSignal): Promise<void> {
+  signal.throwIfAborted();
+  const last = messages.pop();
+  if (!last) return;
+  for (const message of messages) call.write(message);
+  const sent = once(call, 'sent', { signal });
+  call.write(last, () => call.emit('sent'));
+  await sent;
+}
+
 export class GrpcServer {
   private readonly server: Server;
   private readonly health = new HealthImplementation(Object.fromEntries(HEALTH_NAMES.map((name) => [name, 'SERVING'])));
@@ -101,11 +112,12 @@ export class GrpcServer {
       const { output, signal } = await this.perform(method, call, wire);
       call.sendMetadata(new Metadata());
       for await (const batch of output as AsyncIterable<unknown[]>) {
-        for (const entry of batch) {
-          if (call.write(encode(method.output, entry))) continue;
-          const timer = setTimeout(cancel, UNREAD_STREAM_MS, wire);
-          await once(call, 'drain', { signal }).finally(() => clearTimeout(timer));
-        }
+        const timer = setTimeout(cancel, UNREAD_STREAM_MS, wire);
+        await send(
+          call,
+          batch.map((entry) => encode(method.output, entry)),
+          signal,
+        ).finally(() => clearTimeout(timer));
       }
       call.end();
     } catch (error) {

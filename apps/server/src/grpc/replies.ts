@@ -1,7 +1,8 @@
-import { fromJson, toBinary, type DescMessage, type JsonValue } from '@bufbuild/protobuf';
+import { fromJson, toBinary, type DescMessage } from '@bufbuild/protobuf';
 import { Metadata, status, type StatusObject } from '@grpc/grpc-js';
 import { isObject, mapPaced, type JsonObject, type Problem, type ProblemCode } from '@plumbline/model';
 import { RECURSION_LIMIT } from './requests';
+import { sendableJson } from './sendable';
 
 const STATUS: Record<ProblemCode, status> = {
   Unparsable: status.INVALID_ARGUMENT,
@@ -32,7 +33,7 @@ export function statusOf({ code, message, retryAfterSeconds }: Problem): StatusO
 
 /** A message is made from the very JSON that REST sends. */
 export function encode(type: DescMessage, output: unknown): Buffer {
-  const json = JSON.parse(JSON.stringify(output)) as JsonValue;
+  const json = sendableJson(output);
   return Buffer.from(
     toBinary(type, fromJson(type, json, { ignoreUnknownFields: true, recursionLimit: RECURSION_LIMIT })),
   );

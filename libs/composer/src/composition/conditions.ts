@@ -1,6 +1,6 @@
 // A composition's conditions, from the state of its children.
 import { joinParts, summaryOf } from '@plumbline/drift';
-import { no, shortNameOf, storableText, yes } from '@plumbline/model';
+import { maskUrls, no, shortNameOf, storableText, yes } from '@plumbline/model';
 import type { Condition, ConditionDraft, Failure, Verdict } from '@plumbline/model';
 import type { Child } from './child';
 import { openQuestions } from './questions';
@@ -140,6 +140,12 @@ export function conditionsOf(reading: Reading, previous: readonly Condition[]): 
       earlier?.observedGeneration === header.generation &&
       !outageOf(reading);
     const { status, reason, message } = stands ? earlier : verdict;
-    return { type, status, reason, message: storableText(message, 2048), observedGeneration: header.generation };
+    return {
+      type,
+      status,
+      reason,
+      message: storableText(maskUrls(message), 2048),
+      observedGeneration: header.generation,
+    };
   });
 }

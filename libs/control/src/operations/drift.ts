@@ -11,7 +11,6 @@ import { pageOf, paging, readPage, seqKey } from '../paging';
 import { chosenChanges, overrideFor } from '../specs/accepting';
 import { withAccepted } from '../specs/drafting';
 import { submit } from '../specs/submitting';
-import { readForPage } from '../unread';
 
 const inRecord = inTenant.extend({ id: z.string().max(100) });
 const recordSchema = driftRecordSchema.meta({ id: 'DriftRecord' });
@@ -33,7 +32,7 @@ export const listDrift = operation({
   handler: (call, input) =>
     readPage(input, {
       key: seqKey,
-      read: (range) => readForPage(call, () => store.listDrift(call.db, viewOf(call), input, range)),
+      read: (range) => store.listDrift(call.db, viewOf(call), input, range),
       keyOf: ({ seq }: store.StoredDrift) => seq,
       show: ({ record }) => record,
     }),

@@ -7,7 +7,7 @@ import { BATCH, follow, mayGoOn } from '../following';
 import { inTenant, viewOf } from '../lookups';
 import { operation, streamOperation, type Call } from '../operation';
 import { keyOfToken, pageOf, paging, readPage, seqKey } from '../paging';
-import { readForPage, streamReader } from '../unread';
+import { streamReader } from '../unread';
 
 type Entries = store.Slice<HistoryEntry>;
 
@@ -58,7 +58,7 @@ export const listHistory = operation({
     readPage(input, {
       key: seqKey,
       async read(range) {
-        const entries = await readForPage(call, () => search(call, input, range));
+        const entries = await search(call, input, range);
         if (!entries.rows.length) await checkCursor(call, range.after);
         return entries;
       },

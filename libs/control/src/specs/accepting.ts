@@ -1,6 +1,6 @@
 // From a drift record to the override that keeps its edit. No masked or shortened value is ever accepted.
 import { digestOf, invalid, isObject, MASK, maskPath, parsePath, PathIndex, printPath } from '@plumbline/model';
-import { COMPOSITION_LABEL, OWNER_ANNOTATION, Problem, valueAt, WORKSPACE_LABEL } from '@plumbline/model';
+import { COMPOSITION_LABEL, nestsWithin, OWNER_ANNOTATION, Problem, valueAt, WORKSPACE_LABEL } from '@plumbline/model';
 import type { Change, DriftRecord, ExactChange, Json, KubeObject, ListKeys, Override } from '@plumbline/model';
 import { readChild, readMergeSchema } from '@plumbline/planner';
 import { acceptedOverride, isAcceptable, itemize, type Edited } from '@plumbline/render';
@@ -57,11 +57,6 @@ function foundOf(change: ExactChange, live: KubeObject | undefined, { kind }: Dr
   if (value !== undefined && (change.digest === undefined || change.digest === digestOf(value))) return value;
   const why = isSecret(change) ? 'is secret, and was not kept' : 'was too large to keep, and is no longer live';
   throw new Problem('Conflict', `the value at ${maskPath(change.path)} ${why}: put it into the spec yourself`);
-}
-
-function nestsWithin(value: Json | undefined, depth: number): boolean {
-  if (typeof value !== 'object' || value === null) return true;
-  return depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1));
 }
 
 /** Returns the override for a spec with these `keys`. */
