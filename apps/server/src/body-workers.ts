@@ -8,7 +8,7 @@ const THREADS = 2;
 
 /** Bytes that have their buffer to themselves are handed over. Small ones share Node's pool, and are copied. */
 function transferablesOf(task: Task): ArrayBuffer[] {
-  const bytes = task.type === 'overrides' ? task.lines : 'bytes' in task.body ? task.body.bytes : undefined;
+  const bytes = 'lines' in task ? task.lines : 'bytes' in task.body ? task.body.bytes : undefined;
   return bytes && bytes.byteLength === bytes.buffer.byteLength ? [bytes.buffer as ArrayBuffer] : [];
 }
 

@@ -19,7 +19,7 @@ import { checkCollectionSize, itemsOf } from './run/collection';
 import { NO_LOCALS, Renderer, Wait } from './run/renderer';
 import { selectorText } from './run/selector';
 import { statusOf } from './run/status';
-import type { Evaluation, Instance, World } from './world';
+import type { Evaluation, ExternalRef, Instance, World } from './world';
 
 /** For what the caller does with a child, so that it gets its pauses too. */
 const STEPS_PER_CHILD = 300;
@@ -105,18 +105,24 @@ async function composeChildren(resource: Resource, walk: Walk): Promise<KubeObje
   return live.every((object) => object !== undefined) ? live : undefined;
 }
 
+async function readFrom(world: World, ref: ExternalRef): Promise<KubeObject[]> {
+  const found = await world.external(ref);
+  if (!found) throw new Wait('is outside the composition, and is not read');
+  return found;
+}
+
 async function readExternal(resource: Resource, { renderer, world, instance }: Walk): Promise<KubeObject[]> {
   const { apiVersion, kind, collection } = resource;
   const { object } = await renderer.render(resource, NO_LOCALS);
   const { name, namespace } = namesOf(resource, object, !collection);
   if (!collection) {
-    const [found] = await world.external({ apiVersion, kind, name, namespace: namespace ?? instance.namespace });
+    const [found] = await readFrom(world, { apiVersion, kind, name, namespace: namespace ?? instance.namespace });
     if (!found) throw new Wait(`waits for ${excerpt(shortNameOf({ kind, name }))} to exist`);
     return [found];
   }
   const place = below(resource.path, 'externalRef', 'metadata', 'selector');
   const selector = at(place, () => selectorText(fieldOf(object.metadata, 'selector') ?? null));
-  const found = await world.external({ apiVersion, kind, namespace, selector });
+  const found = await readFrom(world, { apiVersion, kind, namespace, selector });
   checkCollectionSize(resource, found.length);
   // The order of a listing must not change what is rendered.
   const keyOf = ({ metadata }: KubeObject): string => `${metadata.namespace ?? ''} ${metadata.name}`;

@@ -29,7 +29,8 @@ export interface ExternalRef {
 export interface World {
   /** Called once for each rendered child, in dependency order. Gives the live object once it is applied as rendered. */
   child(rendered: RenderedChild): Promise<KubeObject | undefined>;
-  external(ref: ExternalRef): Promise<KubeObject[]>;
+  /** Undefined where the caller may not read them. */
+  external(ref: ExternalRef): Promise<KubeObject[] | undefined>;
 }
 
 export interface Delay {

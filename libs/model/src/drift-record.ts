@@ -17,8 +17,10 @@ export const changeSchema = z.object({
   change: z.enum(['changed', 'added', 'removed']),
   expected: jsonSchema.optional(),
   found: jsonSchema.optional(),
-  expectedExcerpt: excerptSchema.optional().describe('In a record or an entry, replaces an `expected` over 16 KiB'),
-  foundExcerpt: excerptSchema.optional().describe('In a record or an entry, replaces a `found` over 16 KiB'),
+  expectedExcerpt: excerptSchema
+    .optional()
+    .describe('Replaces an `expected` over 16 KiB; in a plan, only if it does not fit'),
+  foundExcerpt: excerptSchema.optional().describe('Replaces a `found` over 16 KiB; in a plan, only if it does not fit'),
   manager: z.string().nullable().describe('The name that the client chose for itself. It is not a person'),
   operation: z.string().nullable(),
 });

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { changeSchema } from './drift-record';
+import { changeSchema, omittedChangesSchema } from './drift-record';
 import { childRefSchema } from './kube-object';
 
 const planItemSchema = z.object({
@@ -17,6 +17,11 @@ const planItemSchema = z.object({
     'unknown',
   ]),
   changes: z.array(changeSchema).describe('`found` is the live value, and `expected` the value after the apply'),
+  omittedChanges: omittedChangesSchema,
+  uncompared: z
+    .enum(['object', 'secretValues'])
+    .optional()
+    .describe("What a viewer's plan did not compare. It may change, whatever the action says"),
   restartsPods: z.boolean(),
   message: z.string().optional(),
 });

@@ -1,5 +1,5 @@
 import { changeOf, differencesOf, type Finding, type Policy } from '@plumbline/drift';
-import { digestOf, isPasswordByNeighbour, jsonEqual, redactChange, secretPathsOf } from '@plumbline/model';
+import { digestOf, groupKindOf, isPasswordByNeighbour, jsonEqual, redactChange, secretPathsOf } from '@plumbline/model';
 import type { ExactChange, KubeObject } from '@plumbline/model';
 import { withoutMarks } from './marks';
 import type { Origin } from './scope';
@@ -27,6 +27,11 @@ export function publicChanges(findings: readonly Finding[], { kind, objects, ori
 
 const FROM_THE_APPLY = { added: 'removed', removed: 'added', changed: 'changed' } as const;
 
+/** A drift's change, named by what the apply that undoes it does. */
+export function undoing(change: ExactChange): ExactChange {
+  return { ...change, change: FROM_THE_APPLY[change.change] };
+}
+
 /** What an apply does to `live`. As for drift, `expected` is what we want and `found` what stood there. */
 export function changesOfApply(
   live: KubeObject,
@@ -41,5 +46,11 @@ export function changesOfApply(
   };
   const differences = differencesOf(comparable(applied), comparable(live), policy);
   const changes = publicChanges(differences, { kind: live.kind, objects: [live, applied], origins });
-  return changes.map((change) => ({ ...change, change: FROM_THE_APPLY[change.change] }));
+  return changes.map(undoing);
+}
+
+const ROLLS_PODS = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
+
+export function restartsPods(live: KubeObject, changes: ExactChange[]): boolean {
+  return ROLLS_PODS.includes(groupKindOf(live)) && changes.some(({ path }) => path.startsWith('.spec.template'));
 }

@@ -19,4 +19,5 @@ export { childKey, type Fault } from './rendering';
 export type { CompositionScope, Desired, Origin, Place, StoredBaseline } from './scope';
 export { rulesOf, scaleTargetsOf } from './situation';
 export { StoredMarks } from './stored-marks';
+export type { Viewer } from './viewer-outlook';
 export { readChild, readMergeSchema, type PlannerContext } from './visit';

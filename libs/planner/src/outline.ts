@@ -1,6 +1,6 @@
 // Which children a spec declares, and which of them are to be kept, as far as that is known without a workspace.
 import { sketch, type Sketch } from '@plumbline/blueprint';
-import { fieldOf, identityOf, isObject, mapPaced, matchesTarget, overlaps, Problem } from '@plumbline/model';
+import { eachPaced, fieldOf, identityOf, isObject, mapPaced, matchesTarget, overlaps, Problem } from '@plumbline/model';
 import { refOf, TARGET_ANNOTATION } from '@plumbline/model';
 import type { JsonObject, KubeObject, ObjectRef, Override, Spec, SpecOwner } from '@plumbline/model';
 import { applyOverrides, hookOf } from '@plumbline/render';
@@ -55,9 +55,9 @@ function markingPart(override: Override): Override[] {
   return [{ ...override, patch: { metadata: picked(metadata, ['labels', 'annotations']) } }];
 }
 
-function withOverrides(object: KubeObject, id: string | undefined, overrides: Override[]): KubeObject {
+async function withOverrides(object: KubeObject, id: string | undefined, overrides: Override[]): Promise<KubeObject> {
   try {
-    return overrides.length ? applyOverrides({ object, id }, overrides, {}) : object;
+    return overrides.length ? await applyOverrides({ object, id }, overrides, {}) : object;
   } catch (error) {
     if (error instanceof Problem) return object; // A render would refuse these overrides too.
     throw error;
@@ -90,7 +90,7 @@ export async function outlineOf(db: Database, composition: Outlined, spec: Spec)
   const marking = (spec.overrides ?? []).flatMap(markingPart);
   const outline: Outline = { children: [], stays: new Map(), isExact: true };
 
-  await mapPaced(heads, ({ id, head, isNamed = true, isConditional = false, unknown = [] }) => {
+  await eachPaced(heads, async ({ id, head, isNamed = true, isConditional = false, unknown = [] }) => {
     if (hookOf(head)?.skip) return;
     const { name, namespace = spec.namespace, annotations } = head.metadata;
     const placed = { ...head, metadata: { ...head.metadata, namespace, name: isNamed ? name : 'any' } };
@@ -98,7 +98,7 @@ export async function outlineOf(db: Database, composition: Outlined, spec: Spec)
     const overrides = marking
       .map((one) => (isNamed ? one : { ...one, target: { ...one.target, name: undefined, namespace: undefined } }))
       .filter(({ target }) => matchesTarget(target, { ...refOf(placed), id }));
-    const results = [withOverrides(placed, id, overrides), ...(isNamed ? [] : [placed])];
+    const results = [await withOverrides(placed, id, overrides), ...(isNamed ? [] : [placed])];
     const isMarked = results.some(asksToStay) || unknown.some((path) => PRUNE_MARKS.some((one) => overlaps(one, path)));
     const stays = isMarked || spec.mode === 'observe' || results.some(isReleased);
 

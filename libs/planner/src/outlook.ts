@@ -15,12 +15,39 @@ export interface Siblings {
   changeDefinition: boolean;
 }
 
+export interface Verdict extends Outlook {
+  /** Of the live object. */
+  uid?: string;
+  /** The error that the message quotes. */
+  cause?: KubeError;
+}
+
+export function outlookOfError(error: unknown, subject: Subject, siblings: Siblings, live?: KubeObject): Verdict {
+  if (!(error instanceof KubeError)) throw error;
+  const isMissing = failedWith(error, 'NamespaceNotFound')
+    ? siblings.bringNamespace
+    : failedWith(error, 'KindNotFound') && siblings.changeDefinition;
+  if (isMissing) return { action: 'unknown', message: 'its CRD or namespace is still to come' };
+  const origin = subject.desired?.origin ?? subject.baseline?.origin;
+  const { stalls, message } = failureOf(error, {
+    objects: [subject.desired?.object, live],
+    secretPaths: origin?.secretPaths,
+  });
+  if (siblings.changeDefinition && failedWith(error, 'SchemaMismatch', 'Invalid'))
+    return {
+      action: 'unknown',
+      message: `its CRD is still to change, and the present one refuses it: ${message}`,
+      cause: error,
+    };
+  return { action: stalls ? 'invalid' : 'unknown', message, cause: error };
+}
+
 export async function outlookOf(
   situation: Situation,
   subject: Subject,
   siblings: Siblings,
   retries = CONFLICT_RETRIES,
-): Promise<Outlook & { uid?: string }> {
+): Promise<Verdict> {
   let live: KubeObject | undefined;
   try {
     const decision = await decide(situation, subject);
@@ -39,19 +66,8 @@ export async function outlookOf(
     if (isHeld) return { action: 'update', message: `it is held until ${new Date(isHeld.until).toISOString()}` };
     return { ...(await rehearse(subject, decision.action)), uid: live?.metadata.uid };
   } catch (error) {
-    if (!(error instanceof KubeError)) throw error;
-    if (error.type === 'conflict' && retries) return outlookOf(situation, subject, siblings, retries - 1);
-    const isMissing = failedWith(error, 'NamespaceNotFound')
-      ? siblings.bringNamespace
-      : failedWith(error, 'KindNotFound') && siblings.changeDefinition;
-    if (isMissing) return { action: 'unknown', message: 'its CRD or namespace is still to come' };
-    const origin = subject.desired?.origin ?? subject.baseline?.origin;
-    const { stalls, message } = failureOf(error, {
-      objects: [subject.desired?.object, live],
-      secretPaths: origin?.secretPaths,
-    });
-    if (siblings.changeDefinition && failedWith(error, 'SchemaMismatch', 'Invalid'))
-      return { action: 'unknown', message: `its CRD is still to change, and the present one refuses it: ${message}` };
-    return { action: stalls ? 'invalid' : 'unknown', message };
+    if (error instanceof KubeError && error.type === 'conflict' && retries)
+      return outlookOf(situation, subject, siblings, retries - 1);
+    return outlookOfError(error, subject, siblings, live);
   }
 }

@@ -1,17 +1,21 @@
 // The plan of a spec: the composer's own decisions, tried by dry run and never carried out.
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
-import { CRD_KIND, groupKindOf, refOf, type ObjectRef, type PlanItem, type Spec } from '@plumbline/model';
+import type { Delay } from '@plumbline/blueprint';
+import { CRD_KIND, groupKindOf, maskedChange, refOf } from '@plumbline/model';
+import type { Change, ExactChange, ObjectRef, PlanItem, Spec } from '@plumbline/model';
 import {
   digestSalt,
   findCompositionOwner,
   findSite,
   readBaselines,
   readInventory,
+  type Database,
   type StoredChild,
 } from '@plumbline/store';
 import type { Situation, Subject } from './decision';
 import { outlookOf, type Siblings } from './outlook';
+import { PlanRoom } from './plan-room';
 import { readLive } from './read-live';
 import type { Outlook } from './rehearse';
 import { listExternals, renderSpec, type LiveSource } from './render-spec';
@@ -19,6 +23,7 @@ import { childKey, type Fault, type Rendering } from './rendering';
 import type { CompositionScope, Desired, Place, StoredBaseline } from './scope';
 import { rulesOf, scaleTargetsOf } from './situation';
 import { StoredMarks } from './stored-marks';
+import { viewerOutlookOf, withoutSecrets, type Viewer } from './viewer-outlook';
 import { visiting, type PlannerContext, type Visit } from './visit';
 
 /** Below a workspace's concurrency, so that a large plan leaves room for reverts. */
@@ -29,7 +34,14 @@ export interface PlanRequest {
   name: string;
   spec: Spec;
   reach: string[] | null;
+  /** Set for a caller who may not use the workspace's credential. */
+  viewer?: Viewer;
+  /** Aborts once nobody waits for the plan. */
+  signal: AbortSignal;
 }
+
+/** Without what a change holds for records alone. */
+const plainChange = ({ digest, isPassword, ...change }: ExactChange): Change => change;
 
 function itemOf(workspace: string, ref: ObjectRef, outlook: Outlook): PlanItem {
   return { child: { workspace, ...ref }, changes: [], restartsPods: false, ...outlook };
@@ -47,7 +59,11 @@ function siblingsOf(
   const namespace = { apiVersion: 'v1', kind: 'Namespace', name: ref.namespace ?? '' };
   const crd = rendering.definitions.get(`${place.name}/${groupKindOf(ref)}`);
   const item = crd && planned.get(childKey(place.id, { ...refOf(crd), namespace: undefined }));
-  const isUnchanged = item?.changes.length === 0 && ['unchanged', 'adopt'].includes(item.action);
+  const isUnchanged =
+    item?.changes.length === 0 &&
+    !item.omittedChanges &&
+    !item.uncompared &&
+    ['unchanged', 'adopt'].includes(item.action);
   return {
     bringNamespace: rendering.children.has(childKey(place.id, namespace)),
     changeDefinition: crd !== undefined && !isUnchanged,
@@ -70,23 +86,39 @@ async function scopeOf(
   return { db, salt: await digestSalt(db), tenantId, tenant, home: await visit.enter(site), placeNamed, ...identity };
 }
 
-/** A blueprint's dependents are shown as they would be with what is live now. */
-function liveSourceOf(scope: CompositionScope, inventory: Map<string, StoredChild>): LiveSource {
+async function baselineOf(db: Database, child: StoredChild): Promise<StoredBaseline | undefined> {
+  return (await readBaselines<StoredBaseline>(db, child.uid ? [child.id] : [])).get(child.id);
+}
+
+/** A blueprint's dependents are shown as they would be with what is live now, as far as the caller may read that. */
+function liveSourceOf(scope: CompositionScope, inventory: Map<string, StoredChild>, viewer?: Viewer): LiveSource {
   return {
-    child: async ({ place, ref }) =>
-      inventory.get(childKey(place.id, ref))?.uid ? readLive(place.connection, ref) : undefined,
-    external: (selection) => listExternals(scope.home, selection),
+    async child(desired) {
+      const child = inventory.get(childKey(desired.place.id, desired.ref));
+      if (!child?.uid) return undefined;
+      const live = await readLive(desired.place.connection, desired.ref);
+      if (!viewer) return live;
+      const baseline = live?.metadata.uid === child.uid ? await baselineOf(scope.db, child) : undefined;
+      return live && baseline && withoutSecrets(live, { baseline, desired });
+    },
+    external: async (selection) => (viewer ? undefined : listExternals(scope.home, selection)),
   };
+}
+
+function itemOfDelay(workspace: string, { id, message }: Delay, viewer?: Viewer): PlanItem {
+  const why = viewer ? `${message}; a viewer's plan reads no secret value, and no object of others` : message;
+  return itemOf(workspace, { apiVersion: '', kind: 'Resource', name: id }, { action: 'unknown', message: why });
 }
 
 export function previewPlan(context: PlannerContext, request: PlanRequest): Promise<PlanItem[]> {
   return visiting(context, async (visit) => {
-    const { spec, reach } = request;
+    const { spec, reach, viewer, signal } = request;
     const scope = await scopeOf(context, visit, request);
     const inventory = new Map(
       (await readInventory(context.db, scope.id)).map((child) => [childKey(child.targetId, child.ref), child]),
     );
-    const { rendering, evaluation } = await renderSpec(scope, { spec, reach, live: liveSourceOf(scope, inventory) });
+    const live = liveSourceOf(scope, inventory, viewer);
+    const { rendering, evaluation } = await renderSpec(scope, { spec, reach, live });
     const waiting = evaluation?.waiting ?? [];
     const isWhole = !rendering.faults.length && !waiting.length;
     const planned = new Map<string, PlanItem>();
@@ -102,17 +134,31 @@ export function previewPlan(context: PlannerContext, request: PlanRequest): Prom
       storedMarks: new StoredMarks(scope),
     };
 
+    const room = new PlanRoom();
     const planChild = async (stored: StoredChild | undefined, desired: Desired | undefined): Promise<PlanItem> => {
+      signal.throwIfAborted();
       const place = desired?.place ?? (await visit.enterById(stored!.targetId));
       const child = stored ?? { id: randomUUID(), targetId: place.id, ref: desired!.ref, status: {} };
-      const baseline = (await readBaselines<StoredBaseline>(context.db, child.uid ? [child.id] : [])).get(child.id);
+      const baseline = await baselineOf(context.db, child);
       const isPending = desired && desired.hash !== child.appliedHash;
       const task = desired ? (isPending ? 'apply' : undefined) : 'remove';
       const subject: Subject = { child, place, baseline, desired, task, leaving: !desired, paused: false };
-      const { uid, ...outlook } = await outlookOf(situation, subject, siblingsOf(subject, rendering, planned));
+      const siblings = siblingsOf(subject, rendering, planned);
+      const {
+        uid,
+        cause,
+        changes = [],
+        ...outlook
+      } = await (viewer
+        ? viewerOutlookOf(viewer, situation, subject, siblings)
+        : outlookOf(situation, subject, siblings));
       if (desired) desiredUids.add(uid);
       const message = [outlook.message, desired?.note].filter(Boolean).join('; ') || undefined;
-      return itemOf(place.name, { ...(desired?.ref ?? child.ref) }, { ...outlook, message });
+      return itemOf(
+        place.name,
+        { ...(desired?.ref ?? child.ref) },
+        { ...outlook, ...(await room.fit(changes, viewer ? maskedChange : plainChange)), message },
+      );
     };
 
     const limit = pLimit(WIDTH);
@@ -130,9 +176,7 @@ export function previewPlan(context: PlannerContext, request: PlanRequest): Prom
     return [
       ...(await limit.map(rendering.children, planDesired)),
       ...rendering.faults.map(itemOfFault),
-      ...waiting.map(({ id, message }) =>
-        itemOf(scope.home.name, { apiVersion: '', kind: 'Resource', name: id }, { action: 'unknown', message }),
-      ),
+      ...waiting.map((delay) => itemOfDelay(scope.home.name, delay, viewer)),
       ...rendering.skipped.map(({ workspace, ref, message }) => itemOf(workspace, ref, { action: 'skip', message })),
       ...(await limit.map(leaving, ([, child]) => planChild(child, undefined))),
     ];

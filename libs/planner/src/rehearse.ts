@@ -1,15 +1,13 @@
 // An action as a plan shows it. Writes are tried by dry run.
 import { declaredEdits, predict, writeSteps, type WriteGoal } from '@plumbline/drift';
 import { applyObject, failedWith, rehearseReplace, type Connection } from '@plumbline/kube';
-import { groupKindOf, inTurn, type Change, type KubeObject, type PlanItem } from '@plumbline/model';
+import { inTurn, type KubeObject, type PlanItem } from '@plumbline/model';
 import { replicasNote } from './autoscaling';
-import { changesOfApply } from './changes';
+import { changesOfApply, restartsPods } from './changes';
 import type { Action, Subject } from './decision';
 import { mayRecreate, pastObstacles } from './refused-write';
 
 export type Outlook = Pick<PlanItem, 'action'> & Partial<Omit<PlanItem, 'child'>>;
-
-const ROLLS_PODS = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
 
 const TRACKING_MARKS: [tool: string, key: RegExp][] = [
   ['Helm', /^meta\.helm\.sh\/release-name$/],
@@ -23,10 +21,6 @@ function trackingWarning({ metadata: { labels, annotations } }: KubeObject): str
   return tools.length
     ? `it bears the tracking marks of ${tools.join(' and ')}: stop that from applying or pruning it first`
     : undefined;
-}
-
-function restartsPods(live: KubeObject, changes: Change[]): boolean {
-  return ROLLS_PODS.includes(groupKindOf(live)) && changes.some(({ path }) => path.startsWith('.spec.template'));
 }
 
 /** The object after the write, or `recreate`. */

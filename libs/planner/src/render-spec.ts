@@ -12,7 +12,8 @@ const MAX_EXTERNALS = 1000;
 export interface LiveSource {
   /** The live object, once it is applied as `desired` says. */
   child(desired: Desired): Promise<KubeObject | undefined>;
-  external(selection: Selection): Promise<KubeObject[]>;
+  /** Undefined where the caller may not read them. */
+  external(selection: Selection): Promise<KubeObject[] | undefined>;
 }
 
 export interface RenderRequest {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { Plan, PlanItem } from '@plumbline/model';
+import type { Change, Plan, PlanItem } from '@plumbline/model';
 import { EXIT, refusal } from '../failure';
-import { childName, counted, valueText } from '../output/cells';
+import { childName, counted, valuesOf } from '../output/cells';
 import { printList, type View } from '../output/print';
 import { colorsFor, note, printable, write } from '../output/terminal';
 import { openSession } from '../session';
@@ -24,18 +24,26 @@ const ACTIONS: Record<Action, { sign: string; color: 'green' | 'yellow' | 'red' 
 };
 
 const CSV: View<PlanItem> = {
-  rows: ({ child, action, restartsPods, message, changes }) =>
+  rows: ({ child, action, restartsPods, message, changes, omittedChanges }) =>
     (changes.length > 0 ? changes : [undefined]).map((change) => ({
       ...{ workspace: child.workspace, child: childName(child), action, restartsPods, message },
-      ...{ path: change?.path, from: JSON.stringify(change?.found), to: JSON.stringify(change?.expected) },
+      path: change?.path,
+      from: JSON.stringify(change?.foundExcerpt ?? change?.found),
+      to: JSON.stringify(change?.expectedExcerpt ?? change?.expected),
+      omittedChanges,
     })),
 };
 
-function linesOf({ child, action, restartsPods, message, changes }: PlanItem, home?: string): string[] {
+function lineOf(change: Change): string {
+  const { found, expected } = valuesOf(change);
+  return `${change.path}  ${found} -> ${expected}`;
+}
+
+function linesOf({ child, action, restartsPods, message, changes, omittedChanges }: PlanItem, home?: string): string[] {
   if (action === 'unchanged' && !message) return [];
   const { sign, color } = ACTIONS[action];
   const heading = `${sign} ${childName(child, home)}  ${action}${restartsPods ? ', restarts pods' : ''}`;
-  const details = changes.map(({ path, found, expected }) => `${path}  ${valueText(found)} -> ${valueText(expected)}`);
+  const details = [...changes.map(lineOf), ...(omittedChanges ? [`and ${omittedChanges} more`] : [])];
   return [
     colorsFor(process.stdout)[color](printable(heading)),
     ...[...details, ...(message ? [message] : [])].map((detail) => `    ${printable(detail)}`),
@@ -47,6 +55,8 @@ function planText({ items }: Plan, home?: string): string {
     const count = items.filter((item) => item.action === action).length;
     return count > 0 ? [`${count} ${tally}`] : [];
   });
+  const uncompared = items.filter((item) => item.uncompared).length;
+  if (uncompared > 0) tallies.push(`${uncompared} not fully compared`);
   return `${[...items.flatMap((item) => linesOf(item, home)), tallies.join(', ')].join('\n')}\n`;
 }
 

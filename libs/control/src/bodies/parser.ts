@@ -1,4 +1,5 @@
-import { fromJsonLines, Problem, toJsonLines, type JsonObject, type KubeObject, type Spec } from '@plumbline/model';
+import { fromJsonLines, Problem, toJsonLines } from '@plumbline/model';
+import type { JsonObject, KubeObject, Override, Spec } from '@plumbline/model';
 import type { InputLimits } from '@plumbline/render';
 import { Turns } from '../turns';
 import { tooLarge, type BodySource, type RawBody } from './body';
@@ -24,6 +25,8 @@ function isQuick(body: RawBody, size: number): boolean {
   return bytes.length <= SMALL_BYTES && !bytes.includes('&'.charCodeAt(0));
 }
 
+const partsOf = ({ manifests = [], ...rest }: Spec): unknown[] => [rest, ...manifests];
+
 export class BodyParser {
   /** A tenant holds one worker at a time, so its bodies hold up only each other. */
   private readonly workerTurns = new Turns(1);
@@ -44,9 +47,20 @@ export class BodyParser {
   }
 
   /** Refuses what is wrong with the overrides, as far as that can be known without the workspace. */
-  async checkOverrides({ manifests = [], ...rest }: Spec, tenantId: string): Promise<void> {
-    const lines = Buffer.concat(await toJsonLines([rest, ...manifests]));
-    await this.run({ type: 'overrides', lines }, lines.length <= SMALL_BYTES, tenantId);
+  async checkOverrides(spec: Spec, tenantId: string): Promise<void> {
+    await this.runOn('overrides', partsOf(spec), tenantId);
+  }
+
+  /** The overrides without the accepted paths that changed between two specs. */
+  async withoutLapsed(overrides: Override[], before: Spec, after: Spec, tenantId: string): Promise<Override[]> {
+    const first = partsOf(before);
+    const head = { overrides, split: first.length };
+    return (await this.runOn('lapses', [head, ...first, ...partsOf(after)], tenantId)) as Override[];
+  }
+
+  private async runOn(type: 'overrides' | 'lapses', values: unknown[], tenantId: string): Promise<unknown[]> {
+    const lines = Buffer.concat(await toJsonLines(values));
+    return this.run({ type, lines }, lines.length <= SMALL_BYTES, tenantId);
   }
 
   private async parse(type: 'document' | 'spec', source: BodySource, tenantId: string): Promise<unknown[]> {

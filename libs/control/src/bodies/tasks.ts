@@ -1,14 +1,16 @@
 // The work on a body that can take long. It runs in a worker thread, or in place for a small body. Values cross between
 // threads as JSON lines, which are handed over without a copy and can be read in slices.
 import { canonicalJson, invalid, isObject, parseOrRefuse, Problem, specInputSchema } from '@plumbline/model';
-import type { Cause, JsonObject, KubeObject, ProblemCode, Spec } from '@plumbline/model';
-import { checkOverrides, parseDocuments, readManifests, type Document, type InputLimits } from '@plumbline/render';
+import type { Cause, JsonObject, KubeObject, Override, ProblemCode, Spec } from '@plumbline/model';
+import { checkOverrides, parseDocuments, readManifests, withoutLapsed } from '@plumbline/render';
+import type { Document, InputLimits } from '@plumbline/render';
 import { MAX_VALUE_BYTES, tooLarge, type RawBody } from './body';
 
 export type Task =
   | { type: 'document'; body: RawBody; limits: InputLimits }
   | { type: 'spec'; body: RawBody; limits: InputLimits }
-  | { type: 'overrides'; lines: Uint8Array };
+  | { type: 'overrides'; lines: Uint8Array }
+  | { type: 'lapses'; lines: Uint8Array };
 
 export type TaskResult = { lines: Uint8Array } | { problem: { code: ProblemCode; detail: string; errors: Cause[] } };
 
@@ -50,12 +52,19 @@ function readSpec(documents: Document[], limits: InputLimits): unknown[] {
   return [rest, ...readManifests(parseOrRefuse(specInputSchema, { manifests }).manifests!, limits)];
 }
 
+const specOf = ([rest, ...manifests]: unknown[]): Spec => ({ ...(rest as Spec), manifests: manifests as KubeObject[] });
+
 function perform(task: Task): unknown[] {
   if (task.type === 'document') return [soleObject(documentsOf(task.body, task.limits))];
   if (task.type === 'spec') return readSpec(documentsOf(task.body, task.limits), task.limits);
   const texts = new TextDecoder().decode(task.lines).trimEnd().split('\n');
-  const [spec, ...objects] = texts.map((text): unknown => JSON.parse(text)) as [Spec, ...KubeObject[]];
-  checkOverrides(objects, spec);
+  const values = texts.map((text): unknown => JSON.parse(text));
+  if (task.type === 'lapses') {
+    const [{ overrides, split }, ...parts] = values as [{ overrides: Override[]; split: number }, ...unknown[]];
+    return withoutLapsed(overrides, specOf(parts.slice(0, split)), specOf(parts.slice(split)));
+  }
+  const spec = specOf(values);
+  checkOverrides(spec.manifests ?? [], spec);
   return [];
 }
 

@@ -1,5 +1,4 @@
-import { mapPaced, maskedChange, planSchema, Problem, targetsOf } from '@plumbline/model';
-import type { Change, ExactChange, PlanItem } from '@plumbline/model';
+import { planSchema, Problem, targetsOf } from '@plumbline/model';
 import { previewPlan } from '@plumbline/planner';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
@@ -15,17 +14,12 @@ import { withLapses } from '../specs/lapses';
 import { isUnmatched } from '../specs/fleet-specs';
 import { compositionSchema, compositionSummarySchema, maskSpec, showComposition, summaryOf } from '../specs/showing';
 import { checkWritable, prepare, submissionOptions, submit, type Submitted } from '../specs/submitting';
+import { asViewed, isViewer, viewerOf } from '../specs/viewing';
 
 type Composition = z.infer<typeof compositionSchema>;
 
 const submitting = inComposition.extend(submissionOptions);
 const putting = submitting.extend(specOptions);
-
-/** A viewer sees no password that the history would mask. Nobody sees what a change holds for records alone. */
-function shownItem({ caller }: Call, item: PlanItem): PlanItem {
-  const plain = ({ digest, isPassword, ...change }: ExactChange): Change => change;
-  return { ...item, changes: item.changes.map(caller.role === 'viewer' ? maskedChange : plain) };
-}
 
 async function replyTo(call: Call, { composition, created }: Submitted): Promise<Composition | Created<Composition>> {
   return createdIf(created, { ...summaryOf(composition), spec: await maskSpec(call, composition.spec) });
@@ -97,18 +91,20 @@ export const planComposition = operation({
   body: specBody,
   output: planSchema,
   async handler(call, input, body) {
-    const prepared = await prepare(call, input, (now) => withLapses(call, draftOfPut(body, input, now?.spec), now));
-    const { spec, prospect } = prepared;
+    const { current, spec, prospect } = await prepare(call, input, async (stored) => {
+      const now = stored && isViewer(call) ? await asViewed(call, stored) : stored;
+      return withLapses(call, draftOfPut(body, input, now?.spec), now);
+    });
     const targets = targetsOf(spec);
     const known = await store.listWorkspaces(call.db, call.tenant.id, targets, { limit: targets.length });
     const missing = targets.find((target) => !known.some(({ name }) => name === target));
     if (missing !== undefined) throw store.unknownTarget(missing);
     const { id: workspaceId } = await workspaceOf(call, input.workspace);
-    const items = await previewPlan(call, { workspaceId, name: input.composition, spec, reach: call.caller.scope });
-    return {
-      items: await mapPaced(items, (item) => shownItem(call, item)),
-      needsConfirmPrune: prospect !== undefined && isLargeByPlan(prospect, items),
-    };
+    const { caller, signal } = call;
+    const viewer = isViewer(call) ? await viewerOf(call, current?.spec) : undefined;
+    const request = { workspaceId, name: input.composition, spec, reach: caller.scope, viewer, signal };
+    const items = await previewPlan(call, request);
+    return { items, needsConfirmPrune: prospect !== undefined && isLargeByPlan(prospect, items) };
   },
 });
 

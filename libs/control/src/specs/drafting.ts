@@ -18,6 +18,7 @@ import type { BodyKind } from '../bodies/body';
 import type { SpecBody } from '../bodies/parser';
 import type { Call } from '../operation';
 import { requireBlueprint } from './require-blueprint';
+import { isViewer, valuesWithoutSecrets } from './viewing';
 
 /** What a body of objects can set beside the manifests. */
 export const specOptions = {
@@ -93,7 +94,8 @@ async function pinBlueprint(
   before: Spec | undefined,
 ): Promise<Pick<Spec, 'blueprint' | 'values'>> {
   const { version, compiled } = await requireBlueprint(call, wanted);
-  const previous = before?.blueprint?.name === wanted.name ? before.values : undefined;
+  const same = before?.blueprint?.name === wanted.name ? before : undefined;
+  const previous = same && isViewer(call) ? await valuesWithoutSecrets(call, same) : same?.values;
   return { blueprint: { name: wanted.name, version }, values: checkValues(compiled, values, previous) };
 }
 

@@ -1,6 +1,5 @@
 // An accepted edit lasts until the manifests, or a blueprint's result, change its path.
 import type { KubeObject } from '@plumbline/model';
-import { withoutLapsed } from '@plumbline/render';
 import type { Call } from '../operation';
 import { declaredBy } from './children';
 import { settleSpec, type Draft } from './drafting';
@@ -13,11 +12,14 @@ export async function withLapses(call: Call, draft: Draft, current: Current | un
   const after = await declaredBy(call, next, current.name, current.id);
   // What depends on live objects cannot be compared here, and counts as unchanged.
   const unknown = before.children.filter(({ id = '' }) => after.unknown.includes(id));
-  const objectsOf = (children: typeof unknown): KubeObject[] => children.map(({ object }) => object);
-  const overrides = withoutLapsed(
+  const names = new Set(draft.overrides.map(({ target }) => target.name));
+  const objectsOf = (children: typeof unknown): KubeObject[] =>
+    children.map(({ object }) => object).filter(({ metadata }) => names.has(metadata.name));
+  const overrides = await call.parser.withoutLapsed(
     draft.overrides,
     { ...current.spec, manifests: objectsOf(before.children) },
     { ...next, manifests: objectsOf([...after.children, ...unknown]) },
+    call.tenant.id,
   );
   return { ...draft, overrides };
 }

@@ -1,6 +1,7 @@
 import { parsePath, refOf, withValueAt } from '@plumbline/model';
 import fc from 'fast-check';
-import { acceptedOverride, applyOverrides, withoutLapsed } from '..';
+import { acceptedOverride, withoutLapsed } from '..';
+import { applyOverride } from './apply-overrides';
 
 const farm = {
   apiVersion: 'example.test/v1',
@@ -46,7 +47,7 @@ const lapsedBy = (after) => accept(EDITS).accepted.paths.filter((path) => !paths
 test('any accepted edits become the desired state', () => {
   fc.assert(
     fc.property(fc.subarray(EDITS), (edits) => {
-      const result = applyOverrides({ object: farm }, [accept(edits)], {});
+      const result = applyOverride(farm, accept(edits), {});
       // A key that the server defaults is written out by the patch.
       const withoutDefault = (object) =>
         JSON.parse(JSON.stringify(object, (key, value) => (key === 'protocol' ? undefined : value)));

@@ -2,6 +2,7 @@ import {
   fieldOf,
   invalid,
   isObject,
+  mapPaced,
   matchesTarget,
   Problem,
   refOf,
@@ -81,13 +82,19 @@ export function aboutOverride(error: unknown, index: number, object: KubeObject)
   return new Problem(error.code, `${path}: ${message}`, [{ path, message }]);
 }
 
-/** Merges, in order, the overrides whose target matches the child. The result is clean. */
-export function applyOverrides(child: Renderable, overrides: Override[], options: MergeOptions): KubeObject {
-  return overrides.reduce((object, override, index) => {
+/** Merges, in order, the overrides whose target matches the child. The result is clean. Each merge copies the object. */
+export async function applyOverrides(
+  child: Renderable,
+  overrides: Override[],
+  options: MergeOptions,
+): Promise<KubeObject> {
+  let object = cleanObject(child.object);
+  await mapPaced(overrides, (override, index) => {
     try {
-      return isTargetOf(override, child) ? applyOverride(object, override, options) : object;
+      if (isTargetOf(override, child)) object = applyOverride(object, override, options);
     } catch (error) {
       throw aboutOverride(error, index, object);
     }
-  }, cleanObject(child.object));
+  });
+  return object;
 }

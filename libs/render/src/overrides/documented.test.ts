@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { applyOverrides, parseDocuments } from '..';
 
-test('the worked example in the docs gives the result that it shows', () => {
+test('the worked example in the docs gives the result that it shows', async () => {
   const page = readFileSync(`${__dirname}/../../../../docs/overrides.md`, 'utf8');
   const [{ manifests, overrides }, shown] = [...page.matchAll(/```yaml\n(.*?)```/gs)].map(
     ([, text]) => parseDocuments(text, { maxChildren: 1, maxDepth: 20 })[0].value,
   );
-  expect(applyOverrides({ object: manifests[0] }, overrides, {}).spec.template.spec).toEqual(shown);
+  expect((await applyOverrides({ object: manifests[0] }, overrides, {})).spec.template.spec).toEqual(shown);
 });

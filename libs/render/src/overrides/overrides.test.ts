@@ -1,6 +1,7 @@
 import { MASK, parsePath, TARGET_ANNOTATION } from '@plumbline/model';
 import fc from 'fast-check';
-import { applyOverrides, checkOverrides, listKeysAt, mergeSchemasOfCrd, mergeSchemasOfOpenApi, needsSchema } from '..';
+import { checkOverrides, cleanObject, listKeysAt, mergeSchemasOfCrd, mergeSchemasOfOpenApi, needsSchema } from '..';
+import { applyOverride, applyOverrides } from './apply-overrides';
 
 const api = {
   name: 'api',
@@ -19,7 +20,7 @@ const spec = { containers: [api], volumes: [{ name: 'data', emptyDir: {} }], tol
 const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'api', namespace: 'shop', finalizers: ['x/a'] }, spec };
 const custom = (fields) => ({ apiVersion: 'example.test/v1', kind: 'Farm', metadata: { name: 'farm' }, spec: fields });
 
-const patched = (object, patch, options = {}) => applyOverrides({ object }, [{ target: {}, patch }], options);
+const patched = (object, patch, options = {}) => applyOverride(cleanObject(object), { target: {}, patch }, options);
 const inPod = (patch) => patched(pod, { spec: patch }).spec;
 const inContainer = (patch) => inPod({ containers: [{ name: 'api', ...patch }] }).containers[0];
 const grpc = { grpc: { port: 9 } };
@@ -153,8 +154,8 @@ describe('in a custom resource', () => {
   });
   const schemaWith = (pools) => ({ schema: mergeSchemasOfCrd(crdWith(pools)).get('example.test/v1/Farm') });
 
-  test('an unmarked list is refused, with both ways out', () => {
-    expect(() => patched(farm, grow, schemaWith({}))).toThrow(
+  test('an unmarked list is refused, with both ways out', async () => {
+    await expect(applyOverrides({ object: farm }, [{ target: {}, patch: grow }], schemaWith({}))).rejects.toThrow(
       /\.overrides\[0\]: on Farm\/farm, \.spec\.pools: .*keys.*\$patch: replace/,
     );
     expect(() => patched(custom({ containers: [api], sinks: [{ a: 1 }] }), { spec: { sinks: [] } })).toThrow('keys');

@@ -1,0 +1,54 @@
+// The stored spec as a viewer's plan may use it. Whatever is compared with a stored secret, or carries one to a workspace,
+// could confirm a guess at it.
+import { isObject, mapPaced, MASK, matchesTarget, parsePath, refOf } from '@plumbline/model';
+import type { Json, JsonObject, KubeObject, Override, Spec } from '@plumbline/model';
+import { compiledBlueprint, type Viewer } from '@plumbline/planner';
+import type { Call } from '../operation';
+import { maskSpec } from './showing';
+import type { Current } from './submitting';
+
+/** An override may not hold the mask. This is valid both as text and as base64. */
+const STAND_IN = 'AAAA';
+
+export const isViewer = ({ caller }: Call): boolean => caller.role === 'viewer';
+
+function withStandIns(value: Json | undefined): Json | undefined {
+  if (!isObject(value)) return value === MASK ? STAND_IN : value;
+  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, withStandIns(inner)]));
+}
+
+function mayPatchSecret({ target }: Override, { manifests, namespace }: Spec): boolean {
+  const matches = (secret: KubeObject): boolean =>
+    matchesTarget(target, { ...refOf(secret), namespace: secret.metadata.namespace ?? namespace });
+  return manifests?.some((object) => object.kind === 'Secret' && matches(object)) ?? true;
+}
+
+/** With no secret in it, so nothing that is derived from it can depend on one. */
+export async function asViewed(call: Call, current: Current): Promise<Current> {
+  const { spec } = current;
+  const masked = await maskSpec(call, spec);
+  const overrides = await mapPaced(spec.overrides ?? [], (override, index) =>
+    mayPatchSecret(override, spec)
+      ? { ...override, patch: withStandIns(masked.overrides![index]!.patch) as JsonObject }
+      : override,
+  );
+  return { ...current, spec: { ...masked, overrides: spec.overrides && overrides } };
+}
+
+/** The stored values that `immutable` and `oldSelf` may be checked against: the fields that hold no secret. */
+export async function valuesWithoutSecrets(
+  call: Call,
+  { blueprint, values = {} }: Spec,
+): Promise<JsonObject | undefined> {
+  const compiled = blueprint && (await compiledBlueprint(call.db, call.tenant.id, blueprint));
+  const firstSteps = compiled?.secretValues.map((path) => parsePath(path)[0]);
+  if (!firstSteps?.every((step) => step?.type === 'field')) return undefined;
+  const secret = new Set(firstSteps.map(({ name }) => name));
+  return Object.fromEntries(Object.entries(values).filter(([name]) => !secret.has(name)));
+}
+
+export async function viewerOf(call: Call, stored: Spec | undefined): Promise<Viewer> {
+  if (!stored?.blueprint) return { seesObserved: true };
+  const compiled = await compiledBlueprint(call.db, call.tenant.id, stored.blueprint);
+  return { seesObserved: compiled?.secretSlots.size === 0 };
+}

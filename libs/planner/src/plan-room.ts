@@ -1,0 +1,34 @@
+// Bounds a plan's changes in bytes. They are cut as each child is planned, so the memory of a plan is bounded too.
+import { jsonBytes, mapPaced, recordedChange, type Change, type ExactChange, type PlanItem } from '@plumbline/model';
+
+const PLAN_BYTES = 8 * 1024 * 1024;
+const CHILD_BYTES = 512 * 1024;
+/** Each child has this much, however much the others took. */
+const ASSURED_BYTES = 1024;
+/** A child is full once so many of its changes have not fitted. */
+const MAX_MISFITS = 100;
+
+export class PlanRoom {
+  private left = PLAN_BYTES;
+
+  /** A change whose values do not fit is given as the history would record it, or else only counted. */
+  async fit(
+    exact: ExactChange[],
+    show: (change: ExactChange) => Change,
+  ): Promise<Pick<PlanItem, 'changes' | 'omittedChanges'>> {
+    const changes: Change[] = [];
+    let [used, misfits] = [0, 0];
+    const take = (change: Change): boolean => {
+      const bytes = jsonBytes(change) + 1;
+      if (used + bytes > CHILD_BYTES || (used + bytes > ASSURED_BYTES && bytes > this.left)) return false;
+      used += bytes;
+      this.left -= bytes;
+      changes.push(change);
+      return true;
+    };
+    await mapPaced(exact, (change) => {
+      if (misfits < MAX_MISFITS && !take(show(change)) && !take(recordedChange(change))) misfits += 1;
+    });
+    return { changes, omittedChanges: exact.length - changes.length || undefined };
+  }
+}

@@ -1,0 +1,163 @@
+// What a viewer's plan says of one child. A viewer lacks the power of the workspace's credential, so the answer depends on
+// no object outside the composition, beyond that it exists, and on no stored secret value.
+import type { KubeError } from '@plumbline/kube';
+import { fields, inTurn, isObject, jsonEqual, MASK, parsePath, redact, secretPathsOf } from '@plumbline/model';
+import { valueAt, withValueAt } from '@plumbline/model';
+import type { ExactChange, Json, KubeObject } from '@plumbline/model';
+import { changesOfApply, restartsPods, undoing } from './changes';
+import type { Situation, Subject } from './decision';
+import { markOf } from './marks';
+import { outlookOf, outlookOfError, type Siblings, type Verdict } from './outlook';
+import { readLive } from './read-live';
+import type { Desired } from './scope';
+
+const DATA = fields('data');
+const FROM_ADMISSION = /admission webhook|with binding/;
+
+export interface Viewer {
+  /** False where the stored blueprint puts secrets into children, since only a baseline says where they are. */
+  seesObserved: boolean;
+}
+
+type Declared = Subject & { desired: Desired };
+
+function derivedPathsOf({ baseline, desired }: Pick<Subject, 'baseline' | 'desired'>): string[] {
+  return [baseline?.origin, desired?.origin].flatMap((origin) => origin?.secretPaths ?? []);
+}
+
+const holdsSecrets = (subject: Subject): boolean =>
+  subject.child.ref.kind === 'Secret' || derivedPathsOf(subject).length > 0;
+
+function isOwn(viewer: Viewer, { scope }: Situation, { child, baseline }: Subject, live: KubeObject): boolean {
+  if (baseline) return live.metadata.uid === child.uid;
+  return viewer.seesObserved && child.status.observed === true && [undefined, scope.id].includes(markOf(live));
+}
+
+/** An own child as a blueprint's expressions may read it. One that reads a secret finds it missing, and so waits. */
+export function withoutSecrets(live: KubeObject, subject: Pick<Subject, 'baseline' | 'desired'>): KubeObject {
+  const bare = live.kind === 'Secret' ? withValueAt(live, DATA, undefined) : live;
+  const masked = redact(bare, secretPathsOf(live, derivedPathsOf(subject)));
+  return JSON.parse(JSON.stringify(masked, (_, value: unknown) => (value === MASK ? undefined : value))) as KubeObject;
+}
+
+function outlookOfForeign({ mode, adopt }: Pick<Situation, 'mode' | 'adopt'>): Verdict {
+  const exists = "it exists and is not this composition's";
+  const uncompared = 'object';
+  if (mode !== 'observe' && !adopt)
+    return { action: 'conflict', message: `${exists}; \`adopt\` takes it over`, uncompared };
+  const message = `${exists}, so a viewer's plan does not compare it`;
+  return { action: mode === 'observe' ? 'unknown' : 'adopt', message, uncompared };
+}
+
+/** Admission may quote any object, such as a quota, a role or a policy's parameters. Validation quotes only this one. */
+function isAboutItAlone({ isOutage, reason, causes, message }: KubeError): boolean {
+  if (isOutage || ['SchemaMismatch', 'NamespaceNotFound', 'KindNotFound'].includes(reason)) return true;
+  return reason === 'Invalid' && causes.some(({ field }) => field) && !FROM_ADMISSION.test(message);
+}
+
+/** Redaction is no help with a secret: a guess that the server quotes would come back masked only if it is right. */
+function withSafeMessage(verdict: Verdict, subject: Subject): Verdict {
+  const { cause } = verdict;
+  if (!cause) return verdict;
+  const mayQuoteIt = cause.reason === 'Invalid' || cause.reason === 'SchemaMismatch';
+  if (isAboutItAlone(cause) && !(mayQuoteIt && holdsSecrets(subject))) return verdict;
+  return { ...verdict, message: `the workspace answers ${cause.reason}; only an editor's plan shows its words` };
+}
+
+function gatherTexts(value: Json | undefined, texts: Set<string>): Set<string> {
+  if (typeof value === 'string') texts.add(value);
+  else if (typeof value === 'object' && value) for (const inner of Object.values(value)) gatherTexts(inner, texts);
+  return texts;
+}
+
+function onlyKnown(value: Json, known: Set<string>): Json {
+  if (typeof value === 'string') return known.has(value) ? value : MASK;
+  if (Array.isArray(value)) return value.map((item) => onlyKnown(item, known));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, onlyKnown(inner ?? null, known)]));
+}
+
+/** A webhook may fill a dry run with what it reads elsewhere, so a text that is new to the child is not taken from one. */
+function withoutInjected(changes: ExactChange[], { desired, baseline }: Declared, live: KubeObject): ExactChange[] {
+  if (!changes.length) return changes;
+  const known = gatherTexts([desired.object, live, baseline?.object ?? null], new Set([MASK]));
+  const manifest = redact(desired.object, secretPathsOf(desired.object));
+  return changes.map((change) => {
+    if (change.expected === undefined) return change;
+    const shown = onlyKnown(change.expected, known);
+    if (jsonEqual(shown, change.expected)) return change;
+    return { ...change, expected: valueAt(manifest, parsePath(change.path)) ?? shown };
+  });
+}
+
+/** An observed Secret has no manifest that was applied. It is taken to lack only the keys that it does not have. */
+function asObserved(manifest: KubeObject, live: KubeObject): KubeObject {
+  if (!isObject(manifest.data)) return manifest;
+  const present = Object.entries(manifest.data).filter(([key]) => valueAt(live, fields('data', key)) !== undefined);
+  return { ...manifest, data: Object.fromEntries(present) };
+}
+
+/**
+ * Both manifests are masked before they are compared, and nothing is sent: even whether a dry run is refused would tell a
+ * right guess from a wrong one. The drift comes from its record, which a viewer may read anyway.
+ */
+function outlookByKeys({ mode, adopt, rules }: Situation, subject: Declared, live: KubeObject): Verdict {
+  const { child, baseline, desired } = subject;
+  if (!baseline && mode !== 'observe' && !adopt) return outlookOfForeign({ mode, adopt });
+  const secrets = secretPathsOf(live, derivedPathsOf(subject));
+  const after = redact(desired.object, secrets);
+  const before = baseline ? redact(baseline.declared, secrets) : asObserved(after, live);
+  const revised = changesOfApply(before, after, rules.policyFor(after, desired.origin?.id));
+  const paths = new Set(revised.map(({ path }) => path));
+  const undoesDrift = baseline && (mode !== 'report' || revised.length > 0);
+  const drift = undoesDrift ? (child.record?.changes ?? []).filter(({ path }) => !paths.has(path)) : [];
+  const changes = [...revised, ...drift.map(undoing)];
+  const what = live.kind === 'Secret' ? 'its keys, but not its values' : 'it, but not the values that are secret';
+  const outlook = { changes, message: `a viewer's plan compares ${what}`, uncompared: 'secretValues' } as const;
+  if (mode === 'observe') return { ...outlook, action: changes.length ? 'skip' : 'unchanged' };
+  if (!baseline) return { ...outlook, action: 'adopt' };
+  return { ...outlook, action: changes.length ? 'update' : 'unchanged', restartsPods: restartsPods(live, changes) };
+}
+
+/** As if it had never been applied, since a comparison with the hash of that manifest would confirm a guess. */
+async function outlookOfAbsent(situation: Situation, subject: Declared, siblings: Siblings): Promise<Verdict> {
+  if (situation.mode === 'observe')
+    return { action: 'skip', message: 'it does not exist, but observe mode writes nothing' };
+  const { id, targetId, ref } = subject.child;
+  const fresh = { child: { id, targetId, ref, status: {} }, baseline: undefined, presumedAbsent: true };
+  return outlookOf(situation, { ...subject, ...fresh, task: 'apply' }, siblings);
+}
+
+async function outlookOfDeclared(
+  viewer: Viewer,
+  situation: Situation,
+  subject: Declared,
+  siblings: Siblings,
+): Promise<Verdict> {
+  const { place, child, baseline } = subject;
+  const live = await readLive(place.connection, child.ref, child.status.plural);
+  if (!live)
+    return baseline && !holdsSecrets(subject)
+      ? outlookOf(situation, subject, siblings)
+      : outlookOfAbsent(situation, subject, siblings);
+  const { uid } = live.metadata;
+  if (!isOwn(viewer, situation, subject, live)) return { ...outlookOfForeign(situation), uid };
+  if (holdsSecrets(subject)) return { ...(await inTurn(() => outlookByKeys(situation, subject, live))), uid };
+  const verdict = await outlookOf(situation, subject, siblings);
+  return { ...verdict, changes: await inTurn(() => withoutInjected(verdict.changes ?? [], subject, live)) };
+}
+
+export async function viewerOutlookOf(
+  viewer: Viewer,
+  situation: Situation,
+  subject: Subject,
+  siblings: Siblings,
+): Promise<Verdict> {
+  const { desired } = subject;
+  const verdict = desired
+    ? await outlookOfDeclared(viewer, situation, { ...subject, desired }, siblings).catch((error: unknown) =>
+        outlookOfError(error, subject, siblings),
+      )
+    : await outlookOf(situation, subject, siblings);
+  return withSafeMessage(verdict, subject);
+}
