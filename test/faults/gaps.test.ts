@@ -104,6 +104,20 @@ test("a killed replica's gap begins at its last renewal, however long ago, and a
   expect((await gapEntries()).map(sinceOf)).toEqual([renewed.getTime(), renewed.getTime()]);
 });
 
+test('a frozen replica is one gap, though it wakes after another has taken over', async () => {
+  const frozen = composer;
+  frozen.signal('SIGSTOP');
+  await lapseLeases(settings);
+  await startComposer();
+  await gapsAre([LOST, RESTORED]);
+  frozen.signal('SIGCONT');
+  await eventually(() => expect(frozen.output()).toContain('joins anew'));
+  await frozen.stop();
+  await sample.compose({ a: '3' });
+  await noGapIsOpen();
+  await gapsAre([LOST, RESTORED]);
+});
+
 test('an outage of Postgres is a gap even where the lease outlasts it', async () => {
   postgres.cut();
   const cut = Date.now();

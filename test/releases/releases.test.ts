@@ -28,6 +28,7 @@ test.each(readdirSync(RELEASES))('the database of release %s opens whole', async
 
   // In a cluster that has none of the children, their baselines alone bring them back.
   await psql('-c', `UPDATE workspaces SET identity = NULL`);
+  await psql('-c', 'UPDATE compositions SET reviewed_in = DEFAULT'); // Or the dump would count as a restore.
   const cluster = await sharedCluster();
   const rules = [{ apiGroups: [''], resources: ['configmaps', 'secrets'], verbs: ['*'] }];
   const account = await cluster.account({ namespaces: { default: rules } });

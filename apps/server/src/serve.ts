@@ -28,7 +28,7 @@ async function prepareDatabase({ settings, log, db }: Foundation, paused: boolea
   if (migrations.length > 0) log.info({ migrations }, 'migrated the database');
   await checkKeys(db);
   if (!paused) return;
-  const workspaces = await pauseAllWorkspaces(db, 'the service was started with --paused', ADMIN);
+  const workspaces = await pauseAllWorkspaces(db, ADMIN);
   log.warn({ workspaces }, 'paused every workspace; resume each once its compositions are current');
 }
 

@@ -7,6 +7,8 @@ export const ROOT_FINALIZER = 'plumbline.dev/children';
 
 /** On a CRD that a publication installed: `tenant/workspace/blueprint`. */
 export const PUBLICATION_ANNOTATION = 'plumbline.dev/publication';
+/** On a CRD: when it was last written. */
+export const STAMP_ANNOTATION = 'plumbline.dev/stamp';
 
 export const publicationInputSchema = z.strictObject({
   version: z.int32().positive().optional().describe('Of the blueprint. Without one, the newest is pinned'),

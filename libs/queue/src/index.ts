@@ -1,1 +1,2 @@
 export { Queues, type Consumer } from './queues';
+export type { Watermark } from './watermarks';

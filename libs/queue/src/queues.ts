@@ -4,6 +4,7 @@ import { Redis, type RedisOptions } from 'ioredis';
 import { LRUCache } from 'lru-cache';
 import { messageOf, type Log } from '@plumbline/model';
 import { Admission } from './admission';
+import { Watermarks } from './watermarks';
 
 const PREFIX = 'plumbline';
 const MAX_RECONNECT_MS = 1000;
@@ -25,6 +26,7 @@ class ImpatientRedis extends Redis {
 const ignore = (): void => undefined;
 
 export class Queues {
+  readonly watermarks: Watermarks;
   private readonly redis: Redis;
   private readonly admission: Admission;
   private readonly queues = new LRUCache<string, Queue>({
@@ -44,6 +46,7 @@ export class Queues {
     const options = { maxRetriesPerRequest: null, retryStrategy, socketTimeout: SILENCE_MS };
     this.redis = new ImpatientRedis(redisUrl, options).setMaxListeners(0);
     this.admission = new Admission(this.redis);
+    this.watermarks = new Watermarks(this.redis);
     let down = false;
     const report = (cause: string): void => {
       if (!down) log.warn({ cause }, 'Redis is unreachable; work goes on without the queue');

@@ -6,6 +6,8 @@ import { compositionsTouching, triggerCompositions, type Triggered } from './tri
 
 const INTENT_POLL_MS = 25;
 
+export const STARTED_PAUSED = 'the service was started with --paused';
+
 export interface Pause {
   since: string;
   until: string | null;
@@ -40,7 +42,7 @@ async function triggerAffected(tx: Sql, { id, composition }: Pausable): Promise<
 export function pause(
   db: Database,
   subject: Pausable,
-  { ms, reason, actor }: { ms?: number; reason: string; actor: string },
+  { ms, reason, actor }: { ms?: number; reason: string; actor?: string },
 ): Promise<Triggered[]> {
   const { tenantId, id, workspace, composition } = subject;
   return db.transaction(async (tx) => {
@@ -89,10 +91,10 @@ export async function awaitIntents(db: Database, subject: Pausable, signal: Abor
 }
 
 /** Pauses each workspace that has no open-ended pause, and returns how many those were. */
-export async function pauseAllWorkspaces(db: Database, reason: string, actor: string): Promise<number> {
+export async function pauseAllWorkspaces(db: Database, actor: string): Promise<number> {
   const workspaces = await db.query<Pausable>(
     'SELECT tenant_id, id, name AS workspace FROM workspaces WHERE paused_at IS NULL OR paused_until IS NOT NULL',
   );
-  for (const workspace of workspaces) await pause(db, workspace, { reason, actor });
+  for (const workspace of workspaces) await pause(db, workspace, { reason: STARTED_PAUSED, actor });
   return workspaces.length;
 }

@@ -13,6 +13,7 @@ import type { Home } from '../workspace/home';
 import { Ledger, Superseded } from '../pass/ledger';
 import { Overlap } from '../pass/overlap';
 import type { Pass } from '../pass/pass';
+import { Review } from '../restores/review';
 
 /** The slow re-apply, which catches an admission webhook that has changed its answer. */
 const REFRESH_MS = 6 * 3_600_000;
@@ -27,6 +28,7 @@ export class Composition {
   header?: CompositionHeader;
   private readonly externals: Externals;
   private readonly gate: PruneGate;
+  private readonly review: Review;
   private goal?: Goal;
   /** Read once for each trigger, however many batches a prune takes. */
   private storedMarks?: StoredMarks;
@@ -43,6 +45,7 @@ export class Composition {
       wake();
     });
     this.gate = new PruneGate(home, this.children);
+    this.review = new Review(home, this.children);
     this.externals = new Externals(home.targets.home, () => {
       this.children.objectsChanged = true;
       wake();
@@ -59,6 +62,8 @@ export class Composition {
 
   async pass(header: CompositionHeader): Promise<Next> {
     const goal = await this.follow(header);
+    const delayedUntil = await this.review.delay(header, goal.rules);
+    if (delayedUntil) return delayedUntil;
     const renders = this.renderDue(goal) <= Date.now();
     if (renders) await goal.render(this.scopeOf(header), header, this.children, this.externals);
     if (renders || this.gate.isDue(header, goal)) await this.gate.review(header, goal, this.load);
@@ -147,6 +152,7 @@ export class Composition {
 
   private refresh({ spec }: Goal): void {
     this.refreshAt = nextRefresh();
+    this.review.refresh();
     if (spec.mode !== 'revert') return;
     for (const child of this.children.all.values()) {
       child.needsRefresh = child.isGuarded;
@@ -179,7 +185,7 @@ export class Composition {
   }
 
   private passOf(header: CompositionHeader, goal: Goal): Pass {
-    const { home, load, children } = this;
+    const { home, load, children, review } = this;
     let desiredUids: Set<string | undefined> | undefined;
     const scope = this.scopeOf(header);
     const situation: Situation = {
@@ -196,7 +202,7 @@ export class Composition {
           [...children.all.values()].filter((one) => !one.leaving).map((one) => one.stored.uid),
         )).has(uid),
     };
-    return { home, header, load, children, goal, situation, ledger: new Ledger(home, header, load) };
+    return { home, header, load, children, goal, review, situation, ledger: new Ledger(home, header, load) };
   }
 
   private async finish(pass: Pass): Promise<Next> {

@@ -3,6 +3,7 @@ import type { Situation } from '@plumbline/planner';
 import type { CompositionHeader, Load } from '@plumbline/store';
 import type { Children } from '../composition/children';
 import type { Goal } from '../composition/goal';
+import type { Review } from '../restores/review';
 import type { Home } from '../workspace/home';
 import type { Ledger } from './ledger';
 
@@ -12,6 +13,7 @@ export interface Pass {
   load: Load;
   children: Children;
   goal: Goal;
+  review: Review;
   situation: Situation;
   /** Replaced after each commit. */
   ledger: Ledger;

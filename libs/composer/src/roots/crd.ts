@@ -3,6 +3,7 @@ import { crdOf } from '@plumbline/blueprint';
 import { applyObject } from '@plumbline/kube';
 import { digestOf, no, PUBLICATION_ANNOTATION, yes, type KubeObject, type Verdict } from '@plumbline/model';
 import { loadBlueprint, unreadinessOf } from '@plumbline/planner';
+import { pauseIfAhead, withStamp } from '../restores/crd-stamp';
 import { permitted, type Publishing } from './publishing';
 
 const markOf = ({ home: { site }, publication }: Publishing): string =>
@@ -41,8 +42,11 @@ export async function installCrd(publishing: Publishing, live: KubeObject | unde
     return yes('Installed', `the CRD ${desired.metadata.name} is installed`);
   }
 
+  if (live) await pauseIfAhead(publishing, live);
   const { connection } = home.targets.home;
-  const applied = await permitted(publishing, undefined, (options) => applyObject(connection, desired, live, options));
+  const applied = await permitted(publishing, undefined, async (options) =>
+    applyObject(connection, await withStamp(publishing, desired), live, options),
+  );
   if (!applied) return no('Paused', 'nothing is written until the pause ends');
   const { uid, generation } = applied.metadata;
   publication.status = { ...publication.status, crd: { uid, generation, digest } };

@@ -2,12 +2,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Consumer } from '@plumbline/queue';
-import { compositionIdsIn, readHeader, type Lease, type PublicationHeader, type WorkspaceSite } from '@plumbline/store';
+import { compositionsIn, readHeader, type Lease, type PublicationHeader, type WorkspaceSite } from '@plumbline/store';
 import { logFailure } from '../failure-log';
 import { EventOutbox, type ChildEvent } from './events';
 import { Explorer } from './explorer';
 import type { Home } from './home';
 import { reportReachability } from './reachability';
+import { Survey } from '../restores/survey';
 import { Publishers } from '../roots/publishers';
 import { Runner } from './runner';
 import type { ComposerSettings } from '../settings';
@@ -37,6 +38,7 @@ export class Composer implements Home {
     (error) => this.logFailure('an Event was not written', error),
   );
   readonly tally = new Tally();
+  readonly survey = new Survey();
   private readonly runners = new Map<string, Runner>();
   private readonly slots: LimitFunction;
   /** Runners that wait for a slot, so that the sweep does not add them again. */
@@ -61,14 +63,15 @@ export class Composer implements Home {
   async start(): Promise<void> {
     const { queues, db, concurrency } = this.settings;
     await Promise.race([queues.clear(this.site.id), sleep(LOST_AFTER_MS, undefined, { ref: false })]);
-    const ids = await compositionIdsIn(db, this.site.id);
+    const compositions = await compositionsIn(db, this.site.id);
     if (this.stopped) return;
+    this.survey.begin(compositions);
     this.consumer = queues.consume(this.site.id, concurrency, (id) => {
       const runner = this.runnerOf(id);
       runner.called();
       return this.serve(runner);
     });
-    for (const id of ids) this.runnerOf(id).trigger();
+    for (const { id } of compositions) this.runnerOf(id).trigger();
     if (this.site.discover && !this.site.gone) this.explorer = new Explorer(this);
   }
 
@@ -145,6 +148,7 @@ export class Composer implements Home {
   gone(runner: Runner): void {
     runner.stop();
     this.runners.delete(runner.id);
+    this.survey.end(runner.id);
   }
 
   private runnerOf(id: string): Runner {

@@ -1,5 +1,6 @@
 import type { Lease, WorkspaceSite } from '@plumbline/store';
 import type { EventOutbox } from './events';
+import type { Survey } from '../restores/survey';
 import type { ComposerSettings } from '../settings';
 import type { Tally } from './tally';
 import type { Targets } from './targets';
@@ -13,6 +14,7 @@ export interface Home {
   targets: Targets;
   events: EventOutbox;
   tally: Tally;
+  survey: Survey;
   /** Checked before every write, on the monotonic clock. */
   holdsLease(): boolean;
 }

@@ -10,6 +10,8 @@ export interface CompositionHeader {
   id: string;
   name: string;
   generation: number;
+  /** Of that generation's spec. */
+  hash: string;
   wanted: number;
   served: number;
   trace: string | null;
@@ -30,16 +32,12 @@ export async function readHeader(
   const [header] = await db.prepared<CompositionHeader>(
     'composition-header',
     `SELECT id, name, generation, wanted, served, trace, owner, deletion, child_count, ${inForce('c')} AS paused,
+       (SELECT hash FROM revisions WHERE composition_id = c.id AND generation = c.generation),
        ARRAY(SELECT id::text FROM workspaces w WHERE id = ANY($3) AND ${inForce('w')}) AS paused_workspaces
      FROM compositions c WHERE id = $2 AND workspace_id = $1`,
     [homeId, id, workspaceIds],
   );
   return header;
-}
-
-export async function compositionIdsIn(db: Database, workspaceId: string): Promise<string[]> {
-  const rows = await db.prisma.composition.findMany({ where: { workspaceId }, select: { id: true } });
-  return rows.map(({ id }) => id);
 }
 
 export async function findCompositionOwner(

@@ -6,7 +6,6 @@ export { dropShortGap, openGaps, recordGaps } from './gaps';
 export { recordGone } from './gone';
 export {
   beginLoad,
-  compositionIdsIn,
   findCompositionOwner,
   readHeader,
   recordTargets,
@@ -18,5 +17,6 @@ export {
 export * from './inventory';
 export * from './leases';
 export * from './publishing';
+export * from './restores';
 export * from './sites';
 export * from './sweep';

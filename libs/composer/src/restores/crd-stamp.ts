@@ -1,0 +1,27 @@
+// Each write to a CRD is stamped with a time that the database stores first, so a later stamp shows a restored database.
+import { digestOf, STAMP_ANNOTATION, type KubeObject } from '@plumbline/model';
+import { advanceStamp, knowsStamp } from '@plumbline/store';
+import type { Publishing } from '../roots/publishing';
+import { pauseAhead } from './pause-ahead';
+
+/** Keyed, so that no hand edit can make one. */
+function stampOf({ home, publication }: Publishing, time: number): string {
+  return `${time}.${digestOf([home.salt, home.site.id, publication.blueprint, time])}`;
+}
+
+export async function withStamp(publishing: Publishing, crd: KubeObject): Promise<KubeObject> {
+  const time = await advanceStamp(publishing.home.settings.db, publishing.publication.id);
+  const annotations = { ...crd.metadata.annotations, [STAMP_ANNOTATION]: stampOf(publishing, time?.getTime() ?? 0) };
+  return { ...crd, metadata: { ...crd.metadata, annotations } };
+}
+
+/** An older schema would take fields from every root. A publication has no pause of its own, so its workspace gets one. */
+export async function pauseIfAhead(publishing: Publishing, live: KubeObject): Promise<void> {
+  const { home, publication } = publishing;
+  const stamp = live.metadata.annotations?.[STAMP_ANNOTATION] ?? '';
+  const time = Number.parseInt(stamp);
+  if (Number.isNaN(time) || stamp !== stampOf(publishing, time)) return;
+  if (await knowsStamp(home.settings.db, publication.id, new Date(time))) return;
+  await pauseAhead(home, `the CRD of publication ${publication.blueprint} has had a later write`);
+  await advanceStamp(home.settings.db, publication.id, new Date(time));
+}

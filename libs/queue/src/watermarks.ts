@@ -1,0 +1,76 @@
+// The newest revision that each composition has acted on. Kept outside Postgres, it shows a restored database to be behind.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Redis } from 'ioredis';
+import { z } from 'zod';
+
+/** It outlasts its composition, which an old backup brings back. */
+const KEPT_SECONDS = 90 * 86_400;
+const PATIENCE_MS = 3000;
+
+const storedSchema = z.object({
+  id: z.string(),
+  generation: z.int(),
+  hash: z.string(),
+  deletion: z.string().nullable(),
+  /** The run of Redis that was given it, if it was complete. */
+  run: z.string().optional(),
+});
+
+export interface Watermark extends Omit<z.infer<typeof storedSchema>, 'run'> {
+  /** No later revision has been acted on. A restart of Redis ends this, since it may have loaded a backup too. */
+  isComplete: boolean;
+}
+
+const keyOf = (compositionId: string): string => `plumbline:watermark:${compositionId}`;
+
+export class Watermarks {
+  private readonly unsent = new Map<string, Watermark>();
+  /** The id of Redis' present run. It first settles when the first attempt to connect has ended, either way. */
+  private run: Promise<string | undefined>;
+
+  constructor(private readonly redis: Redis) {
+    let settle: (run: typeof this.run | undefined) => void;
+    this.run = new Promise((resolve) => (settle = resolve));
+    redis.once('close', () => settle(undefined));
+    redis.on('ready', () => {
+      this.run = redis.info('server').then(
+        (text) => /^run_id:(\w+)/m.exec(text)?.[1],
+        () => undefined,
+      );
+      settle(this.run);
+      for (const [id, mark] of this.unsent) this.write(id, mark);
+    });
+  }
+
+  /** Undefined where Redis has none, or does not answer. */
+  async read(compositionId: string): Promise<Watermark | undefined> {
+    const unsent = this.unsent.get(compositionId);
+    if (unsent) return unsent;
+    const answered = new AbortController();
+    return Promise.race([this.fetch(compositionId), sleep(PATIENCE_MS, undefined, { signal: answered.signal })])
+      .catch(() => undefined)
+      .finally(() => answered.abort());
+  }
+
+  /** Does not wait. What Redis has not taken is sent again when it is back. */
+  write(compositionId: string, mark: Watermark): void {
+    this.unsent.set(compositionId, mark);
+    if (this.redis.status === 'ready') this.send(compositionId, mark).catch(() => undefined);
+  }
+
+  private async fetch(compositionId: string): Promise<Watermark | undefined> {
+    const present = await this.run;
+    const text = this.redis.status === 'ready' && (await this.redis.get(keyOf(compositionId)));
+    if (!text) return undefined;
+    const { run, ...mark } = storedSchema.parse(JSON.parse(text));
+    return { ...mark, isComplete: run !== undefined && run === present };
+  }
+
+  private async send(compositionId: string, mark: Watermark): Promise<void> {
+    const { isComplete, ...rest } = mark;
+    const run = await this.run;
+    const text = JSON.stringify({ ...rest, run: isComplete ? run : undefined });
+    await this.redis.set(keyOf(compositionId), text, 'EX', KEPT_SECONDS);
+    if (this.unsent.get(compositionId) === mark) this.unsent.delete(compositionId);
+  }
+}
