@@ -1,5 +1,5 @@
 // Edits that try to go unseen: under a controller's name, with no name, or behind changed marks.
-import { eventually, startWorld, type World } from '../support';
+import { eventually, startReplica, startWorld, type World } from '../support';
 import { claimSpec, object, RBAC, rule } from './more-objects';
 import { configMap, deployment, version, widget, widgets } from './objects';
 import { brief, Scene } from './scene';
@@ -273,4 +273,15 @@ describe('with plumbline.dev/recreate', () => {
     await scene.record('reverted', 'blocked');
     expect((await scene.get('configmaps/paint')).immutable).toBeUndefined();
   });
+});
+
+test.concurrent("what the service's own rules allowed is judged again when they change", async () => {
+  const own = await startWorld();
+  const scene = await Scene.start(own, [configMap('paint')]);
+  await scene.edit('configmaps/paint', { metadata: { labels: { stray: 'yes' } } }, 'lens');
+  await scene.edit('configmaps/paint', { data: { colour: 'red' } });
+  await scene.record('reverted');
+  await own.replica.stop();
+  own.api = (await startReplica({ ...own.settings, PLUMBLINE_HAND_TOOLS: 'lens' })).api;
+  expect(brief((await scene.record('reverted', 'reverted')).changes)).toEqual(['.metadata.labels.stray added lens']);
 });

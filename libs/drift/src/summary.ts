@@ -22,7 +22,7 @@ export function settlingRule(
   kind: string,
   name: string,
   changes: readonly Change[],
-  contests?: ChildStatus['contests'],
+  contests: ChildStatus['contests'],
 ): string {
   const named = changes.slice(0, MAX_PATHS).map((change) => ({ ...change, path: maskPath(change.path) }));
   const managers = [...new Set(named.map(({ manager }) => manager))];

@@ -12,7 +12,7 @@ export { outlineKey, outlineOf, resourceKey, type Outline, type Outlined, type O
 export { previewPlan } from './preview';
 export { readLive } from './read-live';
 export { unreadinessOf } from './readiness';
-export { asksToRecreate, mayRecreate, pastObstacles } from './refused-write';
+export { mayDelete, mayRecreate, pastObstacles } from './refused-write';
 export { isCustomKind, isReleased, removalWave } from './removal';
 export { listExternals, renderSpec, type LiveSource, type Rendered } from './render-spec';
 export { childKey, type Fault } from './rendering';

@@ -31,7 +31,7 @@ export function pastObstacles(
   return obstacles.length ? { ...goal, obstacles } : undefined;
 }
 
-export function asksToRecreate({ metadata }: KubeObject): boolean {
+function asksToRecreate({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[RECREATE_ANNOTATION] === 'true';
 }
 

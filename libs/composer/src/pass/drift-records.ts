@@ -99,7 +99,15 @@ function announce({ home, header, ledger }: Pass, child: Child, summary: string,
   if (editedAt !== undefined) observe('plumbline_drift_revert_seconds', site.tenant, performance.now() - editedAt);
   ledger.onCommit(() => {
     settings.log.warn({ tenant: site.tenant, workspace: site.name, composition: header.name }, message);
-    home.events.add({ target, compositionId: header.id, child: ref, message, count, at: Date.now() });
+    home.events.add({
+      target,
+      compositionId: header.id,
+      child: ref,
+      reason: 'ChildEditReverted',
+      message,
+      count,
+      at: Date.now(),
+    });
   });
 }
 

@@ -1,9 +1,9 @@
 // Puts what the planner found on record, and the intent of the write that it asks for.
-import { guardDigest, settlingRule, undo } from '@plumbline/drift';
+import { guardDigest, holdWarning, settlingRule, undo } from '@plumbline/drift';
 import { KubeError, REQUEST_TIMEOUT_MS } from '@plumbline/kube';
-import { shortNameOf, WORKSPACE_LABEL, type Failure, type Intent, type KubeObject } from '@plumbline/model';
+import { shortNameOf, WORKSPACE_LABEL, type Failure, type Hold, type Intent, type KubeObject } from '@plumbline/model';
 import { ABSENT, failureOf, isCustomKind, publicChanges, RECHECK_MS, unreadinessOf } from '@plumbline/planner';
-import { asksToRecreate, explainsAbsence } from '@plumbline/planner';
+import { explainsAbsence, mayDelete } from '@plumbline/planner';
 import type { Action, Decision, Subject } from '@plumbline/planner';
 import type { Child } from '../composition/child';
 import { enterState, recordDrift, resolveDrift } from './drift-records';
@@ -103,7 +103,7 @@ function recordFindings(
   recordDrift(pass, child, changesOf(findings), subject.child.intent !== undefined);
   if (status.blocked?.digest !== child.seen) status.blocked = undefined;
   if (contested.length) {
-    const rule = settlingRule(ref.kind, ref.name, changesOf(contested));
+    const rule = settlingRule(ref.kind, ref.name, changesOf(contested), status.contests);
     enterState(
       pass,
       child,
@@ -115,16 +115,27 @@ function recordFindings(
   }
 }
 
+function recordHold({ home, header, ledger }: Pass, child: Child, hold: Hold): void {
+  const { status, ref } = child.stored;
+  const warning = hold.value !== status.hold?.value && holdWarning(hold);
+  status.hold = hold;
+  if (!warning) return;
+  const event = { target: child.target, compositionId: header.id, child: child.ref, count: 1, at: Date.now() };
+  ledger.onCommit(() =>
+    home.events.add({ ...event, reason: 'HoldRefused', message: `${shortNameOf(ref)}: ${warning}` }),
+  );
+}
+
 function intentOf(write: Write, leftover: Intent | undefined): Intent {
   if (write.type !== 'create' && write.type !== 'write') return { type: write.type };
   const original = leftover && 'managedFields' in leftover ? leftover.managedFields : undefined;
   // An unfinished update stays one, so that what it changed is never taken for drift.
   const type = write.purpose === 'revert' && leftover && leftover.type !== 'revert' ? 'update' : write.purpose;
-  const mayDelete = write.type === 'write' ? asksToRecreate(write.goal.policy.declared) : explainsAbsence(leftover);
+  const deletes = write.type === 'write' ? mayDelete(write.goal, write.live) : explainsAbsence(leftover);
   return {
     type,
     hash: write.hash,
-    mayDelete: mayDelete || undefined,
+    mayDelete: deletes || undefined,
     managedFields: original ?? (write.type === 'write' ? write.live.metadata.managedFields : undefined),
   };
 }
@@ -179,14 +190,15 @@ export function recordDecision(pass: Pass, step: Step): void {
   const { live, findings, baseline, hold, action } = decision;
   child.setback = undefined;
   if (live || findings) recordSighting(pass, child, live);
-  if (live) stored.status.hold = hold;
+  if (hold) recordHold(pass, child, hold);
   if (pass.children.keepsObjects && findings)
     child.current = live ? undo(live, findings) : (child.current ?? subject.baseline?.object);
   if (baseline) {
     stored.digest = guardDigest(baseline.object, pass.home.salt);
-    stored.status.keeps = baseline.kept.length > 0 || undefined;
     pass.ledger.storeBaseline(child, baseline);
   }
+  const judged = findings && (baseline ?? subject.baseline);
+  if (judged) stored.status.keeps = judged.kept.length ? pass.goal.rules.serviceDigest : undefined;
   recordFindings(pass, child, subject, decision);
   recordAction(pass, step, action);
 }

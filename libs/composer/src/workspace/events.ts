@@ -18,7 +18,7 @@ export interface ChildEvent {
   target: Target;
   compositionId: string;
   child: ChildRef;
-  reason?: 'ChildEditReverted' | 'HoldRefused';
+  reason: 'ChildEditReverted' | 'HoldRefused';
   message: string;
   /** Of all such Events about this child. */
   count: number;
@@ -26,7 +26,7 @@ export interface ChildEvent {
 }
 
 /** One Event for each child and reason, so that repeats are counted and not multiplied. */
-function eventOf({ child, reason = 'ChildEditReverted', message, count, at }: ChildEvent): KubeObject {
+function eventOf({ child, reason, message, count, at }: ChildEvent): KubeObject {
   const { workspace: _workspace, ...involvedObject } = child;
   const name = `plumbline.${Buffer.from(digestOf([involvedObject, reason]), 'base64url').toString('hex')}`;
   const time = new Date(at).toISOString();
