@@ -223,6 +223,15 @@ test.concurrent('the CLI and gRPC say what was not compared', async () => {
   expect(JSON.parse(stdout).items).toMatchObject([{ action: 'unchanged', uncompared: 'secretValues' }]);
 });
 
+test.concurrent('a body with too many values is refused before it reaches the event loop', async () => {
+  const { route } = await Scene.start(world);
+  const dense = (name: string, count: number) => configMap(name, { a: Array(count).fill(0) });
+  for (const manifests of [[dense('a', 100_000)], Array.from({ length: 16 }, (_, i) => dense(`a${i}`, 99_000))]) {
+    const { body } = await viewer.send('POST', `${route}/plan`, { manifests });
+    expect(body).toMatchObject({ status: 413, detail: expect.stringContaining('plan as an editor') });
+  }
+});
+
 test.concurrent('a plan is bounded in bytes, and counts what it leaves out', async () => {
   const keys = Object.fromEntries(Array.from({ length: 8000 }, (_, i) => [`k${i}`, 'x']));
   const file = (last: string) => configMap('file', { text: `${'a line\n'.repeat(50_000)}${last}` });

@@ -3,6 +3,7 @@ import { context, propagation, SpanKind, SpanStatusCode, trace } from '@opentele
 import { messageOf, nameSchema, parseOrRefuse, Problem, PROBLEM_STATUS } from '@plumbline/model';
 import { findTenant, isUnavailable, type Tenant } from '@plumbline/store';
 import { tooLarge, type BodySource, type IncomingBody } from './bodies/body';
+import type { BodyParser } from './bodies/parser';
 import { Uploads, type Receiving } from './bodies/uploads';
 import { authenticate, checkRole, notFound, reaches, type Caller } from './caller';
 import { Created, type Call, type Operation, type Services } from './operation';
@@ -55,6 +56,7 @@ export class Control {
   private readonly tokenTurns = { brief: new Turns(CALLS_AT_ONCE), long: new Turns(LONG_CALLS_AT_ONCE) };
   private readonly places: Places;
   private readonly uploads: Uploads;
+  private readonly viewersParser: BodyParser;
   private readonly running = new Set<AbortController>();
   private stopping = false;
 
@@ -63,6 +65,7 @@ export class Control {
     readonly settings: ControlSettings,
   ) {
     this.refusals = new Refusals(services.db, services.log);
+    this.viewersParser = services.parser.forViewers();
     this.places = new Places(settings.maxStreams);
     const senderBytes = Math.max(SENDER_BYTES, services.parser.limits.maxBodyBytes);
     this.uploads = new Uploads({ senderBytes, totalBytes: 8 * senderBytes, patienceMs: settings.patienceMs });
@@ -150,9 +153,11 @@ export class Control {
         await turns.hold(token, Promise.all([handled, abortOf(request.signal)]));
         request.signal.throwIfAborted();
       }
-      const body = await operation.body?.parse(this.services.parser, source, tenant?.id ?? '');
+      const parser = caller.role === 'viewer' ? this.viewersParser : this.services.parser;
+      const body = await operation.body?.parse(parser, source, tenant?.id ?? '');
       const call: Call = {
         ...this.services,
+        parser,
         caller,
         signal,
         get tenant() {

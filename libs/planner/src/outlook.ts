@@ -1,6 +1,6 @@
 // What a plan says of one child.
 import { failedWith, KubeError } from '@plumbline/kube';
-import type { KubeObject } from '@plumbline/model';
+import { inTurn, type KubeObject } from '@plumbline/model';
 import { publicChanges } from './changes';
 import { decide } from './decide';
 import type { Situation, Subject } from './decision';
@@ -68,6 +68,6 @@ export async function outlookOf(
   } catch (error) {
     if (error instanceof KubeError && error.type === 'conflict' && retries)
       return outlookOf(situation, subject, siblings, retries - 1);
-    return outlookOfError(error, subject, siblings, live);
+    return inTurn(() => outlookOfError(error, subject, siblings, live));
   }
 }

@@ -6,6 +6,7 @@ import {
   fields,
   groupKindOf,
   identityOf,
+  inTurn,
   matchesTarget,
   Problem,
   refOf,
@@ -129,7 +130,7 @@ export class Rendering {
       place,
       ref: refOf(object),
       object,
-      hash: digestOf([this.scope.salt, object, origin]),
+      hash: await inTurn(() => digestOf([this.scope.salt, object, origin])),
       origin,
       note,
     };

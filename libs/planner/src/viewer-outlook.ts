@@ -101,13 +101,13 @@ function asObserved(manifest: KubeObject, live: KubeObject): KubeObject {
  * Both manifests are masked before they are compared, and nothing is sent: even whether a dry run is refused would tell a
  * right guess from a wrong one. The drift comes from its record, which a viewer may read anyway.
  */
-function outlookByKeys({ mode, adopt, rules }: Situation, subject: Declared, live: KubeObject): Verdict {
+async function outlookByKeys({ mode, adopt, rules }: Situation, subject: Declared, live: KubeObject): Promise<Verdict> {
   const { child, baseline, desired } = subject;
   if (!baseline && mode !== 'observe' && !adopt) return outlookOfForeign({ mode, adopt });
   const secrets = secretPathsOf(live, derivedPathsOf(subject));
-  const after = redact(desired.object, secrets);
-  const before = baseline ? redact(baseline.declared, secrets) : asObserved(after, live);
-  const revised = changesOfApply(before, after, rules.policyFor(after, desired.origin?.id));
+  const after = await inTurn(() => redact(desired.object, secrets));
+  const before = await inTurn(() => (baseline ? redact(baseline.declared, secrets) : asObserved(after, live)));
+  const revised = await inTurn(() => changesOfApply(before, after, rules.policyFor(after, desired.origin?.id)));
   const paths = new Set(revised.map(({ path }) => path));
   const undoesDrift = baseline && (mode !== 'report' || revised.length > 0);
   const drift = undoesDrift ? (child.record?.changes ?? []).filter(({ path }) => !paths.has(path)) : [];
@@ -142,7 +142,7 @@ async function outlookOfDeclared(
       : outlookOfAbsent(situation, subject, siblings);
   const { uid } = live.metadata;
   if (!isOwn(viewer, situation, subject, live)) return { ...outlookOfForeign(situation), uid };
-  if (holdsSecrets(subject)) return { ...(await inTurn(() => outlookByKeys(situation, subject, live))), uid };
+  if (holdsSecrets(subject)) return { ...(await outlookByKeys(situation, subject, live)), uid };
   const verdict = await outlookOf(situation, subject, siblings);
   return { ...verdict, changes: await inTurn(() => withoutInjected(verdict.changes ?? [], subject, live)) };
 }

@@ -1,14 +1,16 @@
 import { fromJsonLines, Problem, toJsonLines } from '@plumbline/model';
 import type { JsonObject, KubeObject, Override, Spec } from '@plumbline/model';
-import type { InputLimits } from '@plumbline/render';
+import pLimit from 'p-limit';
 import { Turns } from '../turns';
 import { tooLarge, type BodySource, type RawBody } from './body';
-import { runTask, type Task, type TaskResult } from './tasks';
+import { runTask, type SpecLimits, type Task, type TaskResult } from './tasks';
 
 /** What takes a few milliseconds at most. */
 const SMALL_BYTES = 16 * 1024;
+/** Several times what the largest CRDs hold, and about what the largest body of usual manifests does. */
+const VIEWERS_VALUES = { each: 100_000, total: 1_500_000 };
 
-export interface BodyLimits extends InputLimits {
+export interface BodyLimits extends SpecLimits {
   maxBodyBytes: number;
 }
 
@@ -35,6 +37,12 @@ export class BodyParser {
     readonly limits: BodyLimits,
     private readonly runInWorker: (task: Task) => Promise<TaskResult>,
   ) {}
+
+  /** Viewers have lines of their own, and share one worker, so their plans never hold every worker against a deploy. */
+  forViewers(): BodyParser {
+    const limit = pLimit(1);
+    return new BodyParser({ ...this.limits, maxValues: VIEWERS_VALUES }, (task) => limit(this.runInWorker, task));
+  }
 
   async document(source: BodySource, tenantId: string): Promise<unknown> {
     return (await this.parse('document', source, tenantId))[0];

@@ -6,9 +6,14 @@ import { checkOverrides, parseDocuments, readManifests, withoutLapsed } from '@p
 import type { Document, InputLimits } from '@plumbline/render';
 import { MAX_VALUE_BYTES, tooLarge, type RawBody } from './body';
 
+export interface SpecLimits extends InputLimits {
+  /** A parsed value costs far more memory and time than the two bytes that can spell it. */
+  maxValues?: { each: number; total: number };
+}
+
 export type Task =
   | { type: 'document'; body: RawBody; limits: InputLimits }
-  | { type: 'spec'; body: RawBody; limits: InputLimits }
+  | { type: 'spec'; body: RawBody; limits: SpecLimits }
   | { type: 'overrides'; lines: Uint8Array }
   | { type: 'lapses'; lines: Uint8Array };
 
@@ -52,11 +57,26 @@ function readSpec(documents: Document[], limits: InputLimits): unknown[] {
   return [rest, ...readManifests(parseOrRefuse(specInputSchema, { manifests }).manifests!, limits)];
 }
 
+function countValues(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return 1;
+  return Object.values(value).reduce((sum: number, inner) => sum + countValues(inner), 1);
+}
+
+function withinValues(parts: unknown[], { maxValues }: SpecLimits): unknown[] {
+  if (!maxValues) return parts;
+  const { each, total } = maxValues;
+  const counts = parts.map(countValues);
+  if (counts.every((count) => count <= each) && counts.reduce((sum, count) => sum + count) <= total) return parts;
+  const limits = `${each} values in one object, and ${total} in all`;
+  throw new Problem('TooLarge', `a viewer's plan takes at most ${limits}: plan as an editor`);
+}
+
 const specOf = ([rest, ...manifests]: unknown[]): Spec => ({ ...(rest as Spec), manifests: manifests as KubeObject[] });
 
 function perform(task: Task): unknown[] {
   if (task.type === 'document') return [soleObject(documentsOf(task.body, task.limits))];
-  if (task.type === 'spec') return readSpec(documentsOf(task.body, task.limits), task.limits);
+  if (task.type === 'spec')
+    return withinValues(readSpec(documentsOf(task.body, task.limits), task.limits), task.limits);
   const texts = new TextDecoder().decode(task.lines).trimEnd().split('\n');
   const values = texts.map((text): unknown => JSON.parse(text));
   if (task.type === 'lapses') {

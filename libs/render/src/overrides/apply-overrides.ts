@@ -1,8 +1,8 @@
 import {
   fieldOf,
+  inTurn,
   invalid,
   isObject,
-  mapPaced,
   matchesTarget,
   Problem,
   refOf,
@@ -88,13 +88,13 @@ export async function applyOverrides(
   overrides: Override[],
   options: MergeOptions,
 ): Promise<KubeObject> {
-  let object = cleanObject(child.object);
-  await mapPaced(overrides, (override, index) => {
+  let object = await inTurn(() => cleanObject(child.object));
+  for (const [index, override] of overrides.entries()) {
     try {
-      if (isTargetOf(override, child)) object = applyOverride(object, override, options);
+      if (isTargetOf(override, child)) object = await inTurn(() => applyOverride(object, override, options));
     } catch (error) {
       throw aboutOverride(error, index, object);
     }
-  });
+  }
   return object;
 }
