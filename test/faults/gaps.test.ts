@@ -51,12 +51,16 @@ beforeEach(async () => {
   start = (await api.ok('GET', '/v1/tenants/acme/history/verify')).head.seq;
 });
 
-test('a workspace has no gap before its first composer', async () => {
-  await query(settings, `UPDATE workspaces SET created_at = now() - interval '1 hour'`);
+test('a long wait for its first composer is a gap since the workspace was registered', async () => {
+  const [{ registered }] = await query(
+    settings,
+    `UPDATE workspaces SET created_at = now() - interval '1 hour' RETURNING created_at AS registered`,
+  );
   await startComposer();
   sample = await Sample.create(setting, { a: '1' });
   await Sample.create(setting, { a: '1' });
-  await gapsAre([]);
+  await gapsAre([LOST, RESTORED]);
+  expect((await gapEntries()).map(sinceOf)).toEqual([registered.getTime(), registered.getTime()]);
 });
 
 test('a handover that ends in time is no gap', async () => {

@@ -89,9 +89,11 @@ export async function takeLeases(db: Database, replicaId: string, most: number):
        ON CONFLICT (workspace_id) DO UPDATE SET replica_id = excluded.replica_id, epoch = excluded.epoch
        WHERE leases.epoch = excluded.epoch - 1 RETURNING workspace_id
      )
-     -- This part sees the leases as they were, and so finds the replica that has lapsed.
-     INSERT INTO gaps SELECT workspace_id, ${RENEWED_AT}
-     FROM taken JOIN leases USING (workspace_id) JOIN replicas ON id = replica_id ON CONFLICT DO NOTHING`,
+     -- This part sees the leases as they were, and so finds the replica that has lapsed, or that there never was one.
+     INSERT INTO gaps SELECT w.id, coalesce(${RENEWED_AT}, w.created_at)
+     FROM taken JOIN workspaces w ON w.id = workspace_id LEFT JOIN leases l USING (workspace_id)
+       LEFT JOIN replicas r ON r.id = l.replica_id
+     WHERE r.id IS NOT NULL OR l.epoch IS NULL ON CONFLICT DO NOTHING`,
     [replicaId, most],
   );
 }
