@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { canonicalJson, jsonBytes } from '@plumbline/model';
 import { appendHistory, PAGE_BYTES, trimHistory } from '@plumbline/store';
 import { eventually, plumbline, program, ROOT, run } from '../support';
-import { follow, startApi, type Installation } from './fixtures';
+import { follow, map, startApi, type Installation } from './fixtures';
 
 let site: Installation;
 let api, tenant, T;
@@ -68,6 +68,16 @@ test('pages of large drift records are bounded, and retention removes them', asy
   expect((await api.list(`${T}/drift`)).map(({ child }) => child.name).join('')).toBe('54321');
   await trimHistory(site.db, 0);
   expect(await api.list(`${T}/drift`)).toEqual([]);
+});
+
+test('pages of compositions with large outputs are bounded, and join up', async () => {
+  const route = `${tenant.prod}/compositions`;
+  const names = Array.from({ length: 45 }, (_, i) => `c${10 + i}`);
+  await Promise.all(names.map((name) => api.ok('PUT', `${route}/${name}`, { manifests: [map(name)] })));
+  expect((await api.ok('GET', route)).items.map(({ name }) => name)).toEqual(names);
+  await site.db.query('UPDATE compositions SET status = status || $1', [{ outputs: { a: 'x'.repeat(250_000) } }]);
+  expect((await api.ok('GET', route)).items).toHaveLength(8);
+  expect((await api.list(route)).map(({ name }) => name)).toEqual(names);
 });
 
 test('a token that reads none of its exports holds up only itself, until it lets go', async () => {

@@ -3,6 +3,8 @@ import { invalid, jsonBytes, textSchema } from '@plumbline/model';
 import { PAGE_BYTES, type Range, type Slice } from '@plumbline/store';
 import { z } from 'zod';
 
+const ROWS_A_STEP = 40;
+
 export const paging = {
   pageSize: z.int().min(1).max(1000).default(100).describe('A page of large items holds fewer'),
   pageToken: z.string().max(4000).optional().describe('The `nextPageToken` of the page before'),
@@ -60,6 +62,28 @@ export async function readPage<Key, Row, Item>(input: Paging, listing: Listing<K
   return {
     items,
     nextPageToken: Buffer.from(JSON.stringify(listing.keyOf(rows[items.length - 1]!))).toString('base64url'),
+  };
+}
+
+/** For rows that may be large, and whose size Postgres is not asked: reads a few at a time, until a page is full. */
+export function inSteps<Key, Row>(
+  read: (range: Range<Key>) => Promise<Row[]>,
+  keyOf: (row: Row) => Key,
+): (range: Range<Key>) => Promise<Slice<Row>> {
+  return async ({ after, limit }) => {
+    const rows: Row[] = [];
+    let bytes = 0;
+    for (;;) {
+      const wanted = Math.min(ROWS_A_STEP, limit - rows.length);
+      const step = await read({ after: rows.length ? keyOf(rows.at(-1)!) : after, limit: wanted });
+      for (const row of step) {
+        const size = jsonBytes(row);
+        if (rows.length && bytes + size > PAGE_BYTES) return { rows, bytes, isCut: true };
+        rows.push(row);
+        bytes += size;
+      }
+      if (step.length < wanted || rows.length === limit) return { rows, bytes, isCut: false };
+    }
   };
 }
 

@@ -7,7 +7,7 @@ import { notFound } from '../caller';
 import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { compositionOf, enqueue, inComposition, inWorkspace, placeOf, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call, type Created } from '../operation';
-import { pageOf, paging, readPage, textKey, versionKey } from '../paging';
+import { inSteps, pageOf, paging, readPage, textKey, versionKey } from '../paging';
 import { draftOfPatch, draftOfPut, specBody, specOptions, specPatchBody } from '../specs/drafting';
 import { isLargeByPlan } from '../specs/foresight';
 import { withLapses } from '../specs/lapses';
@@ -25,6 +25,8 @@ async function replyTo(call: Call, { composition, created }: Submitted): Promise
   return createdIf(created, { ...summaryOf(composition), spec: await maskSpec(call, composition.spec) });
 }
 
+const nameOf = ({ name }: store.Composition): string => name;
+
 export const listCompositions = operation({
   name: 'listCompositions',
   summary: "List a workspace's compositions, without their specs",
@@ -35,8 +37,9 @@ export const listCompositions = operation({
     await workspaceOf(call, input.workspace);
     return readPage(input, {
       key: textKey,
-      read: (range) => store.listCompositions(call.db, placeOf(call, input.workspace), range),
-      keyOf: ({ name }: store.Composition) => name,
+      // A status may hold a blueprint's outputs.
+      read: inSteps((range) => store.listCompositions(call.db, placeOf(call, input.workspace), range), nameOf),
+      keyOf: nameOf,
       show: summaryOf,
     });
   },
