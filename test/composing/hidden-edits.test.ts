@@ -234,10 +234,14 @@ describe('an object that is nested too deep', () => {
   });
 });
 
-test.concurrent('20,000 added keys are reverted', async () => {
+test.concurrent.each([
+  ['20,000 added keys are reverted', 20_000, 'x', true],
+  ['so are keys that leave no room for managedFields', 3000, 'x'.repeat(100), false],
+])('%s', async (_, length, value, isTracked) => {
   const scene = await Scene.start(world, [configMap('paint')]);
-  const data = Object.fromEntries(Array.from({ length: 20_000 }, (_, i) => [`k${i}`, 'x']));
-  await scene.edit('configmaps/paint', { data });
+  const data = Object.fromEntries(Array.from({ length }, (_, i) => [`k${i}`.padEnd(isTracked ? 0 : 240, '_'), value]));
+  const { metadata } = await scene.edit('configmaps/paint', { data: { ...data, colour: 'red' } });
+  expect('managedFields' in metadata).toBe(isTracked);
   await scene.record('reverted');
   expect((await scene.get('configmaps/paint')).data).toEqual({ colour: 'green' });
 });

@@ -119,15 +119,20 @@ export function patchObject(
   return write(connection, refOf(live), { verb: 'patch', body, contentType: 'application/merge-patch+json' }, options);
 }
 
-/** What the server would make of `object` in place of the live one. It needs only the `patch` permission. */
-export function rehearseReplace(connection: Connection, object: KubeObject): Promise<KubeObject> {
+/** Puts `object` in place of the live one whose resourceVersion it has. It needs only the `patch` permission. */
+export async function replaceObject(
+  connection: Connection,
+  object: KubeObject,
+  options: WriteOptions,
+): Promise<KubeObject> {
+  if (!options.dryRun) refuseIfCut(object);
   const body = JSON.stringify([{ op: 'replace', path: '', value: object }]);
-  return write(
-    connection,
-    refOf(object),
-    { verb: 'patch', body, contentType: 'application/json-patch+json' },
-    { dryRun: true },
-  );
+  return write(connection, refOf(object), { verb: 'patch', body, contentType: 'application/json-patch+json' }, options);
+}
+
+/** What the server would make of `object` in place of the live one. */
+export function rehearseReplace(connection: Connection, object: KubeObject): Promise<KubeObject> {
+  return replaceObject(connection, object, { dryRun: true });
 }
 
 export function createObject(

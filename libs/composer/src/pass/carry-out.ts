@@ -1,12 +1,22 @@
 // The writes of one child. Each carries preconditions, and none starts once the lease or the intent has run out.
-import { withDefaultsSpelled, writeSteps, type WriteGoal, type WriteSteps } from '@plumbline/drift';
-import { applyObject, deleteObject, failedWith, getObject, KubeError, patchObject } from '@plumbline/kube';
+import { predict, withDefaultsSpelled, writeSteps, type WriteGoal, type WriteSteps } from '@plumbline/drift';
+import {
+  applyObject,
+  deleteObject,
+  failedWith,
+  getObject,
+  KubeError,
+  patchObject,
+  replaceObject,
+} from '@plumbline/kube';
 import type { Connection, WriteOptions } from '@plumbline/kube';
 import { refOf, type KubeObject, type ManagedFieldsEntry } from '@plumbline/model';
 import { mayRecreate, pastObstacles, releasePatch, type CompositionScope } from '@plumbline/planner';
 import type { Write } from './record-decision';
 
 const CONFLICT_RETRIES = 4;
+/** etcd takes 1.5 MiB for an object and its managedFields together. */
+const MAX_CLAIM_LENGTH = 2 ** 20;
 /** The server reads an empty list as "leave it as it is". */
 const NO_MANAGERS: ManagedFieldsEntry[] = [{}];
 
@@ -73,11 +83,10 @@ class Writer {
   private async converge(goal: WriteGoal, live: KubeObject): Promise<Outcome> {
     const { connection, options } = this.writing;
     const steps = await writeSteps(goal, live);
-    const ready = steps.managedFields
-      ? await this.claim({ ...live, apiVersion: steps.body.apiVersion }, steps.managedFields)
-      : live;
+    let ready = await this.claim(live, steps);
     let response: KubeObject;
     try {
+      if (steps.managedFields && !this.claimed) ready = await this.replace(goal, ready, steps);
       response = await applyObject(connection, steps.body, ready, options);
     } catch (error) {
       if (!(error instanceof KubeError) || error.type !== 'permanent') throw error;
@@ -93,15 +102,31 @@ class Writer {
       : applied;
   }
 
-  private async claim(live: KubeObject, managedFields: ManagedFieldsEntry[]): Promise<KubeObject> {
-    this.claimed = await patchObject(
-      this.writing.connection,
-      live,
+  /** The object afterwards. A claim that is too large to be stored leaves `claimed` unset. */
+  private async claim(live: KubeObject, { managedFields, body }: WriteSteps): Promise<KubeObject> {
+    if (!managedFields) return live;
+    const { connection, options } = this.writing;
+    this.claimed = undefined;
+    if (JSON.stringify(managedFields).length > MAX_CLAIM_LENGTH) return live;
+    const patched = await patchObject(
+      connection,
+      { ...live, apiVersion: body.apiVersion },
       { metadata: { managedFields } },
-      this.writing.options,
+      options,
     );
     this.touched = true;
-    return this.claimed;
+    // The server drops managedFields in silence where etcd has no room for them.
+    if (patched.metadata.managedFields) this.claimed = patched;
+    return patched;
+  }
+
+  /** Does in one write what the claim and the apply would have done. The apply that follows only takes the fields back. */
+  private async replace(goal: WriteGoal, live: KubeObject, steps: WriteSteps): Promise<KubeObject> {
+    const { connection, options } = this.writing;
+    const predicted = { ...(await predict(goal, steps, live)), apiVersion: steps.body.apiVersion };
+    const replaced = await replaceObject(connection, predicted, options);
+    this.touched = true;
+    return replaced;
   }
 
   private async afterRefusal(
