@@ -64,7 +64,7 @@ const says = (route: string, type: string, words: string) =>
     const { status } = await world.api.ok('GET', route);
     const found = status.conditions.find((condition) => condition.type === type);
     expect(found).toMatchObject({ status: expect.not.stringMatching('True'), message: expect.stringContaining(words) });
-  }, 45_000);
+  });
 
 test.concurrent('the stand-in passes for a workspace while it behaves', async () => {
   const { composition } = await workspaceWith({});

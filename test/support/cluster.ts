@@ -18,6 +18,8 @@ export interface AuditedRequest {
   verb: string;
   uri: string;
   code: number;
+  /** Epoch milliseconds. */
+  receivedAt: number;
   resource?: string;
   namespace?: string;
   name?: string;
@@ -34,6 +36,8 @@ export interface Account {
   requests(): AuditedRequest[];
   /** Those that were meant to change something: no dry run, no access review. */
   writes(): AuditedRequest[];
+  /** A request is logged a moment after it takes effect, so a list of the writes before `time` could miss the last. */
+  writesAfter(time: number): AuditedRequest[];
 }
 
 export interface Grants {
@@ -115,6 +119,7 @@ export class TestCluster {
       kubeconfig: (changes) => this.api.kubeconfig({ ...access, ...changes }),
       requests,
       writes: () => requests().filter(isWrite),
+      writesAfter: (time) => requests().filter((request) => isWrite(request) && request.receivedAt > time),
     };
   }
 
@@ -145,6 +150,7 @@ export class TestCluster {
       verb: event.verb,
       uri: event.requestURI,
       code: event.responseStatus?.code,
+      receivedAt: Date.parse(event.requestReceivedTimestamp),
       resource: event.objectRef?.resource,
       namespace: event.objectRef?.namespace,
       name: event.objectRef?.name,

@@ -213,10 +213,10 @@ test.concurrent('a pause holds back the CRD, the finalizer and the status', asyn
   await api.condition(P, 'Ready', 'True');
 
   await api.ok('POST', `${W}/pause`, { reason: 'test' });
-  const writes = account.writes();
+  const paused = Date.now();
   await create('blog');
   await api.condition(C('blog'), 'Applied', 'False/Progressing');
-  expect(account.writes()).toEqual(writes);
+  expect(account.writesAfter(paused)).toEqual([]);
   await api.ok('POST', `${W}/resume`, {});
   await ready('blog');
 
@@ -254,16 +254,13 @@ test.concurrent('a restart writes nothing, and catches up with roots that vanish
     await sites.delete(root);
   }
   const { metadata } = await create('replaced', { title: 'two' });
-  const before = account.writes().length;
+  const restart = Date.now();
   await startReplica(replica.settings);
   await ready('replaced');
   await maps.shows('replaced', { metadata: { ownerReferences: [{ uid: metadata.uid }] }, data: { title: 'two' } });
   await absent(api, C('vanishes'));
   for (const child of ['vanishes', 'vanishes-old', 'replaced-old']) expect(await maps.get(child)).toBeUndefined();
-  const touched = account
-    .writes()
-    .slice(before)
-    .map((write) => write.name!.replace(/-old$/, ''));
+  const touched = account.writesAfter(restart).map((write) => write.name!.replace(/-old$/, ''));
   expect(new Set(touched)).toEqual(new Set(['vanishes', 'replaced']));
   expect(await historyTypes(api, T, `composition=site.${name}.stays&type=composition.updated`)).toEqual([]);
 });
@@ -277,11 +274,11 @@ test.concurrent('nothing is written to a root while Postgres is down', async () 
   await ready('blog');
   await sites.condition('blog', 'ComponentDrift', 'False/NoDrift');
   relay.cut();
-  const [writes, tries] = [account.writes(), relay.connections];
+  const [cut, tries] = [Date.now(), relay.connections];
   await sites.edit('blog', { metadata: { finalizers: null } });
   await create('late');
   await eventually(() => expect(relay.connections).toBeGreaterThan(tries + 8));
-  expect(account.writes()).toEqual(writes);
+  expect(account.writesAfter(cut)).toEqual([]);
   relay.mend();
   await ready('late');
   await sites.shows('blog', { metadata: { finalizers: [FINALIZER] } });
