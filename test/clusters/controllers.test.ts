@@ -215,3 +215,37 @@ test.concurrent(
     expect((await scene.get('secrets/api')).data.word).toBe(btoa('aster'));
   },
 );
+
+test.concurrent(
+  'a rollout undo does not bring back a hold that was taken off, and a deploy names one that stands',
+  async () => {
+    const scene = await Scene.start(world, [deployment()]);
+    const kubectl = (args: string) => world.cluster.kubectl(`-n ${scene.name} ${args}`);
+    await kubectl('annotate deployment/api plumbline.dev/hold-until=2h');
+    await eventually(async () => expect(await kubectl('get replicasets -o json')).toContain('hold-until'));
+    await scene.submit([deployment({}, image('2'))]);
+    await eventually(async () =>
+      expect((await scene.condition('Applied', 'False/Progressing')).message).toContain(
+        'Deployment/api: it is held until',
+      ),
+    );
+    await kubectl('annotate deployment/api plumbline.dev/hold-until-');
+    await scene.condition('Ready', 'True');
+    await kubectl('rollout undo deployment/api');
+    await scene.record('reverted');
+    await shows(scene, 'deployments/api', { spec: { template: { spec: { containers: [image('2')] } } } });
+  },
+);
+
+test.concurrent('a StatefulSet is released while deleting it would take a claim that is declared', async () => {
+  const claim = object('v1', 'PersistentVolumeClaim', { spec: claimSpec() }, { name: 'data-api-0' });
+  const scene = await Scene.start(world, [claim]);
+  await scene.compose([claim, statefulSet({ persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete' } })]);
+  await shows(scene, 'persistentvolumeclaims/data-api-0', { metadata: { ownerReferences: [{ kind: 'StatefulSet' }] } });
+  expect((await scene.plan([claim])).at(-1)).toMatchObject({
+    action: 'release',
+    message: expect.stringContaining('data-api-0'),
+  });
+  await scene.compose([claim]);
+  expect(await scene.get('statefulsets/api')).toBeDefined();
+});

@@ -184,7 +184,7 @@ test.concurrent(
     await scene.compose([deployment({}, { image: 'api:2' }), autoscaler]);
     expect(await replicas()).toBe(4);
 
-    await scene.edit('deployments/api', { spec: { replicas: 8 } }, 'kube-controller-manager');
+    await scene.edit('deployments/api/scale', { spec: { replicas: 8 } }, 'kube-controller-manager');
     await scene.compose([deployment({ replicas: 4 }), autoscaler]);
     expect(await replicas()).toBe(8);
     await scene.compose([deployment({ replicas: 2 })]);

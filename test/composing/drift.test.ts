@@ -284,7 +284,7 @@ describe('what is allowed', () => {
   ])('%s stays through the revert of its neighbour', async (_, manifest, patch, manager) => {
     const scene = await Scene.start(world, [manifest]);
     const object = `${manifest.kind.toLowerCase()}s/api`;
-    await scene.edit(object, patch, manager);
+    await scene.edit(manager === 'kube-controller-manager' ? `${object}/scale` : object, patch, manager);
     await scene.edit(object, { metadata: { annotations: { note: 'mine' } } });
     expect(brief((await scene.record('reverted')).changes)).toEqual(['.metadata.annotations.note added kubectl-edit']);
     expect(await scene.get(object)).toMatchObject(patch);

@@ -1,7 +1,7 @@
 // Edits that try to go unseen: under a controller's name, with no name, or behind changed marks.
 import { eventually, startReplica, startWorld, type World } from '../support';
 import { claimSpec, object, RBAC, rule } from './more-objects';
-import { configMap, deployment, version, widget, widgets } from './objects';
+import { configMap, deployment, job, version, widget, widgets } from './objects';
 import { brief, Scene } from './scene';
 
 let world: World;
@@ -262,6 +262,14 @@ describe('with plumbline.dev/recreate', () => {
     expect((await scene.get('persistentvolumeclaims/api')).metadata.deletionTimestamp).toBeUndefined();
   });
 
+  test.concurrent('a Secret that a controller has filled is not deleted for an edit', async () => {
+    const scene = await Scene.start(world, [object('v1', 'Secret', {}, { annotations })]);
+    await scene.edit('secrets/api', { data: { crt: 'eA==' } }, 'issuer');
+    await scene.edit('secrets/api', { immutable: true });
+    await scene.record('blocked');
+    expect((await scene.get('secrets/api')).data).toEqual({ crt: 'eA==' });
+  });
+
   test.concurrent('a claim is deleted for a revision alone', async () => {
     const scene = await Scene.start(world, [claim()]);
     await scene.submit([claim({ volumeMode: 'Block' })]);
@@ -288,4 +296,22 @@ test.concurrent("what the service's own rules allowed is judged again when they 
   await own.replica.stop();
   own.api = (await startReplica({ ...own.settings, PLUMBLINE_HAND_TOOLS: 'lens' })).api;
   expect(brief((await scene.record('reverted', 'reverted')).changes)).toEqual(['.metadata.labels.stray added lens']);
+});
+
+test.concurrent("a controller's name allows only the kind of write that it makes", async () => {
+  const scene = await Scene.start(world);
+  const aggregationRule = { clusterRoleSelectors: [{ matchLabels: { a: scene.name } }] };
+  const role = object(`${RBAC}/v1`, 'ClusterRole', { aggregationRule }, { name: scene.name });
+  const path = `/apis/${RBAC}/v1/clusterroles/${scene.name}`;
+  await scene.compose([deployment({ replicas: 2 }), role]);
+  await scene.edit('deployments/api', { spec: { replicas: 0 } }, 'kube-controller-manager');
+  await scene.edit(path, { rules: [rule('secrets')] }, 'clusterrole-aggregation-controller');
+  await scene.record('reverted', 'reverted');
+  expect([(await scene.get('deployments/api')).spec.replicas, (await scene.get(path)).rules]).toEqual([2, null]);
+});
+
+test.concurrent('a suspended Job comes back, whatever its time to live', async () => {
+  const scene = await Scene.start(world, [job('seed:1', { suspend: true, ttlSecondsAfterFinished: 60 })]);
+  await scene.delete('jobs/seed');
+  expect(brief((await scene.record('reverted')).changes)).toEqual(['. removed null']);
 });

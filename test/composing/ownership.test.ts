@@ -22,9 +22,10 @@ test.concurrent.each([
     await (type === 'apply'
       ? scene.edit('deployments/api', theirs, manager, type)
       : scene.create('deployments', theirs, manager));
+    await scene.edit('deployments/api/scale', { spec: { replicas: 6 } }, 'kube-controller-manager');
     const before = await scene.edit(
       'deployments/api',
-      { metadata: { labels: { audited: 'yes' } }, spec: { replicas: 6 } },
+      { metadata: { labels: { audited: 'yes' } } },
       'kube-controller-manager',
     );
     const ours = [deployment({ replicas: 2 })];

@@ -97,7 +97,6 @@ describe('any edit outside status, by any manager', () => {
     if (path === '.metadata.finalizers') return 'an undeclared finalizer';
     if (path === RESTART) return 'the stamp of a restart';
     if (path === '.spec.replicas' && at(manifest, path) === undefined) return 'undeclared replicas';
-    if (path === '.spec.replicas' && isKubernetes) return "an autoscaler's replicas";
     if (path === '.secrets' && (isKubernetes || manager === 'kcp')) return "an account's token";
     if (/^\.metadata\.\w+\.(team|note)$/.test(path) && !isHand) return "a controller's label or annotation";
     return manifest.kind === 'Secret' && path === '.data' && !isHand ? 'data in an empty Secret' : undefined;
@@ -148,7 +147,7 @@ describe('any edit outside status, by any manager', () => {
         }
       }
     });
-    expect(rulesSeen.size).toBe(7);
+    expect([...rulesSeen].filter(Boolean)).toHaveLength(6);
   });
 });
 

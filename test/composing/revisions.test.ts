@@ -1,5 +1,5 @@
 // What a revision itself changes takes effect, whatever is allowed beside it.
-import { startWorld, type World } from '../support';
+import { eventually, startWorld, type World } from '../support';
 import { autoscaler, object, RBAC, rule } from './more-objects';
 import { configMap, deployment } from './objects';
 import { brief, Scene } from './scene';
@@ -110,4 +110,47 @@ test.concurrent('replicas stay under an autoscaler, the plan says so, and withou
   expect((await scene.get('deployments/api')).spec.replicas).toBe(7);
   await scene.compose([deployment({ replicas: 4 })]);
   expect((await scene.get('deployments/api')).spec.replicas).toBe(4);
+});
+
+test.concurrent('replicas that waited for an autoscaler take effect when a later revision drops it', async () => {
+  const scene = await Scene.start(world, [deployment({ replicas: 1 }), autoscaler(1)]);
+  const scale = (replicas: number) =>
+    scene.edit('deployments/api/scale', { spec: { replicas } }, 'kube-controller-manager');
+  await scale(4);
+  await scene.compose([deployment({ replicas: 2 }), autoscaler(1)]);
+  await scale(5);
+  await scene.settle();
+  expect((await scene.get('deployments/api')).spec.replicas).toBe(5);
+  await scene.compose([deployment({ replicas: 2 })]);
+  await eventually(async () => expect((await scene.get('deployments/api')).spec.replicas).toBe(2));
+});
+
+test.concurrent('an allowed member of a union gives way to the one that a revision declares', async () => {
+  const probe = (port: number) => ({ livenessProbe: { httpGet: { port } } });
+  const scene = await Scene.start(world, [deployment({}, probe(80))], SYNCED);
+  const livenessProbe = { httpGet: null, tcpSocket: { port: 9 }, timeoutSeconds: 7 };
+  const containers = [{ name: 'api', env: [{ name: 'X', value: '1' }], livenessProbe }];
+  await scene.edit('deployments/api', { spec: { template: { spec: { containers } } } }, 'sync', 'strategic');
+  const env = [{ name: 'X', valueFrom: { secretKeyRef: { name: 'x', key: 'x' } } }];
+  await scene.compose([deployment({}, { ...probe(81), env })], SYNCED);
+  const [live] = (await scene.get('deployments/api')).spec.template.spec.containers;
+  expect([live.env, live.livenessProbe]).toMatchObject([env, { httpGet: { port: 81 }, timeoutSeconds: 7 }]);
+});
+
+test.concurrent('the first key that a revision declares in a Secret leaves the keys of its controller', async () => {
+  const scene = await Scene.start(world, [object('v1', 'Secret', {})]);
+  await scene.edit('secrets/api', { data: { crt: 'eA==' } }, 'issuer');
+  await scene.compose([object('v1', 'Secret', { data: { ca: 'eQ==' } })]);
+  await scene.settle();
+  expect((await scene.get('secrets/api')).data).toEqual({ ca: 'eQ==', crt: 'eA==' });
+});
+
+test.concurrent('an edit is reverted by a revision that moves to another API version', async () => {
+  const scene = await Scene.start(world, [{ ...autoscaler(1), apiVersion: 'autoscaling/v1' }], { mode: 'report' });
+  const scaleUp = { selectPolicy: 'Disabled', policies: [{ type: 'Pods', value: 1, periodSeconds: 10 }] };
+  await scene.edit('horizontalpodautoscalers/api', { spec: { behavior: { scaleUp } } });
+  await scene.record('open');
+  await scene.compose([autoscaler(1)]);
+  await scene.record('reverted');
+  expect((await scene.get('horizontalpodautoscalers/api')).spec.behavior).toBeUndefined();
 });

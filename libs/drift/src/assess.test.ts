@@ -136,6 +136,12 @@ test('what an unfinished write may have done is not drift, but what another mana
   ).toEqual(['.spec.door']);
 });
 
+test('an addition that comes with a wipe is drift, even while a write is unfinished', async () => {
+  const live = withValueAt(edited(null, '.spec.door', 'open'), parsePath('.metadata.managedFields'), undefined);
+  const { findings } = await assess(baseline, live, policyOf(), { unfinished: true, upcoming: declared });
+  expect(findings.map(({ path }) => printPath(path))).toEqual(['.spec.door']);
+});
+
 describe('properties', () => {
   const key = fc.constantFrom('a', 'b', 'c.d/e', '__proto__', 'constructor');
   const { tree } = fc.letrec((tie) => ({

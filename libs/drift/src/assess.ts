@@ -90,7 +90,12 @@ export async function assess(
     !jsonEqual(valueAt(policy.declared, path), found);
 
   const judged = await judgeAll(court, baseline.object, live);
-  const mayBeOurs = ({ owner }: Judged): boolean => evidence.unfinished === true && !owner;
+  // A write of ours leaves our entry in managedFields. After a wipe, an addition that we do not want is someone else's.
+  const isWiped = !live.metadata.managedFields?.some(isOurs);
+  const isUnwanted = (one: Judged): boolean =>
+    one.expected === undefined && isUndeclared(one) && valueAt(evidence.upcoming, one.path) === undefined;
+  const mayBeOurs = (one: Judged): boolean =>
+    evidence.unfinished === true && !one.owner && !(isWiped && !isReplaced && isUnwanted(one));
   const settled = judged
     .filter((one) => !mayBeOurs(one) && !(one.verdict === 'drift' && isAnticipated(one)))
     .map((one): Judged => (isServers(one) ? { ...one, verdict: 'harmless' } : one));

@@ -4,11 +4,14 @@ import { digestOf, type Json, type JsonObject, type KubeObject } from '@plumblin
 export interface Kept {
   path: string;
   manager: string | null;
+  operation?: string;
   subresource?: string;
   /** What stood there before, as the server spells it. It comes back when no rule allows the change any more. */
   original?: Json;
   /** We put this value back after an edit. Nobody else holds it now, so every apply must carry it. */
   pinned?: boolean;
+  /** A revision has declared other replicas, which wait for as long as an autoscaler targets the child. */
+  defers?: boolean;
 }
 
 export interface Baseline {

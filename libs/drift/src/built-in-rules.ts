@@ -29,9 +29,8 @@ export interface BuiltInRule extends AllowRule {
   when?: (circumstances: Circumstances) => boolean;
 }
 
-/** k3s runs all of Kubernetes in one program, and kcp has its own copy of some controllers. */
+/** k3s runs all of Kubernetes in one program. */
 const CONTROLLER_MANAGERS = ['kube-controller-manager', 'k3s'];
-const AGGREGATORS = ['clusterrole-aggregation-controller', ...CONTROLLER_MANAGERS, 'kcp'];
 
 export const CLUSTER_ROLE = 'ClusterRole.rbac.authorization.k8s.io';
 const WEBHOOK_KINDS = ['Mutating', 'Validating'].map(
@@ -54,8 +53,7 @@ function isKcpKey({ path }: Circumstances): boolean {
 
 const SCALING: BuiltInRule[] = [
   { paths: ['.spec.replicas'], when: undeclared },
-  { managers: CONTROLLER_MANAGERS, paths: ['.spec.replicas'] },
-  // A custom kind may keep its size anywhere in its spec. The scale subresource can write that one number and no other.
+  // An autoscaler writes through the scale subresource, which reaches one number: `replicas`, or what a custom kind has for it.
   {
     managers: CONTROLLER_MANAGERS,
     paths: ['.spec'],
@@ -110,7 +108,13 @@ const TRUST: BuiltInRule[] = [
   { kinds: [CRD_KIND], paths: ['.spec.conversion.webhook.clientConfig.caBundle'], when: isInjected },
   { kinds: ['APIService.apiregistration.k8s.io'], paths: ['.spec.caBundle'], when: isInjected },
   { kinds: WEBHOOK_KINDS, paths: ['.webhooks[*].rules'], when: (it) => byController(it) && declaredEmpty(it) },
-  { kinds: [CLUSTER_ROLE], managers: AGGREGATORS, paths: ['.rules'], when: isAggregated },
+  // What someone applies under its name, the controller's own next apply takes away. It would not undo an update.
+  {
+    kinds: [CLUSTER_ROLE],
+    managers: ['clusterrole-aggregation-controller'],
+    paths: ['.rules'],
+    when: (it) => isAggregated(it) && it.editor?.operation === 'Apply',
+  },
   // Once no role is left to aggregate, the rules go, and a removal records no manager.
   { kinds: [CLUSTER_ROLE], paths: ['.rules'], when: (it) => isAggregated(it) && isEmpty(it.found) },
   { kinds: ['ServiceAccount'], managers: [...CONTROLLER_MANAGERS, 'kcp'], paths: ['.secrets'], when: undeclared },

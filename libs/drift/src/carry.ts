@@ -84,8 +84,9 @@ class Carrier {
     const isAllowed = policy.allows(path, value, editorOf(one, ownership));
     const isDeclared = valueAt(policy.declared, path) !== undefined;
     if (isDeclared && !isAllowed) return;
-    // The revision has taken away what allowed it, such as a role's aggregationRule.
-    if (isRevoked(policy, path, value, one, ownership)) return this.drop(from);
+    // The revision has taken away what allowed it, such as a role's aggregationRule. But the first key that it declares
+    // in a Secret must not cost the keys that a controller has put there, which may exist nowhere else.
+    if (isRevoked(policy, path, value, one, ownership)) return policy.isInData(path) ? undefined : this.drop(from);
     if (this.carried.covers(from)) return this.keep(one, path);
 
     const unit = ownership.unitOf(path);

@@ -26,15 +26,18 @@ export function pathOf(kept: Kept): FieldPath {
 }
 
 export function keptOf({ path, owner }: Pick<Finding, 'path' | 'owner'>, original: Json | undefined): Kept {
-  const kept = { path: printPath(path), manager: owner?.manager ?? null, subresource: owner?.subresource, original };
+  const { manager = null, operation, subresource } = owner ?? {};
+  const kept = { path: printPath(path), manager, operation, subresource, original };
   paths.set(kept, path);
   return kept;
 }
 
-/** An entry of format 1 does not say through which subresource it came, but the live object does. */
+/** An entry of format 1 says only who made the change. The live object says how. */
 export function editorOf(kept: Kept, live: Ownership): Editor | undefined {
-  if (kept.manager === null) return undefined;
-  return { manager: kept.manager, subresource: kept.subresource ?? live.ownersOf(pathOf(kept))[0]?.subresource };
+  const { manager, operation, subresource } = kept;
+  if (manager === null) return undefined;
+  if (operation) return { manager, operation, subresource };
+  return live.ownersOf(pathOf(kept)).find((owner) => owner.manager === manager) ?? { manager };
 }
 
 async function indexOf<T>(items: readonly T[], pathOfItem: (item: T) => FieldPath): Promise<PathIndex<T>> {
@@ -83,6 +86,7 @@ export async function keptWith(baseline: Baseline, changes: readonly Judged[], p
   const changed = await indexOf(baseline.kept.length ? changes : [], ({ path }) => path);
   const replaced = await filterPaced(baseline.kept, (one) => changed.covers(pathOf(one)));
   const listed = new Set(replaced.map(({ path }) => path));
+  const deferring = new Set(replaced.filter(({ defers }) => defers).map(({ path }) => path));
   const pristine = withOriginals(baseline.object, replaced);
   // A manager that goes on changing what was there before our first apply leaves no trace.
   const isOwnBusiness = ({ path, expected, found, owner }: Judged): boolean =>
@@ -90,7 +94,9 @@ export async function keptWith(baseline: Baseline, changes: readonly Judged[], p
   const added = await mapPaced(changes, (one) => {
     if (one.verdict !== 'kept' || isOwnBusiness(one)) return undefined;
     const original = replaced.length ? valueAt(pristine, one.path) : one.expected;
-    return jsonEqual(original, one.found) ? undefined : keptOf(one, original);
+    if (jsonEqual(original, one.found)) return undefined;
+    const kept = keptOf(one, original);
+    return deferring.has(kept.path) ? { ...kept, defers: true } : kept;
   });
   return [...baseline.kept.filter(({ path }) => !listed.has(path)), ...added.filter((one) => one !== undefined)];
 }

@@ -3,6 +3,10 @@ import { canonicalJson, fieldOf, groupBy, isObject, type Json } from '@plumbline
 
 const NAMES_AN_ITEM = /^(name|id|key|[a-z][A-Za-z]*(Name|Id|ID|Key))$/;
 
+/** Each changed item is likened to every other, so only this many are. */
+const MAX_LIKENED = 64;
+const MAX_NAME_LENGTH = 64;
+
 /** For each position in one list, the position in the other, or -1. */
 export type Matches = readonly number[];
 
@@ -28,11 +32,51 @@ export function matchSurely(before: readonly Json[], after: readonly Json[]): Ma
   return pairBy(before, after, name ? (item) => fieldOf(item, name) : canonicalJson);
 }
 
-/** Where nothing names the items and the list has kept its length, one that has changed is also known by its place. */
+/** Each scalar in a value, with the name of its field. */
+function leavesOf(item: Json): Set<string> {
+  const leaves = new Set<string>();
+  const visit = (value: Json | undefined, name: string): void => {
+    if (Array.isArray(value)) for (const inner of value) visit(inner, name);
+    else if (isObject(value)) for (const [key, inner] of Object.entries(value)) visit(inner, key);
+    else leaves.add(`${name.slice(0, MAX_NAME_LENGTH)}=${value}`);
+  };
+  visit(item, '');
+  return leaves;
+}
+
+/** Pairs of positions whose later item holds at least half of what the earlier one did. The closest come first. */
+function likenesses(before: Map<number, Json>, after: Map<number, Json>): [number, number][] {
+  if (before.size > MAX_LIKENED || after.size > MAX_LIKENED) return [];
+  const candidates = [...after].map(([to, item]) => ({ to, leaves: leavesOf(item) }));
+  const pairs = [...before].flatMap(([from, item]) => {
+    const had = [...leavesOf(item)];
+    return candidates.flatMap(({ to, leaves }) => {
+      const shared = had.filter((leaf) => leaves.has(leaf)).length;
+      return shared * 2 >= had.length ? { from, to, likeness: shared / (had.length + leaves.size - shared) } : [];
+    });
+  });
+  return pairs.sort((a, b) => b.likeness - a.likeness).map(({ from, to }) => [from, to]);
+}
+
+/** Where nothing names the items, one that has changed is also known by its likeness, or else by its place in a list of the same length. */
 export function matchItems(before: readonly Json[], after: readonly Json[]): Matches {
-  const matches = matchSurely(before, after);
-  if (before.length !== after.length || namingField(before, after)) return matches;
+  const matches = [...matchSurely(before, after)];
+  if (namingField(before, after)) return matches;
   const taken = new Set(matches);
-  const isChangedInPlace = (position: number): boolean => !taken.has(position) && typeof before[position] === 'object';
-  return matches.map((match, position) => (match < 0 && isChangedInPlace(position) ? position : match));
+  const leftOf = (list: readonly Json[], isLeft: (position: number) => boolean): Map<number, Json> =>
+    new Map([...list.entries()].filter(([position, item]) => typeof item === 'object' && isLeft(position)));
+  const changed = leftOf(before, (position) => matches[position]! < 0);
+  const places = before.length === after.length ? [...changed.keys()].map((one) => [one, one] as const) : [];
+  for (const [from, to] of [
+    ...likenesses(
+      changed,
+      leftOf(after, (position) => !taken.has(position)),
+    ),
+    ...places,
+  ]) {
+    if (matches[from]! >= 0 || taken.has(to)) continue;
+    matches[from] = to;
+    taken.add(to);
+  }
+  return matches;
 }

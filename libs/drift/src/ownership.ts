@@ -16,6 +16,7 @@ const UNTRACKED = 'before-first-apply';
 /** Who made a change, by the name that they chose. */
 export interface Editor {
   manager: string;
+  operation?: string;
   subresource?: string;
 }
 

@@ -72,7 +72,7 @@ function isFilled(value: Json | undefined): boolean {
 
 export class Policy {
   private readonly kind: string;
-  private awaitsData?: boolean;
+  private declaresData?: boolean;
   /** Whether a list of globs matches a manager. A storm of changes has few managers, and a rule may have many globs. */
   private readonly matches = new Map<readonly string[], Map<string, boolean>>();
 
@@ -116,9 +116,13 @@ export class Policy {
     const top = nameAt(path, 0) ?? '';
     if (top === 'metadata')
       return this.kind === CLUSTER_ROLE && nameAt(path, 1) === 'labels' && /aggregate-to/.test(nameAt(path, 2) ?? '');
-    this.awaitsData ??=
-      DATA_KINDS.includes(this.kind) && !DATA_FIELDS.some((name) => isFilled(fieldOf(this.declared, name)));
-    return !(this.awaitsData && DATA_FIELDS.includes(top));
+    if (!this.isInData(path)) return true;
+    return (this.declaresData ??= DATA_FIELDS.some((name) => isFilled(fieldOf(this.declared, name))));
+  }
+
+  /** In the data of a Secret or a ConfigMap. */
+  isInData(path: FieldPath): boolean {
+    return DATA_KINDS.includes(this.kind) && DATA_FIELDS.includes(nameAt(path, 0) ?? '');
   }
 
   /** Whether it is drift that `editor` set a path which the manifest does not. */

@@ -48,6 +48,24 @@ test('two changes of an item without a name are not mixed into a third', () => {
   expect(rebase({ was, original: was, edited, wanted })).toEqual(wanted);
 });
 
+test('a revision revokes an item without a name that was edited as others came', () => {
+  const grant = (resource: string, ...verbs: string[]) => ({ apiGroups: [''], resources: [resource], verbs });
+  const was = [grant('pods', 'get'), grant('secrets', 'get', 'delete')];
+  const edited = [grant('events', 'get'), was[0]!, grant('secrets', 'get', 'delete', 'list')];
+  const after = (...wanted: object[]) => rebase({ was, original: was, edited, wanted: wanted as never });
+  expect(after(was[0]!)).toEqual(edited.slice(0, 2));
+  expect(after(was[0]!, grant('secrets', 'get'))).toEqual([...edited.slice(0, 2), grant('secrets', 'get')]);
+});
+
+test.each([
+  ['--log info --workers 2', '--log info --workers 8', '--log info --workers 4', '--log info --workers 4'],
+  ['--log=info --workers=2', '--log=debug --workers=8', '--log=info --workers=4', '--log=debug --workers=4'],
+  ['serve --log info', 'serve --log debug --v 2', 'serve --x 2', 'serve --v 2 --x 2'],
+])('in the command line %s, edited to %s and revised to %s, each flag keeps its own value', (...lines) => {
+  const [was, edited, wanted, expected] = lines.map((line) => line.split(' '));
+  expect(rebase({ was, original: was, edited, wanted })).toEqual(expected);
+});
+
 test("the declared items are picked from the server's reply with their defaults", () => {
   const [sent, got] = [
     [{ key: 'x' }, { cpu: '2000m' }],

@@ -67,13 +67,39 @@ function rebaseList(versions: Versions, depth: number): Json[] {
   return [...(behind.get(-1) ?? []), ...declared];
 }
 
+const isFlag = (word: Json | undefined): word is string => typeof word === 'string' && word.startsWith('-');
+
+function isCommandLine({ was, wanted, edited }: Versions): boolean {
+  const words = [was, wanted, edited].flatMap(itemsOf);
+  return words.every((word) => typeof word === 'string') && words.some(isFlag);
+}
+
+/** A flag and the words after it stand or fall together, so they become one item that the flag names. */
+function optionsOf(value: Value): Json[] {
+  const options: string[][] = [];
+  for (const word of itemsOf(value) as string[]) {
+    const last = options.at(-1);
+    if (last && isFlag(last[0]) && !isFlag(word)) last.push(word);
+    else options.push([word]);
+  }
+  return options.map((words) => ({ name: words[0]!.split('=', 1)[0]!, words: JSON.stringify(words) }));
+}
+
+function rebaseOptions(versions: Versions, depth: number): Json[] {
+  const [was, wanted, original, edited] = [versions.was, versions.wanted, versions.original, versions.edited].map(
+    optionsOf,
+  );
+  const options = rebaseList({ was, wanted, original, edited }, depth);
+  return options.flatMap((option) => JSON.parse(fieldOf(option, 'words') as string) as string[]);
+}
+
 export function rebase(versions: Versions, depth = 0): Value {
   const { was, wanted, original, edited } = versions;
   if (jsonEqual(original, edited)) return wanted;
   if (jsonEqual(was, wanted)) return edited;
   if (depth >= MAX_STEPS) return wanted;
   if (isAboutList(versions)) {
-    const items = rebaseList(versions, depth);
+    const items = isCommandLine(versions) ? rebaseOptions(versions, depth) : rebaseList(versions, depth);
     return items.length ? items : wanted && [];
   }
   if (!isObject(wanted) || !isObject(edited)) return wanted;

@@ -6,6 +6,7 @@ import {
   isObject,
   jsonEqual,
   mapPaced,
+  PathIndex,
   printPath,
   valueAt,
   withValuesAt,
@@ -35,6 +36,8 @@ export interface WriteGoal {
   /** Drift that must stay for now. */
   spare: Finding[];
   adopts?: boolean;
+  /** To write before. Drift that was found in one API version can be reverted only in that version. */
+  first?: WriteGoal;
   /** Paths that a refusal has shown to be in the way. */
   obstacles?: FieldPath[];
   /** A refusal has shown that the address or port which a Service lost is not to be had again. */
@@ -103,13 +106,14 @@ export async function writeSteps(goal: WriteGoal, live: KubeObject): Promise<Wri
   const stale = staleAccountPaths(body, live, () =>
     claimed ? new Ownership({ ...live, metadata: { ...live.metadata, managedFields: claimed } }) : now,
   );
+  const yielding = PathIndex.of(obstacles);
   const reallocates = revert.length > 0 && !goal.allocatesAnew;
   return {
     managedFields: stale.length
       ? await claimedEntries(live, body.apiVersion, { ...claim, paths: [...claim.paths, ...stale] })
       : claimed,
     body: reallocates ? withLostAllocations(body, goal.baseline.object, live) : body,
-    kept: carried.kept,
+    kept: obstacles.length ? carried.kept.filter((one) => !yielding.covers(pathOf(one))) : carried.kept,
     rebased: carried.rebased,
   };
 }
@@ -153,7 +157,17 @@ export function obstaclesIn(
     return siblings.filter((one) => !now.ownersOf(one).length);
   };
   const named = forbidden.slice(0, MAX_CAUSES).map((text) => pathOfCause(text, live, now));
+  // An allowed value gives way to a revision that changes what is beside it, as one member of a union does to another.
+  const allowedBeside = (path: FieldPath): FieldPath[] => {
+    const parent = path.slice(0, -1);
+    if (parent.length < 2 || !isRevised(goal, { path: parent })) return [];
+    const value = valueAt(live, parent);
+    const siblings = Object.keys(isObject(value) ? value : {}).map((name) => [...parent, field(name)]);
+    return (isInTheWay(path) ? [path] : siblings).filter((one) => isInTheWay(one) && now.ownersOf(one).length > 0);
+  };
+  const isNew = (path: FieldPath): boolean => isInTheWay(path) || valueAt(live, path) === undefined;
   return [
+    ...named.filter(isNew).flatMap(allowedBeside),
     ...[...named, ...named.flatMap(defaultsBeside)].filter((path) => isInTheWay(path) && isDisowned(path)),
     ...droppedPaths(before.parseOurs(), body, 'tops').filter(
       (path) => isInTheWay(path) && now.ownersOf(path).length > 0,
@@ -161,7 +175,7 @@ export function obstaclesIn(
   ];
 }
 
-function isRevised({ policy, baseline }: WriteGoal, { path }: Finding): boolean {
+function isRevised({ policy, baseline }: WriteGoal, { path }: Pick<Finding, 'path'>): boolean {
   return !jsonEqual(valueAt(policy.declared, path), valueAt(baseline.declared, path));
 }
 

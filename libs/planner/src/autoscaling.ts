@@ -1,14 +1,16 @@
 // Who decides a workload's replicas when a revision touches them.
-import { pin, type Baseline } from '@plumbline/drift';
+import { Ownership, pin, type Assessment, type Baseline } from '@plumbline/drift';
 import { failedWith, listObjects } from '@plumbline/kube';
 import { fieldOf, fields, printPath, valueAt, withValueAt, type KubeObject } from '@plumbline/model';
-import type { Situation } from './decision';
+import type { Situation, Subject } from './decision';
 import { markOf } from './marks';
 import { asksToStay } from './removal';
 import type { Desired } from './scope';
 
 const REPLICAS = fields('spec', 'replicas');
 const MAX_AUTOSCALERS = 5000;
+
+type Workload = Pick<Desired, 'place' | 'ref'>;
 
 /** `namespace/Kind/name` of what an autoscaler, or anything shaped like one, scales. */
 export function scaleTargetOf(object: KubeObject): string | undefined {
@@ -20,7 +22,7 @@ export function scaleTargetOf(object: KubeObject): string | undefined {
 }
 
 async function isAutoscaled(
-  { place, ref }: Desired,
+  { place, ref }: Workload,
   { scaleTargets }: Situation,
   counts: (autoscaler: KubeObject) => boolean = () => true,
 ): Promise<boolean> {
@@ -34,6 +36,14 @@ async function isAutoscaled(
     if (!failedWith(error, 'Forbidden', 'KindNotFound')) throw error;
     return error.reason === 'Forbidden'; // Not knowing is no reason to scale down.
   }
+}
+
+/** An autoscaler that the revision drops is still there, since it is pruned last. */
+function staysAutoscaled(workload: Workload, situation: Situation): Promise<boolean> {
+  const { isWhole, scope, isDesired } = situation;
+  const remains = (autoscaler: KubeObject): boolean =>
+    !isWhole || markOf(autoscaler) !== scope.id || isDesired(autoscaler.metadata.uid ?? '') || asksToStay(autoscaler);
+  return isAutoscaled(workload, situation, remains);
 }
 
 /**
@@ -51,14 +61,37 @@ export async function settleReplicas(
   const scaled = baseline.kept.find(({ path }) => path === printPath(REPLICAS));
   const isAdoption = baseline.declared === desired.object;
   const unrevised = isAdoption ? baseline : { ...baseline, declared: withValueAt(baseline.declared, REPLICAS, willBe) };
+  const undeferred = baseline.kept.map((one) => (one.defers ? { ...one, defers: undefined } : one));
   // A manifest that gives up the number leaves it to whoever has been setting it. It must not fall back to 1.
   if (willBe === undefined)
-    return scaled || (await isAutoscaled(desired, situation)) ? pin(unrevised, [REPLICAS]) : baseline;
-  // One that this revision drops is still there, since it is pruned last.
-  const remains = (autoscaler: KubeObject): boolean =>
-    !situation.isWhole || markOf(autoscaler) !== situation.scope.id || asksToStay(autoscaler);
-  if (!scaled || isAdoption || !(await isAutoscaled(desired, situation, remains))) return baseline;
-  return { ...unrevised, kept: baseline.kept.map((one) => (one === scaled ? { ...one, original: willBe } : one)) };
+    return scaled || (await isAutoscaled(desired, situation))
+      ? pin({ ...unrevised, kept: undeferred }, [REPLICAS])
+      : baseline;
+  if (!scaled || isAdoption || !(await staysAutoscaled(desired, situation))) return baseline;
+  const deferring = { ...scaled, original: willBe, defers: true };
+  return { ...unrevised, kept: baseline.kept.map((one) => (one === scaled ? deferring : one)) };
+}
+
+/** Once the autoscaler is gone, the replicas that a revision had to leave to it are due. What it set then counts as drift. */
+export async function withDueReplicas(
+  assessment: Assessment,
+  live: KubeObject,
+  { place, child, desired }: Subject,
+  situation: Situation,
+): Promise<Assessment> {
+  const { baseline, findings } = assessment;
+  const deferring = baseline.kept.find(({ defers }) => defers);
+  // A revision that changes them again settles them itself.
+  if (!deferring || (desired && valueAt(desired.object, REPLICAS) !== deferring.original)) return assessment;
+  if (await staysAutoscaled({ place, ref: child.ref }, situation)) return assessment;
+  const [owner] = new Ownership(live).ownersOf(REPLICAS);
+  const due = { path: REPLICAS, expected: deferring.original, found: valueAt(live, REPLICAS), owner };
+  const others = findings.filter(({ path }) => printPath(path) !== deferring.path);
+  const object = withValueAt(baseline.object, REPLICAS, due.expected);
+  return {
+    findings: due.found === due.expected ? others : [...others, due],
+    baseline: { ...baseline, object, kept: baseline.kept.filter((one) => one !== deferring) },
+  };
 }
 
 /** What a plan says where the manifest's replicas do not take effect. */

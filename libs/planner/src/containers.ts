@@ -1,9 +1,10 @@
-// Deleting a Namespace or a CRD deletes all that is in it, whatever those objects' own marks say.
+// Deleting a Namespace or a CRD deletes all that is in it, and deleting an owner its dependents, whatever their own marks say.
+import { isOurs } from '@plumbline/drift';
 import { failedWith, listPages, type Connection, type Selection } from '@plumbline/kube';
 import { CRD_KIND, fields, groupKindOf, valueAt, type KubeObject, type ObjectRef } from '@plumbline/model';
 import type { Situation } from './decision';
 import { markOf } from './marks';
-import { isReleased } from './removal';
+import { deletesItsClaims, isCustomKind, isReleased } from './removal';
 import type { Place } from './scope';
 
 interface Contents {
@@ -47,13 +48,13 @@ function isSurvivor({ scope, isDesired }: Situation, object: KubeObject): boolea
 }
 
 async function findSurvivor(
-  situation: Situation,
   connection: Connection,
   selection: Selection,
+  mustSurvive: (object: KubeObject) => boolean,
 ): Promise<KubeObject | undefined> {
   try {
     for await (const { objects } of listPages(connection, selection)) {
-      const survivor = objects.find((object) => isSurvivor(situation, object));
+      const survivor = objects.find(mustSurvive);
       if (survivor) return survivor;
     }
   } catch (error) {
@@ -61,6 +62,24 @@ async function findSurvivor(
     if (!failedWith(error, 'Forbidden', 'KindNotFound')) throw error;
   }
   return undefined;
+}
+
+/** A StatefulSet that deletes its claims, or an operator's resource, may have become the owner of a claim that is a child too. */
+async function claimOwnedBy(
+  { isDesired }: Situation,
+  { connection }: Place,
+  owner: KubeObject,
+): Promise<Pick<ObjectRef, 'kind' | 'name'> | undefined> {
+  const { uid, namespace } = owner.metadata;
+  if (!namespace || !(deletesItsClaims(owner) || isCustomKind(owner))) return undefined;
+  const mustSurvive = (claim: KubeObject): boolean => {
+    const { ownerReferences, managedFields, deletionTimestamp } = claim.metadata;
+    if (deletionTimestamp || !ownerReferences?.some((reference) => reference.uid === uid)) return false;
+    return managedFields?.some(isOurs) === true && (isDesired(claim.metadata.uid ?? '') || isReleased(claim));
+  };
+  const kind = 'PersistentVolumeClaim';
+  const claim = await findSurvivor(connection, { apiVersion: 'v1', kind, namespace }, mustSurvive);
+  return claim && { kind, name: claim.metadata.name };
 }
 
 /**
@@ -73,7 +92,7 @@ export async function survivorIn(
   container: KubeObject,
 ): Promise<Pick<ObjectRef, 'kind' | 'name'> | undefined> {
   const contents = contentsOf(container);
-  if (!contents) return undefined;
+  if (!contents) return claimOwnedBy(situation, place, container);
   const { connection } = place;
 
   for await (const { workspace, ref } of situation.storedMarks.marked()) {
@@ -83,7 +102,7 @@ export async function survivorIn(
     if (resource && contents.includes(resource.namespaced ? ref : { ...ref, namespace: undefined })) return ref;
   }
   for await (const selection of contents.selections(connection)) {
-    const survivor = await findSurvivor(situation, connection, selection);
+    const survivor = await findSurvivor(connection, selection, (object) => isSurvivor(situation, object));
     if (survivor) return { kind: selection.kind, name: survivor.metadata.name };
   }
   return undefined;

@@ -9,7 +9,7 @@ import {
 } from '@plumbline/drift';
 import { KubeError } from '@plumbline/kube';
 import { maskPath, printPath, type KubeObject } from '@plumbline/model';
-import { settleReplicas } from './autoscaling';
+import { settleReplicas, withDueReplicas } from './autoscaling';
 import type { Action, Decision, Situation, Subject } from './decision';
 import { terminating } from './decide-removal';
 import { holdOn } from './holds';
@@ -102,6 +102,10 @@ async function writeOf(
       revert: findings,
       spare: [],
     };
+    if (findings.length && desired.object.apiVersion !== live.apiVersion) {
+      const policy = situation.rules.policyFor(baseline.declared, baseline.origin?.id);
+      goal.first = { policy, baseline, revert: findings, spare: [] };
+    }
     return { action: { type: 'write', purpose: 'update', goal, live, hash: desired.hash, origin: desired.origin } };
   }
   const refreshes = task === 'refresh' && !findings.length;
@@ -139,10 +143,16 @@ export async function decideOwned(
     );
   }
 
-  const { findings } = assessment;
-  const baseline = { ...assessment.baseline, origin: stored.origin };
-  const seen = { live, findings, hold, baseline: assessment.baseline === stored ? undefined : baseline };
+  // Only a write makes due replicas the baseline's. Stored before, they would be allowed again at the next look.
+  const { findings, baseline: toRestore } = await withDueReplicas(assessment, live, subject, situation);
+  const { origin } = stored;
+  const seen = {
+    live,
+    findings,
+    hold,
+    baseline: assessment.baseline === stored ? undefined : { ...assessment.baseline, origin },
+  };
   if (hold && hold.until > Date.now()) return { ...seen, action: { type: 'none', until: hold.until } };
   if (subject.paused) return { ...seen, action: NONE };
-  return { ...seen, ...(await writeOf(situation, subject, baseline, live, findings)) };
+  return { ...seen, ...(await writeOf(situation, subject, { ...toRestore, origin }, live, findings)) };
 }

@@ -1,16 +1,8 @@
 // What can still be done when the server calls an apply invalid.
 import { obstaclesIn, type WriteGoal } from '@plumbline/drift';
 import { createObject, failedWith, type Connection, type KubeError } from '@plumbline/kube';
-import {
-  fields,
-  jsonEqual,
-  parsePath,
-  RECREATE_ANNOTATION,
-  valueAt,
-  type JsonObject,
-  type KubeObject,
-} from '@plumbline/model';
-import { asksToStay, isPrecious } from './removal';
+import { jsonEqual, parsePath, RECREATE_ANNOTATION, valueAt, type JsonObject, type KubeObject } from '@plumbline/model';
+import { asksToStay, deletesItsClaims, isPrecious } from './removal';
 
 /** A Deployment calls `rollingUpdate` beside another strategy forbidden, and a StatefulSet calls it invalid. */
 const UNWANTED = ['FieldValueForbidden', 'FieldValueInvalid'];
@@ -37,8 +29,7 @@ function asksToRecreate({ metadata }: KubeObject): boolean {
 
 /** Deleting it would destroy data, or go against a mark. */
 function isIrreplaceable(object: KubeObject): boolean {
-  const claimsPolicy = valueAt(object, fields('spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted'));
-  return isPrecious(object) || asksToStay(object) || claimsPolicy === 'Delete';
+  return isPrecious(object) || asksToStay(object) || deletesItsClaims(object);
 }
 
 /** Whether a revision's own change of the content is all that stands between the child and its manifest. */
@@ -58,7 +49,8 @@ function isRevisionAlone({ policy, baseline, revert, spare }: WriteGoal): boolea
 export function mayDelete(goal: WriteGoal, live: KubeObject): boolean {
   const { declared } = goal.policy;
   if (!asksToRecreate(declared) || goal.spellsDefaults) return false;
-  return ![declared, live].some(isIrreplaceable) || isRevisionAlone(goal);
+  const holdsOthersData = goal.baseline.kept.some(({ path }) => goal.policy.isInData(parsePath(path)));
+  return !(holdsOthersData || [declared, live].some(isIrreplaceable)) || isRevisionAlone(goal);
 }
 
 /** Only where the manifest asks for it, and only its name stands in the way of a new object. */

@@ -5,6 +5,7 @@ import {
   groupKindOf,
   groupOf,
   PRUNE_ANNOTATION,
+  valueAt,
   type KubeObject,
   type ObjectRef,
 } from '@plumbline/model';
@@ -45,6 +46,10 @@ export function asksToStay({ metadata: { annotations = {}, labels = {} } }: Kube
 
 export function isPrecious(object: KubeObject): boolean {
   return PRECIOUS.includes(groupKindOf(object));
+}
+
+export function deletesItsClaims(object: KubeObject): boolean {
+  return valueAt(object, fields('spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted')) === 'Delete';
 }
 
 /** Whether a child with this manifest is released rather than deleted. */

@@ -45,7 +45,11 @@ function applied(reading: Reading, failures: Failure[]): Verdict {
   if (!goal.isRendered) return no('Progressing', 'the spec is still to be rendered');
   const waiting = goal.evaluation?.waiting.map(({ id, message }) => `${id}: ${message}`) ?? [];
   if (waiting.length && !pending.size) return no('Progressing', joinParts(waiting));
-  return no('Progressing', `${pending.size} children are still to be applied, and ${leaving.size} to be pruned`);
+  const held = [...children.sets.timed]
+    .filter((child) => pending.has(child) && (child.stored.status.hold?.until ?? 0) > Date.now())
+    .map((child) => about(child, `it is held until ${new Date(child.stored.status.hold!.until).toISOString()}`));
+  const count = `${pending.size} children are still to be applied, and ${leaving.size} to be pruned`;
+  return no('Progressing', held.length ? `${count}; ${joinParts(held)}` : count);
 }
 
 function ready({ children, goal }: Reading, whetherApplied: Verdict): Verdict {

@@ -52,7 +52,7 @@ class Writer {
       case 'create':
         return { type: 'applied', response: await applyObject(connection, write.object, undefined, options) };
       case 'write':
-        return this.redoing(write.live, (live) => this.converge(write.goal, live));
+        return this.redoing(write.live, (live) => this.write(write.goal, live));
       case 'prune':
         return this.redoing(write.live, async (live) => ({
           type: 'deleted',
@@ -78,6 +78,12 @@ class Writer {
       if (!newer || this.writing.digestOf(newer) !== this.writing.digestOf(live)) throw error;
       return this.redoing(newer, attempt, retries - 1);
     }
+  }
+
+  private async write(goal: WriteGoal, live: KubeObject): Promise<Outcome> {
+    if (!goal.first) return this.converge(goal, live);
+    const outcome = await this.converge(goal.first, live);
+    return outcome.type === 'applied' ? this.converge({ ...goal, revert: [] }, outcome.response) : outcome;
   }
 
   private async converge(goal: WriteGoal, live: KubeObject): Promise<Outcome> {

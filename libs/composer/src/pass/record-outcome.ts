@@ -90,7 +90,8 @@ function recordApplied(pass: Pass, step: Step, write: Applying, outcome: Applied
     plural: child.target.connection.discovery.pluralOf(stored.ref),
     expires:
       (groupKindOf(response) === 'Job.batch' &&
-        valueAt(response, fields('spec', 'ttlSecondsAfterFinished')) !== undefined) ||
+        valueAt(response, fields('spec', 'ttlSecondsAfterFinished')) !== undefined &&
+        valueAt(response, fields('spec', 'suspend')) !== true) ||
       undefined,
   });
   if (child.desired?.hash === write.hash) {
