@@ -88,6 +88,12 @@ test('the scale subresource of an autoscaler may set any number, and goes on bei
   expect([first.findings, (await assess(first.baseline, scaled, policyOf())).findings]).toEqual([[], []]);
 });
 
+test('rules with different targets hold side by side', async () => {
+  const allow = ['one', 'two', '*'].map((name, i) => ({ target: { name }, paths: [`.spec.k${i}`] }));
+  const verdicts = [0, 1, 2].map((i) => findings(edited('tuner', `.spec.k${i}`, 1), { allow }));
+  expect(await Promise.all(verdicts)).toEqual([[], ['.spec.k1 added tuner'], []]);
+});
+
 test("sharing a default does not make it a manager's own to change", async () => {
   const shared = { ...baseline, object: edited('tuner', '.spec.fuel', 'gas') };
   const { findings } = await assess(shared, edited('tuner', '.spec.fuel', 'wood'), policyOf());

@@ -1,28 +1,47 @@
 // The rules that hold for one child.
 import {
+  canonicalJson,
   digestOf,
   fieldOf,
+  groupBy,
   groupKindOf,
   matchesGlob,
   matchesTarget,
   parsePath,
   PathIndex,
   refOf,
+  type AllowRule,
   type DriftPolicy,
   type FieldPath,
   type Json,
   type KubeObject,
 } from '@plumbline/model';
 import { BUILT_IN_RULES, CLUSTER_ROLE, type BuiltInRule } from './built-in-rules';
-import type { ListKeying } from './compare';
+import { MAX_STEPS, type ListKeying } from './compare';
 import type { Editor, Ownership } from './ownership';
 
-interface Rule extends Omit<BuiltInRule, 'paths'> {
-  paths: FieldPath[];
+/** Rules that hold for the same children, by their paths. */
+type RuleIndex = PathIndex<BuiltInRule>;
+
+/** Nothing is compared below MAX_STEPS, so a longer path could match nothing. */
+function indexOf(rules: readonly BuiltInRule[]): RuleIndex {
+  const entries = rules.flatMap((rule) => (rule.paths ?? ['.']).map((text) => [parsePath(text), rule] as const));
+  return new PathIndex(entries.filter(([path]) => path.length <= MAX_STEPS));
 }
 
-const parseRule = (rule: BuiltInRule): Rule => ({ ...rule, paths: (rule.paths ?? ['.']).map(parsePath) });
-const BUILT_IN = BUILT_IN_RULES.map(parseRule);
+/** One for each combination of built-in rules that some child has, which are few. */
+const builtInIndexes = new Map<string, RuleIndex>();
+
+function builtInIndexFor(declared: KubeObject): RuleIndex {
+  const [ref, kind] = [refOf(declared), groupKindOf(declared)];
+  const holds = BUILT_IN_RULES.map(
+    ({ kinds, target }) => (kinds?.includes(kind) ?? true) && matchesTarget(target, ref),
+  );
+  const key = holds.map(Number).join('');
+  const index = builtInIndexes.get(key) ?? indexOf(BUILT_IN_RULES.filter((_, position) => holds[position]));
+  builtInIndexes.set(key, index);
+  return index;
+}
 
 /** A digest cannot see code. Raise the number with any change of a rule's condition, or of a verdict. */
 const BUILT_IN_DIGEST = digestOf([1, BUILT_IN_RULES]);
@@ -38,9 +57,7 @@ export type KeysOfList = (object: KubeObject, path: FieldPath) => string[] | und
 export class Rules {
   /** Of the rules that can change without a revision: with a release, or with a setting. */
   readonly serviceDigest: string;
-  private readonly all: Rule[];
-  /** One for each combination of rules that some child has. */
-  private readonly indexes = new Map<string, PathIndex<Rule>>();
+  private readonly byTarget: { target: AllowRule['target']; index: RuleIndex }[];
 
   constructor(
     readonly drift: DriftPolicy | undefined,
@@ -48,22 +65,16 @@ export class Rules {
     readonly keysOfList: KeysOfList,
   ) {
     this.serviceDigest = digestOf([BUILT_IN_DIGEST, handTools]).slice(0, 8);
-    this.all = [...BUILT_IN, ...(drift?.allow ?? []).map(parseRule)];
+    const groups = groupBy(drift?.allow ?? [], ({ target }) => canonicalJson(target));
+    this.byTarget = [...groups.values()].map((rules) => ({ target: rules[0]?.target, index: indexOf(rules) }));
   }
 
   /** `id` is the child's id in its blueprint. */
   policyFor(declared: KubeObject, id?: string): Policy {
-    const [ref, kind] = [{ ...refOf(declared), id }, groupKindOf(declared)];
-    const holds = this.all.map(({ kinds, target }) => (kinds?.includes(kind) ?? true) && matchesTarget(target, ref));
-    const key = holds.map(Number).join('');
-    const index = this.indexes.get(key) ?? indexOf(this.all.filter((_, position) => holds[position]));
-    this.indexes.set(key, index);
-    return new Policy(this, index, declared);
+    const ref = { ...refOf(declared), id };
+    const own = this.byTarget.filter(({ target }) => matchesTarget(target, ref)).map(({ index }) => index);
+    return new Policy(this, [builtInIndexFor(declared), ...own], declared);
   }
-}
-
-function indexOf(rules: Rule[]): PathIndex<Rule> {
-  return new PathIndex(rules.flatMap((rule) => rule.paths.map((path) => [path, rule] as const)));
 }
 
 function isFilled(value: Json | undefined): boolean {
@@ -78,7 +89,7 @@ export class Policy {
 
   constructor(
     private readonly source: Rules,
-    private readonly rules: PathIndex<Rule>,
+    private readonly indexes: RuleIndex[],
     readonly declared: KubeObject,
   ) {
     this.kind = groupKindOf(declared);
@@ -92,13 +103,10 @@ export class Policy {
   /** Whether a rule lets `editor` set `path` to `found`. */
   allows(path: FieldPath, found: Json | undefined, editor: Editor | undefined): boolean {
     const byHand = editor !== undefined && this.isHandTool(editor);
-    return this.rules
-      .covering(path)
-      .some(
-        ({ managers, when }) =>
-          (!managers || (editor !== undefined && this.names(managers, editor))) &&
-          (!when || when({ path, found, editor, byHand, declared: this.declared })),
-      );
+    const applies = ({ managers, when }: BuiltInRule): boolean =>
+      (!managers || (editor !== undefined && this.names(managers, editor))) &&
+      (!when || when({ path, found, editor, byHand, declared: this.declared }));
+    return this.indexes.some((index) => index.covering(path).some(applies));
   }
 
   /** Only a rule for the whole object does, and only if it names no manager, since a deletion has none. */
@@ -108,7 +116,10 @@ export class Policy {
 
   /** Whether a rule names something below `path`, so that only part of it may be allowed. */
   looksInto(path: FieldPath): boolean {
-    return this.rules.reachesInto(path) || (this.kind === CLUSTER_ROLE && nameAt(path, 1) === 'labels');
+    return (
+      this.indexes.some((index) => index.reachesInto(path)) ||
+      (this.kind === CLUSTER_ROLE && nameAt(path, 1) === 'labels')
+    );
   }
 
   /** All but metadata, and the data that a manifest leaves to a controller. A label that hands a role's rules on counts too. */
@@ -145,7 +156,7 @@ export class Policy {
 
   /** A rule that reaches into an unkeyed list needs its items told apart: by the keys it names, by name, or by position. */
   private keyingByRules(path: FieldPath, items: Json[]): string[] | 'set' | 'position' | undefined {
-    const steps = this.rules.stepsBelow(path);
+    const steps = this.indexes.flatMap((index) => index.stepsBelow(path));
     const keyed = steps.find((step) => step.type === 'item');
     if (keyed) return Object.keys(keyed.keys);
     if (!steps.length) return undefined;
