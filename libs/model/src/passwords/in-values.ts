@@ -1,15 +1,26 @@
 // Finds passwords in JSON values and in field paths, by the names around them.
 import { valueAt } from '../field-access';
 import { parsePath, printPath, type FieldPath, type Scalar, type Step } from '../field-path';
-import { fieldOf, isObject, type Json } from '../json';
+import { fieldOf, isObject, type Json, type JsonObject } from '../json';
 import { maskText, maskUrls, withMask, type Hide } from './in-text';
 import { holdsPassword, isHarmless, namesPassword, PASSWORD_HINT } from './names';
 
+/** A map or a list is read once, however many of its parts are asked about. It must not change afterwards. */
+function once<Whole extends object, Answer>(read: (whole: Whole) => Answer): (whole: Whole) => Answer {
+  const answers = new WeakMap<Whole, Answer>();
+  return (whole) => {
+    if (!answers.has(whole)) answers.set(whole, read(whole));
+    return answers.get(whole)!;
+  };
+}
+
+const isLabelledPassword = once((item: JsonObject): boolean =>
+  ['name', 'key'].map((name) => fieldOf(item, name)).some((label) => typeof label === 'string' && namesPassword(label)),
+);
+
 /** Such as `{name: DB_PASSWORD, value: x}`. The other fields of a volume named `db-secret` hold none. */
 function isNamedValue(item: Json | undefined, name: string): boolean {
-  if (!/^(values?|\w+Value|default)$/.test(name)) return false;
-  const labels = [fieldOf(item, 'name'), fieldOf(item, 'key')];
-  return labels.some((label) => typeof label === 'string' && namesPassword(label));
+  return isObject(item) && /^(values?|\w+Value|default)$/.test(name) && isLabelledPassword(item);
 }
 
 /** Such as the `x` of `[--password, x]`. */
@@ -18,6 +29,8 @@ function followsFlag(list: Json[], index: number): boolean {
   if (typeof flag !== 'string' || (typeof value === 'string' && value.startsWith('--'))) return false;
   return /^-[\w.-]+$/.test(flag) && namesPassword(flag);
 }
+
+const flaggedIn = once((list: Json[]): Set<Json> => new Set(list.filter((_, index) => followsFlag(list, index))));
 
 /** A copy of `value` without its passwords. `isPassword` tells whether its own place says that it is one. */
 export function maskValue(value: Json, isPassword = false, hide: Hide = withMask): Json {
@@ -74,7 +87,8 @@ export function maskPath(text: string): string {
 export function isPasswordByNeighbour(object: Json | undefined, path: FieldPath): boolean {
   let [parent, isPassword] = [object, false];
   for (const step of path) {
-    if (step.type === 'index') isPassword ||= Array.isArray(parent) && followsFlag(parent, step.index);
+    if (step.type === 'index')
+      isPassword ||= Array.isArray(parent) && flaggedIn(parent).has(parent[step.index] ?? null);
     if (step.type === 'field') isPassword ||= isNamedValue(parent, step.name);
     parent = valueAt(parent, [step]);
   }

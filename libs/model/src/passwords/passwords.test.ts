@@ -124,3 +124,15 @@ test('a value that goes by its position is known by its neighbours', () => {
   const paths = ['.env[0].value', '.env[1].value', '.args[1]', '.args[2]'];
   expect(paths.map((path) => isPasswordByNeighbour(object, parsePath(path)))).toEqual([true, false, true, false]);
 });
+
+test('the name of a map is read a few times, however many fields and findings it has', () => {
+  const names = Array.from({ length: 500 }, (_, i) => `f${i}Value`);
+  let reads = 0;
+  const item = Object.defineProperty(Object.fromEntries(names.map((name) => [name, 'x'])), 'name', {
+    enumerable: true,
+    get: () => (reads++, 'token'),
+  });
+  expect(maskValue(item)).toMatchObject({ f499Value: MASK });
+  expect(names.every((name) => isPasswordByNeighbour(item, parsePath(`.${name}`)))).toBe(true);
+  expect(reads).toBeLessThan(5);
+});
