@@ -1,5 +1,6 @@
 // Drift in words, for the condition and the Event. It names paths and managers, never values.
-import { groupBy, maskPath, parsePath, printPath, storableText, type Change, type ChildStatus } from '@plumbline/model';
+import { groupBy, parsePath, printPath, shownPathOf, storableText } from '@plumbline/model';
+import type { ChildStatus, ExactChange } from '@plumbline/model';
 import { isPathContested } from './contest';
 
 const MAX_PATHS = 3;
@@ -7,10 +8,10 @@ const MAX_SUMMARY_LENGTH = 400;
 const MAX_MESSAGE_BYTES = 1024;
 
 /** `spec.replicas set by kubectl`. */
-export function summaryOf(changes: readonly Change[]): string {
+export function summaryOf(changes: readonly ExactChange[]): string {
   if (changes.some(({ path }) => path === '.')) return 'its deletion by another manager';
   const parts = [...groupBy(changes, ({ manager }) => manager)].map(([manager, its]) => {
-    const paths = its.slice(0, MAX_PATHS).map(({ path }) => maskPath(path).replace(/^\./, ''));
+    const paths = its.slice(0, MAX_PATHS).map((change) => shownPathOf(change).replace(/^\./, ''));
     const more = its.length > MAX_PATHS ? ` and ${its.length - MAX_PATHS} more` : '';
     return `${paths.join(', ')}${more} set by ${manager ?? 'another manager'}`;
   });
@@ -21,10 +22,10 @@ export function summaryOf(changes: readonly Change[]): string {
 export function settlingRule(
   kind: string,
   name: string,
-  changes: readonly Change[],
+  changes: readonly ExactChange[],
   contests: ChildStatus['contests'],
 ): string {
-  const named = changes.slice(0, MAX_PATHS).map((change) => ({ ...change, path: maskPath(change.path) }));
+  const named = changes.slice(0, MAX_PATHS).map((change) => ({ ...change, path: shownPathOf(change) }));
   const managers = [...new Set(named.map(({ manager }) => manager))];
   const paths = named.map(({ path, change }) =>
     change === 'added' && !isPathContested(contests, path) ? parentOf(path) : path,

@@ -24,7 +24,7 @@ export * from './merge-patch';
 export * from './pacing';
 export * from './path-index';
 export { maskUrls } from './passwords/in-text';
-export { isPasswordByNeighbour, maskPath } from './passwords/in-values';
+export { maskPath, maskValue, readNeighbours, withoutOtherPasswords } from './passwords/in-values';
 export * from './plan';
 export * from './problem';
 export * from './pruning';

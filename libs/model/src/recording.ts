@@ -3,7 +3,7 @@ import type { Change } from './drift-record';
 import { excerptOf, isLarge } from './excerpt';
 import type { Json } from './json';
 import { jsonBytes } from './json-bytes';
-import { maskValue, readPath } from './passwords/in-values';
+import { maskPath, maskValue, readPath } from './passwords/in-values';
 
 /** Leaves room for the other fields of an entry, which is at most 256 KiB. */
 const MAX_CHANGES_BYTES = 192 * 1024;
@@ -16,6 +16,8 @@ export interface ExactChange extends Change {
   digest?: string;
   /** Its neighbours say so, where its path does not. */
   isPassword?: true;
+  /** The path without the keys and members that only its object shows to be secret. */
+  maskedPath?: string;
   /** It has lost `expected`, and perhaps `found`, for their size. `recorded` is what its record showed of it. */
   abridged?: { recorded?: Change };
 }
@@ -27,9 +29,14 @@ export interface Recording {
   positions: Map<ExactChange, number>;
 }
 
+/** The path as records and messages show it. */
+export function shownPathOf({ path, maskedPath }: ExactChange): string {
+  return maskPath(maskedPath ?? path);
+}
+
 /** The change with its passwords masked, whatever its size. */
 export function maskedChange(exact: ExactChange): Change {
-  const { masked: path, isPassword } = readPath(exact.path);
+  const { masked: path, isPassword } = readPath(exact.maskedPath ?? exact.path);
   const mask = (value: Json | undefined): Json | undefined =>
     value === undefined || value === null ? value : maskValue(value, isPassword || exact.isPassword);
   const { change, expected, found, manager, operation } = exact;

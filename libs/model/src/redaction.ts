@@ -83,6 +83,14 @@ export function redact<T extends Json | undefined>(value: T, secrets: readonly F
   return nodes.reduce<Json | undefined>((inner, node) => mapSecrets(inner, node, mask), value) as T;
 }
 
+/** A path spells out the members and keys by which it finds list items, and those may be secret. */
+export function redactPath(path: FieldPath, secrets: readonly FieldPath[]): FieldPath {
+  return path.map((step, at) => {
+    if (step.type === 'member') return { ...step, value: redact(step.value, secrets, path.slice(0, at + 1)) };
+    return step.type === 'item' ? { ...step, keys: redact(step.keys, secrets, path.slice(0, at + 1)) } : step;
+  });
+}
+
 export function redactChange(change: Change, secrets: readonly FieldPath[]): Change {
   const path = parsePath(change.path);
   return { ...change, expected: redact(change.expected, secrets, path), found: redact(change.found, secrets, path) };

@@ -1,5 +1,6 @@
 import { changeOf, differencesOf, type Finding, type Policy } from '@plumbline/drift';
-import { digestOf, groupKindOf, isPasswordByNeighbour, jsonEqual, redactChange, secretPathsOf } from '@plumbline/model';
+import { digestOf, groupKindOf, jsonEqual, printPath, readNeighbours } from '@plumbline/model';
+import { redactChange, redactPath, secretPathsOf } from '@plumbline/model';
 import type { ExactChange, KubeObject } from '@plumbline/model';
 import { withoutMarks } from './marks';
 import type { Origin } from './scope';
@@ -20,7 +21,10 @@ export function publicChanges(findings: readonly Finding[], { kind, objects, ori
   return findings.map((finding) => {
     const change: ExactChange = redactChange(changeOf(finding), secrets);
     if (!jsonEqual(change.found, finding.found)) change.digest = digestOf(finding.found);
-    if (objects.some((object) => isPasswordByNeighbour(object, finding.path))) change.isPassword = true;
+    const { masked, isPassword } = readNeighbours(finding.path, objects);
+    const maskedPath = printPath(redactPath(masked, secrets));
+    if (isPassword) change.isPassword = true;
+    if (maskedPath !== change.path) change.maskedPath = maskedPath;
     return change;
   });
 }

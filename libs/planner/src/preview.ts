@@ -41,7 +41,7 @@ export interface PlanRequest {
 }
 
 /** Without what a change holds for records alone. */
-const plainChange = ({ digest, isPassword, ...change }: ExactChange): Change => change;
+const plainChange = ({ digest, isPassword, maskedPath, ...change }: ExactChange): Change => change;
 
 function itemOf(workspace: string, ref: ObjectRef, outlook: Outlook): PlanItem {
   return { child: { workspace, ...ref }, changes: [], restartsPods: false, ...outlook };

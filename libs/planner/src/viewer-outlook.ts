@@ -1,12 +1,14 @@
 // What a viewer's plan says of one child. A viewer lacks the power of the workspace's credential, so the answer depends on
-// no object outside the composition, beyond that it exists, and on no stored secret value.
+// no object outside the composition, beyond that it exists, and on no stored secret value, nor on a password that
+// only the live object has.
+import { assessDeclared } from '@plumbline/drift';
 import type { KubeError } from '@plumbline/kube';
 import { fields, inTurn, isObject, jsonEqual, MASK, parsePath, redact, secretPathsOf } from '@plumbline/model';
-import { valueAt, withValueAt } from '@plumbline/model';
+import { maskValue, shownPathOf, valueAt, withoutOtherPasswords, withValueAt } from '@plumbline/model';
 import type { ExactChange, Json, KubeObject } from '@plumbline/model';
-import { changesOfApply, restartsPods, undoing } from './changes';
+import { changesOfApply, publicChanges, restartsPods, undoing } from './changes';
 import type { Situation, Subject } from './decision';
-import { markOf } from './marks';
+import { markOf, withoutMarks } from './marks';
 import { outlookOf, outlookOfError, type Siblings, type Verdict } from './outlook';
 import { readLive } from './read-live';
 import type { Desired } from './scope';
@@ -28,6 +30,11 @@ function derivedPathsOf({ baseline, desired }: Pick<Subject, 'baseline' | 'desir
 const holdsSecrets = (subject: Subject): boolean =>
   subject.child.ref.kind === 'Secret' || derivedPathsOf(subject).length > 0;
 
+/** A viewer may read the passwords that were declared, but not those that an edit has brought. */
+function hidesPasswords({ baseline }: Subject, live: KubeObject): boolean {
+  return withoutOtherPasswords([live, baseline?.object ?? null], baseline?.declared ?? null) !== undefined;
+}
+
 function isOwn(viewer: Viewer, { scope }: Situation, { child, baseline }: Subject, live: KubeObject): boolean {
   if (baseline) return live.metadata.uid === child.uid;
   return viewer.seesObserved && child.status.observed === true && [undefined, scope.id].includes(markOf(live));
@@ -36,7 +43,8 @@ function isOwn(viewer: Viewer, { scope }: Situation, { child, baseline }: Subjec
 /** An own child as a blueprint's expressions may read it. One that reads a secret finds it missing, and so waits. */
 export function withoutSecrets(live: KubeObject, subject: Pick<Subject, 'baseline' | 'desired'>): KubeObject {
   const bare = live.kind === 'Secret' ? withValueAt(live, DATA, undefined) : live;
-  const masked = redact(bare, secretPathsOf(live, derivedPathsOf(subject)));
+  const redacted = redact(bare, secretPathsOf(live, derivedPathsOf(subject)));
+  const masked = withoutOtherPasswords(redacted, subject.baseline?.declared ?? null) ?? redacted;
   return JSON.parse(JSON.stringify(masked, (_, value: unknown) => (value === MASK ? undefined : value))) as KubeObject;
 }
 
@@ -97,20 +105,33 @@ function asObserved(manifest: KubeObject, live: KubeObject): KubeObject {
   return { ...manifest, data: Object.fromEntries(present) };
 }
 
+/** What the manifest changes, as far as that can be told without a secret value. */
+async function revisionOf({ rules }: Situation, subject: Declared, live: KubeObject): Promise<ExactChange[]> {
+  const { baseline, desired } = subject;
+  const secrets = secretPathsOf(live, derivedPathsOf(subject));
+  const after = await inTurn(() => redact(desired.object, secrets));
+  if (baseline || holdsSecrets(subject)) {
+    const before = await inTurn(() => (baseline ? redact(baseline.declared, secrets) : asObserved(after, live)));
+    return inTurn(() => changesOfApply(before, after, rules.policyFor(after, desired.origin?.id)));
+  }
+  const wanted = await inTurn(() => maskValue(withoutMarks(after)) as KubeObject);
+  const found = await inTurn(() => maskValue(redact(withoutMarks(live), secrets)) as KubeObject);
+  const findings = await inTurn(() => assessDeclared(found, rules.policyFor(wanted, desired.origin?.id)));
+  return inTurn(() => publicChanges(findings, { kind: live.kind, objects: [found, wanted], origins: [] }));
+}
+
 /**
  * Both manifests are masked before they are compared, and nothing is sent: even whether a dry run is refused would tell a
  * right guess from a wrong one. The drift comes from its record, which a viewer may read anyway.
  */
-async function outlookByKeys({ mode, adopt, rules }: Situation, subject: Declared, live: KubeObject): Promise<Verdict> {
-  const { child, baseline, desired } = subject;
+async function outlookByKeys(situation: Situation, subject: Declared, live: KubeObject): Promise<Verdict> {
+  const { mode, adopt } = situation;
+  const { child, baseline } = subject;
   if (!baseline && mode !== 'observe' && !adopt) return outlookOfForeign({ mode, adopt });
-  const secrets = secretPathsOf(live, derivedPathsOf(subject));
-  const after = await inTurn(() => redact(desired.object, secrets));
-  const before = await inTurn(() => (baseline ? redact(baseline.declared, secrets) : asObserved(after, live)));
-  const revised = await inTurn(() => changesOfApply(before, after, rules.policyFor(after, desired.origin?.id)));
-  const paths = new Set(revised.map(({ path }) => path));
+  const revised = await revisionOf(situation, subject, live);
+  const paths = new Set(revised.map(shownPathOf));
   const undoesDrift = baseline && (mode !== 'report' || revised.length > 0);
-  const drift = undoesDrift ? (child.record?.changes ?? []).filter(({ path }) => !paths.has(path)) : [];
+  const drift = undoesDrift ? (child.record?.changes ?? []).filter((one) => !paths.has(shownPathOf(one))) : [];
   const changes = [...revised, ...drift.map(undoing)];
   const what = live.kind === 'Secret' ? 'its keys, but not its values' : 'it, but not the values that are secret';
   const outlook = { changes, message: `a viewer's plan compares ${what}`, uncompared: 'secretValues' } as const;
@@ -142,7 +163,8 @@ async function outlookOfDeclared(
       : outlookOfAbsent(situation, subject, siblings);
   const { uid } = live.metadata;
   if (!isOwn(viewer, situation, subject, live)) return { ...outlookOfForeign(situation), uid };
-  if (holdsSecrets(subject)) return { ...(await outlookByKeys(situation, subject, live)), uid };
+  if (holdsSecrets(subject) || (await inTurn(() => hidesPasswords(subject, live))))
+    return { ...(await outlookByKeys(situation, subject, live)), uid };
   const verdict = await outlookOf(situation, subject, siblings);
   return { ...verdict, changes: await inTurn(() => withoutInjected(verdict.changes ?? [], subject, live)) };
 }

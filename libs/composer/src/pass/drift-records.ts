@@ -1,7 +1,7 @@
 // The life of a child's drift record, and the history that it writes.
 import { randomUUID } from 'node:crypto';
 import { summaryOf, withReverts } from '@plumbline/drift';
-import { digestOf, jsonEqual, maskPath, shortNameOf, type DriftState, type ExactChange } from '@plumbline/model';
+import { digestOf, jsonEqual, shortNameOf, shownPathOf, type DriftState, type ExactChange } from '@plumbline/model';
 import type { RecordState } from '@plumbline/store';
 import type { Child } from '../composition/child';
 import { specPhrase, type Pass } from './pass';
@@ -127,11 +127,6 @@ export function recordRevert(pass: Pass, child: Child, standing: ReadonlySet<str
   const summary = summaryOf(gone);
   const count = record.uid === stored.uid ? (status.lastRevert?.count ?? 0) + 1 : 1;
   status.lastRevert = { at: now, generation: pass.header.generation, summary, count };
-  status.contests = withReverts(
-    status.contests,
-    gone.map(({ path }) => maskPath(path)),
-    record.detectedAt,
-    now,
-  );
+  status.contests = withReverts(status.contests, gone.map(shownPathOf), record.detectedAt, now);
   announce(pass, child, summary, count);
 }

@@ -1,6 +1,7 @@
 // From a drift record to the override that keeps its edit. No masked or shortened value is ever accepted.
 import { digestOf, invalid, isObject, MASK, maskPath, parsePath, PathIndex, printPath } from '@plumbline/model';
 import { COMPOSITION_LABEL, nestsWithin, OWNER_ANNOTATION, Problem, valueAt, WORKSPACE_LABEL } from '@plumbline/model';
+import { shownPathOf } from '@plumbline/model';
 import type { Change, DriftRecord, ExactChange, Json, KubeObject, ListKeys, Override } from '@plumbline/model';
 import { readChild, readMergeSchema } from '@plumbline/planner';
 import { acceptedOverride, isAcceptable, itemize, type Edited } from '@plumbline/render';
@@ -33,13 +34,13 @@ export function chosenChanges(record: DriftRecord, kept: ExactChange[], paths: s
   if (!paths) return changes;
   const wanted = new PathIndex(paths.map((path, index) => [parsePath(path), index]));
   const unused = new Set(paths.keys());
-  const chosen = changes.filter(({ path }) => {
-    const covering = [...new Set([path, maskPath(path)])].flatMap((one) => wanted.covering(parsePath(one)));
+  const chosen = changes.filter((change) => {
+    const covering = [...new Set([change.path, shownPathOf(change)])].flatMap((one) => wanted.covering(parsePath(one)));
     for (const index of covering) unused.delete(index);
     return covering.length > 0;
   });
   for (const index of unused) {
-    const changed = changes.slice(0, 10).map(({ path }) => maskPath(path));
+    const changed = changes.slice(0, 10).map(shownPathOf);
     throw invalid(`.paths[${index}]`, `covers none of the record's changes, which are at ${changed.join(', ')}`);
   }
   return chosen;
@@ -56,7 +57,7 @@ function foundOf(change: ExactChange, live: KubeObject | undefined, { kind }: Dr
   const value = isSecret(change) && kind !== 'Secret' ? undefined : valueAt(live, parsePath(change.path));
   if (value !== undefined && (change.digest === undefined || change.digest === digestOf(value))) return value;
   const why = isSecret(change) ? 'is secret, and was not kept' : 'was too large to keep, and is no longer live';
-  throw new Problem('Conflict', `the value at ${maskPath(change.path)} ${why}: put it into the spec yourself`);
+  throw new Problem('Conflict', `the value at ${shownPathOf(change)} ${why}: put it into the spec yourself`);
 }
 
 /** Returns the override for a spec with these `keys`. */

@@ -1,7 +1,8 @@
 // Finds passwords in JSON values and in field paths, by the names around them.
 import { valueAt } from '../field-access';
-import { parsePath, printPath, type FieldPath, type Scalar, type Step } from '../field-path';
+import { field, parsePath, printPath, type FieldPath, type Scalar, type Step } from '../field-path';
 import { fieldOf, isObject, type Json, type JsonObject } from '../json';
+import { MASK } from '../mask';
 import { maskText, maskUrls, withMask, type Hide } from './in-text';
 import { holdsPassword, isHarmless, namesPassword, PASSWORD_HINT } from './names';
 
@@ -83,14 +84,35 @@ export function maskPath(text: string): string {
   return readPath(text).masked;
 }
 
-/** Whether a neighbour of the value at `path` says that it is a password. A path such as `.env[0].value` does not. */
-export function isPasswordByNeighbour(object: Json | undefined, path: FieldPath): boolean {
-  let [parent, isPassword] = [object, false];
-  for (const step of path) {
-    if (step.type === 'index')
-      isPassword ||= Array.isArray(parent) && flaggedIn(parent).has(parent[step.index] ?? null);
-    if (step.type === 'field') isPassword ||= isNamedValue(parent, step.name);
-    parent = valueAt(parent, [step]);
-  }
-  return isPassword;
+function isMarkedIn(parent: Json | undefined, step: Step): boolean {
+  if (step.type === 'field') return isNamedValue(parent, step.name);
+  return Array.isArray(parent) && flaggedIn(parent).has(valueAt(parent, [step]) ?? null);
+}
+
+/**
+ * What `objects` say of a path that the path does not say itself. `.env[0].value` may lead to a password, and
+ * `.args[="x"]` and `.env[value="x"]` may spell one out.
+ */
+export function readNeighbours(
+  path: FieldPath,
+  objects: readonly (Json | undefined)[],
+): { masked: FieldPath; isPassword: boolean } {
+  let [nodes, isPassword] = [objects, false];
+  const masked = path.map((step): Step => {
+    isPassword ||= nodes.some((parent) => isMarkedIn(parent, step));
+    nodes = nodes.map((parent) => valueAt(parent, [step]));
+    if (step.type === 'member' && isPassword) return { ...step, value: MASK };
+    if (step.type !== 'item') return step;
+    const isHidden = (name: string): boolean => isPassword || nodes.some((item) => isMarkedIn(item, field(name)));
+    const keys = Object.entries(step.keys).map(([name, value]) => [name, isHidden(name) ? MASK : value]);
+    return { ...step, keys: Object.fromEntries(keys) as typeof step.keys };
+  });
+  return { masked, isPassword };
+}
+
+/** A copy of `value` without the passwords that `known` lacks, or undefined if it has no others. */
+export function withoutOtherPasswords<T extends Json>(value: T, known: Json): T | undefined {
+  const passwords = new Set(passwordsIn(known));
+  if (passwordsIn(value).every((password) => passwords.has(password))) return undefined;
+  return maskValue(value, false, (password) => (passwords.has(password) ? password : MASK)) as T;
 }

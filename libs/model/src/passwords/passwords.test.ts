@@ -1,8 +1,8 @@
 import fc from 'fast-check';
-import { parsePath } from '../field-path';
+import { parsePath, printPath } from '../field-path';
 import { MASK } from '../mask';
 import { maskText } from './in-text';
-import { isPasswordByNeighbour, maskValue, readPath } from './in-values';
+import { maskValue, readNeighbours, readPath } from './in-values';
 import { namesPassword } from './names';
 
 const words = (text) => text.split(/\s+/);
@@ -122,7 +122,7 @@ test.each([
 test('a value that goes by its position is known by its neighbours', () => {
   const object = { env: [{ name: 'TOKEN', value: 'a' }, { name: 'A' }], args: ['--password', 'b', 'c'] };
   const paths = ['.env[0].value', '.env[1].value', '.args[1]', '.args[2]'];
-  expect(paths.map((path) => isPasswordByNeighbour(object, parsePath(path)))).toEqual([true, false, true, false]);
+  expect(paths.map((path) => readNeighbours(parsePath(path), [object]).isPassword)).toEqual([true, false, true, false]);
 });
 
 test('the name of a map is read a few times, however many fields and findings it has', () => {
@@ -133,6 +133,18 @@ test('the name of a map is read a few times, however many fields and findings it
     get: () => (reads++, 'token'),
   });
   expect(maskValue(item)).toMatchObject({ f499Value: MASK });
-  expect(names.every((name) => isPasswordByNeighbour(item, parsePath(`.${name}`)))).toBe(true);
+  expect(names.every((name) => readNeighbours(parsePath(`.${name}`), [item]).isPassword)).toBe(true);
   expect(reads).toBeLessThan(5);
 });
+
+test.each(['.args[="§"]', '.args[="-v"]', '.env[value="§"]', '.env[value="§"].name', '.env[value="eu"]'])(
+  'the path %s spells out no password of either object',
+  (path) => {
+    const env = [
+      { name: 'TOKEN', value: 'x' },
+      { name: 'REGION', value: 'eu' },
+    ];
+    const objects = [{ args: [] }, { args: ['x', '--password', 'x', '-v'], env }];
+    expect(printPath(readNeighbours(parsePath(filled(path, 'x')), objects).masked)).toBe(filled(path, MASK));
+  },
+);

@@ -1,0 +1,84 @@
+// A password stays hidden where a path or the server's words spell it out, and from a viewer who guesses it.
+import { MASK } from '@plumbline/model';
+import { eventually, program, run, startWorld, type Api, type World } from '../support';
+import { configMap, deployment, job } from './objects';
+import { Scene } from './scene';
+
+let world: World;
+let viewer: Api;
+beforeAll(async () => {
+  world = await startWorld();
+  const { token } = await world.api.ok('POST', `${world.tenant}/tokens`, { name: 'reader', role: 'viewer' });
+  viewer = world.api.withToken(token);
+});
+
+const ARGS = '.spec.template.spec.containers[name="api"].args';
+const byMember = { drift: { allow: [{ paths: [`${ARGS}[="--verbose"]`] }] } };
+const containerOf = (word: string) => ({ args: ['--password', word], env: [{ name: 'DB_PASSWORD', value: word }] });
+
+const edit = (scene: Scene, container: object) =>
+  scene.edit(
+    'deployments/api',
+    { spec: { template: { spec: { containers: [{ name: 'api', ...container }] } } } },
+    'kubectl-edit',
+    'strategic',
+  );
+
+const plan = async ({ route, name }: Scene, spec: object) =>
+  (await viewer.ok('POST', `${route}/plan`, { namespace: name, ...spec })).items[0];
+
+async function leaks() {
+  const { stdout } = await run(await program('pg_dump'), [world.settings.PLUMBLINE_DATABASE_URL]);
+  return (stdout + world.replica.output()).match(/hunter-\d/g);
+}
+
+test('a member of a list is masked in its path, and can be accepted by that path', async () => {
+  const scene = await Scene.start(world, [deployment({}, { args: ['--password', 'hunter-1'] })], byMember);
+  await edit(scene, { args: ['--password', 'hunter-2'] });
+  const { id, changes } = await scene.record('reverted');
+  const path = `${ARGS}[="${MASK}"]`;
+  expect(changes).toMatchObject([
+    { path, expected: MASK },
+    { path, found: MASK },
+  ]);
+  await world.api.ok('POST', `${world.tenant}/drift/${id}/accept`, { reason: 'agreed', paths: [path] });
+  await eventually(async () => {
+    const { spec } = await scene.get('deployments/api');
+    expect(spec.template.spec.containers[0].args).toEqual(['--password', 'hunter-2']);
+  });
+  expect(await leaks()).toBeNull();
+});
+
+test("a viewer's own rules and guesses tell nothing of an edited password", async () => {
+  const scene = await Scene.start(world, [deployment({}, containerOf('declared'))], { mode: 'report' });
+  await edit(scene, containerOf('hunter-3'));
+  await scene.record('open');
+  const guess = (word: string) => plan(scene, { manifests: [deployment({}, containerOf(word))], ...byMember });
+  const [right, wrong] = [await guess('hunter-3'), await guess('hunter-4')];
+  expect(right).toEqual(wrong);
+  expect(wrong).toMatchObject({ action: 'update', uncompared: 'secretValues' });
+  expect(JSON.stringify([wrong, await guess('declared')])).not.toContain('hunter');
+});
+
+test("a viewer's plan compares an observed child, apart from its passwords", async () => {
+  const scene = await Scene.start(world, [configMap('app', { token: 'hunter-5', colour: 'red' })]);
+  await scene.remove('?children=orphan');
+  await scene.submit([configMap('app', { token: 'other' })], { mode: 'observe' });
+  await scene.record('open');
+  const guess = (token: string) =>
+    plan(scene, { mode: 'observe', manifests: [configMap('app', { token, colour: 'blue' })] });
+  expect(await guess('hunter-5')).toEqual(await guess('hunter-6'));
+  expect((await guess('hunter-6')).changes).toMatchObject([{ path: '.data.colour', expected: 'blue', found: 'red' }]);
+});
+
+test('a password that the server quotes with escapes is masked', async () => {
+  const jobOf = (word: string) => {
+    const containers = [{ name: 'seed', image: 'seed', args: ['--password', word] }];
+    return job('seed', { template: { spec: { restartPolicy: 'Never', containers } } });
+  };
+  const scene = await Scene.start(world, [jobOf('first')]);
+  await scene.submit([jobOf('hunter-7&<more>')]);
+  const { message } = await scene.condition('Applied', 'False/Invalid');
+  expect(message).toContain('"--password","[redacted');
+  expect(await leaks()).toBeNull();
+});
