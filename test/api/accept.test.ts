@@ -48,6 +48,32 @@ test('accepting part of a reverted edit brings that part back, until the manifes
   expect((await api.compose(route, map('app', { a: '2', b: '2' }))).spec.overrides).toBeUndefined();
 });
 
+test('an accept replaces the earlier one at its paths, and is refused where the spec could not be sent back', async () => {
+  const names = ['one', 'two', 'three', 'four'];
+  await api.compose(route, { namespace, mode: 'report', manifests: names.map((name) => map(name, { a: '1' })) });
+  const accept = async (name, data) => {
+    await eventually(async () => expect(await records('state=open')).toEqual([]));
+    await edit(`configmaps/${name}`, data);
+    const reply = await api.send('POST', `${await record('open')}/accept`, { reason: 'x' });
+    await api.condition(route, 'Applied', 'True');
+    return reply;
+  };
+  await accept('one', { a: '2', b: '2' });
+  await accept('one', { a: '3' });
+  await accept('one', { a: '4' });
+  expect((await api.ok('GET', route)).spec.overrides.map(({ patch }) => patch.data)).toEqual([{ b: '2' }, { a: '4' }]);
+
+  const large = { a: 'x'.repeat(950_000) };
+  for (const name of names.slice(0, 3)) expect((await accept(name, large)).status).toBe(200);
+  expect(await accept('four', large)).toMatchObject({
+    status: 413,
+    body: { detail: expect.stringContaining('the spec would become one that a PUT refuses') },
+  });
+  const { spec, generation } = await api.ok('GET', route);
+  expect((await api.ok('PUT', route, spec)).generation).toBe(generation);
+  expect((await api.send('PATCH', route, { source: 'small' })).status).toBe(200);
+});
+
 test("a Secret's edit can be accepted only while its value is live", async () => {
   await api.compose(route, { namespace, manifests: [secret('first')] });
   await edit('secrets/db', { password: btoa('gone') });

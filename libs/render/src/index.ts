@@ -9,6 +9,7 @@ export { itemize, type Edited } from './overrides/itemize';
 export { withoutLapsed } from './overrides/lapses';
 export { mergeSchemasOfCrd, mergeSchemasOfOpenApi, type MergeSchema } from './overrides/merge-schema';
 export { listKeysAt } from './overrides/place';
+export { withoutSuperseded } from './overrides/superseded';
 export type { Document, InputLimits } from './text/document';
 export { parseDocuments } from './text/parse-documents';
 export { DEFAULT_MAX_ALIAS_BYTES } from './text/yaml-values';

@@ -12,7 +12,7 @@ import {
 } from '@plumbline/model';
 import { sourceSchema, specInputSchema } from '@plumbline/model';
 import type { JsonObject, KubeObject, Override, Spec, SpecInput } from '@plumbline/model';
-import { checkOverrides } from '@plumbline/render';
+import { checkOverrides, withoutSuperseded } from '@plumbline/render';
 import { z } from 'zod';
 import type { BodyKind } from '../bodies/body';
 import type { SpecBody } from '../bodies/parser';
@@ -84,7 +84,7 @@ export function withAccepted(before: Spec, override: Override): Draft {
   const { overrides = [] } = before;
   if (canonicalJson(overrides.at(-1)) === canonicalJson(override)) return before;
   const { manifests, ...rest } = carriedOver(before);
-  return parseFields({ ...rest, overrides: [...overrides, override] }, manifests);
+  return parseFields({ ...rest, overrides: [...withoutSuperseded(overrides, override), override] }, manifests);
 }
 
 async function pinBlueprint(

@@ -10,6 +10,7 @@ import { Turns } from '../turns';
 import { declaredBy, type Declared } from './children';
 import { settleSpec, type Draft } from './drafting';
 import { foresee, needsConfirming, type Prospect } from './foresight';
+import { checkSendable } from './sendable';
 
 const ATTEMPTS = 10;
 
@@ -86,6 +87,7 @@ export function submit(
   return turns.take(`${tenant.id}/${workspace}/${name}`, async () => {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       const { current, spec, declared, prospect } = await prepare(call, submission, derive);
+      await checkSendable(call, spec, current?.spec);
       const { largePrune, foresight } = prospect ?? {};
       if (largePrune && !submission.confirmPrune) throw needsConfirming(name, largePrune);
       const childCount = declared.children.length;

@@ -1,5 +1,5 @@
 // The patch of an accepted edit, in which the instruction for each path can be set or taken out alone.
-import { canonicalJson, fieldOf, groupBy, indexIn, isObject, printPath } from '@plumbline/model';
+import { canonicalJson, fieldOf, groupBy, indexIn, isObject, printPath, valueAt } from '@plumbline/model';
 import type { FieldPath, Json, JsonObject, Scalar, Step } from '@plumbline/model';
 import { DELETE_FROM, SET_ORDER } from './directives';
 
@@ -105,4 +105,19 @@ function patched(patch: Json | undefined, instructions: Instruction[], depth: nu
 export function withInstructions(patch: JsonObject, instructions: Instruction[]): JsonObject | undefined {
   const result = instructions.length ? patched(patch, instructions, 0) : patch;
   return isObject(result) ? result : undefined;
+}
+
+/** What the patch says at a path of the child. */
+function patchAt(patch: JsonObject, path: FieldPath): Json | undefined {
+  const stepInPatch = (step: Step): Step => (step.type === 'index' ? { type: 'item', keys: headOf(step) } : step);
+  return valueAt(patch, path.map(stepInPatch));
+}
+
+export function setsOrder(patch: JsonObject, path: FieldPath): boolean {
+  const last = path.at(-1);
+  return last?.type === 'field' && fieldOf(patchAt(patch, path.slice(0, -1)), SET_ORDER + last.name) !== undefined;
+}
+
+export function deletesItem(patch: JsonObject, path: FieldPath): boolean {
+  return fieldOf(patchAt(patch, path), '$patch') === 'delete';
 }

@@ -1,0 +1,37 @@
+// A newly accepted edit takes the place of what earlier ones said at its paths.
+import { groupKindOf, parsePath, PathIndex, type FieldPath, type Override, type Target } from '@plumbline/model';
+import { deletesItem, setsOrder, withInstructions } from './accepted-patch';
+
+const identityOf = ({ apiVersion = '', kind = '', namespace, name, id }: Target): string =>
+  JSON.stringify([groupKindOf({ apiVersion, kind }), namespace, name, id]);
+
+const mayMatch = ({ kind, name = '*' }: Target, child: Target): boolean =>
+  (kind ?? child.kind) === child.kind && (name.includes('*') || name === child.name);
+
+/** Whether `later` leaves no effect of what `earlier` says at `path`, given that `over` is that path or one above it. */
+function hides(later: Override, over: FieldPath, earlier: Override, path: FieldPath): boolean {
+  const isSame = over.length === path.length;
+  if (setsOrder(later.patch, over)) return isSame && setsOrder(earlier.patch, path);
+  // An item that is removed and added again has moved to the end of its list.
+  return !isSame || !deletesItem(earlier.patch, path) || deletesItem(later.patch, over);
+}
+
+/** The overrides without the accepted paths that `later` replaces, and without one that has none left. */
+export function withoutSuperseded(overrides: Override[], later: Override): Override[] {
+  const laterPaths = PathIndex.of(later.accepted?.paths.map(parsePath) ?? []);
+  // An override that was written by hand may build on those before it.
+  const lastWritten = overrides.findLastIndex(({ accepted, target }) => !accepted && mayMatch(target, later.target));
+  return overrides.flatMap((earlier, at) => {
+    const { accepted, target } = earlier;
+    if (!accepted || at < lastWritten || identityOf(target) !== identityOf(later.target)) return [earlier];
+    const isHidden = (path: FieldPath): boolean =>
+      laterPaths.covering(path).some((over) => hides(later, over, earlier, path));
+    const hidden = new Set(accepted.paths.filter((path) => isHidden(parsePath(path))));
+    const paths = accepted.paths.filter((path) => !hidden.has(path));
+    const patch = withInstructions(
+      earlier.patch,
+      [...hidden].map((path) => ({ type: 'drop', path: parsePath(path) })),
+    );
+    return patch && paths.length ? [{ ...earlier, patch, accepted: { ...accepted, paths } }] : [];
+  });
+}
