@@ -35,6 +35,21 @@ test.each([
   const create = () => Sample.create(world, { a: '1', b: '1' });
   const samples = await Promise.all([create(), create(), create(), create(), create(), create()]);
   const [changed, pruned, grown, deleted, released, untouched] = samples;
+  // What happens to these after the backup leaves no write of ours on any child.
+  const traceless = await Promise.all([create(), create(), create(), create(), create()]);
+  const [declared, allowed, reported, failing, frozen] = traceless;
+  const pause = ({ route }: Sample) => world.api.ok('POST', `${route}/pause`, { reason: 'incident' });
+  const hold = (until: string | null) =>
+    Objects.maps(world.cluster, declared.name).edit('a', {
+      metadata: { annotations: { 'plumbline.dev/hold-until': until } },
+      data: { value: 'hotfix' },
+    });
+  await hold('1h');
+  await declared.condition('ComponentDrift', 'True');
+  const stranded = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'c', namespace: `${failing.name}-later` } };
+  const { spec } = await world.api.ok('GET', failing.route);
+  await world.api.ok('PUT', failing.route, { ...spec, manifests: [...spec.manifests, stranded] });
+  await failing.condition('Applied', 'False');
   const backup = await installation[kind]();
   await installation.tellRedis('SAVE');
 
@@ -45,6 +60,20 @@ test.each([
     grown.compose({ a: '1', b: '1', c: '1' }),
     deleted.remove().then(() => deleted.isGone()),
     released.remove('?children=orphan').then(() => released.isGone()),
+    declared
+      .submit({ a: 'hotfix', b: '1' })
+      .then(() => hold(null))
+      .then(() => declared.settles({ a: 'hotfix', b: '1' })),
+    allowed.compose({ a: '1', b: '1' }, { drift: { allow: [{ paths: ['.data.value'] }] } }),
+    reported.compose({ a: '1', b: '1' }, { mode: 'report' }),
+    failing.compose({ a: '1', b: '1' }),
+    pause(frozen),
+  ]);
+  await Promise.all([
+    Objects.maps(world.cluster, allowed.name).edit('a', { data: { value: 'tuned' } }),
+    reported.edit('a'),
+    frozen.edit('a'),
+    world.cluster.ok('POST', '/api/v1/namespaces', { metadata: { name: stranded.metadata.namespace } }),
   ]);
   await installation.stop();
   if (redis === 'emptied') await installation.tellRedis('FLUSHALL');
@@ -56,18 +85,25 @@ test.each([
     await isPaused(world, pruned.route);
     await installation.stop();
   }
-  await untouched.edit('a');
+  // Without Redis, an edit from before the start cannot be told from what a later revision allowed.
+  if (redis === 'kept') await untouched.edit('a');
   await installation.boot(await backup());
+  if (redis !== 'kept') {
+    await world.api.ok('POST', `${untouched.route}/reconcile`, {});
+    const unserved = `SELECT FROM compositions WHERE name = '${untouched.name}' AND served < wanted`;
+    await eventually(async () => expect(await query(world.replica.settings, unserved)).toEqual([]));
+    await untouched.edit('a');
+  }
 
   // Where only another composition shows the restore, an added child may go unnoticed. Nothing is written to it.
   const affected = [changed, pruned, deleted, released, ...(redis === 'of the same age' ? [] : [grown])];
-  for (const { route } of affected) await isPaused(world, route);
+  for (const { route } of [...affected, ...traceless]) await isPaused(world, route);
   await untouched.revertsOnce('a');
   await eventually(async () => expect(await changed.drift()).toEqual(['a open none']));
   expect(new Set(writtenSince(world, writes))).toEqual(new Set([`${untouched.name}/a`]));
   const paused = await pauses(world);
   expect(paused.filter((name) => name !== grown.name)).toEqual(
-    [changed, pruned, deleted, released].map(({ name }) => name).sort(),
+    [changed, pruned, deleted, released, ...traceless].map(({ name }) => name).sort(),
   );
 
   // The operator repeats what was done, except for one deploy, which a resume takes back.
@@ -127,7 +163,7 @@ test('no hand edit pauses anything after a restart, a failover or a move to anot
   await editsAreReverted(await (await installation.dump(standby))());
 });
 
-test('a failover that loses a deploy under a running composer pauses it', async () => {
+test('a failover that loses a deploy or a pause under a running composer pauses it', async () => {
   const installation = await Installation.start();
   const { world } = installation;
   const sample = await Sample.create(world, { a: '1', b: '1' });
@@ -136,6 +172,23 @@ test('a failover that loses a deploy under a running composer pauses it', async 
   await query(world.settings, 'UPDATE compositions SET generation = 1, wanted = wanted + 1');
   await isPaused(world, sample.route);
   expect(await sample.live()).toEqual({ a: '1' });
+
+  const frozen = await Sample.create(world, { a: '1' });
+  await world.api.ok('POST', `${world.workspace}/pause`, { reason: 'incident' });
+  await frozen.edit('a', 'hotfix');
+  await frozen.condition('ComponentDrift', 'True');
+  const losePause = () => query(world.settings, 'UPDATE workspaces SET paused_at = NULL, pause_set_at = NULL');
+  await losePause();
+  await world.api.ok('POST', `${frozen.route}/reconcile`, {});
+  await isPaused(world, frozen.route);
+
+  await installation.stop();
+  await losePause();
+  await installation.boot();
+  await isPaused(world, frozen.route);
+  expect(await frozen.live()).toEqual({ a: 'hotfix+stray' });
+  await world.api.ok('POST', `${world.workspace}/resume`, {});
+  await frozen.settles({ a: '1' });
   await installation.stop();
 });
 

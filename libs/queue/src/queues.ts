@@ -4,6 +4,7 @@ import { Redis, type RedisOptions } from 'ioredis';
 import { LRUCache } from 'lru-cache';
 import { messageOf, type Log } from '@plumbline/model';
 import { Admission } from './admission';
+import { PauseMarks } from './pause-marks';
 import { Watermarks } from './watermarks';
 
 const PREFIX = 'plumbline';
@@ -27,6 +28,7 @@ const ignore = (): void => undefined;
 
 export class Queues {
   readonly watermarks: Watermarks;
+  readonly pauseMarks: PauseMarks;
   private readonly redis: Redis;
   private readonly admission: Admission;
   private readonly queues = new LRUCache<string, Queue>({
@@ -47,6 +49,7 @@ export class Queues {
     this.redis = new ImpatientRedis(redisUrl, options).setMaxListeners(0);
     this.admission = new Admission(this.redis);
     this.watermarks = new Watermarks(this.redis);
+    this.pauseMarks = new PauseMarks(this.redis);
     let down = false;
     const report = (cause: string): void => {
       if (!down) log.warn({ cause }, 'Redis is unreachable; work goes on without the queue');

@@ -1,11 +1,10 @@
 // The newest revision that each composition has acted on. Kept outside Postgres, it shows a restored database to be behind.
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import { z } from 'zod';
+import { inTime } from './in-time';
 
 /** It outlasts its composition, which an old backup brings back. */
-const KEPT_SECONDS = 90 * 86_400;
-const PATIENCE_MS = 3000;
+export const KEPT_SECONDS = 90 * 86_400;
 
 const storedSchema = z.object({
   id: z.string(),
@@ -44,12 +43,7 @@ export class Watermarks {
 
   /** Undefined where Redis has none, or does not answer. */
   async read(compositionId: string): Promise<Watermark | undefined> {
-    const unsent = this.unsent.get(compositionId);
-    if (unsent) return unsent;
-    const answered = new AbortController();
-    return Promise.race([this.fetch(compositionId), sleep(PATIENCE_MS, undefined, { signal: answered.signal })])
-      .catch(() => undefined)
-      .finally(() => answered.abort());
+    return this.unsent.get(compositionId) ?? inTime(this.fetch(compositionId));
   }
 
   /** Does not wait. What Redis has not taken is sent again when it is back. */

@@ -38,28 +38,37 @@ async function triggerAffected(tx: Sql, { id, composition }: Pausable): Promise<
   return triggerCompositions(tx, composition ? [id] : await compositionsTouching(tx, [id]));
 }
 
+export interface PauseRequest {
+  ms?: number;
+  reason: string;
+  actor?: string;
+  /** When a pause was set that this one stands in for. Nothing happens where the database knows that one, or a later. */
+  replaces?: Date;
+}
+
+export interface Paused {
+  triggered: Triggered[];
+  /** Undefined where nothing was paused. */
+  term?: { setAt: Date; until: Date | null };
+}
+
 /** A pause that is in force keeps its start, and takes the new end and reason. */
-export function pause(
-  db: Database,
-  subject: Pausable,
-  { ms, reason, actor }: { ms?: number; reason: string; actor?: string },
-): Promise<Triggered[]> {
+export function pause(db: Database, subject: Pausable, { ms, reason, actor, replaces }: PauseRequest): Promise<Paused> {
   const { tenantId, id, workspace, composition } = subject;
   return db.transaction(async (tx) => {
     const until = `now() + $2 * interval '1 millisecond'`;
-    const paused = await tx.query<{ pausedUntil: Date | null }>(
+    const [term] = await tx.query<NonNullable<Paused['term']>>(
       `UPDATE ${tableOf(subject)} p SET paused_at = CASE WHEN ${inForce('p')} THEN paused_at ELSE now() END,
-         paused_until = ${until}, resumed_at = ${until}, pause_reason = $3
-       WHERE id = $1 RETURNING paused_until`,
-      [id, ms, reason],
+         paused_until = ${until}, resumed_at = ${until}, pause_reason = $3,
+         pause_set_at = greatest(now(), pause_set_at + interval '1 millisecond', $4)
+       WHERE id = $1 AND (pause_set_at >= $4) IS NOT TRUE RETURNING pause_set_at AS set_at, paused_until AS until`,
+      [id, ms, reason, replaces],
     );
+    if (!term) return { triggered: [] };
     const triggered = await triggerAffected(tx, subject);
-    const drafts = paused.map(({ pausedUntil }) => {
-      const message = pausedUntil ? `${reason} (until ${pausedUntil.toISOString()})` : reason;
-      return { type: 'pause.started', workspace, composition, actor, message };
-    });
-    await appendHistory(tx, tenantId, drafts);
-    return triggered;
+    const message = term.until ? `${reason} (until ${term.until.toISOString()})` : reason;
+    await appendHistory(tx, tenantId, [{ type: 'pause.started', workspace, composition, actor, message }]);
+    return { triggered, term };
   });
 }
 

@@ -13,3 +13,7 @@ ALTER TABLE compositions
 -- No write to its CRD that this database knows of bears a later stamp.
 ALTER TABLE publications ADD stamped_at timestamptz(3) NOT NULL DEFAULT now();
 UPDATE publications SET stamped_at = created_at;
+
+-- When a pause was last asked for. Redis holds this time too, so a later one there is of a pause that was lost.
+ALTER TABLE workspaces ADD pause_set_at timestamptz(3);
+ALTER TABLE compositions ADD pause_set_at timestamptz(3);

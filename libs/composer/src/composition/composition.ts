@@ -62,10 +62,11 @@ export class Composition {
 
   async pass(header: CompositionHeader): Promise<Next> {
     const goal = await this.follow(header);
-    const delayedUntil = await this.review.delay(header, goal.rules);
+    const delayedUntil = await this.review.delay(header, goal, this.isApplied(header));
     if (delayedUntil) return delayedUntil;
     const renders = this.renderDue(goal) <= Date.now();
     if (renders) await goal.render(this.scopeOf(header), header, this.children, this.externals);
+    await this.review.vetGoal(header, goal);
     if (renders || this.gate.isDue(header, goal)) await this.gate.review(header, goal, this.load);
     this.overlap = new Overlap(() => this.passOf(header, goal));
     return this.finish(await this.overlap.run().finally(() => (this.overlap = undefined)));
@@ -118,13 +119,20 @@ export class Composition {
     });
   }
 
+  private isApplied({ generation }: CompositionHeader): boolean {
+    const { observedGeneration, conditions } = this.status;
+    return (
+      observedGeneration === generation &&
+      conditions.some(({ type, status }) => type === 'Applied' && status === 'True')
+    );
+  }
+
   private async readGoal(header: CompositionHeader, isFirst: boolean): Promise<Goal> {
     const goal = await Goal.read(this.home, header);
     const { children, status } = this;
     const isKnown = status.observedGeneration === header.generation;
-    const isApplied = status.conditions.some(({ type, status: value }) => type === 'Applied' && value === 'True');
     children.keepsObjects = goal.spec.blueprint !== undefined;
-    if (isFirst && isKnown && isApplied && !children.keepsObjects) goal.takeAsApplied();
+    if (isFirst && this.isApplied(header) && !children.keepsObjects) goal.takeAsApplied();
     for (const child of children.all.values()) {
       // New rules may make drift of what was kept, and a blueprint needs every live object.
       const { keeps, observed } = child.stored.status;

@@ -42,7 +42,7 @@ export async function reconcileBatch(
   finished: (count: number) => void,
 ): Promise<void> {
   const steps = await planBatch(pass, batch);
-  await pass.review.vet(pass.header, pass.goal.rules, steps);
+  await pass.review.vet(pass.header, pass.goal, steps);
 
   const startBy = performance.now() + START_WINDOW_MS;
   for (const step of steps) {

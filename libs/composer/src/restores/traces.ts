@@ -1,6 +1,6 @@
 // What a live child shows of a deploy that the database does not know.
-import { differencesOf, isOurs, Ownership, type Baseline, type Finding, type Policy } from '@plumbline/drift';
-import { COMPOSITION_LABEL, printPath, shortNameOf, valueAt, type KubeObject } from '@plumbline/model';
+import { assess, differencesOf, isOurs, Ownership, type Baseline, type Finding, type Policy } from '@plumbline/drift';
+import { COMPOSITION_LABEL, inTurn, printPath, shortNameOf, valueAt, type KubeObject } from '@plumbline/model';
 import type { StoredChild } from '@plumbline/store';
 
 export interface Trace {
@@ -15,6 +15,8 @@ export interface Exhibit {
   baseline: Baseline;
   policy: Policy;
   live: KubeObject | undefined;
+  /** What the composition is set to do to it. */
+  duty: 'revert' | 'report' | 'remove';
 }
 
 /** When the server took our last apply that changed the object, in whole seconds. Without one, NaN. */
@@ -46,9 +48,23 @@ function traceOfChange({ child, baseline, policy }: Exhibit, live: KubeObject): 
   return record ? undefined : { weight: 'hint', text: `${shortNameOf(ref)} has changed` };
 }
 
-export function traceIn(exhibit: Exhibit): Trace | undefined {
+function traceOfDeploy(exhibit: Exhibit): Trace | undefined {
   const { compositionId, child, live } = exhibit;
   if (!live || live.metadata.deletionTimestamp) return traceOfAbsence(exhibit);
   if (live.metadata.labels?.[COMPOSITION_LABEL] === compositionId) return traceOfChange(exhibit, live);
   return child.record ? undefined : { weight: 'hint', text: `${shortNameOf(child.ref)} has lost its mark` };
+}
+
+/** A later revision may have declared or allowed any edit, or kept the child, and left nothing on it to say so. */
+async function traceOfDueWrite({ child, baseline, policy, live, duty }: Exhibit): Promise<Trace | undefined> {
+  const hint = (what: string): Trace => ({ weight: 'hint', text: `${shortNameOf(child.ref)} would be ${what}` });
+  if (duty === 'report') return undefined;
+  if (!live || live.metadata.deletionTimestamp)
+    return duty === 'remove' || child.status.expires || policy.allowsDeletion ? undefined : hint('created');
+  if (duty === 'remove') return hint('removed');
+  return (await assess(baseline, live, policy)).findings.length ? hint('reverted') : undefined;
+}
+
+export async function traceIn(exhibit: Exhibit): Promise<Trace | undefined> {
+  return (await inTurn(() => traceOfDeploy(exhibit))) ?? traceOfDueWrite(exhibit);
 }

@@ -8,6 +8,7 @@ import { EventOutbox, type ChildEvent } from './events';
 import { Explorer } from './explorer';
 import type { Home } from './home';
 import { reportReachability } from './reachability';
+import { renewLostPause } from '../restores/pause-ahead';
 import { Survey } from '../restores/survey';
 import { Publishers } from '../roots/publishers';
 import { Runner } from './runner';
@@ -62,7 +63,11 @@ export class Composer implements Home {
 
   async start(): Promise<void> {
     const { queues, db, concurrency } = this.settings;
-    await Promise.race([queues.clear(this.site.id), sleep(LOST_AFTER_MS, undefined, { ref: false })]);
+    await Promise.all([
+      Promise.race([queues.clear(this.site.id), sleep(LOST_AFTER_MS, undefined, { ref: false })]),
+      // Before any publication is written to, and also where there is no composition.
+      renewLostPause(this, { id: this.site.id, workspace: this.site.name }),
+    ]);
     const compositions = await compositionsIn(db, this.site.id);
     if (this.stopped) return;
     this.survey.begin(compositions);

@@ -25,12 +25,15 @@ function compositionSubject({ tenantId, id, workspace, name }: store.Composition
 /** Once this returns, no write to the subject's children is under way. */
 async function pause(call: Call, subject: store.Pausable, body: z.infer<typeof pauseSchema>): Promise<void> {
   const ms = body.for === undefined ? undefined : parseDuration(body.for);
-  enqueue(call, await store.pause(call.db, subject, { ms, reason: body.reason, actor: call.caller.name }));
+  const { triggered, term } = await store.pause(call.db, subject, { ms, reason: body.reason, actor: call.caller.name });
+  call.queues.pauseMarks.write(subject.id, term);
+  enqueue(call, triggered);
   await store.awaitIntents(call.db, subject, call.signal);
 }
 
 async function resume(call: Call, subject: store.Pausable): Promise<void> {
   enqueue(call, await store.resume(call.db, subject, call.caller.name));
+  call.queues.pauseMarks.write(subject.id);
 }
 
 export const pauseWorkspace = operation({

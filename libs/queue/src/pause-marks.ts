@@ -1,0 +1,53 @@
+// The pauses that are in force. Kept outside Postgres, they outlast a restore of a backup that is older than they are.
+import type { Redis } from 'ioredis';
+import { inTime } from './in-time';
+import { KEPT_SECONDS } from './watermarks';
+
+export interface PauseTerm {
+  setAt: Date;
+  until: Date | null;
+}
+
+const keyOf = (subjectId: string): string => `plumbline:pause:${subjectId}`;
+
+/** A subject is a workspace or a composition. */
+export class PauseMarks {
+  private readonly unsent = new Map<string, { term?: PauseTerm }>();
+  /** Settles when the first attempt to connect has ended, either way. */
+  private readonly tried: Promise<unknown>;
+
+  constructor(private readonly redis: Redis) {
+    this.tried = new Promise((resolve) => redis.once('ready', resolve).once('close', resolve));
+    redis.on('ready', () => {
+      for (const [id, { term }] of this.unsent) this.write(id, term);
+    });
+  }
+
+  /** When the subject's pause was set. Undefined where Redis knows of none, or does not answer. */
+  read(subjectId: string): Promise<Date | undefined> {
+    return inTime(this.fetch(subjectId));
+  }
+
+  /** Without a term, the pause has ended. Does not wait. What Redis has not taken is sent again when it is back. */
+  write(subjectId: string, term?: PauseTerm): void {
+    const entry = { term };
+    this.unsent.set(subjectId, entry);
+    if (this.redis.status !== 'ready') return;
+    this.send(subjectId, term).then(
+      () => this.unsent.get(subjectId) === entry && this.unsent.delete(subjectId),
+      () => undefined,
+    );
+  }
+
+  private async fetch(subjectId: string): Promise<Date | undefined> {
+    await this.tried;
+    const time = this.redis.status === 'ready' && Number(await this.redis.get(keyOf(subjectId)));
+    return time ? new Date(time) : undefined;
+  }
+
+  private send(subjectId: string, term?: PauseTerm): Promise<unknown> {
+    if (!term) return this.redis.del(keyOf(subjectId));
+    const end = term.until?.getTime() ?? Date.now() + KEPT_SECONDS * 1000;
+    return this.redis.set(keyOf(subjectId), term.setAt.getTime(), 'PXAT', end);
+  }
+}
