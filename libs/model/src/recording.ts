@@ -36,9 +36,9 @@ export function shownPathOf({ path, maskedPath }: ExactChange): string {
 
 /** The change with its passwords masked, whatever its size. */
 export function maskedChange(exact: ExactChange): Change {
-  const { masked: path, isPassword } = readPath(exact.maskedPath ?? exact.path);
+  const { masked: path, secrecy } = readPath(exact.maskedPath ?? exact.path);
   const mask = (value: Json | undefined): Json | undefined =>
-    value === undefined || value === null ? value : maskValue(value, isPassword || exact.isPassword);
+    value === undefined || value === null ? value : maskValue(value, exact.isPassword ? 'all' : secrecy);
   const { change, expected, found, manager, operation } = exact;
   return { path, change, expected: mask(expected), found: mask(found), manager, operation };
 }

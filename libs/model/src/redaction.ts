@@ -5,7 +5,7 @@ import { fields, parsePath, type FieldPath, type Step } from './field-path';
 import { isObject, type Json } from './json';
 import type { KubeObject } from './kube-object';
 import { MASK } from './mask';
-import { maskUrls } from './passwords/in-text';
+import { maskUrls } from './passwords/forms';
 import { passwordsIn } from './passwords/in-values';
 import { withoutQuotations } from './quotations';
 

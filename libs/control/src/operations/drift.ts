@@ -1,4 +1,12 @@
-import { driftRecordSchema, overrideSchema, pathSchema, Problem, redact, secretPathsOf } from '@plumbline/model';
+import {
+  driftRecordSchema,
+  overrideSchema,
+  maskText,
+  pathSchema,
+  Problem,
+  redact,
+  secretPathsOf,
+} from '@plumbline/model';
 import { textSchema } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
@@ -72,7 +80,7 @@ export const acceptDrift = operation({
         if (current?.id !== compositionId) throw new Problem('Conflict', 'the composition of this record was deleted');
         return withAccepted(current.spec, overrideWith(current.spec.keys));
       },
-      { type: 'drift.accepted', child: record.child, changes, message: reason },
+      { type: 'drift.accepted', child: record.child, changes, message: maskText(reason) },
     );
     const override = overrideWith(composition.spec.keys);
     const patch = redact(override.patch, secretPathsOf(record.child));

@@ -1,54 +1,22 @@
-// Finds passwords in free text: URLs, arguments, config files and PEM. Each line stays one line, and is read once.
+// Finds passwords in free text by their names: in arguments, scripts and config files. Each line stays one line.
 import { MASK } from '../mask';
-import { holdsPassword, isHarmless, namesPassword, PASSWORD_HINT } from './names';
+import { hideLines, maskForms, withMask, type Hide } from './forms';
+import { isHarmless, namesPassword, PASSWORD_HINT, secrecyOf, type Secrecy } from './names';
 
-/** Gets a password, and returns what stands in its place. */
-export type Hide = (password: string) => string;
-
-export const withMask: Hide = () => MASK;
-
-/** What follows `://`. A password may hold `@` and `/` unescaped, but digits before a `/` are a port. */
-const USER_AND_PASSWORD = /^([^\s:/"]*:)(?!\d+[/?#,])([^\s"]+)(?=@)/;
-const TOKEN_AS_USER = /^[\w-]{20,200}(?=@)/;
-/** Go's MySQL driver takes `user:password@tcp(host)`. */
-const DRIVER_PASSWORD = /(?<=\w:)[^\s:]{1,200}(?=@(?:tcp|unix)\()/g;
-
-const PEM_BEGIN = /-----BEGIN [A-Z\d ]{0,40}PRIVATE KEY[A-Z ]{0,10}-----/;
-const PEM_END = '-----END ';
-
-/** A name, and what may part it from a value: `=`, `:`, the end of an XML tag, or the space after a flag. */
-const NAME = /(?<![\w.-])([\w.-]+)(\\?["']|)([ \t]*(?:=>|:=|[:=])[ \t]*|>|[ \t]+)/g;
+/** A name, and what may part it from a value: `=`, `:`, a comma, the end of an XML tag, or the space after a flag. */
+const NAME = /(?<![\w.-])([\w.-]+)(\\?["']\]?|)([ \t]*(?:=>|:=|[:=,])[ \t]*|>|[ \t]+)/g;
 /** What may stand before the name of a line that is one setting. */
 const LEAD = /^[\s#;-]*(?:export |ENV )?["']?/;
+/** The lines of .netrc, HAProxy and nginx in which names and values take turns. */
+const DIRECTIVE = /^\s*(machine|default|login|user|set|\w+_header)\s/;
+/** An item of a list in YAML or JSON that is only a flag. */
+const FLAG_ITEM = /^\s*(?:- +["']?|")(-[\w.-]+)["']?,?\s*$/;
+const SECRET_MANIFEST = /\bkind\\?"?: ?\\?["']?Secret\b/;
+const SCHEME = /^(Bearer|Basic|Token|ApiKey) /i;
 const END_OF_WORD = /[\s"']|[&;](?=\w[\w ]{0,30}=)|$/g;
 const END_OF_JSON_SCALAR = /[\s,}\]]|$/g;
 const END_OF_ELEMENT = /<\/|$/g;
-
-export function maskUrls(text: string, hide: Hide = withMask): string {
-  if (!text.includes('@')) return text;
-  const maskUser = (rest: string): string =>
-    rest.replace(TOKEN_AS_USER, hide).replace(USER_AND_PASSWORD, (_, user: string, word: string) => user + hide(word));
-  const [start = '', ...rests] = text.split('://');
-  const masked = [start, ...rests.map(maskUser)].join('://');
-  return /@(tcp|unix)\(/.test(masked) ? masked.replace(DRIVER_PASSWORD, hide) : masked;
-}
-
-/** Hides each line of a text, and keeps the space around it. */
-function hideLines(text: string, hide: Hide): string {
-  return text.replace(/\S(?:[^\n]*\S)?/g, hide);
-}
-
-function maskPrivateKeys(text: string, hide: Hide): string {
-  let [masked, rest] = ['', text];
-  for (let begin = PEM_BEGIN.exec(rest); begin; begin = PEM_BEGIN.exec(rest)) {
-    const start = begin.index + begin[0].length;
-    const found = rest.indexOf(PEM_END, start);
-    const end = found < 0 ? rest.length : found;
-    masked += rest.slice(0, start) + hideLines(rest.slice(start, end), hide);
-    rest = rest.slice(end);
-  }
-  return masked + rest;
-}
+const END_OF_DEFAULT = /\}|$/g;
 
 function firstFrom(line: string, start: number, pattern: RegExp): number {
   pattern.lastIndex = start;
@@ -83,82 +51,131 @@ interface Pair {
   isSpaced: boolean;
   /** It is the first thing in its line. */
   leads: boolean;
+  isInDirective: boolean;
   nameAt: number;
   valueAt: number;
 }
 
+/** As in `${DB_PASSWORD:-x}`. */
+const isDefault = (line: string, { separator, nameAt }: Pair): boolean =>
+  separator.startsWith(':') && nameAt >= 2 && line.startsWith('${', nameAt - 2);
+
 /** Tells `password: x` and `--password x` from `registry/secret:1.2` and from a sentence about a password. */
-function isAssignment(line: string, { name, isQuoted, separator, isSpaced, leads, nameAt, valueAt }: Pair): boolean {
+function isAssignment(line: string, pair: Pair): boolean {
+  const { name, isQuoted, separator, isSpaced, leads, nameAt, valueAt } = pair;
+  const value = line.slice(valueAt, valueAt + 10);
   if (separator === '>') return line[nameAt - 1] === '<';
-  if (separator === ':') return isQuoted || isSpaced || (leads && /pass(word|wd)$/i.test(name));
+  if (separator === ':')
+    return isQuoted || isSpaced || isDefault(line, pair) || (leads && /pass(word|wd)$/i.test(name));
+  // Arguments or a call, as in `define('PASSWORD', 'x')`, but not any list of words.
+  if (separator === ',')
+    return isQuoted && /^\\?["'](?!--)/.test(value) && (name[0] === '-' || line[nameAt - 2] === '(');
   if (separator) return true;
-  if (name.startsWith('-') || line[nameAt - 1] === '-') return !line.startsWith('--', valueAt);
-  return /["']/.test(line[valueAt] ?? '') || (leads && /^\S+\s*$/.test(line.slice(valueAt)));
+  if (name.startsWith('-') || line[nameAt - 1] === '-') return !value.startsWith('--');
+  // In `login token password x`, the token is a user.
+  if (pair.isInDirective) return !/^(password|login)\s/.test(value);
+  return /^["']/.test(value) || (leads && /^\S+(\s+#|\s*$)/.test(line.slice(valueAt)));
 }
 
 /** Where the value of a pair starts and ends. Where that is in doubt, it takes too much. */
-function extentOf(line: string, { isQuoted, separator, leads, valueAt }: Pair): [number, number] {
-  const [quote] = /^\\?["']/.exec(line.slice(valueAt, valueAt + 2)) ?? [];
+function extentOf(line: string, pair: Pair): [number, number] {
+  const { isQuoted, separator, leads, valueAt } = pair;
+  const value = line.slice(valueAt, valueAt + MASK.length);
+  const [quote] = /^("{3}|'{3}|\\?["'])/.exec(value) ?? [];
   if (quote) return [valueAt + quote.length, closingQuote(line, valueAt + quote.length, quote)];
+  if (isDefault(line, pair)) return [valueAt + Number(value[0] === '-'), firstFrom(line, valueAt, END_OF_DEFAULT)];
   if (separator === '>') return [valueAt, firstFrom(line, valueAt, END_OF_ELEMENT)];
-  if (isQuoted && /[[{]/.test(line[valueAt] ?? '')) return [valueAt, closingBracket(line, valueAt)];
+  if (isQuoted && /^[[{]/.test(value)) return [valueAt, closingBracket(line, valueAt)];
   if (isQuoted && !leads) return [valueAt, firstFrom(line, valueAt, END_OF_JSON_SCALAR)];
-  return [valueAt, leads || separator === ':' ? line.trimEnd().length : firstFrom(line, valueAt, END_OF_WORD)];
+  if (leads || separator === ':') return [valueAt, line.trimEnd().length];
+  const start = value === MASK ? MASK : (SCHEME.exec(value)?.[0] ?? '');
+  return [valueAt, firstFrom(line, valueAt + start.length, END_OF_WORD)];
 }
 
 /** Reads a config file line by line, and remembers what one line says of the next. */
 class Settings {
   /** The value of a password goes on in the lines that are indented further. `isText` unless it holds settings. */
-  private block?: { indent: number; isText: boolean };
+  private block?: { indent: number; isText: boolean; secrecy: Secrecy };
+  /** The triple quote that ends a password of several lines. */
+  private openQuote?: string;
   /** As in `name: DB_PASSWORD`, whose `value` is still to come. */
   private awaitsValue = false;
+  /** The last line was `- --password`. */
+  private followsFlag = false;
 
-  constructor(private readonly hide: Hide) {}
+  constructor(
+    private readonly hide: Hide,
+    private readonly hasSecretManifest: boolean,
+  ) {}
 
   mask(line: string): string {
     const indent = line.search(/\S/);
     if (indent < 0) return line;
-    const { block } = this;
+    if (this.openQuote) return this.maskUpTo(line, this.openQuote);
+    const { block, followsFlag } = this;
+    this.followsFlag = namesPassword(FLAG_ITEM.exec(line)?.[1] ?? '');
+    const item = followsFlag && /^(\s*(?:- +["']?|"))(?![\s"']|--)(.*[^\s"',])/.exec(line);
+    if (item && !isHarmless(item[2]!)) return item[1] + this.hide(item[2]!) + line.slice(item[0].length);
     const isItem = block?.isText === false && indent === block.indent && line[indent] === '-';
-    if (block && (indent > block.indent || isItem)) return this.maskInBlock(line, block.isText);
+    if (block && (indent > block.indent || isItem)) return this.maskInBlock(line, block);
     this.block = undefined;
-    return this.awaitsValue || PASSWORD_HINT.test(line) ? this.maskPairs(line) : line;
+    return this.maskPairs(line);
   }
 
-  private maskInBlock(line: string, isText: boolean): string {
+  private maskUpTo(line: string, quote: string): string {
+    const end = closingQuote(line, 0, quote);
+    if (end < line.length) this.openQuote = undefined;
+    return hideLines(line.slice(0, end), this.hide) + this.maskPairs(line.slice(end));
+  }
+
+  private maskInBlock(line: string, { isText, secrecy }: NonNullable<Settings['block']>): string {
     if (isText) return hideLines(line, this.hide);
     const [start = '', name] = /^[\s-]*(?:"?([\w.-]+)"?:(?:\s+|$))?/.exec(line) ?? [];
-    if (name !== undefined && !holdsPassword(name, true)) return line;
+    if (name !== undefined && name !== 'key' && name !== 'value') {
+      if (secrecy === 'scalars') this.block = undefined;
+      if (secrecy === 'scalars' || secrecyOf(name, secrecy) === 'none') return this.maskPairs(line);
+    }
     return start + hideLines(line.slice(start.length), (value) => (isHarmless(value) ? value : this.hide(value)));
   }
 
+  private secrecyOf(name: string): Secrecy {
+    if (this.hasSecretManifest && (name === 'data' || name === 'stringData')) return 'all';
+    return this.awaitsValue && name === 'value' ? 'values' : secrecyOf(name);
+  }
+
   private maskPairs(line: string): string {
+    if (!this.awaitsValue && !this.hasSecretManifest && !PASSWORD_HINT.test(line)) return line;
     const [leadEnd, lineEnd] = [LEAD.exec(line)![0].length, line.trimEnd().length];
+    const isInDirective = DIRECTIVE.test(line);
     let [masked, done] = ['', 0];
     NAME.lastIndex = 0;
     for (let match = NAME.exec(line); match; match = NAME.exec(line)) {
       const [, name = '', quote, parting = ''] = match;
       const isNaming = name === 'name' || name === 'key';
-      if (!isNaming && !namesPassword(name) && !(this.awaitsValue && name === 'value')) continue;
+      const secrecy = this.secrecyOf(name);
+      if (!isNaming && secrecy === 'none') continue;
       const pair: Pair = {
         name,
         isQuoted: quote !== '',
         separator: parting.trim(),
         isSpaced: /\s$/.test(parting) || NAME.lastIndex >= lineEnd,
         leads: match.index <= leadEnd,
+        isInDirective,
         nameAt: match.index,
         valueAt: NAME.lastIndex,
       };
       if (!isAssignment(line, pair)) continue;
       const named = isNaming && /[\w.-]+/.exec(line.slice(pair.valueAt, pair.valueAt + 200))?.[0];
       this.awaitsValue = Boolean(named && namesPassword(named));
-      if (isNaming) continue;
+      if (isNaming || (secrecy === 'scalars' && line[pair.valueAt] === '{')) continue;
 
       const [start, end] = extentOf(line, pair);
       const value = line.slice(start, end);
       const opensBlock = /^([|>][+\d-]{0,2}|[[{]|)$/.test(value);
-      if (pair.leads) this.block = { indent: Math.max(0, line.search(/[^\s-]/)), isText: !/^[[{]?$/.test(value) };
-      if (opensBlock || isHarmless(value)) continue;
+      if (start === pair.valueAt + 3 && end === line.length) this.openQuote = line.slice(pair.valueAt, start);
+      if (pair.leads)
+        this.block = { indent: Math.max(0, line.search(/[^\s-]/)), isText: !/^[[{]?$/.test(value), secrecy };
+      if (opensBlock || isHarmless(value.trim())) continue;
       masked += line.slice(done, start) + this.hide(value);
       NAME.lastIndex = done = end;
     }
@@ -167,8 +184,11 @@ class Settings {
 }
 
 export function maskText(text: string, hide: Hide = withMask): string {
-  if (!PASSWORD_HINT.test(text)) return maskUrls(text, hide);
-  const settings = new Settings(hide);
-  const lines = maskUrls(maskPrivateKeys(text, hide), hide).split('\n');
-  return lines.map((line) => settings.mask(line)).join('\n');
+  const masked = maskForms(text, hide);
+  if (!PASSWORD_HINT.test(text)) return masked;
+  const settings = new Settings(hide, SECRET_MANIFEST.test(text));
+  return masked
+    .split('\n')
+    .map((line) => settings.mask(line))
+    .join('\n');
 }

@@ -1,10 +1,14 @@
 // Finds passwords in JSON values and in field paths, by the names around them.
 import { valueAt } from '../field-access';
-import { field, parsePath, printPath, type FieldPath, type Scalar, type Step } from '../field-path';
+import { parsePath, printPath, type FieldPath, type Scalar, type Step } from '../field-path';
 import { fieldOf, isObject, type Json, type JsonObject } from '../json';
 import { MASK } from '../mask';
-import { maskText, maskUrls, withMask, type Hide } from './in-text';
-import { holdsPassword, isHarmless, namesPassword, PASSWORD_HINT } from './names';
+import { maskUrls, withMask, type Hide } from './forms';
+import { maskText } from './in-text';
+import { isHarmless, namesPassword, PASSWORD_HINT, secrecyOf, type Secrecy } from './names';
+
+/** The fields that may say what a `value` beside them is. */
+const LABELS = ['name', 'key', 'parameterName', 'path'];
 
 /** A map or a list is read once, however many of its parts are asked about. It must not change afterwards. */
 function once<Whole extends object, Answer>(read: (whole: Whole) => Answer): (whole: Whole) => Answer {
@@ -16,7 +20,7 @@ function once<Whole extends object, Answer>(read: (whole: Whole) => Answer): (wh
 }
 
 const isLabelledPassword = once((item: JsonObject): boolean =>
-  ['name', 'key'].map((name) => fieldOf(item, name)).some((label) => typeof label === 'string' && namesPassword(label)),
+  LABELS.map((name) => fieldOf(item, name)).some((label) => typeof label === 'string' && namesPassword(label)),
 );
 
 /** Such as `{name: DB_PASSWORD, value: x}`. The other fields of a volume named `db-secret` hold none. */
@@ -24,68 +28,81 @@ function isNamedValue(item: Json | undefined, name: string): boolean {
   return isObject(item) && /^(values?|\w+Value|default)$/.test(name) && isLabelledPassword(item);
 }
 
-/** Such as the `x` of `[--password, x]`. */
+/** `{name: db, key: password}` selects a key of a Secret. Such a key is words, and a real one is not. */
+const selectsKey = once((map: JsonObject): boolean => {
+  const [name, key] = [fieldOf(map, 'name') ?? fieldOf(map, 'secretName'), fieldOf(map, 'key')];
+  return name !== undefined && typeof key === 'string' && /^([a-z._-]+|[A-Z_]+)$/.test(key);
+});
+
+/** Whether the map around a field says that it is a password, where its name does not. */
+function isPasswordIn(map: Json | undefined, name: string, above: Secrecy): boolean {
+  if (!isObject(map)) return false;
+  if (name === 'key') return above !== 'none' && !selectsKey(map);
+  if (name === 'data' || name === 'stringData') return fieldOf(map, 'kind') === 'Secret';
+  return isNamedValue(map, name);
+}
+
+/** Such as the `x` of `[--password, x]`, and the `me:x` of `[curl, -u, me:x]`. */
 function followsFlag(list: Json[], index: number): boolean {
   const [flag, value] = [list[index - 1], list[index]];
   if (typeof flag !== 'string' || (typeof value === 'string' && value.startsWith('--'))) return false;
+  if (flag === '-u' || flag === '--user') return typeof value === 'string' && /^[^:]*:(?!\d+$|\/\/)/.test(value);
   return /^-[\w.-]+$/.test(flag) && namesPassword(flag);
 }
 
 const flaggedIn = once((list: Json[]): Set<Json> => new Set(list.filter((_, index) => followsFlag(list, index))));
 
-/** A copy of `value` without its passwords. `isPassword` tells whether its own place says that it is one. */
-export function maskValue(value: Json, isPassword = false, hide: Hide = withMask): Json {
+/** A copy of `value` without its passwords. `secrecy` is what its own place says of it. */
+export function maskValue(value: Json, secrecy: Secrecy = 'none', hide: Hide = withMask): Json {
   if (Array.isArray(value)) {
-    return value.map((item, index) => maskValue(item, isPassword || followsFlag(value, index), hide));
+    return value.map((item, index) => maskValue(item, followsFlag(value, index) ? 'all' : secrecy, hide));
   }
   if (isObject(value)) {
     const entries = Object.entries(value).map(([name, inner]) => [
       maskUrls(name, hide),
-      inner && maskValue(inner, holdsPassword(name, isPassword) || isNamedValue(value, name), hide),
+      inner && maskValue(inner, isPasswordIn(value, name, secrecy) ? 'all' : secrecyOf(name, secrecy), hide),
     ]);
     return Object.fromEntries(entries) as Json;
   }
-  if (isPassword) return isHarmless(String(value)) ? value : hide(String(value));
+  if (secrecy !== 'none') return isHarmless(String(value)) ? value : hide(String(value));
   return typeof value === 'string' ? maskText(value, hide) : value;
 }
 
 export function passwordsIn(value: Json): string[] {
   const passwords: string[] = [];
-  maskValue(value, false, (password) => {
-    passwords.push(password);
-    return '';
+  maskValue(value, 'none', (password) => {
+    if (password !== MASK) passwords.push(password);
+    return MASK;
   });
   return passwords;
 }
 
-function maskStep(step: Step, isPassword: boolean): Step {
+function maskStep(step: Step, secrecy: Secrecy): Step {
   if (step.type === 'field') return { ...step, name: maskUrls(step.name) };
-  if (step.type === 'member') return { ...step, value: maskValue(step.value, isPassword) as Scalar };
-  return step.type === 'item' ? { ...step, keys: maskValue(step.keys, isPassword) as typeof step.keys } : step;
+  if (step.type === 'member') return { ...step, value: maskValue(step.value, secrecy) as Scalar };
+  return step.type === 'item' ? { ...step, keys: maskValue(step.keys, secrecy) as typeof step.keys } : step;
 }
 
-/** The path without the passwords in its keys and members, and whether it names the place of a password. */
-export function readPath(text: string): { masked: string; isPassword: boolean } {
-  if (!PASSWORD_HINT.test(text) && !text.includes('@')) return { masked: text, isPassword: false };
-  let isPassword = false;
+/** The path without the passwords in its keys and members, and what it says of the value that it leads to. */
+export function readPath(text: string): { masked: string; secrecy: Secrecy } {
+  let secrecy: Secrecy = 'none';
+  if (!PASSWORD_HINT.test(text) && !/[@ ]/.test(text)) return { masked: text, secrecy };
   const steps = parsePath(text).map((step, at, path) => {
-    const masked = maskStep(step, isPassword);
+    const masked = maskStep(step, secrecy);
     const parent = path[at - 1];
-    if (step.type === 'field') {
-      isPassword =
-        holdsPassword(step.name, isPassword) || (parent?.type === 'item' && isNamedValue(parent.keys, step.name));
-    }
+    if (step.type === 'field')
+      secrecy = parent?.type === 'item' && isNamedValue(parent.keys, step.name) ? 'all' : secrecyOf(step.name, secrecy);
     return masked;
   });
-  return { masked: printPath(steps), isPassword };
+  return { masked: printPath(steps), secrecy };
 }
 
 export function maskPath(text: string): string {
   return readPath(text).masked;
 }
 
-function isMarkedIn(parent: Json | undefined, step: Step): boolean {
-  if (step.type === 'field') return isNamedValue(parent, step.name);
+function isMarkedIn(parent: Json | undefined, step: Step, above: Secrecy): boolean {
+  if (step.type === 'field') return isPasswordIn(parent, step.name, above);
   return Array.isArray(parent) && flaggedIn(parent).has(valueAt(parent, [step]) ?? null);
 }
 
@@ -98,12 +115,14 @@ export function readNeighbours(
   objects: readonly (Json | undefined)[],
 ): { masked: FieldPath; isPassword: boolean } {
   let [nodes, isPassword] = [objects, false];
+  let secrecy: Secrecy = 'none';
   const masked = path.map((step): Step => {
-    isPassword ||= nodes.some((parent) => isMarkedIn(parent, step));
+    isPassword ||= nodes.some((parent) => isMarkedIn(parent, step, secrecy));
+    if (step.type === 'field') secrecy = secrecyOf(step.name, secrecy);
     nodes = nodes.map((parent) => valueAt(parent, [step]));
     if (step.type === 'member' && isPassword) return { ...step, value: MASK };
     if (step.type !== 'item') return step;
-    const isHidden = (name: string): boolean => isPassword || nodes.some((item) => isMarkedIn(item, field(name)));
+    const isHidden = (name: string): boolean => isPassword || nodes.some((item) => isPasswordIn(item, name, secrecy));
     const keys = Object.entries(step.keys).map(([name, value]) => [name, isHidden(name) ? MASK : value]);
     return { ...step, keys: Object.fromEntries(keys) as typeof step.keys };
   });
@@ -114,5 +133,5 @@ export function readNeighbours(
 export function withoutOtherPasswords<T extends Json>(value: T, known: Json): T | undefined {
   const passwords = new Set(passwordsIn(known));
   if (passwordsIn(value).every((password) => passwords.has(password))) return undefined;
-  return maskValue(value, false, (password) => (passwords.has(password) ? password : MASK)) as T;
+  return maskValue(value, 'none', (password) => (passwords.has(password) ? password : MASK)) as T;
 }

@@ -12,13 +12,15 @@ const filled = (text, word) => text.replaceAll('§', word);
 test.each(
   words(`password DB_PASSWORD PGPASSWORD dbPassword db.password2 MYSQL_PWD RABBITMQ_DEFAULT_PASS passphrase client_secret
     SECRET_KEY_BASE AWS_SECRET_ACCESS_KEY GITHUB_TOKEN authtoken APIToken tokens privateKey ssh-privatekey tls.key API_KEY
-    PASSWORD_ADMIN Authorization`),
+    PASSWORD_ADMIN Authorization MinIO_SecretKey MIN_IO_PASSWORD DB_PASS_PROD PROXY_PASS SSHPASS DB_PW storepass
+    bindpw requirepass masterauth AccountKey PresharedKey NEO4J_AUTH EXISTING_PASSWORD API_KEY_BACKEND db-credentials.json`),
 )('%s names a password', (name) => expect(namesPassword(name)).toBe(true));
 
 test.each(
   words(`secretName secretKeyRef secretRef automountServiceAccountToken tokenExpirationSeconds imagePullSecrets key
     DB_PASSWORD_FILE TOKEN_URL existingSecret tokenizer secretary bypass proxy_pass topologyKey publicKey MAX_TOKENS
-    AWS_ACCESS_KEY_ID authorization-mode`),
+    AWS_ACCESS_KEY_ID authorization-mode token-service.yaml external-secrets.yaml OUTPUT_TOKENS num_tokens
+    TOKEN_BUCKET_RATE PASSWORD_MIN_CHARS SECRETS_BACKEND AUTHORIZATION_SERVER PasswordAuthentication author ssl-pass-through`),
 )('%s does not', (name) => expect(namesPassword(name)).toBe(false));
 
 test.each([
@@ -48,6 +50,29 @@ test.each([
   'curl -H "Authorization: §',
   "CREATE USER app PASSWORD '§';",
   'a\n-----BEGIN RSA PRIVATE KEY-----\n§\n§\n-----END RSA PRIVATE KEY-----\nb',
+  String.raw`{"url":"postgres:\/\/app:§@db\/shop"}`,
+  'jdbc:oracle:thin:scott/§@db',
+  'sqlplus scott/§@db',
+  'scott/§@db:1521/orcl',
+  'url: ${DB_PASSWORD:§} ${DB_PASSWORD:-§} ${USER:-me}',
+  "define('DB_PASSWORD', '§');",
+  "$c['db_password'] = '§';",
+  '<password>\n  §\n</password>\n<db:password>§</db:password><password a="b">§</password><user>me</user>',
+  'args:\n  - --password\n  - §\n  - --token\n  - --verbose\n  - x',
+  '{"args":["--password","§","--token","--verbose"]}',
+  '[\n  "--password",\n  "§",\n  "x"\n]',
+  'password = """\n§\n§"""\nuser = "app"',
+  "password = '''§'''\nuser = 1",
+  'machine git login x-access-token password §',
+  'port 6379\nrequirepass §\nmasterauth §\nport 1',
+  'userlist all\n  user admin insecure-password § groups ops',
+  "CREATE USER app IDENTIFIED BY '§'; alter user b identified with sha2 by §;",
+  '{"auths":{"registry":{"auth":"§"}}}',
+  'curl -u admin:§ https://x',
+  'secret:\n  key: §',
+  'authorization:\n  allow: everyone\n  credentials: §\n  deny: nobody',
+  '{"auth":{"mode":"a","password":"§"}}',
+  'kind: Secret\nstringData:\n  url: §\ntype: Opaque',
 ])('masks %j', (text) => {
   expect(maskText(filled(text, 'hunter2'))).toBe(filled(text, MASK));
 });
@@ -61,7 +86,33 @@ test.each([
   '--password-file=/run/x --token=$(TOKEN) --use-token --verbose',
   'the token is renewed each day',
   '-----BEGIN CERTIFICATE-----\nkey\n-----END CERTIFICATE-----',
+  'PasswordAuthentication yes\nPermitEmptyPasswords no',
+  'authorization:\n  rules:\n  - allow: everyone',
+  'resources: ["secrets", "configmaps"]',
+  'uses: actions/checkout@v4',
+  'library/nginx@sha256:0123',
 ])('leaves %j', (text) => expect(maskText(text)).toBe(text));
+
+test.each(['postgres://app:2024#Z@db', 'x=1,Authorization=Bearer Z', '<token><![CDATA[\nZ\n]]></token>'])(
+  'masks all of the password in %j',
+  (text) => expect(maskText(text)).not.toContain('Z'),
+);
+
+test('a map says what its fields are, whole or by a path', () => {
+  const specOf = (word) => ({
+    credentials: { key: word },
+    passwordSecret: { name: 'db', key: 'password' },
+    manifest: { kind: 'Secret', stringData: { url: word } },
+    authorization: { rules: [{ allow: 'everyone' }], credentials: word },
+    headers: { Authorization: [word] },
+    command: ['curl', '-u', word],
+    'token-service.yaml': `replicas: 2\ntoken: ${word}`,
+  });
+  const spec = specOf('me:x');
+  expect(maskValue(spec)).toEqual(specOf(MASK));
+  const paths = ['.credentials.key', '.manifest.stringData.url', '.passwordSecret.key'];
+  expect(paths.map((path) => readNeighbours(parsePath(path), [spec]).isPassword)).toEqual([true, true, false]);
+});
 
 test('no part of a password stays, whatever it holds', () => {
   const marked = fc.array(fc.constantFrom(...'@/:#=&; ,!\\'), { maxLength: 4 }).map((marks) => `Z${marks.join('Z')}Z`);
@@ -116,7 +167,8 @@ test.each([
   ['.spec.users[name="ann",token="§"].role', false],
   ['.spec.weights["http://me:§@one"]', false],
 ])('the path %s', (path, isPassword) => {
-  expect(readPath(filled(path, 'hunter2'))).toEqual({ masked: filled(path, MASK), isPassword });
+  const { masked, secrecy } = readPath(filled(path, 'hunter2'));
+  expect([masked, secrecy !== 'none']).toEqual([filled(path, MASK), isPassword]);
 });
 
 test('a value that goes by its position is known by its neighbours', () => {
