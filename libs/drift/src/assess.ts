@@ -143,14 +143,18 @@ export async function assessObserved(applied: KubeObject, live: KubeObject, poli
   return (await judgeAll(court, applied, live)).filter(({ verdict }) => verdict === 'drift');
 }
 
-/** Every difference between two states, with the manager that holds the live value. */
-export function differencesOf(expected: KubeObject, live: KubeObject, policy: Policy): Finding[] {
+/** Every difference between two states, with the manager that holds the live value. Each is found as it is asked for. */
+export function* eachDifference(expected: KubeObject, live: KubeObject, policy: Policy): Generator<Finding> {
   const now = new Ownership(live, new Ownership(expected));
-  const differences = compare(guardedPart(expected), guardedPart(live), policy.keyingOf(live, now));
-  return Array.from(differences, ({ path, expected, found, reorder }) => {
+  for (const one of compare(guardedPart(expected), guardedPart(live), policy.keyingOf(live, now))) {
+    const { path, found, reorder } = one;
     const owner = found === undefined || reorder ? undefined : now.ownersOf(path)[0];
-    return { path, expected, found, reorder, owner };
-  });
+    yield { path, expected: one.expected, found, reorder, owner };
+  }
+}
+
+export function differencesOf(expected: KubeObject, live: KubeObject, policy: Policy): Finding[] {
+  return [...eachDifference(expected, live, policy)];
 }
 
 /** The declared values that a live object lacks, where no dry run is to be had. Another spelling of a value counts too. */

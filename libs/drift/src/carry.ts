@@ -2,7 +2,6 @@
 // itself changes takes effect, so an allowed value stays only while the declared value at its path stays.
 import {
   filterPaced,
-  inTurn,
   jsonEqual,
   mapPaced,
   PathIndex,
@@ -14,7 +13,7 @@ import {
   type Json,
   type KubeObject,
 } from '@plumbline/model';
-import { differencesOf } from './assess';
+import { eachDifference } from './assess';
 import type { Baseline, Kept } from './baseline';
 import { split, type ListKeying } from './compare';
 import { isAboutField, type Finding } from './finding';
@@ -175,7 +174,7 @@ export async function pinForeignValues(
  */
 export async function baselineAtAdoption(live: KubeObject, policy: Policy): Promise<Baseline> {
   const allowed = await filterPaced(
-    await inTurn(() => differencesOf(policy.declared, live, policy)),
+    eachDifference(policy.declared, live, policy),
     ({ path, found, owner }) => owner !== undefined && policy.allows(path, found, owner),
   );
   const joined = ({ expected: wanted, found: edited }: Finding): Json | undefined =>

@@ -14,7 +14,8 @@ const CHILD = '*';
 
 const FIRST_DELAY_MS = 2000;
 const MAX_DELAY_MS = 5 * 60_000;
-const MAX_PATHS = 50;
+/** Of one child. The child's own count answers for the rest. */
+export const MAX_CONTESTED_PATHS = 50;
 const MAX_PATH_LENGTH = 1000;
 
 type Contests = Record<string, Contest>;
@@ -55,7 +56,7 @@ export function withReverts(
 ): Contests {
   const recent = new Map(Object.entries(contests ?? {}).filter(([key, one]) => isRecent(key, one, detectedAt)));
   for (const key of [CHILD, ...paths]) {
-    const hasRoom = key === CHILD || (recent.size <= MAX_PATHS && key.length <= MAX_PATH_LENGTH);
+    const hasRoom = key === CHILD || (recent.size <= MAX_CONTESTED_PATHS && key.length <= MAX_PATH_LENGTH);
     if (hasRoom || recent.has(key)) recent.set(key, withRevert(recent.get(key), limitOf(key), now));
   }
   return Object.fromEntries(recent);

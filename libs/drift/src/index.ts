@@ -4,6 +4,7 @@ export {
   assessObserved,
   assessUnanswered,
   differencesOf,
+  eachDifference,
   possibleDefaults,
   type Assessment,
   type Evidence,
@@ -11,7 +12,7 @@ export {
 export { guardDigest, type Baseline } from './baseline';
 export { DEFAULT_HAND_TOOLS } from './built-in-rules';
 export { baselineAtAdoption } from './carry';
-export { contestedUntil, withReverts } from './contest';
+export { contestedUntil, MAX_CONTESTED_PATHS, withReverts } from './contest';
 export { changeOf, deletionFinding, replacementFinding, stillShows, undo, type Finding } from './finding';
 export { holdOf, holdWarning } from './hold';
 export { pin } from './kept';

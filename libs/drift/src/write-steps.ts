@@ -15,7 +15,7 @@ import {
   type ManagedFieldsEntry,
   type Step,
 } from '@plumbline/model';
-import { differencesOf } from './assess';
+import { eachDifference } from './assess';
 import type { Baseline, Kept } from './baseline';
 import { staleAccountPaths, withLostAllocations } from './built-in-fields';
 import { carryKept, pinForeignValues, type Carried } from './carry';
@@ -263,6 +263,5 @@ export async function predict(
     !reorder &&
     (expected !== undefined ||
       (claimed.unitOf(path).length < path.length && valueAt(body, claimed.unitOf(path)) !== undefined));
-  const differences = await inTurn(() => differencesOf(body, left, policy));
-  return undo(left, await filterPaced(differences, isSet));
+  return undo(left, await filterPaced(eachDifference(body, left, policy), isSet));
 }

@@ -29,9 +29,10 @@ export async function mapPaced<T, U>(items: Iterable<T>, transform: (item: T, in
   return results;
 }
 
-export async function filterPaced<T>(items: readonly T[], keeps: (item: T) => boolean): Promise<T[]> {
-  const kept = await mapPaced(items, keeps);
-  return items.filter((_, index) => kept[index]);
+export async function filterPaced<T>(items: Iterable<T>, keeps: (item: T) => boolean): Promise<T[]> {
+  const kept: T[] = [];
+  await mapPaced(items, (item) => keeps(item) && kept.push(item));
+  return kept;
 }
 
 /** The same for steps that are awaited in turn: a settled promise alone gives nobody else a turn. */

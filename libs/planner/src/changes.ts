@@ -1,5 +1,5 @@
-import { changeOf, differencesOf, type Finding, type Policy } from '@plumbline/drift';
-import { digestOf, groupKindOf, jsonEqual, printPath, readNeighbours } from '@plumbline/model';
+import { changeOf, eachDifference, type Finding, type Policy } from '@plumbline/drift';
+import { digestOf, groupKindOf, jsonEqual, mapPaced, printPath, readNeighbours } from '@plumbline/model';
 import { redactChange, redactPath, secretPathsOf } from '@plumbline/model';
 import type { ExactChange, KubeObject } from '@plumbline/model';
 import { withoutMarks } from './marks';
@@ -13,12 +13,15 @@ export interface Compared {
 }
 
 /** Findings without a Secret's values. They still hold other passwords, which records and viewers' plans mask. */
-export function publicChanges(findings: readonly Finding[], { kind, objects, origins }: Compared): ExactChange[] {
+export function publicChanges(
+  findings: Iterable<Finding>,
+  { kind, objects, origins }: Compared,
+): Promise<ExactChange[]> {
   const secrets = secretPathsOf(
     { kind },
     origins.flatMap((origin) => origin?.secretPaths ?? []),
   );
-  return findings.map((finding) => {
+  return mapPaced(findings, (finding) => {
     const change: ExactChange = redactChange(changeOf(finding), secrets);
     if (!jsonEqual(change.found, finding.found)) change.digest = digestOf(finding.found);
     const { masked, isPassword } = readNeighbours(finding.path, objects);
@@ -37,20 +40,20 @@ export function undoing(change: ExactChange): ExactChange {
 }
 
 /** What an apply does to `live`. As for drift, `expected` is what we want and `found` what stood there. */
-export function changesOfApply(
+export async function changesOfApply(
   live: KubeObject,
   applied: KubeObject,
   policy: Policy,
   ...origins: (Origin | undefined)[]
-): ExactChange[] {
+): Promise<ExactChange[]> {
   // With the maps present on both sides, each label and annotation is a change of its own.
   const comparable = (object: KubeObject): KubeObject => {
     const { metadata, ...rest } = withoutMarks(object);
     return { ...rest, metadata: { labels: {}, annotations: {}, ...metadata } };
   };
-  const differences = differencesOf(comparable(applied), comparable(live), policy);
-  const changes = publicChanges(differences, { kind: live.kind, objects: [live, applied], origins });
-  return changes.map(undoing);
+  const differences = eachDifference(comparable(applied), comparable(live), policy);
+  const changes = await publicChanges(differences, { kind: live.kind, objects: [live, applied], origins });
+  return mapPaced(changes, undoing);
 }
 
 const ROLLS_PODS = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];

@@ -8,7 +8,7 @@ import {
   type WriteGoal,
 } from '@plumbline/drift';
 import { KubeError } from '@plumbline/kube';
-import { maskPath, printPath, readNeighbours, type KubeObject } from '@plumbline/model';
+import { mapPaced, maskPath, printPath, readNeighbours, type KubeObject } from '@plumbline/model';
 import { settleReplicas, withDueReplicas } from './autoscaling';
 import type { Action, Decision, Situation, Subject } from './decision';
 import { terminating } from './decide-removal';
@@ -29,13 +29,13 @@ interface Reverting {
 }
 
 /** Which findings may be reverted at this moment, and when the next of the others may. */
-function sortFindings(
+async function sortFindings(
   { mode }: Situation,
   { child, baseline }: Subject,
   live: KubeObject | undefined,
   findings: Finding[],
   digest: () => string,
-): Reverting {
+): Promise<Reverting> {
   if (mode !== 'revert' || !findings.length) return { now: [], contested: [] };
   const { blocked, contests } = child.status;
   const time = Date.now();
@@ -46,11 +46,11 @@ function sortFindings(
     return contestedUntil(contests, shown, child.record?.detectedAt ?? time) ?? 0;
   };
   const sorted: Reverting = { now: [], contested: [] };
-  for (const one of findings) {
+  await mapPaced(findings, (one) => {
     const due = contests ? dueOf(one) : 0;
     sorted[due > time ? 'contested' : 'now'].push(one);
     if (due > time) sorted.until = Math.min(due, sorted.until ?? Infinity);
-  }
+  });
   return sorted;
 }
 
@@ -77,7 +77,7 @@ async function decideMissing(
       action: { type: 'create', purpose: 'create', object: desired.object, hash: desired.hash, origin: desired.origin },
     };
   }
-  const { now, contested, until } = sortFindings(situation, subject, live, findings ?? [], () => ABSENT);
+  const { now, contested, until } = await sortFindings(situation, subject, live, findings ?? [], () => ABSENT);
   if (!now.length && !child.intent) return { findings, contested, action: { type: 'none', until } };
   const purpose = child.record || now.length ? 'revert' : 'create';
   return {
@@ -100,7 +100,7 @@ async function writeOf(
   findings: Finding[],
 ): Promise<Decision> {
   const { child, desired, task } = subject;
-  const { now, contested, until } = sortFindings(situation, subject, live, findings, () =>
+  const { now, contested, until } = await sortFindings(situation, subject, live, findings, () =>
     guardDigest(live, situation.scope.salt),
   );
   if (task === 'apply' && desired) {

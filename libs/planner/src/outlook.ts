@@ -55,7 +55,7 @@ export async function outlookOf(
     if (situation.mode === 'observe' && !subject.leaving) {
       const { child, desired } = subject;
       const compared = { kind: child.ref.kind, objects: [live, desired?.object], origins: [desired?.origin] };
-      const changes = publicChanges(decision.findings ?? [], compared);
+      const changes = await publicChanges(decision.findings ?? [], compared);
       return {
         action: changes.length ? 'skip' : 'unchanged',
         changes,

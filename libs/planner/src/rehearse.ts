@@ -1,7 +1,7 @@
 // An action as a plan shows it. Writes are tried by dry run.
 import { declaredEdits, predict, writeSteps, type WriteGoal } from '@plumbline/drift';
 import { applyObject, failedWith, rehearseReplace, type Connection } from '@plumbline/kube';
-import { inTurn, type KubeObject, type PlanItem } from '@plumbline/model';
+import { type KubeObject, type PlanItem } from '@plumbline/model';
 import { replicasNote } from './autoscaling';
 import { changesOfApply, restartsPods } from './changes';
 import type { Action, Subject } from './decision';
@@ -74,7 +74,7 @@ export async function rehearse({ place, baseline }: Subject, action: Action): Pr
           message: 'an immutable field changes, so it is deleted and created anew',
         };
       }
-      const changes = await inTurn(() => changesOfApply(live, after, goal.policy, origin, baseline?.origin));
+      const changes = await changesOfApply(live, after, goal.policy, origin, baseline?.origin);
       const outlook = { changes, restartsPods: restartsPods(live, changes) };
       const isReverted = goal.revert.length > declaredEdits(goal, after).length;
       const notes = [

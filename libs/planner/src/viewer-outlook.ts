@@ -112,12 +112,12 @@ async function revisionOf({ rules }: Situation, subject: Declared, live: KubeObj
   const after = await inTurn(() => redact(desired.object, secrets));
   if (baseline || holdsSecrets(subject)) {
     const before = await inTurn(() => (baseline ? redact(baseline.declared, secrets) : asObserved(after, live)));
-    return inTurn(() => changesOfApply(before, after, rules.policyFor(after, desired.origin?.id)));
+    return changesOfApply(before, after, rules.policyFor(after, desired.origin?.id));
   }
   const wanted = await inTurn(() => maskValue(withoutMarks(after)) as KubeObject);
   const found = await inTurn(() => maskValue(redact(withoutMarks(live), secrets)) as KubeObject);
   const findings = await inTurn(() => assessDeclared(found, rules.policyFor(wanted, desired.origin?.id)));
-  return inTurn(() => publicChanges(findings, { kind: live.kind, objects: [found, wanted], origins: [] }));
+  return publicChanges(findings, { kind: live.kind, objects: [found, wanted], origins: [] });
 }
 
 /**

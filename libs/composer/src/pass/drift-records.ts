@@ -1,6 +1,6 @@
 // The life of a child's drift record, and the history that it writes.
 import { randomUUID } from 'node:crypto';
-import { summaryOf, withReverts } from '@plumbline/drift';
+import { MAX_CONTESTED_PATHS, summaryOf, withReverts } from '@plumbline/drift';
 import { digestOf, jsonEqual, shortNameOf, shownPathOf, type DriftState, type ExactChange } from '@plumbline/model';
 import type { RecordState } from '@plumbline/store';
 import type { Child } from '../composition/child';
@@ -127,6 +127,7 @@ export function recordRevert(pass: Pass, child: Child, standing: ReadonlySet<str
   const summary = summaryOf(gone);
   const count = record.uid === stored.uid ? (status.lastRevert?.count ?? 0) + 1 : 1;
   status.lastRevert = { at: now, generation: pass.header.generation, summary, count };
-  status.contests = withReverts(status.contests, gone.map(shownPathOf), record.detectedAt, now);
+  const paths = gone.slice(0, MAX_CONTESTED_PATHS).map(shownPathOf);
+  status.contests = withReverts(status.contests, paths, record.detectedAt, now);
   announce(pass, child, summary, count);
 }

@@ -1,7 +1,15 @@
 // Puts what the planner found on record, and the intent of the write that it asks for.
 import { guardDigest, holdWarning, settlingRule, undo } from '@plumbline/drift';
 import { KubeError, REQUEST_TIMEOUT_MS } from '@plumbline/kube';
-import { shortNameOf, WORKSPACE_LABEL, type Failure, type Hold, type Intent, type KubeObject } from '@plumbline/model';
+import {
+  shortNameOf,
+  WORKSPACE_LABEL,
+  type ExactChange,
+  type Failure,
+  type Hold,
+  type Intent,
+  type KubeObject,
+} from '@plumbline/model';
 import { ABSENT, failureOf, isCustomKind, publicChanges, RECHECK_MS, unreadinessOf } from '@plumbline/planner';
 import { explainsAbsence, mayDelete } from '@plumbline/planner';
 import type { Action, Decision, Subject } from '@plumbline/planner';
@@ -85,25 +93,30 @@ export function forget(pass: Pass, child: Child, type?: 'child.pruned' | 'child.
   children.remove(child);
 }
 
-function recordFindings(
-  pass: Pass,
-  child: Child,
-  subject: Subject,
-  { live, findings, contested = [], action }: Decision,
-): void {
-  if (!findings) return;
+interface Drift {
+  changes: ExactChange[];
+  contested: ExactChange[];
+}
+
+/** Undefined where the child was not compared. */
+async function driftOf({ child, baseline, desired }: Subject, decision: Decision): Promise<Drift | undefined> {
+  const { live, findings } = decision;
+  if (!findings) return undefined;
+  const changes = await publicChanges(findings, {
+    kind: child.ref.kind,
+    objects: [live, baseline?.object, desired?.object],
+    origins: [baseline?.origin, desired?.origin],
+  });
+  const contested = new Set(decision.contested);
+  return { changes, contested: changes.filter((_, index) => contested.has(findings[index]!)) };
+}
+
+function recordFindings(pass: Pass, { child, subject }: Step, { changes, contested }: Drift, action: Action): void {
   const { ref, status } = child.stored;
-  const { baseline, desired } = subject;
-  const changesOf = (some: typeof findings): ReturnType<typeof publicChanges> =>
-    publicChanges(some, {
-      kind: ref.kind,
-      objects: [live, baseline?.object, desired?.object],
-      origins: [baseline?.origin, desired?.origin],
-    });
-  recordDrift(pass, child, changesOf(findings), subject.child.intent !== undefined);
+  recordDrift(pass, child, changes, subject.child.intent !== undefined);
   if (status.blocked?.digest !== child.seen) status.blocked = undefined;
   if (contested.length) {
-    const rule = settlingRule(ref.kind, ref.name, changesOf(contested), status.contests);
+    const rule = settlingRule(ref.kind, ref.name, contested, status.contests);
     enterState(
       pass,
       child,
@@ -176,7 +189,7 @@ function recordAction(pass: Pass, step: Step, action: Action): void {
   }
 }
 
-export function recordDecision(pass: Pass, step: Step): void {
+export async function recordDecision(pass: Pass, step: Step): Promise<void> {
   const { child, subject, decision } = step;
   const { stored } = child;
   if (decision instanceof KubeError) {
@@ -188,6 +201,7 @@ export function recordDecision(pass: Pass, step: Step): void {
   }
 
   const { live, findings, baseline, hold, action } = decision;
+  const drift = await driftOf(subject, decision);
   child.setback = undefined;
   if (live || findings) recordSighting(pass, child, live);
   if (hold) recordHold(pass, child, hold);
@@ -199,6 +213,6 @@ export function recordDecision(pass: Pass, step: Step): void {
   }
   const judged = findings && (baseline ?? subject.baseline);
   if (judged) stored.status.keeps = judged.kept.length ? pass.goal.rules.serviceDigest : undefined;
-  recordFindings(pass, child, subject, decision);
+  if (drift) recordFindings(pass, step, drift, action);
   recordAction(pass, step, action);
 }

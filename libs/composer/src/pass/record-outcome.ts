@@ -4,12 +4,14 @@ import type { KubeError } from '@plumbline/kube';
 import {
   fields,
   groupKindOf,
+  inTurn,
   jsonEqual,
   printPath,
   refOf,
   shortNameOf,
   valueAt,
   type Failure,
+  type HistoryDraft,
   type KubeObject,
 } from '@plumbline/model';
 import { ABSENT, changesOfApply, refusal, terminating, type StoredBaseline } from '@plumbline/planner';
@@ -51,22 +53,27 @@ function baselineAfter(
   return { standing, baseline: { ...baseline, origin } };
 }
 
-function noteApply({ ledger, goal }: Pass, { child, subject }: Step, write: Applying, response: KubeObject): void {
-  if (write.purpose === 'revert') return;
-  const entry = { child: child.ref, ...goal.authorship };
-  if (write.type === 'create' || write.purpose === 'create') return ledger.note({ type: 'child.created', ...entry });
+/** The history's entry for an apply, if it has one. */
+async function entryOf(
+  { subject }: Step,
+  write: Applying,
+  response: KubeObject,
+): Promise<Pick<HistoryDraft, 'type' | 'changes'> | undefined> {
+  if (write.purpose === 'revert') return undefined;
+  if (write.type === 'create' || write.purpose === 'create') return { type: 'child.created' };
   // After an unfinished write the live object may be the new one already, so the baseline tells what it changed.
   const before = subject.child.intent && subject.baseline ? subject.baseline.object : write.live;
-  const changes = changesOfApply(before, response, write.goal.policy, write.origin, subject.baseline?.origin);
-  if (write.purpose === 'adopt') ledger.note({ type: 'child.adopted', ...entry, changes });
-  else if (changes.length) ledger.note({ type: 'child.updated', ...entry, changes });
+  const changes = await changesOfApply(before, response, write.goal.policy, write.origin, subject.baseline?.origin);
+  if (write.purpose === 'adopt') return { type: 'child.adopted', changes };
+  return changes.length ? { type: 'child.updated', changes } : undefined;
 }
 
-function recordApplied(pass: Pass, step: Step, write: Applying, outcome: Applied): void {
+async function recordApplied(pass: Pass, step: Step, write: Applying, outcome: Applied): Promise<void> {
   const { child, subject } = step;
   const { stored } = child;
   const { response } = outcome;
-  const { baseline, standing } = baselineAfter(write, outcome);
+  const entry = await entryOf(step, write, response);
+  const { baseline, standing } = await inTurn(() => baselineAfter(write, outcome));
   const digest = guardDigest(baseline.object, pass.home.salt);
   const isAsStored =
     digest === stored.digest &&
@@ -103,7 +110,7 @@ function recordApplied(pass: Pass, step: Step, write: Applying, outcome: Applied
   child.dueAt = undefined;
   child.watch();
   recordSighting(pass, child, response, standing.length ? undefined : digest);
-  noteApply(pass, step, write, response);
+  if (entry) pass.ledger.note({ ...entry, child: child.ref, ...pass.goal.authorship });
 
   if (write.type === 'write') recordDeclared(pass, child, pathsOf(declaredEdits(write.goal, response)));
   recordRevert(pass, child, pathsOf(standing));
@@ -174,7 +181,7 @@ function recordFailure(pass: Pass, step: Step, write: Write, error: KubeError): 
   }
 }
 
-export function recordOutcome(pass: Pass, step: Step, write: Write, outcome: Outcome): void {
+export async function recordOutcome(pass: Pass, step: Step, write: Write, outcome: Outcome): Promise<void> {
   const { child, subject } = step;
   const { stored } = child;
   pass.ledger.store(child);
