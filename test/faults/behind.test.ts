@@ -210,6 +210,13 @@ test('roots, their CRD and fleets are not rolled back, and go on once they are a
     const composition = { namespace, manifests: [map('base', { version })] };
     await api.ok('PUT', `${tenant}/fleets/base`, { selector: {}, composition });
   };
+  // This fleet reaches the workspace only after the backup.
+  const deployLate = (version: string) =>
+    api.ok('PUT', `${tenant}/fleets/late`, {
+      selector: { matchLabels: { wave: 'late' } },
+      composition: { namespace, adopt: true, manifests: [map('late', { version })] },
+    });
+  const joinLate = () => api.ok('PATCH', workspace, { labels: { wave: 'late' } });
   const addRoot = (name: string) =>
     sites.create({ apiVersion: `${group}/v1`, kind: 'Site', metadata: { name }, spec: {} });
   const stampOf = async () => (await crds.get(`sites.${group}`)).metadata.annotations['plumbline.dev/stamp'];
@@ -227,9 +234,12 @@ test('roots, their CRD and fleets are not rolled back, and go on once they are a
   await eventually(async () => expect(await stampOf()).not.toBe(forged));
   expect(await pauses(world)).toEqual([]);
 
+  await deployLate('1');
   const backup = await installation.dump();
   await deploy('2', fields);
-  for (const name of ['blog', 'base']) await maps.shows(name, { data: { version: '2' } });
+  await deployLate('2');
+  await joinLate();
+  for (const name of ['blog', 'base', 'late']) await maps.shows(name, { data: { version: '2' } });
   await addRoot('shop');
   await sites.condition('shop', 'Ready', 'True/Ready');
   await sites.edit('blog', { spec: { colour: 'red' } });
@@ -257,6 +267,14 @@ test('roots, their CRD and fleets are not rolled back, and go on once they are a
   await maps.edit('shop', { metadata: { labels: { 'plumbline.dev/composition': (await api.ok('GET', shop)).uid } } });
   await api.ok('POST', `${shop}/reconcile`, {});
   await sites.condition('shop', 'Ready', 'True/Ready');
-  for (const name of ['blog', 'base', 'shop']) expect((await maps.get(name)).data).toEqual({ version: '2' });
+
+  const late = `${workspace}/compositions/late`;
+  await joinLate();
+  await isPaused(world, late);
+  for (const name of ['blog', 'base', 'shop', 'late']) expect((await maps.get(name)).data).toEqual({ version: '2' });
+  await deployLate('2');
+  await eventually(async () => expect((await api.ok('GET', late)).generation).toBe(2));
+  await api.ok('POST', `${late}/resume`, {});
+  await api.condition(late, 'Ready', 'True');
   await installation.stop();
 });

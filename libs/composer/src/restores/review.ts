@@ -16,11 +16,14 @@ import type { Goal } from '../composition/goal';
 import { Superseded } from '../pass/ledger';
 import type { Step } from '../pass/plan-batch';
 import type { Home } from '../workspace/home';
+import { adoptsFromLostMember } from './lost-members';
 import { pauseAhead, renewLostPause } from './pause-ahead';
 import { findStray } from './strays';
 import { traceIn, type Trace } from './traces';
 
 const AGAIN_MS = 500;
+/** Stands for the watermark of a fleet's lost member, whose id nobody knows any more. */
+const LOST_MEMBER = 'lost member';
 /** How long it waits for a watch that has failed, and for the reviews of the other compositions. */
 const WATCH_PATIENCE_MS = 10_000;
 const SURVEY_PATIENCE_MS = 60_000;
@@ -92,6 +95,8 @@ export class Review {
 
   /** For a batch that is planned and not yet recorded. */
   async vet(header: CompositionHeader, goal: Goal, steps: Step[]): Promise<void> {
+    if (steps.some((step) => adoptsFromLostMember(this.home.site, header, step)))
+      await this.pauseOnce(header, LOST_MEMBER, 'its fleet deployed here later');
     for (const { child, subject, decision } of steps) {
       if (decision instanceof KubeError || !(decision.live ?? decision.findings) || !this.unseen.has(child)) continue;
       await this.examine(header, goal, child, subject.baseline, decision.live);
@@ -128,11 +133,16 @@ export class Review {
   }
 
   private async compare(header: CompositionHeader, mark: Watermark): Promise<void> {
+    const lost = await lostSince(this.home.settings.db, header, mark);
+    if (lost) await this.pauseOnce(header, mark.id, lost);
+  }
+
+  /** The proof outlasts the pause, so a resume has to be remembered. */
+  private async pauseOnce(header: CompositionHeader, watermarkId: string, text: string): Promise<void> {
     const { db } = this.home.settings;
-    const lost = await lostSince(db, header, mark);
-    if (!lost || (await hasHeeded(db, header.id, mark.id))) return;
-    await this.pause(header, { weight: 'proof', text: lost });
-    await heedWatermark(db, header.id, mark.id);
+    if (await hasHeeded(db, header.id, watermarkId)) return;
+    await this.pause(header, { weight: 'proof', text });
+    await heedWatermark(db, header.id, watermarkId);
     throw new Superseded();
   }
 
