@@ -82,3 +82,15 @@ test('a password that the server quotes with escapes is masked', async () => {
   expect(message).toContain('"--password","[redacted');
   expect(await leaks()).toBeNull();
 });
+
+test('a password in the reason for a pause or an accept is masked', async () => {
+  const scene = await Scene.start(world, [configMap('app')], { mode: 'report' });
+  await scene.edit('configmaps/app', { data: { colour: 'red' } });
+  const { id } = await scene.record('open');
+  const reason = 'rotating DB_PASSWORD=hunter-8 today';
+  await world.api.ok('POST', `${world.tenant}/drift/${id}/accept`, { reason });
+  await scene.post('pause', { reason });
+  const { message } = await scene.condition('Paused', 'True');
+  expect(message).toContain(`rotating DB_PASSWORD=${MASK} today`);
+  expect(await leaks()).toBeNull();
+});

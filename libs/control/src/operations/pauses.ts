@@ -1,4 +1,4 @@
-import { durationSchema, parseDuration, textSchema } from '@plumbline/model';
+import { durationSchema, maskText, parseDuration, textSchema } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
@@ -25,7 +25,11 @@ function compositionSubject({ tenantId, id, workspace, name }: store.Composition
 /** Once this returns, no write to the subject's children is under way. */
 async function pause(call: Call, subject: store.Pausable, body: z.infer<typeof pauseSchema>): Promise<void> {
   const ms = body.for === undefined ? undefined : parseDuration(body.for);
-  const { triggered, term } = await store.pause(call.db, subject, { ms, reason: body.reason, actor: call.caller.name });
+  const { triggered, term } = await store.pause(call.db, subject, {
+    ms,
+    reason: maskText(body.reason),
+    actor: call.caller.name,
+  });
   call.queues.pauseMarks.write(subject.id, term);
   enqueue(call, triggered);
   await store.awaitIntents(call.db, subject, call.signal);
