@@ -1,4 +1,4 @@
-import { changeOf, eachDifference, type Finding, type Policy } from '@plumbline/drift';
+import { changeOf, eachDifference, Ownership, type Finding, type Policy } from '@plumbline/drift';
 import { digestOf, groupKindOf, jsonEqual, mapPaced, printPath, readNeighbours } from '@plumbline/model';
 import { redactChange, redactPath, secretPathsOf } from '@plumbline/model';
 import type { ExactChange, KubeObject } from '@plumbline/model';
@@ -51,6 +51,8 @@ export async function changesOfApply(
     const { metadata, ...rest } = withoutMarks(object);
     return { ...rest, metadata: { labels: {}, annotations: {}, ...metadata } };
   };
+  // Reading the managedFields of a large object takes a turn of its own. The comparison then finds them read.
+  await mapPaced([live, applied], (object) => new Ownership(object).all);
   const differences = eachDifference(comparable(applied), comparable(live), policy);
   const changes = await publicChanges(differences, { kind: live.kind, objects: [live, applied], origins });
   return mapPaced(changes, undoing);
