@@ -22,8 +22,8 @@ function isNews(error: unknown): boolean {
   return error instanceof KubeError ? !error.isOutage && error.type !== 'conflict' : !isUnavailable(error);
 }
 
-/** Give `cause` where the server's own text may quote a secret. */
-export function logFailure(log: Log, subject: LogSubject, what: string, error: unknown, cause?: string): void {
+/** Give `cause` where the server's own text may quote a secret. It is asked only for a line that is written. */
+export function logFailure(log: Log, subject: LogSubject, what: string, error: unknown, cause?: () => string): void {
   if (!isNews(error)) return;
   const reason = error instanceof KubeError ? error.reason : undefined;
   const key = JSON.stringify([{ ...subject, child: undefined }, what, reason]);
@@ -33,6 +33,6 @@ export function logFailure(log: Log, subject: LogSubject, what: string, error: u
     return;
   }
   recent.set(key, { loggedAt: performance.now(), leftOut: 0 });
-  const fields = { ...subject, reason, cause: storableText(cause ?? messageOf(error), 1000) };
+  const fields = { ...subject, reason, cause: storableText(cause?.() ?? messageOf(error), 1000) };
   log[reason ? 'warn' : 'error']({ ...fields, leftOut: last?.leftOut || undefined }, what);
 }

@@ -149,21 +149,24 @@ export function obstaclesIn(
     now
       .ownersOf(path)
       .every((owner) => goal.policy.isHandTool(owner) && !goal.policy.allows(path, valueAt(live, path), owner));
+  const fieldsOf = (parent: FieldPath): FieldPath[] => {
+    const value = valueAt(live, parent);
+    return Object.keys(isObject(value) ? value : {}).map((name) => [...parent, field(name)]);
+  };
   // The server may name our new field, and not the default that it clashes with: a volume's `emptyDir`.
   const defaultsBeside = (path: FieldPath): FieldPath[] => {
     const item = path.slice(0, -1);
-    const value = item.at(-1)?.type === 'item' && valueAt(live, path) === undefined && valueAt(live, item);
-    const siblings = Object.keys(isObject(value) ? value : {}).map((name) => [...item, field(name)]);
-    return siblings.filter((one) => !now.ownersOf(one).length);
+    if (item.at(-1)?.type !== 'item' || valueAt(live, path) !== undefined) return [];
+    return fieldsOf(item).filter((one) => !now.ownersOf(one).length);
   };
   const named = forbidden.slice(0, MAX_CAUSES).map((text) => pathOfCause(text, live, now));
   // An allowed value gives way to a revision that changes what is beside it, as one member of a union does to another.
   const allowedBeside = (path: FieldPath): FieldPath[] => {
     const parent = path.slice(0, -1);
     if (parent.length < 2 || !isRevised(goal, { path: parent })) return [];
-    const value = valueAt(live, parent);
-    const siblings = Object.keys(isObject(value) ? value : {}).map((name) => [...parent, field(name)]);
-    return (isInTheWay(path) ? [path] : siblings).filter((one) => isInTheWay(one) && now.ownersOf(one).length > 0);
+    return (isInTheWay(path) ? [path] : fieldsOf(parent)).filter(
+      (one) => isInTheWay(one) && now.ownersOf(one).length > 0,
+    );
   };
   const isNew = (path: FieldPath): boolean => isInTheWay(path) || valueAt(live, path) === undefined;
   return [

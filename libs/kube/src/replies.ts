@@ -1,6 +1,6 @@
 // A workspace's server is not trusted: what it sends is checked here before anything reads it.
 import { z } from 'zod';
-import { isObject, type KubeObject } from '@plumbline/model';
+import { isObject, nestsWithin, type KubeObject } from '@plumbline/model';
 import { KubeError } from './kube-error';
 
 export function parseReply<T>(schema: z.ZodType<T>, reply: unknown): T {
@@ -24,13 +24,9 @@ function cutBelow(value: Record<string, unknown>, depth: number): void {
   }
 }
 
-function reaches(value: unknown, depth: number): boolean {
-  return isContainer(value) && (depth === 0 || Object.values(value).some((inner) => reaches(inner, depth - 1)));
-}
-
 /** A value that reaches the limit may have been cut as it was read. Writing it back would lose the rest. */
 export function refuseIfCut(object: KubeObject): void {
-  if (reaches(object, MAX_DEPTH))
+  if (!nestsWithin(object, MAX_DEPTH))
     throw new KubeError('Invalid', `it holds an allowed value that is nested over the limit of ${MAX_DEPTH} deep`);
 }
 

@@ -4,8 +4,9 @@ import type { Situation, Subject } from './decision';
 
 /** `kubectl rollout undo` brings back the annotations of an old ReplicaSet. It alone updates them under kubectl's bare name. */
 function isLeftOverByUndo(live: KubeObject): boolean {
+  if (live.kind !== 'Deployment') return false;
   const [owner] = new Ownership(live).ownersOf(fields('metadata', 'annotations', HOLD_ANNOTATION));
-  return live.kind === 'Deployment' && owner?.manager === 'kubectl' && owner.operation === 'Update';
+  return owner?.manager === 'kubectl' && owner.operation === 'Update';
 }
 
 /** The child's hold as `live` shows it. It is in force while its `until` is to come. */

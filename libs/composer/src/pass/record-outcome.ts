@@ -155,7 +155,7 @@ function logWrite(pass: Pass, step: Step, error: KubeError, live: KubeObject | u
     subject,
     'a write to a child failed',
     error,
-    failureFor(pass, step, error, undefined, live).message,
+    () => failureFor(pass, step, error, undefined, live).message,
   );
 }
 

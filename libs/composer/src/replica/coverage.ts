@@ -1,6 +1,6 @@
 // Puts the gaps of this replica's workspaces in the history.
 import pLimit from 'p-limit';
-import { messageOf } from '@plumbline/model';
+import { groupBy, messageOf } from '@plumbline/model';
 import { isUnavailable, recordGaps, type HeldLease } from '@plumbline/store';
 import type { ComposerSettings } from '../settings';
 import type { Composer } from '../workspace/composer';
@@ -17,15 +17,10 @@ export class Coverage {
   /** Does not wait, since a tenant's history may be locked. What fails is still due at the next call. */
   follow(leases: HeldLease[], composerOf: (lease: HeldLease) => Composer | undefined): void {
     const { db, log } = this.settings;
-    const due = new Map<string, HeldLease[]>();
-    for (const lease of leases) {
-      const { gap, tenantId } = lease;
-      if (!gap || this.busyTenants.has(tenantId)) continue;
-      if (gap === 'recorded' && !composerOf(lease)?.hasComparedAll()) continue;
-      if (!due.has(tenantId)) due.set(tenantId, []);
-      due.get(tenantId)!.push(lease);
-    }
-    for (const [tenantId, own] of due) {
+    const due = leases
+      .filter(({ gap, tenantId }) => gap && !this.busyTenants.has(tenantId))
+      .filter((lease) => lease.gap !== 'recorded' || composerOf(lease)?.hasComparedAll());
+    for (const [tenantId, own] of groupBy(due, (lease) => lease.tenantId)) {
       this.busyTenants.add(tenantId);
       const withGap = (gap: HeldLease['gap']): HeldLease[] => own.filter((lease) => lease.gap === gap);
       this.limit(() => recordGaps(db, tenantId, withGap('unrecorded'), withGap('recorded')))

@@ -1,5 +1,6 @@
 // From a fleet's body to its spec, checked for each workspace that it would reach now.
 import {
+  groupBy,
   invalid,
   invalidAll,
   jsonObjectSchema,
@@ -94,17 +95,14 @@ async function stepOf(call: Call, whole: FleetSpec, { workspace, composition, en
 
 /** Members that have the same spec and would get the same one are checked once. */
 function byStep(members: Member[]): Member[][] {
-  const groups = new Map<string, Member[]>();
-  for (const member of members) {
-    const { workspace, entries, composition, delivery } = member;
+  const groups = groupBy(members, ({ workspace, entries, composition, delivery, state }) => {
     const hasDelivered = delivery && !delivery.refusal && delivery.revision === composition?.generation;
-    const key = JSON.stringify([
+    return JSON.stringify([
       entries,
-      member.state === 'unmatched',
+      state === 'unmatched',
       composition && (hasDelivered ? delivery.variant : workspace),
     ]);
-    if (!groups.get(key)?.push(member)) groups.set(key, [member]);
-  }
+  });
   return [...groups.values()];
 }
 
