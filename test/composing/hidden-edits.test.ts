@@ -315,3 +315,13 @@ test.concurrent('a suspended Job comes back, whatever its time to live', async (
   await scene.delete('jobs/seed');
   expect(brief((await scene.record('reverted')).changes)).toEqual(['. removed null']);
 });
+
+test.concurrent('a keep mark that is set by hand stays and keeps its child, and its opposite is reverted', async () => {
+  const scene = await Scene.start(world, [configMap('kept'), configMap('pruned'), configMap('last')]);
+  await scene.edit('configmaps/kept', { metadata: { annotations: { 'plumbline.dev/prune': 'never' } } });
+  await scene.edit('configmaps/pruned', { metadata: { annotations: { 'plumbline.dev/prune': 'always' } } });
+  await scene.settle();
+  expect((await scene.record('reverted')).child.name).toBe('pruned');
+  await scene.compose([configMap('last')]);
+  expect((await scene.get('configmaps')).items.map(({ metadata }) => metadata.name)).toEqual(['kept', 'last']);
+});

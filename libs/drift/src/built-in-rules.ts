@@ -1,10 +1,14 @@
 // What is never drift. Anyone can choose any manager's name, so a rule for a controller names the paths that it really
 // writes. docs/drift.md lists these for users.
 import {
+  asksToStay,
   CRD_KIND,
   fieldOf,
   HOLD_ANNOTATION,
+  printPath,
+  PRUNE_MARKS,
   valueAt,
+  withValueAt,
   type AllowRule,
   type FieldPath,
   type Json,
@@ -51,6 +55,12 @@ function isKcpKey({ path }: Circumstances): boolean {
   return key?.type === 'field' && /^([^/]+\.)?kcp\.io\//.test(key.name);
 }
 
+function isKeepMark({ path, found, declared: { apiVersion, kind } }: Circumstances): boolean {
+  return (
+    typeof found === 'string' && asksToStay(withValueAt({ apiVersion, kind, metadata: { name: '' } }, path, found))
+  );
+}
+
 const SCALING: BuiltInRule[] = [
   { paths: ['.spec.replicas'], when: undeclared },
   // An autoscaler writes through the scale subresource, which reaches one number: `replicas`, or what a custom kind has for it.
@@ -65,6 +75,8 @@ const METADATA: BuiltInRule[] = [
   { paths: ['.metadata.finalizers', '.metadata.ownerReferences'], when: undeclared },
   { paths: ['.metadata.labels[*]', '.metadata.annotations[*]'], when: (it) => isKcpKey(it) && undeclared(it) },
   { paths: [annotation(HOLD_ANNOTATION)] },
+  // Reverted, the mark would not keep its child from the next prune.
+  { paths: PRUNE_MARKS.map(printPath), when: (it) => undeclared(it) && isKeepMark(it) },
 ];
 
 const WORKLOADS: BuiltInRule[] = [

@@ -14,6 +14,7 @@ export * from './history-entry';
 export * from './json';
 export * from './json-bytes';
 export * from './json-lines';
+export * from './keep-marks';
 export * from './kube-object';
 export * from './labels';
 export * from './list-lookup';

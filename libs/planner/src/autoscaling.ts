@@ -1,10 +1,9 @@
 // Who decides a workload's replicas when a revision touches them.
 import { Ownership, pin, type Assessment, type Baseline } from '@plumbline/drift';
 import { failedWith, listObjects } from '@plumbline/kube';
-import { fieldOf, fields, printPath, valueAt, withValueAt, type KubeObject } from '@plumbline/model';
+import { asksToStay, fieldOf, fields, printPath, valueAt, withValueAt, type KubeObject } from '@plumbline/model';
 import type { Situation, Subject } from './decision';
 import { markOf } from './marks';
-import { asksToStay } from './removal';
 import type { Desired } from './scope';
 
 const REPLICAS = fields('spec', 'replicas');

@@ -1,13 +1,13 @@
 // A child whose turn to leave has come. Only what the inventory and the live object both show to be ours is touched.
 import { isOurs } from '@plumbline/drift';
-import { shortNameOf, type KubeObject } from '@plumbline/model';
+import { asksToStay, shortNameOf, type KubeObject } from '@plumbline/model';
 import { survivorIn } from './containers';
 import type { Action, Decision, Situation, Subject } from './decision';
 import { waiting } from './failure';
 import { bearsForeignMark } from './holders';
 import { holdOn } from './holds';
 import { markOf } from './marks';
-import { asksToStay, isReleased } from './removal';
+import { isReleased } from './removal';
 
 export function terminating(
   { metadata: { finalizers = [] } }: KubeObject,

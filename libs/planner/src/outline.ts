@@ -1,12 +1,12 @@
 // Which children a spec declares, and which of them are to be kept, as far as that is known without a workspace.
 import { sketch, type Sketch } from '@plumbline/blueprint';
 import { eachPaced, fieldOf, identityOf, isObject, mapPaced, matchesTarget, overlaps, Problem } from '@plumbline/model';
-import { refOf, TARGET_ANNOTATION } from '@plumbline/model';
+import { asksToStay, PRUNE_MARKS, refOf, TARGET_ANNOTATION } from '@plumbline/model';
 import type { JsonObject, KubeObject, ObjectRef, Override, Spec, SpecOwner } from '@plumbline/model';
 import { applyOverrides, hookOf } from '@plumbline/render';
 import type { Database } from '@plumbline/store';
 import { compiledBlueprint } from './compiled-blueprints';
-import { asksToStay, isReleased, PRUNE_MARKS } from './removal';
+import { isReleased } from './removal';
 
 /** The composition that a spec is for. */
 export interface Outlined {

@@ -1,8 +1,16 @@
 // What can still be done when the server calls an apply invalid.
 import { obstaclesIn, type WriteGoal } from '@plumbline/drift';
 import { createObject, failedWith, type Connection, type KubeError } from '@plumbline/kube';
-import { jsonEqual, parsePath, RECREATE_ANNOTATION, valueAt, type JsonObject, type KubeObject } from '@plumbline/model';
-import { asksToStay, deletesItsClaims, isPrecious } from './removal';
+import {
+  asksToStay,
+  jsonEqual,
+  parsePath,
+  RECREATE_ANNOTATION,
+  valueAt,
+  type JsonObject,
+  type KubeObject,
+} from '@plumbline/model';
+import { deletesItsClaims, isPrecious } from './removal';
 
 /** A Deployment calls `rollingUpdate` beside another strategy forbidden, and a StatefulSet calls it invalid. */
 const UNWANTED = ['FieldValueForbidden', 'FieldValueInvalid'];
