@@ -48,6 +48,15 @@ const WORK: Record<string, Work> = {
     meanwhile: (sample) => sample.submit({ b: '1' }),
     check: (sample, hasLanded) => endsAs({ b: '1' }, hasLanded ? ['child.pruned'] : [])(sample),
   },
+  'a create whose managedFields are then wiped': {
+    ...create,
+    async meanwhile(sample) {
+      const child = await sample.child('a');
+      const wipe = { metadata: { managedFields: [{}] } };
+      if (child) await setting.cluster.ok('PATCH', `/api/v1/namespaces/${child.metadata.namespace}/configmaps/a`, wipe);
+    },
+    check: endsAs({ a: '1' }, ['child.created']),
+  },
   'an update': { ...update, check: endsAs({ a: '2' }, ['child.created', 'child.updated']) },
   'an update that the next revision changes': {
     ...update,

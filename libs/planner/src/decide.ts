@@ -9,6 +9,7 @@ import type { Decision, Situation, Subject } from './decision';
 import { RECHECK_MS, refusal } from './failure';
 import { bearsForeignMark, ownedElsewhere } from './holders';
 import { lastEdits } from './inspect';
+import { markOf } from './marks';
 import { readLive } from './read-live';
 import type { Desired } from './scope';
 
@@ -24,8 +25,10 @@ async function firstContact(
   if (!live) return { action: { type: 'create', purpose: 'create', object, hash, origin } };
   if (live.metadata.deletionTimestamp) return { live, action: terminating(live, 'create') };
   const policy = situation.rules.policyFor(object, origin?.id);
-  const isOurs = wasMadeByUs(situation, live);
   const { intent, status } = subject.child;
+  // A copy of our marks would come with its maker's managedFields. With none at all, they were wiped after our create.
+  const isWiped = !live.metadata.managedFields && markOf(live) === situation.scope.id;
+  const isOurs = wasMadeByUs(situation, live) || (isWiped && intent?.type === 'create');
   if (isOurs && intent?.type === 'create') {
     const { baseline, findings } = await assessUnanswered(live, policy);
     const goal = { policy, baseline, revert: findings, spare: [] };
