@@ -48,6 +48,11 @@ const WORK: Record<string, Work> = {
     meanwhile: (sample) => sample.submit({ b: '1' }),
     check: (sample, hasLanded) => endsAs({ b: '1' }, hasLanded ? ['child.pruned'] : [])(sample),
   },
+  'a create of a child that is then edited': {
+    ...create,
+    meanwhile: async (sample) => (await sample.child('a')) && sample.edit('a'),
+    check: (sample, hasLanded) => (hasLanded ? sample.revertsOnce('a') : sample.settles({ a: '1' })),
+  },
   'a create whose managedFields are then wiped': {
     ...create,
     async meanwhile(sample) {
