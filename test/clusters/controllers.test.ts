@@ -237,6 +237,106 @@ test.concurrent(
   },
 );
 
+describe('a rollout undo', () => {
+  const [HOLD, PRUNE] = ['plumbline.dev/hold-until', 'plumbline.dev/prune'];
+  const annotations = async (scene: Scene) => (await scene.get('deployments/api')).metadata.annotations;
+  const containers = async (scene: Scene) => (await scene.get('deployments/api')).spec.template.spec.containers;
+  const runs = (scene: Scene, tag: string) =>
+    eventually(async () => expect(await containers(scene)).toMatchObject([image(tag)]));
+
+  async function deployTwice(second = deployment({}, image('2'))) {
+    const scene = await Scene.start(world, [deployment()]);
+    await scene.condition('Ready', 'True');
+    await scene.compose([second]);
+    await scene.condition('Ready', 'True');
+    const kubectl = (args: string) => world.cluster.kubectl(`-n ${scene.name} ${args}`);
+    const heldUntil = async () => (await world.api.list(`${scene.route}/children`))[0].heldUntil;
+    const showsHold = () =>
+      eventually(async () => expect((await annotations(scene))[HOLD]).toBe((await heldUntil()) ?? 'held'));
+    const hold = () => kubectl(`annotate --overwrite deployment/api ${HOLD}=2h`).then(showsHold);
+    return { scene, kubectl, hold, showsHold };
+  }
+
+  test.concurrent('stays under a hold, whose annotation comes back and can be taken off', async () => {
+    const { scene, kubectl, hold, showsHold } = await deployTwice();
+    await hold();
+    await kubectl('rollout undo deployment/api');
+    await showsHold();
+    await scene.settle();
+    await scene.record('open');
+    await runs(scene, '1');
+    await kubectl(`annotate deployment/api ${HOLD}-`);
+    await scene.record('reverted');
+    await runs(scene, '2');
+  });
+
+  test.concurrent('that only removes fields stays under a hold too', async () => {
+    const { scene, kubectl, hold, showsHold } = await deployTwice(deployment({}, { workingDir: '/bad' }));
+    await hold();
+    await kubectl('rollout undo deployment/api');
+    await showsHold();
+    await scene.settle();
+    expect(brief((await scene.record('open')).changes)).toEqual([
+      '.spec.template.spec.containers[name="api"].workingDir removed null',
+    ]);
+  });
+
+  test.concurrent('in a pause ends no hold, whatever edit follows', async () => {
+    const { scene, kubectl, hold, showsHold } = await deployTwice();
+    await hold();
+    await scene.post('pause', { reason: 'incident' });
+    await kubectl('rollout undo deployment/api');
+    await kubectl(`set image deployment/api api=${image('3').image}`);
+    await scene.settle();
+    expect((await annotations(scene))[HOLD]).toBeUndefined();
+    await scene.post('resume');
+    await showsHold();
+    await scene.record('open');
+    await runs(scene, '3');
+  });
+
+  test.concurrent('under a hold is reverted once the rules allow none', async () => {
+    const { scene, kubectl, hold } = await deployTwice();
+    await hold();
+    await kubectl('rollout undo deployment/api');
+    await scene.settle();
+    await scene.record('open');
+    await scene.submit([deployment({}, image('2'))], { drift: { allowHold: false } });
+    await scene.record('reverted');
+    await runs(scene, '2');
+  });
+
+  test.concurrent('is reverted with the keep mark that it took off, which can still be taken off alone', async () => {
+    const { scene, kubectl } = await deployTwice();
+    await kubectl(`annotate deployment/api ${PRUNE}=never`);
+    await scene.settle();
+    await kubectl('rollout undo deployment/api');
+    await scene.record('reverted');
+    await scene.condition('Ready', 'True');
+    expect((await annotations(scene))[PRUNE]).toBe('never');
+    await kubectl(`annotate deployment/api ${PRUNE}-`);
+    await scene.settle();
+    await scene.record('reverted');
+    await scene.compose([configMap('other')]);
+    expect(await scene.get('deployments/api')).toBeUndefined();
+  });
+
+  test.concurrent('that took a keep mark off under a hold does not get its child pruned', async () => {
+    const { scene, kubectl, hold, showsHold } = await deployTwice();
+    await kubectl(`annotate deployment/api ${PRUNE}=never`);
+    await hold();
+    await kubectl('rollout undo deployment/api');
+    await showsHold();
+    await scene.submit([configMap('other')]);
+    await eventually(async () => expect(await scene.get('configmaps/other')).toBeDefined());
+    await scene.settle();
+    await kubectl(`annotate deployment/api ${HOLD}-`);
+    await scene.condition('Applied', 'True');
+    expect(await scene.history('type=child.released&type=child.pruned')).toMatchObject([{ type: 'child.released' }]);
+    expect(await scene.get('deployments/api')).toBeDefined();
+  });
+});
+
 test.concurrent('a StatefulSet is released while deleting it would take a claim that is declared', async () => {
   const claim = object('v1', 'PersistentVolumeClaim', { spec: claimSpec() }, { name: 'data-api-0' });
   const scene = await Scene.start(world, [claim]);

@@ -148,6 +148,7 @@ describe('a hold', () => {
   const hold = async (scene: Scene, value: string | null, colour = 'red') => {
     await scene.edit('configmaps/paint', { metadata: { annotations: { [HOLD]: value } }, data: { colour } });
   };
+  const annotation = async (scene: Scene) => (await scene.get('configmaps/paint')).metadata.annotations[HOLD];
   const shows = (scene: Scene, colour: string) =>
     eventually(async () => expect((await scene.records())[0]?.changes[0].found).toBe(colour));
 
@@ -175,8 +176,8 @@ describe('a hold', () => {
     const setAt = Date.parse(await heldUntil(scene)) - 2 * 3_600_000;
     expect([setAt >= began, setAt <= Date.now()]).toEqual([true, true]);
 
+    const end = await heldUntil(scene);
     await hold(scene, 'tomorrow');
-    await scene.record('reverted');
     await eventually(async () =>
       expect((await scene.get('events')).items).toContainEqual(
         expect.objectContaining({
@@ -186,6 +187,43 @@ describe('a hold', () => {
         }),
       ),
     );
+    await eventually(async () => expect(await annotation(scene)).toBe(end));
+    await scene.record('open');
+    await hold(scene, null);
+    await scene.record('reverted');
+    await hold(scene, 'tomorrow');
+    await scene.record('reverted', 'reverted');
+  });
+
+  test.concurrent('is renewed, and begun again, by the same duration', async () => {
+    const scene = await Scene.start(world, [configMap('paint')]);
+    const holdForAnHour = async () => {
+      const began = Date.now();
+      await hold(scene, '1h');
+      await eventually(async () =>
+        expect(Date.parse(await annotation(scene))).toBeGreaterThanOrEqual(began + 3_600_000),
+      );
+      await scene.settle();
+      expect(await heldUntil(scene)).toBe(await annotation(scene));
+    };
+    await holdForAnHour();
+    await holdForAnHour();
+    await hold(scene, '0');
+    await scene.record('reverted');
+    await eventually(async () => expect(await annotation(scene)).toBeUndefined());
+    await holdForAnHour();
+    await scene.record('open', 'reverted');
+  });
+
+  test.concurrent('keeps its annotation as it was set, until a pause ends', async () => {
+    const scene = await Scene.start(world, [configMap('paint')]);
+    await scene.post('pause', { reason: 'incident' });
+    await hold(scene, '1h', 'green');
+    await eventually(async () => expect(await heldUntil(scene)).toBeDefined());
+    await scene.settle();
+    expect(await annotation(scene)).toBe('1h');
+    await scene.post('resume');
+    await eventually(async () => expect(await annotation(scene)).toBe(await heldUntil(scene)));
   });
 });
 

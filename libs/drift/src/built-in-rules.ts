@@ -5,6 +5,7 @@ import {
   CRD_KIND,
   fieldOf,
   HOLD_ANNOTATION,
+  PathIndex,
   printPath,
   PRUNE_MARKS,
   valueAt,
@@ -55,10 +56,12 @@ function isKcpKey({ path }: Circumstances): boolean {
   return key?.type === 'field' && /^([^/]+\.)?kcp\.io\//.test(key.name);
 }
 
-function isKeepMark({ path, found, declared: { apiVersion, kind } }: Circumstances): boolean {
-  return (
-    typeof found === 'string' && asksToStay(withValueAt({ apiVersion, kind, metadata: { name: '' } }, path, found))
-  );
+const MARK_PATHS = PathIndex.of(PRUNE_MARKS);
+
+/** Whether `value` at `path` keeps an object of this kind from being pruned. */
+export function isKeepMark({ apiVersion, kind }: KubeObject, path: FieldPath, value: Json | undefined): boolean {
+  if (typeof value !== 'string' || !MARK_PATHS.covers(path)) return false;
+  return asksToStay(withValueAt({ apiVersion, kind, metadata: { name: '' } }, path, value));
 }
 
 const SCALING: BuiltInRule[] = [
@@ -76,7 +79,7 @@ const METADATA: BuiltInRule[] = [
   { paths: ['.metadata.labels[*]', '.metadata.annotations[*]'], when: (it) => isKcpKey(it) && undeclared(it) },
   { paths: [annotation(HOLD_ANNOTATION)] },
   // Reverted, the mark would not keep its child from the next prune.
-  { paths: PRUNE_MARKS.map(printPath), when: (it) => undeclared(it) && isKeepMark(it) },
+  { paths: PRUNE_MARKS.map(printPath), when: (it) => undeclared(it) && isKeepMark(it.declared, it.path, it.found) },
 ];
 
 const WORKLOADS: BuiltInRule[] = [

@@ -7,10 +7,14 @@ const MAX_HOLD_MS = 24 * HOUR_MS;
 const RENEWAL_MS = HOUR_MS;
 const MAX_VALUE_LENGTH = 64;
 
+function timeIn(value: string | undefined): number | undefined {
+  const { data } = timeSchema.safeParse(value);
+  return data === undefined ? undefined : Date.parse(data);
+}
+
 function endAskedFor(value: string, now: number): number | undefined {
-  if (timeSchema.safeParse(value).success) return Date.parse(value);
   const ms = parseDuration(value);
-  return ms === undefined ? undefined : now + Math.ceil(ms);
+  return ms === undefined ? timeIn(value) : now + Math.ceil(ms);
 }
 
 /** The child's hold, now that its annotation is `text`. One that has ended is remembered, since the next may renew it. */
@@ -20,10 +24,21 @@ export function holdOf(text: string | undefined, earlier: Hold | undefined, now:
   const ended = { value, until: Math.min(earlier?.until ?? 0, now), limit: earlier?.limit ?? earlier?.until };
   if (value === undefined) return ended;
   const asked = endAskedFor(value, now);
-  if (asked === undefined) return { ...ended, refusal: 'unreadable' };
+  // A typo in a renewal must not revert the edit that is being held.
+  if (asked === undefined) return { ...ended, until: earlier?.until ?? 0, refusal: 'unreadable' };
   if (asked <= now) return ended;
   const limit = ended.limit && now - ended.until < RENEWAL_MS ? ended.limit : now + MAX_HOLD_MS;
   return limit > now ? { value, until: Math.min(asked, limit), limit } : { ...ended, refusal: 'spent' };
+}
+
+/**
+ * What the annotation should be in place of `text`: the time at which the hold really ends, or none. If `1h` stayed on
+ * the child, setting `1h` again would change nothing, and so would hold nothing.
+ */
+export function holdAnnotation({ until }: Hold, text: string | undefined, now: number): string | undefined {
+  const time = timeIn(text);
+  if (until > now) return time === until ? text : new Date(until).toISOString();
+  return time !== undefined && time <= now ? text : undefined;
 }
 
 /** Why the annotation holds nothing, for whoever set it. */

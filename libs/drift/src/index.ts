@@ -14,7 +14,7 @@ export { DEFAULT_HAND_TOOLS } from './built-in-rules';
 export { baselineAtAdoption } from './carry';
 export { contestedUntil, MAX_CONTESTED_PATHS, withReverts } from './contest';
 export { changeOf, deletionFinding, replacementFinding, stillShows, undo, type Finding } from './finding';
-export { holdOf, holdWarning } from './hold';
+export { holdAnnotation, holdOf, holdWarning } from './hold';
 export { pin } from './kept';
 export { Rules, type Policy } from './policy';
 export { joinParts, settlingRule, summaryOf } from './summary';

@@ -44,7 +44,7 @@ function builtInIndexFor(declared: KubeObject): RuleIndex {
 }
 
 /** A digest cannot see code. Raise the number with any change of a rule's condition, or of a verdict. */
-const BUILT_IN_DIGEST = digestOf([1, BUILT_IN_RULES]);
+const BUILT_IN_DIGEST = digestOf([2, BUILT_IN_RULES]);
 
 /** Controllers fill the data of these, where the manifest only makes room for it. */
 const DATA_KINDS = ['Secret', 'ConfigMap'];

@@ -1,6 +1,6 @@
 import type { Hold } from '@plumbline/model';
 import { contestedUntil, withReverts } from './contest';
-import { holdOf } from './hold';
+import { holdAnnotation, holdOf } from './hold';
 
 const MINUTE = 60_000;
 
@@ -115,6 +115,23 @@ describe('a hold', () => {
     ],
   ])('%s', (_, steps, hour) => {
     expect(after(...steps)?.until).toBe(hour * HOUR);
+  });
+
+  test('outlasts a bad value', () => {
+    expect(after([1, '2h'], [2, 'soon'])).toMatchObject({ until: 3 * HOUR, refusal: 'unreadable' });
+  });
+
+  test.each<[string | undefined, number, string | undefined]>([
+    ['2h', 3, '1970-01-01T03:00:00.000Z'],
+    [FAR, 3, '1970-01-01T03:00:00.000Z'],
+    [undefined, 3, '1970-01-01T03:00:00.000Z'],
+    ['1970-01-01T05:00:00+02:00', 3, '1970-01-01T05:00:00+02:00'],
+    ['1970-01-01T01:00:00Z', 1, '1970-01-01T01:00:00Z'],
+    ['2h', 1, undefined],
+    [FAR, 1, undefined],
+    ['soon', 0, undefined],
+  ])('at hour 2, shows %s with its end at hour %d as %s', (text, end, shown) => {
+    expect(holdAnnotation({ until: end * HOUR }, text, 2 * HOUR)).toBe(shown);
   });
 
   test('says why it holds nothing', () => {

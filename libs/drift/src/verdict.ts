@@ -9,6 +9,7 @@ import {
   type FieldPath,
   type Step,
 } from '@plumbline/model';
+import { isKeepMark } from './built-in-rules';
 import { kindOfChange, split, type Difference, type ListKeying } from './compare';
 import type { Judged, Verdict } from './finding';
 import type { Owner, Ownership } from './ownership';
@@ -40,6 +41,8 @@ function verdictOf(court: Court, difference: Difference, owner: Owner | undefine
   if (declared !== undefined && jsonEqual(declared, found)) return 'harmless';
   if (policy.allows(path, found, owner)) return 'kept';
   if (change !== 'added' && declared !== undefined) return 'drift';
+  // A rollout undo or a replace drops a keep mark along with its edit. `assess` lets the removal stand if it comes alone.
+  if (change === 'removed' && isKeepMark(policy.declared, path, difference.expected)) return 'drift';
   // What another manager added is anyone's to remove.
   if (change === 'removed' && court.wasForeign(path)) return 'kept';
   if (change === 'removed') return policy.isInContent(path) ? 'drift' : 'harmless';

@@ -15,13 +15,15 @@ export interface Failure {
 
 /** What a child's hold annotation has asked for. It stays on record after its end. */
 export interface Hold {
-  /** The annotation's value, while there is one. */
+  /** The annotation's value, until someone takes it off. */
   value?: string;
   until: number;
   /** No renewal goes past this. */
   limit?: number;
   /** Why the value holds nothing. */
   refusal?: 'unreadable' | 'spent';
+  /** The digest of a Deployment's pod template when the annotation was last seen. A rollout undo changes both at once. */
+  template?: string;
 }
 
 /** The recent reverts of one path, or of the whole child. */

@@ -1,11 +1,12 @@
 // A child whose turn to leave has come. Only what the inventory and the live object both show to be ours is touched.
-import { isOurs } from '@plumbline/drift';
+import { isOurs, undo } from '@plumbline/drift';
 import { asksToStay, shortNameOf, type KubeObject } from '@plumbline/model';
 import { survivorIn } from './containers';
 import type { Action, Decision, Situation, Subject } from './decision';
 import { waiting } from './failure';
 import { bearsForeignMark } from './holders';
 import { holdOn } from './holds';
+import { lastEdits } from './inspect';
 import { markOf } from './marks';
 import { isReleased } from './removal';
 
@@ -27,6 +28,9 @@ async function isKept(situation: Situation, subject: Subject, live: KubeObject):
   const { deletion, storedMarks } = situation;
   const { child, baseline } = subject;
   if (deletion === 'orphan' || asksToStay(live) || isReleased(baseline?.declared ?? live)) return true;
+  // An edit that took the mark along may still stand, as under a hold.
+  const wasMarked = baseline && asksToStay(baseline.object);
+  if (wasMarked && asksToStay(undo(live, await lastEdits(situation, subject, live)))) return true;
   return ((await storedMarks.stays(subject)) ?? child.status.stays) === true;
 }
 

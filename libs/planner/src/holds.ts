@@ -1,17 +1,37 @@
+// A child's hold. `kubectl rollout undo` replaces a Deployment's annotations with those of an old ReplicaSet, so it may
+// drop a hold that stands, or bring back one that has ended. Its user means neither.
 import { holdOf, Ownership } from '@plumbline/drift';
-import { fields, HOLD_ANNOTATION, type Hold, type KubeObject } from '@plumbline/model';
+import { digestOf, fields, HOLD_ANNOTATION, valueAt, type Hold, type KubeObject } from '@plumbline/model';
 import type { Situation, Subject } from './decision';
 
-/** `kubectl rollout undo` brings back the annotations of an old ReplicaSet. It alone updates them under kubectl's bare name. */
-function isLeftOverByUndo(live: KubeObject): boolean {
+/** An undo alone updates an annotation under kubectl's bare name. */
+function isBroughtBackByUndo(live: KubeObject): boolean {
   if (live.kind !== 'Deployment') return false;
   const [owner] = new Ownership(live).ownersOf(fields('metadata', 'annotations', HOLD_ANNOTATION));
   return owner?.manager === 'kubectl' && owner.operation === 'Update';
 }
 
-/** The child's hold as `live` shows it. It is in force while its `until` is to come. */
-export function holdOn({ rules }: Situation, { child }: Subject, live: KubeObject | undefined): Hold | undefined {
-  const text = rules.drift?.allowHold === false ? undefined : live?.metadata.annotations?.[HOLD_ANNOTATION];
-  if (live && text !== undefined && isLeftOverByUndo(live)) return child.status.hold;
-  return holdOf(text, child.status.hold, Date.now());
+/** Every undo changes the pod template. One that only removes fields leaves no other trace, not even in managedFields. */
+function templateDigest(live: KubeObject, salt: string): string | undefined {
+  return live.kind === 'Deployment' ? digestOf([salt, valueAt(live, fields('spec', 'template'))]) : undefined;
+}
+
+/** The hold as `live` shows it. It is in force while its `until` is to come. */
+export function holdOn(
+  { rules, scope }: Situation,
+  { child }: Subject,
+  live: KubeObject | undefined,
+): Hold | undefined {
+  const earlier = child.status.hold;
+  const now = Date.now();
+  if (!live || rules.drift?.allowHold === false) return holdOf(undefined, earlier, now);
+
+  const text = live.metadata.annotations?.[HOLD_ANNOTATION];
+  if (text === undefined) {
+    const isDroppedByUndo =
+      earlier?.template !== undefined && earlier.until > now && earlier.template !== templateDigest(live, scope.salt);
+    return isDroppedByUndo ? earlier : holdOf(undefined, earlier, now);
+  }
+  const hold = isBroughtBackByUndo(live) ? earlier : holdOf(text, earlier, now);
+  return { until: 0, ...hold, template: templateDigest(live, scope.salt) };
 }

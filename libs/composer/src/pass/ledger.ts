@@ -13,6 +13,11 @@ export interface Authorship {
   source?: string;
 }
 
+interface Conclusion {
+  status?: CompositionStatus;
+  served?: number;
+}
+
 export class Ledger {
   private readonly children = new Set<Child>();
   private readonly baselines = new Map<string, StoredBaseline>();
@@ -74,9 +79,13 @@ export class Ledger {
     this.afterwards.push(effect);
   }
 
-  async commit(conclusion: { status?: CompositionStatus; served?: number } = {}): Promise<void> {
+  async commit(conclusion: Conclusion = {}): Promise<void> {
     const isEmpty = !(this.children.size + this.records.size + this.removed.length + this.history.length);
-    if (isEmpty && !conclusion.status && conclusion.served === undefined) return;
+    if (!isEmpty || conclusion.status || conclusion.served !== undefined) await this.send(conclusion);
+    for (const effect of this.afterwards) effect();
+  }
+
+  private async send(conclusion: Conclusion): Promise<void> {
     const now = performance.now();
     const remaining = ({ stored, intentUntil = 0 }: Child): number | undefined =>
       stored.intent && intentUntil > now ? Math.ceil(intentUntil - now) : undefined;
@@ -93,6 +102,5 @@ export class Ledger {
     };
     if (!(await commitPass(this.home.settings.db, this.home.lease, this.header, changes))) throw new Superseded();
     for (const child of this.children) child.isStored = true;
-    for (const effect of this.afterwards) effect();
   }
 }

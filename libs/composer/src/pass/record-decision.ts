@@ -1,7 +1,8 @@
 // Puts what the planner found on record, and the intent of the write that it asks for.
-import { guardDigest, holdWarning, settlingRule, undo } from '@plumbline/drift';
+import { guardDigest, holdAnnotation, holdWarning, settlingRule, undo } from '@plumbline/drift';
 import { KubeError, REQUEST_TIMEOUT_MS } from '@plumbline/kube';
 import {
+  HOLD_ANNOTATION,
   shortNameOf,
   WORKSPACE_LABEL,
   type ExactChange,
@@ -139,6 +140,15 @@ function recordHold({ home, header, ledger }: Pass, child: Child, hold: Hold): v
   );
 }
 
+function showHold({ home, header, goal, ledger }: Pass, child: Child, { hold, live, action }: Decision): void {
+  const isLeaving = action.type === 'prune' || action.type === 'release';
+  if (!hold || !live || isLeaving || goal.rules.drift?.allowHold === false) return;
+  const from = live.metadata.annotations?.[HOLD_ANNOTATION];
+  const to = holdAnnotation(hold, from, Date.now());
+  const rewrite = { target: child.target, compositionId: header.id, child: child.ref, from, to };
+  ledger.onCommit(() => home.holdAnnotations.set(rewrite));
+}
+
 function intentOf(write: Write, leftover: Intent | undefined): Intent {
   if (write.type !== 'create' && write.type !== 'write') return { type: write.type };
   const original = leftover && 'managedFields' in leftover ? leftover.managedFields : undefined;
@@ -205,6 +215,7 @@ export async function recordDecision(pass: Pass, step: Step): Promise<void> {
   child.setback = undefined;
   if (live || findings) recordSighting(pass, child, live);
   if (hold) recordHold(pass, child, hold);
+  showHold(pass, child, decision);
   if (pass.children.keepsObjects && findings)
     child.current = live ? undo(live, findings) : (child.current ?? subject.baseline?.object);
   if (baseline) {

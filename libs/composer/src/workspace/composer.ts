@@ -6,6 +6,7 @@ import { compositionsIn, readHeader, type Lease, type PublicationHeader, type Wo
 import { logFailure } from '../failure-log';
 import { EventOutbox, type ChildEvent } from './events';
 import { Explorer } from './explorer';
+import { HoldAnnotations, type Rewrite } from './hold-annotations';
 import type { Home } from './home';
 import { reportReachability } from './reachability';
 import { renewLostPause } from '../restores/pause-ahead';
@@ -35,9 +36,10 @@ export class Composer implements Home {
   readonly salt: string;
   readonly targets: Targets;
   readonly events = new EventOutbox(
-    (event) => this.mayEmit(event),
+    (event) => this.mayWrite(event),
     (error) => this.logFailure('an Event was not written', error),
   );
+  readonly holdAnnotations: HoldAnnotations;
   readonly tally = new Tally();
   readonly survey = new Survey();
   private readonly runners = new Map<string, Runner>();
@@ -58,6 +60,8 @@ export class Composer implements Home {
   ) {
     ({ site: this.site, lease: this.lease, salt: this.salt } = mandate);
     this.slots = pLimit(settings.concurrency);
+    const subject = { tenant: this.site.tenant, workspace: this.site.name };
+    this.holdAnnotations = new HoldAnnotations((rewrite) => this.mayWrite(rewrite), settings.log, subject);
     this.targets = new Targets(settings, this.site, this.salt, (target) => this.targetChanged(target));
   }
 
@@ -122,6 +126,7 @@ export class Composer implements Home {
     if (this.stopped) return;
     this.stopped = true;
     this.events.stop();
+    this.holdAnnotations.stop();
     this.publishers?.follow([]);
     this.explorer?.stop();
     const runners = [...this.runners.values()];
@@ -195,7 +200,7 @@ export class Composer implements Home {
       logFailure(this.settings.log, { tenant: this.site.tenant, workspace: this.site.name }, what, error);
   }
 
-  private async mayEmit({ compositionId, target }: ChildEvent): Promise<boolean> {
+  private async mayWrite({ compositionId, target }: ChildEvent | Rewrite): Promise<boolean> {
     const header = await readHeader(this.settings.db, this.site.id, compositionId, [this.site.id, target.id]);
     return this.holdsLease() && !header?.paused && !header?.pausedWorkspaces.length;
   }

@@ -1,5 +1,6 @@
 import type { Lease, WorkspaceSite } from '@plumbline/store';
 import type { EventOutbox } from './events';
+import type { HoldAnnotations } from './hold-annotations';
 import type { Survey } from '../restores/survey';
 import type { ComposerSettings } from '../settings';
 import type { Tally } from './tally';
@@ -13,6 +14,7 @@ export interface Home {
   salt: string;
   targets: Targets;
   events: EventOutbox;
+  holdAnnotations: HoldAnnotations;
   tally: Tally;
   survey: Survey;
   /** Checked before every write, on the monotonic clock. */
