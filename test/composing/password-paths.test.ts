@@ -1,6 +1,6 @@
 // A password stays hidden where a path or the server's words spell it out, and from a viewer who guesses it.
 import { MASK } from '@plumbline/model';
-import { eventually, program, run, startWorld, type Api, type World } from '../support';
+import { eventually, program, run, startWorld, viewerIn, type Api, type World } from '../support';
 import { configMap, deployment, job } from './objects';
 import { Scene } from './scene';
 
@@ -8,8 +8,7 @@ let world: World;
 let viewer: Api;
 beforeAll(async () => {
   world = await startWorld();
-  const { token } = await world.api.ok('POST', `${world.tenant}/tokens`, { name: 'reader', role: 'viewer' });
-  viewer = world.api.withToken(token);
+  viewer = await viewerIn(world);
 });
 
 const ARGS = '.spec.template.spec.containers[name="api"].args';

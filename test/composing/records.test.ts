@@ -1,6 +1,6 @@
 import { hash, randomBytes } from 'node:crypto';
 import { jsonBytes, MASK } from '@plumbline/model';
-import { eventually, plumbline, program, run, startReplica, startWorld, type World } from '../support';
+import { eventually, plumbline, program, run, startReplica, startWorld, viewerIn, type World } from '../support';
 import { Scene } from './scene';
 
 let world: World;
@@ -129,10 +129,8 @@ describe('passwords', () => {
     expect(changes).toMatchObject([{ found: 'user: app\npassword: one' }]);
     expect(Object.keys(ofSecret.changes[0]).sort().join()).toBe('change,expected,found,manager,operation,path');
 
-    const { token } = await world.api.ok('POST', `${world.tenant}/tokens`, { name: scene.name, role: 'viewer' });
-    const plan = await world.api
-      .withToken(token)
-      .ok('POST', `${scene.route}/plan`, { namespace: scene.name, manifests });
+    const viewer = await viewerIn(world, scene.name);
+    const plan = await viewer.ok('POST', `${scene.route}/plan`, { namespace: scene.name, manifests });
     expect(plan.items[0].changes).toMatchObject([{ found: `user: app\npassword: ${MASK}` }]);
   });
 

@@ -2,7 +2,7 @@
 import { json } from 'node:stream/consumers';
 import { MASK } from '@plumbline/model';
 import { serveHttps } from '../clusters/https-server';
-import { eventually, onCleanUp, plumbline, program, run, startWorld, type Api, type World } from '../support';
+import { eventually, onCleanUp, plumbline, program, run, startWorld, viewerIn, type Api, type World } from '../support';
 import { definitionOf } from '../workspaces/fixtures';
 import { webhooks } from './more-objects';
 import { configMap, deployment } from './objects';
@@ -15,8 +15,7 @@ let world: World;
 let viewer: Api;
 beforeAll(async () => {
   world = await startWorld();
-  const { token } = await world.api.ok('POST', `${world.tenant}/tokens`, { name: 'reader', role: 'viewer' });
-  viewer = world.api.withToken(token);
+  viewer = await viewerIn(world);
 });
 
 const secret = (stringData: object, more?: object) => ({

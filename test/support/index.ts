@@ -10,4 +10,4 @@ export { startKubeRelay, type Fault, type KubeRelay, type RelayedRequest, type T
 export { startRelay, type Relay } from './relay';
 export { freshDatabase, ownPostgres, ownRedis, sharedServers } from './servers';
 export { freshSettings, Replica, startReplica, type Settings } from './service';
-export { startWorld, type World } from './world';
+export { startWorld, viewerIn, type World } from './world';

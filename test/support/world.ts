@@ -18,6 +18,11 @@ export interface World {
   clientEnv: Settings;
 }
 
+export async function viewerIn({ api, tenant }: World, name = 'reader'): Promise<Api> {
+  const { token } = await api.ok('POST', `${tenant}/tokens`, { name, role: 'viewer' });
+  return api.withToken(token);
+}
+
 export async function startWorld(options: { settings?: Settings; cluster?: TestCluster } = {}): Promise<World> {
   const settings = await freshSettings(options.settings);
   const cluster = options.cluster ?? (await sharedCluster());

@@ -18,6 +18,10 @@ export type Verdict = Pick<Condition, 'status' | 'reason' | 'message'>;
 export const yes = (reason: string, message: string): Verdict => ({ status: 'True', reason, message });
 export const no = (reason: string, message: string): Verdict => ({ status: 'False', reason, message });
 
+export function isTrue(conditions: readonly Condition[], type: string): boolean {
+  return conditions.some((condition) => condition.type === type && condition.status === 'True');
+}
+
 /** Dates the drafts. A condition keeps its transition time while its status stays the same. */
 export function settleConditions(previous: readonly Condition[], drafts: ConditionDraft[], now: Date): Condition[] {
   return drafts.map((draft) => {

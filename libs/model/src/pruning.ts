@@ -1,6 +1,7 @@
 // The one rule for a large prune, which the API and the composer share.
 import type { Intent } from './child';
 import type { CompositionStatus } from './composition';
+import { isTrue } from './condition';
 
 export const PRUNE_UNCONFIRMED = 'PruneUnconfirmed';
 export const DELETION_UNCONFIRMED = 'DeletionUnconfirmed';
@@ -34,6 +35,5 @@ export function isOnItsWayOut(intent: Intent | null | undefined): boolean {
 
 /** The newest generation that was wholly applied, or 0. */
 export function appliedGenerationOf({ conditions, observedGeneration, appliedGeneration }: CompositionStatus): number {
-  const isApplied = conditions.some(({ type, status }) => type === 'Applied' && status === 'True');
-  return isApplied ? observedGeneration : (appliedGeneration ?? 0);
+  return isTrue(conditions, 'Applied') ? observedGeneration : (appliedGeneration ?? 0);
 }

@@ -1,6 +1,7 @@
 // The pauses that are in force. Kept outside Postgres, they outlast a restore of a backup that is older than they are.
 import type { Redis } from 'ioredis';
 import { inTime } from './in-time';
+import { Resender } from './resender';
 import { KEPT_SECONDS } from './watermarks';
 
 export interface PauseTerm {
@@ -12,15 +13,13 @@ const keyOf = (subjectId: string): string => `plumbline:pause:${subjectId}`;
 
 /** A subject is a workspace or a composition. */
 export class PauseMarks {
-  private readonly unsent = new Map<string, { term?: PauseTerm }>();
+  private readonly resender: Resender<PauseTerm | undefined>;
   /** Settles when the first attempt to connect has ended, either way. */
   private readonly tried: Promise<unknown>;
 
   constructor(private readonly redis: Redis) {
     this.tried = new Promise((resolve) => redis.once('ready', resolve).once('close', resolve));
-    redis.on('ready', () => {
-      for (const [id, { term }] of this.unsent) this.write(id, term);
-    });
+    this.resender = new Resender(redis, (id, term) => this.send(id, term));
   }
 
   /** When the subject's pause was set. Undefined where Redis knows of none, or does not answer. */
@@ -28,15 +27,9 @@ export class PauseMarks {
     return inTime(this.fetch(subjectId));
   }
 
-  /** Without a term, the pause has ended. Does not wait. What Redis has not taken is sent again when it is back. */
+  /** Without a term, the pause has ended. */
   write(subjectId: string, term?: PauseTerm): void {
-    const entry = { term };
-    this.unsent.set(subjectId, entry);
-    if (this.redis.status !== 'ready') return;
-    this.send(subjectId, term).then(
-      () => this.unsent.get(subjectId) === entry && this.unsent.delete(subjectId),
-      () => undefined,
-    );
+    this.resender.write(subjectId, term);
   }
 
   private async fetch(subjectId: string): Promise<Date | undefined> {

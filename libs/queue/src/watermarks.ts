@@ -2,6 +2,7 @@
 import type { Redis } from 'ioredis';
 import { z } from 'zod';
 import { inTime } from './in-time';
+import { Resender } from './resender';
 
 /** It outlasts its composition, which an old backup brings back. */
 export const KEPT_SECONDS = 90 * 86_400;
@@ -23,7 +24,7 @@ export interface Watermark extends Omit<z.infer<typeof storedSchema>, 'run'> {
 const keyOf = (compositionId: string): string => `plumbline:watermark:${compositionId}`;
 
 export class Watermarks {
-  private readonly unsent = new Map<string, Watermark>();
+  private readonly resender: Resender<Watermark>;
   /** The id of Redis' present run. It first settles when the first attempt to connect has ended, either way. */
   private run: Promise<string | undefined>;
 
@@ -37,19 +38,18 @@ export class Watermarks {
         () => undefined,
       );
       settle(this.run);
-      for (const [id, mark] of this.unsent) this.write(id, mark);
     });
+    // It listens second, so what it sends again bears the new run's id.
+    this.resender = new Resender(redis, (id, mark) => this.send(id, mark));
   }
 
   /** Undefined where Redis has none, or does not answer. */
   async read(compositionId: string): Promise<Watermark | undefined> {
-    return this.unsent.get(compositionId) ?? inTime(this.fetch(compositionId));
+    return this.resender.unsentOf(compositionId) ?? inTime(this.fetch(compositionId));
   }
 
-  /** Does not wait. What Redis has not taken is sent again when it is back. */
   write(compositionId: string, mark: Watermark): void {
-    this.unsent.set(compositionId, mark);
-    if (this.redis.status === 'ready') this.send(compositionId, mark).catch(() => undefined);
+    this.resender.write(compositionId, mark);
   }
 
   private async fetch(compositionId: string): Promise<Watermark | undefined> {
@@ -65,6 +65,5 @@ export class Watermarks {
     const run = await this.run;
     const text = JSON.stringify({ ...rest, run: isComplete ? run : undefined });
     await this.redis.set(keyOf(compositionId), text, 'EX', KEPT_SECONDS);
-    if (this.unsent.get(compositionId) === mark) this.unsent.delete(compositionId);
   }
 }

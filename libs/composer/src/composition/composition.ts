@@ -1,5 +1,5 @@
 // One composition in memory. After any failure it is thrown away and loaded again, so it never disagrees with Postgres.
-import { mapPaced, type CompositionStatus } from '@plumbline/model';
+import { isTrue, mapPaced, type CompositionStatus } from '@plumbline/model';
 import { StoredMarks, type CompositionScope, type Situation } from '@plumbline/planner';
 import { beginLoad, readInventory, removeComposition, type CompositionHeader, type Load } from '@plumbline/store';
 import { selectBatch } from '../pass/batch';
@@ -121,10 +121,7 @@ export class Composition {
 
   private isApplied({ generation }: CompositionHeader): boolean {
     const { observedGeneration, conditions } = this.status;
-    return (
-      observedGeneration === generation &&
-      conditions.some(({ type, status }) => type === 'Applied' && status === 'True')
-    );
+    return observedGeneration === generation && isTrue(conditions, 'Applied');
   }
 
   private async readGoal(header: CompositionHeader, isFirst: boolean): Promise<Goal> {

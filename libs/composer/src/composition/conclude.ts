@@ -2,6 +2,7 @@
 import {
   appliedGenerationOf,
   canonicalJson,
+  isTrue,
   settleConditions,
   type CompositionStatus,
   type Condition,
@@ -52,13 +53,12 @@ export function conclude(pass: Pass, previous: CompositionStatus): CompositionSt
   const coverageLost = isUnknown(conditions) && (previous.coverageLost === true || !isUnknown(previous.conditions));
   const { evaluation, spec } = pass.goal;
   const outputs = evaluation?.status ?? (spec.blueprint ? previous.outputs : undefined);
-  const isApplied = conditions.some(({ type, status }) => type === 'Applied' && status === 'True');
   const status = {
     observedGeneration: pass.header.generation,
     conditions,
     outputs,
     coverageLost: coverageLost || undefined,
-    appliedGeneration: isApplied ? undefined : appliedGenerationOf(previous) || undefined,
+    appliedGeneration: isTrue(conditions, 'Applied') ? undefined : appliedGenerationOf(previous) || undefined,
   };
   if (canonicalJson(status) === canonicalJson(previous)) return undefined;
   noteChanges(pass, previous, conditions, coverageLost);
