@@ -59,6 +59,34 @@ test("a viewer's own rules and guesses tell nothing of an edited password", asyn
   expect(JSON.stringify([wrong, await guess('declared')])).not.toContain('hunter');
 });
 
+test('an accepted password is hidden from a viewer in the spec, its revision and a plan', async () => {
+  const scene = await Scene.start(world, [deployment()]);
+  await edit(scene, { ...containerOf('hunter-9'), workingDir: '/srv' });
+  const { id } = await scene.record('reverted');
+  await world.api.ok('POST', `${world.tenant}/drift/${id}/accept`, { reason: 'agreed' });
+  await scene.condition('Applied', 'True');
+  for (const route of [scene.route, `${scene.route}/revisions/2`]) {
+    expect(JSON.stringify(await world.api.ok('GET', route))).toContain('hunter-9');
+    expect((await viewer.ok('GET', route)).spec.overrides[0].patch.spec.template.spec.containers).toMatchObject([
+      {
+        args: [{ $patch: 'replace' }, '--password', MASK],
+        env: [{ name: 'DB_PASSWORD', value: MASK }],
+        workingDir: '/srv',
+      },
+    ]);
+  }
+
+  const guess = (word: string) =>
+    plan(scene, { manifests: [deployment({}, { ...containerOf(word), workingDir: '/srv' })] });
+  expect(await guess('hunter-9')).toEqual(await guess('hunter-0'));
+  expect((await viewer.ok('POST', `${scene.route}/plan`, deployment())).items).toMatchObject([
+    { action: 'unchanged', uncompared: 'secretValues' },
+  ]);
+  const revised = await viewer.ok('POST', `${scene.route}/plan`, deployment({}, { image: 'other' }));
+  expect(revised.items[0].changes).toMatchObject([{ expected: 'other' }]);
+  expect(await leaks()).toBeNull();
+});
+
 test("a viewer's plan compares an observed child, apart from its passwords", async () => {
   const scene = await Scene.start(world, [configMap('app', { token: 'hunter-5', colour: 'red' })]);
   await scene.remove('?children=orphan');

@@ -44,6 +44,8 @@ export function reaches({ scope }: Caller, workspace: string): boolean {
   return !scope || scope.includes(workspace);
 }
 
+export const isViewer = ({ caller }: { caller: Caller }): boolean => caller.role === 'viewer';
+
 export function checkRole({ role }: Caller, needed: Role | 'admin'): void {
   if (RANKS.indexOf(role) >= RANKS.indexOf(needed)) return;
   const what = needed === 'admin' ? 'the admin token' : `the role ${needed}`;

@@ -26,7 +26,7 @@ export * from './pacing';
 export * from './path-index';
 export { maskUrls } from './passwords/forms';
 export { maskText } from './passwords/in-text';
-export { maskPath, maskValue, readNeighbours, withoutOtherPasswords } from './passwords/in-values';
+export { maskPath, maskValue, passwordsIn, readNeighbours, withoutOtherPasswords } from './passwords/in-values';
 export * from './plan';
 export * from './problem';
 export * from './pruning';

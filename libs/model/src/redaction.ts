@@ -2,11 +2,12 @@
 import type { Override, Spec } from './composition';
 import type { Change } from './drift-record';
 import { fields, parsePath, type FieldPath, type Step } from './field-path';
-import { isObject, type Json } from './json';
+import { isObject, type Json, type JsonObject } from './json';
 import type { KubeObject } from './kube-object';
 import { MASK } from './mask';
 import { maskUrls } from './passwords/forms';
-import { passwordsIn } from './passwords/in-values';
+import { maskText } from './passwords/in-text';
+import { maskPath, maskValue, passwordsIn } from './passwords/in-values';
 import { withoutQuotations } from './quotations';
 
 const SECRET_VALUES = [fields('data'), fields('stringData')];
@@ -109,6 +110,21 @@ export function redactSpec(spec: Spec, secretValues: readonly string[] = []): Sp
     values: redact(spec.values, secretValues.map(parsePath)),
     overrides: spec.overrides?.map(redactOverride),
   };
+}
+
+/** The passwords that came into a spec by an accepted edit, whose record had masked them. */
+export function acceptedPasswords({ overrides = [] }: Spec): Set<string> {
+  return new Set(overrides.flatMap(({ accepted, patch }) => (accepted ? passwordsIn(patch) : [])));
+}
+
+export function withoutAcceptedPasswords(spec: Spec): Spec {
+  const overrides = spec.overrides?.map((override) => {
+    if (!override.accepted) return override;
+    const { reason, paths } = override.accepted;
+    const accepted = { reason: maskText(reason), paths: paths.map(maskPath) };
+    return { ...override, patch: maskValue(override.patch) as JsonObject, accepted };
+  });
+  return { ...spec, overrides };
 }
 
 function leavesOf(value: Json | undefined): string[] {

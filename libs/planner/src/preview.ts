@@ -99,7 +99,7 @@ function liveSourceOf(scope: CompositionScope, inventory: Map<string, StoredChil
       const live = await readLive(desired.place.connection, desired.ref);
       if (!viewer) return live;
       const baseline = live?.metadata.uid === child.uid ? await baselineOf(scope.db, child) : undefined;
-      return live && baseline && withoutSecrets(live, { baseline, desired });
+      return live && baseline && withoutSecrets(viewer, live, { baseline, desired });
     },
     external: async (selection) => (viewer ? undefined : listExternals(scope.home, selection)),
   };

@@ -1,10 +1,10 @@
 // What a viewer's plan says of one child. A viewer lacks the power of the workspace's credential, so the answer depends on
 // no object outside the composition, beyond that it exists, and on no stored secret value, nor on a password that
-// only the live object has.
+// an edit has brought, accepted or not.
 import { assessDeclared } from '@plumbline/drift';
 import type { KubeError } from '@plumbline/kube';
 import { fields, inTurn, isObject, jsonEqual, MASK, parsePath, redact, secretPathsOf } from '@plumbline/model';
-import { maskValue, shownPathOf, valueAt, withoutOtherPasswords, withValueAt } from '@plumbline/model';
+import { maskValue, passwordsIn, shownPathOf, valueAt, withoutOtherPasswords, withValueAt } from '@plumbline/model';
 import type { ExactChange, Json, KubeObject } from '@plumbline/model';
 import { changesOfApply, publicChanges, restartsPods, undoing } from './changes';
 import type { Situation, Subject } from './decision';
@@ -19,6 +19,8 @@ const FROM_ADMISSION = /admission webhook|with binding/;
 export interface Viewer {
   /** False where the stored blueprint puts secrets into children, since only a baseline says where they are. */
   seesObserved: boolean;
+  /** The passwords of accepted edits, which its view of the spec masks. */
+  hidden: ReadonlySet<string>;
 }
 
 type Declared = Subject & { desired: Desired };
@@ -29,6 +31,10 @@ function derivedPathsOf({ baseline, desired }: Pick<Subject, 'baseline' | 'desir
 
 const holdsSecrets = (subject: Subject): boolean =>
   subject.child.ref.kind === 'Secret' || derivedPathsOf(subject).length > 0;
+
+function declaresHidden({ hidden }: Viewer, { baseline }: Pick<Subject, 'baseline'>): boolean {
+  return hidden.size > 0 && passwordsIn(baseline?.declared ?? null).some((password) => hidden.has(password));
+}
 
 /** A viewer may read the passwords that were declared, but not those that an edit has brought. */
 function hidesPasswords({ baseline }: Subject, live: KubeObject): boolean {
@@ -41,10 +47,15 @@ function isOwn(viewer: Viewer, { scope }: Situation, { child, baseline }: Subjec
 }
 
 /** An own child as a blueprint's expressions may read it. One that reads a secret finds it missing, and so waits. */
-export function withoutSecrets(live: KubeObject, subject: Pick<Subject, 'baseline' | 'desired'>): KubeObject {
+export function withoutSecrets(
+  viewer: Viewer,
+  live: KubeObject,
+  subject: Pick<Subject, 'baseline' | 'desired'>,
+): KubeObject {
   const bare = live.kind === 'Secret' ? withValueAt(live, DATA, undefined) : live;
   const redacted = redact(bare, secretPathsOf(live, derivedPathsOf(subject)));
-  const masked = withoutOtherPasswords(redacted, subject.baseline?.declared ?? null) ?? redacted;
+  const known = declaresHidden(viewer, subject) ? undefined : subject.baseline?.declared;
+  const masked = withoutOtherPasswords(redacted, known ?? null) ?? redacted;
   return JSON.parse(JSON.stringify(masked, (_, value: unknown) => (value === MASK ? undefined : value))) as KubeObject;
 }
 
@@ -106,12 +117,20 @@ function asObserved(manifest: KubeObject, live: KubeObject): KubeObject {
 }
 
 /** What the manifest changes, as far as that can be told without a secret value. */
-async function revisionOf({ rules }: Situation, subject: Declared, live: KubeObject): Promise<ExactChange[]> {
+async function revisionOf(
+  viewer: Viewer,
+  { rules }: Situation,
+  subject: Declared,
+  live: KubeObject,
+): Promise<ExactChange[]> {
   const { baseline, desired } = subject;
   const secrets = secretPathsOf(live, derivedPathsOf(subject));
-  const after = await inTurn(() => redact(desired.object, secrets));
+  const isBlind = await inTurn(() => declaresHidden(viewer, subject));
+  const shown = (object: KubeObject): KubeObject =>
+    redact(isBlind ? (maskValue(object) as KubeObject) : object, secrets);
+  const after = await inTurn(() => shown(desired.object));
   if (baseline || holdsSecrets(subject)) {
-    const before = await inTurn(() => (baseline ? redact(baseline.declared, secrets) : asObserved(after, live)));
+    const before = await inTurn(() => (baseline ? shown(baseline.declared) : asObserved(after, live)));
     return changesOfApply(before, after, rules.policyFor(after, desired.origin?.id));
   }
   const wanted = await inTurn(() => maskValue(withoutMarks(after)) as KubeObject);
@@ -124,11 +143,16 @@ async function revisionOf({ rules }: Situation, subject: Declared, live: KubeObj
  * Both manifests are masked before they are compared, and nothing is sent: even whether a dry run is refused would tell a
  * right guess from a wrong one. The drift comes from its record, which a viewer may read anyway.
  */
-async function outlookByKeys(situation: Situation, subject: Declared, live: KubeObject): Promise<Verdict> {
+async function outlookByKeys(
+  viewer: Viewer,
+  situation: Situation,
+  subject: Declared,
+  live: KubeObject,
+): Promise<Verdict> {
   const { mode, adopt } = situation;
   const { child, baseline } = subject;
   if (!baseline && mode !== 'observe' && !adopt) return outlookOfForeign({ mode, adopt });
-  const revised = await revisionOf(situation, subject, live);
+  const revised = await revisionOf(viewer, situation, subject, live);
   const paths = new Set(revised.map(shownPathOf));
   const undoesDrift = baseline && (mode !== 'report' || revised.length > 0);
   const drift = undoesDrift ? (child.record?.changes ?? []).filter((one) => !paths.has(shownPathOf(one))) : [];
@@ -157,14 +181,15 @@ async function outlookOfDeclared(
 ): Promise<Verdict> {
   const { place, child, baseline } = subject;
   const live = await readLive(place.connection, child.ref, child.status.plural);
+  const hasSecrets = holdsSecrets(subject) || (await inTurn(() => declaresHidden(viewer, subject)));
   if (!live)
-    return baseline && !holdsSecrets(subject)
+    return baseline && !hasSecrets
       ? outlookOf(situation, subject, siblings)
       : outlookOfAbsent(situation, subject, siblings);
   const { uid } = live.metadata;
   if (!isOwn(viewer, situation, subject, live)) return { ...outlookOfForeign(situation), uid };
-  if (holdsSecrets(subject) || (await inTurn(() => hidesPasswords(subject, live))))
-    return { ...(await outlookByKeys(situation, subject, live)), uid };
+  if (hasSecrets || (await inTurn(() => hidesPasswords(subject, live))))
+    return { ...(await outlookByKeys(viewer, situation, subject, live)), uid };
   const verdict = await outlookOf(situation, subject, siblings);
   return { ...verdict, changes: await inTurn(() => withoutInjected(verdict.changes ?? [], subject, live)) };
 }

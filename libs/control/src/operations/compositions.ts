@@ -3,7 +3,7 @@ import { previewPlan } from '@plumbline/planner';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
-import { notFound } from '../caller';
+import { isViewer, notFound } from '../caller';
 import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { compositionOf, enqueue, inComposition, inWorkspace, placeOf, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call, type Created } from '../operation';
@@ -14,7 +14,7 @@ import { withLapses } from '../specs/lapses';
 import { isUnmatched } from '../specs/fleet-specs';
 import { compositionSchema, compositionSummarySchema, maskSpec, showComposition, summaryOf } from '../specs/showing';
 import { checkWritable, prepare, submissionOptions, submit, type Submitted } from '../specs/submitting';
-import { asViewed, isViewer, viewerOf } from '../specs/viewing';
+import { asViewed, viewerOf } from '../specs/viewing';
 
 type Composition = z.infer<typeof compositionSchema>;
 

@@ -16,9 +16,10 @@ import { checkOverrides, withoutSuperseded } from '@plumbline/render';
 import { z } from 'zod';
 import type { BodyKind } from '../bodies/body';
 import type { SpecBody } from '../bodies/parser';
+import { isViewer } from '../caller';
 import type { Call } from '../operation';
 import { requireBlueprint } from './require-blueprint';
-import { isViewer, valuesWithoutSecrets } from './viewing';
+import { valuesWithoutSecrets } from './viewing';
 
 /** What a body of objects can set beside the manifests. */
 export const specOptions = {

@@ -1,10 +1,18 @@
 // Compositions as callers see them.
 import { compositionStatusSchema, jsonObjectSchema, mapPaced, modeSchema, redact, redactSpec } from '@plumbline/model';
-import { secretPathsOf, specInputSchema, targetsOf, type Condition, type Spec } from '@plumbline/model';
+import {
+  secretPathsOf,
+  specInputSchema,
+  targetsOf,
+  withoutAcceptedPasswords,
+  type Condition,
+  type Spec,
+} from '@plumbline/model';
 import { compiledBlueprint } from '@plumbline/planner';
 import { readRevision, type Composition, type Revision } from '@plumbline/store';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
+import { isViewer } from '../caller';
 import { etagOf, etagSchema } from '../etags';
 import type { Call } from '../operation';
 import { pausedCondition } from '../paused-condition';
@@ -54,11 +62,12 @@ export async function maskSpec(call: Call, spec: Spec): Promise<Spec> {
   // The rest of the spec needs to know only whether there is a Secret. The manifests are masked in slices.
   const oneSecret = spec.manifests?.filter(({ kind }) => kind === 'Secret').slice(0, 1);
   const manifests = spec.manifests && (await mapPaced(spec.manifests, (one) => redact(one, secretPathsOf(one))));
-  return { ...redactSpec({ ...spec, manifests: oneSecret }, secretValues), manifests };
+  const masked = { ...redactSpec({ ...spec, manifests: oneSecret }, secretValues), manifests };
+  return isViewer(call) ? withoutAcceptedPasswords(masked) : masked;
 }
 
 export async function showRevision(call: Call, compositionId: string, generation: number): Promise<ShownRevision> {
-  const key = `${compositionId}/${generation}`;
+  const key = `${compositionId}/${generation}/${isViewer(call)}`;
   const known = recent.get(key);
   if (known) return known;
   const { spec, actor, createdAt } = await readRevision(call.db, compositionId, generation);

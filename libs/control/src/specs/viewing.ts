@@ -1,6 +1,6 @@
 // The stored spec as a viewer's plan may use it. Whatever is compared with a stored secret, or carries one to a workspace,
 // could confirm a guess at it.
-import { isObject, mapPaced, MASK, matchesTarget, parsePath, refOf } from '@plumbline/model';
+import { acceptedPasswords, isObject, mapPaced, MASK, matchesTarget, parsePath, refOf } from '@plumbline/model';
 import type { Json, JsonObject, KubeObject, Override, Spec } from '@plumbline/model';
 import { compiledBlueprint, type Viewer } from '@plumbline/planner';
 import type { Call } from '../operation';
@@ -10,9 +10,8 @@ import type { Current } from './submitting';
 /** An override may not hold the mask. This is valid both as text and as base64. */
 const STAND_IN = 'AAAA';
 
-export const isViewer = ({ caller }: Call): boolean => caller.role === 'viewer';
-
 function withStandIns(value: Json | undefined): Json | undefined {
+  if (Array.isArray(value)) return value.map((item) => withStandIns(item)!);
   if (!isObject(value)) return value === MASK ? STAND_IN : value;
   return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, withStandIns(inner)]));
 }
@@ -27,11 +26,11 @@ function mayPatchSecret({ target }: Override, { manifests, namespace }: Spec): b
 export async function asViewed(call: Call, current: Current): Promise<Current> {
   const { spec } = current;
   const masked = await maskSpec(call, spec);
-  const overrides = await mapPaced(spec.overrides ?? [], (override, index) =>
-    mayPatchSecret(override, spec)
-      ? { ...override, patch: withStandIns(masked.overrides![index]!.patch) as JsonObject }
-      : override,
-  );
+  const overrides = await mapPaced(spec.overrides ?? [], (override, index) => {
+    const shown = masked.overrides![index]!;
+    const mayHoldSecret = override.accepted !== undefined || mayPatchSecret(override, spec);
+    return mayHoldSecret ? { ...shown, patch: withStandIns(shown.patch) as JsonObject } : override;
+  });
   return { ...current, spec: { ...masked, overrides: spec.overrides && overrides } };
 }
 
@@ -48,7 +47,8 @@ export async function valuesWithoutSecrets(
 }
 
 export async function viewerOf(call: Call, stored: Spec | undefined): Promise<Viewer> {
-  if (!stored?.blueprint) return { seesObserved: true };
+  const hidden = stored ? acceptedPasswords(stored) : new Set<string>();
+  if (!stored?.blueprint) return { seesObserved: true, hidden };
   const compiled = await compiledBlueprint(call.db, call.tenant.id, stored.blueprint);
-  return { seesObserved: compiled?.secretSlots.size === 0 };
+  return { seesObserved: compiled?.secretSlots.size === 0, hidden };
 }
