@@ -15,6 +15,8 @@ const TOKEN_AS_USER = /^[\w-]{20,200}(?=@)/;
 
 /** Each has two groups: what leads up to a password, and the password. */
 const LOGINS = [
+  // A database's name has no `@`, so in its URL the digits before a `/` may start a password.
+  /(\b(?:postgres(?:ql)?|mysql|mariadb|mongodb|rediss?|amqps?):\/\/[^\s:/"]{0,200}:)(\d{1,200}[/,][^\s"?;:]{0,200})(?=@)/g,
   // Go's MySQL driver takes `user:password@tcp(host)`.
   /(\w:)([^\s:]{1,200})(?=@(?:tcp|unix)\()/g,
   // Oracle takes `user/password@db`. An image looks the same, so the context or a port must tell them apart.
@@ -24,6 +26,21 @@ const LOGINS = [
 const SQL_PASSWORD = /(\bidentified (?:with \w{1,64} )?by\s{1,20})('(?:[^'\n]|'')*'|"[^"\n]*"|[^\s;]+)/gi;
 /** Two numbers are a user and a group. */
 const CURL_USER = /((?<!\S)(?:-u|--user|--proxy-user)[ =]?["']?[^\s:]{0,200}:)(?!\d+\s)([^\s"']+)/g;
+/** Programs that take a password after a one-letter flag. MySQL's takes no space, since a word after it is a database. */
+export const SHORT_FLAGS = [
+  { program: String.raw`(?:mysql|mariadb)[\w-]{0,10}`, flag: '-p', takesSpace: false },
+  { program: String.raw`(?:sshpass|mongo\w{0,7}|docker login|podman login)`, flag: '-p', takesSpace: true },
+  { program: '(?:redis|valkey)-cli', flag: '-a', takesSpace: true },
+];
+const AFTER_SHORT_FLAG = SHORT_FLAGS.map(({ program, flag, takesSpace }) => {
+  const lead = String.raw`\b${program} (?:[^\n|;&]{0,150}? )?${flag}${takesSpace ? ' ?' : ''}`;
+  return new RegExp(String.raw`(${lead})('[^'\n]{0,200}'|"[^"\n]{0,200}"|[^\s"']+)`, 'g');
+});
+/** Whoever has one of these URLs may post to its channel. */
+const CHAT_WEBHOOK = /(\b(?:hooks\.slack\.com|discord\.com\/api\/webhooks|webhook\.office\.com)\/)([^\s"']+)/g;
+/** In YAML or JSON. The third group is the name. */
+const VALUE_BEFORE_NAME =
+  /(\bvalue"?: {0,9}["']?)([^\s"'][^\n]{0,200}?)(?=["']?(?:,\s{0,100}|\r?\n {1,100})"?name"?: {0,9}["']?([\w.-]{1,200}))/g;
 const XML_ELEMENT = /(<(?:[\w.-]+:)?([\w.-]+)(?:\s[^<>]*)?(?<!\/)>)(\s*<!\[CDATA\[[^<]*|[^<]*)(?=<\/)/g;
 
 const PEM_BEGIN = /-----BEGIN [A-Z\d ]{0,40}PRIVATE KEY[A-Z ]{0,10}-----/;
@@ -68,9 +85,18 @@ function maskElements(text: string, hide: Hide): string {
   );
 }
 
+function maskValuesBeforeNames(text: string, hide: Hide): string {
+  return text.replace(VALUE_BEFORE_NAME, (whole, lead: string, value: string, name: string) =>
+    namesPassword(name) && !isHarmless(value) ? lead + hide(value) : whole,
+  );
+}
+
 export function maskForms(text: string, hide: Hide): string {
-  let masked = maskUrls(maskPrivateKeys(text, hide), hide);
+  let masked = maskValuesBeforeNames(maskUrls(maskPrivateKeys(text, hide), hide), hide);
   if (text.includes('</')) masked = maskElements(masked, hide);
   if (text.includes('curl')) masked = maskAfterLead(masked, CURL_USER, hide);
-  return maskAfterLead(masked, SQL_PASSWORD, hide);
+  return [SQL_PASSWORD, CHAT_WEBHOOK, ...AFTER_SHORT_FLAG].reduce(
+    (rest, form) => maskAfterLead(rest, form, hide),
+    masked,
+  );
 }

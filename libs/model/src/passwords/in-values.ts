@@ -1,14 +1,17 @@
 // Finds passwords in JSON values and in field paths, by the names around them.
+import { isUtf8 } from 'node:buffer';
 import { valueAt } from '../field-access';
 import { parsePath, printPath, type FieldPath, type Scalar, type Step } from '../field-path';
 import { fieldOf, isObject, type Json, type JsonObject } from '../json';
 import { MASK } from '../mask';
-import { maskUrls, withMask, type Hide } from './forms';
+import { maskUrls, SHORT_FLAGS, withMask, type Hide } from './forms';
 import { maskText } from './in-text';
 import { isHarmless, namesPassword, PASSWORD_HINT, secrecyOf, type Secrecy } from './names';
 
 /** The fields that may say what a `value` beside them is. */
 const LABELS = ['name', 'key', 'parameterName', 'path'];
+
+const MIN_ENCODED_LENGTH = 12;
 
 /** A map or a list is read once, however many of its parts are asked about. It must not change afterwards. */
 function once<Whole extends object, Answer>(read: (whole: Whole) => Answer): (whole: Whole) => Answer {
@@ -42,15 +45,40 @@ function isPasswordIn(map: Json | undefined, name: string, above: Secrecy): bool
   return isNamedValue(map, name);
 }
 
+const PROGRAMS = SHORT_FLAGS.map((one) => ({ ...one, pattern: new RegExp(String.raw`^(?:\S*/)?${one.program} `) }));
+
+const programOf = once((list: Json[]) => {
+  const start = list.slice(0, 2).map((word) => (typeof word === 'string' ? `${word} ` : ''));
+  return PROGRAMS.find(({ pattern }) => pattern.test(start.join('')));
+});
+
+/** Such as the last item of `[mysql, -px]` and of `[redis-cli, -a, x]`. */
+function followsShortFlag(list: Json[], index: number): boolean {
+  const [program, value] = [programOf(list), list[index]];
+  if (!program || typeof value !== 'string') return false;
+  const { flag, takesSpace } = program;
+  return (value !== flag && value.startsWith(flag)) || (takesSpace && list[index - 1] === flag);
+}
+
 /** Such as the `x` of `[--password, x]`, and the `me:x` of `[curl, -u, me:x]`. */
 function followsFlag(list: Json[], index: number): boolean {
   const [flag, value] = [list[index - 1], list[index]];
+  if (followsShortFlag(list, index)) return true;
   if (typeof flag !== 'string' || (typeof value === 'string' && value.startsWith('--'))) return false;
   if (flag === '-u' || flag === '--user') return typeof value === 'string' && /^[^:]*:(?!\d+$|\/\/)/.test(value);
   return /^-[\w.-]+$/.test(flag) && namesPassword(flag);
 }
 
 const flaggedIn = once((list: Json[]): Set<Json> => new Set(list.filter((_, index) => followsFlag(list, index))));
+
+/** Such as a config file in `binaryData`. */
+function encodesPassword(text: string): boolean {
+  if (text.length < MIN_ENCODED_LENGTH || !/^[A-Za-z\d+/]+={0,2}$/.test(text)) return false;
+  const bytes = Buffer.from(text, 'base64');
+  if (!isUtf8(bytes)) return false;
+  const decoded = bytes.toString();
+  return maskText(decoded) !== decoded;
+}
 
 /** A copy of `value` without its passwords. `secrecy` is what its own place says of it. */
 export function maskValue(value: Json, secrecy: Secrecy = 'none', hide: Hide = withMask): Json {
@@ -65,7 +93,8 @@ export function maskValue(value: Json, secrecy: Secrecy = 'none', hide: Hide = w
     return Object.fromEntries(entries) as Json;
   }
   if (secrecy !== 'none') return isHarmless(String(value)) ? value : hide(String(value));
-  return typeof value === 'string' ? maskText(value, hide) : value;
+  if (typeof value !== 'string') return value;
+  return encodesPassword(value) ? hide(value) : maskText(value, hide);
 }
 
 export function passwordsIn(value: Json): string[] {

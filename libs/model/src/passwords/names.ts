@@ -33,6 +33,11 @@ const SETTING = new RegExp(
   ].join('|'),
 );
 
+/** A variable such as `STRIPE_KEY` is a password, unless it is public or is what data is looked up by. */
+const KEY_VARIABLE = /^[A-Z\d_]+_KEY$/;
+const OPEN_KEY =
+  /\b(public|pub|publishable|primary|foreign|partition|sort|range|shard|row|cache|routing|object|lock|label|annotation|topology|taint|config|project) key$/;
+
 /** Directives of nginx. In capitals, `PROXY_PASS` is a proxy's password. */
 const FORWARDING = /^(proxy|fastcgi|uwsgi|scgi|grpc|memcached)_pass$/;
 const CONFIG_FILE = /\.(ya?ml|json|toml|ini|conf|cfg|xml|properties|sh|py|js|lua|rego|sql|html)$/;
@@ -57,7 +62,8 @@ function secrecyOfName(name: string): Secrecy {
   if (!PASSWORD_HINT.test(name) || FORWARDING.test(name)) return 'none';
   if (CONFIG_FILE.test(name) && !FILE_OF_PASSWORDS.test(wordsOf(name.replace(CONFIG_FILE, '')))) return 'none';
   const words = wordsOf(name);
-  if (PASSWORD.test(words)) return SETTING.test(words) ? 'none' : 'values';
+  const isKey = KEY_VARIABLE.test(name) && !OPEN_KEY.test(words);
+  if (isKey || PASSWORD.test(words)) return SETTING.test(words) ? 'none' : 'values';
   return AUTHORIZATION.test(words) ? 'scalars' : 'none';
 }
 

@@ -13,14 +13,16 @@ test.each(
   words(`password DB_PASSWORD PGPASSWORD dbPassword db.password2 MYSQL_PWD RABBITMQ_DEFAULT_PASS passphrase client_secret
     SECRET_KEY_BASE AWS_SECRET_ACCESS_KEY GITHUB_TOKEN authtoken APIToken tokens privateKey ssh-privatekey tls.key API_KEY
     PASSWORD_ADMIN Authorization MinIO_SecretKey MIN_IO_PASSWORD DB_PASS_PROD PROXY_PASS SSHPASS DB_PW storepass
-    bindpw requirepass masterauth AccountKey PresharedKey NEO4J_AUTH EXISTING_PASSWORD API_KEY_BACKEND db-credentials.json`),
+    bindpw requirepass masterauth AccountKey PresharedKey NEO4J_AUTH EXISTING_PASSWORD API_KEY_BACKEND db-credentials.json
+    STRIPE_KEY`),
 )('%s names a password', (name) => expect(namesPassword(name)).toBe(true));
 
 test.each(
   words(`secretName secretKeyRef secretRef automountServiceAccountToken tokenExpirationSeconds imagePullSecrets key
     DB_PASSWORD_FILE TOKEN_URL existingSecret tokenizer secretary bypass proxy_pass topologyKey publicKey MAX_TOKENS
     AWS_ACCESS_KEY_ID authorization-mode token-service.yaml external-secrets.yaml OUTPUT_TOKENS num_tokens
-    TOKEN_BUCKET_RATE PASSWORD_MIN_CHARS SECRETS_BACKEND AUTHORIZATION_SERVER PasswordAuthentication author ssl-pass-through`),
+    TOKEN_BUCKET_RATE PASSWORD_MIN_CHARS SECRETS_BACKEND AUTHORIZATION_SERVER PasswordAuthentication author ssl-pass-through
+    SSH_PUBLIC_KEY PARTITION_KEY`),
 )('%s does not', (name) => expect(namesPassword(name)).toBe(false));
 
 test.each([
@@ -73,6 +75,11 @@ test.each([
   'authorization:\n  allow: everyone\n  credentials: §\n  deny: nobody',
   '{"auth":{"mode":"a","password":"§"}}',
   'kind: Secret\nstringData:\n  url: §\ntype: Opaque',
+  'mysql -h db -u root -p§ shop; mysqldump -p"§"',
+  'sshpass -p § ssh host; redis-cli -h db -a § ping; docker login -u me -p § registry',
+  'url: https://hooks.slack.com/§',
+  '- value: §\n  name: DB_PASSWORD\n- name: REGION\n  value: eu\n- name: TOKEN',
+  '[{"value":"eu","name":"REGION"},{"value":"§","name":"TOKEN"}]',
 ])('masks %j', (text) => {
   expect(maskText(filled(text, 'hunter2'))).toBe(filled(text, MASK));
 });
@@ -91,12 +98,29 @@ test.each([
   'resources: ["secrets", "configmaps"]',
   'uses: actions/checkout@v4',
   'library/nginx@sha256:0123',
+  'postgres://db:5432/shop?user=me@corp',
+  'mysql -p shop; mkdir -p /data',
 ])('leaves %j', (text) => expect(maskText(text)).toBe(text));
 
-test.each(['postgres://app:2024#Z@db', 'x=1,Authorization=Bearer Z', '<token><![CDATA[\nZ\n]]></token>'])(
-  'masks all of the password in %j',
-  (text) => expect(maskText(text)).not.toContain('Z'),
-);
+test.each([
+  'postgres://app:2024#Z@db',
+  'postgres://app:12/Z@db',
+  'redis://:7,Z@db',
+  'x=1,Authorization=Bearer Z',
+  '<token><![CDATA[\nZ\n]]></token>',
+])('masks all of the password in %j', (text) => expect(maskText(text)).not.toContain('Z'));
+
+test('a command line and base64 hide no password', () => {
+  const commandsOf = (word) => [
+    ['/usr/bin/mysql', '-h', 'db', word.replace('hunter', '-phunter'), 'shop'],
+    ['redis-cli', '-p', '6379', '-a', word, 'ping'],
+    ['docker', 'login', '-p', word],
+    ['mkdir', '-p', '/data'],
+  ];
+  expect(maskValue(commandsOf('hunter2'))).toEqual(commandsOf(MASK));
+  const plain = btoa('colour: green');
+  expect(maskValue({ a: btoa('user: app\npassword: hunter2'), b: plain })).toEqual({ a: MASK, b: plain });
+});
 
 test('a map says what its fields are, whole or by a path', () => {
   const specOf = (word) => ({
