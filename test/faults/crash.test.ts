@@ -36,6 +36,15 @@ const prune = {
   verb: 'delete',
 } as const;
 
+const removeValue = ({ name }: Sample) =>
+  setting.cluster.ok('PATCH', `/api/v1/namespaces/${name}/configmaps/a`, { data: { value: null } });
+
+const recordsRemoval = (values: Values) => async (sample: Sample) => {
+  await eventually(async () => expect(await sample.drift()).toEqual(['a reverted none']));
+  await sample.settles(values);
+  expect(await sample.history(/^drift/)).toEqual(['drift.detected a', 'drift.reverted a']);
+};
+
 const annotations = { 'plumbline.dev/recreate': 'true' };
 const RECREATING = {
   overrides: [{ target: { kind: 'ConfigMap' }, patch: { immutable: true, metadata: { annotations } } }],
@@ -52,6 +61,16 @@ const WORK: Record<string, Work> = {
     ...create,
     meanwhile: async (sample) => (await sample.child('a')) && sample.edit('a'),
     check: (sample, hasLanded) => (hasLanded ? sample.revertsOnce('a') : sample.settles({ a: '1' })),
+  },
+  'a create of a child that then loses a field': {
+    ...create,
+    meanwhile: async (sample) => (await sample.child('a')) && removeValue(sample),
+    check: (sample, hasLanded) => (hasLanded ? recordsRemoval({ a: '1' })(sample) : sample.settles({ a: '1' })),
+  },
+  'a create with a field that the server drops': {
+    ...create,
+    act: (sample) => sample.submit({ a: '1' }, { overrides: [{ target: { name: 'a' }, patch: { binaryData: {} } }] }),
+    check: endsAs({ a: '1' }, ['child.created']),
   },
   'a create whose managedFields are then wiped': {
     ...create,
@@ -77,6 +96,11 @@ const WORK: Record<string, Work> = {
     ...update,
     meanwhile: (sample) => sample.edit('a'),
     check: (sample) => sample.settles({ a: '2' }).then(() => sample.revertsOnce('a')),
+  },
+  'an update of a child that then loses a field': {
+    ...update,
+    meanwhile: removeValue,
+    check: recordsRemoval({ a: '2' }),
   },
   'an update of a child that is then deleted': {
     ...update,

@@ -23,6 +23,8 @@ export interface Evidence {
   upcoming?: KubeObject;
   /** One of our writes may have landed unrecorded, so what no other manager made may be ours. */
   unfinished?: boolean;
+  /** The object as that write leaves it. What it has, the write has not removed. */
+  landed?: KubeObject;
   /** Paths whose live value the server itself supplies. */
   derived?: readonly FieldPath[];
 }
@@ -95,7 +97,10 @@ export async function assess(
   const isUnwanted = (one: Judged): boolean =>
     one.expected === undefined && isUndeclared(one) && valueAt(evidence.upcoming, one.path) === undefined;
   const mayBeOurs = (one: Judged): boolean =>
-    evidence.unfinished === true && !one.owner && !(isWiped && !isReplaced && isUnwanted(one));
+    evidence.unfinished === true &&
+    !one.owner &&
+    !(isWiped && !isReplaced && isUnwanted(one)) &&
+    !(one.found === undefined && valueAt(evidence.landed, one.path) !== undefined);
   const settled = judged
     .filter((one) => !mayBeOurs(one) && !(one.verdict === 'drift' && isAnticipated(one)))
     .map((one): Judged => (isServers(one) ? { ...one, verdict: 'harmless' } : one));
@@ -113,12 +118,13 @@ export async function assess(
 
 /**
  * For a child whose first apply landed unanswered, so that it has no baseline. What other managers have set came since,
- * unless it is undeclared and had a manager in `earlier`, the managedFields from before an adoption.
+ * unless it is undeclared and had a manager in `earlier`, the managedFields from before an adoption. So did the
+ * removal of a declared field that is in `landed`.
  */
 export function assessUnanswered(
   live: KubeObject,
   policy: Policy,
-  earlier?: ManagedFieldsEntry[],
+  { earlier, landed }: { earlier?: ManagedFieldsEntry[]; landed?: KubeObject },
 ): Promise<Assessment> {
   const now = new Ownership(live);
   const before = new Ownership({ ...live, metadata: { ...live.metadata, managedFields: earlier } }, now);
@@ -126,7 +132,10 @@ export function assessUnanswered(
     ({ owner, path, expected }) =>
       owner && !now.weOwn(path) && (expected !== undefined || !before.ownersOf(path).length),
   );
-  return assess({ object: undo(live, edits), declared: policy.declared, kept: [] }, live, policy);
+  const removals = landed
+    ? missingFrom(live, landed, policy).filter(({ path }) => valueAt(policy.declared, path) !== undefined)
+    : [];
+  return assess({ object: undo(live, [...edits, ...removals]), declared: policy.declared, kept: [] }, live, policy);
 }
 
 /** Findings that no manager answers for. They may be a changed CRD's new defaults, so only a dry run can tell. */
@@ -155,6 +164,13 @@ export function* eachDifference(expected: KubeObject, live: KubeObject, policy: 
 
 export function differencesOf(expected: KubeObject, live: KubeObject, policy: Policy): Finding[] {
   return [...eachDifference(expected, live, policy)];
+}
+
+/** The fields of `expected` that `live` does not have at all. */
+export function missingFrom(live: KubeObject, expected: KubeObject, policy: Policy): Finding[] {
+  return differencesOf(expected, live, policy).filter(
+    ({ path, found }) => found === undefined && valueAt(live, path) === undefined,
+  );
 }
 
 /** The declared values that a live object lacks, where no dry run is to be had. Another spelling of a value counts too. */

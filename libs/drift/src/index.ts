@@ -5,6 +5,7 @@ export {
   assessUnanswered,
   differencesOf,
   eachDifference,
+  missingFrom,
   possibleDefaults,
   type Assessment,
   type Evidence,

@@ -69,5 +69,7 @@ export type Intent =
       managedFields?: ManagedFieldsEntry[];
       /** It may delete the child, on the way to making it anew. */
       mayDelete?: true;
+      /** No write of another manifest is unfinished, so only this one can have changed the child. */
+      isSole?: true;
     }
   | { type: 'prune' | 'release' };

@@ -1,5 +1,12 @@
 // The one place that decides what happens to a child. The composer carries the answer out; a plan shows it.
-import { assessUnanswered, baselineAtAdoption, deletionFinding, replacementFinding, undo } from '@plumbline/drift';
+import {
+  assessUnanswered,
+  baselineAtAdoption,
+  deletionFinding,
+  isOurs as isOurApply,
+  replacementFinding,
+  undo,
+} from '@plumbline/drift';
 import type { Failure, KubeObject } from '@plumbline/model';
 import { settleReplicas } from './autoscaling';
 import { decideObserved } from './decide-observed';
@@ -9,6 +16,7 @@ import type { Decision, Situation, Subject } from './decision';
 import { RECHECK_MS, refusal } from './failure';
 import { bearsForeignMark, ownedElsewhere } from './holders';
 import { lastEdits } from './inspect';
+import { rehearseUnfinished } from './leftover';
 import { markOf } from './marks';
 import { readLive } from './read-live';
 import type { Desired } from './scope';
@@ -30,7 +38,8 @@ async function firstContact(
   const isWiped = !live.metadata.managedFields && markOf(live) === situation.scope.id;
   const isOurs = wasMadeByUs(situation, live) || (isWiped && intent?.type === 'create');
   if (isOurs && intent?.type === 'create') {
-    const { baseline, findings } = await assessUnanswered(live, policy);
+    const landed = await rehearseUnfinished(subject, live, policy);
+    const { baseline, findings } = await assessUnanswered(live, policy, { landed });
     const goal = { policy, baseline, revert: findings, spare: [] };
     return { live, findings, action: { type: 'write', purpose: 'create', goal, live, hash, origin } };
   }
@@ -42,7 +51,10 @@ async function firstContact(
       : ((await ownedElsewhere(situation, subject, live)) ?? (situation.adopt ? undefined : exists));
   if (failure) return { live, action: { type: 'refuse', failure } };
   const hasLanded = isOurs && intent?.type === 'adopt' && intent.hash === hash;
-  const findings = hasLanded ? (await assessUnanswered(live, policy, intent.managedFields)).findings : undefined;
+  const earlier = hasLanded ? intent.managedFields : undefined;
+  // An object that had our entry before shows no sign of whether the adoption's own fields ever came.
+  const landed = hasLanded && !earlier?.some(isOurApply) ? await rehearseUnfinished(subject, live, policy) : undefined;
+  const findings = hasLanded ? (await assessUnanswered(live, policy, { earlier, landed })).findings : undefined;
   const unedited = findings ? undo(live, findings) : live;
   const adopted = await baselineAtAdoption(unedited, policy);
   const baseline = await settleReplicas(adopted, unedited, desired, situation);

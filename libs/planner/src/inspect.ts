@@ -12,6 +12,7 @@ import {
 import { failedWith, rehearseReplace } from '@plumbline/kube';
 import { fields, jsonEqual, PathIndex, valueAt, type FieldPath, type KubeObject } from '@plumbline/model';
 import type { Situation, Subject } from './decision';
+import { rehearseUnfinished } from './leftover';
 import type { StoredBaseline } from './scope';
 
 /** What returns after a dry run without it is a default, and what takes a third value is a webhook's stamp. */
@@ -47,7 +48,8 @@ export async function inspect(
   const isReplaced = live.metadata.uid !== child.uid;
   // A prune changes no value, and a revert only moves values back. Neither can be mistaken for drift, unless the object is new.
   const unfinished = child.intent !== undefined && (!['prune', 'revert'].includes(child.intent.type) || isReplaced);
-  const evidence: Evidence = { upcoming: desired?.object, unfinished };
+  const landed = unfinished && !isReplaced ? await rehearseUnfinished(subject, live, policy) : undefined;
+  const evidence: Evidence = { upcoming: desired?.object, unfinished, landed };
   const assessment = await assess(baseline, live, policy, evidence);
   if (assessment.findings.every(({ owner }) => owner)) return assessment;
   if (event) return undefined;

@@ -155,9 +155,11 @@ function intentOf(write: Write, leftover: Intent | undefined): Intent {
   // An unfinished update stays one, so that what it changed is never taken for drift.
   const type = write.purpose === 'revert' && leftover && leftover.type !== 'revert' ? 'update' : write.purpose;
   const deletes = write.type === 'write' ? mayDelete(write.goal, write.live) : explainsAbsence(leftover);
+  const isSole = !leftover || ('hash' in leftover && leftover.isSole && leftover.hash === write.hash);
   return {
     type,
     hash: write.hash,
+    isSole: isSole || undefined,
     mayDelete: deletes || undefined,
     managedFields: original ?? (write.type === 'write' ? write.live.metadata.managedFields : undefined),
   };
