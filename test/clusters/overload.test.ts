@@ -1,16 +1,16 @@
 // A busy API server must be left to recover, however many workspaces it serves.
-import { Connections, parseKubeconfig, TargetGuard, Watch, type Connection } from '@plumbline/kube';
+import { Connections, parseKubeconfig, AddressGuard, Watch, type Connection } from '@plumbline/kube';
 import { eventually, onCleanUp, sharedCluster, startKubeRelay, type RelayedRequest } from '../support';
 
 async function stage() {
   const cluster = await sharedCluster();
   const [relay, account] = await Promise.all([startKubeRelay(cluster), cluster.account()]);
   const { credential } = parseKubeconfig(account.kubeconfig({ server: relay.url }));
-  const connections = new Connections(new TargetGuard('127.0.0.0/8'), { concurrency: 8, requestsPerSecond: 1000 });
+  const connections = new Connections(new AddressGuard('127.0.0.0/8'), { concurrency: 8, requestsPerSecond: 1000 });
   onCleanUp(() => connections.close());
   let workspaces = 0;
   const connect = async (tenantId: string) => {
-    const { connection } = connections.hold({ id: `${++workspaces}`, tenantId, version: 1, credential });
+    const { connection } = connections.borrow({ id: `${++workspaces}`, tenantId, version: 1, credential });
     await connection.probe(undefined);
     return connection;
   };

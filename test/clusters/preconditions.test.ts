@@ -1,6 +1,6 @@
 // What libs/kube relies on an API server to do, some of which is not documented.
 import { applyObject, Connections, deleteObject, getObject, listObjects, parseKubeconfig } from '@plumbline/kube';
-import { patchObject, TargetGuard, type Connection } from '@plumbline/kube';
+import { patchObject, AddressGuard, type Connection } from '@plumbline/kube';
 import { refOf } from '@plumbline/model';
 import { configMap } from '../composing/objects';
 import { onCleanUp, sharedCluster, type Account, type TestCluster } from '../support';
@@ -9,10 +9,10 @@ let cluster: TestCluster;
 let connection: Connection;
 
 function connect(account: Account, allowedTargets: string): Connection {
-  const connections = new Connections(new TargetGuard(allowedTargets), { concurrency: 1, requestsPerSecond: 1000 });
+  const connections = new Connections(new AddressGuard(allowedTargets), { concurrency: 1, requestsPerSecond: 1000 });
   onCleanUp(() => connections.close());
   const { credential } = parseKubeconfig(account.kubeconfig());
-  return connections.hold({ id: 'one', tenantId: 'acme', version: 1, credential }).connection;
+  return connections.borrow({ id: 'one', tenantId: 'acme', version: 1, credential }).connection;
 }
 
 beforeAll(async () => {

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import { DEFAULT_HAND_TOOLS } from '@plumbline/drift';
-import { TargetGuard } from '@plumbline/kube';
+import { AddressGuard } from '@plumbline/kube';
 import { messageOf, parseDuration } from '@plumbline/model';
 import { DEFAULT_MAX_ALIAS_BYTES } from '@plumbline/render';
 import { Cipher } from '@plumbline/store';
@@ -62,7 +62,7 @@ export const settingsSchema = z.object({
   PLUMBLINE_METRICS_PORT: port.prefault('9464').describe('The port of /metrics. It spans tenants and takes no token'),
   PLUMBLINE_TLS_CERT_FILE: file.optional().describe('A PEM certificate chain. With it, REST and gRPC speak only TLS'),
   PLUMBLINE_TLS_KEY_FILE: file.optional().describe('The PEM key of that certificate'),
-  PLUMBLINE_ALLOWED_TARGETS: parsed((targets) => new TargetGuard(targets))
+  PLUMBLINE_ALLOWED_TARGETS: parsed((targets) => new AddressGuard(targets))
     .prefault('public')
     .describe('Where workspaces may be: comma-separated CIDRs, host names and the word public'),
   PLUMBLINE_MAX_BODY_BYTES: whole(1024, 2 ** 28)

@@ -1,7 +1,7 @@
 // Finding what a call names. Whatever is outside the caller's tenant or scope is reported as absent.
 import { dottedNameSchema, nameSchema } from '@plumbline/model';
 import { findComposition, findWorkspace } from '@plumbline/store';
-import type { Composition, Place, Triggered, View, Workspace } from '@plumbline/store';
+import type { Composition, WorkspaceLookup, Triggered, View, Workspace } from '@plumbline/store';
 import { z } from 'zod';
 import { notFound } from './caller';
 import type { Call } from './operation';
@@ -16,7 +16,7 @@ export interface CompositionName {
 }
 
 export const viewOf = ({ tenant, caller }: Call): View => ({ tenantId: tenant.id, scope: caller.scope });
-export const placeOf = (call: Call, workspace: string): Place => ({ ...viewOf(call), workspace });
+export const placeOf = (call: Call, workspace: string): WorkspaceLookup => ({ ...viewOf(call), workspace });
 
 export async function workspaceOf({ db, tenant }: Call, name: string): Promise<Workspace> {
   const workspace = await findWorkspace(db, tenant.id, name);

@@ -1,5 +1,5 @@
 // An operation is written once. REST, gRPC and the OpenAPI document are all made from this description.
-import type { Connections, TargetGuard } from '@plumbline/kube';
+import type { Connections, AddressGuard } from '@plumbline/kube';
 import type { Log } from '@plumbline/model';
 import type { Queues } from '@plumbline/queue';
 import type { Database, Role, Tenant } from '@plumbline/store';
@@ -12,7 +12,7 @@ import type { Caller } from './caller';
 export interface Services {
   db: Database;
   queues: Queues;
-  guard: TargetGuard;
+  guard: AddressGuard;
   connections: Connections;
   parser: BodyParser;
   log: Log;

@@ -8,7 +8,7 @@ import { confirmIdentity, identify, prefixOf, workspaceUrl } from './identity';
 import { failedWith, KubeError, notSent } from './kube-error';
 import { RateLimit } from './rate-limit';
 import { Agents, Transport, type Call } from './transport';
-import type { TargetGuard } from './target-guard';
+import type { AddressGuard } from './address-guard';
 
 const WATCH_BYTES_PER_SECOND = 16 * 1024 * 1024;
 /**
@@ -118,38 +118,38 @@ export class Connection {
   }
 }
 
-export interface HeldConnection {
+export interface BorrowedConnection {
   connection: Connection;
-  release(): void;
+  giveBack(): void;
 }
 
 /** Everything in this process that talks to one workspace shares one connection, and so its limits. */
 export class Connections {
   private readonly agents: Agents;
-  private readonly open = new Map<string, { connection: Connection; holders: number }>();
+  private readonly open = new Map<string, { connection: Connection; borrowers: number }>();
   private readonly listTurns: ListTurns = new LRUCache({ max: 10_000, memoMethod: () => pLimit(LISTS_AT_ONCE) });
 
   constructor(
-    guard: TargetGuard,
+    guard: AddressGuard,
     private readonly limits: ConnectionLimits,
   ) {
     this.agents = new Agents(guard);
   }
 
-  hold(address: WorkspaceAddress): HeldConnection {
+  borrow(address: WorkspaceAddress): BorrowedConnection {
     const key = `${address.id}/${address.version}`;
     const entry = this.open.get(key) ?? {
       connection: new Connection(address, this.agents, this.listTurns, this.limits),
-      holders: 0,
+      borrowers: 0,
     };
     this.open.set(key, entry);
-    entry.holders += 1;
-    const release = (): void => {
-      if (--entry.holders > 0) return;
+    entry.borrowers += 1;
+    const giveBack = (): void => {
+      if (--entry.borrowers > 0) return;
       this.open.delete(key);
       entry.connection.shut('the connection was closed');
     };
-    return { connection: entry.connection, release };
+    return { connection: entry.connection, giveBack };
   }
 
   close(): void {

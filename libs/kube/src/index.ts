@@ -4,7 +4,7 @@ export {
   Connection,
   Connections,
   type ConnectionLimits,
-  type HeldConnection,
+  type BorrowedConnection,
   type WorkspaceAddress,
 } from './connection';
 export type { Resource } from './discovery';
@@ -14,6 +14,6 @@ export { parseKubeconfig, type ParsedKubeconfig } from './kubeconfig';
 export * from './objects';
 export { findOpenApi } from './openapi';
 export { isNewer } from './replies';
-export { TargetGuard } from './target-guard';
+export { AddressGuard } from './address-guard';
 export { REQUEST_TIMEOUT_MS } from './transport';
 export { Watch, type WatchHandlers } from './watch';

@@ -9,7 +9,7 @@ import { digestOf, messageOf, type Credential } from '@plumbline/model';
 import { authenticate, type Authentication } from './authentication';
 import { errorOfReply, KubeError, notSent, type Asked } from './kube-error';
 import { RateLimit } from './rate-limit';
-import { hostOf, type TargetGuard } from './target-guard';
+import { hostOf, type AddressGuard } from './address-guard';
 
 export const REQUEST_TIMEOUT_MS = 15_000;
 const MAX_REPLY_BYTES = 16 * 1024 * 1024;
@@ -49,7 +49,7 @@ function count(verb: string, code: number | 'none'): void {
 export class Agents {
   private readonly agents = new LRUCache<string, Agent>({ max: 10_000 });
 
-  constructor(readonly guard: TargetGuard) {}
+  constructor(readonly guard: AddressGuard) {}
 
   agentFor({ server, token: _token, ...tls }: Credential, { ca, cert, key }: Authentication): Agent {
     const id = digestOf([new URL(server).origin, tls]);

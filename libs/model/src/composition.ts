@@ -12,9 +12,9 @@ const targetSchema = z.strictObject({
   name: globSchema.optional(),
   id: textSchema(253).optional().describe("The id of a blueprint's resource"),
 });
-export type Target = z.infer<typeof targetSchema>;
+export type ObjectMatcher = z.infer<typeof targetSchema>;
 
-export function matchesTarget(target: Target | undefined, ref: ObjectRef & { id?: string }): boolean {
+export function matchesTarget(target: ObjectMatcher | undefined, ref: ObjectRef & { id?: string }): boolean {
   const exact = ['apiVersion', 'kind', 'namespace', 'id'] as const;
   return (
     exact.every((name) => target?.[name] === undefined || target[name] === ref[name]) &&

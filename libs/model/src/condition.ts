@@ -13,10 +13,10 @@ export type Condition = z.infer<typeof conditionSchema>;
 export type ConditionDraft = Omit<Condition, 'lastTransitionTime'>;
 
 /** What a condition says, whatever its type. */
-export type Verdict = Pick<Condition, 'status' | 'reason' | 'message'>;
+export type ConditionState = Pick<Condition, 'status' | 'reason' | 'message'>;
 
-export const yes = (reason: string, message: string): Verdict => ({ status: 'True', reason, message });
-export const no = (reason: string, message: string): Verdict => ({ status: 'False', reason, message });
+export const yes = (reason: string, message: string): ConditionState => ({ status: 'True', reason, message });
+export const no = (reason: string, message: string): ConditionState => ({ status: 'False', reason, message });
 
 export function isTrue(conditions: readonly Condition[], type: string): boolean {
   return conditions.some((condition) => condition.type === type && condition.status === 'True');

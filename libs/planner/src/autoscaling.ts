@@ -4,12 +4,12 @@ import { failedWith, listObjects } from '@plumbline/kube';
 import { asksToStay, fieldOf, fields, printPath, valueAt, withValueAt, type KubeObject } from '@plumbline/model';
 import type { Situation, Subject } from './decision';
 import { markOf } from './marks';
-import type { Desired } from './scope';
+import type { Desired } from './context';
 
 const REPLICAS = fields('spec', 'replicas');
 const MAX_AUTOSCALERS = 5000;
 
-type Workload = Pick<Desired, 'place' | 'ref'>;
+type Workload = Pick<Desired, 'target' | 'ref'>;
 
 /** `namespace/Kind/name` of what an autoscaler, or anything shaped like one, scales. */
 export function scaleTargetOf(object: KubeObject): string | undefined {
@@ -21,15 +21,15 @@ export function scaleTargetOf(object: KubeObject): string | undefined {
 }
 
 async function isAutoscaled(
-  { place, ref }: Workload,
+  { target, ref }: Workload,
   { scaleTargets }: Situation,
   counts: (autoscaler: KubeObject) => boolean = () => true,
 ): Promise<boolean> {
   const self = `${ref.namespace}/${ref.kind}/${ref.name}`;
-  if (scaleTargets.has(`${place.id}/${self}`)) return true;
+  if (scaleTargets.has(`${target.id}/${self}`)) return true;
   try {
     const selection = { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler', namespace: ref.namespace };
-    const autoscalers = await listObjects(place.connection, selection, MAX_AUTOSCALERS);
+    const autoscalers = await listObjects(target.connection, selection, MAX_AUTOSCALERS);
     return autoscalers.some((one) => scaleTargetOf(one) === self && counts(one));
   } catch (error) {
     if (!failedWith(error, 'Forbidden', 'KindNotFound')) throw error;
@@ -39,9 +39,9 @@ async function isAutoscaled(
 
 /** An autoscaler that the revision drops is still there, since it is pruned last. */
 function staysAutoscaled(workload: Workload, situation: Situation): Promise<boolean> {
-  const { isWhole, scope, isDesired } = situation;
+  const { isWhole, context, isDesired } = situation;
   const remains = (autoscaler: KubeObject): boolean =>
-    !isWhole || markOf(autoscaler) !== scope.id || isDesired(autoscaler.metadata.uid ?? '') || asksToStay(autoscaler);
+    !isWhole || markOf(autoscaler) !== context.id || isDesired(autoscaler.metadata.uid ?? '') || asksToStay(autoscaler);
   return isAutoscaled(workload, situation, remains);
 }
 
@@ -75,14 +75,14 @@ export async function settleReplicas(
 export async function withDueReplicas(
   assessment: Assessment,
   live: KubeObject,
-  { place, child, desired }: Subject,
+  { target, child, desired }: Subject,
   situation: Situation,
 ): Promise<Assessment> {
   const { baseline, findings } = assessment;
   const deferring = baseline.kept.find(({ defers }) => defers);
   // A revision that changes them again settles them itself.
   if (!deferring || (desired && valueAt(desired.object, REPLICAS) !== deferring.original)) return assessment;
-  if (await staysAutoscaled({ place, ref: child.ref }, situation)) return assessment;
+  if (await staysAutoscaled({ target, ref: child.ref }, situation)) return assessment;
   const [owner] = new Ownership(live).ownersOf(REPLICAS);
   const due = { path: REPLICAS, expected: deferring.original, found: valueAt(live, REPLICAS), owner };
   const others = findings.filter(({ path }) => printPath(path) !== deferring.path);

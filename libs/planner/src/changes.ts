@@ -3,7 +3,7 @@ import { digestOf, groupKindOf, jsonEqual, mapPaced, printPath, readNeighbours }
 import { redactChange, redactPath, secretPathsOf } from '@plumbline/model';
 import type { ExactChange, KubeObject } from '@plumbline/model';
 import { withoutMarks } from './marks';
-import type { Origin } from './scope';
+import type { Origin } from './context';
 
 /** The states of a child that were compared, and what is known of the places of its secret values. */
 export interface Compared {

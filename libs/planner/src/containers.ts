@@ -5,7 +5,7 @@ import { CRD_KIND, fields, groupKindOf, valueAt, type KubeObject, type ObjectRef
 import type { Situation } from './decision';
 import { markOf } from './marks';
 import { deletesItsClaims, isCustomKind, isReleased } from './removal';
-import type { Place } from './scope';
+import type { Target } from './context';
 
 interface Contents {
   includes(ref: ObjectRef): boolean;
@@ -39,10 +39,10 @@ function contentsOf(container: KubeObject): Contents | undefined {
   return groupKindOf(container) === CRD_KIND ? contentsOfDefinition(container) : undefined;
 }
 
-function isSurvivor({ scope, isDesired }: Situation, object: KubeObject): boolean {
+function isSurvivor({ context, isDesired }: Situation, object: KubeObject): boolean {
   const { uid = '', deletionTimestamp, ownerReferences = [] } = object.metadata;
   if (deletionTimestamp) return false;
-  if (isDesired(uid) || (markOf(object) ?? scope.id) !== scope.id) return true;
+  if (isDesired(uid) || (markOf(object) ?? context.id) !== context.id) return true;
   // Controllers copy annotations to what they own, and that goes with its owner.
   return !ownerReferences.length && isReleased(object);
 }
@@ -67,7 +67,7 @@ async function findSurvivor(
 /** A StatefulSet that deletes its claims, or an operator's resource, may have become the owner of a claim that is a child too. */
 async function claimOwnedBy(
   { isDesired }: Situation,
-  { connection }: Place,
+  { connection }: Target,
   owner: KubeObject,
 ): Promise<Pick<ObjectRef, 'kind' | 'name'> | undefined> {
   const { uid, namespace } = owner.metadata;
@@ -88,15 +88,15 @@ async function claimOwnedBy(
  */
 export async function survivorIn(
   situation: Situation,
-  place: Place,
+  target: Target,
   container: KubeObject,
 ): Promise<Pick<ObjectRef, 'kind' | 'name'> | undefined> {
   const contents = contentsOf(container);
-  if (!contents) return claimOwnedBy(situation, place, container);
-  const { connection } = place;
+  if (!contents) return claimOwnedBy(situation, target, container);
+  const { connection } = target;
 
   for await (const { workspace, ref } of situation.storedMarks.marked()) {
-    if (workspace !== place.name || !contents.includes(ref)) continue;
+    if (workspace !== target.name || !contents.includes(ref)) continue;
     // An outline gives every child a namespace, also one whose kind has none.
     const resource = await connection.discovery.findInAnyVersion(ref.apiVersion, ref.kind);
     if (resource && contents.includes(resource.namespaced ? ref : { ...ref, namespace: undefined })) return ref;

@@ -4,7 +4,7 @@ import { applyObject, failedWith } from '@plumbline/kube';
 import { fields, withValueAt, type KubeObject } from '@plumbline/model';
 import type { Decision, Situation } from './decision';
 import { withoutMarks } from './marks';
-import type { Desired } from './scope';
+import type { Desired } from './context';
 
 export async function decideObserved(
   { rules }: Situation,
@@ -16,7 +16,7 @@ export async function decideObserved(
   const policy = rules.policyFor(manifest, desired.origin?.id);
   if (!live) return { action, findings: policy.allowsDeletion ? [] : [deletionFinding()] };
   try {
-    const applied = await applyObject(desired.place.connection, manifest, live, { dryRun: true });
+    const applied = await applyObject(desired.target.connection, manifest, live, { dryRun: true });
     return { action, live, findings: await assessObserved(withoutMarks(applied), withoutMarks(live), policy) };
   } catch (error) {
     // The server refuses a difference in an immutable field, which is a difference all the same.

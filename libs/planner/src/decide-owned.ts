@@ -15,7 +15,7 @@ import { terminating } from './decide-removal';
 import { holdOn } from './holds';
 import { inspect, lastEdits } from './inspect';
 import { endsAtBaseline, explainsAbsence } from './leftover';
-import type { StoredBaseline } from './scope';
+import type { StoredBaseline } from './context';
 
 /** Stands for the digest of a child that does not exist. */
 export const ABSENT = 'absent';
@@ -101,7 +101,7 @@ async function writeOf(
 ): Promise<Decision> {
   const { child, desired, task } = subject;
   const { now, contested, until } = await sortFindings(situation, subject, live, findings, () =>
-    guardDigest(live, situation.scope.salt),
+    guardDigest(live, situation.context.salt),
   );
   if (task === 'apply' && desired) {
     const goal: WriteGoal = {

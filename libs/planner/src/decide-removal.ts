@@ -19,8 +19,8 @@ export function terminating(
 }
 
 /** An operator may copy our marks to an object of its own, but not our entry in managedFields. */
-export function wasMadeByUs({ scope }: Situation, live: KubeObject): boolean {
-  return markOf(live) === scope.id && (live.metadata.managedFields?.some(isOurs) ?? false);
+export function wasMadeByUs({ context }: Situation, live: KubeObject): boolean {
+  return markOf(live) === context.id && (live.metadata.managedFields?.some(isOurs) ?? false);
 }
 
 /** A mark counts on the live object, in the manifest that was applied, and in the newest one that was stored. */
@@ -53,7 +53,7 @@ export async function decideRemoval(
   const stays = await isKept(situation, subject, live);
   if (live.metadata.deletionTimestamp)
     return { live, action: stays ? { type: 'forget', gone: false } : terminating(live, 'prune') };
-  const survivor = stays ? undefined : await survivorIn(situation, subject.place, live);
+  const survivor = stays ? undefined : await survivorIn(situation, subject.target, live);
   const next = stays || survivor ? 'release' : 'prune';
   const hold = holdOn(situation, subject, live);
   if (hold && hold.until > Date.now()) {

@@ -19,7 +19,7 @@ import { lastEdits } from './inspect';
 import { rehearseUnfinished } from './leftover';
 import { markOf } from './marks';
 import { readLive } from './read-live';
-import type { Desired } from './scope';
+import type { Desired } from './context';
 
 const NOTHING: Decision = { action: { type: 'none' } };
 
@@ -35,7 +35,7 @@ async function firstContact(
   const policy = situation.rules.policyFor(object, origin?.id);
   const { intent, status } = subject.child;
   // A copy of our marks would come with its maker's managedFields. With none at all, they were wiped after our create.
-  const isWiped = !live.metadata.managedFields && markOf(live) === situation.scope.id;
+  const isWiped = !live.metadata.managedFields && markOf(live) === situation.context.id;
   const isOurs = wasMadeByUs(situation, live) || (isWiped && intent?.type === 'create');
   if (isOurs && intent?.type === 'create') {
     const landed = await rehearseUnfinished(subject, live, policy);
@@ -83,11 +83,11 @@ async function yieldTo(situation: Situation, subject: Subject, live: KubeObject,
 
 /** Reads, but never writes. Throws a KubeError where the workspace leaves the child's state in doubt. */
 export async function decide(situation: Situation, subject: Subject): Promise<Decision> {
-  const { child, place, baseline, desired, task } = subject;
-  const read = (): Promise<KubeObject | undefined> => readLive(place.connection, child.ref, child.status.plural);
+  const { child, target, baseline, desired, task } = subject;
+  const read = (): Promise<KubeObject | undefined> => readLive(target.connection, child.ref, child.status.plural);
   const isOwned = situation.mode !== 'observe' && (child.uid !== undefined || child.intent !== undefined);
 
-  if (subject.leaving && (!isOwned || place.isGone)) return { action: { type: 'forget', gone: false } };
+  if (subject.leaving && (!isOwned || target.isGone)) return { action: { type: 'forget', gone: false } };
   if (task === 'remove')
     return withLastEdits(situation, subject, await decideRemoval(situation, subject, await read()));
   if (situation.deletion)

@@ -2,11 +2,11 @@
 import type { Finding, Rules, WriteGoal } from '@plumbline/drift';
 import type { ChildStatus, Deletion, Failure, KubeObject, Mode } from '@plumbline/model';
 import type { StoredChild } from '@plumbline/store';
-import type { CompositionScope, Desired, Origin, Place, StoredBaseline } from './scope';
+import type { CompositionContext, Desired, Origin, Target, StoredBaseline } from './context';
 import type { StoredMarks } from './stored-marks';
 
 export interface Situation {
-  scope: CompositionScope;
+  context: CompositionContext;
   rules: Rules;
   mode: Mode;
   adopt: boolean;
@@ -22,7 +22,7 @@ export interface Situation {
 
 export interface Subject {
   child: StoredChild;
-  place: Place;
+  target: Target;
   baseline?: StoredBaseline;
   /** Its manifest, while that is not what was applied. */
   desired?: Desired;

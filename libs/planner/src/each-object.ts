@@ -1,10 +1,10 @@
 import { KubeError, listPages, type Selection } from '@plumbline/kube';
 import { mapPaced, type KubeObject } from '@plumbline/model';
-import { Visit, type PlannerContext } from './visit';
+import { Visit, type PlannerServices } from './visit';
 
 /** Shows `take` every object of a kind, a page at a time. False where the workspace does not give them all. */
 export async function forEachObject(
-  context: PlannerContext,
+  context: PlannerServices,
   workspaceId: string,
   { apiVersion, kind }: Selection,
   take: (object: KubeObject) => void,

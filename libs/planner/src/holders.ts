@@ -1,30 +1,30 @@
 // Two compositions share one field manager, so the server would let them overwrite each other. The marks keep them apart.
 import { Ownership } from '@plumbline/drift';
 import { COMPOSITION_LABEL, fields, type Failure, type KubeObject } from '@plumbline/model';
-import { findHolder } from '@plumbline/store';
+import { findOtherOwner } from '@plumbline/store';
 import type { Situation, Subject } from './decision';
 import { RECHECK_MS, refusal } from './failure';
 import { markOf } from './marks';
 
 /** Whether another composition has applied its mark. One that anyone else has written, or copied, says nothing. */
-export function bearsForeignMark({ scope }: Situation, live: KubeObject): boolean {
-  if ([undefined, scope.id].includes(markOf(live))) return false;
+export function bearsForeignMark({ context }: Situation, live: KubeObject): boolean {
+  if ([undefined, context.id].includes(markOf(live))) return false;
   return new Ownership(live).weOwn(fields('metadata', 'labels', COMPOSITION_LABEL));
 }
 
 /** Why `live` is another composition's and may not be taken, if so. */
 export async function ownedElsewhere(
   situation: Situation,
-  { child, place }: Subject,
+  { child, target }: Subject,
   live: KubeObject,
 ): Promise<Failure | undefined> {
-  const { scope, adopt } = situation;
+  const { context, adopt } = situation;
   const isMarkApplied = bearsForeignMark(situation, live);
-  const object = { targetId: place.id, ref: child.ref, uid: live.metadata.uid, mark: markOf(live), isMarkApplied };
-  const holder = await findHolder(scope.db, object, scope.id);
+  const object = { targetId: target.id, ref: child.ref, uid: live.metadata.uid, mark: markOf(live), isMarkApplied };
+  const holder = await findOtherOwner(context.db, object, context.id);
   if (holder) {
     const name =
-      holder.tenantId === scope.tenantId
+      holder.tenantId === context.tenantId
         ? `composition ${holder.composition} of workspace ${holder.workspace}`
         : 'another composition';
     return refusal('OwnedElsewhere', `it belongs to ${name}, which must release it first`, RECHECK_MS);

@@ -18,7 +18,7 @@ function templateDigest(live: KubeObject, salt: string): string | undefined {
 
 /** The hold as `live` shows it. It is in force while its `until` is to come. */
 export function holdOn(
-  { rules, scope }: Situation,
+  { rules, context }: Situation,
   { child }: Subject,
   live: KubeObject | undefined,
 ): Hold | undefined {
@@ -29,9 +29,9 @@ export function holdOn(
   const text = live.metadata.annotations?.[HOLD_ANNOTATION];
   if (text === undefined) {
     const isDroppedByUndo =
-      earlier?.template !== undefined && earlier.until > now && earlier.template !== templateDigest(live, scope.salt);
+      earlier?.template !== undefined && earlier.until > now && earlier.template !== templateDigest(live, context.salt);
     return isDroppedByUndo ? earlier : holdOf(undefined, earlier, now);
   }
   const hold = isBroughtBackByUndo(live) ? earlier : holdOf(text, earlier, now);
-  return { until: 0, ...hold, template: templateDigest(live, scope.salt) };
+  return { until: 0, ...hold, template: templateDigest(live, context.salt) };
 }

@@ -13,11 +13,11 @@ import { failedWith, rehearseReplace } from '@plumbline/kube';
 import { fields, jsonEqual, PathIndex, valueAt, type FieldPath, type KubeObject } from '@plumbline/model';
 import type { Situation, Subject } from './decision';
 import { rehearseUnfinished } from './leftover';
-import type { StoredBaseline } from './scope';
+import type { StoredBaseline } from './context';
 
 /** What returns after a dry run without it is a default, and what takes a third value is a webhook's stamp. */
 async function derivedPaths(
-  { place }: Subject,
+  { target }: Subject,
   live: KubeObject,
   findings: Finding[],
   policy: Policy,
@@ -25,7 +25,7 @@ async function derivedPaths(
   const suspects = possibleDefaults(findings);
   if (!suspects.length) return [];
   try {
-    const rehearsed = await rehearseReplace(place.connection, undo(live, findings));
+    const rehearsed = await rehearseReplace(target.connection, undo(live, findings));
     const isStamp = ({ path, expected }: Finding): boolean =>
       valueAt(policy.declared, path) === undefined &&
       valueAt(rehearsed, path) !== undefined &&

@@ -42,7 +42,7 @@ export async function rehearseUnfinished(
   const missing = await inTurn(() => missingFrom(live, manifest, policy));
   if (!missing.some(({ path }) => valueAt(before, path) !== undefined)) return undefined;
   try {
-    return await applyObject(subject.place.connection, manifest, live, { dryRun: true });
+    return await applyObject(subject.target.connection, manifest, live, { dryRun: true });
   } catch (error) {
     if (failedWith(error, 'Invalid', 'Forbidden', 'SchemaMismatch')) return undefined;
     throw error;

@@ -10,7 +10,7 @@ import {
   type RootOwner,
 } from '@plumbline/model';
 import { isReleased } from './removal';
-import type { CompositionScope, Place } from './scope';
+import type { CompositionContext, Target } from './context';
 
 const UID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 const MARKS = [
@@ -20,8 +20,8 @@ const MARKS = [
 ];
 
 /** A reference to an owner that the garbage collector cannot find would have it delete the child. */
-function rootReferences({ owner, home }: CompositionScope, place: Place, object: KubeObject): JsonObject[] {
-  if (owner?.type !== 'root' || place.id !== home.id || isReleased(object)) return [];
+function rootReferences({ owner, home }: CompositionContext, target: Target, object: KubeObject): JsonObject[] {
+  if (owner?.type !== 'root' || target.id !== home.id || isReleased(object)) return [];
   const { apiVersion, kind, namespace, name, uid } = owner;
   return !namespace || namespace === object.metadata.namespace ? [{ apiVersion, kind, name, uid }] : [];
 }
@@ -30,13 +30,13 @@ export function isOwnedBy(root: RootOwner, { metadata }: KubeObject): boolean {
   return metadata.ownerReferences?.some(({ uid }) => uid === root.uid) ?? false;
 }
 
-export function withMarks(scope: CompositionScope, place: Place, object: KubeObject): KubeObject {
+export function withMarks(context: CompositionContext, target: Target, object: KubeObject): KubeObject {
   const { labels, annotations, ownerReferences = [] } = object.metadata;
-  const references = rootReferences(scope, place, object);
+  const references = rootReferences(context, target, object);
   const metadata = {
     ...object.metadata,
-    labels: { ...labels, [WORKSPACE_LABEL]: scope.home.id, [COMPOSITION_LABEL]: scope.id },
-    annotations: { ...annotations, [OWNER_ANNOTATION]: `${scope.tenant}/${scope.home.name}/${scope.name}` },
+    labels: { ...labels, [WORKSPACE_LABEL]: context.home.id, [COMPOSITION_LABEL]: context.id },
+    annotations: { ...annotations, [OWNER_ANNOTATION]: `${context.tenant}/${context.home.name}/${context.name}` },
     ...(references.length > 0 && { ownerReferences: [...ownerReferences, ...references] }),
   };
   return { ...object, metadata };
@@ -55,7 +55,7 @@ export function markOf({ metadata }: KubeObject): string | undefined {
 }
 
 /** The merge patch that takes our marks off and changes nothing else. An empty apply would strip every field. */
-export function releasePatch({ owner }: CompositionScope, { metadata: { ownerReferences } }: KubeObject): JsonObject {
+export function releasePatch({ owner }: CompositionContext, { metadata: { ownerReferences } }: KubeObject): JsonObject {
   const others = ownerReferences?.filter(({ uid }) => owner?.type !== 'root' || uid !== owner.uid);
   return {
     metadata: {

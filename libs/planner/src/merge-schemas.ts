@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { findOpenApi } from '@plumbline/kube';
 import { mergeSchemasOfOpenApi, type MergeSchema } from '@plumbline/render';
-import type { Place } from './scope';
+import type { Target } from './context';
 
 export type MergeSchemas = Map<string, MergeSchema>;
 
@@ -9,8 +9,8 @@ export type MergeSchemas = Map<string, MergeSchema>;
 const byHash = new LRUCache<string, MergeSchemas>({ max: 200 });
 
 /** The merge keys of one group version, by `apiVersion/kind`. */
-export async function mergeSchemasIn(tenantId: string, place: Place, apiVersion: string): Promise<MergeSchemas> {
-  const document = await findOpenApi(place.connection, apiVersion);
+export async function mergeSchemasIn(tenantId: string, target: Target, apiVersion: string): Promise<MergeSchemas> {
+  const document = await findOpenApi(target.connection, apiVersion);
   if (!document) return new Map();
   const key = `${tenantId}/${apiVersion}/${document.hash}`;
   const schemas = byHash.get(key) ?? mergeSchemasOfOpenApi(await document.read());

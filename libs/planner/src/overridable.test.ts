@@ -31,7 +31,7 @@ test.each([
   ['a dropped item', '.spec.containers[*].image', pod(web), '.spec.containers'],
   ['another order', '.spec.containers[*].image', pod(proxy, web), '.spec.containers[0].name'],
   [
-    'a scalar in place of a parent',
+    'a scalar in target of a parent',
     '.spec.extra.size',
     { ...before, spec: { ...before.spec, extra: 1 } },
     '.spec.extra',

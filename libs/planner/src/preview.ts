@@ -20,11 +20,11 @@ import { readLive } from './read-live';
 import type { Outlook } from './rehearse';
 import { listExternals, renderSpec, type LiveSource } from './render-spec';
 import { childKey, type Fault, type Rendering } from './rendering';
-import type { CompositionScope, Desired, Place, StoredBaseline } from './scope';
+import type { CompositionContext, Desired, Target, StoredBaseline } from './context';
 import { rulesOf, scaleTargetsOf } from './situation';
 import { StoredMarks } from './stored-marks';
 import { viewerOutlookOf, withoutSecrets, type Viewer } from './viewer-outlook';
-import { visiting, type PlannerContext, type Visit } from './visit';
+import { visiting, type PlannerServices, type Visit } from './visit';
 
 /** Below a workspace's concurrency, so that a large plan leaves room for reverts. */
 const WIDTH = 4;
@@ -52,38 +52,38 @@ function itemOfFault({ workspace, ref, failure }: Fault): PlanItem {
 }
 
 function siblingsOf(
-  { place, child: { ref } }: Subject,
+  { target, child: { ref } }: Subject,
   rendering: Rendering,
   planned: Map<string, PlanItem>,
 ): Siblings {
   const namespace = { apiVersion: 'v1', kind: 'Namespace', name: ref.namespace ?? '' };
-  const crd = rendering.definitions.get(`${place.name}/${groupKindOf(ref)}`);
-  const item = crd && planned.get(childKey(place.id, { ...refOf(crd), namespace: undefined }));
+  const crd = rendering.definitions.get(`${target.name}/${groupKindOf(ref)}`);
+  const item = crd && planned.get(childKey(target.id, { ...refOf(crd), namespace: undefined }));
   const isUnchanged =
     item?.changes.length === 0 &&
     !item.omittedChanges &&
     !item.uncompared &&
     ['unchanged', 'adopt'].includes(item.action);
   return {
-    bringNamespace: rendering.children.has(childKey(place.id, namespace)),
+    bringNamespace: rendering.children.has(childKey(target.id, namespace)),
     changeDefinition: crd !== undefined && !isUnchanged,
   };
 }
 
-async function scopeOf(
-  { db }: PlannerContext,
+async function contextOf(
+  { db }: PlannerServices,
   visit: Visit,
   { workspaceId, name }: PlanRequest,
-): Promise<CompositionScope> {
+): Promise<CompositionContext> {
   const site = await visit.site(workspaceId);
   const existing = await findCompositionOwner(db, workspaceId, name);
-  const placeNamed = async (other: string): Promise<Place | undefined> => {
+  const targetNamed = async (other: string): Promise<Target | undefined> => {
     const found = await findSite(db, site.tenantId, other);
     return found && visit.enter(found);
   };
   const { tenantId, tenant } = site;
   const identity = { id: existing?.id ?? randomUUID(), name, owner: existing?.owner ?? undefined };
-  return { db, salt: await digestSalt(db), tenantId, tenant, home: await visit.enter(site), placeNamed, ...identity };
+  return { db, salt: await digestSalt(db), tenantId, tenant, home: await visit.enter(site), targetNamed, ...identity };
 }
 
 async function baselineOf(db: Database, child: StoredChild): Promise<StoredBaseline | undefined> {
@@ -91,17 +91,17 @@ async function baselineOf(db: Database, child: StoredChild): Promise<StoredBasel
 }
 
 /** A blueprint's dependents are shown as they would be with what is live now, as far as the caller may read that. */
-function liveSourceOf(scope: CompositionScope, inventory: Map<string, StoredChild>, viewer?: Viewer): LiveSource {
+function liveSourceOf(context: CompositionContext, inventory: Map<string, StoredChild>, viewer?: Viewer): LiveSource {
   return {
     async child(desired) {
-      const child = inventory.get(childKey(desired.place.id, desired.ref));
+      const child = inventory.get(childKey(desired.target.id, desired.ref));
       if (!child?.uid) return undefined;
-      const live = await readLive(desired.place.connection, desired.ref);
+      const live = await readLive(desired.target.connection, desired.ref);
       if (!viewer) return live;
-      const baseline = live?.metadata.uid === child.uid ? await baselineOf(scope.db, child) : undefined;
+      const baseline = live?.metadata.uid === child.uid ? await baselineOf(context.db, child) : undefined;
       return live && baseline && withoutSecrets(viewer, live, { baseline, desired });
     },
-    external: async (selection) => (viewer ? undefined : listExternals(scope.home, selection)),
+    external: async (selection) => (viewer ? undefined : listExternals(context.home, selection)),
   };
 }
 
@@ -110,39 +110,39 @@ function itemOfDelay(workspace: string, { id, message }: Delay, viewer?: Viewer)
   return itemOf(workspace, { apiVersion: '', kind: 'Resource', name: id }, { action: 'unknown', message: why });
 }
 
-export function previewPlan(context: PlannerContext, request: PlanRequest): Promise<PlanItem[]> {
-  return visiting(context, async (visit) => {
+export function previewPlan(planner: PlannerServices, request: PlanRequest): Promise<PlanItem[]> {
+  return visiting(planner, async (visit) => {
     const { spec, reach, viewer, signal } = request;
-    const scope = await scopeOf(context, visit, request);
+    const context = await contextOf(planner, visit, request);
     const inventory = new Map(
-      (await readInventory(context.db, scope.id)).map((child) => [childKey(child.targetId, child.ref), child]),
+      (await readInventory(planner.db, context.id)).map((child) => [childKey(child.targetId, child.ref), child]),
     );
-    const live = liveSourceOf(scope, inventory, viewer);
-    const { rendering, evaluation } = await renderSpec(scope, { spec, reach, live });
+    const live = liveSourceOf(context, inventory, viewer);
+    const { rendering, evaluation } = await renderSpec(context, { spec, reach, live });
     const waiting = evaluation?.waiting ?? [];
     const isWhole = !rendering.faults.length && !waiting.length;
     const planned = new Map<string, PlanItem>();
     const desiredUids = new Set<string | undefined>();
     const situation: Situation = {
-      scope,
-      rules: rulesOf(spec, context.handTools),
+      context,
+      rules: rulesOf(spec, planner.handTools),
       mode: spec.mode,
       adopt: spec.adopt,
       isWhole,
       scaleTargets: scaleTargetsOf(rendering.children.values()),
       isDesired: (uid) => desiredUids.has(uid),
-      storedMarks: new StoredMarks(scope),
+      storedMarks: new StoredMarks(context),
     };
 
     const room = new PlanRoom();
     const planChild = async (stored: StoredChild | undefined, desired: Desired | undefined): Promise<PlanItem> => {
       signal.throwIfAborted();
-      const place = desired?.place ?? (await visit.enterById(stored!.targetId));
-      const child = stored ?? { id: randomUUID(), targetId: place.id, ref: desired!.ref, status: {} };
-      const baseline = await baselineOf(context.db, child);
+      const target = desired?.target ?? (await visit.enterById(stored!.targetId));
+      const child = stored ?? { id: randomUUID(), targetId: target.id, ref: desired!.ref, status: {} };
+      const baseline = await baselineOf(planner.db, child);
       const isPending = desired && desired.hash !== child.appliedHash;
       const task = desired ? (isPending ? 'apply' : undefined) : 'remove';
-      const subject: Subject = { child, place, baseline, desired, task, leaving: !desired, paused: false };
+      const subject: Subject = { child, target, baseline, desired, task, leaving: !desired, paused: false };
       const siblings = siblingsOf(subject, rendering, planned);
       const {
         uid,
@@ -155,7 +155,7 @@ export function previewPlan(context: PlannerContext, request: PlanRequest): Prom
       if (desired) desiredUids.add(uid);
       const message = [outlook.message, desired?.note].filter(Boolean).join('; ') || undefined;
       return itemOf(
-        place.name,
+        target.name,
         { ...(desired?.ref ?? child.ref) },
         { ...outlook, ...(await room.fit(changes, viewer ? maskedChange : plainChange)), message },
       );
@@ -176,7 +176,7 @@ export function previewPlan(context: PlannerContext, request: PlanRequest): Prom
     return [
       ...(await limit.map(rendering.children, planDesired)),
       ...rendering.faults.map(itemOfFault),
-      ...waiting.map((delay) => itemOfDelay(scope.home.name, delay, viewer)),
+      ...waiting.map((delay) => itemOfDelay(context.home.name, delay, viewer)),
       ...rendering.skipped.map(({ workspace, ref, message }) => itemOf(workspace, ref, { action: 'skip', message })),
       ...(await limit.map(leaving, ([, child]) => planChild(child, undefined))),
     ];

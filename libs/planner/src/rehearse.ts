@@ -49,7 +49,7 @@ async function rehearseWrite(
   }
 }
 
-export async function rehearse({ place, baseline }: Subject, action: Action): Promise<Outlook> {
+export async function rehearse({ target, baseline }: Subject, action: Action): Promise<Outlook> {
   switch (action.type) {
     case 'none':
       return { action: 'unchanged' };
@@ -61,11 +61,11 @@ export async function rehearse({ place, baseline }: Subject, action: Action): Pr
     case 'refuse':
       return { action: action.next ?? 'conflict', message: action.failure.message };
     case 'create':
-      await applyObject(place.connection, action.object, undefined, { dryRun: true });
+      await applyObject(target.connection, action.object, undefined, { dryRun: true });
       return { action: 'create' };
     case 'write': {
       const { goal, live, purpose, origin } = action;
-      const after = await rehearseWrite(place.connection, goal, live);
+      const after = await rehearseWrite(target.connection, goal, live);
       if (after === 'recreate') {
         const hasPods = live.kind === 'Pod' || JSON.stringify(live.spec ?? {}).includes('"containers"');
         return {

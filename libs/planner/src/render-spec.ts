@@ -4,7 +4,7 @@ import { eachPaced, invalid, type Failure, type KubeObject, type Spec } from '@p
 import { cleanObject } from '@plumbline/render';
 import { loadBlueprint } from './compiled-blueprints';
 import { Rendering } from './rendering';
-import type { CompositionScope, Desired, Place } from './scope';
+import type { CompositionContext, Desired, Target } from './context';
 
 const MAX_EXTERNALS = 1000;
 
@@ -29,7 +29,7 @@ export interface Rendered {
   evaluation?: Evaluation;
 }
 
-export async function listExternals({ connection }: Place, selection: Selection): Promise<KubeObject[]> {
+export async function listExternals({ connection }: Target, selection: Selection): Promise<KubeObject[]> {
   const objects = await listObjects(connection, selection, MAX_EXTERNALS + 1);
   if (objects.length > MAX_EXTERNALS)
     throw invalid('.', `an external reference selects more than the limit of ${MAX_EXTERNALS} objects`);
@@ -42,11 +42,11 @@ function selectionOf({ apiVersion, kind, namespace, name, selector }: ExternalRe
 }
 
 async function renderBlueprint(
-  scope: CompositionScope,
+  context: CompositionContext,
   { spec, live }: RenderRequest,
   rendering: Rendering,
 ): Promise<Evaluation> {
-  const blueprint = await loadBlueprint(scope.db, scope.tenantId, spec.blueprint!);
+  const blueprint = await loadBlueprint(context.db, context.tenantId, spec.blueprint!);
   const world: World = {
     async child({ object: rendered, ...origin }) {
       const object = cleanObject(rendered);
@@ -56,11 +56,11 @@ async function renderBlueprint(
     },
     external: (ref) => live.external(selectionOf(ref)),
   };
-  const root = scope.owner?.type === 'root' ? scope.owner : undefined;
+  const root = context.owner?.type === 'root' ? context.owner : undefined;
   const instance = {
-    name: root?.name ?? scope.name,
+    name: root?.name ?? context.name,
     namespace: spec.namespace,
-    uid: root?.uid ?? scope.id,
+    uid: root?.uid ?? context.id,
     values: spec.values ?? {},
   };
   const evaluation = await evaluate(blueprint, instance, world);
@@ -76,16 +76,16 @@ async function renderBlueprint(
   return evaluation;
 }
 
-export async function renderSpec(scope: CompositionScope, request: RenderRequest): Promise<Rendered> {
+export async function renderSpec(context: CompositionContext, request: RenderRequest): Promise<Rendered> {
   const { spec, reach, earlier } = request;
-  const rendering = new Rendering(scope, spec, reach, earlier);
+  const rendering = new Rendering(context, spec, reach, earlier);
   if (spec.manifests) {
     for (const object of spec.manifests) rendering.define(object);
     await eachPaced(spec.manifests, (object) => rendering.add(object));
     return { rendering };
   }
   try {
-    return { rendering, evaluation: await renderBlueprint(scope, request, rendering) };
+    return { rendering, evaluation: await renderBlueprint(context, request, rendering) };
   } catch (error) {
     rendering.fail(error);
     return { rendering };

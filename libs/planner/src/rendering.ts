@@ -30,7 +30,7 @@ import { failureOf, RECHECK_MS, refusal } from './failure';
 import { withMarks } from './marks';
 import { mergeSchemasIn, type MergeSchemas } from './merge-schemas';
 import { checkOverridable } from './overridable';
-import type { CompositionScope, Desired, Origin, Place } from './scope';
+import type { CompositionContext, Desired, Origin, Target } from './context';
 
 export interface Fault {
   workspace: string;
@@ -38,8 +38,8 @@ export interface Fault {
   failure: Failure;
 }
 
-export function childKey(placeId: string, ref: ObjectRef): string {
-  return `${placeId}/${identityOf(ref)}`;
+export function childKey(targetId: string, ref: ObjectRef): string {
+  return `${targetId}/${identityOf(ref)}`;
 }
 
 class Refused extends Error {
@@ -63,12 +63,12 @@ export class Rendering {
   readonly usedOverrides = new Set<Override>();
   private readonly scopes = new Map<string, Promise<boolean>>();
   private readonly schemas = new Map<string, Promise<MergeSchemas>>();
-  private readonly places = new Map<string, Promise<Place | undefined>>();
+  private readonly targets = new Map<string, Promise<Target | undefined>>();
   private merges = 0;
   private patchedBytes = 0;
 
   constructor(
-    private readonly scope: CompositionScope,
+    private readonly context: CompositionContext,
     private readonly spec: Spec,
     private readonly reach: string[] | null,
     private readonly earlier?: Failure,
@@ -96,8 +96,8 @@ export class Rendering {
 
   /** A fault of the whole spec. */
   fail(error: unknown): void {
-    const ref = { apiVersion: '', kind: 'Composition', name: this.scope.name };
-    this.faults.push({ workspace: this.scope.home.name, ref, failure: this.failureOf(error) });
+    const ref = { apiVersion: '', kind: 'Composition', name: this.context.name };
+    this.faults.push({ workspace: this.context.home.name, ref, failure: this.failureOf(error) });
   }
 
   private failureOf(error: unknown): Failure {
@@ -108,29 +108,29 @@ export class Rendering {
   }
 
   private workspaceOf({ metadata }: KubeObject): string {
-    return metadata.annotations?.[TARGET_ANNOTATION] ?? this.scope.home.name;
+    return metadata.annotations?.[TARGET_ANNOTATION] ?? this.context.home.name;
   }
 
   private async settle(given: KubeObject, origin: Origin | undefined, note: string | undefined): Promise<Desired> {
-    const place = await this.placeOf(this.workspaceOf(given));
-    const namespace = (await this.isNamespaced(place, given))
+    const target = await this.targetOf(this.workspaceOf(given));
+    const namespace = (await this.isNamespaced(target, given))
       ? (given.metadata.namespace ?? this.spec.namespace)
       : undefined;
     const { namespace: _given, ...metadata } = given.metadata;
     const placed = { ...given, metadata: namespace ? { ...metadata, namespace } : metadata };
     const ref = refOf(placed);
-    const key = childKey(place.id, ref);
+    const key = childKey(target.id, ref);
     if (this.children.has(key)) throw new Refused(refusal('Invalid', 'it is declared twice'));
 
-    const overridden = await this.override(place, placed, origin?.id);
-    const { owner } = this.scope;
+    const overridden = await this.override(target, placed, origin?.id);
+    const { owner } = this.context;
     if (owner?.type === 'root' && overridden !== placed) checkOverridable(placed, overridden, owner.overridable);
-    const object = withMarks(this.scope, place, overridden);
+    const object = withMarks(this.context, target, overridden);
     const desired = {
-      place,
+      target,
       ref: refOf(object),
       object,
-      hash: await inTurn(() => digestOf([this.scope.salt, object, origin])),
+      hash: await inTurn(() => digestOf([this.context.salt, object, origin])),
       origin,
       note,
     };
@@ -138,11 +138,11 @@ export class Rendering {
     return desired;
   }
 
-  private async placeOf(name: string): Promise<Place> {
-    if (name === this.scope.home.name) return this.scope.home;
+  private async targetOf(name: string): Promise<Target> {
+    if (name === this.context.home.name) return this.context.home;
     const inReach = !this.reach || this.reach.includes(name);
-    const place = inReach ? await once(this.places, name, () => this.scope.placeNamed(name)) : undefined;
-    if (place) return place;
+    const target = inReach ? await once(this.targets, name, () => this.context.targetNamed(name)) : undefined;
+    if (target) return target;
     // One message for both, so that it does not tell which workspaces exist.
     throw new Refused(
       refusal(
@@ -153,16 +153,16 @@ export class Rendering {
     );
   }
 
-  private isNamespaced(place: Place, object: KubeObject): Promise<boolean> {
+  private isNamespaced(target: Target, object: KubeObject): Promise<boolean> {
     const { apiVersion, kind } = object;
-    return once(this.scopes, `${place.id}/${apiVersion}/${kind}`, async () => {
-      const crd = this.definitions.get(`${place.name}/${groupKindOf(object)}`);
+    return once(this.scopes, `${target.id}/${apiVersion}/${kind}`, async () => {
+      const crd = this.definitions.get(`${target.name}/${groupKindOf(object)}`);
       if (crd) return valueAt(crd, fields('spec', 'scope')) !== 'Cluster';
-      return (await place.connection.discovery.require(apiVersion, kind)).namespaced;
+      return (await target.connection.discovery.require(apiVersion, kind)).namespaced;
     });
   }
 
-  private async override(place: Place, object: KubeObject, id: string | undefined): Promise<KubeObject> {
+  private async override(target: Target, object: KubeObject, id: string | undefined): Promise<KubeObject> {
     const overrides = (this.spec.overrides ?? []).filter(({ target }) =>
       matchesTarget(target, { ...refOf(object), id }),
     );
@@ -171,15 +171,15 @@ export class Rendering {
     this.merges += overrides.length;
     this.patchedBytes += JSON.stringify(overrides).length;
     if (this.spec.blueprint) checkMergeCost(this.merges, this.patchedBytes); // Manifests were counted on submission.
-    const schema = needsSchema({ object, id }, overrides) ? await this.schemaOf(place, object) : undefined;
+    const schema = needsSchema({ object, id }, overrides) ? await this.schemaOf(target, object) : undefined;
     return applyOverrides({ object, id }, this.spec.overrides ?? [], { keys: this.spec.keys, schema });
   }
 
-  private async schemaOf(place: Place, object: KubeObject): Promise<MergeSchema | undefined> {
+  private async schemaOf(target: Target, object: KubeObject): Promise<MergeSchema | undefined> {
     const { apiVersion, kind } = object;
-    const crd = this.definitions.get(`${place.name}/${groupKindOf(object)}`);
-    const schemas = await once(this.schemas, `${place.id}/${apiVersion}/${crd ? kind : ''}`, async () =>
-      crd ? mergeSchemasOfCrd(crd) : mergeSchemasIn(this.scope.tenantId, place, apiVersion),
+    const crd = this.definitions.get(`${target.name}/${groupKindOf(object)}`);
+    const schemas = await once(this.schemas, `${target.id}/${apiVersion}/${crd ? kind : ''}`, async () =>
+      crd ? mergeSchemasOfCrd(crd) : mergeSchemasIn(this.context.tenantId, target, apiVersion),
     );
     const schema = schemas.get(`${apiVersion}/${kind}`);
     // Merging without the keys would give another object than a moment later.

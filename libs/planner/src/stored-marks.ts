@@ -4,7 +4,7 @@ import { appliedGenerationOf } from '@plumbline/model';
 import { listRevisionsSince, readRevision, readStatus, type RevisionMarks } from '@plumbline/store';
 import type { Subject } from './decision';
 import { outlineKey, outlineOf, resourceKey, type Outline, type OutlinedChild } from './outline';
-import type { CompositionScope } from './scope';
+import type { CompositionContext } from './context';
 
 /** Stands for every child of a revision that can no longer be read, as when its blueprint is deleted. It may have marked any. */
 const ANY_CHILD = '*';
@@ -25,14 +25,14 @@ export class StoredMarks {
 
   /** `rendered` is a generation that is known to declare none of the children that leave, and so need not be read. */
   constructor(
-    private readonly scope: CompositionScope,
+    private readonly context: CompositionContext,
     private readonly rendered?: number,
   ) {}
 
   /** Whether the newest such revision that declares the child has it released. Undefined where none declares it. */
-  async stays({ place, child, baseline }: Subject): Promise<boolean | undefined> {
+  async stays({ target, child, baseline }: Subject): Promise<boolean | undefined> {
     const keys = [
-      outlineKey(place.name, child.ref),
+      outlineKey(target.name, child.ref),
       ANY_CHILD,
       ...(baseline?.origin ? [resourceKey(baseline.origin.id)] : []),
     ];
@@ -56,7 +56,7 @@ export class StoredMarks {
   }
 
   private readSpan(): Promise<Span> {
-    const { db, id } = this.scope;
+    const { db, id } = this.context;
     return (this.span ??= readStatus(db, id).then(async (status) => {
       const applied = status ? appliedGenerationOf(status) : 0;
       return { applied, revisions: await listRevisionsSince(db, id, applied) };
@@ -64,8 +64,8 @@ export class StoredMarks {
   }
 
   private async outlineAt(generation: number): Promise<Outline | undefined> {
-    const { db, id, home } = this.scope;
-    return outlineOf(db, { ...this.scope, workspace: home.name }, (await readRevision(db, id, generation)).spec);
+    const { db, id, home } = this.context;
+    return outlineOf(db, { ...this.context, workspace: home.name }, (await readRevision(db, id, generation)).spec);
   }
 
   /** Newest first. A resource whose children have no known names may not declare this one, so it can only keep it. */

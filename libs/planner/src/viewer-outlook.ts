@@ -11,7 +11,7 @@ import type { Situation, Subject } from './decision';
 import { markOf, withoutMarks } from './marks';
 import { outlookOf, outlookOfError, type Siblings, type Verdict } from './outlook';
 import { readLive } from './read-live';
-import type { Desired } from './scope';
+import type { Desired } from './context';
 
 const DATA = fields('data');
 const FROM_ADMISSION = /admission webhook|with binding/;
@@ -41,9 +41,9 @@ function hidesPasswords({ baseline }: Subject, live: KubeObject): boolean {
   return withoutOtherPasswords([live, baseline?.object ?? null], baseline?.declared ?? null) !== undefined;
 }
 
-function isOwn(viewer: Viewer, { scope }: Situation, { child, baseline }: Subject, live: KubeObject): boolean {
+function isOwn(viewer: Viewer, { context }: Situation, { child, baseline }: Subject, live: KubeObject): boolean {
   if (baseline) return live.metadata.uid === child.uid;
-  return viewer.seesObserved && child.status.observed === true && [undefined, scope.id].includes(markOf(live));
+  return viewer.seesObserved && child.status.observed === true && [undefined, context.id].includes(markOf(live));
 }
 
 /** An own child as a blueprint's expressions may read it. One that reads a secret finds it missing, and so waits. */
@@ -179,8 +179,8 @@ async function outlookOfDeclared(
   subject: Declared,
   siblings: Siblings,
 ): Promise<Verdict> {
-  const { place, child, baseline } = subject;
-  const live = await readLive(place.connection, child.ref, child.status.plural);
+  const { target, child, baseline } = subject;
+  const live = await readLive(target.connection, child.ref, child.status.plural);
   const hasSecrets = holdsSecrets(subject) || (await inTurn(() => declaresHidden(viewer, subject)));
   if (!live)
     return baseline && !hasSecrets

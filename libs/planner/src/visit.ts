@@ -1,23 +1,23 @@
 // Connections for one API call, which may run on a replica that has no composer for these workspaces.
-import { KubeError, type Connections, type HeldConnection } from '@plumbline/kube';
+import { KubeError, type Connections, type BorrowedConnection } from '@plumbline/kube';
 import { Problem, storableText, type KubeObject, type ObjectRef } from '@plumbline/model';
 import type { MergeSchema } from '@plumbline/render';
 import { readSite, type Database, type WorkspaceSite } from '@plumbline/store';
 import { mergeSchemasIn } from './merge-schemas';
 import { readLive } from './read-live';
-import type { Place } from './scope';
+import type { Target } from './context';
 
-export interface PlannerContext {
+export interface PlannerServices {
   db: Database;
   connections: Connections;
   handTools: string[];
 }
 
 export class Visit {
-  private readonly held: HeldConnection[] = [];
-  private readonly places = new Map<string, Promise<Place>>();
+  private readonly held: BorrowedConnection[] = [];
+  private readonly targets = new Map<string, Promise<Target>>();
 
-  constructor(private readonly context: PlannerContext) {}
+  constructor(private readonly context: PlannerServices) {}
 
   async site(id: string): Promise<WorkspaceSite> {
     const site = await readSite(this.context.db, id);
@@ -25,21 +25,21 @@ export class Visit {
     return site;
   }
 
-  enter(site: WorkspaceSite): Promise<Place> {
-    if (!this.places.has(site.id)) this.places.set(site.id, this.connect(site));
-    return this.places.get(site.id)!;
+  enter(site: WorkspaceSite): Promise<Target> {
+    if (!this.targets.has(site.id)) this.targets.set(site.id, this.connect(site));
+    return this.targets.get(site.id)!;
   }
 
-  async enterById(id: string): Promise<Place> {
-    return this.places.get(id) ?? this.enter(await this.site(id));
+  async enterById(id: string): Promise<Target> {
+    return this.targets.get(id) ?? this.enter(await this.site(id));
   }
 
   end(): void {
-    for (const held of this.held.splice(0)) held.release();
+    for (const held of this.held.splice(0)) held.giveBack();
   }
 
-  private async connect(site: WorkspaceSite): Promise<Place> {
-    const held = this.context.connections.hold(site);
+  private async connect(site: WorkspaceSite): Promise<Target> {
+    const held = this.context.connections.borrow(site);
     this.held.push(held);
     await held.connection.probe(site.identity ?? undefined);
     return { id: site.id, name: site.name, connection: held.connection };
@@ -47,7 +47,7 @@ export class Visit {
 }
 
 /** Runs `work`, and turns a workspace's failure into a problem for the caller. */
-export async function visiting<T>(context: PlannerContext, work: (visit: Visit) => Promise<T>): Promise<T> {
+export async function visiting<T>(context: PlannerServices, work: (visit: Visit) => Promise<T>): Promise<T> {
   const visit = new Visit(context);
   try {
     return await work(visit);
@@ -60,7 +60,7 @@ export async function visiting<T>(context: PlannerContext, work: (visit: Visit) 
 }
 
 export function readChild(
-  context: PlannerContext,
+  context: PlannerServices,
   workspaceId: string,
   ref: ObjectRef,
 ): Promise<KubeObject | undefined> {
@@ -69,7 +69,7 @@ export function readChild(
 
 /** Undefined also where the workspace does not answer: known shapes and a spec's `keys` still tell most lists. */
 export function readMergeSchema(
-  context: PlannerContext,
+  context: PlannerServices,
   workspaceId: string,
   { apiVersion, kind }: ObjectRef,
 ): Promise<MergeSchema | undefined> {

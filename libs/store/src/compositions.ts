@@ -63,19 +63,23 @@ const SELECT_COMPOSITIONS = `
   FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
   WHERE w.tenant_id = $1 AND w.name = $2`;
 
-export interface Place {
+export interface WorkspaceLookup {
   tenantId: string;
   workspace: string;
   scope: string[] | null;
 }
 
-export async function findComposition(db: Database, place: Place, name: string): Promise<Composition | undefined> {
+export async function findComposition(
+  db: Database,
+  place: WorkspaceLookup,
+  name: string,
+): Promise<Composition | undefined> {
   const values = [place.tenantId, place.workspace, place.scope, name];
   return (await db.prepared<Composition>('composition', `${SELECT_COMPOSITIONS} AND c.name = $4`, values))[0];
 }
 
 /** Only those that are in scope. */
-export function listCompositions(db: Database, place: Place, range: Range<string>): Promise<Composition[]> {
+export function listCompositions(db: Database, place: WorkspaceLookup, range: Range<string>): Promise<Composition[]> {
   return db.query(`${SELECT_COMPOSITIONS} AND ${touchesOnly('$3')} AND c.name > $4 ORDER BY c.name LIMIT $5`, [
     place.tenantId,
     place.workspace,

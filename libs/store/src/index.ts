@@ -8,7 +8,7 @@ export {
   listInventory,
   type Composition,
   type InventoryEntry,
-  type Place,
+  type WorkspaceLookup,
 } from './compositions';
 export * from './database';
 export * from './drift-records';

@@ -40,7 +40,7 @@ export interface RevisionMarks {
   upcomingMarks: string[];
 }
 
-export interface HeldChild extends ChildColumns {
+export interface OwnedChild extends ChildColumns {
   id: string;
   status: ChildStatus;
   intent: Intent | null;
@@ -72,7 +72,7 @@ export function listRevisionsSince(db: Database, compositionId: string, generati
 }
 
 /** The children that exist or may exist, and that a prune would have to write to. */
-export function listHeldChildren(sql: Sql, compositionId: string): Promise<HeldChild[]> {
+export function listOwnedChildren(sql: Sql, compositionId: string): Promise<OwnedChild[]> {
   return sql.query(
     `SELECT k.id, t.name AS target, k.api_version, k.kind, k.namespace, k.name, k.uid, k.status, k.intent
      FROM children k JOIN workspaces t ON t.id = k.target_id
@@ -129,7 +129,7 @@ export function confirmWaitingPrune(
   { actor, annotation, keyOf }: Confirmation,
 ): Promise<ChildRef[]> {
   return db.transaction(async (tx) => {
-    const waiting = (await listHeldChildren(tx, id)).filter(({ status }) => status.awaitsConfirmation).map(childRefOf);
+    const waiting = (await listOwnedChildren(tx, id)).filter(({ status }) => status.awaitsConfirmation).map(childRefOf);
     if (!waiting.length) return [];
     await triggerCompositions(tx, [id]);
     await ensureGuards(tx, [id]);

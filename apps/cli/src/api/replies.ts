@@ -58,7 +58,7 @@ export interface Blueprint {
   createdAt: string;
 }
 
-export interface Verdict {
+export interface Verification {
   intact: boolean;
   entries: number;
   head: { seq: number; hash: string };

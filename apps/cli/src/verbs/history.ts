@@ -2,7 +2,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Change, HistoryEntry } from '@plumbline/model';
 import type { Query } from '../api/client';
 import { follow } from '../api/follow';
-import type { Verdict } from '../api/replies';
+import type { Verification } from '../api/replies';
 import { repeated } from '../arguments';
 import { EXIT, Failure } from '../failure';
 import { childName, counted, shortValuesOf } from '../output/cells';
@@ -79,7 +79,7 @@ async function tail(session: Session, route: string, query: Query, limit: number
 }
 
 async function verify({ api, output }: Session, route: string, earlier: Query | undefined): Promise<void> {
-  const verdict = await api.send<Verdict>('GET', `${route}/verify`, { query: earlier });
+  const verdict = await api.send<Verification>('GET', `${route}/verify`, { query: earlier });
   const { intact, entries, head, brokenAt, message = `entry ${brokenAt} does not fit` } = verdict;
   if (!(await printedData(output, verdict)) && intact) {
     await write(`intact: ${counted(entries, 'entry', 'entries')}, head ${printable(`${head.seq}:${head.hash}`)}\n`);

@@ -4,7 +4,7 @@ import { jsonEqual, type ChildRef, type Failure, type KubeObject } from '@plumbl
 import { ABSENT, childKey, type Desired } from '@plumbline/planner';
 import type { StoredChild } from '@plumbline/store';
 import type { Feed, Sighting, Subscriber } from '../workspace/feeds';
-import type { Target } from '../workspace/target';
+import type { ProbedTarget } from '../workspace/target';
 
 export interface ChildListener {
   /** Its blueprint reads its live fields. */
@@ -48,7 +48,7 @@ export class Child implements Subscriber {
 
   constructor(
     readonly stored: StoredChild,
-    readonly target: Target,
+    readonly target: ProbedTarget,
     public isStored: boolean,
     private readonly listener: ChildListener,
   ) {

@@ -1,7 +1,7 @@
 // A composition's children, sorted into the sets that a pass and the conditions read, so that neither scans them all.
 import type { StoredChild } from '@plumbline/store';
 import { Child, type ChildListener } from './child';
-import type { Target } from '../workspace/target';
+import type { ProbedTarget } from '../workspace/target';
 
 const SETS = {
   pending: ({ desired, stored }: Child) => desired && !stored.status.observed,
@@ -28,14 +28,14 @@ export class Children implements ChildListener {
   readonly dirty = new Set<Child>();
   /** Their rows have changed outside a pass. */
   readonly unsaved = new Set<Child>();
-  readonly targets = new Set<Target>();
+  readonly targets = new Set<ProbedTarget>();
   keepsObjects = false;
   /** A live object has changed since the blueprint last read them. */
   objectsChanged = false;
 
   constructor(private readonly wake: () => void) {}
 
-  add(stored: StoredChild, target: Target, isStored: boolean): Child {
+  add(stored: StoredChild, target: ProbedTarget, isStored: boolean): Child {
     const child = new Child(stored, target, isStored, this);
     this.all.set(child.key, child);
     this.targets.add(target);

@@ -1,6 +1,6 @@
 // One composition in memory. After any failure it is thrown away and loaded again, so it never disagrees with Postgres.
 import { isTrue, mapPaced, type CompositionStatus } from '@plumbline/model';
-import { StoredMarks, type CompositionScope, type Situation } from '@plumbline/planner';
+import { StoredMarks, type CompositionContext, type Situation } from '@plumbline/planner';
 import { beginLoad, readInventory, removeComposition, type CompositionHeader, type Load } from '@plumbline/store';
 import { selectBatch } from '../pass/batch';
 import type { Child } from './child';
@@ -65,7 +65,7 @@ export class Composition {
     const delayedUntil = await this.review.delay(header, goal, this.isApplied(header));
     if (delayedUntil) return delayedUntil;
     const renders = this.renderDue(goal) <= Date.now();
-    if (renders) await goal.render(this.scopeOf(header), header, this.children, this.externals);
+    if (renders) await goal.render(this.contextOf(header), header, this.children, this.externals);
     await this.review.vetGoal(header, goal);
     if (renders || this.gate.isDue(header, goal)) await this.gate.review(header, goal, this.load);
     this.overlap = new Overlap(() => this.passOf(header, goal));
@@ -173,9 +173,9 @@ export class Composition {
     return keepsObjects && objectsChanged ? 0 : (goal.renderAt ?? Infinity);
   }
 
-  private scopeOf({ id, name, owner }: CompositionHeader): CompositionScope {
+  private contextOf({ id, name, owner }: CompositionHeader): CompositionContext {
     const { settings, salt, site, targets } = this.home;
-    const placeNamed: CompositionScope['placeNamed'] = (other) => targets.byName(other);
+    const targetNamed: CompositionContext['targetNamed'] = (other) => targets.byName(other);
     return {
       db: settings.db,
       salt,
@@ -185,17 +185,17 @@ export class Composition {
       id,
       name,
       owner: owner ?? undefined,
-      placeNamed,
+      targetNamed,
     };
   }
 
   private passOf(header: CompositionHeader, goal: Goal): Pass {
     const { home, load, children, review } = this;
     let desiredUids: Set<string | undefined> | undefined;
-    const scope = this.scopeOf(header);
+    const context = this.contextOf(header);
     const situation: Situation = {
-      scope,
-      storedMarks: (this.storedMarks ??= new StoredMarks(scope, header.deletion ? undefined : goal.generation)),
+      context,
+      storedMarks: (this.storedMarks ??= new StoredMarks(context, header.deletion ? undefined : goal.generation)),
       rules: goal.rules,
       mode: goal.spec.mode,
       adopt: goal.spec.adopt,

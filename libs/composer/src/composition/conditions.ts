@@ -1,14 +1,14 @@
 // A composition's conditions, from the state of its children.
 import { joinParts, summaryOf } from '@plumbline/drift';
 import { maskUrls, no, shortNameOf, storableText, yes } from '@plumbline/model';
-import type { Condition, ConditionDraft, Failure, Verdict } from '@plumbline/model';
+import type { Condition, ConditionDraft, Failure, ConditionState } from '@plumbline/model';
 import type { Child } from './child';
 import { openQuestions } from './questions';
 import { specPhrase, type Pass } from '../pass/pass';
 
 type Reading = Pick<Pass, 'home' | 'header' | 'children' | 'goal'>;
 
-const notChecked = (message: string): Verdict => ({ status: 'Unknown', reason: 'NotChecked', message });
+const notChecked = (message: string): ConditionState => ({ status: 'Unknown', reason: 'NotChecked', message });
 
 const about = ({ stored }: Child, text: string | undefined): string => `${shortNameOf(stored.ref)}: ${text}`;
 
@@ -29,7 +29,7 @@ function outageOf({ home, children }: Reading): string | undefined {
   return down && `workspace ${down.name} is unreachable: ${down.outage?.message.slice(0, 500)}`;
 }
 
-function applied(reading: Reading, failures: Failure[]): Verdict {
+function applied(reading: Reading, failures: Failure[]): ConditionState {
   const { header, goal, children } = reading;
   const { pending, leaving } = children.sets;
   const worst = failures.find(({ stalls }) => stalls) ?? failures[0];
@@ -52,7 +52,7 @@ function applied(reading: Reading, failures: Failure[]): Verdict {
   return no('Progressing', held.length ? `${count}; ${joinParts(held)}` : count);
 }
 
-function ready({ children, goal }: Reading, whetherApplied: Verdict): Verdict {
+function ready({ children, goal }: Reading, whetherApplied: ConditionState): ConditionState {
   if (whetherApplied.status !== 'True') return whetherApplied;
   const parts = [
     ...[...children.sets.unready].map((child) => about(child, child.stored.status.unready?.message)),
@@ -61,7 +61,7 @@ function ready({ children, goal }: Reading, whetherApplied: Verdict): Verdict {
   return parts.length ? no('ChildNotReady', joinParts(parts)) : yes('Ready', 'every child is ready');
 }
 
-function stalled({ children, goal }: Reading, failures: Failure[]): Verdict {
+function stalled({ children, goal }: Reading, failures: Failure[]): ConditionState {
   const permanent = failures.filter(({ stalls }) => stalls);
   if (permanent[0]) return yes(permanent[0].reason, joinParts(permanent.map(({ message }) => message)));
   // A child's own failure counts only once it has the newest manifest.
@@ -85,7 +85,7 @@ export function blindnessOf(reading: Reading): string | undefined {
   return outageOf(reading) ?? (parts.length ? joinParts([...new Set(parts)]) : undefined);
 }
 
-function standingDrift({ children, header }: Reading): Verdict | undefined {
+function standingDrift({ children, header }: Reading): ConditionState | undefined {
   const kinds = [
     ['blocked', 'RevertBlocked', 'cannot be reverted to'],
     ['contested', 'ChildEditContested', 'is reverted more and more slowly to'],
@@ -103,7 +103,7 @@ function standingDrift({ children, header }: Reading): Verdict | undefined {
   return undefined;
 }
 
-function componentDrift(reading: Reading, before: Condition | undefined): Verdict {
+function componentDrift(reading: Reading, before: Condition | undefined): ConditionState {
   const { children, header, goal } = reading;
   const blindness = blindnessOf(reading);
   if (blindness) return notChecked(blindness);

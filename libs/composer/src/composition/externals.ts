@@ -2,7 +2,7 @@
 import { Watch, type Selection } from '@plumbline/kube';
 import type { KubeObject } from '@plumbline/model';
 import { listExternals } from '@plumbline/planner';
-import type { Target } from '../workspace/target';
+import type { ProbedTarget } from '../workspace/target';
 
 interface Entry {
   watch: Watch;
@@ -14,7 +14,7 @@ export class Externals {
   private readonly entries = new Map<string, Entry>();
 
   constructor(
-    private readonly home: Target,
+    private readonly home: ProbedTarget,
     private readonly onChange: () => void,
   ) {}
 

@@ -4,7 +4,7 @@ import type { Evaluation } from '@plumbline/blueprint';
 import type { Rules } from '@plumbline/drift';
 import { groupKindOf, mapPaced, Problem, type Spec } from '@plumbline/model';
 import { childKey, isReleased, renderSpec, rulesOf, scaleTargetsOf } from '@plumbline/planner';
-import type { CompositionScope, Desired, Fault, LiveSource, Rendered } from '@plumbline/planner';
+import type { CompositionContext, Desired, Fault, LiveSource, Rendered } from '@plumbline/planner';
 import { readRevision, recordTargets, reserveChildren, type CompositionHeader } from '@plumbline/store';
 import type { Child } from './child';
 import type { Children } from './children';
@@ -103,22 +103,22 @@ export class Goal {
   }
 
   async render(
-    scope: CompositionScope,
+    context: CompositionContext,
     header: CompositionHeader,
     children: Children,
     externals: Externals,
   ): Promise<void> {
     const observes = this.spec.mode === 'observe';
     const live: LiveSource = {
-      child: ({ place, ref, hash }) => {
-        const child = children.all.get(childKey(place.id, ref));
+      child: ({ target, ref, hash }) => {
+        const child = children.all.get(childKey(target.id, ref));
         return Promise.resolve(observes || child?.stored.appliedHash === hash ? child?.current : undefined);
       },
       external: (selection) => externals.read(selection),
     };
     children.objectsChanged = false;
     const request = { spec: await this.wholeSpec(header), reach: this.reach, live, earlier: this.faults[0]?.failure };
-    const rendered = await renderSpec(scope, request);
+    const rendered = await renderSpec(context, request);
     externals.dropUnused();
     if (this.spec.blueprint) await this.enforceLimits(header, rendered);
     if (this.spec.blueprint) await this.recordTargets(header, rendered);
@@ -131,7 +131,7 @@ export class Goal {
     this.scaleTargets = scaleTargetsOf(desired.values());
 
     await mapPaced(desired, ([key, one]) => {
-      const target = this.home.targets.all.get(one.place.id)!;
+      const target = this.home.targets.all.get(one.target.id)!;
       const child =
         children.all.get(key) ??
         children.add({ id: randomUUID(), targetId: target.id, ref: one.ref, status: {} }, target, false);
@@ -170,8 +170,8 @@ export class Goal {
   }
 
   private async recordTargets(header: CompositionHeader, { rendering }: Rendered): Promise<void> {
-    const places = new Set([...rendering.children.values()].map(({ place }) => place.name));
-    const names = [...places].filter((name) => name !== this.home.site.name).sort();
+    const targets = new Set([...rendering.children.values()].map(({ target }) => target.name));
+    const names = [...targets].filter((name) => name !== this.home.site.name).sort();
     if (names.join() !== this.recordedTargets) await recordTargets(this.home.settings.db, header, names);
     this.recordedTargets = names.join();
   }

@@ -11,7 +11,7 @@ import {
 } from '@plumbline/kube';
 import type { Connection, WriteOptions } from '@plumbline/kube';
 import { refOf, type KubeObject, type ManagedFieldsEntry } from '@plumbline/model';
-import { mayRecreate, pastObstacles, releasePatch, type CompositionScope } from '@plumbline/planner';
+import { mayRecreate, pastObstacles, releasePatch, type CompositionContext } from '@plumbline/planner';
 import type { Write } from './record-decision';
 
 const CONFLICT_RETRIES = 4;
@@ -31,7 +31,7 @@ export type Outcome =
   | { type: 'failed'; error: KubeError; touched: boolean };
 
 export interface Writing {
-  scope: CompositionScope;
+  context: CompositionContext;
   connection: Connection;
   options: WriteOptions;
   digestOf(object: KubeObject): string;
@@ -47,7 +47,7 @@ class Writer {
   constructor(private readonly writing: Writing) {}
 
   async carryOut(write: Write): Promise<Outcome> {
-    const { connection, options, scope } = this.writing;
+    const { connection, options, context } = this.writing;
     switch (write.type) {
       case 'create':
         return { type: 'applied', response: await applyObject(connection, write.object, undefined, options) };
@@ -59,7 +59,7 @@ class Writer {
           left: await deleteObject(connection, live, options),
         }));
       case 'release':
-        await this.redoing(write.live, (live) => patchObject(connection, live, releasePatch(scope, live), options));
+        await this.redoing(write.live, (live) => patchObject(connection, live, releasePatch(context, live), options));
         return { type: 'released' };
     }
   }

@@ -97,7 +97,7 @@ export class Ledger {
       records: [...this.records.values()],
       history: this.history,
       writesTo: [...this.writesTo],
-      judges: this.records.size > 0 && !this.holdsOutcomes,
+      hasFindings: this.records.size > 0 && !this.holdsOutcomes,
       ...conclusion,
     };
     if (!(await commitPass(this.home.settings.db, this.home.lease, this.header, changes))) throw new Superseded();

@@ -47,7 +47,7 @@ export class Overlap {
     const isOpen = this.started < MAX_BATCHES && performance.now() < this.openUntil;
     if (!isOpen || this.errors.length || this.running >= AT_ONCE) return;
     const pass = this.begin();
-    if (this.backlog >= pass.home.settings.concurrency || !pass.home.holdsLease()) return;
+    if (this.backlog >= pass.home.settings.concurrency || !pass.home.hasLease()) return;
     // A removal waits until all before it is stored.
     const batch = selectEdits(pass, (child) => !this.taken.has(child) && !child.leaving);
     if (batch.length) void this.carry(pass, batch);

@@ -38,7 +38,7 @@ export async function planBatch(pass: Pass, batch: Assignment[]): Promise<Step[]
 
     const subject: Subject = {
       child: { ...stored },
-      place: target,
+      target: target,
       baseline: baselines.get(stored.id),
       desired,
       task,

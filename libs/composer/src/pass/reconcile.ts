@@ -19,13 +19,13 @@ async function write({ home, situation }: Pass, { child }: Step, action: Write, 
   const { connection } = child.target;
   const { ref, intent } = child.stored;
   const guard = (): void => {
-    if (performance.now() > startBy || !home.holdsLease()) throw new Deferred();
+    if (performance.now() > startBy || !home.hasLease()) throw new Deferred();
   };
   if (child.stored.record) home.events.postpone();
   // Watched from before the write, so that nothing after it is missed; but not while its kind is still to come.
   if (!child.feed && (await connection.discovery.find(ref.apiVersion, ref.kind).catch(() => undefined))) child.watch();
   const writing = {
-    scope: situation.scope,
+    context: situation.context,
     connection,
     options: { guard },
     digestOf: (object: KubeObject) => guardDigest(object, home.salt),

@@ -7,16 +7,16 @@ import {
   dropShortGap,
   endTimedPauses,
   fairShare,
-  heldLeases,
+  ownLeases,
   isUnavailable,
   openGaps,
   publicationHeaders,
   readSite,
-  releaseLease,
+  giveUpLease,
   takeLeases,
   unservedCompositions,
   workspaceVersions,
-  type HeldLease,
+  type OwnLease,
   type PublicationHeader,
 } from '@plumbline/store';
 import { Composer } from '../workspace/composer';
@@ -34,7 +34,7 @@ const START_PATIENCE_MS = 250;
 const LEAVE_TIMEOUT_MS = 700;
 
 interface Seat {
-  lease: HeldLease;
+  lease: OwnLease;
   composer?: Composer;
 }
 
@@ -123,10 +123,10 @@ export class ComposerHost {
     const { db } = this.settings;
     const { id } = this.membership;
     const share = await fairShare(db, id);
-    let leases = await heldLeases(db, id);
+    let leases = await ownLeases(db, id);
     if (leases.length < share) {
       await takeLeases(db, id, share - leases.length);
-      leases = await heldLeases(db, id);
+      leases = await ownLeases(db, id);
     }
     const surplus = leases.splice(share);
     const held = new Map(leases.map((lease) => [lease.workspaceId, lease]));
@@ -146,7 +146,7 @@ export class ComposerHost {
     await this.vacate(outdated);
     await openGaps(db, [...outdated.map(({ lease }) => lease), ...surplus]);
     this.coverage.follow(leases, ({ workspaceId }) => this.seats.get(workspaceId)?.composer);
-    for (const lease of surplus) await releaseLease(db, lease);
+    for (const lease of surplus) await giveUpLease(db, lease);
     for (const lease of leases) if (!this.seats.has(lease.workspaceId) && !this.stopped) this.seat(lease);
   }
 
@@ -179,7 +179,7 @@ export class ComposerHost {
     await Promise.all(seats.map(async ({ composer }) => composer?.stop()));
   }
 
-  private seat(lease: HeldLease): void {
+  private seat(lease: OwnLease): void {
     const seat: Seat = { lease };
     this.seats.set(lease.workspaceId, seat);
     this.starts(() => this.startComposer(seat)).catch(async (error: unknown) => {
@@ -204,7 +204,7 @@ export class ComposerHost {
     if (!site || this.seats.get(lease.workspaceId) !== seat) return;
     seat.composer = new Composer(settings, { site, lease, salt, isReplicaLive: () => membership.isLive });
     await seat.composer.start();
-    if (seat.composer.holdsLease()) await dropShortGap(settings.db, lease);
+    if (seat.composer.hasLease()) await dropShortGap(settings.db, lease);
     this.unstartable.delete(site.id);
     await Promise.race([seat.composer.targets.home.probed, sleep(START_PATIENCE_MS, undefined, { ref: false })]);
   }

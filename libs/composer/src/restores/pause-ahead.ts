@@ -9,7 +9,7 @@ const reasonOf = (cause: string): string =>
 export async function pauseAhead(home: Home, cause: string, composition?: { id: string; name: string }): Promise<void> {
   const { db, log } = home.settings;
   const { tenantId, tenant, id, name: workspace } = home.site;
-  if (!home.holdsLease()) throw new Superseded();
+  if (!home.hasLease()) throw new Superseded();
   const reason = reasonOf(cause);
   log.warn({ tenant, workspace, composition: composition?.name }, reason);
   // Whoever starts with --paused has taken charge, and one resume of the workspace ends that.

@@ -1,7 +1,7 @@
 // A publication's CRD: installed where there is none, kept as the blueprint says where it is ours, and else left alone.
 import { crdOf } from '@plumbline/blueprint';
 import { applyObject } from '@plumbline/kube';
-import { digestOf, no, PUBLICATION_ANNOTATION, yes, type KubeObject, type Verdict } from '@plumbline/model';
+import { digestOf, no, PUBLICATION_ANNOTATION, yes, type KubeObject, type ConditionState } from '@plumbline/model';
 import { loadBlueprint, unreadinessOf } from '@plumbline/planner';
 import { pauseIfAhead, withStamp } from '../restores/crd-stamp';
 import { permitted, type Publishing } from './publishing';
@@ -23,7 +23,7 @@ async function desiredCrd(publishing: Publishing): Promise<KubeObject> {
 }
 
 /** Notes what it applies in the publication's status, so that a restart writes nothing and an edit is still seen. */
-export async function installCrd(publishing: Publishing, live: KubeObject | undefined): Promise<Verdict> {
+export async function installCrd(publishing: Publishing, live: KubeObject | undefined): Promise<ConditionState> {
   const { home, publication } = publishing;
   if (live && !isOurs(publishing, live)) {
     const way = `the annotation ${PUBLICATION_ANNOTATION}=${markOf(publishing)} hands it over`;

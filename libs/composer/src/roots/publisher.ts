@@ -7,7 +7,7 @@ import {
   settleConditions,
   storableText,
   type KubeObject,
-  type Verdict,
+  type ConditionState,
 } from '@plumbline/model';
 import { readPublication, removePublication, writePublicationStatus } from '@plumbline/store';
 import type { Publication, PublicationHeader } from '@plumbline/store';
@@ -22,7 +22,8 @@ const CRDS = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefin
 /** For a moment after its CRD has changed, the server still reads objects by the old schema. */
 const SCHEMA_LAG_MS = 1000;
 
-const verdictOn = ({ reason, message, isOutage }: KubeError): Verdict => no(isOutage ? 'Unreachable' : reason, message);
+const verdictOn = ({ reason, message, isOutage }: KubeError): ConditionState =>
+  no(isOutage ? 'Unreachable' : reason, message);
 
 export class Publisher {
   private readonly chore: Chore;
@@ -128,7 +129,7 @@ export class Publisher {
     await removePublication(this.home.settings.db, this.home.lease, publishing.publication.id);
   }
 
-  private readiness(installed: Verdict): Verdict | undefined {
+  private readiness(installed: ConditionState): ConditionState | undefined {
     if (installed.status !== 'True') return installed;
     const [refusal] = this.roots?.refusals.values() ?? [];
     const { objects, error } = this.roots?.mirror ?? {};
@@ -139,7 +140,7 @@ export class Publisher {
     return error && no('Progressing', 'its kind cannot be watched yet');
   }
 
-  private async conclude(publication: Publication, installed: Verdict): Promise<void> {
+  private async conclude(publication: Publication, installed: ConditionState): Promise<void> {
     const { settings, site, lease } = this.home;
     const { generation, blueprint } = publication;
     const previous = publication.status.conditions;

@@ -25,7 +25,7 @@ export async function permitted<T>(
   const permit = await takePermit(db, home.lease, publication, { compositionId, ms });
   if (!permit) return undefined;
   const guard = (): void => {
-    if (performance.now() > startBy || !home.holdsLease()) throw new KubeError('Conflict', 'its permit has run out');
+    if (performance.now() > startBy || !home.hasLease()) throw new KubeError('Conflict', 'its permit has run out');
   };
   let mayStillLand = false;
   try {

@@ -8,7 +8,7 @@ import {
   settleConditions,
   storableText,
   withField,
-  type Verdict,
+  type ConditionState,
 } from '@plumbline/model';
 import type { CompositionStatus, Condition, ConditionDraft, JsonObject, KubeObject } from '@plumbline/model';
 
@@ -16,10 +16,10 @@ export interface Report {
   /** Of its composition, if it has one. */
   status?: CompositionStatus;
   /** Why the root's newest spec is not that of its composition. */
-  obstacle?: Verdict;
+  obstacle?: ConditionState;
 }
 
-const NOT_CHECKED: Verdict = { status: 'Unknown', reason: 'NotChecked', message: 'it has no children yet' };
+const NOT_CHECKED: ConditionState = { status: 'Unknown', reason: 'NotChecked', message: 'it has no children yet' };
 
 function conditionsOn(root: KubeObject): Condition[] {
   const conditions = fieldOf(root.status, 'conditions');
@@ -27,21 +27,21 @@ function conditionsOn(root: KubeObject): Condition[] {
 }
 
 /** In kro's words. */
-function stateOf(root: KubeObject, ready: Verdict, isStalled: boolean): string {
+function stateOf(root: KubeObject, ready: ConditionState, isStalled: boolean): string {
   if (root.metadata.deletionTimestamp) return 'DELETING';
   if (ready.status === 'True') return 'ACTIVE';
   return isStalled ? 'ERROR' : 'IN_PROGRESS';
 }
 
 /** Whoever edits a root may have no token for the API. */
-function messageFor({ metadata }: KubeObject, { reason, message }: Verdict): string {
+function messageFor({ metadata }: KubeObject, { reason, message }: ConditionState): string {
   if (reason !== PRUNE_UNCONFIRMED) return message;
   return `${message}, or with the annotation ${CONFIRM_PRUNE_ANNOTATION}=${metadata.generation}, which counts once each time it is set`;
 }
 
 /** Holds only our own conditions. An apply leaves the others alone. */
 export function rootStatusOf(root: KubeObject, { status, obstacle }: Report, now: Date): JsonObject {
-  const its = (type: string): Verdict | undefined => status?.conditions.find((one) => one.type === type);
+  const its = (type: string): ConditionState | undefined => status?.conditions.find((one) => one.type === type);
   const ready = obstacle ?? its('Ready') ?? { ...NOT_CHECKED, status: 'False', reason: 'Progressing' };
   const isStalled = obstacle ? obstacle.reason !== 'Progressing' : its('Stalled')?.status === 'True';
   const drafts = Object.entries({ Ready: ready, ComponentDrift: its('ComponentDrift') ?? NOT_CHECKED }).map(

@@ -1,6 +1,6 @@
 // Keeps one name's root and composition in step. Either may be missing, or belong to an earlier root of that name.
 import { isNewer, patchObject } from '@plumbline/kube';
-import { DELETION_UNCONFIRMED, digestOf, no, Problem, ROOT_FINALIZER, type Verdict } from '@plumbline/model';
+import { DELETION_UNCONFIRMED, digestOf, no, Problem, ROOT_FINALIZER, type ConditionState } from '@plumbline/model';
 import type { Deletion, KubeObject, RootOwner } from '@plumbline/model';
 import { readLive } from '@plumbline/planner';
 import { findComposition, letRootGo, publicationFence, requestDeletion, type Composition } from '@plumbline/store';
@@ -25,7 +25,7 @@ export class Root {
   /** The reply to our last write, while the watch lags behind it. */
   private written?: KubeObject;
   /** The root's UID and generation when it was last submitted, and why it was refused. */
-  private submitted?: { version: string; refusal?: Verdict };
+  private submitted?: { version: string; refusal?: ConditionState };
   /** The last status that was applied, and to what. The server may keep it in another form. */
   private reported?: string;
   /** How the roots of this name were deleted, by UID, where that is known. */
@@ -58,8 +58,8 @@ export class Root {
       if (root?.metadata.deletionTimestamp) await this.setFinalizer(root, false);
       return;
     }
-    const place = { tenantId: site.tenantId, workspace: site.name, scope: null };
-    const composition = await findComposition(settings.db, place, this.name);
+    const lookup = { tenantId: site.tenantId, workspace: site.name, scope: null };
+    const composition = await findComposition(settings.db, lookup, this.name);
     this.isOver = !root && !composition;
     if (composition && ownerOf(composition).uid !== root?.metadata.uid) return this.outlive(composition, root);
     if (!root) return;

@@ -16,7 +16,7 @@ import { Runner } from './runner';
 import type { ComposerSettings } from '../settings';
 import { snapshotOf, type WorkspaceSnapshot } from './snapshot';
 import { Tally } from './tally';
-import type { Target } from './target';
+import type { ProbedTarget } from './target';
 import { Targets } from './targets';
 
 /** A trigger that the queue has not delivered by then is taken to be lost. */
@@ -84,7 +84,7 @@ export class Composer implements Home {
     if (this.site.discover && !this.site.gone) this.explorer = new Explorer(this);
   }
 
-  holdsLease(): boolean {
+  hasLease(): boolean {
     return !this.stopped && this.mandate.isReplicaLive();
   }
 
@@ -103,7 +103,7 @@ export class Composer implements Home {
 
   /** Whether each composition has been compared since this was first asked. A yes starts the count anew. */
   hasComparedAll(): boolean {
-    if (!this.consumer || !this.holdsLease()) return false;
+    if (!this.consumer || !this.hasLease()) return false;
     this.uncompared ??= new Set(this.runners.values());
     for (const runner of this.uncompared) {
       const isCompared = !runner.running && runner.composition?.isCompared;
@@ -176,7 +176,7 @@ export class Composer implements Home {
     });
   }
 
-  private targetChanged(target: Target): void {
+  private targetChanged(target: ProbedTarget): void {
     if (target.id === this.site.id) {
       this.report();
       this.publishers?.resume();
@@ -202,6 +202,6 @@ export class Composer implements Home {
 
   private async mayWrite({ compositionId, target }: ChildEvent | Rewrite): Promise<boolean> {
     const header = await readHeader(this.settings.db, this.site.id, compositionId, [this.site.id, target.id]);
-    return this.holdsLease() && !header?.paused && !header?.pausedWorkspaces.length;
+    return this.hasLease() && !header?.paused && !header?.pausedWorkspaces.length;
   }
 }

@@ -8,14 +8,14 @@ import {
   type ChildRef,
   type KubeObject,
 } from '@plumbline/model';
-import type { Target } from './target';
+import type { ProbedTarget } from './target';
 
 const QUIET_MS = 200;
 const MAX_WAIT_MS = 30_000;
 const MAX_WAITING = 10_000;
 
 export interface ChildEvent {
-  target: Target;
+  target: ProbedTarget;
   compositionId: string;
   child: ChildRef;
   reason: 'ChildEditReverted' | 'HoldRefused';

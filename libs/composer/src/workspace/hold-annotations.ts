@@ -4,14 +4,14 @@ import { getObject, KubeError, patchObject } from '@plumbline/kube';
 import { HOLD_ANNOTATION, type ChildRef, type Log } from '@plumbline/model';
 import { Chore } from '../chore';
 import type { LogSubject } from '../failure-log';
-import type { Target } from './target';
+import type { ProbedTarget } from './target';
 
 /** Between two rounds, so that a controller which keeps setting its own value gets no tight loop. */
 const REST_MS = 250;
 const PAUSED_RETRY_MS = 5000;
 
 export interface Rewrite {
-  target: Target;
+  target: ProbedTarget;
   compositionId: string;
   child: ChildRef;
   /** Undefined stands for no annotation. */

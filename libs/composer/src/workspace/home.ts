@@ -18,5 +18,5 @@ export interface Home {
   tally: Tally;
   survey: Survey;
   /** Checked before every write, on the monotonic clock. */
-  holdsLease(): boolean;
+  hasLease(): boolean;
 }

@@ -1,7 +1,7 @@
 // A watch that keeps what it shows, for the few kinds whose objects are needed whole.
 import { KubeError, Watch, type Selection } from '@plumbline/kube';
 import type { KubeObject } from '@plumbline/model';
-import type { Target } from './target';
+import type { ProbedTarget } from './target';
 
 export interface Mirroring {
   selection: Selection;
@@ -17,7 +17,7 @@ export class Mirror {
   error?: KubeError;
   readonly watch: Watch;
 
-  constructor(target: Target, { selection, most, keyOf, onChange }: Mirroring) {
+  constructor(target: ProbedTarget, { selection, most, keyOf, onChange }: Mirroring) {
     let listing = new Map<string, KubeObject>();
     const keep = (object: KubeObject): void => {
       if (listing.size >= most && !listing.has(keyOf(object)))

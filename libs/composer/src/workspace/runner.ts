@@ -98,7 +98,7 @@ export class Runner {
 
   private async pass(queuedAt: number): Promise<Next> {
     const { site } = this.home;
-    if (!this.home.holdsLease()) throw new Superseded();
+    if (!this.home.hasLease()) throw new Superseded();
     const header = await this.header();
     if (!header) return 'gone';
     const composition = (this.composition ??= new Composition(this.home, this.wake));

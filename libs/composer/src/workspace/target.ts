@@ -1,7 +1,7 @@
 // A workspace that one composer writes to: whether it answers, and the watches on it.
-import { backoffMs, KubeError, type Connection, type HeldConnection } from '@plumbline/kube';
+import { backoffMs, KubeError, type Connection, type BorrowedConnection } from '@plumbline/kube';
 import { jsonEqual, messageOf } from '@plumbline/model';
-import type { Place } from '@plumbline/planner';
+import type { Target } from '@plumbline/planner';
 import { pinIdentity, recordGone, type WorkspaceSite } from '@plumbline/store';
 import { Feeds } from './feeds';
 import type { ComposerSettings } from '../settings';
@@ -12,7 +12,7 @@ const MIN_PROBE_GAP_MS = 500;
 
 const GONE = new KubeError('Gone', 'kcp has deleted this workspace, or is deleting it');
 
-export class Target implements Place {
+export class ProbedTarget implements Target {
   readonly id: string;
   readonly name: string;
   readonly connection: Connection;
@@ -20,7 +20,7 @@ export class Target implements Place {
   /** Settles when the first probe has ended, either way. */
   readonly probed: Promise<void>;
   state: 'unknown' | 'reachable' | KubeError = 'unknown';
-  private readonly held: HeldConnection;
+  private readonly borrowed: BorrowedConnection;
   private timer?: NodeJS.Timeout;
   private probing = false;
   private probedAt = 0;
@@ -31,12 +31,12 @@ export class Target implements Place {
     private readonly settings: ComposerSettings,
     readonly site: WorkspaceSite,
     home: { id: string; salt: string },
-    private readonly onChange: (target: Target) => void,
+    private readonly onChange: (target: ProbedTarget) => void,
   ) {
     this.id = site.id;
     this.name = site.name;
-    this.held = settings.connections.hold(site);
-    this.connection = this.held.connection;
+    this.borrowed = settings.connections.borrow(site);
+    this.connection = this.borrowed.connection;
     this.feeds = new Feeds(this.connection, home.salt, home.id, () => this.suspect());
     this.probed = this.probe();
   }
@@ -63,7 +63,7 @@ export class Target implements Place {
     this.stopped = true;
     clearTimeout(this.timer);
     this.feeds.stop();
-    this.held.release();
+    this.borrowed.giveBack();
   }
 
   private probeIn(ms: number): void {
@@ -94,7 +94,7 @@ export class Target implements Place {
     }
     this.probing = false;
     this.probedAt = performance.now();
-    const summary = (state: Target['state']): string => (state instanceof KubeError ? state.reason : state);
+    const summary = (state: ProbedTarget['state']): string => (state instanceof KubeError ? state.reason : state);
     if (this.stopped || summary(before) === summary(this.state)) return;
     if (this.isReachable) this.feeds.hurry();
     this.onChange(this);

@@ -1,33 +1,33 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findSite, readSite, type WorkspaceSite } from '@plumbline/store';
 import type { ComposerSettings } from '../settings';
-import { Target } from './target';
+import { ProbedTarget } from './target';
 
 /** Most workspaces answer within this. For the others, a render says that they are unreachable and is done again. */
 const FIRST_PROBE_MS = 1000;
 
 /** A composer's own workspace, and the others that its children go to. */
 export class Targets {
-  readonly home: Target;
-  readonly all = new Map<string, Target>();
+  readonly home: ProbedTarget;
+  readonly all = new Map<string, ProbedTarget>();
   private stopped = false;
 
   constructor(
     private readonly settings: ComposerSettings,
     private readonly site: WorkspaceSite,
     private readonly salt: string,
-    private readonly onChange: (target: Target) => void,
+    private readonly onChange: (target: ProbedTarget) => void,
   ) {
     this.home = this.open(site);
   }
 
-  async byId(id: string): Promise<Target> {
+  async byId(id: string): Promise<ProbedTarget> {
     const site = this.all.get(id)?.site ?? (await readSite(this.settings.db, id));
     if (!site) throw new Error('a workspace that holds children was deleted');
     return this.open(site);
   }
 
-  async byName(name: string): Promise<Target | undefined> {
+  async byName(name: string): Promise<ProbedTarget | undefined> {
     const known = [...this.all.values()].find((target) => target.name === name);
     const site = known?.site ?? (await findSite(this.settings.db, this.site.tenantId, name));
     const target = site && this.open(site);
@@ -41,10 +41,11 @@ export class Targets {
     for (const target of this.all.values()) target.stop();
   }
 
-  private open(site: WorkspaceSite): Target {
+  private open(site: WorkspaceSite): ProbedTarget {
     if (this.stopped) throw new Error('the composer has stopped');
     const target =
-      this.all.get(site.id) ?? new Target(this.settings, site, { id: this.site.id, salt: this.salt }, this.onChange);
+      this.all.get(site.id) ??
+      new ProbedTarget(this.settings, site, { id: this.site.id, salt: this.salt }, this.onChange);
     this.all.set(site.id, target);
     return target;
   }

@@ -34,7 +34,7 @@ interface Step {
   isRevised?: boolean;
 }
 
-type Held = store.HeldChild & { key: string };
+type Held = store.OwnedChild & { key: string };
 
 const UNKNOWN: Outline = { children: [], stays: new Map(), isExact: false };
 
@@ -46,7 +46,7 @@ async function isSameSpec(one: Spec, other: Spec): Promise<boolean> {
 }
 
 async function heldBy({ db }: Call, id: string): Promise<Held[]> {
-  const rows = await store.listHeldChildren(db, id);
+  const rows = await store.listOwnedChildren(db, id);
   return rows
     .filter(({ intent }) => !isOnItsWayOut(intent))
     .map((row) => ({ ...row, key: outlineKey(row.target, store.childRefOf(row)) }));

@@ -1,12 +1,12 @@
 // An accepted path lasts until the manifests change it.
 import { canonicalJson, groupBy, groupKindOf, isObject, parsePath, Problem, valueAt } from '@plumbline/model';
-import type { FieldPath, Json, KubeObject, Override, Spec, Target } from '@plumbline/model';
+import type { FieldPath, Json, KubeObject, Override, Spec, ObjectMatcher } from '@plumbline/model';
 import { acceptedOverride, isAcceptable } from './accepted';
 import { withInstructions } from './accepted-patch';
 import { applyOverride } from './apply-overrides';
 import { itemize, type Edited } from './itemize';
 
-function finderOf({ manifests = [], namespace }: Spec): (target: Target) => KubeObject | undefined {
+function finderOf({ manifests = [], namespace }: Spec): (target: ObjectMatcher) => KubeObject | undefined {
   const byName = groupBy(manifests, ({ metadata }) => metadata.name);
   return (target) => {
     const groupKind = groupKindOf({ apiVersion: target.apiVersion ?? '', kind: target.kind ?? '' });

@@ -1,11 +1,11 @@
 // A newly accepted edit takes the place of what earlier ones said at its paths.
-import { groupKindOf, parsePath, PathIndex, type FieldPath, type Override, type Target } from '@plumbline/model';
+import { groupKindOf, parsePath, PathIndex, type FieldPath, type Override, type ObjectMatcher } from '@plumbline/model';
 import { deletesItem, setsOrder, withInstructions } from './accepted-patch';
 
-const identityOf = ({ apiVersion = '', kind = '', namespace, name, id }: Target): string =>
+const identityOf = ({ apiVersion = '', kind = '', namespace, name, id }: ObjectMatcher): string =>
   JSON.stringify([groupKindOf({ apiVersion, kind }), namespace, name, id]);
 
-const mayMatch = ({ kind, name = '*' }: Target, child: Target): boolean =>
+const mayMatch = ({ kind, name = '*' }: ObjectMatcher, child: ObjectMatcher): boolean =>
   (kind ?? child.kind) === child.kind && (name.includes('*') || name === child.name);
 
 /** Whether `later` leaves no effect of what `earlier` says at `path`, given that `over` is that path or one above it. */

@@ -24,7 +24,7 @@ export interface PassChanges {
   /** The workspaces that the intents will write to. With any, a pause or a newer revision refuses the commit. */
   writesTo: string[];
   /** They hold what the rules of `header`'s revision call drift, and no outcome of a write. A newer revision refuses them. */
-  judges: boolean;
+  hasFindings: boolean;
   status?: CompositionStatus;
   served?: number;
 }
@@ -149,7 +149,7 @@ export async function commitPass(
     changes.served,
     history,
     changes.load.number,
-    changes.judges,
+    changes.hasFindings,
   ]);
   if (rows.length) rememberBaselines(changes.load, sealed);
   return rows.length > 0;

@@ -97,20 +97,20 @@ export async function readInventory(db: Database, compositionId: string): Promis
   );
 }
 
-export interface Holder {
+export interface OtherOwner {
   tenantId: string;
   workspace: string;
   composition: string;
 }
 
 /** Another composition that owns an object, or is about to: the one that its mark names, or one that holds its UID. */
-export async function findHolder(
+export async function findOtherOwner(
   db: Database,
   object: { targetId: string; ref: ObjectRef; uid?: string; mark?: string; isMarkApplied: boolean },
   askerId: string,
-): Promise<Holder | undefined> {
+): Promise<OtherOwner | undefined> {
   const { targetId, ref, uid, mark, isMarkApplied } = object;
-  const [holder] = await db.prepared<Holder>(
+  const [holder] = await db.prepared<OtherOwner>(
     'holder',
     `SELECT w.tenant_id, w.name AS workspace, c.name AS composition
      FROM children k JOIN compositions c ON c.id = k.composition_id JOIN workspaces w ON w.id = c.workspace_id

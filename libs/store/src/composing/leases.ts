@@ -13,7 +13,7 @@ export interface Lease {
   epoch: number;
 }
 
-export interface HeldLease extends Lease {
+export interface OwnLease extends Lease {
   version: number;
   tenantId: string;
   /** Of a gap that is long enough for the history. */
@@ -66,7 +66,7 @@ export async function fairShare(db: Database, replicaId: string): Promise<number
   return row?.share ?? 0;
 }
 
-export function heldLeases(db: Database, replicaId: string): Promise<HeldLease[]> {
+export function ownLeases(db: Database, replicaId: string): Promise<OwnLease[]> {
   return db.prepared(
     'held-leases',
     `SELECT workspace_id, epoch, version, tenant_id,
@@ -98,7 +98,7 @@ export async function takeLeases(db: Database, replicaId: string, most: number):
   );
 }
 
-export async function releaseLease(db: Database, { workspaceId, epoch }: Lease): Promise<void> {
+export async function giveUpLease(db: Database, { workspaceId, epoch }: Lease): Promise<void> {
   await db.query('UPDATE leases SET replica_id = NULL, epoch = epoch + 1 WHERE workspace_id = $1 AND epoch = $2', [
     workspaceId,
     epoch,

@@ -6,7 +6,7 @@ import { searchHistory } from './search';
 
 const BATCH = 500;
 
-export interface Verdict {
+export interface Verification {
   intact: boolean;
   /** How many entries were found sound, from the checkpoint on. */
   entries: number;
@@ -70,7 +70,7 @@ export async function verifyHistory(
   tenantId: string,
   earlier: Link | undefined,
   signal: AbortSignal,
-): Promise<Verdict> {
+): Promise<Verification> {
   const { head, checkpoint } = await readChainEnds(sql, tenantId);
   if (earlier && earlier.seq < checkpoint.seq) throw trimmedUpTo(checkpoint);
   const claims = earlier ? [head, earlier] : [head];

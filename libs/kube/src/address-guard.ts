@@ -12,7 +12,7 @@ export function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, '');
 }
 
-export class TargetGuard {
+export class AddressGuard {
   private readonly networks: [ipaddr.IPv4 | ipaddr.IPv6, number][] = [];
   private readonly hosts = new Set<string>();
   private readonly allowsPublic: boolean = false;

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { TargetGuard } from './target-guard';
+import { AddressGuard } from './address-guard';
 
 // `allows` is pure: no address here is connected to or looked up.
 test.each([
@@ -25,11 +25,11 @@ test.each([
   ['API.example.test', '10.0.0.1', true],
   ['other.example.test', '10.0.0.1', false],
 ])('under %s, %s is allowed: %s', (setting, address, allowed) => {
-  expect(new TargetGuard(setting).allows('api.example.test', address)).toBe(allowed);
+  expect(new AddressGuard(setting).allows('api.example.test', address)).toBe(allowed);
 });
 
 test('no setting allows a link-local address', () => {
-  const guard = new TargetGuard('0.0.0.0/0,::/0,public,api.example.test');
+  const guard = new AddressGuard('0.0.0.0/0,::/0,public,api.example.test');
   fc.assert(
     fc.property(fc.nat(255), fc.nat(255), (c, d) =>
       [`169.254.${c}.${d}`, `::ffff:169.254.${c}.${d}`, `fe80::${c}:${d}`].every(
@@ -41,12 +41,12 @@ test('no setting allows a link-local address', () => {
 });
 
 test('a name is checked by what it resolves to, at registration and at each connect', async () => {
-  const guard = new TargetGuard('public');
+  const guard = new AddressGuard('public');
   await expect(guard.checkServer('https://localhost:1')).rejects.toThrow(/PLUMBLINE_ALLOWED_TARGETS/);
   const error = await new Promise((resolve) => guard.lookup('localhost', {}, resolve));
   expect(String(error)).toMatch(/PLUMBLINE_ALLOWED_TARGETS/);
 });
 
 test('a malformed entry is refused', () => {
-  expect(() => new TargetGuard('10.0.0.0/33')).toThrow('"10.0.0.0/33"');
+  expect(() => new AddressGuard('10.0.0.0/33')).toThrow('"10.0.0.0/33"');
 });

@@ -5,7 +5,7 @@ import type { KubeObject, ObjectRef, SpecOwner } from '@plumbline/model';
 import type { Database } from '@plumbline/store';
 
 /** A workspace that children go to. */
-export interface Place {
+export interface Target {
   id: string;
   name: string;
   connection: Connection;
@@ -13,17 +13,17 @@ export interface Place {
   isGone?: boolean;
 }
 
-export interface CompositionScope {
+export interface CompositionContext {
   db: Database;
   salt: string;
   tenantId: string;
   tenant: string;
-  home: Place;
+  home: Target;
   id: string;
   name: string;
   owner?: SpecOwner;
   /** Another workspace of the tenant. */
-  placeNamed(name: string): Promise<Place | undefined>;
+  targetNamed(name: string): Promise<Target | undefined>;
 }
 
 /** What a blueprint says of a child besides its manifest. */
@@ -35,7 +35,7 @@ export interface Origin {
 
 /** A child as it should be, with our marks. */
 export interface Desired {
-  place: Place;
+  target: Target;
   ref: ObjectRef;
   object: KubeObject;
   hash: string;
