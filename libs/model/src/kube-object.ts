@@ -75,3 +75,10 @@ export function shortNameOf({ kind, name }: { kind: string; name: string }): str
 }
 
 export const CRD_KIND = 'CustomResourceDefinition.apiextensions.k8s.io';
+
+const BUILT_IN_GROUP =
+  /^([a-z]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage|storagemigration)\.k8s\.io)$/;
+
+export function isCustomKind({ apiVersion }: { apiVersion: string }): boolean {
+  return !BUILT_IN_GROUP.test(groupOf(apiVersion));
+}

@@ -1,10 +1,18 @@
 // Deleting a Namespace or a CRD deletes all that is in it, and deleting an owner its dependents, whatever their own marks say.
 import { isOurs } from '@plumbline/drift';
 import { failedWith, listPages, type Connection, type Selection } from '@plumbline/kube';
-import { CRD_KIND, fields, groupKindOf, valueAt, type KubeObject, type ObjectRef } from '@plumbline/model';
+import {
+  CRD_KIND,
+  fields,
+  groupKindOf,
+  isCustomKind,
+  valueAt,
+  type KubeObject,
+  type ObjectRef,
+} from '@plumbline/model';
 import type { Situation } from './decision';
 import { markOf } from './marks';
-import { deletesItsClaims, isCustomKind, isReleased } from './removal';
+import { deletesItsClaims, isReleased } from './removal';
 import type { Target } from './context';
 
 interface Contents {

@@ -1,6 +1,7 @@
 // What the planner is asked about one child, and its answer: an action as data.
 import type { Finding, Rules, WriteGoal } from '@plumbline/drift';
 import type { ChildStatus, Deletion, Failure, KubeObject, Mode } from '@plumbline/model';
+import type { Task } from '@plumbline/schedule';
 import type { StoredChild } from '@plumbline/store';
 import type { CompositionContext, Desired, Origin, Target, StoredBaseline } from './context';
 import type { StoredMarks } from './stored-marks';
@@ -27,7 +28,7 @@ export interface Subject {
   /** Its manifest, while that is not what was applied. */
   desired?: Desired;
   /** What is due besides guarding it. */
-  task?: 'apply' | 'remove' | 'refresh';
+  task?: Task;
   /** No manifest names it any more. */
   leaving: boolean;
   paused: boolean;

@@ -13,7 +13,7 @@ export { previewPlan } from './preview';
 export { readLive } from './read-live';
 export { unreadinessOf } from './readiness';
 export { mayDelete, mayRecreate, pastObstacles } from './refused-write';
-export { isCustomKind, isReleased, removalWave } from './removal';
+export { isReleased } from './removal';
 export { listExternals, renderSpec, type LiveSource, type Rendered } from './render-spec';
 export { childKey, type Fault } from './rendering';
 export type { CompositionContext, Desired, Origin, Target, StoredBaseline } from './context';

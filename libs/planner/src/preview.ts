@@ -2,8 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { Delay } from '@plumbline/blueprint';
-import { CRD_KIND, groupKindOf, maskedChange, refOf } from '@plumbline/model';
+import { groupKindOf, maskedChange, refOf } from '@plumbline/model';
 import type { Change, ExactChange, ObjectRef, PlanItem, Spec } from '@plumbline/model';
+import { inApplyStages, positionOf } from '@plumbline/schedule';
 import {
   digestSalt,
   findCompositionOwner,
@@ -162,19 +163,14 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
     };
 
     const limit = pLimit(WIDTH);
-    const planDesired = async ([key, desired]: [string, Desired]): Promise<PlanItem> => {
-      if (!planned.has(key)) planned.set(key, await planChild(inventory.get(key), desired));
-      return planned.get(key)!;
-    };
-    // CRDs go first, since what becomes of them bears on their objects.
-    await limit.map(
-      [...rendering.children].filter(([, { ref }]) => groupKindOf(ref) === CRD_KIND),
-      planDesired,
-    );
+    // In the composer's order, since what becomes of a CRD bears on the plan for its objects.
+    for (const stage of inApplyStages(rendering.children, ([, { ref }]) => positionOf(ref))) {
+      await limit.map(stage, async ([key, desired]) => planned.set(key, await planChild(inventory.get(key), desired)));
+    }
     // While part of the spec is not rendered, a child that seems to have left may be that part.
     const leaving = isWhole ? [...inventory].filter(([key]) => !rendering.children.has(key)) : [];
     return [
-      ...(await limit.map(rendering.children, planDesired)),
+      ...[...rendering.children.keys()].map((key) => planned.get(key)!),
       ...rendering.faults.map(itemOfFault),
       ...waiting.map((delay) => itemOfDelay(context.home.name, delay, viewer)),
       ...rendering.skipped.map(({ workspace, ref, message }) => itemOf(workspace, ref, { action: 'skip', message })),

@@ -1,4 +1,3 @@
-export { applyStageOf } from './manifests/apply-stage';
 export { cleanObject } from './manifests/clean-object';
 export { hookOf } from './manifests/hooks';
 export { readManifests } from './manifests/read-manifests';

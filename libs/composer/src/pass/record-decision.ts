@@ -3,6 +3,7 @@ import { guardDigest, holdAnnotation, holdWarning, settlingRule, undo } from '@p
 import { KubeError, REQUEST_TIMEOUT_MS } from '@plumbline/kube';
 import {
   HOLD_ANNOTATION,
+  isCustomKind,
   shortNameOf,
   WORKSPACE_LABEL,
   type ExactChange,
@@ -11,7 +12,7 @@ import {
   type Intent,
   type KubeObject,
 } from '@plumbline/model';
-import { ABSENT, failureOf, isCustomKind, publicChanges, RECHECK_MS, unreadinessOf } from '@plumbline/planner';
+import { ABSENT, failureOf, publicChanges, RECHECK_MS, unreadinessOf } from '@plumbline/planner';
 import { explainsAbsence, mayDelete } from '@plumbline/planner';
 import type { Action, Decision, Subject } from '@plumbline/planner';
 import type { Child } from '../composition/child';

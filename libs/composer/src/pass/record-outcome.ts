@@ -15,7 +15,7 @@ import {
   type KubeObject,
 } from '@plumbline/model';
 import { ABSENT, changesOfApply, refusal, terminating, type StoredBaseline } from '@plumbline/planner';
-import { applyStageOf } from '@plumbline/render';
+import { positionOf } from '@plumbline/schedule';
 import type { Outcome } from './carry-out';
 import type { Child } from '../composition/child';
 import { logFailure } from '../failure-log';
@@ -120,7 +120,7 @@ async function recordApplied(pass: Pass, step: Step, write: Applying, outcome: A
   } else if (standing.length) {
     pass.children.dirty.add(child); // The next look sets the timer of what was spared.
   }
-  if (applyStageOf(stored.ref) === 0) retryThoseWaitingForIt(pass);
+  if (positionOf(stored.ref).tier === 'prerequisite') retryThoseWaitingForIt(pass);
 }
 
 function retryThoseWaitingForIt({ children }: Pass): void {

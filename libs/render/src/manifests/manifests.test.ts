@@ -1,5 +1,5 @@
 import { COMPOSITION_LABEL, MASK, OWNER_ANNOTATION, TARGET_ANNOTATION } from '@plumbline/model';
-import { applyStageOf, cleanObject, hookOf, parseDocuments, readManifests } from '..';
+import { cleanObject, hookOf, parseDocuments, readManifests } from '..';
 
 const limits = { maxChildren: 3, maxDepth: 20 };
 const object = (kind, name, rest = {}, metadata = {}) => ({
@@ -124,13 +124,6 @@ describe('cleanObject', () => {
     [object('Pod', 'a', { spec: { env: [{ value: MASK }] } }), '.spec.env[0].value: holds the mask'],
   ])('refuses case %#', (input, message) => expect(() => cleanObject(input)).toThrow(message));
 });
-
-test.each([
-  ['v1', 'Namespace', 0],
-  ['apiextensions.k8s.io/v1', 'CustomResourceDefinition', 0],
-  ['example.test/v1', 'Namespace', 1],
-  ['admissionregistration.k8s.io/v1', 'MutatingWebhookConfiguration', 2],
-])('%s %s is applied in stage %d', (apiVersion, kind, stage) => expect(applyStageOf({ apiVersion, kind })).toBe(stage));
 
 test.each([
   [{}, undefined],

@@ -1,0 +1,127 @@
+// Whose turn it is. For each child the gate gives a task, or says what the child waits for.
+import type { Failure } from '@plumbline/model';
+import { compareForApply, compareForRemoval, type Position } from './position';
+
+/** What is done to a child besides guarding it. To `refresh` is to apply its baseline again. */
+export type Task = 'apply' | 'remove' | 'refresh';
+
+/** What the gate needs to know of one child. Times are in epoch milliseconds. */
+export interface Candidate {
+  readonly position: Position;
+  readonly wanted: 'guard' | 'apply' | 'observe' | 'remove';
+  readonly workspace: 'reachable' | 'unreachable' | 'gone';
+  /** It has been written, or a write may have reached it. */
+  readonly mayExist: boolean;
+  readonly isPaused: boolean;
+  readonly awaitsConfirmation: boolean;
+  readonly needsRefresh: boolean;
+  /** Why its last apply or removal did not go through. */
+  readonly failure?: Pick<Failure, 'reason' | 'retryAt'>;
+  /** Something has changed since that failure, so the next try need not wait. */
+  readonly mayRetry: boolean;
+  /** When its timer ends, if it has one. */
+  readonly dueAt?: number;
+  /** It is to be looked at whatever its timer says. */
+  readonly isDirty: boolean;
+}
+
+/** What is left to do in a composition. Each list can be read more than once. */
+export interface Backlog {
+  readonly toApply: Iterable<Candidate>;
+  readonly toRemove: Iterable<Candidate>;
+  readonly failing: Iterable<Candidate>;
+  /** Every object of the spec is rendered, so the children that are to be removed have really left it. */
+  readonly isWhole: boolean;
+  /** The composition is in observe mode, in which a child that leaves is only dropped from the inventory. */
+  readonly onlyObserves: boolean;
+}
+
+export type Wait =
+  /** Its workspace does not answer, so it cannot even be read. */
+  | { readonly for: 'workspace' }
+  | { readonly for: 'resume' }
+  /** Its last try failed. Without `at`, only a change brings another. */
+  | { readonly for: 'retry'; readonly at: number | undefined }
+  /** It is part of a large prune that nobody has confirmed. */
+  | { readonly for: 'confirmation' }
+  /** The last look at it put its task off, as under a hold. An edit of it ends this wait early. */
+  | { readonly for: 'timer'; readonly at: number }
+  /** Children at an earlier position go first. */
+  | { readonly for: 'stage'; readonly position: Position }
+  /** Nothing is removed until all else is applied. */
+  | { readonly for: 'applies' }
+  /** It is as it should be. */
+  | { readonly for: 'change' };
+
+export type Turn =
+  { readonly task: Task; readonly wait?: undefined } | { readonly task?: undefined; readonly wait: Wait };
+
+/** A child that has been tried and put off is not under way, so that one failing child stops no other. */
+function isBeingApplied({ workspace, failure, dueAt }: Candidate): boolean {
+  if (workspace !== 'reachable') return false;
+  return failure ? failure.reason === 'Progressing' : dueAt === undefined;
+}
+
+function earliest(
+  candidates: Iterable<Candidate>,
+  counts: (candidate: Candidate) => boolean,
+  compare: (a: Position, b: Position) => number,
+): Position | undefined {
+  let first: Position | undefined;
+  for (const candidate of candidates) {
+    if (counts(candidate) && (!first || compare(candidate.position, first) < 0)) first = candidate.position;
+  }
+  return first;
+}
+
+function isAllApplied({ isWhole, toApply, failing }: Backlog): boolean {
+  const [pending] = toApply;
+  return isWhole && !pending && [...failing].every(({ wanted }) => wanted === 'remove');
+}
+
+/** Answers for one moment. It reads the backlog only when the order matters, so a revert costs the same at any size. */
+export class Gate {
+  private applying?: { stage: Position | undefined };
+  private removing?: { isOpen: boolean; stage?: Position };
+
+  constructor(
+    private readonly backlog: Backlog,
+    private readonly now: number,
+  ) {}
+
+  turnOf(child: Candidate): Turn {
+    const { wanted, workspace, failure, dueAt } = child;
+    const needsNoRequest = !child.mayExist || workspace === 'gone' || this.backlog.onlyObserves;
+    if (wanted === 'remove' && needsNoRequest) return { task: 'remove' };
+
+    if (workspace !== 'reachable') return { wait: { for: 'workspace' } };
+    if (child.isPaused) return { wait: { for: 'resume' } };
+    if (failure && !child.mayRetry && (failure.retryAt ?? Infinity) > this.now)
+      return { wait: { for: 'retry', at: failure.retryAt } };
+    if (child.awaitsConfirmation) return { wait: { for: 'confirmation' } };
+    if (dueAt !== undefined && !failure && !child.isDirty) return { wait: { for: 'timer', at: dueAt } };
+
+    if (wanted === 'apply') return this.turnToApply(child);
+    if (wanted === 'remove') return this.turnToRemove(child);
+    return child.needsRefresh ? { task: 'refresh' } : { wait: { for: 'change' } };
+  }
+
+  /** A stage opens once all before it have been tried. */
+  private turnToApply({ position }: Candidate): Turn {
+    this.applying ??= { stage: earliest(this.backlog.toApply, isBeingApplied, compareForApply) };
+    const { stage } = this.applying;
+    if (stage && compareForApply(stage, position) < 0) return { wait: { for: 'stage', position: stage } };
+    return { task: 'apply' };
+  }
+
+  /** A stage opens only once all before it are gone, since what they depend on must outlast them. */
+  private turnToRemove({ position }: Candidate): Turn {
+    this.removing ??= isAllApplied(this.backlog)
+      ? { isOpen: true, stage: earliest(this.backlog.toRemove, ({ mayExist }) => mayExist, compareForRemoval) }
+      : { isOpen: false };
+    const { isOpen, stage } = this.removing;
+    if (!isOpen) return { wait: { for: 'applies' } };
+    if (stage && compareForRemoval(stage, position) < 0) return { wait: { for: 'stage', position: stage } };
+    return { task: 'remove' };
+  }
+}

@@ -1,0 +1,2 @@
+export { Gate, type Backlog, type Candidate, type Task, type Turn, type Wait } from './gate';
+export { inApplyStages, positionOf, type Position } from './position';
