@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { groupBy, messageOf } from '@plumbline/model';
 import { isUnavailable, recordGaps, type OwnLease } from '@plumbline/store';
 import type { ComposerSettings } from '../settings';
-import type { Composer } from '../workspace/composer';
+import type { Composer } from '../composer/composer';
 
 /** Each holds a connection while it waits for its tenant's history. */
 const TENANTS_AT_ONCE = 4;

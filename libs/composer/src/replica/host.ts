@@ -19,13 +19,13 @@ import {
   type OwnLease,
   type PublicationHeader,
 } from '@plumbline/store';
-import { Composer } from '../workspace/composer';
+import { Composer } from '../composer/composer';
 import { Coverage } from './coverage';
 import { logFailure } from '../failure-log';
 import { Fleets } from '../fleets/fleets';
 import { Membership } from './membership';
 import type { ComposerSettings } from '../settings';
-import type { WorkspaceSnapshot } from '../workspace/snapshot';
+import type { WorkspaceSnapshot } from '../composer/snapshot';
 
 const TICK_MS = 500;
 const STARTS_AT_ONCE = 8;

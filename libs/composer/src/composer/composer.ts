@@ -4,20 +4,20 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import type { Consumer } from '@plumbline/queue';
 import { compositionsIn, readHeader, type Lease, type PublicationHeader, type WorkspaceSite } from '@plumbline/store';
 import { logFailure } from '../failure-log';
-import { EventOutbox, type ChildEvent } from './events';
-import { Explorer } from './explorer';
-import { HoldAnnotations, type Rewrite } from './hold-annotations';
-import type { Home } from './home';
-import { reportReachability } from './reachability';
+import { EventOutbox, type ChildEvent } from '../workspace/events';
+import { Explorer } from '../workspace/explorer';
+import { HoldAnnotations, type Rewrite } from '../workspace/hold-annotations';
+import type { Home } from '../workspace/home';
+import { reportReachability } from '../workspace/reachability';
 import { renewLostPause } from '../restores/pause-ahead';
 import { Survey } from '../restores/survey';
 import { Publishers } from '../roots/publishers';
 import { Runner } from './runner';
 import type { ComposerSettings } from '../settings';
 import { snapshotOf, type WorkspaceSnapshot } from './snapshot';
-import { Tally } from './tally';
-import type { ProbedTarget } from './target';
-import { Targets } from './targets';
+import { Tally } from '../workspace/tally';
+import type { ProbedTarget } from '../workspace/target';
+import { Targets } from '../workspace/targets';
 
 /** A trigger that the queue has not delivered by then is taken to be lost. */
 const LOST_AFTER_MS = 1500;

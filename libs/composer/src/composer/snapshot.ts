@@ -1,7 +1,7 @@
 // What the metrics show of one workspace.
 import type { Composition } from '../composition/composition';
-import type { Home } from './home';
-import type { DriftCount } from './tally';
+import type { Home } from '../workspace/home';
+import type { DriftCount } from '../workspace/tally';
 
 export interface WorkspaceSnapshot {
   tenant: string;

@@ -3,7 +3,7 @@ import { backoffMs } from '@plumbline/kube';
 import { messageOf } from '@plumbline/model';
 import { isUnavailable, readHeader, type CompositionHeader } from '@plumbline/store';
 import { Composition, type Next } from '../composition/composition';
-import type { Home } from './home';
+import type { Home } from '../workspace/home';
 import { Superseded } from '../pass/ledger';
 import { continueTrace, inSpan, observe } from '../telemetry';
 
