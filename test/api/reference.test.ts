@@ -1,6 +1,7 @@
 // The reference pages are true to the code. `UPDATE_DOCS=1 npx jest reference` writes docs/openapi.json anew.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { conditionReasonSchema, conditionTypeSchema, historyTypeSchema } from '@plumbline/model';
 import { z } from 'zod';
 import { openApiDocument } from '../../apps/server/src/rest/openapi';
 import { routes } from '../../apps/server/src/rest/routes';
@@ -21,6 +22,17 @@ function rowsOf(name, first) {
   return rows.filter(([cell]) => first.test(cell));
 }
 
+/** The rows of the table with this first heading. A cell is the list of the names that it gives as code. */
+function namesInTable(name, heading) {
+  const blocks = readFileSync(doc(name), 'utf8').split('\n\n');
+  const table = blocks.find((block) => block.split('|')[1]?.trim() === heading);
+  const namesIn = (cell) => [...cell.matchAll(/`(\w+)`/g)].map(([, one]) => one);
+  return table
+    .split('\n')
+    .slice(2)
+    .map((line) => line.split('|').slice(1, -1).map(namesIn));
+}
+
 test('docs/openapi.json is current, and its references resolve', () => {
   const document = openApiDocument();
   const text = `${JSON.stringify(document, null, 2)}\n`;
@@ -39,6 +51,23 @@ test('docs/api.md lists each route with its role', () => {
   expect(rowsOf('api.md', /^(GET|PUT|PATCH|POST|DELETE) /).map(([route, role]) => `${route} ${role}`)).toEqual(
     routes.map(({ method, path, operation }) => `${method} ${short(path)} ${operation.role}`),
   );
+});
+
+test('docs/history.md lists each type of entry', () => {
+  const listed = namesInTable('history.md', 'Noun').flatMap(([nouns, verbs]) =>
+    nouns.flatMap((noun) => verbs.map((verb) => `${noun}.${verb}`)),
+  );
+  expect(listed).toEqual(historyTypeSchema.options);
+});
+
+test('docs/api.md lists each type of condition and each reason', () => {
+  const conditions = namesInTable('api.md', 'Condition');
+  expect(conditions.flatMap(([types]) => types)).toEqual(conditionTypeSchema.options);
+  const reasons = [
+    ...conditions.flatMap(([, , names]) => names),
+    ...namesInTable('api.md', 'Reason of a failed request').flatMap(([names]) => names),
+  ];
+  expect(new Set(reasons)).toEqual(new Set(conditionReasonSchema.options));
 });
 
 test('docs/settings.md lists each setting with its default and meaning', () => {

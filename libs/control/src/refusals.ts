@@ -1,4 +1,4 @@
-import { dottedNameSchema, messageOf, type Log } from '@plumbline/model';
+import { dottedNameSchema, messageOf, type HistoryDraft, type Log } from '@plumbline/model';
 import { appendHistory, type Database } from '@plumbline/store';
 import { RateLimiterMemory } from 'rate-limiter-flexible';
 import type { Caller } from './caller';
@@ -25,7 +25,7 @@ export class Refusals {
     const { consumedPoints } = await this.limiter.penalty(`${tenant.id}/${name}`);
     if (consumedPoints > PER_MINUTE) return;
     const last = consumedPoints === PER_MINUTE ? '; more refusals of this token go unrecorded for up to a minute' : '';
-    const entry = {
+    const entry: HistoryDraft = {
       type: 'write.refused',
       workspace: dottedNameSchema.safeParse(input.workspace).data,
       composition: dottedNameSchema.safeParse(input.composition).data,

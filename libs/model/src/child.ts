@@ -1,8 +1,9 @@
 // What is stored about a child between passes.
+import type { ConditionReason } from './condition';
 import type { ManagedFieldsEntry } from './kube-object';
 
 export interface Failure {
-  reason: string;
+  reason: ConditionReason;
   message: string;
   /** Waiting will not help. */
   stalls: boolean;

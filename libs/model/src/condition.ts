@@ -1,9 +1,73 @@
 import { z } from 'zod';
 
+// Conditions are stored, so a type or a reason that a release has written stays in these lists.
+export const conditionTypeSchema = z
+  .enum(['Applied', 'Ready', 'Stalled', 'ComponentDrift', 'Paused', 'Reachable', 'Discovering', 'Installed'])
+  .meta({ id: 'ConditionType' });
+export type ConditionType = z.infer<typeof conditionTypeSchema>;
+
+export const conditionReasonSchema = z
+  .enum([
+    // Why a request to a workspace failed: the reasons of a KubeError.
+    'Conflict',
+    'Expired',
+    'NotFound',
+    'Invalid',
+    'SchemaMismatch',
+    'Forbidden',
+    'NamespaceNotFound',
+    'KindNotFound',
+    'IdentityChanged',
+    'ReplyTooLarge',
+    'Unreachable',
+    'Unauthorized',
+    'Gone',
+    'Throttled',
+    'ServerError',
+    // Applied, Ready and Stalled.
+    'Applied',
+    'Ready',
+    'Progressing',
+    'Terminating',
+    'Deleting',
+    'Observing',
+    'AlreadyExists',
+    'OwnedElsewhere',
+    'PruneUnconfirmed',
+    'DeletionUnconfirmed',
+    'ChildNotReady',
+    'ChildFailed',
+    'NotStalled',
+    // ComponentDrift.
+    'NoDrift',
+    'ChildEditReverted',
+    'ChildEditDetected',
+    'ChildEditContested',
+    'RevertBlocked',
+    'NotChecked',
+    // Paused.
+    'Paused',
+    'WorkspacePaused',
+    'NotPaused',
+    // Reachable and Discovering.
+    'Reachable',
+    'Discovering',
+    'NoPath',
+    'NoWorkspaces',
+    'NameTaken',
+    'NameTooLong',
+    'LimitReached',
+    // Installed.
+    'Installed',
+    'NamesTaken',
+  ])
+  .meta({ id: 'ConditionReason' });
+export type ConditionReason = z.infer<typeof conditionReasonSchema>;
+
 export const conditionSchema = z.object({
-  type: z.string(),
+  type: conditionTypeSchema,
   status: z.enum(['True', 'False', 'Unknown']),
-  reason: z.string(),
+  reason: conditionReasonSchema,
   message: z.string(),
   observedGeneration: z.number().int().optional(),
   lastTransitionTime: z.string(),
@@ -15,10 +79,10 @@ export type ConditionDraft = Omit<Condition, 'lastTransitionTime'>;
 /** What a condition says, whatever its type. */
 export type ConditionState = Pick<Condition, 'status' | 'reason' | 'message'>;
 
-export const yes = (reason: string, message: string): ConditionState => ({ status: 'True', reason, message });
-export const no = (reason: string, message: string): ConditionState => ({ status: 'False', reason, message });
+export const yes = (reason: ConditionReason, message: string): ConditionState => ({ status: 'True', reason, message });
+export const no = (reason: ConditionReason, message: string): ConditionState => ({ status: 'False', reason, message });
 
-export function isTrue(conditions: readonly Condition[], type: string): boolean {
+export function isTrue(conditions: readonly Condition[], type: ConditionType): boolean {
   return conditions.some((condition) => condition.type === type && condition.status === 'True');
 }
 

@@ -1,6 +1,13 @@
 // From an error to what a condition says of it, and when to try again.
 import { backoffMs, KubeError } from '@plumbline/kube';
-import { redactText, secretPathsOf, storableText, type Failure, type KubeObject } from '@plumbline/model';
+import {
+  redactText,
+  secretPathsOf,
+  storableText,
+  type ConditionReason,
+  type Failure,
+  type KubeObject,
+} from '@plumbline/model';
 
 export const RECHECK_MS = 30_000;
 const MAX_BACKOFF_MS = 5 * 60_000;
@@ -38,7 +45,7 @@ export function failureOf(error: KubeError, { objects = [], secretPaths, schemaM
 }
 
 /** A failure that we find ourselves. `recheckMs` is for those that can end without a new revision. */
-export function refusal(reason: string, message: string, recheckMs?: number): Failure {
+export function refusal(reason: ConditionReason, message: string, recheckMs?: number): Failure {
   return {
     reason,
     message: storableText(message, 1000),
@@ -48,6 +55,6 @@ export function refusal(reason: string, message: string, recheckMs?: number): Fa
   };
 }
 
-export function waiting(reason: string, message: string): Failure {
+export function waiting(reason: ConditionReason, message: string): Failure {
   return { ...refusal(reason, message, RECHECK_MS), stalls: false };
 }

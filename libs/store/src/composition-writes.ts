@@ -1,7 +1,7 @@
 // Every change of a composition's spec comes through `writeRevision`, whether from a user, a fleet or a root.
 import { randomUUID } from 'node:crypto';
 import { invalid, maskUrls, Problem, settleConditions, targetsOf } from '@plumbline/model';
-import type { CompositionStatus, Deletion, HistoryDraft, Spec, SpecOwner } from '@plumbline/model';
+import type { CompositionStatus, ConditionDraft, Deletion, HistoryDraft, Spec, SpecOwner } from '@plumbline/model';
 import type { Composition } from './compositions';
 import type { Database } from './database';
 import type { Fence } from './fence';
@@ -37,10 +37,12 @@ export type RevisionOutcome = { result: 'stale' } | ({ result: 'written' | 'unch
 
 function firstStatus(): CompositionStatus {
   const pending = { message: 'waiting for the first pass', observedGeneration: 0 };
-  const drafts = [
-    ...['Applied', 'Ready', 'Stalled'].map((type) => ({ type, status: 'False' as const, reason: 'Progressing' })),
-    { type: 'ComponentDrift', status: 'Unknown' as const, reason: 'NotChecked' },
-  ].map((draft) => ({ ...draft, ...pending }));
+  const drafts: ConditionDraft[] = [
+    { type: 'Applied', status: 'False', reason: 'Progressing', ...pending },
+    { type: 'Ready', status: 'False', reason: 'Progressing', ...pending },
+    { type: 'Stalled', status: 'False', reason: 'Progressing', ...pending },
+    { type: 'ComponentDrift', status: 'Unknown', reason: 'NotChecked', ...pending },
+  ];
   return { observedGeneration: 0, conditions: settleConditions([], drafts, new Date()) };
 }
 
@@ -133,7 +135,7 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
     );
     if (written.length === 0) return { result: 'stale' }; // Another call created it meanwhile.
     const type = basis ? 'composition.updated' : 'composition.created';
-    const entry = { type, workspace, composition: name, generation, actor, source, ...draft.entry };
+    const entry: HistoryDraft = { type, workspace, composition: name, generation, actor, source, ...draft.entry };
     await appendHistory(tx, tenant.id, [entry]);
     return { result: 'written', id, workspaceId };
   });
@@ -164,7 +166,14 @@ export function requestDeletion(
     const text = 'UPDATE compositions SET deletion = $2, wanted = wanted + 1, trace = $3 WHERE id = $1';
     await tx.query(text, [id, deletion, currentTraceparent()]);
     const message = deletion === 'orphan' ? 'its children are to be released' : 'its children are to be deleted';
-    const entry = { type: 'composition.deleting', workspace, composition: name, generation, actor, message };
+    const entry: HistoryDraft = {
+      type: 'composition.deleting',
+      workspace,
+      composition: name,
+      generation,
+      actor,
+      message,
+    };
     await appendHistory(tx, tenantId, current.deletion === deletion ? [] : [entry]);
     return true;
   });

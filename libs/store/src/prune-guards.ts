@@ -1,5 +1,5 @@
 // What stands between a spec and its deletes: the confirmations of large prunes, and marks that are still on their way.
-import type { ChildRef, CompositionStatus, ChildStatus, Intent } from '@plumbline/model';
+import type { ChildRef, CompositionStatus, ChildStatus, HistoryDraft, Intent } from '@plumbline/model';
 import { childRefOf, type ChildColumns, type Composition } from './compositions';
 import type { Database } from './database';
 import { appendHistory } from './history/append';
@@ -140,7 +140,7 @@ export function confirmWaitingPrune(
       [id, waiting.map(keyOf), annotation],
     );
     const message = `${waiting.length} children may be pruned${annotation ? ", by its root's annotation" : ''}`;
-    const entry = { type: 'prune.confirmed', workspace, composition: name, generation, actor, message };
+    const entry: HistoryDraft = { type: 'prune.confirmed', workspace, composition: name, generation, actor, message };
     await appendHistory(tx, tenantId, changed.length ? [entry] : []);
     return waiting;
   });

@@ -121,7 +121,12 @@ export function withdrawPublication(
       'UPDATE publications SET withdrawn = true, generation = generation + 1 WHERE workspace_id = $1 AND blueprint = $2',
       [workspace.id, blueprint],
     );
-    const entry = { type: 'publication.deleted', workspace: workspace.name, actor, message: `blueprint ${blueprint}` };
+    const entry = {
+      type: 'publication.deleted' as const,
+      workspace: workspace.name,
+      actor,
+      message: `blueprint ${blueprint}`,
+    };
     await appendHistory(tx, workspace.tenantId, [entry]);
   });
 }

@@ -72,7 +72,7 @@ export function revokeToken(db: Database, tenantId: string, id: string, actor: s
       tenantId,
       id,
     ]);
-    const drafts = revoked.map(({ name }) => ({ type: 'token.revoked', actor, message: `token ${name}` }));
+    const drafts = revoked.map(({ name }) => ({ type: 'token.revoked' as const, actor, message: `token ${name}` }));
     await appendHistory(tx, tenantId, drafts);
   });
 }

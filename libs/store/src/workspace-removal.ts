@@ -93,8 +93,12 @@ export function deleteWorkspace(
       users.map((user) => user.id),
     );
     const drafts: HistoryDraft[] = [
-      ...residents.map((one) => ({ type: 'composition.forgotten', workspace: one.workspace, composition: one.name })),
-      ...doomed.map((one) => ({ type: 'workspace.deleted', workspace: one.name })),
+      ...residents.map((one): HistoryDraft => ({
+        type: 'composition.forgotten',
+        workspace: one.workspace,
+        composition: one.name,
+      })),
+      ...doomed.map((one): HistoryDraft => ({ type: 'workspace.deleted', workspace: one.name })),
     ];
     await appendHistory(
       tx,

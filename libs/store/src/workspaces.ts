@@ -124,8 +124,11 @@ export function writeWorkspace(
     if (changed.includes('labels')) await wakeFleets(tx, tenantId);
     const written = await findWorkspace(tx, tenantId, name);
     const entry = workspace
-      ? { type: 'workspace.updated', message: `changed ${changed.join(', ')}; the server is ${credential.server}` }
-      : { type: 'workspace.created', message: `the server is ${credential.server}` };
+      ? {
+          type: 'workspace.updated' as const,
+          message: `changed ${changed.join(', ')}; the server is ${credential.server}`,
+        }
+      : { type: 'workspace.created' as const, message: `the server is ${credential.server}` };
     await appendHistory(tx, tenantId, [{ ...entry, workspace: name, actor }]);
     return { workspace: written!, created: !workspace };
   });

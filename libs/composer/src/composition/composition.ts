@@ -232,7 +232,7 @@ export class Composition {
   private async end({ home, header, ledger }: Pass): Promise<Next> {
     await ledger.commit();
     const entry = {
-      type: 'composition.deleted',
+      type: 'composition.deleted' as const,
       workspace: home.site.name,
       composition: header.name,
       generation: header.generation,

@@ -135,7 +135,7 @@ export function conditionsOf(reading: Reading, previous: readonly Condition[]): 
     Stalled: stalled(reading, failures),
     ComponentDrift: componentDrift(reading, before('ComponentDrift')),
   };
-  return Object.entries(verdicts).map(([type, verdict]) => {
+  return (['Applied', 'Ready', 'Stalled', 'ComponentDrift'] as const).map((type) => {
     // Until a restarted composer has rendered, what was known of this generation stands.
     const earlier = before(type);
     const stands =
@@ -143,7 +143,7 @@ export function conditionsOf(reading: Reading, previous: readonly Condition[]): 
       !goal.isRendered &&
       earlier?.observedGeneration === header.generation &&
       !outageOf(reading);
-    const { status, reason, message } = stands ? earlier : verdict;
+    const { status, reason, message } = stands ? earlier : verdicts[type];
     return {
       type,
       status,

@@ -1,13 +1,21 @@
 // The life of a child's drift record, and the history that it writes.
 import { randomUUID } from 'node:crypto';
 import { MAX_CONTESTED_PATHS, summaryOf, withReverts } from '@plumbline/drift';
-import { digestOf, jsonEqual, shortNameOf, shownPathOf, type DriftState, type ExactChange } from '@plumbline/model';
+import {
+  digestOf,
+  jsonEqual,
+  shortNameOf,
+  shownPathOf,
+  type DriftState,
+  type ExactChange,
+  type HistoryType,
+} from '@plumbline/model';
 import type { RecordState } from '@plumbline/store';
 import type { Child } from '../composition/child';
 import { specPhrase, type Pass } from './pass';
 import { observe } from '../telemetry';
 
-function write({ home, ledger }: Pass, child: Child, record: RecordState, type: string, counts = true): void {
+function write({ home, ledger }: Pass, child: Child, record: RecordState, type: HistoryType, counts = true): void {
   const { state, changes, message, uid } = record;
   ledger.storeRecord(child, record);
   ledger.note({ type, child: { ...child.ref, uid }, changes, message });

@@ -149,15 +149,16 @@ export class Publisher {
       ({ type, observedGeneration }) => type === 'Ready' && observedGeneration === generation,
     );
     const ready = this.readiness(installed) ?? known ?? no('Progressing', 'its kind cannot be watched yet');
-    const drafts = Object.entries({ Installed: installed, Ready: ready }).map(
-      ([type, { status, reason, message }]) => ({
-        type,
-        status,
-        reason,
-        message: storableText(message, 1000),
-        observedGeneration: generation,
-      }),
-    );
+    const drafts = [
+      { ...installed, type: 'Installed' as const },
+      { ...ready, type: 'Ready' as const },
+    ].map(({ type, status, reason, message }) => ({
+      type,
+      status,
+      reason,
+      message: storableText(message, 1000),
+      observedGeneration: generation,
+    }));
     const status = { ...publication.status, conditions: settleConditions(previous, drafts, new Date()) };
     if (canonicalJson(status) === this.stored) return;
     const history = drafts
@@ -165,7 +166,7 @@ export class Publisher {
         ({ type, reason }) => reason !== 'Progressing' && reason !== previous.find((one) => one.type === type)?.reason,
       )
       .map((draft) => ({
-        type: 'condition.changed',
+        type: 'condition.changed' as const,
         workspace: site.name,
         message: `publication ${blueprint}: ${draft.type} is ${draft.status} (${draft.reason}): ${draft.message}`,
       }));

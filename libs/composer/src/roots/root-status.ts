@@ -10,7 +10,14 @@ import {
   withField,
   type ConditionState,
 } from '@plumbline/model';
-import type { CompositionStatus, Condition, ConditionDraft, JsonObject, KubeObject } from '@plumbline/model';
+import type {
+  CompositionStatus,
+  Condition,
+  ConditionDraft,
+  ConditionType,
+  JsonObject,
+  KubeObject,
+} from '@plumbline/model';
 
 export interface Report {
   /** Of its composition, if it has one. */
@@ -41,18 +48,17 @@ function messageFor({ metadata }: KubeObject, { reason, message }: ConditionStat
 
 /** Holds only our own conditions. An apply leaves the others alone. */
 export function rootStatusOf(root: KubeObject, { status, obstacle }: Report, now: Date): JsonObject {
-  const its = (type: string): ConditionState | undefined => status?.conditions.find((one) => one.type === type);
+  const its = (type: ConditionType): ConditionState | undefined => status?.conditions.find((one) => one.type === type);
   const ready = obstacle ?? its('Ready') ?? { ...NOT_CHECKED, status: 'False', reason: 'Progressing' };
   const isStalled = obstacle ? obstacle.reason !== 'Progressing' : its('Stalled')?.status === 'True';
-  const drafts = Object.entries({ Ready: ready, ComponentDrift: its('ComponentDrift') ?? NOT_CHECKED }).map(
-    ([type, verdict]): ConditionDraft => ({
-      type,
-      status: verdict.status,
-      reason: verdict.reason,
-      message: storableText(messageFor(root, verdict), 2048),
-      observedGeneration: root.metadata.generation,
-    }),
-  );
+  const draft = (type: ConditionType, state: ConditionState): ConditionDraft => ({
+    type,
+    status: state.status,
+    reason: state.reason,
+    message: storableText(messageFor(root, state), 2048),
+    observedGeneration: root.metadata.generation,
+  });
+  const drafts = [draft('Ready', ready), draft('ComponentDrift', its('ComponentDrift') ?? NOT_CHECKED)];
   const conditions = settleConditions(conditionsOn(root), drafts, now).map((condition) => ({
     ...condition,
     // Kubernetes keeps whole seconds, so a client that writes the status back would otherwise change ours.

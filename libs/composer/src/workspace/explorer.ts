@@ -1,7 +1,7 @@
 // Follows the kcp workspaces directly below one workspace. Each of those has a composer, and so an explorer, of its own.
 import { pathIn, workspaceUrl } from '@plumbline/kube';
 import { fields, labelsSchema, nameSchema, storableText, valueAt } from '@plumbline/model';
-import type { ConditionDraft, KubeObject, Labels } from '@plumbline/model';
+import type { ConditionDraft, ConditionReason, KubeObject, Labels } from '@plumbline/model';
 import { followDiscovered, MAX_DISCOVERED, type Followed, type Listed, type WorkspaceSite } from '@plumbline/store';
 import { Chore } from '../chore';
 import type { Home } from './home';
@@ -18,7 +18,7 @@ const CAUSES = {
   LimitReached: 'the tenant is at its limit of workspaces',
 };
 
-const discovering = (status: 'True' | 'False', reason: string, message: string): ConditionDraft => ({
+const discovering = (status: 'True' | 'False', reason: ConditionReason, message: string): ConditionDraft => ({
   type: 'Discovering',
   status,
   reason,

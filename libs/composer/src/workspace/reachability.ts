@@ -29,7 +29,11 @@ export async function reportReachability(home: Home, discovering?: ConditionDraf
   const status = { conditions: settleConditions(conditions, drafts, new Date()) };
   const textOf = (draft: ConditionDraft): string =>
     `${draft.type} is ${draft.status} (${draft.reason}): ${draft.message}`;
-  const history = news.map((draft) => ({ type: 'condition.changed', workspace: site.name, message: textOf(draft) }));
+  const history = news.map((draft) => ({
+    type: 'condition.changed' as const,
+    workspace: site.name,
+    message: textOf(draft),
+  }));
   await writeSiteStatus(settings.db, lease, status, history);
   site.status = status;
   for (const draft of news)

@@ -1,5 +1,5 @@
 // The lists below a composition: its conditions, children and revisions.
-import { childRefSchema, conditionSchema, PRUNE_UNCONFIRMED } from '@plumbline/model';
+import { childRefSchema, conditionReasonSchema, conditionSchema, PRUNE_UNCONFIRMED } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { reaches } from '../caller';
@@ -12,7 +12,7 @@ const childSchema = childRefSchema
   .extend({
     state: z.enum(['pending', 'applied', 'observed', 'failed']),
     ready: z.boolean(),
-    reason: z.string().optional().describe('Why its apply, prune or revert does not go through'),
+    reason: conditionReasonSchema.optional().describe('Why its apply, prune or revert does not go through'),
     message: z.string().optional(),
     drift: z.string().optional().describe('The id of its unclosed drift record'),
     heldUntil: z.string().optional(),

@@ -38,7 +38,7 @@ function show(workspace: string, publication: store.Publication): Shown {
   const pending = { status: 'False', reason: 'Progressing', message: 'waiting for its composer' } as const;
   const conditions = status.conditions.length
     ? status.conditions
-    : ['Installed', 'Ready'].map((type) => ({
+    : (['Installed', 'Ready'] as const).map((type) => ({
         type,
         ...pending,
         observedGeneration: 0,

@@ -53,12 +53,12 @@ export function recordGaps(db: Database, tenantId: string, begun: Lease[], ended
       valuesOf(ended),
     );
     const entries: HistoryDraft[] = [
-      ...lost.map(({ workspace, since }) => ({
+      ...lost.map(({ workspace, since }): HistoryDraft => ({
         type: 'coverage.lost',
         workspace,
         message: `no composer has guarded the workspace since ${since.toISOString()}`,
       })),
-      ...restored.map(({ workspace, since }) => ({
+      ...restored.map(({ workspace, since }): HistoryDraft => ({
         type: 'coverage.restored',
         workspace,
         message: `its children have been compared again, after a gap since ${since.toISOString()}`,

@@ -26,7 +26,10 @@ export async function markGone(tx: Sql, id: string, cause: string): Promise<Hist
      RETURNING 'composition.deleting' AS type, w.name AS workspace, c.name AS composition, generation, 'its workspace is gone' AS message`,
     [gone.map((one) => one.id)],
   );
-  return [...gone.map(({ name }) => ({ type: 'workspace.gone', workspace: name, message: cause })), ...ended];
+  return [
+    ...gone.map(({ name }): HistoryDraft => ({ type: 'workspace.gone', workspace: name, message: cause })),
+    ...ended,
+  ];
 }
 
 /** For a workspace that has itself said that it is being deleted. */

@@ -1,6 +1,6 @@
 // An entry's content as columns, and back.
 import { maskUrls, recordingOf, storableText } from '@plumbline/model';
-import type { Change, HistoryContent, HistoryDraft, HistoryEntry } from '@plumbline/model';
+import type { Change, HistoryContent, HistoryDraft, HistoryEntry, HistoryType } from '@plumbline/model';
 
 /** Fits an index entry at three bytes a character. */
 const MAX_KEY_LENGTH = 600;
@@ -10,7 +10,7 @@ type TextColumn = 'workspace' | 'composition' | 'actor' | 'source' | 'message' |
 type ChildColumn = 'target' | 'apiVersion' | 'kind' | 'namespace' | 'name' | 'uid';
 
 type ContentColumns = Record<TextColumn, string | null> & {
-  type: string;
+  type: HistoryType;
   generation: number | null;
   changes: Change[] | null;
   omittedChanges: number | null;
