@@ -7,7 +7,7 @@ import type { BodyParser } from './bodies/parser';
 import { Uploads, type Receiving } from './bodies/uploads';
 import { authenticate, checkRole, notFound, reaches, type Caller } from './caller';
 import { Created, type Call, type Operation, type Services } from './operation';
-import { Places } from './places';
+import { LongCallLimit } from './long-call-limit';
 import { Refusals } from './refusals';
 import { Turns } from './turns';
 
@@ -54,7 +54,7 @@ export class Control {
   private readonly turns = new Turns(CALLS_AT_ONCE);
   /** A token's turn lasts until its reply is read, so a slow reader holds up that token alone, and few replies. */
   private readonly tokenTurns = { brief: new Turns(CALLS_AT_ONCE), long: new Turns(LONG_CALLS_AT_ONCE) };
-  private readonly places: Places;
+  private readonly longCalls: LongCallLimit;
   private readonly uploads: Uploads;
   private readonly viewersParser: BodyParser;
   private readonly running = new Set<AbortController>();
@@ -66,7 +66,7 @@ export class Control {
   ) {
     this.refusals = new Refusals(services.db, services.log);
     this.viewersParser = services.parser.forViewers();
-    this.places = new Places(settings.maxStreams);
+    this.longCalls = new LongCallLimit(settings.maxStreams);
     const senderBytes = Math.max(SENDER_BYTES, services.parser.limits.maxBodyBytes);
     this.uploads = new Uploads({ senderBytes, totalBytes: 8 * senderBytes, patienceMs: settings.patienceMs });
   }
@@ -147,10 +147,10 @@ export class Control {
       const token = tokenKeyOf(caller, tenant);
       // Until the body has come, the call holds nothing but its bytes.
       const source = await this.receiveBody(operation, request, token, handled);
-      if (operation.lasts) this.places.take(tenant!.id, token, signal);
+      if (operation.lasts) this.longCalls.admit(tenant!.id, token, signal);
       if (!operation.streams) {
         const turns = this.tokenTurns[operation.lasts ? 'long' : 'brief'];
-        await turns.hold(token, Promise.all([handled, abortOf(request.signal)]));
+        await turns.takeUntil(token, Promise.all([handled, abortOf(request.signal)]));
         request.signal.throwIfAborted();
       }
       const parser = caller.role === 'viewer' ? this.viewersParser : this.services.parser;

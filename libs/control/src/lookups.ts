@@ -16,7 +16,7 @@ export interface CompositionName {
 }
 
 export const viewOf = ({ tenant, caller }: Call): View => ({ tenantId: tenant.id, scope: caller.scope });
-export const placeOf = (call: Call, workspace: string): WorkspaceLookup => ({ ...viewOf(call), workspace });
+export const lookupOf = (call: Call, workspace: string): WorkspaceLookup => ({ ...viewOf(call), workspace });
 
 export async function workspaceOf({ db, tenant }: Call, name: string): Promise<Workspace> {
   const workspace = await findWorkspace(db, tenant.id, name);
@@ -26,7 +26,7 @@ export async function workspaceOf({ db, tenant }: Call, name: string): Promise<W
 
 /** Undefined where the workspace exists and the name is free. */
 export async function compositionIfAny(call: Call, names: CompositionName): Promise<Composition | undefined> {
-  const found = await findComposition(call.db, placeOf(call, names.workspace), names.composition);
+  const found = await findComposition(call.db, lookupOf(call, names.workspace), names.composition);
   if (!found) await workspaceOf(call, names.workspace);
   else if (!found.inScope) throw notFound('composition');
   return found;

@@ -18,7 +18,7 @@ export class Turns {
   }
 
   /** Resolves when the turn has come, and keeps it until `until` settles. */
-  hold(key: string, until: Promise<unknown>): Promise<void> {
+  takeUntil(key: string, until: Promise<unknown>): Promise<void> {
     return new Promise((resolve) => {
       void this.take(key, () => {
         resolve();

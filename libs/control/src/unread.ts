@@ -13,22 +13,22 @@ const unread = new Map<string, number>();
 export function streamReader<Row>(call: Call): (read: () => Promise<Slice<Row>>) => Promise<Slice<Row>> {
   const { tenant, caller, signal } = call;
   const token = `${tenant.id}/${caller.name}`;
-  let held = 0;
-  const hold = (wanted: number): void => {
+  let reserved = 0;
+  const reserve = (wanted: number): void => {
     const bytes = signal.aborted ? 0 : wanted;
-    const total = (unread.get(token) ?? 0) - held + bytes;
-    held = bytes;
+    const total = (unread.get(token) ?? 0) - reserved + bytes;
+    reserved = bytes;
     if (total > 0) unread.set(token, total);
     else unread.delete(token);
   };
-  signal.addEventListener('abort', () => hold(0), { once: true });
+  signal.addEventListener('abort', () => reserve(0), { once: true });
 
   return async (read) => {
-    hold(0);
+    reserve(0);
     while ((unread.get(token) ?? 0) >= MAX_UNREAD_BYTES) await sleep(POLL_MS, undefined, { signal });
-    hold(PAGE_BYTES);
+    reserve(PAGE_BYTES);
     const slice = await read();
-    hold(slice.bytes);
+    reserve(slice.bytes);
     return slice;
   };
 }

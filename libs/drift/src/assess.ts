@@ -16,9 +16,9 @@ import { isAboutField, replacementFinding, undo, type Finding, type Judged } fro
 import { foreignPaths, keptWith, withoutRevoked } from './kept';
 import { isOurs, Ownership } from './ownership';
 import type { Policy } from './policy';
-import { joinPositions, judge, type Court } from './verdict';
+import { joinPositions, judge, type Comparison } from './verdict';
 
-export interface Evidence {
+export interface AssessOptions {
   /** The manifest of a revision that is still to be applied. What it changes is not drift. */
   upcoming?: KubeObject;
   /** One of our writes may have landed unrecorded, so what no other manager made may be ours. */
@@ -55,14 +55,14 @@ async function takeIn(
   return { ...baseline, object, kept: await keptWith(baseline, values, policy) };
 }
 
-async function judgeAll(court: Court, expected: KubeObject, live: KubeObject): Promise<Judged[]> {
-  const differences = compare(guardedPart(expected), guardedPart(live), court.keying);
+async function judgeAll(comparison: Comparison, expected: KubeObject, live: KubeObject): Promise<Judged[]> {
+  const differences = compare(guardedPart(expected), guardedPart(live), comparison.keying);
   const wholeAt = (path: FieldPath): Difference => ({
     path,
     expected: valueAt(expected, path),
     found: valueAt(live, path),
   });
-  const judged = await mapPaced(differences, (difference) => judge(court, difference));
+  const judged = await mapPaced(differences, (difference) => judge(comparison, difference));
   return joinPositions(judged.flat(), wholeAt);
 }
 
@@ -71,13 +71,18 @@ export async function assess(
   stored: Baseline,
   live: KubeObject,
   policy: Policy,
-  evidence: Evidence = {},
+  evidence: AssessOptions = {},
 ): Promise<Assessment> {
   const before = new Ownership(stored.object);
   const now = new Ownership(live, before);
   await inTurn(() => now.all); // Reading managedFields may take a turn of its own.
   const baseline = await withoutRevoked(stored, policy, now);
-  const court = { policy, now, keying: policy.keyingOf(live, now), wasForeign: await foreignPaths(baseline, before) };
+  const comparison = {
+    policy,
+    now,
+    keying: policy.keyingOf(live, now),
+    wasForeign: await foreignPaths(baseline, before),
+  };
   const isReplaced = live.metadata.uid !== baseline.object.metadata.uid;
   const isUndeclared = ({ path }: Finding): boolean => valueAt(policy.declared, path) === undefined;
 
@@ -91,7 +96,7 @@ export async function assess(
     jsonEqual(valueAt(evidence.upcoming, path), found) &&
     !jsonEqual(valueAt(policy.declared, path), found);
 
-  const judged = await judgeAll(court, baseline.object, live);
+  const judged = await judgeAll(comparison, baseline.object, live);
   // A write of ours leaves our entry in managedFields. After a wipe, an addition that we do not want is someone else's.
   const isWiped = !live.metadata.managedFields?.some(isOurs);
   const isUnwanted = (one: Judged): boolean =>
@@ -148,8 +153,8 @@ export async function assessObserved(applied: KubeObject, live: KubeObject, poli
   const before = new Ownership(applied);
   const now = new Ownership(live, before);
   const wasForeign = await foreignPaths({ object: applied, declared: policy.declared, kept: [] }, before);
-  const court = { policy, now, keying: policy.keyingOf(live, now), wasForeign };
-  return (await judgeAll(court, applied, live)).filter(({ verdict }) => verdict === 'drift');
+  const comparison = { policy, now, keying: policy.keyingOf(live, now), wasForeign };
+  return (await judgeAll(comparison, applied, live)).filter(({ verdict }) => verdict === 'drift');
 }
 
 /** Every difference between two states, with the manager that holds the live value. Each is found as it is asked for. */

@@ -1,7 +1,7 @@
 import { digestOf, type Json, type JsonObject, type KubeObject } from '@plumbline/model';
 
 /** A difference from our last apply that is not drift, and has joined the baseline. */
-export interface Kept {
+export interface KeptChange {
   path: string;
   manager: string | null;
   operation?: string;
@@ -19,7 +19,7 @@ export interface Baseline {
   object: KubeObject;
   /** The manifest of that apply. */
   declared: KubeObject;
-  kept: Kept[];
+  kept: KeptChange[];
 }
 
 /** The server counts a DaemonSet's templates in this annotation, and lets nobody set it. */

@@ -19,7 +19,7 @@ import type { Editor } from './ownership';
 
 export const DEFAULT_HAND_TOOLS = ['kubectl*', 'helm', 'k9s', 'curl', 'Mozilla'];
 
-export interface Circumstances {
+export interface RuleInput {
   path: FieldPath;
   found: Json | undefined;
   editor: Editor | undefined;
@@ -31,7 +31,7 @@ export interface Circumstances {
 /** An allow rule, with kinds (`Deployment.apps`) and a condition where the users' form cannot say it. */
 export interface BuiltInRule extends AllowRule {
   kinds?: string[];
-  when?: (circumstances: Circumstances) => boolean;
+  when?: (input: RuleInput) => boolean;
 }
 
 /** k3s runs all of Kubernetes in one program. */
@@ -45,13 +45,13 @@ const WEBHOOK_KINDS = ['Mutating', 'Validating'].map(
 const annotation = (name: string): string => `.metadata.annotations["${name}"]`;
 
 const isEmpty = (value: Json | undefined): boolean => !value || (Array.isArray(value) && !value.length);
-const undeclared = ({ declared, path }: Circumstances): boolean => valueAt(declared, path) === undefined;
-const declaredEmpty = ({ declared, path }: Circumstances): boolean => isEmpty(valueAt(declared, path));
-const byController = ({ editor, byHand }: Circumstances): boolean => editor !== undefined && !byHand;
-const isInjected = (it: Circumstances): boolean => byController(it) || undeclared(it);
-const isAggregated = ({ declared }: Circumstances): boolean => declared.aggregationRule !== undefined;
+const undeclared = ({ declared, path }: RuleInput): boolean => valueAt(declared, path) === undefined;
+const declaredEmpty = ({ declared, path }: RuleInput): boolean => isEmpty(valueAt(declared, path));
+const byController = ({ editor, byHand }: RuleInput): boolean => editor !== undefined && !byHand;
+const isInjected = (it: RuleInput): boolean => byController(it) || undeclared(it);
+const isAggregated = ({ declared }: RuleInput): boolean => declared.aggregationRule !== undefined;
 
-function isKcpKey({ path }: Circumstances): boolean {
+function isKcpKey({ path }: RuleInput): boolean {
   const key = path[2];
   return key?.type === 'field' && /^([^/]+\.)?kcp\.io\//.test(key.name);
 }

@@ -14,7 +14,7 @@ import {
   type KubeObject,
 } from '@plumbline/model';
 import { eachDifference } from './assess';
-import type { Baseline, Kept } from './baseline';
+import type { Baseline, KeptChange } from './baseline';
 import { split, type ListKeying } from './compare';
 import { isAboutField, type Finding } from './finding';
 import { itemFollower } from './follow-item';
@@ -27,7 +27,7 @@ export interface Carried {
   /** The manifest, with the values that it carries. */
   body: KubeObject;
   /** What is still kept under that manifest. */
-  kept: Kept[];
+  kept: KeptChange[];
   /** The lists in `body` that join a revision with an allowed edit. */
   rebased: Set<string>;
   /** Values that the revision does away with. Another manager holds them, so leaving them out is not enough. */
@@ -41,7 +41,7 @@ function hasEnclosingItem(object: KubeObject, path: FieldPath): boolean {
 
 class Carrier {
   private readonly edits: Edit[] = [];
-  private readonly kept = new Map<string, Kept>();
+  private readonly kept = new Map<string, KeptChange>();
   private readonly rebased = new Set<string>();
   private readonly dropped: FieldPath[] = [];
   /** Paths of the baseline whose value is in the body with all that is below it, and whether it had to be rebased. */
@@ -65,7 +65,7 @@ class Carrier {
     return { body: withValuesAt(this.policy.declared, this.edits), kept: [...this.kept.values()], rebased, dropped };
   }
 
-  private carry(one: Kept): void {
+  private carry(one: KeptChange): void {
     const { policy, baseline, live } = this;
     const from = pathOf(one);
     const path = this.follow(from);
@@ -76,7 +76,7 @@ class Carrier {
     else this.carryUnrevised(one, path);
   }
 
-  private carryUnrevised(one: Kept, path: FieldPath): void {
+  private carryUnrevised(one: KeptChange, path: FieldPath): void {
     const { policy, baseline, live, ownership } = this;
     const from = pathOf(one);
     const value = valueAt(baseline.object, from);
@@ -103,7 +103,7 @@ class Carrier {
     this.keep(one, path);
   }
 
-  private carryRevised(one: Kept, path: FieldPath): void {
+  private carryRevised(one: KeptChange, path: FieldPath): void {
     const { policy, baseline, ownership } = this;
     const from = pathOf(one);
     const [was, wanted] = [valueAt(baseline.declared, from), valueAt(policy.declared, path)];
@@ -130,7 +130,7 @@ class Carrier {
     this.keep({ ...one, original: wanted }, path);
   }
 
-  private keep(one: Kept, path: FieldPath): void {
+  private keep(one: KeptChange, path: FieldPath): void {
     const text = printPath(path);
     this.kept.set(text, { ...one, path: text });
   }

@@ -32,6 +32,6 @@ export function droppedPaths(
 }
 
 /** The leaves of `held` that the manifest `was` declared and `body` leaves out. */
-export function undeclaredPaths(held: FieldSet, was: Json, body: Json): FieldPath[] {
-  return droppedPaths(held, body, 'leaves').filter((path) => valueAt(was, path) !== undefined);
+export function undeclaredPaths(managed: FieldSet, was: Json, body: Json): FieldPath[] {
+  return droppedPaths(managed, body, 'leaves').filter((path) => valueAt(was, path) !== undefined);
 }

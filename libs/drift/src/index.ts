@@ -8,7 +8,7 @@ export {
   missingFrom,
   possibleDefaults,
   type Assessment,
-  type Evidence,
+  type AssessOptions,
 } from './assess';
 export { guardDigest, type Baseline } from './baseline';
 export { DEFAULT_HAND_TOOLS } from './built-in-rules';

@@ -12,20 +12,20 @@ import {
   type Json,
   type KubeObject,
 } from '@plumbline/model';
-import type { Baseline, Kept } from './baseline';
+import type { Baseline, KeptChange } from './baseline';
 import type { Finding, Judged } from './finding';
 import type { Editor, Ownership } from './ownership';
 import type { Policy } from './policy';
 
-const paths = new WeakMap<Kept, FieldPath>();
+const paths = new WeakMap<KeptChange, FieldPath>();
 
-export function pathOf(kept: Kept): FieldPath {
+export function pathOf(kept: KeptChange): FieldPath {
   const path = paths.get(kept) ?? parsePath(kept.path);
   paths.set(kept, path);
   return path;
 }
 
-export function keptOf({ path, owner }: Pick<Finding, 'path' | 'owner'>, original: Json | undefined): Kept {
+export function keptOf({ path, owner }: Pick<Finding, 'path' | 'owner'>, original: Json | undefined): KeptChange {
   const { manager = null, operation, subresource } = owner ?? {};
   const kept = { path: printPath(path), manager, operation, subresource, original };
   paths.set(kept, path);
@@ -33,7 +33,7 @@ export function keptOf({ path, owner }: Pick<Finding, 'path' | 'owner'>, origina
 }
 
 /** An entry of format 1 says only who made the change. The live object says how. */
-export function editorOf(kept: Kept, live: Ownership): Editor | undefined {
+export function editorOf(kept: KeptChange, live: Ownership): Editor | undefined {
   const { manager, operation, subresource } = kept;
   if (manager === null) return undefined;
   if (operation) return { manager, operation, subresource };
@@ -53,7 +53,7 @@ export async function foreignPaths({ kept }: Baseline, before: Ownership): Promi
 }
 
 /** `object` as it was before these changes. */
-function withOriginals(object: KubeObject, kept: readonly Kept[]): KubeObject {
+function withOriginals(object: KubeObject, kept: readonly KeptChange[]): KubeObject {
   const edits = kept.map((one) => ({ path: pathOf(one), value: one.original }));
   return withValuesAt(object, edits.reverse());
 }
@@ -63,7 +63,7 @@ export function isRevoked(
   policy: Policy,
   path: FieldPath,
   value: Json | undefined,
-  kept: Kept,
+  kept: KeptChange,
   live: Ownership,
 ): boolean {
   if (kept.pinned || policy.allows(path, value, editorOf(kept, live))) return false;
@@ -82,7 +82,7 @@ export async function withoutRevoked(baseline: Baseline, policy: Policy, live: O
 }
 
 /** The baseline's list once the `kept` and `harmless` changes have joined it. Each replaces what was listed at or below its path. */
-export async function keptWith(baseline: Baseline, changes: readonly Judged[], policy: Policy): Promise<Kept[]> {
+export async function keptWith(baseline: Baseline, changes: readonly Judged[], policy: Policy): Promise<KeptChange[]> {
   const changed = await indexOf(baseline.kept.length ? changes : [], ({ path }) => path);
   const replaced = await filterPaced(baseline.kept, (one) => changed.covers(pathOf(one)));
   const listed = new Set(replaced.map(({ path }) => path));

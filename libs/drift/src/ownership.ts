@@ -45,10 +45,10 @@ interface Node extends FieldSet {
 const NO_CHILDREN: ReadonlyMap<string, Node> = new Map();
 const newNode = (): Node => ({ member: false, children: NO_CHILDREN, isOurs: false });
 
-function addFields(node: Node, fields: JsonObject, holder: Owner | 'us' | 'nobody'): void {
+function addFields(node: Node, fields: JsonObject, writer: Owner | 'us' | 'nobody'): void {
   const keys = Object.keys(fields).filter((key) => key !== '.' && isObject(fields[key]));
-  if (holder === 'us') node.isOurs = true;
-  else if (holder !== 'nobody') (node['.' in fields || !keys.length ? 'members' : 'passers'] ??= []).push(holder);
+  if (writer === 'us') node.isOurs = true;
+  else if (writer !== 'nobody') (node['.' in fields || !keys.length ? 'members' : 'passers'] ??= []).push(writer);
   if (!keys.length) return;
   const children = node.children.size ? (node.children as Map<string, Node>) : new Map<string, Node>();
   node.children = children;
@@ -56,11 +56,11 @@ function addFields(node: Node, fields: JsonObject, holder: Owner | 'us' | 'nobod
     const spelled = respell(key);
     const child = children.get(spelled) ?? newNode();
     children.set(spelled, child);
-    addFields(child, fields[key] as JsonObject, holder);
+    addFields(child, fields[key] as JsonObject, writer);
   }
 }
 
-function holderOf(entry: ManagedFieldsEntry): Owner | 'us' | 'nobody' {
+function writerOf(entry: ManagedFieldsEntry): Owner | 'us' | 'nobody' {
   const { manager = '', operation = 'Update', subresource } = entry;
   if (isOurs(entry)) return 'us';
   return manager === UNTRACKED ? 'nobody' : { manager, operation, subresource };
@@ -74,7 +74,7 @@ function treeOf(entries: ManagedFieldsEntry[]): Node {
   if (known) return known;
   const root = newNode();
   for (const entry of entries.toSorted((a, b) => Date.parse(a.time ?? '') - Date.parse(b.time ?? '') || 0)) {
-    if (isObject(entry.fieldsV1)) addFields(root, entry.fieldsV1, holderOf(entry));
+    if (isObject(entry.fieldsV1)) addFields(root, entry.fieldsV1, writerOf(entry));
   }
   trees.set(entries, root);
   return root;

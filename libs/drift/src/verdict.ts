@@ -15,7 +15,7 @@ import type { Judged, Verdict } from './finding';
 import type { Owner, Ownership } from './ownership';
 import type { Policy } from './policy';
 
-export interface Court {
+export interface Comparison {
   policy: Policy;
   now: Ownership;
   keying: ListKeying;
@@ -24,7 +24,7 @@ export interface Court {
 }
 
 /** Only the order of the declared items is ours to guard. */
-function movesDeclaredItems({ policy }: Court, { path, reorder }: Difference): boolean {
+function movesDeclaredItems({ policy }: Comparison, { path, reorder }: Difference): boolean {
   const declared = valueAt(policy.declared, path);
   if (!reorder || !Array.isArray(declared)) return false;
   const order = (steps: Step[]): number[] => steps.map((step) => indexIn(declared, step)).filter((index) => index >= 0);
@@ -32,37 +32,37 @@ function movesDeclaredItems({ policy }: Court, { path, reorder }: Difference): b
   return !jsonEqual(found, order(reorder.expected)) && found.some((index, i) => index < (found[i - 1] ?? -1));
 }
 
-function verdictOf(court: Court, difference: Difference, owner: Owner | undefined): Verdict {
-  const { policy } = court;
+function verdictOf(comparison: Comparison, difference: Difference, owner: Owner | undefined): Verdict {
+  const { policy } = comparison;
   const { path, found } = difference;
   const change = kindOfChange(difference);
   const declared = valueAt(policy.declared, path);
-  if (difference.reorder && !movesDeclaredItems(court, difference)) return 'harmless';
+  if (difference.reorder && !movesDeclaredItems(comparison, difference)) return 'harmless';
   if (declared !== undefined && jsonEqual(declared, found)) return 'harmless';
   if (policy.allows(path, found, owner)) return 'kept';
   if (change !== 'added' && declared !== undefined) return 'drift';
   // A rollout undo or a replace drops a keep mark along with its edit. `assess` lets the removal stand if it comes alone.
   if (change === 'removed' && isKeepMark(policy.declared, path, difference.expected)) return 'drift';
   // What another manager added is anyone's to remove.
-  if (change === 'removed' && court.wasForeign(path)) return 'kept';
+  if (change === 'removed' && comparison.wasForeign(path)) return 'kept';
   if (change === 'removed') return policy.isInContent(path) ? 'drift' : 'harmless';
-  if (change === 'added' || court.wasForeign(path)) return policy.mindsAddition(path, owner) ? 'drift' : 'kept';
+  if (change === 'added' || comparison.wasForeign(path)) return policy.mindsAddition(path, owner) ? 'drift' : 'kept';
   return policy.isInContent(path) || policy.isHandTool(owner) ? 'drift' : 'harmless';
 }
 
 /** A subtree that came or went stays one difference, unless only part of it is drift. */
-export function judge(court: Court, difference: Difference, ownerAbove?: Owner): Judged[] {
+export function judge(comparison: Comparison, difference: Difference, ownerAbove?: Owner): Judged[] {
   const { path, expected, found, reorder } = difference;
   const change = kindOfChange(difference);
-  const owners = change === 'removed' || reorder ? [] : court.now.ownersOf(path);
+  const owners = change === 'removed' || reorder ? [] : comparison.now.ownersOf(path);
   const owner = owners[0] ?? ownerAbove;
-  const whole: Judged = { path, expected, found, reorder, owner, verdict: verdictOf(court, difference, owner) };
+  const whole: Judged = { path, expected, found, reorder, owner, verdict: verdictOf(comparison, difference, owner) };
 
   // A rule about the image of any container does not allow a new container.
   const isBarredItem = whole.verdict === 'drift' && path.at(-1)?.type !== 'field';
-  const mayBeMixed = change !== 'changed' && !isBarredItem && (owners.length > 1 || court.policy.looksInto(path));
+  const mayBeMixed = change !== 'changed' && !isBarredItem && (owners.length > 1 || comparison.policy.looksInto(path));
   if (!mayBeMixed) return [whole];
-  const parts = (split(difference, court.keying) ?? []).flatMap((part) => judge(court, part, owner));
+  const parts = (split(difference, comparison.keying) ?? []).flatMap((part) => judge(comparison, part, owner));
   if (!parts.length) return [whole];
   if (parts.every(({ verdict }) => verdict === 'drift'))
     return [{ ...whole, owner: parts[0]?.owner, verdict: 'drift' }];

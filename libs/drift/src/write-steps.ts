@@ -16,7 +16,7 @@ import {
   type Step,
 } from '@plumbline/model';
 import { eachDifference } from './assess';
-import type { Baseline, Kept } from './baseline';
+import type { Baseline, KeptChange } from './baseline';
 import { staleAccountPaths, withLostAllocations } from './built-in-fields';
 import { carryKept, pinForeignValues, type Carried } from './carry';
 import { claimedEntries, type Claim } from './claim';
@@ -235,7 +235,7 @@ export function outcomeOf(
     (one) => isOurConcern(one) && (stillShows(response, one) || isLeftInPart(one)) && !declared.has(one),
   );
   const paths = new Set(standing.map(({ path }) => printPath(path)));
-  const respelled = (one: Kept): Kept => ({
+  const respelled = (one: KeptChange): KeptChange => ({
     ...one,
     original: asServerSpells(one.original, valueAt(steps.body, pathOf(one)), valueAt(response, pathOf(one))),
   });

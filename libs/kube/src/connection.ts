@@ -7,7 +7,7 @@ import { Discovery } from './discovery';
 import { confirmIdentity, identify, prefixOf, workspaceUrl } from './identity';
 import { failedWith, KubeError, notSent } from './kube-error';
 import { RateLimit } from './rate-limit';
-import { Agents, Transport, type Call } from './transport';
+import { Agents, Transport, type KubeRequest } from './transport';
 import type { AddressGuard } from './address-guard';
 
 const WATCH_BYTES_PER_SECOND = 16 * 1024 * 1024;
@@ -80,26 +80,30 @@ export class Connection {
     }
   }
 
-  /** `beforeSend` runs when the call's turn has come, and may still stop it by throwing. */
-  send(call: Call, beforeSend?: () => void): Promise<unknown> {
+  /** `beforeSend` runs when the request's turn has come, and may still stop it by throwing. */
+  send(request: KubeRequest, beforeSend?: () => void): Promise<unknown> {
     return this.slots(async () => {
       await this.requestRate.spend(1);
       beforeSend?.();
       try {
-        return await this.transport.send(this.routed(call));
+        return await this.transport.send(this.routed(request));
       } catch (error) {
         // The server may have closed a kept-alive socket just as we used it.
         const mayRepeat =
-          call.verb === 'get' && failedWith(error, 'Unreachable') && /ECONNRESET|hang up/.test(error.message);
-        if (mayRepeat) return this.transport.send(this.routed(call));
+          request.verb === 'get' && failedWith(error, 'Unreachable') && /ECONNRESET|hang up/.test(error.message);
+        if (mayRepeat) return this.transport.send(this.routed(request));
         throw error;
       }
     });
   }
 
-  async stream(call: Call, consume: (response: IncomingMessage) => Promise<void>, signal: AbortSignal): Promise<void> {
+  async stream(
+    request: KubeRequest,
+    consume: (response: IncomingMessage) => Promise<void>,
+    signal: AbortSignal,
+  ): Promise<void> {
     await this.requestRate.spend(1);
-    await this.transport.exchange(this.routed(call), consume, signal);
+    await this.transport.exchange(this.routed(request), consume, signal);
   }
 
   /** For the list that a watch begins with. */
@@ -112,9 +116,9 @@ export class Connection {
     this.transport.abort(reason);
   }
 
-  private routed(call: Call): Call {
+  private routed(request: KubeRequest): KubeRequest {
     if (this.route instanceof KubeError) throw this.route;
-    return { ...call, path: this.route + call.path };
+    return { ...request, path: this.route + request.path };
   }
 }
 

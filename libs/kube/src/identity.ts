@@ -21,7 +21,7 @@ export function prefixOf(url: string): string {
   return new URL(url).pathname.replace(/\/$/, '');
 }
 
-export interface Sighting extends WorkspaceIdentity {
+export interface ProbedIdentity extends WorkspaceIdentity {
   /** Set on kcp, where it also addresses the workspace. */
   logicalCluster?: string;
   /** The server answered, but has no `kube-system` yet. */
@@ -30,7 +30,7 @@ export interface Sighting extends WorkspaceIdentity {
   ending?: boolean;
 }
 
-export async function identify(transport: Transport, server: string): Promise<Sighting> {
+export async function identify(transport: Transport, server: string): Promise<ProbedIdentity> {
   const send = (path: string, plural = '', name = ''): Promise<unknown> =>
     transport.send({
       verb: 'get',
@@ -67,7 +67,7 @@ export async function identify(transport: Transport, server: string): Promise<Si
 }
 
 /** The identity to keep. Where either side has no id, only the same address is trusted. */
-export function confirmIdentity(pinned: WorkspaceIdentity | undefined, seen: Sighting): WorkspaceIdentity {
+export function confirmIdentity(pinned: WorkspaceIdentity | undefined, seen: ProbedIdentity): WorkspaceIdentity {
   if (pinned?.id && seen.starting)
     throw new KubeError('Unreachable', 'the server has no kube-system namespace to identify it');
   if (pinned && (pinned.id && seen.id ? pinned.id !== seen.id : pinned.server !== seen.server)) {

@@ -72,8 +72,8 @@ function readConfig(source: string): z.infer<typeof configSchema> {
     refuse(`is not YAML or JSON${line}`);
   }
   const { data, error } = configSchema.safeParse(document);
-  const place = error?.issues[0]?.path.join('.');
-  return data ?? refuse(`is not the text of a kubeconfig${place ? `: ${place} is missing or malformed` : ''}`);
+  const field = error?.issues[0]?.path.join('.');
+  return data ?? refuse(`is not the text of a kubeconfig${field ? `: ${field} is missing or malformed` : ''}`);
 }
 
 function pick<T extends { name: string }>(entries: T[], what: string, wanted: string | null | undefined): T {

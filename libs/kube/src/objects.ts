@@ -14,7 +14,7 @@ import type { Connection } from './connection';
 import { apiPathOf, type Resource } from './discovery';
 import { failedWith, KubeError } from './kube-error';
 import { objectOfReply, parseReply, refuseIfCut } from './replies';
-import type { Call } from './transport';
+import type { KubeRequest } from './transport';
 
 /** Applying with this version creates the object if it is absent, and is a conflict otherwise. */
 const ONLY_IF_ABSENT = '1';
@@ -38,8 +38,8 @@ export interface Selection {
 }
 
 export function collectionPath(resource: Resource, namespace: string | undefined): string {
-  const scope = resource.namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
-  return `${apiPathOf(resource.apiVersion)}${scope}/${resource.plural}`;
+  const namespacePath = resource.namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+  return `${apiPathOf(resource.apiVersion)}${namespacePath}/${resource.plural}`;
 }
 
 export function queryOf(parameters: Record<string, string | number | boolean | undefined>): string {
@@ -49,18 +49,18 @@ export function queryOf(parameters: Record<string, string | number | boolean | u
     : '';
 }
 
-async function callObject(
+async function requestObject(
   connection: Connection,
   ref: ObjectRef,
-  call: Omit<Call, 'path'>,
+  request: Omit<KubeRequest, 'path'>,
   suffix = '',
   guard?: () => void,
 ): Promise<unknown> {
   const resource = await connection.discovery.require(ref.apiVersion, ref.kind);
-  const name = call.verb === 'create' ? '' : `/${encodeURIComponent(ref.name)}`;
+  const name = request.verb === 'create' ? '' : `/${encodeURIComponent(ref.name)}`;
   const path = collectionPath(resource, ref.namespace) + name + suffix;
   try {
-    return await connection.send({ ...call, path, asked: { plural: resource.plural, name: ref.name } }, guard);
+    return await connection.send({ ...request, path, asked: { plural: resource.plural, name: ref.name } }, guard);
   } catch (error) {
     if (failedWith(error, 'KindNotFound')) connection.discovery.forget(ref.apiVersion);
     throw error;
@@ -70,18 +70,22 @@ async function callObject(
 async function write(
   connection: Connection,
   ref: ObjectRef,
-  call: Omit<Call, 'path'>,
+  request: Omit<KubeRequest, 'path'>,
   options: WriteOptions,
 ): Promise<KubeObject> {
-  const query = queryOf({ fieldManager: FIELD_MANAGER, force: call.verb === 'apply', dryRun: options.dryRun && 'All' });
+  const query = queryOf({
+    fieldManager: FIELD_MANAGER,
+    force: request.verb === 'apply',
+    dryRun: options.dryRun && 'All',
+  });
   const suffix = (options.subresource ? `/${options.subresource}` : '') + query;
-  return objectOfReply(await callObject(connection, ref, call, suffix, options.guard), ref);
+  return objectOfReply(await requestObject(connection, ref, request, suffix, options.guard), ref);
 }
 
 /** Undefined only where the server says that this very object, or its namespace, is absent. */
 export async function getObject(connection: Connection, ref: ObjectRef): Promise<KubeObject | undefined> {
   try {
-    return objectOfReply(await callObject(connection, ref, { verb: 'get' }), ref);
+    return objectOfReply(await requestObject(connection, ref, { verb: 'get' }), ref);
   } catch (error) {
     if (failedWith(error, 'NotFound', 'NamespaceNotFound')) return undefined;
     throw error;
@@ -131,7 +135,7 @@ export async function replaceObject(
 }
 
 /** What the server would make of `object` in place of the live one. */
-export function rehearseReplace(connection: Connection, object: KubeObject): Promise<KubeObject> {
+export function dryRunReplace(connection: Connection, object: KubeObject): Promise<KubeObject> {
   return replaceObject(connection, object, { dryRun: true });
 }
 
@@ -156,7 +160,7 @@ export async function deleteObject(
 ): Promise<KubeObject | undefined> {
   const { uid, resourceVersion } = live.metadata;
   const body = JSON.stringify({ propagationPolicy: 'Background', preconditions: { uid, resourceVersion } });
-  const reply = await callObject(connection, refOf(live), { verb: 'delete', body }, '', options.guard);
+  const reply = await requestObject(connection, refOf(live), { verb: 'delete', body }, '', options.guard);
   if (isObject(reply) && reply.kind === 'Status') return undefined;
   // The delete has been taken, so a failed read must not look like its failure.
   const left = await getObject(connection, refOf(live)).catch(() => live);

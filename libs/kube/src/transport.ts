@@ -1,6 +1,6 @@
 // Kept-alive HTTPS to one API server, with replies bounded in size and time.
 import type { IncomingMessage } from 'node:http';
-import { Agent, request } from 'node:https';
+import { Agent, request as httpsRequest } from 'node:https';
 import { isIP } from 'node:net';
 import { createSecureContext } from 'node:tls';
 import { metrics, type Counter } from '@opentelemetry/api';
@@ -17,7 +17,7 @@ const REPLY_BYTES_PER_SECOND = 16 * 1024 * 1024;
 const IDLE_SOCKET_MS = 60_000;
 const TOKEN_FILE_MS = 60_000;
 
-export interface Call {
+export interface KubeRequest {
   verb: 'get' | 'list' | 'watch' | 'apply' | 'patch' | 'create' | 'delete';
   path: string;
   body?: string;
@@ -117,8 +117,8 @@ export class Transport {
   }
 
   /** Resolves with the parsed reply. */
-  send(call: Call): Promise<unknown> {
-    return this.exchange(call, async (response) => {
+  send(request: KubeRequest): Promise<unknown> {
+    return this.exchange(request, async (response) => {
       const text = await readText(response, this.replyRate);
       try {
         return JSON.parse(text) as unknown;
@@ -128,25 +128,29 @@ export class Transport {
     });
   }
 
-  /** Runs `consume` on a successful reply. The call's time limit covers both. */
-  async exchange<T>(call: Call, consume: (response: IncomingMessage) => Promise<T>, signal?: AbortSignal): Promise<T> {
+  /** Runs `consume` on a successful reply. The request's time limit covers both. */
+  async exchange<T>(
+    request: KubeRequest,
+    consume: (response: IncomingMessage) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T> {
     const { agent, headers } =
       this.session && this.session.until > Date.now() ? this.session : await this.openSession();
     // Without a length, the server ignores the body of a DELETE, and with it the preconditions.
-    const content = call.body && {
-      'content-type': call.contentType ?? 'application/json',
-      'content-length': Buffer.byteLength(call.body),
+    const content = request.body && {
+      'content-type': request.contentType ?? 'application/json',
+      'content-length': Buffer.byteLength(request.body),
     };
-    const outgoing = request({
+    const outgoing = httpsRequest({
       agent,
       signal,
       host: this.host,
       port: this.port,
-      method: METHODS[call.verb],
-      path: call.path,
+      method: METHODS[request.verb],
+      path: request.path,
       headers: { ...headers, ...content },
     });
-    const timeoutMs = call.timeoutMs ?? REQUEST_TIMEOUT_MS;
+    const timeoutMs = request.timeoutMs ?? REQUEST_TIMEOUT_MS;
     // A reply that has begun would otherwise only say "aborted".
     let cutOff: Error | undefined;
     const cut = (reason: string): void => void outgoing.destroy((cutOff ??= new Error(reason)));
@@ -158,14 +162,19 @@ export class Transport {
     let code: number | undefined;
     try {
       const response = await new Promise<IncomingMessage>((resolve, reject) => {
-        outgoing.on('response', resolve).on('error', reject).end(call.body);
+        outgoing.on('response', resolve).on('error', reject).end(request.body);
       });
       code = response.statusCode ?? 0;
-      count(call.verb, code);
+      count(request.verb, code);
       if (code < 300) return await consume(response);
-      throw errorOfReply(code, await readText(response, this.replyRate), call.asked, response.headers['retry-after']);
+      throw errorOfReply(
+        code,
+        await readText(response, this.replyRate),
+        request.asked,
+        response.headers['retry-after'],
+      );
     } catch (error) {
-      if (code === undefined) count(call.verb, 'none');
+      if (code === undefined) count(request.verb, 'none');
       throw asUnreachable(cutOff ?? error);
     } finally {
       clearTimeout(timer);

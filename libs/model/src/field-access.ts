@@ -31,13 +31,13 @@ function editedMap(map: JsonObject, edits: Edit[], depth: number): JsonObject {
 
 function editedList(list: Json[], edits: Edit[], depth: number): Json[] {
   const items: (Json | undefined)[] = [...list];
-  const placeOf = ({ path }: Edit): number | string => {
+  const positionOrKeyOf = ({ path }: Edit): number | string => {
     const position = indexIn(list, path[depth]!);
     return position < 0 ? printPath([path[depth]!]) : position;
   };
-  for (const [place, below] of groupBy(edits, placeOf)) {
+  for (const [position, below] of groupBy(edits, positionOrKeyOf)) {
     const step = below[0]!.path[depth]!;
-    if (typeof place === 'number') items[place] = edited(list[place], below, depth + 1);
+    if (typeof position === 'number') items[position] = edited(list[position], below, depth + 1);
     else if (below.some(setsValue)) items.push(edited(step.type === 'item' ? step.keys : undefined, below, depth + 1));
   }
   return items.filter((item) => item !== undefined);

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { covers, overlaps, parsePath, printPath, reachesInto } from './field-path';
+import { covers, overlaps, parsePath, printPath } from './field-path';
 
 const text = fc.oneof(fc.string({ unit: 'binary' }), fc.string(), fc.constantFrom('__proto__', '80', 'true', '*'));
 const number = fc.double({ noNaN: true, noDefaultInfinity: true }).map((value) => value + 0);
@@ -27,12 +27,7 @@ test('a path covers all below it, and nothing above', () => {
   fc.assert(
     fc.property(fc.array(step), fc.array(step, { minLength: 1 }), (top, rest) => {
       const deep = [...top, ...rest];
-      expect([covers(top, deep), covers(deep, top), reachesInto(deep, top), overlaps(deep, top)]).toEqual([
-        true,
-        false,
-        true,
-        true,
-      ]);
+      expect([covers(top, deep), covers(deep, top), overlaps(deep, top)]).toEqual([true, false, true]);
     }),
     { seed: 1 },
   );

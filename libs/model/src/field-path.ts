@@ -1,4 +1,4 @@
-// The one notation for a place in an object: `.spec.containers[name="web"].image`.
+// The one notation for a path in an object: `.spec.containers[name="web"].image`.
 
 export type Scalar = string | number | boolean | null;
 
@@ -108,11 +108,6 @@ function stepMatches(pattern: Step, step: Step): boolean {
 /** Whether `path` is at or below `pattern`. */
 export function covers(pattern: FieldPath, path: FieldPath): boolean {
   return pattern.length <= path.length && pattern.every((step, i) => stepMatches(step, path[i]!));
-}
-
-/** Whether `pattern` names something strictly below `path`. */
-export function reachesInto(pattern: FieldPath, path: FieldPath): boolean {
-  return pattern.length > path.length && covers(pattern.slice(0, path.length), path);
 }
 
 export function overlaps(a: FieldPath, b: FieldPath): boolean {

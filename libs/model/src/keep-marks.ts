@@ -7,7 +7,7 @@ const HELM_POLICY = 'helm.sh/resource-policy';
 const ARGO_OPTIONS = 'argocd.argoproj.io/sync-options';
 const FLUX_PRUNE = 'kustomize.toolkit.fluxcd.io/prune';
 
-/** All the places that `asksToStay` reads. */
+/** All the paths that `asksToStay` reads. */
 export const PRUNE_MARKS = [
   ...[PRUNE_ANNOTATION, HELM_POLICY, ARGO_OPTIONS, FLUX_PRUNE].map((name) => fields('metadata', 'annotations', name)),
   fields('metadata', 'labels', FLUX_PRUNE),

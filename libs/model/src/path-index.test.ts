@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { covers, parsePath, reachesInto } from './field-path';
+import { covers, parsePath } from './field-path';
 import { PathIndex } from './path-index';
 
 test('the index finds what a scan of its patterns finds', () => {
@@ -22,7 +22,9 @@ test('the index finds what a scan of its patterns finds', () => {
       const covering = [...patterns.keys()].filter((at) => covers(patterns[at], wanted));
       expect(index.covering(wanted).sort((a, b) => a - b)).toEqual(covering);
       expect(index.covers(wanted)).toBe(covering.length > 0);
-      const isBelow = patterns.some((pattern) => reachesInto(pattern, wanted));
+      const isBelow = patterns.some(
+        (pattern) => pattern.length > wanted.length && covers(pattern.slice(0, wanted.length), wanted),
+      );
       expect([index.reachesInto(wanted), index.stepsBelow(wanted).length > 0]).toEqual([isBelow, isBelow]);
     }),
     { seed: 4, numRuns: 500 },

@@ -99,9 +99,9 @@ export function redactChange(change: Change, secrets: readonly FieldPath[]): Cha
 
 /** `secretValues` are the paths of a blueprint's values that reach a Secret. */
 export function redactSpec(spec: Spec, secretValues: readonly string[] = []): Spec {
-  const mayHoldSecret = !spec.manifests || spec.manifests.some(({ kind }) => kind === 'Secret');
+  const mayContainSecret = !spec.manifests || spec.manifests.some(({ kind }) => kind === 'Secret');
   const redactOverride = (override: Override): Override => {
-    const kind = override.target.kind ?? (mayHoldSecret ? 'Secret' : '');
+    const kind = override.target.kind ?? (mayContainSecret ? 'Secret' : '');
     return { ...override, patch: redact(override.patch, secretPathsOf({ kind })) };
   };
   return {

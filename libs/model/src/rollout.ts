@@ -94,19 +94,19 @@ export function membersOf(fleet: { generation: number; rules: FleetRules }, cand
   });
 }
 
-const holdsBack = ({ state, delivery }: Member): boolean =>
+const blocksNextBatch = ({ state, delivery }: Member): boolean =>
   state === 'stalled' || (state === 'progressing' && !delivery?.passed);
 
 export function rolloutStateOf(members: Member[]): RolloutState {
   if (members.some(({ state }) => state === 'stalled')) return 'halted';
-  return members.some((member) => member.state === 'pending' || holdsBack(member)) ? 'progressing' : 'complete';
+  return members.some((member) => member.state === 'pending' || blocksNextBatch(member)) ? 'progressing' : 'complete';
 }
 
 /** The members that get their spec now. Those that an earlier generation left unwell come first, so a fix reaches them. */
 export function nextBatch({ batch }: FleetRules, members: Member[]): Member[] {
   const pending = members.filter(({ state }) => state === 'pending');
   if (batch === undefined) return pending;
-  if (members.some(holdsBack)) return [];
+  if (members.some(blocksNextBatch)) return [];
   const isUnwell = ({ delivery, composition }: Member): number =>
     Number(Boolean(delivery?.refusal) || (composition !== null && progressOf(composition).state === 'stalled'));
   return pending.toSorted((a, b) => isUnwell(b) - isUnwell(a)).slice(0, batch);

@@ -14,7 +14,7 @@ import type { Action, Decision, Situation, Subject } from './decision';
 import { terminating } from './decide-removal';
 import { holdOn } from './holds';
 import { inspect, lastEdits } from './inspect';
-import { endsAtBaseline, explainsAbsence } from './leftover';
+import { endsAtBaseline, explainsAbsence } from './leftover-intent';
 import type { StoredBaseline } from './context';
 
 /** Stands for the digest of a child that does not exist. */

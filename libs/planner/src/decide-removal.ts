@@ -4,7 +4,7 @@ import { asksToStay, shortNameOf, type KubeObject } from '@plumbline/model';
 import { survivorIn } from './containers';
 import type { Action, Decision, Situation, Subject } from './decision';
 import { waiting } from './failure';
-import { bearsForeignMark } from './holders';
+import { bearsForeignMark } from './other-owners';
 import { holdOn } from './holds';
 import { lastEdits } from './inspect';
 import { markOf } from './marks';

@@ -14,9 +14,9 @@ import { decideOwned } from './decide-owned';
 import { decideRemoval, terminating, wasMadeByUs } from './decide-removal';
 import type { Decision, Situation, Subject } from './decision';
 import { RECHECK_MS, refusal } from './failure';
-import { bearsForeignMark, ownedElsewhere } from './holders';
+import { bearsForeignMark, ownedElsewhere } from './other-owners';
 import { lastEdits } from './inspect';
-import { rehearseUnfinished } from './leftover';
+import { dryRunUnfinished } from './leftover-intent';
 import { markOf } from './marks';
 import { readLive } from './read-live';
 import type { Desired } from './context';
@@ -38,7 +38,7 @@ async function firstContact(
   const isWiped = !live.metadata.managedFields && markOf(live) === situation.context.id;
   const isOurs = wasMadeByUs(situation, live) || (isWiped && intent?.type === 'create');
   if (isOurs && intent?.type === 'create') {
-    const landed = await rehearseUnfinished(subject, live, policy);
+    const landed = await dryRunUnfinished(subject, live, policy);
     const { baseline, findings } = await assessUnanswered(live, policy, { landed });
     const goal = { policy, baseline, revert: findings, spare: [] };
     return { live, findings, action: { type: 'write', purpose: 'create', goal, live, hash, origin } };
@@ -53,7 +53,7 @@ async function firstContact(
   const hasLanded = isOurs && intent?.type === 'adopt' && intent.hash === hash;
   const earlier = hasLanded ? intent.managedFields : undefined;
   // An object that had our entry before shows no sign of whether the adoption's own fields ever came.
-  const landed = hasLanded && !earlier?.some(isOurApply) ? await rehearseUnfinished(subject, live, policy) : undefined;
+  const landed = hasLanded && !earlier?.some(isOurApply) ? await dryRunUnfinished(subject, live, policy) : undefined;
   const findings = hasLanded ? (await assessUnanswered(live, policy, { earlier, landed })).findings : undefined;
   const unedited = findings ? undo(live, findings) : live;
   const adopted = await baselineAtAdoption(unedited, policy);

@@ -5,14 +5,14 @@ import {
   stillShows,
   undo,
   type Assessment,
-  type Evidence,
+  type AssessOptions,
   type Finding,
   type Policy,
 } from '@plumbline/drift';
-import { failedWith, rehearseReplace } from '@plumbline/kube';
+import { failedWith, dryRunReplace } from '@plumbline/kube';
 import { fields, jsonEqual, PathIndex, valueAt, type FieldPath, type KubeObject } from '@plumbline/model';
 import type { Situation, Subject } from './decision';
-import { rehearseUnfinished } from './leftover';
+import { dryRunUnfinished } from './leftover-intent';
 import type { StoredBaseline } from './context';
 
 /** What returns after a dry run without it is a default, and what takes a third value is a webhook's stamp. */
@@ -25,7 +25,7 @@ async function derivedPaths(
   const suspects = possibleDefaults(findings);
   if (!suspects.length) return [];
   try {
-    const rehearsed = await rehearseReplace(target.connection, undo(live, findings));
+    const rehearsed = await dryRunReplace(target.connection, undo(live, findings));
     const isStamp = ({ path, expected }: Finding): boolean =>
       valueAt(policy.declared, path) === undefined &&
       valueAt(rehearsed, path) !== undefined &&
@@ -48,8 +48,8 @@ export async function inspect(
   const isReplaced = live.metadata.uid !== child.uid;
   // A prune changes no value, and a revert only moves values back. Neither can be mistaken for drift, unless the object is new.
   const unfinished = child.intent !== undefined && (!['prune', 'revert'].includes(child.intent.type) || isReplaced);
-  const landed = unfinished && !isReplaced ? await rehearseUnfinished(subject, live, policy) : undefined;
-  const evidence: Evidence = { upcoming: desired?.object, unfinished, landed };
+  const landed = unfinished && !isReplaced ? await dryRunUnfinished(subject, live, policy) : undefined;
+  const evidence: AssessOptions = { upcoming: desired?.object, unfinished, landed };
   const assessment = await assess(baseline, live, policy, evidence);
   if (assessment.findings.every(({ owner }) => owner)) return assessment;
   if (event) return undefined;

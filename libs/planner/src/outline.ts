@@ -93,12 +93,12 @@ export async function outlineOf(db: Database, composition: Outlined, spec: Spec)
   await eachPaced(heads, async ({ id, head, isNamed = true, isConditional = false, unknown = [] }) => {
     if (hookOf(head)?.skip) return;
     const { name, namespace = spec.namespace, annotations } = head.metadata;
-    const placed = { ...head, metadata: { ...head.metadata, namespace, name: isNamed ? name : 'any' } };
+    const namespaced = { ...head, metadata: { ...head.metadata, namespace, name: isNamed ? name : 'any' } };
     // A child whose name is not known may be any override's target.
     const overrides = marking
       .map((one) => (isNamed ? one : { ...one, target: { ...one.target, name: undefined, namespace: undefined } }))
-      .filter(({ target }) => matchesTarget(target, { ...refOf(placed), id }));
-    const results = [await withOverrides(placed, id, overrides), ...(isNamed ? [] : [placed])];
+      .filter(({ target }) => matchesTarget(target, { ...refOf(namespaced), id }));
+    const results = [await withOverrides(namespaced, id, overrides), ...(isNamed ? [] : [namespaced])];
     const isMarked = results.some(asksToStay) || unknown.some((path) => PRUNE_MARKS.some((one) => overlaps(one, path)));
     const stays = isMarked || spec.mode === 'observe' || results.some(isReleased);
 
@@ -109,7 +109,7 @@ export async function outlineOf(db: Database, composition: Outlined, spec: Spec)
       return;
     }
     const workspace = annotations?.[TARGET_ANNOTATION] ?? composition.workspace;
-    const ref = refOf(placed);
+    const ref = refOf(namespaced);
     const keys: OutlinedChild['keys'] = [
       outlineKey(workspace, ref),
       outlineKey(workspace, { ...ref, namespace: undefined }),

@@ -15,17 +15,17 @@ import {
   type StoredChild,
 } from '@plumbline/store';
 import type { Situation, Subject } from './decision';
-import { outlookOf, type Siblings } from './outlook';
-import { PlanRoom } from './plan-room';
+import { planChild, type Siblings } from './plan-child';
+import { PlanSizeLimit } from './plan-size-limit';
 import { readLive } from './read-live';
-import type { Outlook } from './rehearse';
+import type { PlannedAction } from './dry-run';
 import { listExternals, renderSpec, type LiveSource } from './render-spec';
 import { childKey, type Fault, type Rendering } from './rendering';
 import type { CompositionContext, Desired, Target, StoredBaseline } from './context';
 import { rulesOf, scaleTargetsOf } from './situation';
 import { StoredMarks } from './stored-marks';
-import { viewerOutlookOf, withoutSecrets, type Viewer } from './viewer-outlook';
-import { visiting, type PlannerServices, type Visit } from './visit';
+import { planChildForViewer, withoutSecrets, type Viewer } from './viewer-plan';
+import { withConnections, type PlannerServices, type CallConnections } from './call-connections';
 
 /** Below a workspace's concurrency, so that a large plan leaves room for reverts. */
 const WIDTH = 4;
@@ -44,8 +44,8 @@ export interface PlanRequest {
 /** Without what a change holds for records alone. */
 const plainChange = ({ digest, isPassword, maskedPath, ...change }: ExactChange): Change => change;
 
-function itemOf(workspace: string, ref: ObjectRef, outlook: Outlook): PlanItem {
-  return { child: { workspace, ...ref }, changes: [], restartsPods: false, ...outlook };
+function itemOf(workspace: string, ref: ObjectRef, plan: PlannedAction): PlanItem {
+  return { child: { workspace, ...ref }, changes: [], restartsPods: false, ...plan };
 }
 
 function itemOfFault({ workspace, ref, failure }: Fault): PlanItem {
@@ -73,18 +73,26 @@ function siblingsOf(
 
 async function contextOf(
   { db }: PlannerServices,
-  visit: Visit,
+  connections: CallConnections,
   { workspaceId, name }: PlanRequest,
 ): Promise<CompositionContext> {
-  const site = await visit.site(workspaceId);
+  const site = await connections.site(workspaceId);
   const existing = await findCompositionOwner(db, workspaceId, name);
   const targetNamed = async (other: string): Promise<Target | undefined> => {
     const found = await findSite(db, site.tenantId, other);
-    return found && visit.enter(found);
+    return found && connections.targetOf(found);
   };
   const { tenantId, tenant } = site;
   const identity = { id: existing?.id ?? randomUUID(), name, owner: existing?.owner ?? undefined };
-  return { db, salt: await digestSalt(db), tenantId, tenant, home: await visit.enter(site), targetNamed, ...identity };
+  return {
+    db,
+    salt: await digestSalt(db),
+    tenantId,
+    tenant,
+    home: await connections.targetOf(site),
+    targetNamed,
+    ...identity,
+  };
 }
 
 async function baselineOf(db: Database, child: StoredChild): Promise<StoredBaseline | undefined> {
@@ -112,9 +120,9 @@ function itemOfDelay(workspace: string, { id, message }: Delay, viewer?: Viewer)
 }
 
 export function previewPlan(planner: PlannerServices, request: PlanRequest): Promise<PlanItem[]> {
-  return visiting(planner, async (visit) => {
+  return withConnections(planner, async (connections) => {
     const { spec, reach, viewer, signal } = request;
-    const context = await contextOf(planner, visit, request);
+    const context = await contextOf(planner, connections, request);
     const inventory = new Map(
       (await readInventory(planner.db, context.id)).map((child) => [childKey(child.targetId, child.ref), child]),
     );
@@ -135,10 +143,10 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
       storedMarks: new StoredMarks(context),
     };
 
-    const room = new PlanRoom();
-    const planChild = async (stored: StoredChild | undefined, desired: Desired | undefined): Promise<PlanItem> => {
+    const sizeLimit = new PlanSizeLimit();
+    const itemOfChild = async (stored: StoredChild | undefined, desired: Desired | undefined): Promise<PlanItem> => {
       signal.throwIfAborted();
-      const target = desired?.target ?? (await visit.enterById(stored!.targetId));
+      const target = desired?.target ?? (await connections.targetById(stored!.targetId));
       const child = stored ?? { id: randomUUID(), targetId: target.id, ref: desired!.ref, status: {} };
       const baseline = await baselineOf(planner.db, child);
       const isPending = desired && desired.hash !== child.appliedHash;
@@ -149,23 +157,25 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
         uid,
         cause,
         changes = [],
-        ...outlook
+        ...plan
       } = await (viewer
-        ? viewerOutlookOf(viewer, situation, subject, siblings)
-        : outlookOf(situation, subject, siblings));
+        ? planChildForViewer(viewer, situation, subject, siblings)
+        : planChild(situation, subject, siblings));
       if (desired) desiredUids.add(uid);
-      const message = [outlook.message, desired?.note].filter(Boolean).join('; ') || undefined;
+      const message = [plan.message, desired?.note].filter(Boolean).join('; ') || undefined;
       return itemOf(
         target.name,
         { ...(desired?.ref ?? child.ref) },
-        { ...outlook, ...(await room.fit(changes, viewer ? maskedChange : plainChange)), message },
+        { ...plan, ...(await sizeLimit.fit(changes, viewer ? maskedChange : plainChange)), message },
       );
     };
 
     const limit = pLimit(WIDTH);
     // In the composer's order, since what becomes of a CRD bears on the plan for its objects.
     for (const stage of inApplyStages(rendering.children, ([, { ref }]) => positionOf(ref))) {
-      await limit.map(stage, async ([key, desired]) => planned.set(key, await planChild(inventory.get(key), desired)));
+      await limit.map(stage, async ([key, desired]) =>
+        planned.set(key, await itemOfChild(inventory.get(key), desired)),
+      );
     }
     // While part of the spec is not rendered, a child that seems to have left may be that part.
     const leaving = isWhole ? [...inventory].filter(([key]) => !rendering.children.has(key)) : [];
@@ -174,7 +184,7 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
       ...rendering.faults.map(itemOfFault),
       ...waiting.map((delay) => itemOfDelay(context.home.name, delay, viewer)),
       ...rendering.skipped.map(({ workspace, ref, message }) => itemOf(workspace, ref, { action: 'skip', message })),
-      ...(await limit.map(leaving, ([, child]) => planChild(child, undefined))),
+      ...(await limit.map(leaving, ([, child]) => itemOfChild(child, undefined))),
     ];
   });
 }

@@ -117,14 +117,15 @@ export class Rendering {
       ? (given.metadata.namespace ?? this.spec.namespace)
       : undefined;
     const { namespace: _given, ...metadata } = given.metadata;
-    const placed = { ...given, metadata: namespace ? { ...metadata, namespace } : metadata };
-    const ref = refOf(placed);
+    const namespaced = { ...given, metadata: namespace ? { ...metadata, namespace } : metadata };
+    const ref = refOf(namespaced);
     const key = childKey(target.id, ref);
     if (this.children.has(key)) throw new Refused(refusal('Invalid', 'it is declared twice'));
 
-    const overridden = await this.override(target, placed, origin?.id);
+    const overridden = await this.override(target, namespaced, origin?.id);
     const { owner } = this.context;
-    if (owner?.type === 'root' && overridden !== placed) checkOverridable(placed, overridden, owner.overridable);
+    if (owner?.type === 'root' && overridden !== namespaced)
+      checkOverridable(namespaced, overridden, owner.overridable);
     const object = withMarks(this.context, target, overridden);
     const desired = {
       target,

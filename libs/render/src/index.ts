@@ -7,7 +7,7 @@ export { checkMergeCost, checkOverrides } from './overrides/check-overrides';
 export { itemize, type Edited } from './overrides/itemize';
 export { withoutLapsed } from './overrides/lapses';
 export { mergeSchemasOfCrd, mergeSchemasOfOpenApi, type MergeSchema } from './overrides/merge-schema';
-export { listKeysAt } from './overrides/place';
+export { listKeysAt } from './overrides/cursor';
 export { withoutSuperseded } from './overrides/superseded';
 export type { Document, InputLimits } from './text/document';
 export { parseDocuments } from './text/parse-documents';

@@ -21,9 +21,9 @@ function statusOf({ metadata, spec }: Pod): JsonObject {
   return {
     phase: done ? 'Succeeded' : 'Running',
     startTime: now,
-    conditions: Object.entries(conditions).map(([type, holds]) => ({
+    conditions: Object.entries(conditions).map(([type, isTrue]) => ({
       type,
-      status: holds ? 'True' : 'False',
+      status: isTrue ? 'True' : 'False',
       lastTransitionTime: now,
     })),
     containerStatuses: spec.containers.map(({ name, image }) => ({

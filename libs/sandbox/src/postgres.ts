@@ -18,17 +18,17 @@ const NOBODY = 65534;
  * Postgres refuses root, so root runs it as nobody, who may be unable to walk the path to the data. The process starts
  * inside that folder, and reaches it through /proc.
  */
-function placeIn(data: string): { path: string; options: ProcessOptions } {
+function accessTo(data: string): { path: string; options: ProcessOptions } {
   const env = { PATH: process.env.PATH, LC_ALL: 'C' };
   if (process.getuid?.() !== 0) return { path: data, options: { cwd: data, env } };
   const path = process.platform === 'linux' ? '/proc/self/cwd' : data;
   return { path, options: { cwd: data, env, uid: NOBODY, gid: NOBODY } };
 }
 
-/** Builds the data beside its place, so that an interrupted first start leaves nothing half made. */
+/** Builds the data in another folder first, so that an interrupted first start leaves nothing half made. */
 async function initialize(data: string, password: string, log: string): Promise<void> {
   const draft = `${data}.new`;
-  const { path, options } = placeIn(draft);
+  const { path, options } = accessTo(draft);
   await rm(draft, { recursive: true, force: true });
   await mkdir(draft, { mode: 0o700 });
   if (options.uid) await chown(draft, NOBODY, NOBODY);
@@ -50,7 +50,7 @@ export async function startPostgres(dir: string, settings: Record<string, string
   if (!existsSync(data)) await initialize(data, password, log);
 
   const [postgres, isReady, port] = [await program('postgres'), await program('pg_isready'), await freePort()];
-  const { path, options } = placeIn(data);
+  const { path, options } = accessTo(data);
   const all = { port, listen_addresses: '127.0.0.1', unix_socket_directories: '', max_connections: 300, ...settings };
   const args = ['-D', path, ...Object.entries(all).map(([name, value]) => `--${name}=${value}`)];
   const url = `postgresql://${USER}:${password}@127.0.0.1:${port}/postgres`;

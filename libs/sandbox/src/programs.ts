@@ -45,10 +45,12 @@ function cacheDir(): string {
 
 async function create(prefix: string, packages: string[]): Promise<void> {
   const flags = ['--yes', '--quiet', '--no-rc', '--override-channels', '--channel=conda-forge'];
-  const places = [`--root-prefix=${join(cacheDir(), 'mamba')}`, `--prefix=${prefix}`];
+  const prefixes = [`--root-prefix=${join(cacheDir(), 'mamba')}`, `--prefix=${prefix}`];
   const ticker = setInterval(() => process.stderr.write('.'), 2000);
   process.stderr.write(`Getting ${packages.join(', ')} from conda-forge into ${cacheDir()} `);
-  const micromamba = new Process('micromamba', ['create', ...flags, ...places, ...packages], { log: `${prefix}.log` });
+  const micromamba = new Process('micromamba', ['create', ...flags, ...prefixes, ...packages], {
+    log: `${prefix}.log`,
+  });
   const { code } = await micromamba.exited;
   clearInterval(ticker);
   process.stderr.write('\n');
@@ -62,7 +64,7 @@ async function install(packages: string[]): Promise<string> {
   const complete = join(prefix, '.complete');
   if (!existsSync(complete)) {
     await mkdir(cacheDir(), { recursive: true });
-    const release = await lock(cacheDir(), {
+    const unlock = await lock(cacheDir(), {
       lockfilePath: join(cacheDir(), 'lock'),
       stale: 30_000,
       retries: { retries: 7200, factor: 1, minTimeout: 250 },
@@ -74,7 +76,7 @@ async function install(packages: string[]): Promise<string> {
         await writeFile(complete, '');
       }
     } finally {
-      await release();
+      await unlock();
     }
   }
   return join(prefix, 'bin');

@@ -6,7 +6,7 @@ import { ApiFailure, unreachable } from './failures';
 
 export type Query = Record<string, string | number | boolean | string[] | undefined>;
 
-export interface Call {
+export interface RequestOptions {
   query?: Query;
   /** Bytes are sent as YAML, and anything else as JSON. */
   body?: Uint8Array | object;
@@ -24,27 +24,27 @@ export class Client {
   ) {}
 
   /** A successful response, with its body unread. Anything else is thrown as a Failure. */
-  async open(method: string, route: string, call: Call = {}): Promise<IncomingMessage> {
+  async open(method: string, route: string, options: RequestOptions = {}): Promise<IncomingMessage> {
     for (let retries = 0; ; retries++) {
-      const response = await this.exchange(method, route, call).catch((error) => this.lost(error));
+      const response = await this.exchange(method, route, options).catch((error) => this.lost(error));
       const status = response.statusCode ?? 0;
       if (status < 300) return response;
       const failure = new ApiFailure(status, await this.read(response), route);
       if (status !== 429 || retries === RETRIES_WHEN_TOO_FAST) throw failure;
-      await sleep(Math.min(Number(response.headers['retry-after']) || 1, 10) * 1000, null, { signal: call.signal });
+      await sleep(Math.min(Number(response.headers['retry-after']) || 1, 10) * 1000, null, { signal: options.signal });
     }
   }
 
-  async send<T>(method: string, route: string, call?: Call): Promise<T> {
-    const response = await this.open(method, route, call);
+  async send<T>(method: string, route: string, options?: RequestOptions): Promise<T> {
+    const response = await this.open(method, route, options);
     const body = await this.read(response);
     if (body && !response.headers['content-type']?.includes('json')) throw new ApiFailure(200, body, route);
     return JSON.parse(body || '{}') as T;
   }
 
   /** Undefined where there is no such thing. */
-  async find<T>(route: string, call?: Call): Promise<T | undefined> {
-    return this.send<T>('GET', route, call).catch((error: unknown) => {
+  async find<T>(route: string, options?: RequestOptions): Promise<T | undefined> {
+    return this.send<T>('GET', route, options).catch((error: unknown) => {
       if (error instanceof ApiFailure && error.isNotFound) return undefined;
       throw error;
     });
@@ -78,18 +78,18 @@ export class Client {
     return text(response).catch((error) => this.lost(error));
   }
 
-  private async exchange(method: string, route: string, call: Call): Promise<IncomingMessage> {
+  private async exchange(method: string, route: string, options: RequestOptions): Promise<IncomingMessage> {
     const url = new URL(this.base.pathname.replace(/\/$/, '') + route, this.base.origin);
-    for (const [name, values] of Object.entries(call.query ?? {})) {
+    for (const [name, values] of Object.entries(options.query ?? {})) {
       for (const value of [values ?? []].flat()) url.searchParams.append(name, String(value));
     }
-    const { body, signal } = call;
+    const { body, signal } = options;
     const isBytes = body instanceof Uint8Array;
     const payload = isBytes ? body : Buffer.from(JSON.stringify(body) ?? '');
     const headers = {
       authorization: `Bearer ${this.token}`,
       ...(body && { 'content-type': `application/${isBytes ? 'yaml' : 'json'}`, 'content-length': payload.length }),
-      ...call.headers,
+      ...options.headers,
     };
     const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
     return new Promise((resolve, reject) => {

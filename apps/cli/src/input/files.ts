@@ -9,11 +9,11 @@ import { readBytes, readText, STDIN } from './text-file';
 
 export interface Body {
   bytes: Uint8Array;
-  /** Rewrites the places in a refusal as places in the files. */
+  /** Rewrites the locations in a refusal as locations in the files. */
   locate(message: string): string;
 }
 
-const PLACE = /\bdocument \d+, line (\d+)/g;
+const LOCATION = /\bdocument \d+, line (\d+)/g;
 
 export function fileOption(what: string): Option {
   return new Option('-f, --filename <path>', `${what}: a file, a folder, or - for standard input; may be repeated`)
@@ -49,20 +49,20 @@ async function joined(paths: string[]): Promise<Body> {
     files.push({ path, text, firstLine });
     firstLine += text.split('\n').length;
   }
-  const place = (_: string, line: string): string => {
+  const location = (_: string, line: string): string => {
     const file = files.findLast((one) => one.firstLine <= Number(line));
     return file ? `${shown(file.path)}, line ${Number(line) - file.firstLine + 1}` : `line ${line}`;
   };
   return {
     bytes: Buffer.from(files.map(({ text }) => text).join('---\n')),
-    locate: (message) => message.replace(PLACE, place),
+    locate: (message) => message.replace(LOCATION, location),
   };
 }
 
 async function readBody(paths: string[]): Promise<Body> {
   const [first = STDIN, ...others] = paths.flatMap(expanded);
   if (others.length > 0) return joined([first, ...others]);
-  return { bytes: await readBytes(first), locate: (message) => message.replace(PLACE, `${shown(first)}, $&`) };
+  return { bytes: await readBytes(first), locate: (message) => message.replace(LOCATION, `${shown(first)}, $&`) };
 }
 
 /** Passes the files' bytes to `send`. If the service refuses them, the message names the file. */

@@ -16,7 +16,7 @@ export function shortId(id: string): string {
 }
 
 /** As JSON, so that `"5"` is not taken for `5`. */
-export function valueText(value: Json | undefined): string {
+function valueText(value: Json | undefined): string {
   return JSON.stringify(value) ?? '<none>';
 }
 

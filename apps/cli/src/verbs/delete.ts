@@ -23,10 +23,10 @@ async function remove(
   await waitFor(name, timeout, async (signal) => {
     const page = await session.api.find<{ items: Condition[] }>(`${route}/conditions`, { signal });
     if (!page) return { done: `${name} is deleted${orphan ? ', and its children are left in place' : ''}.` };
-    const holdUp =
+    const blocker =
       page.items.find(({ type, status }) => type === 'Paused' && status === 'True') ??
       page.items.find(({ type, status }) => type === 'Applied' && status === 'False');
-    return { waiting: holdUp?.message ?? 'its children are being deleted' };
+    return { waiting: blocker?.message ?? 'its children are being deleted' };
   });
 }
 

@@ -43,12 +43,12 @@ function rowOf(entry: HistoryEntry): Row {
 async function exportCsv({ api }: Session, route: string, query: Query): Promise<void> {
   const response = await api.open('GET', route, { query, headers: { accept: 'text/csv' } });
   try {
-    let held = '';
+    let carriedOver = '';
     for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
       // A chunk may end between the CR and the LF of a line end.
-      const text = held + chunk;
-      held = text.endsWith('\r') ? '\r' : '';
-      await write(printableLines(held ? text.slice(0, -1) : text));
+      const text = carriedOver + chunk;
+      carriedOver = text.endsWith('\r') ? '\r' : '';
+      await write(printableLines(carriedOver ? text.slice(0, -1) : text));
     }
   } catch (error) {
     api.lost(error);

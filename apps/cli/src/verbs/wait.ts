@@ -81,8 +81,8 @@ export function judge(name: string, generation: number, goal: 'ready' | 'applied
     const advice = `The revision is stored, and is applied when the pause ends: see \`plumbline resume --help\`.`;
     throw new Failure(EXIT.unfinished, `${name} is not ${goal}: ${paused.message}`, advice);
   }
-  const holdUp = applied?.status === 'True' ? wanted : applied;
-  return { waiting: holdUp?.message || `generation ${generation} is not yet applied` };
+  const blocker = applied?.status === 'True' ? wanted : applied;
+  return { waiting: blocker?.message || `generation ${generation} is not yet applied` };
 }
 
 export async function waitForRollout(

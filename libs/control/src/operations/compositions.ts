@@ -5,11 +5,11 @@ import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
 import { isViewer, notFound } from '../caller';
 import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
-import { compositionOf, enqueue, inComposition, inWorkspace, placeOf, workspaceOf } from '../lookups';
+import { compositionOf, enqueue, inComposition, inWorkspace, lookupOf, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call, type Created } from '../operation';
 import { inSteps, pageOf, paging, readPage, textKey, versionKey } from '../paging';
 import { draftOfPatch, draftOfPut, specBody, specOptions, specPatchBody } from '../specs/drafting';
-import { isLargeByPlan } from '../specs/foresight';
+import { isLargeByPlan } from '../specs/prune-forecast';
 import { withLapses } from '../specs/lapses';
 import { isUnmatched } from '../specs/fleet-specs';
 import { compositionSchema, compositionSummarySchema, maskSpec, showComposition, summaryOf } from '../specs/showing';
@@ -38,7 +38,7 @@ export const listCompositions = operation({
     return readPage(input, {
       key: textKey,
       // A status may hold a blueprint's outputs.
-      read: inSteps((range) => store.listCompositions(call.db, placeOf(call, input.workspace), range), nameOf),
+      read: inSteps((range) => store.listCompositions(call.db, lookupOf(call, input.workspace), range), nameOf),
       keyOf: nameOf,
       show: summaryOf,
     });
@@ -94,7 +94,7 @@ export const planComposition = operation({
   body: specBody,
   output: planSchema,
   async handler(call, input, body) {
-    const { current, spec, prospect } = await prepare(call, input, async (stored) => {
+    const { current, spec, forecast } = await prepare(call, input, async (stored) => {
       const now = stored && isViewer(call) ? await asViewed(call, stored) : stored;
       return withLapses(call, draftOfPut(body, input, now?.spec), now);
     });
@@ -107,7 +107,7 @@ export const planComposition = operation({
     const viewer = isViewer(call) ? await viewerOf(call, current?.spec) : undefined;
     const request = { workspaceId, name: input.composition, spec, reach: caller.scope, viewer, signal };
     const items = await previewPlan(call, request);
-    return { items, needsConfirmPrune: prospect !== undefined && isLargeByPlan(prospect, items) };
+    return { items, needsConfirmPrune: forecast !== undefined && isLargeByPlan(forecast, items) };
   },
 });
 

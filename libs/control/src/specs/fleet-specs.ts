@@ -23,7 +23,7 @@ import { z } from 'zod';
 import type { Call } from '../operation';
 import { requireBlueprint } from './require-blueprint';
 import { draftOfPut, settleSpec } from './drafting';
-import { foresee, foreseeMarks, needsConfirming } from './foresight';
+import { forecastPrune, forecastMarks, needsConfirming } from './prune-forecast';
 import { maskSpec } from './showing';
 
 export const fleetBodySchema = z.strictObject({
@@ -78,12 +78,16 @@ async function checkEntries(call: Call, spec: FleetSpec): Promise<void> {
     throw invalid('.composition.manifests', `the target workspace "${missing}" does not exist`);
 }
 
-interface Step {
+interface SpecChange {
   before?: Spec;
   spec: Spec;
 }
 
-async function stepOf(call: Call, whole: FleetSpec, { workspace, composition, entries }: Member): Promise<Step> {
+async function specChangeOf(
+  call: Call,
+  whole: FleetSpec,
+  { workspace, composition, entries }: Member,
+): Promise<SpecChange> {
   const before = composition?.owner
     ? (await store.readRevision(call.db, composition.id, composition.generation)).spec
     : undefined;
@@ -94,7 +98,7 @@ async function stepOf(call: Call, whole: FleetSpec, { workspace, composition, en
 }
 
 /** Members that have the same spec and would get the same one are checked once. */
-function byStep(members: Member[]): Member[][] {
+function bySpecChange(members: Member[]): Member[][] {
   const groups = groupBy(members, ({ workspace, entries, composition, delivery, state }) => {
     const hasDelivered = delivery && !delivery.refusal && delivery.revision === composition?.generation;
     return JSON.stringify([
@@ -106,18 +110,18 @@ function byStep(members: Member[]): Member[][] {
   return [...groups.values()];
 }
 
-async function foreseeMember(
+async function forecastMember(
   call: Call,
   name: string,
   { workspace, composition, state }: Member,
-  { before, spec }: Step,
+  { before, spec }: SpecChange,
   confirmPrune: boolean,
 ): Promise<store.Foresight | undefined> {
   if (!before || !composition?.owner || composition.deletion) return undefined;
-  const standing = { ...composition, tenantId: call.tenant.id, workspace, name, spec: before };
+  const current = { ...composition, tenantId: call.tenant.id, workspace, name, spec: before };
   // A workspace that no longer matches gets no new spec, but deleting the fleet deletes its children too.
-  if (state === 'unmatched') return foreseeMarks(call, standing, spec);
-  const { largePrune, foresight } = await foresee(call, standing, { spec, confirmPrune });
+  if (state === 'unmatched') return forecastMarks(call, current, spec);
+  const { largePrune, foresight } = await forecastPrune(call, current, { spec, confirmPrune });
   if (largePrune && !confirmPrune) throw needsConfirming(name, largePrune, ` in workspace ${workspace}`);
   return foresight;
 }
@@ -132,13 +136,13 @@ export async function settleFleet(
   await checkEntries(call, spec);
   const candidates = await store.listCandidates(call.db, { ...fleet, tenantId: call.tenant.id });
   const foresights: store.Foresight[] = [];
-  for (const members of byStep(membersOf({ generation: 0, rules: rulesOfFleet(spec) }, candidates))) {
+  for (const members of bySpecChange(membersOf({ generation: 0, rules: rulesOfFleet(spec) }, candidates))) {
     const first = members[0]!;
-    const step = await stepOf(call, spec, first).catch((error: unknown) =>
+    const change = await specChangeOf(call, spec, first).catch((error: unknown) =>
       error instanceof Problem && first.state === 'unmatched' ? undefined : Promise.reject(error),
     );
     for (const member of members) {
-      const foresight = step && (await foreseeMember(call, fleet.name, member, step, confirmPrune));
+      const foresight = change && (await forecastMember(call, fleet.name, member, change, confirmPrune));
       if (foresight) foresights.push(foresight);
     }
   }

@@ -4,9 +4,9 @@ import { compositionNameOf, eachPaced, isObject, Problem, refOf, withField } fro
 import type { JsonObject, PublicationSpec, Spec } from '@plumbline/model';
 import { compiledBlueprint, forEachObject } from '@plumbline/planner';
 import * as store from '@plumbline/store';
-import { placeOf } from '../lookups';
+import { lookupOf } from '../lookups';
 import type { Call } from '../operation';
-import { describePrune, foresee } from './foresight';
+import { describePrune, forecastPrune } from './prune-forecast';
 
 const MOST_NAMED = 10;
 
@@ -88,15 +88,15 @@ export async function checkRootLosses(call: Call, upgrade: Upgrade): Promise<sto
   const foresights: store.Foresight[] = [];
 
   await eachPaced((await store.rootCompositionNames(call.db, workspace.id, name)).sort(), async (root) => {
-    const composition = await store.findComposition(call.db, placeOf(call, workspace.name), root);
+    const composition = await store.findComposition(call.db, lookupOf(call, workspace.name), root);
     if (composition?.owner?.type !== 'root' || composition.deletion || composition.owner.isLetGo) return;
     const { spec: before } = await store.readRevision(call.db, composition.id, composition.generation);
     const { values, breaks } = carry(before.values ?? {}, before.overrides !== undefined);
     if (breaks.length) storedBreaks.set(root, breaks);
     const spec = nextSpecOf(upgrade, before, values);
     if (!spec) return;
-    const step = { spec, confirmPrune, isRevised: true };
-    const { largePrune, foresight } = await foresee(call, { ...composition, spec: before }, step);
+    const next = { spec, confirmPrune, isRevised: true };
+    const { largePrune, foresight } = await forecastPrune(call, { ...composition, spec: before }, next);
     if (largePrune) prunes.push(describePrune(root, largePrune));
     if (foresight) foresights.push(foresight);
   });

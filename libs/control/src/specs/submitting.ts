@@ -9,7 +9,7 @@ import type { Call } from '../operation';
 import { Turns } from '../turns';
 import { declaredBy, type Declared } from './children';
 import { settleSpec, type Draft } from './drafting';
-import { foresee, needsConfirming, type Prospect } from './foresight';
+import { forecastPrune, needsConfirming, type PruneForecast } from './prune-forecast';
 import { checkSendable } from './sendable';
 
 const ATTEMPTS = 10;
@@ -37,7 +37,7 @@ export interface Prepared {
   spec: Spec;
   declared: Declared;
   /** Undefined for a new composition. */
-  prospect?: Prospect;
+  forecast?: PruneForecast;
 }
 
 export type Derive = (current: Current | undefined) => Draft | Promise<Draft>;
@@ -66,8 +66,8 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
   if (declared.children.length > maxChildren) {
     throw new Problem('TooLarge', `more than the limit of ${maxChildren} children in a composition`);
   }
-  const step = { spec, confirmPrune: submission.confirmPrune };
-  return { current, spec, declared, prospect: current && (await foresee(call, current, step)) };
+  const next = { spec, confirmPrune: submission.confirmPrune };
+  return { current, spec, declared, forecast: current && (await forecastPrune(call, current, next)) };
 }
 
 export interface Submitted {
@@ -86,9 +86,9 @@ export function submit(
   const { workspace, composition: name } = submission;
   return turns.take(`${tenant.id}/${workspace}/${name}`, async () => {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      const { current, spec, declared, prospect } = await prepare(call, submission, derive);
+      const { current, spec, declared, forecast } = await prepare(call, submission, derive);
       await checkSendable(call, spec, current?.spec);
-      const { largePrune, foresight } = prospect ?? {};
+      const { largePrune, foresight } = forecast ?? {};
       if (largePrune && !submission.confirmPrune) throw needsConfirming(name, largePrune);
       const childCount = declared.children.length;
       const draft = { tenant, workspace, name, basis: current, spec, childCount, entry, foresight };

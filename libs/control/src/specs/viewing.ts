@@ -28,8 +28,8 @@ export async function asViewed(call: Call, current: Current): Promise<Current> {
   const masked = await maskSpec(call, spec);
   const overrides = await mapPaced(spec.overrides ?? [], (override, index) => {
     const shown = masked.overrides![index]!;
-    const mayHoldSecret = override.accepted !== undefined || mayPatchSecret(override, spec);
-    return mayHoldSecret ? { ...shown, patch: withStandIns(shown.patch) as JsonObject } : override;
+    const mayContainSecret = override.accepted !== undefined || mayPatchSecret(override, spec);
+    return mayContainSecret ? { ...shown, patch: withStandIns(shown.patch) as JsonObject } : override;
   });
   return { ...current, spec: { ...masked, overrides: spec.overrides && overrides } };
 }

@@ -10,15 +10,15 @@ import {
   type JsonObject,
   type KubeObject,
 } from '@plumbline/model';
-import { placeOf, refusalAt, tooManyChildren, type Document, type InputLimits } from '../text/document';
+import { locationOf, refusalAt, tooManyChildren, type Document, type InputLimits } from '../text/document';
 import { parseDocuments } from '../text/parse-documents';
 import { cleanObject } from './clean-object';
 
 /** A value, and how a refusal names where it is. */
 interface Entry {
   value: Json;
-  place: string;
-  placeOfItem?: (index: number) => string | undefined;
+  location: string;
+  locationOfItem?: (index: number) => string | undefined;
 }
 
 function isDocument(input: JsonObject | Document): input is Document {
@@ -26,13 +26,13 @@ function isDocument(input: JsonObject | Document): input is Document {
 }
 
 function entryOf(input: JsonObject | Document, index: number): Entry {
-  if (!isDocument(input)) return { value: input, place: `manifests[${index}]` };
+  if (!isDocument(input)) return { value: input, location: `manifests[${index}]` };
   const { value, document, itemLines } = input;
-  const placeOfItem = (item: number): string | undefined => {
+  const locationOfItem = (item: number): string | undefined => {
     const line = itemLines?.[item];
-    return line === undefined ? undefined : placeOf({ document, line });
+    return line === undefined ? undefined : locationOf({ document, line });
   };
-  return { value, place: placeOf(input), placeOfItem };
+  return { value, location: locationOf(input), locationOfItem };
 }
 
 /** Undefined for what is not a list. A custom kind may end in `List` too, but it has a name and holds no objects. */
@@ -53,20 +53,20 @@ function* unwrapped(entry: Entry): Generator<Entry> {
   if (!items) return yield entry;
   for (const [index, value] of items.entries()) {
     if (value === null) continue;
-    yield* unwrapped({ value, place: entry.placeOfItem?.(index) ?? `${entry.place}, item ${index + 1}` });
+    yield* unwrapped({ value, location: entry.locationOfItem?.(index) ?? `${entry.location}, item ${index + 1}` });
   }
 }
 
-function cleaned({ value, place }: Entry): KubeObject {
+function cleaned({ value, location }: Entry): KubeObject {
   if (!isObject(value)) {
-    throw refusalAt(place, 'Invalid', 'this is not a Kubernetes object, with an apiVersion, a kind and a name');
+    throw refusalAt(location, 'Invalid', 'this is not a Kubernetes object, with an apiVersion, a kind and a name');
   }
   try {
     return cleanObject(value);
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    const causes = error.errors.map(({ path, message }) => ({ path, message: `${place}: ${message}` }));
-    throw new Problem(error.code, `${place}: ${error.message}`, causes);
+    const causes = error.errors.map(({ path, message }) => ({ path, message: `${location}: ${message}` }));
+    throw new Problem(error.code, `${location}: ${error.message}`, causes);
   }
 }
 
@@ -82,7 +82,7 @@ export function readManifests(input: string | JsonObject[] | Document[], limits:
   const found: Entry[] = [];
   for (const entry of entries) {
     for (const one of unwrapped(entry)) {
-      if (found.push(one) > limits.maxChildren) throw refusalAt(one.place, 'TooLarge', tooManyChildren(limits));
+      if (found.push(one) > limits.maxChildren) throw refusalAt(one.location, 'TooLarge', tooManyChildren(limits));
     }
   }
   if (found.length === 0) {
@@ -90,16 +90,16 @@ export function readManifests(input: string | JsonObject[] | Document[], limits:
     throw new Problem('Invalid', message, [{ path: '.manifests', message }]);
   }
 
-  const places = new Map<string, string>();
+  const locations = new Map<string, string>();
   return found.map((entry) => {
     const object = cleaned(entry);
     const key = childKeyOf(object);
-    const first = places.get(key);
+    const first = locations.get(key);
     if (first) {
       const message = `duplicate object ${shortNameOf(refOf(object))}, which is also at ${first}`;
-      throw refusalAt(entry.place, 'Invalid', message, '.metadata.name');
+      throw refusalAt(entry.location, 'Invalid', message, '.metadata.name');
     }
-    places.set(key, entry.place);
+    locations.set(key, entry.location);
     return object;
   });
 }

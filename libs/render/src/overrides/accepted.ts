@@ -8,9 +8,9 @@ import type { Edited } from './itemize';
 /** As many as `overrideSchema` takes. */
 const MAX_PATHS = 200;
 
-function holdsDirective(value: Json | undefined): boolean {
+function containsDirective(value: Json | undefined): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  return Object.entries(value).some(([name, inner]) => isDirective(name) || holdsDirective(inner));
+  return Object.entries(value).some(([name, inner]) => isDirective(name) || containsDirective(inner));
 }
 
 /** The paths tell the keys of their lists, so the override merges the same way with or without a schema. */
@@ -39,7 +39,7 @@ function instructionOf({ path, found }: Edited, itemKeys: Map<string, string[]>)
 
 function checkExpressible({ path, found }: Edited): void {
   if (path.length === 0) throw new Problem('Conflict', 'to accept that a child is gone, remove it from the manifests');
-  if (holdsDirective(found) || path.some((step) => step.type === 'field' && isDirective(step.name))) {
+  if (containsDirective(found) || path.some((step) => step.type === 'field' && isDirective(step.name))) {
     const message = `${printPath(path)} holds a key that a patch takes as a directive; edit the manifests`;
     throw new Problem('Conflict', message);
   }

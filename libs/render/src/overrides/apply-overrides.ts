@@ -19,7 +19,7 @@ import { isSecret, toBase64 } from '../manifests/secret-data';
 import { checkDirectives, isDirective } from './directives';
 import { merge } from './merge';
 import type { MergeSchema } from './merge-schema';
-import { rootOf } from './place';
+import { rootOf } from './cursor';
 
 /** A child whose namespace is settled. `id` is that of a blueprint's resource. */
 export interface Renderable {
@@ -36,13 +36,13 @@ export function isTargetOf({ target }: Override, { object, id }: Renderable): bo
   return matchesTarget(target, { ...refOf(object), id });
 }
 
-function holdsList(patch: Json | undefined): boolean {
-  return Array.isArray(patch) || (isObject(patch) && Object.values(patch).some(holdsList));
+function containsList(patch: Json | undefined): boolean {
+  return Array.isArray(patch) || (isObject(patch) && Object.values(patch).some(containsList));
 }
 
 /** Whether the kind's schema could change the result. Where not, it need not be fetched. */
 export function needsSchema(child: Renderable, overrides: Override[]): boolean {
-  return overrides.some((override) => isTargetOf(override, child) && holdsList(override.patch));
+  return overrides.some((override) => isTargetOf(override, child) && containsList(override.patch));
 }
 
 /** A clean Secret has only `data`, so that is where a patch of `stringData` must set and remove. */

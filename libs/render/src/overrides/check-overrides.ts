@@ -83,14 +83,14 @@ function tryOverrides(child: Renderable, overrides: Override[], options: MergeOp
 /** Refuses what is wrong whatever the workspace says. With no objects, as for a blueprint, only the directives. */
 export function checkOverrides(objects: KubeObject[], spec: Pick<Spec, 'namespace' | 'overrides' | 'keys'>): void {
   const { namespace, overrides = [], keys } = spec;
-  const placed = objects.map((object) => ({ ...object, metadata: { namespace, ...object.metadata } }));
-  checkDistinct(placed);
+  const namespaced = objects.map((object) => ({ ...object, metadata: { namespace, ...object.metadata } }));
+  checkDistinct(namespaced);
   overrides.forEach(({ patch }, index) =>
     checkDirectives(patch, [field('overrides'), { type: 'index', index }, field('patch')]),
   );
   if (objects.length === 0 || overrides.length === 0) return;
 
-  const children = placed.map((object) => ({ object }));
+  const children = namespaced.map((object) => ({ object }));
   checkTargets(children, overrides);
   const crds = objects.filter((object) => groupKindOf(object) === CRD_KIND);
   const schemas = new Map(crds.flatMap((crd) => [...mergeSchemasOfCrd(crd)]));

@@ -3,7 +3,7 @@ import { canonicalJson, field, fieldOf, isObject, withValueAt } from '@plumbline
 import type { FieldPath, Json, KubeObject, Step } from '@plumbline/model';
 import type { MergeOptions } from './apply-overrides';
 import { keysOf } from './list-items';
-import { listRuleAt, placeAt } from './place';
+import { listRuleAt, cursorAt } from './cursor';
 import { isUnion } from './unions';
 
 /** An undefined side is absent. */
@@ -20,7 +20,7 @@ type Part = [Step, Json | undefined];
 
 /** Undefined unless each item has a key of its own. */
 function itemsOf(list: Json[], path: FieldPath, object: KubeObject, options: MergeOptions): Part[] | undefined {
-  const rule = listRuleAt(placeAt(object, path, options.keys, options.schema));
+  const rule = listRuleAt(cursorAt(object, path, options.keys, options.schema));
   const stepOf = (item: Json): Step | undefined => {
     if (rule?.type === 'set') return typeof item === 'object' ? undefined : { type: 'member', value: item };
     const keys = rule?.type === 'keyed' ? keysOf(item, rule) : undefined;

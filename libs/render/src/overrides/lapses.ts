@@ -30,7 +30,7 @@ function textOf(value: Json | undefined): string | undefined {
   return texts.get(value);
 }
 
-function holds(list: Json[], item: Json): boolean {
+function contains(list: Json[], item: Json): boolean {
   if (!itemTexts.has(list)) itemTexts.set(list, new Set(list.map(textOf)));
   return itemTexts.get(list)!.has(textOf(item));
 }
@@ -44,7 +44,7 @@ function hasLapsed(path: FieldPath, before: KubeObject, after: KubeObject): bool
       if (now === undefined) return true;
       const [earlier, list] = [was as Json[], is as Json[]];
       const isAnother = step.type === 'index' && textOf(item) !== textOf(now);
-      if (isAnother && (list.length !== earlier.length || holds(list, item))) return true;
+      if (isAnother && (list.length !== earlier.length || contains(list, item))) return true;
     }
     [was, is] = [item, now];
   }

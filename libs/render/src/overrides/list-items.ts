@@ -2,7 +2,7 @@
 import { canonicalJson, fieldOf, type Json, type Scalar } from '@plumbline/model';
 import { isListMarker, isRemoval } from './directives';
 import type { ListRule } from './merge-schema';
-import { refusal, type Place } from './place';
+import { refusal, type Cursor } from './cursor';
 
 export type KeyedRule = Extract<ListRule, { type: 'keyed' }>;
 
@@ -22,7 +22,7 @@ export function reordered(
   list: { before: Json[]; patch: Json[]; merged: Json[] },
   order: Json[],
   rule: ListRule | undefined,
-  place: Place,
+  cursor: Cursor,
 ): Json[] {
   const identify = (item: Json): string => identityIn(rule, item);
   const positionsIn = (items: Json[]): Map<string, number> => new Map(items.map((item, at) => [identify(item), at]));
@@ -32,7 +32,7 @@ export function reordered(
     .filter((item) => !isRemoval(item) && !isListMarker(item, 'replace') && !isListMarker(item, 'merge'))
     .map((item) => wanted.get(identify(item)) ?? -1);
   if (patched.some((position, at) => position < (patched[at - 1] ?? 0))) {
-    throw refusal(place, '$setElementOrder must list every item of the patch, in the same order');
+    throw refusal(cursor, '$setElementOrder must list every item of the patch, in the same order');
   }
 
   const entries = list.merged.map((item) => ({

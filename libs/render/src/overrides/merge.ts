@@ -11,12 +11,12 @@ import {
 } from '@plumbline/model';
 import { DELETE_FROM, isDirective, isListMarker, isRemoval, SET_ORDER } from './directives';
 import { identityIn, keysOf, reordered, type KeyedRule } from './list-items';
-import { fieldIn, holdsContainers, itemIn, listRuleAt, refusal, type Place } from './place';
+import { fieldIn, isContainerList, itemIn, listRuleAt, refusal, type Cursor } from './cursor';
 import { withoutDisplaced } from './unions';
 
 /** A guess at how the list merges would lose data in silence. The kind's schema may still tell. */
 export class UnkeyedList extends Problem {
-  constructor({ path }: Place) {
+  constructor({ path }: Cursor) {
     const pattern = printPath(path.map((step) => (step.type === 'field' ? step : { type: 'any' })));
     const message =
       `nothing tells the items of this list apart; name their key, as in keys: {${JSON.stringify(pattern)}: [name]}, ` +
@@ -28,22 +28,22 @@ export class UnkeyedList extends Problem {
 const asList = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
 
 /** Undefined where the patch removes the value. */
-export function merge(base: Json | undefined, patch: Json | undefined, place: Place): Json | undefined {
+export function merge(base: Json | undefined, patch: Json | undefined, cursor: Cursor): Json | undefined {
   if (patch === undefined) return base;
   if (isRemoval(patch)) return undefined;
-  if (Array.isArray(patch)) return mergeList(base, patch, place);
+  if (Array.isArray(patch)) return mergeList(base, patch, cursor);
   if (!isObject(patch)) return patch;
-  if (patch.$patch === 'replace') return mergeMap({}, patch, place, base);
-  if (Array.isArray(base)) throw refusal(place, 'this is a list, and the patch gives a map');
-  return mergeMap(isObject(base) ? base : {}, patch, place, base);
+  if (patch.$patch === 'replace') return mergeMap({}, patch, cursor, base);
+  if (Array.isArray(base)) throw refusal(cursor, 'this is a list, and the patch gives a map');
+  return mergeMap(isObject(base) ? base : {}, patch, cursor, base);
 }
 
 /** `former` is the value that stood here, whose shape counts even where it is replaced. */
-function mergeMap(base: JsonObject, patch: JsonObject, place: Place, former: Json | undefined): JsonObject {
+function mergeMap(base: JsonObject, patch: JsonObject, cursor: Cursor, former: Json | undefined): JsonObject {
   const retained = patch.$retainKeys && new Set(asList(patch.$retainKeys));
-  const entries = Object.entries(withoutDisplaced(base, patch, place.path));
+  const entries = Object.entries(withoutDisplaced(base, patch, cursor.path));
   const result = new Map(retained ? entries.filter(([name]) => retained.has(name)) : entries);
-  const placeOf = (name: string): Place => fieldIn(place, name, former, patch);
+  const cursorOf = (name: string): Cursor => fieldIn(cursor, name, former, patch);
   const names = Object.keys(patch);
   const listsUnder = (directive: string): string[] =>
     names
@@ -52,7 +52,7 @@ function mergeMap(base: JsonObject, patch: JsonObject, place: Place, former: Jso
       .filter((name) => Array.isArray(result.get(name)));
 
   for (const name of names.filter((one) => !isDirective(one))) {
-    const value = merge(result.get(name), patch[name], placeOf(name));
+    const value = merge(result.get(name), patch[name], cursorOf(name));
     if (value === undefined) result.delete(name);
     else result.set(name, value);
   }
@@ -69,45 +69,45 @@ function mergeMap(base: JsonObject, patch: JsonObject, place: Place, former: Jso
       patch: asList(fieldOf(patch, name)),
       merged: asList(result.get(name)),
     };
-    const rule = listRuleAt(placeOf(name));
-    if (rule?.type !== 'keyed' && list.merged.some(isObject)) throw new UnkeyedList(placeOf(name));
-    result.set(name, reordered(list, asList(patch[SET_ORDER + name]), rule, placeOf(name)));
+    const rule = listRuleAt(cursorOf(name));
+    if (rule?.type !== 'keyed' && list.merged.some(isObject)) throw new UnkeyedList(cursorOf(name));
+    result.set(name, reordered(list, asList(patch[SET_ORDER + name]), rule, cursorOf(name)));
   }
   return Object.fromEntries(result);
 }
 
-function mergeList(base: Json | undefined, patch: Json[], place: Place): Json[] | undefined {
+function mergeList(base: Json | undefined, patch: Json[], cursor: Cursor): Json[] | undefined {
   const items = patch.filter((item) => !isListMarker(item, 'replace') && !isListMarker(item, 'merge'));
   const asNew = (): Json[] =>
     items.flatMap((item, index) => {
       if (fieldOf(item, '$patch') === 'delete') return [];
-      return [merge(undefined, item, itemIn(place, { type: 'index', index })) ?? null];
+      return [merge(undefined, item, itemIn(cursor, { type: 'index', index })) ?? null];
     });
   if (patch.some((item) => isListMarker(item, 'replace'))) return asNew();
-  if (isObject(base)) throw refusal(place, 'this is a map, and the patch gives a list');
+  if (isObject(base)) throw refusal(cursor, 'this is a map, and the patch gives a list');
 
   const before = asList(base);
-  if (items.some((item) => fieldOf(item, '$index') !== undefined)) return mergeByIndex(before, items, place);
-  const rule = listRuleAt(place);
+  if (items.some((item) => fieldOf(item, '$index') !== undefined)) return mergeByIndex(before, items, cursor);
+  const rule = listRuleAt(cursor);
   if (rule?.type === 'keyed') {
-    const merged = mergeByKey(before, items, rule, place);
+    const merged = mergeByKey(before, items, rule, cursor);
     return base === undefined && merged.length === 0 ? undefined : merged;
   }
 
-  const holdsObjects = before.some(isObject) || items.some(isObject);
+  const hasObjects = before.some(isObject) || items.some(isObject);
   const asksToMerge = items.length < patch.length;
-  if (items.some((item) => fieldOf(item, '$patch') === 'delete')) throw new UnkeyedList(place);
+  if (items.some((item) => fieldOf(item, '$patch') === 'delete')) throw new UnkeyedList(cursor);
   const after = asNew();
-  if (rule?.type === 'set' || (asksToMerge && !holdsObjects)) {
+  if (rule?.type === 'set' || (asksToMerge && !hasObjects)) {
     return [...new Map([...before, ...after].map((item) => [canonicalJson(item), item])).values()];
   }
   const losesObjects = before.some(isObject) && !jsonEqual(before, after);
-  if (losesObjects && (!rule || asksToMerge)) throw new UnkeyedList(place);
+  if (losesObjects && (!rule || asksToMerge)) throw new UnkeyedList(cursor);
   return after;
 }
 
 /** Existing items keep their order, and new ones go last. */
-function mergeByKey(before: Json[], items: Json[], rule: KeyedRule, place: Place): Json[] {
+function mergeByKey(before: Json[], items: Json[], rule: KeyedRule, cursor: Cursor): Json[] {
   const result: (Json | undefined)[] = [...before];
   const positions = new Map<string, number[]>();
   before.forEach((item, at) => {
@@ -119,26 +119,29 @@ function mergeByKey(before: Json[], items: Json[], rule: KeyedRule, place: Place
 
   for (const item of items) {
     const [keys, identity] = [keysOf(item, rule), identityIn(rule, item)];
-    const matches = (keys && positions.get(identity)) ?? namelessMatch(before, nameless, item, place);
-    if (!keys && !matches) throw refusal(place, `each item of the patch needs its key: ${rule.keys.join(' and ')}`);
-    const itemPlace = itemIn(place, keys ? { type: 'item', keys } : { type: 'index', index: matches?.[0] ?? 0 });
-    if (seen.has(identity)) throw refusal(itemPlace, 'the patch gives this item twice');
+    const matches = (keys && positions.get(identity)) ?? namelessMatch(before, nameless, item, cursor);
+    if (!keys && !matches) throw refusal(cursor, `each item of the patch needs its key: ${rule.keys.join(' and ')}`);
+    const itemCursor = itemIn(cursor, keys ? { type: 'item', keys } : { type: 'index', index: matches?.[0] ?? 0 });
+    if (seen.has(identity)) throw refusal(itemCursor, 'the patch gives this item twice');
     seen.add(identity);
 
     // Where the manifest repeats a key, a removal takes every copy. A merge takes the first, as in kubectl.
     const chosen = matches?.slice(0, isRemoval(item) ? undefined : 1) ?? [result.length];
-    for (const at of chosen) result[at] = merge(result[at], item, itemPlace);
-    if (!matches && !isRemoval(item) && holdsContainers(place) && place.kind.isBuiltIn && !fieldOf(item, 'image')) {
+    for (const at of chosen) result[at] = merge(result[at], item, itemCursor);
+    if (!matches && !isRemoval(item) && isContainerList(cursor) && cursor.kind.isBuiltIn && !fieldOf(item, 'image')) {
       const names = before.map((container) => canonicalJson(fieldOf(container, 'name'))).join(', ') || 'none';
-      throw refusal(itemPlace, `no container has this name, and a new one needs an image; the containers are ${names}`);
+      throw refusal(
+        itemCursor,
+        `no container has this name, and a new one needs an image; the containers are ${names}`,
+      );
     }
   }
   return result.filter((item) => item !== undefined);
 }
 
 /** Knative's one container needs no name. A named container with an image is a sidecar, and matches nothing. */
-function namelessMatch(containers: Json[], nameless: number[], item: Json, place: Place): number[] | undefined {
-  if (!holdsContainers(place) || place.kind.isBuiltIn || !isObject(item)) return undefined;
+function namelessMatch(containers: Json[], nameless: number[], item: Json, cursor: Cursor): number[] | undefined {
+  if (!isContainerList(cursor) || cursor.kind.isBuiltIn || !isObject(item)) return undefined;
   if (item.name !== undefined) {
     return containers.length === 1 && nameless.length === 1 && !item.image && !isRemoval(item) ? [0] : undefined;
   }
@@ -147,15 +150,15 @@ function namelessMatch(containers: Json[], nameless: number[], item: Json, place
 }
 
 /** For a list with no keys at all. Positions are those before the patch, and one past the end adds an item. */
-function mergeByIndex(before: Json[], items: Json[], place: Place): Json[] {
+function mergeByIndex(before: Json[], items: Json[], cursor: Cursor): Json[] {
   const result = new Map<number, Json | undefined>(before.entries());
   for (const item of items) {
     const index = fieldOf(item, '$index');
-    if (typeof index !== 'number') throw refusal(place, 'either every item of the patch has an $index, or none');
+    if (typeof index !== 'number') throw refusal(cursor, 'either every item of the patch has an $index, or none');
     const value = fieldOf(item, '$value');
     result.set(
       index,
-      merge(result.get(index), value === undefined ? item : value, itemIn(place, { type: 'index', index })),
+      merge(result.get(index), value === undefined ? item : value, itemIn(cursor, { type: 'index', index })),
     );
   }
   return [...result].sort(([a], [b]) => a - b).flatMap(([, item]) => (item === undefined ? [] : [item]));

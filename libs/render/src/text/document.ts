@@ -34,12 +34,12 @@ export class TextFault extends Error {
   }
 }
 
-export function placeOf({ document, line }: { document: number; line: number }): string {
+export function locationOf({ document, line }: { document: number; line: number }): string {
   return `document ${document}, line ${line}`;
 }
 
-export function refusalAt(place: string, code: ProblemCode, message: string, path = '.'): Problem {
-  return new Problem(code, `${place}: ${message}`, [{ path, message: `${place}: ${message}` }]);
+export function refusalAt(location: string, code: ProblemCode, message: string, path = '.'): Problem {
+  return new Problem(code, `${location}: ${message}`, [{ path, message: `${location}: ${message}` }]);
 }
 
 export const INEXACT_NUMBER = 'this number is too large to keep exactly; quote it if it is text';

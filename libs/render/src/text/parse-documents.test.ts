@@ -146,7 +146,7 @@ test('any value survives JSON and YAML', () => {
   );
 });
 
-test('any text is read or refused with its place', () => {
+test('any text is read or refused with its location', () => {
   const pieces = fc.constantFrom(
     ...'{ } [ ] , : " \' \\ - ? * & ! | > # % a 1 << --- ... *a &a'.split(' '),
     ' ',

@@ -1,6 +1,6 @@
 import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import {
-  placeOf,
+  locationOf,
   refusalAt,
   TextFault,
   tooManyChildren,
@@ -9,7 +9,7 @@ import {
   type Parsed,
 } from './document';
 import { readJsonValue } from './json-value';
-import { yamlEvents, type Budget } from './yaml-events';
+import { yamlEvents, type ParseBudget } from './yaml-events';
 import { DEFAULT_MAX_ALIAS_BYTES, YamlValues } from './yaml-values';
 
 const MAX_REPARSED_CHARACTERS = 16_000_000;
@@ -58,13 +58,16 @@ function decoded(bytes: Uint8Array): string {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch {
     const [before = ''] = normalized(new TextDecoder(encoding).decode(bytes)).split('\ufffd', 1);
-    const place = placeOf({ document: [...sectionsOf(before)].length, line: lineFinder(before, 1)(before.length) });
-    throw refusalAt(place, 'Unparsable', `these bytes are not ${encoding.toUpperCase()}; save the file as UTF-8`);
+    const location = locationOf({
+      document: [...sectionsOf(before)].length,
+      line: lineFinder(before, 1)(before.length),
+    });
+    throw refusalAt(location, 'Unparsable', `these bytes are not ${encoding.toUpperCase()}; save the file as UTF-8`);
   }
 }
 
 /** A section holds YAML, or JSON values one after another. */
-function* valuesOf(source: { text: string }, limits: InputLimits, budget: Budget): Generator<Parsed> {
+function* valuesOf(source: { text: string }, limits: InputLimits, budget: ParseBudget): Generator<Parsed> {
   const { text } = source;
   const opensJson = (at: number): boolean => text[at] === '{' || text[at] === '[';
   let at = contentStart(text, /^---(?:\s|$)/.test(text) ? 3 : 0);
@@ -116,7 +119,7 @@ export function parseDocuments(input: Uint8Array | string, limits: InputLimits):
       }
     } catch (error) {
       if (!(error instanceof TextFault)) throw error;
-      throw refusalAt(placeOf({ document, line: lineAt(error.position) }), error.code, error.message);
+      throw refusalAt(locationOf({ document, line: lineAt(error.position) }), error.code, error.message);
     }
   }
   return documents;

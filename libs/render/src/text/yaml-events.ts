@@ -2,7 +2,7 @@ import { parseEvents, YAMLException, type Event } from 'js-yaml';
 import { TextFault, tooDeep, type InputLimits } from './document';
 
 /** What the rest of one body may still spend, in characters. */
-export interface Budget {
+export interface ParseBudget {
   aliases: number;
   reparsing: number;
 }
@@ -49,7 +49,7 @@ function withCauseNamed(fault: TextFault, text: string): TextFault {
  * does not. Space there has no meaning, so such a line is indented and the text parsed again. Positions, those of a
  * fault too, are in `source.text` as it then stands, whose lines are those of the original.
  */
-export function yamlEvents(source: { text: string }, limits: InputLimits, budget: Budget): Event[] {
+export function yamlEvents(source: { text: string }, limits: InputLimits, budget: ParseBudget): Event[] {
   let firstIndented: number | undefined;
   for (;;) {
     const { text } = source;

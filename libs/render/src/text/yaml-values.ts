@@ -11,7 +11,7 @@ import {
   type Parsed,
 } from './document';
 import { plainScalar } from './scalars';
-import type { Budget } from './yaml-events';
+import type { ParseBudget } from './yaml-events';
 
 export const DEFAULT_MAX_ALIAS_BYTES = 8 * 1024 * 1024;
 
@@ -49,7 +49,7 @@ export class YamlValues {
     private readonly text: string,
     private readonly events: Event[],
     private readonly limits: InputLimits,
-    private readonly budget: Budget,
+    private readonly budget: ParseBudget,
   ) {}
 
   *documents(): Generator<Parsed> {

@@ -1,17 +1,17 @@
-// The places of calls that last: streams, exports, plans and verifications.
+// Limits how many calls that last a tenant may have at once: streams, exports, plans and verifications.
 import { Problem } from '@plumbline/model';
 
-/** A token with less than this part of the limit gets a place even then, so that no other token can shut it out. */
+/** A token with less than this part of the limit is admitted even while its tenant is at the limit, so that no other token can shut it out. */
 const ASSURED_PART = 0.1;
 
-export class Places {
+export class LongCallLimit {
   /** By tenant, and by token. */
-  private readonly taken = new Map<string, number>();
+  private readonly open = new Map<string, number>();
 
   constructor(private readonly limit: number) {}
 
-  /** The place is free again when `signal` aborts. */
-  take(tenantId: string, token: string, signal: AbortSignal): void {
+  /** Counts the call until `signal` aborts, or throws where the limit is reached. */
+  admit(tenantId: string, token: string, signal: AbortSignal): void {
     signal.throwIfAborted();
     const isAssured = this.count(token) < Math.floor(this.limit * ASSURED_PART);
     if (this.count(tenantId) >= (isAssured ? 2 * this.limit : this.limit)) {
@@ -23,14 +23,14 @@ export class Places {
   }
 
   private count(key: string): number {
-    return this.taken.get(key) ?? 0;
+    return this.open.get(key) ?? 0;
   }
 
   private add(keys: string[], change: number): void {
     for (const key of keys) {
       const count = this.count(key) + change;
-      if (count > 0) this.taken.set(key, count);
-      else this.taken.delete(key);
+      if (count > 0) this.open.set(key, count);
+      else this.open.delete(key);
     }
   }
 }

@@ -9,7 +9,7 @@ import type { ExactChange, Json, KubeObject } from '@plumbline/model';
 import { changesOfApply, publicChanges, restartsPods, undoing } from './changes';
 import type { Situation, Subject } from './decision';
 import { markOf, withoutMarks } from './marks';
-import { outlookOf, outlookOfError, type Siblings, type Verdict } from './outlook';
+import { planChild, planOfError, type Siblings, type ChildPlan } from './plan-child';
 import { readLive } from './read-live';
 import type { Desired } from './context';
 
@@ -29,7 +29,7 @@ function derivedPathsOf({ baseline, desired }: Pick<Subject, 'baseline' | 'desir
   return [baseline?.origin, desired?.origin].flatMap((origin) => origin?.secretPaths ?? []);
 }
 
-const holdsSecrets = (subject: Subject): boolean =>
+const containsSecrets = (subject: Subject): boolean =>
   subject.child.ref.kind === 'Secret' || derivedPathsOf(subject).length > 0;
 
 function declaresHidden({ hidden }: Viewer, { baseline }: Pick<Subject, 'baseline'>): boolean {
@@ -59,7 +59,7 @@ export function withoutSecrets(
   return JSON.parse(JSON.stringify(masked, (_, value: unknown) => (value === MASK ? undefined : value))) as KubeObject;
 }
 
-function outlookOfForeign({ mode, adopt }: Pick<Situation, 'mode' | 'adopt'>): Verdict {
+function planOfForeign({ mode, adopt }: Pick<Situation, 'mode' | 'adopt'>): ChildPlan {
   const exists = "it exists and is not this composition's";
   const uncompared = 'object';
   if (mode !== 'observe' && !adopt)
@@ -75,12 +75,12 @@ function isAboutItAlone({ isOutage, reason, causes, message }: KubeError): boole
 }
 
 /** Redaction is no help with a secret: a guess that the server quotes would come back masked only if it is right. */
-function withSafeMessage(verdict: Verdict, subject: Subject): Verdict {
-  const { cause } = verdict;
-  if (!cause) return verdict;
+function withSafeMessage(plan: ChildPlan, subject: Subject): ChildPlan {
+  const { cause } = plan;
+  if (!cause) return plan;
   const mayQuoteIt = cause.reason === 'Invalid' || cause.reason === 'SchemaMismatch';
-  if (isAboutItAlone(cause) && !(mayQuoteIt && holdsSecrets(subject))) return verdict;
-  return { ...verdict, message: `the workspace answers ${cause.reason}; only an editor's plan shows its words` };
+  if (isAboutItAlone(cause) && !(mayQuoteIt && containsSecrets(subject))) return plan;
+  return { ...plan, message: `the workspace answers ${cause.reason}; only an editor's plan shows its words` };
 }
 
 function gatherTexts(value: Json | undefined, texts: Set<string>): Set<string> {
@@ -129,7 +129,7 @@ async function revisionOf(
   const shown = (object: KubeObject): KubeObject =>
     redact(isBlind ? (maskValue(object) as KubeObject) : object, secrets);
   const after = await inTurn(() => shown(desired.object));
-  if (baseline || holdsSecrets(subject)) {
+  if (baseline || containsSecrets(subject)) {
     const before = await inTurn(() => (baseline ? shown(baseline.declared) : asObserved(after, live)));
     return changesOfApply(before, after, rules.policyFor(after, desired.origin?.id));
   }
@@ -143,68 +143,66 @@ async function revisionOf(
  * Both manifests are masked before they are compared, and nothing is sent: even whether a dry run is refused would tell a
  * right guess from a wrong one. The drift comes from its record, which a viewer may read anyway.
  */
-async function outlookByKeys(
+async function planMasked(
   viewer: Viewer,
   situation: Situation,
   subject: Declared,
   live: KubeObject,
-): Promise<Verdict> {
+): Promise<ChildPlan> {
   const { mode, adopt } = situation;
   const { child, baseline } = subject;
-  if (!baseline && mode !== 'observe' && !adopt) return outlookOfForeign({ mode, adopt });
+  if (!baseline && mode !== 'observe' && !adopt) return planOfForeign({ mode, adopt });
   const revised = await revisionOf(viewer, situation, subject, live);
   const paths = new Set(revised.map(shownPathOf));
   const undoesDrift = baseline && (mode !== 'report' || revised.length > 0);
   const drift = undoesDrift ? (child.record?.changes ?? []).filter((one) => !paths.has(shownPathOf(one))) : [];
   const changes = [...revised, ...drift.map(undoing)];
   const what = live.kind === 'Secret' ? 'its keys, but not its values' : 'it, but not the values that are secret';
-  const outlook = { changes, message: `a viewer's plan compares ${what}`, uncompared: 'secretValues' } as const;
-  if (mode === 'observe') return { ...outlook, action: changes.length ? 'skip' : 'unchanged' };
-  if (!baseline) return { ...outlook, action: 'adopt' };
-  return { ...outlook, action: changes.length ? 'update' : 'unchanged', restartsPods: restartsPods(live, changes) };
+  const plan = { changes, message: `a viewer's plan compares ${what}`, uncompared: 'secretValues' } as const;
+  if (mode === 'observe') return { ...plan, action: changes.length ? 'skip' : 'unchanged' };
+  if (!baseline) return { ...plan, action: 'adopt' };
+  return { ...plan, action: changes.length ? 'update' : 'unchanged', restartsPods: restartsPods(live, changes) };
 }
 
 /** As if it had never been applied, since a comparison with the hash of that manifest would confirm a guess. */
-async function outlookOfAbsent(situation: Situation, subject: Declared, siblings: Siblings): Promise<Verdict> {
+async function planAbsent(situation: Situation, subject: Declared, siblings: Siblings): Promise<ChildPlan> {
   if (situation.mode === 'observe')
     return { action: 'skip', message: 'it does not exist, but observe mode writes nothing' };
   const { id, targetId, ref } = subject.child;
   const fresh = { child: { id, targetId, ref, status: {} }, baseline: undefined, presumedAbsent: true };
-  return outlookOf(situation, { ...subject, ...fresh, task: 'apply' }, siblings);
+  return planChild(situation, { ...subject, ...fresh, task: 'apply' }, siblings);
 }
 
-async function outlookOfDeclared(
+async function planDeclared(
   viewer: Viewer,
   situation: Situation,
   subject: Declared,
   siblings: Siblings,
-): Promise<Verdict> {
+): Promise<ChildPlan> {
   const { target, child, baseline } = subject;
   const live = await readLive(target.connection, child.ref, child.status.plural);
-  const hasSecrets = holdsSecrets(subject) || (await inTurn(() => declaresHidden(viewer, subject)));
+  const hasSecrets = containsSecrets(subject) || (await inTurn(() => declaresHidden(viewer, subject)));
   if (!live)
-    return baseline && !hasSecrets
-      ? outlookOf(situation, subject, siblings)
-      : outlookOfAbsent(situation, subject, siblings);
+    return baseline && !hasSecrets ? planChild(situation, subject, siblings) : planAbsent(situation, subject, siblings);
   const { uid } = live.metadata;
-  if (!isOwn(viewer, situation, subject, live)) return { ...outlookOfForeign(situation), uid };
+  if (!isOwn(viewer, situation, subject, live)) return { ...planOfForeign(situation), uid };
   if (hasSecrets || (await inTurn(() => hidesPasswords(subject, live))))
-    return { ...(await outlookByKeys(viewer, situation, subject, live)), uid };
-  const verdict = await outlookOf(situation, subject, siblings);
-  return { ...verdict, changes: await inTurn(() => withoutInjected(verdict.changes ?? [], subject, live)) };
+    return { ...(await planMasked(viewer, situation, subject, live)), uid };
+  const plan = await planChild(situation, subject, siblings);
+  return { ...plan, changes: await inTurn(() => withoutInjected(plan.changes ?? [], subject, live)) };
 }
 
-export async function viewerOutlookOf(
+export async function planChildForViewer(
   viewer: Viewer,
   situation: Situation,
   subject: Subject,
   siblings: Siblings,
-): Promise<Verdict> {
+): Promise<ChildPlan> {
   const { desired } = subject;
-  const verdict = desired
-    ? await outlookOfDeclared(viewer, situation, { ...subject, desired }, siblings).catch((error: unknown) =>
-        outlookOfError(error, subject, siblings),
+  const plan = desired
+    ? await planDeclared(viewer, situation, { ...subject, desired }, siblings).catch((error: unknown) =>
+        planOfError(error, subject, siblings),
       )
-    : await outlookOf(situation, subject, siblings);
-  return withSafeMessage(verdict, subject);
+    : await planChild(situation, subject, siblings);
+  return withSafeMessage(plan, subject);
 }

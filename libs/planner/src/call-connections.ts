@@ -13,70 +13,77 @@ export interface PlannerServices {
   handTools: string[];
 }
 
-export class Visit {
-  private readonly held: BorrowedConnection[] = [];
+export class CallConnections {
+  private readonly borrowed: BorrowedConnection[] = [];
   private readonly targets = new Map<string, Promise<Target>>();
 
-  constructor(private readonly context: PlannerServices) {}
+  constructor(private readonly services: PlannerServices) {}
 
   async site(id: string): Promise<WorkspaceSite> {
-    const site = await readSite(this.context.db, id);
+    const site = await readSite(this.services.db, id);
     if (!site) throw new Problem('NotFound', 'the workspace was deleted');
     return site;
   }
 
-  enter(site: WorkspaceSite): Promise<Target> {
+  targetOf(site: WorkspaceSite): Promise<Target> {
     if (!this.targets.has(site.id)) this.targets.set(site.id, this.connect(site));
     return this.targets.get(site.id)!;
   }
 
-  async enterById(id: string): Promise<Target> {
-    return this.targets.get(id) ?? this.enter(await this.site(id));
+  async targetById(id: string): Promise<Target> {
+    return this.targets.get(id) ?? this.targetOf(await this.site(id));
   }
 
-  end(): void {
-    for (const held of this.held.splice(0)) held.giveBack();
+  giveBack(): void {
+    for (const borrowed of this.borrowed.splice(0)) borrowed.giveBack();
   }
 
   private async connect(site: WorkspaceSite): Promise<Target> {
-    const held = this.context.connections.borrow(site);
-    this.held.push(held);
-    await held.connection.probe(site.identity ?? undefined);
-    return { id: site.id, name: site.name, connection: held.connection };
+    const borrowed = this.services.connections.borrow(site);
+    this.borrowed.push(borrowed);
+    await borrowed.connection.probe(site.identity ?? undefined);
+    return { id: site.id, name: site.name, connection: borrowed.connection };
   }
 }
 
 /** Runs `work`, and turns a workspace's failure into a problem for the caller. */
-export async function visiting<T>(context: PlannerServices, work: (visit: Visit) => Promise<T>): Promise<T> {
-  const visit = new Visit(context);
+export async function withConnections<T>(
+  services: PlannerServices,
+  work: (connections: CallConnections) => Promise<T>,
+): Promise<T> {
+  const connections = new CallConnections(services);
   try {
-    return await work(visit);
+    return await work(connections);
   } catch (error) {
     if (!(error instanceof KubeError)) throw error;
     throw new Problem('Unavailable', `the workspace cannot be read: ${storableText(error.message, 500)}`);
   } finally {
-    visit.end();
+    connections.giveBack();
   }
 }
 
 export function readChild(
-  context: PlannerServices,
+  services: PlannerServices,
   workspaceId: string,
   ref: ObjectRef,
 ): Promise<KubeObject | undefined> {
-  return visiting(context, async (visit) => readLive((await visit.enterById(workspaceId)).connection, ref));
+  return withConnections(services, async (connections) =>
+    readLive((await connections.targetById(workspaceId)).connection, ref),
+  );
 }
 
 /** Undefined also where the workspace does not answer: known shapes and a spec's `keys` still tell most lists. */
 export function readMergeSchema(
-  context: PlannerServices,
+  services: PlannerServices,
   workspaceId: string,
   { apiVersion, kind }: ObjectRef,
 ): Promise<MergeSchema | undefined> {
-  return visiting(context, async (visit) => {
+  return withConnections(services, async (connections) => {
     try {
-      const site = await visit.site(workspaceId);
-      return (await mergeSchemasIn(site.tenantId, await visit.enter(site), apiVersion)).get(`${apiVersion}/${kind}`);
+      const site = await connections.site(workspaceId);
+      return (await mergeSchemasIn(site.tenantId, await connections.targetOf(site), apiVersion)).get(
+        `${apiVersion}/${kind}`,
+      );
     } catch (error) {
       if (error instanceof KubeError) return undefined;
       throw error;

@@ -1,13 +1,13 @@
 // An action as a plan shows it. Writes are tried by dry run.
 import { declaredEdits, predict, writeSteps, type WriteGoal } from '@plumbline/drift';
-import { applyObject, failedWith, rehearseReplace, type Connection } from '@plumbline/kube';
+import { applyObject, failedWith, dryRunReplace, type Connection } from '@plumbline/kube';
 import { type KubeObject, type PlanItem } from '@plumbline/model';
 import { replicasNote } from './autoscaling';
 import { changesOfApply, restartsPods } from './changes';
 import type { Action, Subject } from './decision';
 import { mayRecreate, pastObstacles } from './refused-write';
 
-export type Outlook = Pick<PlanItem, 'action'> & Partial<Omit<PlanItem, 'child'>>;
+export type PlannedAction = Pick<PlanItem, 'action'> & Partial<Omit<PlanItem, 'child'>>;
 
 const TRACKING_MARKS: [tool: string, key: RegExp][] = [
   ['Helm', /^meta\.helm\.sh\/release-name$/],
@@ -24,7 +24,7 @@ function trackingWarning({ metadata: { labels, annotations } }: KubeObject): str
 }
 
 /** The object after the write, or `recreate`. */
-async function rehearseWrite(
+async function dryRunWrite(
   connection: Connection,
   goal: WriteGoal,
   live: KubeObject,
@@ -39,17 +39,17 @@ async function rehearseWrite(
       failedWith(error, 'Invalid') || !isSameVersion ? undefined : Promise.reject(error),
     );
     const predicted = await predict(goal, steps, live);
-    return await rehearseReplace(connection, { ...predicted, apiVersion: steps.body.apiVersion });
+    return await dryRunReplace(connection, { ...predicted, apiVersion: steps.body.apiVersion });
   } catch (error) {
     if (!failedWith(error, 'Invalid')) throw error;
     const next = pastObstacles(goal, live, steps.body, error);
-    if (next) return rehearseWrite(connection, next, live);
+    if (next) return dryRunWrite(connection, next, live);
     if (await mayRecreate(connection, goal, live, error)) return 'recreate';
     throw error;
   }
 }
 
-export async function rehearse({ target, baseline }: Subject, action: Action): Promise<Outlook> {
+export async function dryRunAction({ target, baseline }: Subject, action: Action): Promise<PlannedAction> {
   switch (action.type) {
     case 'none':
       return { action: 'unchanged' };
@@ -65,7 +65,7 @@ export async function rehearse({ target, baseline }: Subject, action: Action): P
       return { action: 'create' };
     case 'write': {
       const { goal, live, purpose, origin } = action;
-      const after = await rehearseWrite(target.connection, goal, live);
+      const after = await dryRunWrite(target.connection, goal, live);
       if (after === 'recreate') {
         const hasPods = live.kind === 'Pod' || JSON.stringify(live.spec ?? {}).includes('"containers"');
         return {
@@ -75,15 +75,15 @@ export async function rehearse({ target, baseline }: Subject, action: Action): P
         };
       }
       const changes = await changesOfApply(live, after, goal.policy, origin, baseline?.origin);
-      const outlook = { changes, restartsPods: restartsPods(live, changes) };
+      const effects = { changes, restartsPods: restartsPods(live, changes) };
       const isReverted = goal.revert.length > declaredEdits(goal, after).length;
       const notes = [
         purpose === 'adopt' ? trackingWarning(live) : isReverted && 'its drift is reverted',
         replicasNote(goal.policy.declared, after),
       ];
       const message = notes.filter(Boolean).join('; ') || undefined;
-      if (purpose === 'adopt') return { ...outlook, action: 'adopt', message };
-      return { ...outlook, action: changes.length ? 'update' : 'unchanged', message };
+      if (purpose === 'adopt') return { ...effects, action: 'adopt', message };
+      return { ...effects, action: changes.length ? 'update' : 'unchanged', message };
     }
   }
 }

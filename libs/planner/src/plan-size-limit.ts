@@ -8,7 +8,7 @@ const ASSURED_BYTES = 1024;
 /** A child is full once so many of its changes have not fitted. */
 const MAX_MISFITS = 100;
 
-export class PlanRoom {
+export class PlanSizeLimit {
   private left = PLAN_BYTES;
 
   /** A change whose values do not fit is given as the history would record it, or else only counted. */

@@ -5,7 +5,7 @@ import { publicChanges } from './changes';
 import { decide } from './decide';
 import type { Situation, Subject } from './decision';
 import { failureOf } from './failure';
-import { rehearse, type Outlook } from './rehearse';
+import { dryRunAction, type PlannedAction } from './dry-run';
 
 const CONFLICT_RETRIES = 3;
 
@@ -15,14 +15,14 @@ export interface Siblings {
   changeDefinition: boolean;
 }
 
-export interface Verdict extends Outlook {
+export interface ChildPlan extends PlannedAction {
   /** Of the live object. */
   uid?: string;
   /** The error that the message quotes. */
   cause?: KubeError;
 }
 
-export function outlookOfError(error: unknown, subject: Subject, siblings: Siblings, live?: KubeObject): Verdict {
+export function planOfError(error: unknown, subject: Subject, siblings: Siblings, live?: KubeObject): ChildPlan {
   if (!(error instanceof KubeError)) throw error;
   const isMissing = failedWith(error, 'NamespaceNotFound')
     ? siblings.bringNamespace
@@ -42,12 +42,12 @@ export function outlookOfError(error: unknown, subject: Subject, siblings: Sibli
   return { action: stalls ? 'invalid' : 'unknown', message, cause: error };
 }
 
-export async function outlookOf(
+export async function planChild(
   situation: Situation,
   subject: Subject,
   siblings: Siblings,
   retries = CONFLICT_RETRIES,
-): Promise<Verdict> {
+): Promise<ChildPlan> {
   let live: KubeObject | undefined;
   try {
     const decision = await decide(situation, subject);
@@ -64,10 +64,10 @@ export async function outlookOf(
     }
     const isHeld = decision.action.type === 'none' && subject.task === 'apply' && decision.hold;
     if (isHeld) return { action: 'update', message: `it is held until ${new Date(isHeld.until).toISOString()}` };
-    return { ...(await rehearse(subject, decision.action)), uid: live?.metadata.uid };
+    return { ...(await dryRunAction(subject, decision.action)), uid: live?.metadata.uid };
   } catch (error) {
     if (error instanceof KubeError && error.type === 'conflict' && retries)
-      return outlookOf(situation, subject, siblings, retries - 1);
-    return inTurn(() => outlookOfError(error, subject, siblings, live));
+      return planChild(situation, subject, siblings, retries - 1);
+    return inTurn(() => planOfError(error, subject, siblings, live));
   }
 }

@@ -14,9 +14,9 @@ import type { Outline, Outlined, OutlinedChild, StoredBaseline } from '@plumblin
 import * as store from '@plumbline/store';
 import type { Call } from '../operation';
 
-export type Standing = Outlined & Pick<store.Composition, 'generation' | 'status'> & { spec: Spec };
+export type CurrentComposition = Outlined & Pick<store.Composition, 'generation' | 'status'> & { spec: Spec };
 
-export interface Prospect {
+export interface PruneForecast {
   /** Set where so many children would go, which nobody has agreed to yet, that it needs confirming. */
   largePrune?: LargePrune;
   /** False where live objects decide which children there are, so that more may go than is known here. */
@@ -27,14 +27,14 @@ export interface Prospect {
   foresight?: store.Foresight;
 }
 
-interface Step {
+interface NextSpec {
   spec: Spec;
   confirmPrune?: boolean;
   /** It gets a new revision, even of an equal spec. */
   isRevised?: boolean;
 }
 
-type Held = store.OwnedChild & { key: string };
+type KeyedChild = store.OwnedChild & { key: string };
 
 const UNKNOWN: Outline = { children: [], stays: new Map(), isExact: false };
 
@@ -45,7 +45,7 @@ async function isSameSpec(one: Spec, other: Spec): Promise<boolean> {
   return !(await mapPaced(parts, (part, index) => jsonEqual(part, others[index]))).includes(false);
 }
 
-async function heldBy({ db }: Call, id: string): Promise<Held[]> {
+async function existingChildren({ db }: Call, id: string): Promise<KeyedChild[]> {
   const rows = await store.listOwnedChildren(db, id);
   return rows
     .filter(({ intent }) => !isOnItsWayOut(intent))
@@ -53,11 +53,11 @@ async function heldBy({ db }: Call, id: string): Promise<Held[]> {
 }
 
 /** Those that the outline is sure not to declare. Only a baseline says which resource of a blueprint a child is of. */
-async function undeclared({ db }: Call, held: Held[], outline: Outline): Promise<Held[]> {
+async function undeclared({ db }: Call, existing: KeyedChild[], outline: Outline): Promise<KeyedChild[]> {
   if (outline === UNKNOWN) return [];
-  const unnamed = held.filter(({ key }) => !outline.stays.has(key));
+  const unnamed = existing.filter(({ key }) => !outline.stays.has(key));
   if (outline.isExact) return unnamed;
-  const gone: Held[] = [];
+  const gone: KeyedChild[] = [];
   for (const child of unnamed) {
     const baseline = (await store.readBaselines<StoredBaseline>(db, [child.id])).get(child.id);
     if (baseline?.origin && !outline.stays.has(resourceKey(baseline.origin.id))) gone.push(child);
@@ -66,15 +66,15 @@ async function undeclared({ db }: Call, held: Held[], outline: Outline): Promise
 }
 
 /** Another namespace does not drop a cluster-scoped child, and only the inventory knows which kinds are that. */
-function keyFinder(held: Held[]): (child: OutlinedChild) => string {
-  const clusterScoped = new Set(held.filter(({ namespace }) => !namespace).map(groupKindOf));
+function keyFinder(existing: KeyedChild[]): (child: OutlinedChild) => string {
+  const clusterScoped = new Set(existing.filter(({ namespace }) => !namespace).map(groupKindOf));
   return ({ ref, keys }) => keys[clusterScoped.has(groupKindOf(ref)) ? 1 : 0];
 }
 
 /** A fleet's or a publication's spec reaches a composition later, and the next one may overtake it. Its marks count now. */
 async function marksOf(
   call: Call,
-  current: Standing,
+  current: CurrentComposition,
   next: Outline,
 ): Promise<Pick<store.Foresight, 'mark' | 'unmark'>> {
   if (!current.owner) return { mark: [], unmark: [] };
@@ -86,7 +86,7 @@ async function marksOf(
 }
 
 /** For a composition that will not get the spec. */
-export async function foreseeMarks(call: Call, current: Standing, spec: Spec): Promise<store.Foresight> {
+export async function forecastMarks(call: Call, current: CurrentComposition, spec: Spec): Promise<store.Foresight> {
   const marks = await marksOf(call, current, (await outlineOf(call.db, current, spec)) ?? UNKNOWN);
   return { compositionId: current.id, isForNext: false, confirm: [], revoke: [], coversAll: false, ...marks };
 }
@@ -95,11 +95,11 @@ export async function foreseeMarks(call: Call, current: Standing, spec: Spec): P
  * The prune is measured twice: from the spec before, and from the children that exist, since the prunes of revisions
  * that are not applied yet add up.
  */
-export async function foresee(
+export async function forecastPrune(
   call: Call,
-  current: Standing,
-  { spec, confirmPrune, isRevised }: Step,
-): Promise<Prospect> {
+  current: CurrentComposition,
+  { spec, confirmPrune, isRevised }: NextSpec,
+): Promise<PruneForecast> {
   const isSame = !isRevised && (await isSameSpec(current.spec, spec));
   const before = (await outlineOf(call.db, current, current.spec)) ?? UNKNOWN;
   const next = isSame ? before : ((await outlineOf(call.db, current, spec)) ?? UNKNOWN);
@@ -107,20 +107,20 @@ export async function foresee(
     next !== UNKNOWN && !next.stays.has(key) && !next.stays.has(resourceKey(id));
   const isSettled = !current.spec.blueprint && appliedGenerationOf(current.status) === current.generation;
   const dropsNothing = isSettled && !before.children.some((child) => isDropped(child, child.keys[0]));
-  const held = dropsNothing ? [] : await heldBy(call, current.id);
+  const existing = dropsNothing ? [] : await existingChildren(call, current.id);
 
   const guard = await store.readPruneGuard(call.db, current.id);
   const isCovered = guard.coversAll && guard.generation === current.generation;
-  const inherited = isCovered ? (await undeclared(call, held, before)).map(({ key }) => key) : [];
+  const inherited = isCovered ? (await undeclared(call, existing, before)).map(({ key }) => key) : [];
   const confirmed = new Set([...guard.confirmed, ...inherited]);
 
-  const keyOf = keyFinder(held);
+  const keyOf = keyFinder(existing);
   const declared = before.children.filter((child) => !confirmed.has(keyOf(child)));
   const bySpec = declared.filter((child) => isDropped(child, keyOf(child)));
   // A prune that waits already is a question of its own.
-  const open = held.filter(({ key, status }) => !confirmed.has(key) && !status.awaitsConfirmation);
+  const open = existing.filter(({ key, status }) => !confirmed.has(key) && !status.awaitsConfirmation);
   const byInventory = await undeclared(call, open, next);
-  const waiting = current.owner ? [] : held.filter(({ status }) => status.awaitsConfirmation);
+  const waiting = current.owner ? [] : existing.filter(({ status }) => status.awaitsConfirmation);
 
   const onlyObserves = current.spec.mode === 'observe' && spec.mode === 'observe';
   const largePrune = onlyObserves
@@ -144,7 +144,7 @@ export async function foresee(
 }
 
 /** A plan has read the live objects, so it also shows the prune that would wait in the composer. */
-export function isLargeByPlan({ largePrune, isExact, confirmed }: Prospect, items: PlanItem[]): boolean {
+export function isLargeByPlan({ largePrune, isExact, confirmed }: PruneForecast, items: PlanItem[]): boolean {
   if (largePrune || isExact) return largePrune !== undefined;
   const open = items.filter(({ child }) => !confirmed.has(outlineKey(child.workspace, child)));
   const count = (...actions: PlanItem['action'][]): number =>

@@ -1,4 +1,4 @@
-// A place in an object, with all that is known about the lists at and below it.
+// A cursor points at one path of an object, and has all that is known about the lists at and below it.
 import {
   covers,
   field,
@@ -16,7 +16,7 @@ import {
 import { ANY_OBJECT, CONTAINERS, hasPodSpecShape, isBuiltIn, POD_SPEC } from './known-shapes';
 import { schemaOfField, type ListRule, type MergeSchema } from './merge-schema';
 
-export interface Place {
+export interface Cursor {
   path: FieldPath;
   /** From the workspace or a CRD. */
   schema?: MergeSchema;
@@ -36,32 +36,32 @@ function parsed(keys: ListKeys | undefined): [FieldPath, string[]][] {
 }
 
 /** Of several `keys`, the first that names a list counts. */
-export function rootOf(object: KubeObject, keys: (ListKeys | undefined)[], schema?: MergeSchema): Place {
+export function rootOf(object: KubeObject, keys: (ListKeys | undefined)[], schema?: MergeSchema): Cursor {
   const kind = { isBuiltIn: isBuiltIn(object), hasSchema: schema !== undefined, keys: keys.flatMap(parsed) };
   return { path: [], schema, known: ANY_OBJECT, kind };
 }
 
-/** `maps` are the values at `place`, whose shape may tell what the field is. */
-export function fieldIn(place: Place, name: string, ...maps: (Json | undefined)[]): Place {
+/** `maps` are the values at `cursor`, whose shape may tell what the field is. */
+export function fieldIn(cursor: Cursor, name: string, ...maps: (Json | undefined)[]): Cursor {
   const known =
-    schemaOfField(place.known, name) ?? (maps.some(hasPodSpecShape) ? schemaOfField(POD_SPEC, name) : undefined);
-  return { path: [...place.path, field(name)], schema: schemaOfField(place.schema, name), known, kind: place.kind };
+    schemaOfField(cursor.known, name) ?? (maps.some(hasPodSpecShape) ? schemaOfField(POD_SPEC, name) : undefined);
+  return { path: [...cursor.path, field(name)], schema: schemaOfField(cursor.schema, name), known, kind: cursor.kind };
 }
 
-export function itemIn(place: Place, step: Step): Place {
-  return { path: [...place.path, step], schema: place.schema?.items, known: place.known?.items, kind: place.kind };
+export function itemIn(cursor: Cursor, step: Step): Cursor {
+  return { path: [...cursor.path, step], schema: cursor.schema?.items, known: cursor.known?.items, kind: cursor.kind };
 }
 
-export function holdsContainers(place: Place): boolean {
-  return place.known === CONTAINERS;
+export function isContainerList(cursor: Cursor): boolean {
+  return cursor.known === CONTAINERS;
 }
 
-export function refusal(place: Place, message: string): Problem {
-  return invalid(printPath(place.path), message);
+export function refusal(cursor: Cursor, message: string): Problem {
+  return invalid(printPath(cursor.path), message);
 }
 
 /** `.a.b` names the same lists as `.a[*].b`. */
-function givenKeys({ path, kind }: Place): string[] | undefined {
+function givenKeys({ path, kind }: Cursor): string[] | undefined {
   if (kind.keys.length === 0) return undefined;
   const spellings = [path, path.filter((step) => step.type === 'field')];
   const names = (pattern: FieldPath): boolean =>
@@ -70,32 +70,32 @@ function givenKeys({ path, kind }: Place): string[] | undefined {
 }
 
 /** Undefined where nothing tells how the list merges. */
-export function listRuleAt(place: Place): ListRule | undefined {
-  const marked = place.schema?.list;
-  const keys = givenKeys(place);
-  const rule: ListRule | undefined = keys ? { type: 'keyed', keys } : (marked ?? place.known?.list);
+export function listRuleAt(cursor: Cursor): ListRule | undefined {
+  const marked = cursor.schema?.list;
+  const keys = givenKeys(cursor);
+  const rule: ListRule | undefined = keys ? { type: 'keyed', keys } : (marked ?? cursor.known?.list);
   if (rule?.type !== 'keyed') {
-    return rule ?? (place.kind.isBuiltIn && place.kind.hasSchema ? { type: 'atomic' } : undefined);
+    return rule ?? (cursor.kind.isBuiltIn && cursor.kind.hasSchema ? { type: 'atomic' } : undefined);
   }
   return { ...rule, defaults: { protocol: 'TCP', ...(marked?.type === 'keyed' && marked.defaults) } };
 }
 
-export function placeAt(object: KubeObject, path: FieldPath, keys?: ListKeys, schema?: MergeSchema): Place {
-  let place = rootOf(object, [keys], schema);
+export function cursorAt(object: KubeObject, path: FieldPath, keys?: ListKeys, schema?: MergeSchema): Cursor {
+  let cursor = rootOf(object, [keys], schema);
   let value: Json | undefined = object;
   for (const step of path) {
     // The path is set once, at the end: a copy for each step would cost the square of the depth.
-    place = { ...(step.type === 'field' ? fieldIn(place, step.name, value) : itemIn(place, step)), path: [] };
+    cursor = { ...(step.type === 'field' ? fieldIn(cursor, step.name, value) : itemIn(cursor, step)), path: [] };
     value = valueAt(value, [step]);
   }
-  return { ...place, path };
+  return { ...cursor, path };
 }
 
 /** The key fields of the list at `path`, from `keys` or from a PodSpec's shape. */
 export function listKeysAt(object: KubeObject, path: FieldPath, keys?: ListKeys): string[] | undefined {
-  const [place, value] = [placeAt(object, path, keys), valueAt(object, path)];
-  const rule = listRuleAt(place);
+  const [cursor, value] = [cursorAt(object, path, keys), valueAt(object, path)];
+  const rule = listRuleAt(cursor);
   const isNameless = (item: Json): boolean => valueAt(item, [field('name')]) === undefined;
-  if (holdsContainers(place) && !givenKeys(place) && Array.isArray(value) && value.some(isNameless)) return undefined;
+  if (isContainerList(cursor) && !givenKeys(cursor) && Array.isArray(value) && value.some(isNameless)) return undefined;
   return rule?.type === 'keyed' ? rule.keys : undefined;
 }

@@ -21,11 +21,11 @@ export async function ownedElsewhere(
   const { context, adopt } = situation;
   const isMarkApplied = bearsForeignMark(situation, live);
   const object = { targetId: target.id, ref: child.ref, uid: live.metadata.uid, mark: markOf(live), isMarkApplied };
-  const holder = await findOtherOwner(context.db, object, context.id);
-  if (holder) {
+  const owner = await findOtherOwner(context.db, object, context.id);
+  if (owner) {
     const name =
-      holder.tenantId === context.tenantId
-        ? `composition ${holder.composition} of workspace ${holder.workspace}`
+      owner.tenantId === context.tenantId
+        ? `composition ${owner.composition} of workspace ${owner.workspace}`
         : 'another composition';
     return refusal('OwnedElsewhere', `it belongs to ${name}, which must release it first`, RECHECK_MS);
   }

@@ -31,7 +31,7 @@ function manifestSent({ child: { intent, appliedHash }, desired, baseline }: Sub
  * The object as the unfinished write leaves it, where `live` lacks one of its fields. A removal has no manager, and the
  * server may drop a declared field by itself, so only a dry run tells that someone else has removed it.
  */
-export async function rehearseUnfinished(
+export async function dryRunUnfinished(
   subject: Subject,
   live: KubeObject,
   policy: Policy,
