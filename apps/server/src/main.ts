@@ -1,11 +1,13 @@
+import 'reflect-metadata';
 import { messageOf } from '@plumbline/model';
 import { isUnavailable } from '@plumbline/store';
 import { Command, Option } from 'commander';
+import { ROLES } from './app';
 import { migrateCommand, rekeyCommand } from './maintenance';
 import { serve } from './serve';
 
 function explain(error: unknown): string {
-  // A host name with several addresses fails with one error for each, and no message of its own.
+  // Connecting to a host name with several addresses fails with an AggregateError, whose own message is empty.
   const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
   return isUnavailable(error) ? `cannot use the Postgres of PLUMBLINE_DATABASE_URL: ${cause}` : cause;
 }
@@ -19,7 +21,7 @@ const program = new Command('plumbline').exitOverride(({ exitCode }) => process.
 program
   .command('serve')
   .description('Run the service, on the servers that the PLUMBLINE_* settings name')
-  .addOption(new Option('--role <role>', 'what this replica does').choices(['all', 'api', 'composer']).default('all'))
+  .addOption(new Option('--role <role>', 'what this replica does').choices(Object.keys(ROLES)).default('all'))
   .option('--paused', 'first pause every workspace, as after restoring a backup')
   .action(exitWith(serve));
 program

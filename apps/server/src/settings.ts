@@ -10,7 +10,7 @@ import { z } from 'zod';
 
 const text = z.string({ error: 'is not set' });
 
-/** Text that `parse` turns into a value, or refuses by throwing. */
+/** A setting whose text `parse` turns into its value. What `parse` throws becomes the setting's error. */
 function parsed<T>(parse: (value: string) => T): z.ZodType<T, string> {
   return text.transform((value, context) => {
     try {
@@ -101,6 +101,9 @@ export const settingsSchema = z.object({
 });
 
 export type Settings = z.infer<typeof settingsSchema>;
+
+/** Injects the `Settings`. */
+export const SETTINGS = Symbol('SETTINGS');
 
 function tlsFaults(env: Record<string, unknown>): string[] {
   const names = ['PLUMBLINE_TLS_CERT_FILE', 'PLUMBLINE_TLS_KEY_FILE'];

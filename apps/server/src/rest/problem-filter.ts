@@ -1,13 +1,14 @@
-import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
+import { Catch, HttpException, Inject, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
 import { messageOf, Problem, type Log } from '@plumbline/model';
 import type { FastifyReply } from 'fastify';
+import { LOG } from '../logging';
 import { sendProblem } from './replies';
 import { unsupportedType } from './requests';
 
 /** Answers every failure as an RFC 9457 problem, also those that Nest and Fastify raise before an operation is reached. */
 @Catch()
 export class ProblemFilter implements ExceptionFilter {
-  constructor(private readonly log: Log) {}
+  constructor(@Inject(LOG) private readonly log: Log) {}
 
   catch(error: unknown, host: ArgumentsHost): void {
     sendProblem(host.switchToHttp().getResponse<FastifyReply>(), this.problemOf(error));

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { metrics, trace } from '@opentelemetry/api';
 import { sendsOtlp } from './otlp-settings';
-import { startTelemetry } from './telemetry';
+import { Telemetry } from './telemetry';
 
 const original = process.env;
 beforeEach(() => {
@@ -40,7 +40,9 @@ test('series have no cap and go with their workspace, and spans are no-ops', asy
   const counts = { compositions: 1, children: 2, openDrift: 0, reachable: true, troubles: [], since: new Date() };
   const drift = [{ kind: 'Service', outcome: 'reverted', count: 3 }];
   let workspaces = Array.from({ length: 2500 }, (_, i) => ({ tenant: 'acme', workspace: `w${i}`, drift, ...counts }));
-  const telemetry = await startTelemetry({ host: '127.0.0.1', port, log: console, snapshot: () => workspaces });
+  const telemetry = new Telemetry({ PLUMBLINE_HOST: '127.0.0.1', PLUMBLINE_METRICS_PORT: port }, console);
+  await telemetry.onApplicationBootstrap();
+  telemetry.reportWorkspaces(() => workspaces);
   const scrape = async () => (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
   try {
     const histogram = metrics.getMeter('test').createHistogram('wait_seconds');

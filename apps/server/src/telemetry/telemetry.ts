@@ -1,9 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { setGlobalErrorHandler } from '@opentelemetry/core';
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import type { WorkspaceSnapshot } from '@plumbline/composer';
 import { messageOf, type Log } from '@plumbline/model';
+import { LOG } from '../logging';
+import { SETTINGS, type Settings } from '../settings';
 import { startMetrics } from './metrics';
 import { startTracing } from './tracing';
 import { workspaceMetrics } from './workspace-metrics';
@@ -11,35 +14,43 @@ import { workspaceMetrics } from './workspace-metrics';
 const WARNING_INTERVAL_MS = 60_000;
 const FLUSH_MS = 1000;
 
-export interface TelemetryOptions {
-  /** Where /metrics is served. */
-  host: string;
-  port: number;
-  log: Log;
-  snapshot(): WorkspaceSnapshot[];
-}
+/** Serves /metrics, and sends traces and metrics by OTLP where that is set up. */
+@Injectable()
+export class Telemetry implements OnApplicationBootstrap {
+  private providers: ({ shutdown(): Promise<void> } | undefined)[] = [];
+  private snapshot: () => WorkspaceSnapshot[] = () => [];
 
-export interface Telemetry {
-  /** Sends what is left. A collector that is down does not hold up the exit. */
-  stop(): Promise<void>;
-}
+  constructor(
+    @Inject(SETTINGS) private readonly settings: Settings,
+    @Inject(LOG) private readonly log: Log,
+  ) {}
 
-/** Call it before any instrument is created: one that is made earlier stays a no-op. */
-export async function startTelemetry({ host, port, log, snapshot }: TelemetryOptions): Promise<Telemetry> {
-  let quietUntil = 0;
-  setGlobalErrorHandler((error) => {
-    if (Date.now() < quietUntil) return;
-    quietUntil = Date.now() + WARNING_INTERVAL_MS;
-    log.warn({ error: messageOf(error) }, 'telemetry was not exported');
-  });
+  async onApplicationBootstrap(): Promise<void> {
+    let quietUntil = 0;
+    setGlobalErrorHandler((error) => {
+      if (Date.now() < quietUntil) return;
+      quietUntil = Date.now() + WARNING_INTERVAL_MS;
+      this.log.warn({ error: messageOf(error) }, 'telemetry was not exported');
+    });
 
-  const own = resourceFromAttributes({ 'service.name': 'plumbline', 'service.instance.id': randomUUID() });
-  const resource = own.merge(detectResources({ detectors: [envDetector] }));
-  const providers = [startTracing(resource), await startMetrics(resource, { host, port }, workspaceMetrics(snapshot))];
-  return {
-    async stop() {
-      const flushed = Promise.allSettled(providers.map((provider) => provider?.shutdown()));
-      await Promise.race([flushed, sleep(FLUSH_MS, undefined, { ref: false })]);
-    },
-  };
+    const own = resourceFromAttributes({ 'service.name': 'plumbline', 'service.instance.id': randomUUID() });
+    const resource = own.merge(detectResources({ detectors: [envDetector] }));
+    const address = { host: this.settings.PLUMBLINE_HOST, port: this.settings.PLUMBLINE_METRICS_PORT };
+    const producer = workspaceMetrics(() => this.snapshot());
+    this.providers = [startTracing(resource), await startMetrics(resource, address, producer)];
+  }
+
+  /** Each collection of metrics calls `snapshot` for the series of the workspaces. */
+  reportWorkspaces(snapshot: () => WorkspaceSnapshot[]): void {
+    this.snapshot = snapshot;
+  }
+
+  /**
+   * Sends what is left, and gives a collector a second to take it. This is no shutdown hook, because it must also run
+   * when an earlier hook hangs, and the traces of such a stop are the ones that are wanted.
+   */
+  async stop(): Promise<void> {
+    const flushed = Promise.allSettled(this.providers.map((provider) => provider?.shutdown()));
+    await Promise.race([flushed, sleep(FLUSH_MS, undefined, { ref: false })]);
+  }
 }
