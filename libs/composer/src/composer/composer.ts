@@ -10,7 +10,7 @@ import { HoldAnnotations, type Rewrite } from '../workspace/hold-annotations';
 import type { Home } from '../workspace/home';
 import { reportReachability } from '../workspace/reachability';
 import { renewLostPause } from '../restores/pause-ahead';
-import { Survey } from '../restores/survey';
+import { RestoreFindings } from '../workspace/restore-findings';
 import { Publishers } from '../roots/publishers';
 import { Runner } from './runner';
 import type { ComposerSettings } from '../settings';
@@ -41,7 +41,7 @@ export class Composer implements Home {
   );
   readonly holdAnnotations: HoldAnnotations;
   readonly tally = new Tally();
-  readonly survey = new Survey();
+  readonly restores = new RestoreFindings();
   private readonly runners = new Map<string, Runner>();
   private readonly slots: LimitFunction;
   /** Runners that wait for a slot, so that the sweep does not add them again. */
@@ -74,7 +74,7 @@ export class Composer implements Home {
     ]);
     const compositions = await compositionsIn(db, this.site.id);
     if (this.stopped) return;
-    this.survey.begin(compositions);
+    this.restores.begin(compositions);
     this.consumer = queues.consume(this.site.id, concurrency, (id) => {
       const runner = this.runnerOf(id);
       runner.called();
@@ -158,7 +158,7 @@ export class Composer implements Home {
   gone(runner: Runner): void {
     runner.stop();
     this.runners.delete(runner.id);
-    this.survey.end(runner.id);
+    this.restores.end(runner.id);
   }
 
   private runnerOf(id: string): Runner {

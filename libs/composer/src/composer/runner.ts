@@ -4,7 +4,7 @@ import { messageOf } from '@plumbline/model';
 import { isUnavailable, readHeader, type CompositionHeader } from '@plumbline/store';
 import { Composition, type Next } from '../composition/composition';
 import type { Home } from '../workspace/home';
-import { Superseded } from '../pass/ledger';
+import { Superseded } from '../workspace/superseded';
 import { continueTrace, inSpan, observe } from '../telemetry';
 
 const MAX_BACKOFF_MS = 30_000;
@@ -77,7 +77,7 @@ export class Runner {
   private async header(): Promise<CompositionHeader | undefined> {
     const { settings, site, targets } = this.home;
     const known = this.composition?.header;
-    const hasOnlyEdits = this.composition?.children.hasOnlyEdits;
+    const hasOnlyEdits = this.composition?.hasOnlyEdits;
     if (known && hasOnlyEdits && !this.isHeaderStale) return { ...known, served: known.wanted };
     this.isHeaderStale = false;
     return readHeader(settings.db, site.id, this.id, [...targets.all.keys()]);

@@ -1,21 +1,25 @@
 // One composition in memory. After any failure it is thrown away and loaded again, so it never disagrees with Postgres.
 import { isTrue, mapPaced, type CompositionStatus } from '@plumbline/model';
-import { StoredMarks, type CompositionContext, type Situation } from '@plumbline/planner';
+import { StoredMarks, type CompositionContext } from '@plumbline/planner';
 import { beginLoad, readInventory, removeComposition, type CompositionHeader, type Load } from '@plumbline/store';
-import { selectBatch } from '../pass/batch';
-import type { Child } from './child';
-import { Children } from './children';
-import { conclude, expireReverts } from './conclude';
-import { Externals } from './externals';
-import { Goal } from './goal';
-import { PruneGate } from './prune-gate';
+import { loaded } from '../child/loaded';
+import { revised } from '../child/rendered';
+import { askedAgain, refreshDue, workspaceRecovered } from '../child/retried';
+import type { Child } from '../inventory/child';
+import { Inventory } from '../inventory/inventory';
+import type { UnitOfWork } from '../inventory/unit-of-work';
+import type { PassContext } from '../pass/context';
+import { Pass } from '../pass/pass';
+import { selectBatch } from '../pass/select';
+import { RestoreCheck } from '../restores/restore-check';
+import { Externals } from '../revision/externals';
+import { PruneCheck } from '../revision/prune-check';
+import { Revision } from '../revision/revision';
 import type { Home } from '../workspace/home';
-import { Ledger, Superseded } from '../pass/ledger';
-import { Overlap } from '../pass/overlap';
-import type { Pass } from '../pass/pass';
-import { Review } from '../restores/review';
+import { Superseded } from '../workspace/superseded';
+import { expireReverts, nextRevertExpiry, statusAfter } from './status';
 
-/** The slow re-apply, which catches an admission webhook that has changed its answer. */
+/** How often every child is applied again. */
 const REFRESH_MS = 6 * 3_600_000;
 const nextRefresh = (): number => Date.now() + REFRESH_MS * (0.75 + Math.random() / 2);
 
@@ -23,100 +27,137 @@ const nextRefresh = (): number => Date.now() + REFRESH_MS * (0.75 + Math.random(
 export type Next = number | 'gone';
 
 export class Composition {
-  readonly children: Children;
+  readonly inventory: Inventory;
   status: CompositionStatus = { observedGeneration: 0, conditions: [] };
+  /** As the last pass read it. Undefined until the composition is loaded. */
   header?: CompositionHeader;
   private readonly externals: Externals;
-  private readonly gate: PruneGate;
-  private readonly review: Review;
-  private goal?: Goal;
-  /** Read once for each trigger, however many batches a prune takes. */
+  private readonly pruneCheck: PruneCheck;
+  private readonly restoreCheck: RestoreCheck;
+  private revision?: Revision;
+  /** Read once for each call of the API, however many passes a prune takes. */
   private storedMarks?: StoredMarks;
-  private overlap?: Overlap;
+  private runningPass?: Pass;
   private load: Load = { number: 0 };
   private refreshAt = nextRefresh();
+  /** An object that the blueprint reads has changed since the last render began. */
+  private hasNewInputs = false;
 
+  /** `wake` asks for a pass, when a watch has shown something. */
   constructor(
     private readonly home: Home,
     wake: () => void,
   ) {
-    this.children = new Children(() => {
-      if (this.children.dirty.size) this.overlap?.nudge();
-      wake();
+    this.inventory = new Inventory({
+      hasBlueprint: () => this.revision?.hasBlueprint ?? false,
+      onLiveObjectChange: () => (this.hasNewInputs = true),
+      wake: () => {
+        if (this.inventory.sets.dirty.size) this.runningPass?.wake();
+        wake();
+      },
     });
-    this.gate = new PruneGate(home, this.children);
-    this.review = new Review(home, this.children);
     this.externals = new Externals(home.targets.home, () => {
-      this.children.objectsChanged = true;
+      this.hasNewInputs = true;
       wake();
     });
+    this.pruneCheck = new PruneCheck(home, this.inventory);
+    this.restoreCheck = new RestoreCheck(home, this.inventory);
   }
 
   /** Between passes: no child waits to be compared, save those that cannot be for a reason which the conditions give. */
   get isCompared(): boolean {
-    const { dirty, sets } = this.children;
-    const isExcused = ({ target, feed, setback }: Child): boolean =>
-      target.isGone || (target.isReachable && (feed?.error?.type === 'permanent' || setback?.stalls === true));
-    return [...dirty, ...sets.unchecked, ...sets.blind].every(isExcused);
+    const { dirty, unchecked, blind } = this.inventory.sets;
+    const isExcused = ({ target, watch, state }: Child): boolean => {
+      const failsForGood = watch.informer?.error?.type === 'permanent' || state.retries.read?.stalls === true;
+      return target.isGone || (target.isReachable && failsForGood);
+    };
+    return [...dirty, ...unchecked, ...blind].every(isExcused);
   }
 
+  /** Nothing is to be rendered, applied or removed. */
+  get hasOnlyEdits(): boolean {
+    const { toApply, toRemove } = this.inventory.sets;
+    return !this.revision?.hasBlueprint && !toApply.size && !toRemove.size;
+  }
+
+  /** Renders the revision if that is due, runs the batches, and stores the conditions. */
   async pass(header: CompositionHeader): Promise<Next> {
-    const goal = await this.follow(header);
-    const delayedUntil = await this.review.delay(header, goal, this.isApplied(header));
+    const revision = await this.catchUp(header);
+    const delayedUntil = await this.restoreCheck.delay(header, revision, this.isApplied(header));
     if (delayedUntil) return delayedUntil;
-    const renders = this.renderDue(goal) <= Date.now();
-    if (renders) await goal.render(this.contextOf(header), header, this.children, this.externals);
-    await this.review.vetGoal(header, goal);
-    if (renders || this.gate.isDue(header, goal)) await this.gate.review(header, goal, this.load);
-    this.overlap = new Overlap(() => this.passOf(header, goal));
-    return this.finish(await this.overlap.run().finally(() => (this.overlap = undefined)));
+
+    const context = this.passContextOf(header, revision);
+    const renders = this.renderDueAt(revision) <= Date.now();
+    if (renders) {
+      this.hasNewInputs = false;
+      await revision.renderInto(this.inventory, context.composition, header, this.externals);
+    }
+    await this.restoreCheck.checkRender(header, revision);
+    if (renders || this.pruneCheck.isDue(header, revision)) await this.pruneCheck.run(header, revision, this.load);
+
+    this.runningPass = new Pass(context, (unit) => this.conclude(context, unit));
+    await this.runningPass.run().finally(() => (this.runningPass = undefined));
+
+    if (this.isDeleted(header)) return this.remove(header);
+    await this.pruneCheck.closeIfOver(header, revision, this.load);
+    return this.nextPassAt(context);
   }
 
-  /** A workspace has become reachable: what failed for want of it need not wait for its timer. */
+  /** A workspace has become reachable, so what failed for want of it need not wait for its timer. */
   recover(): void {
-    for (const child of this.children.sets.failing) child.mayRetry ||= child.stored.status.failure?.stalls === false;
-    for (const child of this.children.sets.timed) if (child.setback ?? child.retries) this.children.dirty.add(child);
-    if (this.goal?.faults.length) this.goal.renderAt = 0;
+    const { failing, timed } = this.inventory.sets;
+    this.inventory.updateEach([...failing, ...timed], workspaceRecovered);
+    this.revision?.retryFaults();
   }
 
   dispose(): void {
-    this.children.dispose();
+    this.inventory.dispose();
     this.externals.dispose();
   }
 
-  /** Catches up with what the API has done since the last pass. */
-  private async follow(header: CompositionHeader): Promise<Goal> {
+  /** Takes in what the API has done since the last pass. */
+  private async catchUp(header: CompositionHeader): Promise<Revision> {
     const earlier = this.header;
     if (!earlier) await this.loadInventory(header);
-    if (this.goal?.generation !== header.generation) this.goal = await this.readGoal(header, !earlier);
-    if (header.deletion && header.deletion !== earlier?.deletion) this.goal.abandon(this.children);
-    const pauses = (one?: CompositionHeader): string => String([one?.paused, one?.pausedWorkspaces.length]);
-    if (
-      earlier ? header.wanted !== earlier.wanted || pauses(header) !== pauses(earlier) : header.wanted > header.served
-    )
-      this.tryAgain(this.goal);
-    if (Date.now() > this.refreshAt) this.refresh(this.goal);
-    if (header.wanted !== earlier?.wanted) this.storedMarks = undefined;
+    const revision = this.revision?.generation === header.generation ? this.revision : await this.readRevision(header);
+    if (header.deletion && header.deletion !== earlier?.deletion) revision.undeclareAll(this.inventory);
+
+    const isAskedFor = earlier ? header.wanted !== earlier.wanted : header.wanted > header.served;
+    const pausesHaveChanged =
+      earlier &&
+      (header.paused !== earlier.paused || header.pausedWorkspaces.length !== earlier.pausedWorkspaces.length);
+    if (isAskedFor || pausesHaveChanged) this.retryUnsettled(revision);
+    if (isAskedFor) this.storedMarks = undefined;
+    if (Date.now() > this.refreshAt) this.refresh(revision);
     this.header = header;
-    return this.goal;
+    return revision;
   }
 
   private async loadInventory({ id }: CompositionHeader): Promise<void> {
     const { settings, targets, lease } = this.home;
     const begun = await beginLoad(settings.db, lease, id);
     if (!begun) throw new Superseded();
-    ({ status: this.status, load: this.load } = begun);
-    const inventory = await readInventory(settings.db, id);
-    for (const targetId of new Set(inventory.map((stored) => stored.targetId))) await targets.byId(targetId);
-    await mapPaced(inventory, (stored) => {
-      const child = this.children.add(stored, targets.all.get(stored.targetId)!, true);
-      child.dueAt = stored.status.failure?.retryAt;
-      child.intentUntil = stored.intentMs && performance.now() + stored.intentMs;
-      if (stored.intent ?? stored.record) this.children.dirty.add(child);
-      if (child.isGuarded) child.watch();
-      child.feedChanged();
-      this.children.sort(child);
+    this.status = begun.status;
+    this.load = begun.load;
+    const rows = await readInventory(settings.db, id);
+    for (const targetId of new Set(rows.map((stored) => stored.targetId))) await targets.byId(targetId);
+    await mapPaced(rows, (stored) => {
+      const target = targets.all.get(stored.targetId)!;
+      this.inventory.add(loaded(stored, target.name, performance.now()), target);
     });
+  }
+
+  private async readRevision(header: CompositionHeader): Promise<Revision> {
+    const revision = await Revision.read(this.home, header);
+    const { hasBlueprint, rules } = revision;
+    const isFirstSinceLoad = !this.revision;
+    this.revision = revision;
+    if (isFirstSinceLoad && this.isApplied(header) && !hasBlueprint) revision.skipRender();
+    if (!hasBlueprint) this.externals.dropUnused();
+    const isNew = this.status.observedGeneration !== header.generation;
+    const facts = { isNew, hasBlueprint, rulesDigest: rules.serviceDigest };
+    this.inventory.updateEach(this.inventory.all.values(), (state) => revised(state, facts));
+    return revision;
   }
 
   private isApplied({ generation }: CompositionHeader): boolean {
@@ -124,120 +165,74 @@ export class Composition {
     return observedGeneration === generation && isTrue(conditions, 'Applied');
   }
 
-  private async readGoal(header: CompositionHeader, isFirst: boolean): Promise<Goal> {
-    const goal = await Goal.read(this.home, header);
-    const { children, status } = this;
-    const isKnown = status.observedGeneration === header.generation;
-    children.keepsObjects = goal.spec.blueprint !== undefined;
-    if (isFirst && this.isApplied(header) && !children.keepsObjects) goal.takeAsApplied();
-    for (const child of children.all.values()) {
-      // New rules may make drift of what was kept, and a blueprint needs every live object.
-      const { keeps, observed } = child.stored.status;
-      const isAffected = isKnown
-        ? keeps && keeps !== goal.rules.serviceDigest
-        : keeps || observed || child.seen !== child.stored.digest;
-      if (child.isGuarded && (isAffected || (children.keepsObjects && !child.current))) children.dirty.add(child);
-    }
-    if (!children.keepsObjects) this.externals.dropUnused();
-    return goal;
+  private isDeleted({ deletion }: CompositionHeader): boolean {
+    return deletion !== null && !this.inventory.all.size;
   }
 
-  /** After a revision, a resume or a reconcile, whatever is not settled gets another look. */
-  private tryAgain(goal: Goal): void {
-    const { dirty, sets } = this.children;
-    for (const child of [...sets.failing, ...sets.drifted, ...sets.timed, ...sets.blind]) {
-      const { status } = child.stored;
-      child.mayRetry = true;
-      if (status.blocked) status.blocked = { ...status.blocked, retryAt: 0 };
-      dirty.add(child);
-    }
-    for (const child of this.children.all.values()) if (child.stored.intent) dirty.add(child);
-    if (goal.faults.length) goal.renderAt = 0;
+  /** After a revision, a resume or a `reconcile`, whatever is not settled gets another look. */
+  private retryUnsettled(revision: Revision): void {
+    const { failing, drifted, timed, blind, unfinished } = this.inventory.sets;
+    this.inventory.updateEach([...failing, ...drifted, ...timed, ...blind, ...unfinished], askedAgain);
+    revision.retryFaults();
   }
 
-  private refresh({ spec }: Goal): void {
+  private refresh({ spec }: Revision): void {
     this.refreshAt = nextRefresh();
-    this.review.refresh();
-    if (spec.mode !== 'revert') return;
-    for (const child of this.children.all.values()) {
-      child.needsRefresh = child.isGuarded;
-      this.children.dirty.add(child);
-    }
+    this.restoreCheck.renewWatermark();
+    if (spec.mode === 'revert') this.inventory.updateEach(this.inventory.all.values(), refreshDue);
   }
 
-  /** A blueprint waits until edits are dealt with, so that none reaches the children that read it. */
-  private renderDue(goal: Goal): number {
-    const { keepsObjects, objectsChanged, dirty } = this.children;
+  private renderDueAt(revision: Revision): number {
     if (!this.home.targets.home.isReachable || this.header?.deletion) return Infinity;
-    if (keepsObjects && [...dirty].some(({ target }) => !target.outage)) return Infinity;
-    return keepsObjects && objectsChanged ? 0 : (goal.renderAt ?? Infinity);
+    if (!revision.hasBlueprint) return revision.renderDueAt;
+    // A blueprint waits until edits are dealt with, so that none reaches the children that read the edited one.
+    if ([...this.inventory.sets.dirty].some(({ target }) => !target.outage)) return Infinity;
+    return this.hasNewInputs ? 0 : revision.renderDueAt;
   }
 
-  private contextOf({ id, name, owner }: CompositionHeader): CompositionContext {
-    const { settings, salt, site, targets } = this.home;
-    const targetNamed: CompositionContext['targetNamed'] = (other) => targets.byName(other);
-    return {
-      db: settings.db,
-      salt,
-      tenantId: site.tenantId,
-      tenant: site.tenant,
-      home: targets.home,
-      id,
-      name,
-      owner: owner ?? undefined,
-      targetNamed,
+  private passContextOf(header: CompositionHeader, revision: Revision): PassContext {
+    const { home, load, inventory, restoreCheck } = this;
+    const composition: CompositionContext = {
+      db: home.settings.db,
+      salt: home.salt,
+      tenantId: home.site.tenantId,
+      tenant: home.site.tenant,
+      home: home.targets.home,
+      id: header.id,
+      name: header.name,
+      owner: header.owner ?? undefined,
+      targetNamed: (name) => home.targets.byName(name),
     };
+    this.storedMarks ??= new StoredMarks(composition, header.deletion ? undefined : revision.generation);
+    return { home, header, load, inventory, revision, restoreCheck, composition, storedMarks: this.storedMarks };
   }
 
-  private passOf(header: CompositionHeader, goal: Goal): Pass {
-    const { home, load, children, review } = this;
-    let desiredUids: Set<string | undefined> | undefined;
-    const context = this.contextOf(header);
-    const situation: Situation = {
-      context,
-      storedMarks: (this.storedMarks ??= new StoredMarks(context, header.deletion ? undefined : goal.generation)),
-      rules: goal.rules,
-      mode: goal.spec.mode,
-      adopt: goal.spec.adopt,
-      deletion: header.deletion ?? undefined,
-      isWhole: goal.isWhole,
-      scaleTargets: goal.scaleTargets,
-      isDesired: (uid) =>
-        (desiredUids ??= new Set(
-          [...children.all.values()].filter((one) => !one.leaving).map((one) => one.stored.uid),
-        )).has(uid),
-    };
-    return { home, header, load, children, goal, review, situation, ledger: new Ledger(home, header, load) };
+  /** Adds to the last commit of a pass the rows that changed outside its batches, and the conditions. */
+  private conclude(pass: PassContext, unit: UnitOfWork): void {
+    const { header, revision } = pass;
+    expireReverts(pass);
+    this.inventory.saveUpdates(unit);
+    if (this.isDeleted(header)) return;
+
+    // A blueprint that is about to be rendered again would report what its last render left to do.
+    const isAboutToRender = revision.hasBlueprint && revision.isRendered && this.renderDueAt(revision) === 0;
+    const status = isAboutToRender ? undefined : statusAfter(pass, this.status, unit);
+    unit.conclude({ status, served: header.wanted > header.served ? header.wanted : undefined });
+    if (status) unit.afterCommit(() => (this.status = status));
   }
 
-  private async finish(pass: Pass): Promise<Next> {
-    const { header, children, ledger, goal } = pass;
-    const expiry = expireReverts(pass);
-    for (const child of children.unsaved) if (child.isStored) ledger.store(child);
-    children.unsaved.clear();
-    if (header.deletion && !children.all.size) return this.end(pass);
-
-    // A blueprint that is about to be read again would report what its last reading left to do.
-    const status =
-      children.keepsObjects && this.renderDue(goal) === 0 && goal.isRendered ? undefined : conclude(pass, this.status);
-    await ledger.commit({ status, served: header.wanted > header.served ? header.wanted : undefined });
-    this.status = status ?? this.status;
-    await this.gate.close(header, goal, this.load);
+  private nextPassAt(pass: PassContext): number {
     if (selectBatch(pass, 1).length) return 0;
-    let next = Math.min(this.renderDue(goal), this.refreshAt, expiry ?? Infinity);
-    for (const { dueAt, target } of children.sets.timed) if (target.isReachable) next = Math.min(next, dueAt!);
+    let next = Math.min(this.renderDueAt(pass.revision), this.refreshAt, nextRevertExpiry(pass));
+    for (const { state, target } of this.inventory.sets.timed)
+      if (target.isReachable) next = Math.min(next, state.dueAt!);
     return next;
   }
 
-  private async end({ home, header, ledger }: Pass): Promise<Next> {
-    await ledger.commit();
-    const entry = {
-      type: 'composition.deleted' as const,
-      workspace: home.site.name,
-      composition: header.name,
-      generation: header.generation,
-    };
-    if (!(await removeComposition(home.settings.db, home.lease, header.id, [entry]))) throw new Superseded();
+  private async remove({ id, name, generation }: CompositionHeader): Promise<Next> {
+    const { settings, lease, site } = this.home;
+    const entry = { type: 'composition.deleted', workspace: site.name, composition: name, generation } as const;
+    if (!(await removeComposition(settings.db, lease, id, [entry]))) throw new Superseded();
     return 'gone';
   }
 }

@@ -1,82 +1,73 @@
-// Chooses the children of one batch: drift first, then what is to be applied, then what is to leave.
-import { Gate, positionOf, type Candidate, type Task } from '@plumbline/schedule';
-import type { Child } from '../composition/child';
-import type { Pass } from './pass';
+// The protocol that every write to a child follows: decide, commit the intents, write, commit the outcomes.
+import { setImmediate } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { KubeError } from '@plumbline/kube';
+import { isWrite, returned, START_WINDOW_MS, type Write } from '../child/decided';
+import { UnitOfWork } from '../inventory/unit-of-work';
+import type { PassContext } from './context';
+import { recordDecision, takeAndDecide } from './decisions';
+import { recordOutcome, sendWrite } from './outcomes';
+import type { Assignment } from './select';
+import type { Step } from './step';
 
-const BATCH_SIZE = 128;
-/** Comparing holds the event loop, and recording the tenant's history head: a storm must leave others their turns. */
-const DIRTY_BATCH_SIZE = 32;
-
-export interface Assignment {
-  child: Child;
-  task?: Task;
+/** What a batch tells the pass that it is part of. */
+export interface BatchListener {
+  /** So many of its children need no further request. */
+  onProgress(count: number): void;
+  /** The last batch of a pass gets the conditions added to `unit`, which saves each revert a commit. */
+  beforeLastCommit(unit: UnitOfWork): void;
 }
 
-type Selecting = Pick<Pass, 'home' | 'header' | 'children' | 'goal'>;
+/**
+ * A crash before the first commit leaves no trace, in Postgres or in the workspace. A crash between the commits leaves
+ * intents and open records, and the next load finishes those without recording them again.
+ */
+export async function runBatch(pass: PassContext, assignments: Assignment[], listener: BatchListener): Promise<void> {
+  const steps = await takeAndDecide(pass, assignments);
+  await pass.restoreCheck.checkDecisions(pass.header, pass.revision, steps);
 
-export function isPaused({ header, home }: Pick<Pass, 'header' | 'home'>, child: Child): boolean {
-  return header.paused || header.pausedWorkspaces.some((id) => id === child.target.id || id === home.site.id);
-}
-
-function candidateOf(pass: Selecting, child: Child): Candidate {
-  const { stored, target, leaving, desired, dueAt, mayRetry, needsRefresh } = child;
-  const { depth, observed, failure, awaitsConfirmation = false } = stored.status;
-  return {
-    position: positionOf(stored.ref, depth),
-    wanted: leaving ? 'remove' : !desired ? 'guard' : observed ? 'observe' : 'apply',
-    workspace: target.isGone ? 'gone' : target.isReachable ? 'reachable' : 'unreachable',
-    mayExist: Boolean(stored.uid ?? stored.intent),
-    isPaused: isPaused(pass, child),
-    isDirty: pass.children.dirty.has(child),
-    awaitsConfirmation,
-    needsRefresh,
-    failure,
-    mayRetry,
-    dueAt,
-  };
-}
-
-function take(
-  pass: Selecting,
-  from: Set<Child>,
-  most: number,
-  wants: (assignment: Assignment) => unknown,
-): Assignment[] {
-  const { pending, leaving, failing } = pass.children.sets;
-  const listOf = (children: Set<Child>): Iterable<Candidate> => ({
-    *[Symbol.iterator]() {
-      for (const child of children) yield candidateOf(pass, child);
-    },
-  });
-  const { isWhole, spec } = pass.goal;
-  const lists = { toApply: listOf(pending), toRemove: listOf(leaving), failing: listOf(failing) };
-  const gate = new Gate({ ...lists, isWhole, onlyObserves: spec.mode === 'observe' }, Date.now());
-  const batch: Assignment[] = [];
-  for (const child of from) {
-    const { task, wait } = gate.turnOf(candidateOf(pass, child));
-    if (wait?.for !== 'workspace' && wants({ child, task })) batch.push({ child, task });
-    if (batch.length === most) break;
+  const decisions = new UnitOfWork(pass, 'decisions');
+  const startBy = performance.now() + START_WINDOW_MS;
+  for (const step of steps) await recordDecision(pass, step, decisions);
+  const writes = writesOf(steps);
+  listener.onProgress(steps.length - writes.length);
+  if (!writes.length) {
+    returnChildren(pass, steps);
+    listener.beforeLastCommit(decisions);
+    return decisions.commit();
   }
-  return batch;
+
+  // The first commit stores the drift and the intents. Unless it succeeds, nothing is written.
+  for (const { step } of writes) decisions.guardWriteTo(step.child.target.id);
+  await decisions.commit();
+
+  const outcomes = new UnitOfWork(pass, 'outcomes');
+  const oneAtATime = pLimit(1);
+  await pLimit(pass.home.settings.concurrency).map(writes, async ({ step, write }) => {
+    const outcome = await sendWrite(pass, step, write, startBy);
+    // Replies come in bursts. Taking one in each turn of the event loop lets another workspace's edit in between.
+    await oneAtATime(() => setImmediate());
+    await recordOutcome(pass, step, write, outcome, outcomes);
+    listener.onProgress(1);
+  });
+
+  // The second commit stores the baselines, closes the records and clears the intents.
+  returnChildren(pass, steps);
+  listener.beforeLastCommit(outcomes);
+  await outcomes.commit();
 }
 
-export function selectBatch(pass: Selecting, most = BATCH_SIZE): Assignment[] {
-  const { dirty, sets } = pass.children;
-  const now = Date.now();
-  for (const child of sets.timed) if (child.dueAt! <= now) dirty.add(child);
-  const drift = take(pass, dirty, Math.min(most, DIRTY_BATCH_SIZE), () => true);
-  if (drift.length) return drift;
-  const isDue = ({ task }: Assignment): unknown => task;
-  const applies = take(pass, sets.pending, most, isDue);
-  return applies.length ? applies : take(pass, sets.leaving, most, isDue);
+function writesOf(steps: Step[]): { step: Step; write: Write }[] {
+  return steps.flatMap((step) => {
+    const { decision } = step;
+    return decision instanceof KubeError || !isWrite(decision.action) ? [] : [{ step, write: decision.action }];
+  });
 }
 
-/** Only children that a watch has shown to be edited. */
-export function selectEdits(pass: Selecting, isFree: (child: Child) => boolean): Assignment[] {
-  return take(
-    pass,
-    pass.children.dirty,
-    DIRTY_BATCH_SIZE,
-    ({ child }) => child.editedAt !== undefined && isFree(child),
-  );
+/** Each child's watch now gets the events that waited while the batch had it. */
+function returnChildren({ inventory }: PassContext, steps: Step[]): void {
+  for (const { child } of steps.filter((step) => inventory.has(step.child))) {
+    inventory.update(child, (state) => returned(state, Date.now()));
+    child.watch.endBatch();
+  }
 }

@@ -1,11 +1,12 @@
-// The owner references of a root's children show how it was deleted, so none is written once its deletion has begun.
+// The garbage collector orphans a root's children by taking their owner references off. Putting one back would turn the
+// orphaning into a deletion, so none is written once the root's deletion has begun.
 import { KubeError } from '@plumbline/kube';
 import type { RootOwner } from '@plumbline/model';
 import { isOwnedBy, readLive, RECHECK_MS, type Decision } from '@plumbline/planner';
-import type { Pass } from './pass';
-import type { Step } from './plan-batch';
+import type { PassContext } from './context';
+import type { Step } from './step';
 
-/** Its manifest has the reference, and the object lacks it or is to be made. */
+/** Whether the step would write the reference: the manifest has it, and the object lacks it or is to be created. */
 function lacksReference(owner: RootOwner, { subject, decision }: Step): boolean {
   if (decision instanceof KubeError || subject.task === 'remove') return false;
   const { live, action } = decision;
@@ -14,8 +15,8 @@ function lacksReference(owner: RootOwner, { subject, decision }: Step): boolean 
   return isMeantTo && (live ? !isOwnedBy(owner, live) : action.type === 'create');
 }
 
-/** What those steps do instead, unless the root lives. */
-async function substituteFor({ home }: Pass, owner: RootOwner): Promise<Decision | KubeError | undefined> {
+/** The decision that replaces those of such steps. Undefined where the root lives, and they stand. */
+async function substituteFor({ home }: PassContext, owner: RootOwner): Promise<Decision | KubeError | undefined> {
   try {
     const { uid, deletionTimestamp } = (await readLive(home.targets.home.connection, owner))?.metadata ?? {};
     const lives = uid === owner.uid && !deletionTimestamp;
@@ -27,7 +28,7 @@ async function substituteFor({ home }: Pass, owner: RootOwner): Promise<Decision
 }
 
 /** The root is read after the children, so an orphaning that took a reference off one of them shows on it. */
-export async function sparingReferences(pass: Pass, steps: Step[]): Promise<Step[]> {
+export async function sparingReferences(pass: PassContext, steps: Step[]): Promise<Step[]> {
   const { owner } = pass.header;
   if (owner?.type !== 'root') return steps;
   const affected = new Set(steps.filter((step) => lacksReference(owner, step)));

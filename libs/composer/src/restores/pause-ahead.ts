@@ -1,5 +1,5 @@
 import { pause, wasStartedPaused, type Pausable } from '@plumbline/store';
-import { Superseded } from '../pass/ledger';
+import { Superseded } from '../workspace/superseded';
 import type { Home } from '../workspace/home';
 
 const reasonOf = (cause: string): string =>
@@ -26,7 +26,7 @@ export async function renewLostPause(home: Home, subject: Omit<Pausable, 'tenant
   const reason = reasonOf(`it was paused later, at ${replaces.toISOString()}`);
   const { term } = await pause(db, { ...subject, tenantId }, { reason, replaces });
   if (!term) return false;
-  home.survey.isBehind = true;
+  home.restores.isBehind = true;
   log.warn({ tenant, workspace: subject.workspace, composition: subject.composition }, reason);
   return true;
 }

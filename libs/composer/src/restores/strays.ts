@@ -2,22 +2,22 @@ import { isOurs } from '@plumbline/drift';
 import { KubeError, listPages } from '@plumbline/kube';
 import { COMPOSITION_LABEL, refOf, type KubeObject, type ObjectRef } from '@plumbline/model';
 import { childKey } from '@plumbline/planner';
-import type { Children } from '../composition/children';
+import type { Inventory } from '../inventory/inventory';
 
 /** An object that was applied for the composition and is not in its inventory, among the kinds that it watches. */
-export async function findStray(compositionId: string, children: Children): Promise<ObjectRef | undefined> {
-  const all = [...children.all.values()];
-  const uids = new Set(all.map(({ stored }) => stored.uid));
+export async function findStray(compositionId: string, inventory: Inventory): Promise<ObjectRef | undefined> {
+  const all = [...inventory.all.values()];
+  const uids = new Set(all.map(({ state }) => state.stored.uid));
   const labelSelector = `${COMPOSITION_LABEL}=${compositionId}`;
-  for (const [feed, target] of new Map(all.map((child) => [child.feed, child.target]))) {
-    if (!feed?.listed || !target.isReachable) continue;
+  for (const [informer, target] of new Map(all.map((child) => [child.watch.informer, child.target]))) {
+    if (!informer?.listed || !target.isReachable) continue;
     // An operator may copy our labels to an object of its own, but not our entry in managedFields.
     const isStray = (object: KubeObject): boolean | undefined =>
       !uids.has(object.metadata.uid) &&
-      !children.all.has(childKey(target.id, refOf(object))) &&
+      !inventory.all.has(childKey(target.id, refOf(object))) &&
       object.metadata.managedFields?.some(isOurs);
     try {
-      for await (const { objects } of listPages(target.connection, { ...feed.selection, labelSelector })) {
+      for await (const { objects } of listPages(target.connection, { ...informer.selection, labelSelector })) {
         const stray = objects.find(isStray);
         if (stray) return refOf(stray);
       }

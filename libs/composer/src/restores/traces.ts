@@ -9,7 +9,8 @@ export interface Trace {
   text: string;
 }
 
-export interface Exhibit {
+/** One child, as the database knows it and as it is. */
+export interface ChildEvidence {
   compositionId: string;
   child: StoredChild;
   baseline: Baseline;
@@ -22,13 +23,13 @@ export interface Exhibit {
 /** When the server took our last apply that changed the object, in whole seconds. Without one, NaN. */
 const appliedAt = ({ metadata }: KubeObject): number => Date.parse(String(metadata.managedFields?.find(isOurs)?.time));
 
-function traceOfAbsence({ child: { ref, status, record }, policy }: Exhibit): Trace | undefined {
+function traceOfAbsence({ child: { ref, status, record }, policy }: ChildEvidence): Trace | undefined {
   const isOnRecord = record?.changes.some(({ path }) => path === printPath([]));
   if (isOnRecord || status.expires || policy.allowsDeletion) return undefined;
   return { weight: 'hint', text: `${shortNameOf(ref)} is gone` };
 }
 
-function traceOfChange({ child, baseline, policy }: Exhibit, live: KubeObject): Trace | undefined {
+function traceOfChange({ child, baseline, policy }: ChildEvidence, live: KubeObject): Trace | undefined {
   const { ref, status, record } = child;
   const ownership = new Ownership(live);
   const changes = differencesOf(baseline.object, live, policy).filter(
@@ -48,15 +49,15 @@ function traceOfChange({ child, baseline, policy }: Exhibit, live: KubeObject): 
   return record ? undefined : { weight: 'hint', text: `${shortNameOf(ref)} has changed` };
 }
 
-function traceOfDeploy(exhibit: Exhibit): Trace | undefined {
-  const { compositionId, child, live } = exhibit;
-  if (!live || live.metadata.deletionTimestamp) return traceOfAbsence(exhibit);
-  if (live.metadata.labels?.[COMPOSITION_LABEL] === compositionId) return traceOfChange(exhibit, live);
+function traceOfDeploy(evidence: ChildEvidence): Trace | undefined {
+  const { compositionId, child, live } = evidence;
+  if (!live || live.metadata.deletionTimestamp) return traceOfAbsence(evidence);
+  if (live.metadata.labels?.[COMPOSITION_LABEL] === compositionId) return traceOfChange(evidence, live);
   return child.record ? undefined : { weight: 'hint', text: `${shortNameOf(child.ref)} has lost its mark` };
 }
 
 /** A later revision may have declared or allowed any edit, or kept the child, and left nothing on it to say so. */
-async function traceOfDueWrite({ child, baseline, policy, live, duty }: Exhibit): Promise<Trace | undefined> {
+async function traceOfDueWrite({ child, baseline, policy, live, duty }: ChildEvidence): Promise<Trace | undefined> {
   const hint = (what: string): Trace => ({ weight: 'hint', text: `${shortNameOf(child.ref)} would be ${what}` });
   if (duty === 'report') return undefined;
   if (!live || live.metadata.deletionTimestamp)
@@ -65,6 +66,6 @@ async function traceOfDueWrite({ child, baseline, policy, live, duty }: Exhibit)
   return (await assess(baseline, live, policy)).findings.length ? hint('reverted') : undefined;
 }
 
-export async function traceIn(exhibit: Exhibit): Promise<Trace | undefined> {
-  return (await inTurn(() => traceOfDeploy(exhibit))) ?? traceOfDueWrite(exhibit);
+export async function traceIn(evidence: ChildEvidence): Promise<Trace | undefined> {
+  return (await inTurn(() => traceOfDeploy(evidence))) ?? traceOfDueWrite(evidence);
 }

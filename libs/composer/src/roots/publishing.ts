@@ -3,7 +3,7 @@ import { KubeError, REQUEST_TIMEOUT_MS, type WriteOptions } from '@plumbline/kub
 import { returnPermit, takePermit, type Publication } from '@plumbline/store';
 import { logFailure } from '../failure-log';
 import type { Home } from '../workspace/home';
-import { START_WINDOW_MS } from '../pass/record-decision';
+import { START_WINDOW_MS } from '../child/decided';
 
 export interface Publishing {
   home: Home;

@@ -1,7 +1,7 @@
 import type { Lease, WorkspaceSite } from '@plumbline/store';
 import type { EventOutbox } from './events';
 import type { HoldAnnotations } from './hold-annotations';
-import type { Survey } from '../restores/survey';
+import type { RestoreFindings } from './restore-findings';
 import type { ComposerSettings } from '../settings';
 import type { Tally } from './tally';
 import type { Targets } from './targets';
@@ -16,7 +16,7 @@ export interface Home {
   events: EventOutbox;
   holdAnnotations: HoldAnnotations;
   tally: Tally;
-  survey: Survey;
+  restores: RestoreFindings;
   /** Checked before every write, on the monotonic clock. */
   hasLease(): boolean;
 }

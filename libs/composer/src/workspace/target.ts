@@ -3,7 +3,7 @@ import { backoffMs, KubeError, type Connection, type BorrowedConnection } from '
 import { jsonEqual, messageOf } from '@plumbline/model';
 import type { Target } from '@plumbline/planner';
 import { pinIdentity, recordGone, type WorkspaceSite } from '@plumbline/store';
-import { Feeds } from './feeds';
+import { Informers } from './informers';
 import type { ComposerSettings } from '../settings';
 
 const HEALTHY_PROBE_MS = 20_000;
@@ -16,7 +16,7 @@ export class ProbedTarget implements Target {
   readonly id: string;
   readonly name: string;
   readonly connection: Connection;
-  readonly feeds: Feeds;
+  readonly informers: Informers;
   /** Settles when the first probe has ended, either way. */
   readonly probed: Promise<void>;
   state: 'unknown' | 'reachable' | KubeError = 'unknown';
@@ -37,7 +37,7 @@ export class ProbedTarget implements Target {
     this.name = site.name;
     this.borrowed = settings.connections.borrow(site);
     this.connection = this.borrowed.connection;
-    this.feeds = new Feeds(this.connection, home.salt, home.id, () => this.suspect());
+    this.informers = new Informers(this.connection, home.salt, home.id, () => this.suspect());
     this.probed = this.probe();
   }
 
@@ -62,7 +62,7 @@ export class ProbedTarget implements Target {
   stop(): void {
     this.stopped = true;
     clearTimeout(this.timer);
-    this.feeds.stop();
+    this.informers.stop();
     this.borrowed.giveBack();
   }
 
@@ -96,7 +96,7 @@ export class ProbedTarget implements Target {
     this.probedAt = performance.now();
     const summary = (state: ProbedTarget['state']): string => (state instanceof KubeError ? state.reason : state);
     if (this.stopped || summary(before) === summary(this.state)) return;
-    if (this.isReachable) this.feeds.hurry();
+    if (this.isReachable) this.informers.hurry();
     this.onChange(this);
   }
 

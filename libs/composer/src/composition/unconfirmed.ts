@@ -1,11 +1,11 @@
 // The deletes that wait for a person's word. Waiting does not help, so each stalls its composition.
 import { DELETION_UNCONFIRMED, PRUNE_UNCONFIRMED, shortNameOf, type Failure } from '@plumbline/model';
 import { refusal } from '@plumbline/planner';
-import type { Pass } from '../pass/pass';
+import type { PassContext } from '../pass/context';
 
 const MOST_NAMED = 5;
 
-export function openQuestions({ header, goal, children }: Pick<Pass, 'header' | 'goal' | 'children'>): Failure[] {
+export function unconfirmedDeletes({ header, revision, inventory }: PassContext): Failure[] {
   const { name, owner, deletion } = header;
   if (deletion) return [];
   if (owner?.type === 'root' && owner.isLetGo) {
@@ -14,9 +14,9 @@ export function openQuestions({ header, goal, children }: Pick<Pass, 'header' | 
     return [refusal(DELETION_UNCONFIRMED, `${cause}; ${way}`)];
   }
 
-  const { unconfirmed, pending } = children.sets;
-  if (!unconfirmed.size || pending.size || !goal.isWhole) return [];
-  const names = [...unconfirmed].map(({ stored }) => shortNameOf(stored.ref)).sort();
+  const { unconfirmed, toApply } = inventory.sets;
+  if (!unconfirmed.size || toApply.size || !revision.isWhole) return [];
+  const names = [...unconfirmed].map(({ state }) => shortNameOf(state.stored.ref)).sort();
   const cause = `${names.length} children would be pruned, which is more than half, such as ${names.slice(0, MOST_NAMED).join(', ')}`;
   return [refusal(PRUNE_UNCONFIRMED, `${cause}; confirm that with \`plumbline confirm-prune ${name}\``)];
 }

@@ -1,0 +1,67 @@
+// Reads from the server's reply what an apply has done. That can take long for a large object, so it yields, and comes
+// before the transition.
+import { declaredEdits, outcomeOf, type Finding, type WriteSteps } from '@plumbline/drift';
+import { inTurn, printPath, type KubeObject } from '@plumbline/model';
+import { changesOfApply, type StoredBaseline, type Subject } from '@plumbline/planner';
+import type { Write } from './decided';
+import type { Entry } from './transition';
+
+type Apply = Extract<Write, { type: 'create' | 'write' }>;
+
+/** An apply that the server has taken. A create needs no `steps`. */
+export interface ApplyReply {
+  readonly write: Apply;
+  readonly response: KubeObject;
+  readonly steps?: WriteSteps;
+}
+
+export interface Applied {
+  readonly type: 'applied';
+  readonly write: Apply;
+  readonly response: KubeObject;
+  readonly earlierBaseline: StoredBaseline | undefined;
+  readonly baseline: StoredBaseline;
+  /** The paths of the edits that the response still shows. */
+  readonly standing: ReadonlySet<string>;
+  /** The write was meant to revert one of those. */
+  readonly isResisted: boolean;
+  /** The paths of the edits that the applied manifest declares, and that are drift no more. */
+  readonly declared: ReadonlySet<string>;
+  /** A revert has no entry of this kind, nor has an update that changed nothing. */
+  readonly entry: Pick<Entry, 'type' | 'changes'> | undefined;
+  /** Of the child's kind, as discovery knows it. */
+  readonly plural: string | undefined;
+}
+
+const pathsOf = (findings: Finding[]): Set<string> => new Set(findings.map(({ path }) => printPath(path)));
+
+async function entryOf({ child, baseline }: Subject, { write, response }: ApplyReply): Promise<Applied['entry']> {
+  if (write.purpose === 'revert') return undefined;
+  if (write.type === 'create' || write.purpose === 'create') return { type: 'child.created' };
+  // After an unfinished write the live object may be the new one already, so the baseline tells what it changed.
+  const before = child.intent && baseline ? baseline.object : write.live;
+  const changes = await changesOfApply(before, response, write.goal.policy, write.origin, baseline?.origin);
+  if (write.purpose === 'adopt') return { type: 'child.adopted', changes };
+  return changes.length ? { type: 'child.updated', changes } : undefined;
+}
+
+export async function appliedOf(subject: Subject, reply: ApplyReply, plural: string | undefined): Promise<Applied> {
+  const { write, response, steps } = reply;
+  const { origin } = write;
+  const entry = await entryOf(subject, reply);
+  const facts = { type: 'applied', write, response, earlierBaseline: subject.baseline, entry, plural } as const;
+  if (write.type === 'create') {
+    const baseline = { object: { ...response, status: undefined }, declared: write.object, kept: [], origin };
+    return { ...facts, baseline, standing: new Set(), isResisted: false, declared: new Set() };
+  }
+
+  const { baseline, standing } = await inTurn(() => outcomeOf(write.goal, steps!, response));
+  const spared = new Set(write.goal.spare);
+  return {
+    ...facts,
+    baseline: { ...baseline, origin },
+    standing: pathsOf(standing),
+    isResisted: standing.some((finding) => !spared.has(finding)),
+    declared: pathsOf(declaredEdits(write.goal, response)),
+  };
+}

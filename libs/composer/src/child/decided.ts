@@ -1,0 +1,198 @@
+// What the planner's decision does to a child: its drift goes on record, and so does the intent of the write that is due.
+import { guardDigest, holdAnnotation, holdWarning, settlingRule, undo } from '@plumbline/drift';
+import { REQUEST_TIMEOUT_MS } from '@plumbline/kube';
+import { HOLD_ANNOTATION, shortNameOf, type ExactChange, type Intent } from '@plumbline/model';
+import { explainsAbsence, mayDelete, publicChanges, RECHECK_MS } from '@plumbline/planner';
+import type { Action, Decision, StoredBaseline, Subject } from '@plumbline/planner';
+import type { Task } from '@plumbline/schedule';
+import { moveRecordTo, recordDrift } from './drift-record';
+import { dueBy, type ChildState } from './state';
+import { fail, forget, takeInLive, type FailureAfter } from './steps';
+import { Draft, type Transition, type TransitionContext } from './transition';
+
+/** A write starts within this of its intent, or not at all. That bounds how late it can arrive. */
+export const START_WINDOW_MS = 10_000;
+
+/** The actions that need a request to the workspace. */
+export type Write = Extract<Action, { type: 'create' | 'write' | 'prune' | 'release' }>;
+
+export function isWrite(action: Action): action is Write {
+  return action.type !== 'none' && action.type !== 'forget' && action.type !== 'refuse';
+}
+
+/** A decision's findings as they go on record, without a Secret's values. */
+interface Drift {
+  readonly changes: ExactChange[];
+  readonly contested: ExactChange[];
+}
+
+export interface DecisionFacts {
+  readonly task: Task | undefined;
+  /** The one that the decision started from. */
+  readonly baseline: StoredBaseline | undefined;
+  readonly decision: Decision;
+  /** Undefined where the child was not compared. */
+  readonly drift: Drift | undefined;
+  /** Of its kind, as discovery knows it. */
+  readonly plural: string | undefined;
+}
+
+/** Apart from the transition because it yields: one object can have a hundred thousand findings. */
+export async function driftOf({ child, baseline, desired }: Subject, decision: Decision): Promise<Drift | undefined> {
+  const { live, findings } = decision;
+  if (!findings) return undefined;
+  const changes = await publicChanges(findings, {
+    kind: child.ref.kind,
+    objects: [live, baseline?.object, desired?.object],
+    origins: [baseline?.origin, desired?.origin],
+  });
+  const contested = new Set(decision.contested);
+  return { changes, contested: changes.filter((_, index) => contested.has(findings[index]!)) };
+}
+
+/** A batch has taken the child, which uses up every reason to look at it. A retry is kept for the task that it is meant for. */
+export function taken(state: ChildState, task: Task | undefined): ChildState {
+  const isTaskStillToCome = !task && state.wanted.type !== 'guard';
+  const mayRetry = state.mayRetry && isTaskStillToCome;
+  return { ...state, isDirty: false, dueAt: undefined, needsRefresh: false, mayRetry };
+}
+
+/** The batch is done with the child. `taken` cleared its timer, which a failure that still stands needs back. */
+export function returned(state: ChildState, now: number): ChildState {
+  const { retryAt = 0 } = state.stored.status.failure ?? {};
+  return retryAt > now ? dueBy(state, retryAt) : state;
+}
+
+export function decided(state: ChildState, facts: DecisionFacts, context: TransitionContext): Transition {
+  const child = new Draft(state, context);
+  const { live, findings, action } = facts.decision;
+  child.set({ retries: { ...state.retries, read: undefined } });
+  if (live || findings) takeInLive(child, live);
+  if (findings && context.hasBlueprint)
+    child.set({ liveObject: live ? undo(live, findings) : (state.liveObject ?? facts.baseline?.object) });
+  recordHold(child, facts.decision);
+  recordAllowedChanges(child, facts);
+  if (facts.drift) recordFindings(child, facts.drift, action);
+  recordAction(child, facts);
+  return child;
+}
+
+/** The planner could not decide, because a request failed. */
+export function undecided(
+  state: ChildState,
+  facts: { task: Task | undefined; isConflict: boolean; failureAfter: FailureAfter },
+  context: TransitionContext,
+): Transition {
+  const child = new Draft(state, context);
+  if (facts.task === 'apply' || facts.task === 'remove') {
+    fail(child, facts.failureAfter(state.stored.status.failure));
+    return child;
+  }
+  const failure = facts.failureAfter(state.retries.read);
+  // A dry run that meets a conflict has lost a race. The child can still be read, so its edits do not go unseen.
+  child.set({ retries: { ...state.retries, read: facts.isConflict ? undefined : failure } });
+  child.dueBy(failure.retryAt);
+  return child;
+}
+
+function recordHold(child: Draft, { hold, live, action }: Decision): void {
+  if (!hold) return;
+  const isNewValue = hold.value !== child.stored.status.hold?.value;
+  const warning = isNewValue ? holdWarning(hold) : undefined;
+  child.setStatus({ hold });
+  if (warning) child.notices.push({ type: 'holdRefused', warning });
+
+  if (!live || action.type === 'prune' || action.type === 'release' || !child.context.allowsHold) return;
+  const from = live.metadata.annotations?.[HOLD_ANNOTATION];
+  child.notices.push({ type: 'holdEnd', from, to: holdAnnotation(hold, from, child.context.now) });
+}
+
+/** Changes that the rules allow join the baseline. */
+function recordAllowedChanges(child: Draft, { decision, baseline: before }: DecisionFacts): void {
+  const { salt, rulesDigest } = child.context;
+  if (decision.baseline) {
+    child.baseline = decision.baseline;
+    child.setStored({ digest: guardDigest(decision.baseline.object, salt) });
+  }
+  const baseline = decision.baseline ?? before;
+  if (decision.findings && baseline) child.setStatus({ keeps: baseline.kept.length ? rulesDigest : undefined });
+}
+
+function recordFindings(child: Draft, { changes, contested }: Drift, action: Action): void {
+  recordDrift(child, changes, child.stored.intent !== undefined);
+  // A revert is blocked only for the object that refused it.
+  if (child.stored.status.blocked?.digest !== child.state.seenDigest) child.setStatus({ blocked: undefined });
+
+  const { ref, status } = child.stored;
+  if (contested.length) {
+    const rule = settlingRule(ref.kind, ref.name, contested, status.contests);
+    moveRecordTo(
+      child,
+      'contested',
+      `${shortNameOf(ref)} keeps being edited; this allow rule would settle it: ${rule}`,
+    );
+  } else if (action.type === 'none' && !status.blocked) {
+    moveRecordTo(child, 'open');
+  }
+}
+
+function recordAction(child: Draft, { task, decision: { action }, plural }: DecisionFacts): void {
+  const { now, monotonicNow } = child.context;
+  switch (action.type) {
+    case 'none': {
+      // The failure of an apply or a removal stands until that task is tried again. Any other was about the live object.
+      const wasTried = task === 'apply' || task === 'remove' || child.state.wanted.type === 'guard';
+      if (wasTried) child.setStatus({ failure: undefined });
+      return child.dueBy(action.until ?? (task === 'apply' ? now + RECHECK_MS : undefined));
+    }
+    case 'refuse':
+      return fail(child, action.failure);
+    case 'forget':
+      return action.gone ? forgetAbsent(child) : forgetPresent(child);
+    default:
+      child.setStored({ intent: intentOf(action, child.stored.intent) });
+      child.setStatus({ plural: child.stored.status.plural ?? plural });
+      child.set({ intentUntil: monotonicNow + START_WINDOW_MS + REQUEST_TIMEOUT_MS });
+  }
+}
+
+/** A leftover intent tells that our own release landed before its outcome was stored. */
+function forgetPresent(child: Draft): void {
+  forget(child, child.stored.intent?.type === 'release' ? 'child.released' : undefined);
+}
+
+/**
+ * An absent child stays in the inventory while an unanswered write could still arrive. Otherwise a create times out, the
+ * next revision drops the child, the child is forgotten, and then the create lands and nothing ever prunes it.
+ */
+function forgetAbsent(child: Draft): void {
+  const { intent } = child.stored;
+  const { now, monotonicNow } = child.context;
+  const leftMs = (child.state.intentUntil ?? 0) - monotonicNow;
+  if (intent && 'hash' in intent && leftMs > 0) {
+    const message = 'it is pruned once an unanswered write can no longer arrive';
+    fail(child, { reason: 'Progressing', message, stalls: false, attempts: 1, retryAt: now + Math.ceil(leftMs) });
+  } else if (intent?.type === 'prune') {
+    forget(child, 'child.pruned');
+  } else {
+    forgetPresent(child);
+  }
+}
+
+/** `leftover` is the intent of an earlier write that may have landed. The new one must explain that write's effects too. */
+function intentOf(write: Write, leftover: Intent | undefined): Intent {
+  if (write.type !== 'create' && write.type !== 'write') return { type: write.type };
+  const earlierApply = leftover && 'hash' in leftover ? leftover : undefined;
+  // An unfinished update stays one, so that what it changed is never taken for drift.
+  const followsUpdate = write.purpose === 'revert' && leftover !== undefined && leftover.type !== 'revert';
+  const deletes = write.type === 'write' ? mayDelete(write.goal, write.live) : explainsAbsence(leftover);
+  const isSole = !leftover || (earlierApply?.isSole && earlierApply.hash === write.hash);
+  const managedFields = write.type === 'write' ? write.live.metadata.managedFields : undefined;
+  return {
+    type: followsUpdate ? 'update' : write.purpose,
+    hash: write.hash,
+    isSole: isSole || undefined,
+    mayDelete: deletes || undefined,
+    managedFields: earlierApply?.managedFields ?? managedFields,
+  };
+}

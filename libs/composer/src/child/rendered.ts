@@ -1,0 +1,81 @@
+// What a revision and its renders do to a child.
+import { isReleased, type Desired } from '@plumbline/planner';
+import { desiredOf, GUARD, isGuarded, isLeaving, isObserved, mayExist, withStatus, withStored } from './state';
+import type { ChildState, Wanted } from './state';
+
+/** A guarded child needs a look afterwards, since its failure may have stood in the way of a revert. */
+function withoutFailure(state: ChildState): ChildState {
+  if (!state.stored.status.failure) return state;
+  return { ...withStatus(state, { failure: undefined }), isDirty: state.isDirty || isGuarded(state) };
+}
+
+function wantedOf({ stored }: ChildState, desired: Desired, observes: boolean): Wanted {
+  if (observes) return { type: 'observe', desired };
+  // An unfinished write of another manifest may have landed, so the applied hash no longer tells what is there.
+  const hasOtherIntent = stored.intent && !('hash' in stored.intent && stored.intent.hash === desired.hash);
+  return hasOtherIntent || stored.appliedHash !== desired.hash ? { type: 'apply', desired } : GUARD;
+}
+
+/** Between observing a child and owning it, nothing that was known of it holds any more. */
+function withModeSwitched(state: ChildState, observes: boolean): ChildState {
+  const status = observes ? { observed: true } : { wasObserved: true };
+  const unowned = { uid: undefined, appliedHash: undefined, digest: undefined, intent: undefined };
+  return { ...withStored(state, { ...unowned, status }), seenDigest: undefined };
+}
+
+/** A render has given the child this manifest. `observes` is true in observe mode. */
+export function declared(before: ChildState, desired: Desired, observes: boolean): ChildState {
+  let state: ChildState = { ...before, wanted: wantedOf(before, desired, observes) };
+  const pending = desiredOf(state);
+  if (state.stored.status.failure?.hash !== pending?.hash) state = withoutFailure(state);
+  // An applied child is compared in the API version that it was applied in, until the new manifest is applied.
+  if (observes || !state.stored.uid) state = withStored(state, { ref: desired.ref });
+  if (observes !== isObserved(state)) state = withModeSwitched(state, observes);
+
+  // The next revision may drop the child before this manifest is applied, and a mark that keeps it must count even then.
+  const stays = state.stored.uid !== undefined && pending !== undefined && isReleased(desired.object);
+  state = withStatus(state, { stays: stays || undefined });
+
+  const isAsBefore = before.wanted.type === state.wanted.type && desiredOf(before)?.hash === desired.hash;
+  return pending && !isAsBefore ? { ...state, dueAt: undefined, isDirty: state.isDirty || observes } : state;
+}
+
+/**
+ * A render has not named the child. While the spec is not whole, the missing part may be what names it, so a child that
+ * may exist stays guarded.
+ */
+export function undeclared(state: ChildState, isWhole: boolean): ChildState {
+  const leaves = isWhole || !mayExist(state);
+  if (leaves && isLeaving(state)) return state;
+  const cleared = withoutFailure(state);
+  return {
+    ...cleared,
+    wanted: leaves ? { type: 'remove' } : GUARD,
+    dueAt: undefined,
+    isDirty: cleared.isDirty || state.stored.record !== undefined,
+  };
+}
+
+export interface RevisionFacts {
+  /** No pass has yet stored conditions for this revision, so its drift rules may differ from those last used. */
+  readonly isNew: boolean;
+  /** Of the service's own drift rules, which an upgrade or a setting can change. */
+  readonly rulesDigest: string;
+  readonly hasBlueprint: boolean;
+}
+
+/** A revision has been read. Other rules may make drift of what was allowed, and a blueprint needs every live object. */
+export function revised(state: ChildState, { isNew, rulesDigest, hasBlueprint }: RevisionFacts): ChildState {
+  const { status, digest } = state.stored;
+  const mayCompareOtherwise = isNew
+    ? status.keeps !== undefined || isObserved(state) || state.seenDigest !== digest
+    : status.keeps !== undefined && status.keeps !== rulesDigest;
+  const liveObject = hasBlueprint ? state.liveObject : undefined;
+  const needsLook = isGuarded(state) && (mayCompareOtherwise || (hasBlueprint && !liveObject));
+  return { ...state, liveObject, isDirty: state.isDirty || needsLook };
+}
+
+/** Whether the child is part of a large prune that nobody has confirmed. */
+export function awaitingConfirmation(state: ChildState, awaits: boolean): ChildState {
+  return withStatus(state, { awaitsConfirmation: awaits || undefined });
+}

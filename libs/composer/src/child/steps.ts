@@ -1,0 +1,39 @@
+// The steps that a decision and the outcome of a write have in common.
+import { guardDigest } from '@plumbline/drift';
+import { WORKSPACE_LABEL, type ChildStatus, type Failure, type KubeObject } from '@plumbline/model';
+import { ABSENT, RECHECK_MS, unreadinessOf } from '@plumbline/planner';
+import { resolveDrift } from './drift-record';
+import { childRefOf, desiredOf, isGuarded } from './state';
+import type { Draft } from './transition';
+
+/** The failure that an error makes, given the one before it, from which the back-off is counted. */
+export type FailureAfter = (earlier: Failure | undefined) => Failure;
+
+const MISSING: ChildStatus['unready'] = { message: 'it does not exist', failed: false };
+
+/** The child's apply or removal has not gone through. */
+export function fail(child: Draft, failure: Failure): void {
+  child.setStatus({ failure: { ...failure, hash: desiredOf(child.state)?.hash } });
+  child.dueBy(failure.retryAt);
+}
+
+/** Takes in the live object that was read or written, or its absence. `digest` is its own, where that is known already. */
+export function takeInLive(child: Draft, live: KubeObject | undefined, digest?: string): void {
+  const { salt, homeId, now } = child.context;
+  const { expires, observed } = child.stored.status;
+  child.set({ seenDigest: digest ?? (live ? guardDigest(live, salt) : ABSENT) });
+  if (!isGuarded(child.state)) return;
+
+  const hasExpired = expires && (!live || live.metadata.deletionTimestamp);
+  if (hasExpired) return child.setStatus({ unready: undefined });
+  child.setStatus({ unready: live ? unreadinessOf(live) : MISSING });
+  // The watch selects by our label, so it cannot show what becomes of a child that lacks it.
+  if (!observed && live?.metadata.labels?.[WORKSPACE_LABEL] !== homeId) child.dueBy(now + RECHECK_MS);
+}
+
+/** The child leaves the inventory. `type` is the history entry, where its going was our doing. */
+export function forget(child: Draft, type?: 'child.pruned' | 'child.released', message?: string): void {
+  resolveDrift(child, 'the child has left the composition');
+  if (type) child.history.push({ type, child: childRefOf(child.state), message, ...child.context.authorship });
+  child.isForgotten = true;
+}

@@ -1,0 +1,153 @@
+// What the outcome of a write does to a child: its intent is cleared, and what the write did goes on record.
+import { guardDigest } from '@plumbline/drift';
+import type { KubeError } from '@plumbline/kube';
+import { fields, groupKindOf, jsonEqual, refOf, valueAt } from '@plumbline/model';
+import type { Failure, KubeObject } from '@plumbline/model';
+import { ABSENT, refusal } from '@plumbline/planner';
+import type { Task } from '@plumbline/schedule';
+import type { Applied } from './applied';
+import { moveRecordTo, recordDeclared, recordRevert } from './drift-record';
+import { childRefOf, desiredOf, GUARD, type ChildState } from './state';
+import { fail, forget, takeInLive, type FailureAfter } from './steps';
+import { Draft, type Transition, type TransitionContext } from './transition';
+
+/** So many conflicts in a row are no race any more, and back off like any other failure. */
+const QUICK_RETRIES = 5;
+
+interface Failed {
+  readonly type: 'failed';
+  readonly error: Pick<KubeError, 'type' | 'mayStillLand'>;
+  readonly failureAfter: FailureAfter;
+  /** Is added to the message of a failed apply or removal. */
+  readonly hint: string;
+  /** Part of the write has reached the child, or may have. */
+  readonly isTouched: boolean;
+}
+
+export type WriteResult =
+  | Applied
+  | { readonly type: 'pruned' }
+  /** The delete was taken, and the object is still there, as for a finalizer. */
+  | { readonly type: 'terminating'; readonly live: KubeObject; readonly failure: Failure }
+  | { readonly type: 'released'; readonly cause: string | undefined }
+  /** The write was not finished, though nothing failed. It needs a new decision. */
+  | { readonly type: 'unfinished'; readonly isTouched: boolean }
+  | Failed;
+
+export interface WriteFacts {
+  readonly task: Task | undefined;
+  /** The child before this write's intent was recorded. */
+  readonly before: ChildState;
+  readonly result: WriteResult;
+}
+
+export function written(
+  state: ChildState,
+  { task, before, result }: WriteFacts,
+  context: TransitionContext,
+): Transition {
+  const child = new Draft(state, context);
+  // An answered write cannot arrive any more, but an earlier one that got no answer still can.
+  if (result.type !== 'failed' || !result.error.mayStillLand) child.set({ intentUntil: before.intentUntil });
+  if (result.type !== 'failed') child.set({ retries: { conflicts: 0 } });
+  if ('isTouched' in result && !result.isTouched) child.setStored({ intent: before.stored.intent });
+
+  switch (result.type) {
+    case 'applied':
+      recordApplied(child, result);
+      break;
+    case 'pruned':
+      forget(child, 'child.pruned');
+      break;
+    case 'terminating':
+      takeInLive(child, result.live);
+      fail(child, result.failure);
+      break;
+    case 'released':
+      forget(child, 'child.released', result.cause);
+      break;
+    case 'unfinished':
+      child.set({ isDirty: true, mayRetry: true });
+      break;
+    case 'failed':
+      recordFailure(child, task, result);
+  }
+  return child;
+}
+
+/** A finished Job with a time to live is deleted by its controller, which is no drift. */
+function willExpire(object: KubeObject): boolean {
+  return (
+    groupKindOf(object) === 'Job.batch' &&
+    valueAt(object, fields('spec', 'ttlSecondsAfterFinished')) !== undefined &&
+    valueAt(object, fields('spec', 'suspend')) !== true
+  );
+}
+
+function recordApplied(child: Draft, applied: Applied): void {
+  const { write, response, baseline, standing, entry } = applied;
+  const { salt, rulesDigest, hasBlueprint, authorship } = child.context;
+
+  // Most reverts bring the child back to the baseline that is stored already.
+  const digest = guardDigest(baseline.object, salt);
+  const keepsTheSame = jsonEqual(baseline.kept as [], applied.earlierBaseline?.kept as []);
+  if (write.purpose !== 'revert' || digest !== child.stored.digest || !keepsTheSame) child.baseline = baseline;
+
+  const { uid } = response.metadata;
+  child.setStored({ ref: refOf(response), uid, appliedHash: write.hash, digest, intent: undefined });
+  child.set({ intentUntil: undefined, dueAt: undefined });
+  child.setStatus({
+    blocked: undefined,
+    wasObserved: undefined,
+    keeps: baseline.kept.length ? rulesDigest : undefined,
+    depth: write.origin?.depth,
+    plural: applied.plural,
+    expires: willExpire(response) || undefined,
+  });
+  // A revert writes the manifest that was applied before, which leaves a newer one still to be applied.
+  if (desiredOf(child.state)?.hash === write.hash) {
+    child.set({ wanted: GUARD });
+    child.setStatus({ stays: undefined });
+  }
+  if (child.state.wanted.type === 'guard') child.setStatus({ failure: undefined });
+  if (hasBlueprint) child.set({ liveObject: { ...baseline.object, status: response.status } });
+  takeInLive(child, response, standing.size ? undefined : digest);
+
+  if (entry) child.history.push({ ...entry, child: childRefOf(child.state), ...authorship });
+  recordDeclared(child, applied.declared);
+  recordRevert(child, standing);
+  if (applied.isResisted)
+    block(child, refusal('RevertBlocked', 'the server took the apply, but the edit is still there'));
+  // What the write left alone on purpose is contested, and the next look sets the timer for its revert.
+  else if (standing.size) child.set({ isDirty: true });
+}
+
+/** The revert is not tried again until the object changes, someone asks, or the failure's own time has come. */
+function block(child: Draft, failure: Failure): void {
+  child.setStatus({ blocked: { ...failure, digest: child.state.seenDigest ?? ABSENT } });
+  moveRecordTo(child, 'blocked', failure.message);
+  child.dueBy(failure.retryAt);
+}
+
+function recordFailure(child: Draft, task: Task | undefined, { error, failureAfter, hint }: Failed): void {
+  const { status, record } = child.stored;
+  if (error.type === 'conflict') {
+    const conflicts = child.state.retries.conflicts + 1;
+    child.set({ retries: { ...child.state.retries, conflicts } });
+    if (conflicts <= QUICK_RETRIES) return child.set({ isDirty: true, mayRetry: true });
+  }
+
+  const blocksDrift = error.type === 'permanent' && record !== undefined;
+  if (task === 'apply' || task === 'remove') {
+    const failure = failureAfter(status.failure);
+    fail(child, { ...failure, message: failure.message + hint });
+    // The refused write would have reverted an edit too. The next look reverts it to the manifest that was last applied.
+    if (blocksDrift) child.set({ isDirty: true });
+  } else if (blocksDrift) {
+    block(child, failureAfter(status.blocked));
+  } else {
+    const failure = failureAfter(child.state.retries.revert);
+    child.set({ retries: { ...child.state.retries, revert: failure } });
+    child.dueBy(failure.retryAt);
+  }
+}

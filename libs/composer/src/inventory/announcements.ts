@@ -1,0 +1,43 @@
+// Tells of a transition outside Postgres: in the metrics, the log, an Event or the child's hold annotation.
+import { shortNameOf } from '@plumbline/model';
+import type { CompositionHeader } from '@plumbline/store';
+import { childRefOf } from '../child/state';
+import type { Notice } from '../child/transition';
+import { observe } from '../telemetry';
+import type { Home } from '../workspace/home';
+import type { Child } from './child';
+
+/** `the spec Composition shop composes`, with a root's own kind and name where it has one. */
+export function specPhrase({ name, owner }: CompositionHeader): string {
+  return `the spec ${owner?.type === 'root' ? `${owner.kind} ${owner.name}` : `Composition ${name}`} composes`;
+}
+
+/** Reads the child now, and returns what is to be done once the transition is committed. */
+export function announcementOf(
+  { home, header }: { home: Home; header: CompositionHeader },
+  { state, target, watch }: Child,
+  notice: Notice,
+): () => void {
+  const child = childRefOf(state);
+  const about = { target, compositionId: header.id, child };
+  switch (notice.type) {
+    case 'recorded':
+      return () => home.tally.add(child.kind, notice.state);
+    case 'holdEnd':
+      return () => home.holdAnnotations.set({ ...about, from: notice.from, to: notice.to });
+    case 'holdRefused': {
+      const message = `${shortNameOf(child)}: ${notice.warning}`;
+      return () => home.events.add({ ...about, reason: 'HoldRefused', message, count: 1, at: Date.now() });
+    }
+    case 'reverted': {
+      const { tenant, name: workspace } = home.site;
+      const message = `${shortNameOf(child)}: ${notice.summary} is reverted to ${specPhrase(header)}`;
+      const tookMs = watch.editedSince === undefined ? undefined : performance.now() - watch.editedSince;
+      return () => {
+        if (tookMs !== undefined) observe('plumbline_drift_revert_seconds', tenant, tookMs);
+        home.settings.log.warn({ tenant, workspace, composition: header.name }, message);
+        home.events.add({ ...about, reason: 'ChildEditReverted', message, count: notice.count, at: Date.now() });
+      };
+    }
+  }
+}

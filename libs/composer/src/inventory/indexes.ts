@@ -1,0 +1,42 @@
+// The sets of children that a pass and the conditions read, so that neither has to scan them all.
+import { isGuarded, isLeaving } from '../child/state';
+import type { Child } from './child';
+
+const IS_IN = {
+  dirty: ({ state }) => state.isDirty,
+  toApply: ({ state }) => state.wanted.type === 'apply',
+  toRemove: ({ state }) => isLeaving(state),
+  unconfirmed: ({ state }) => state.stored.status.awaitsConfirmation === true,
+  timed: ({ state }) => state.dueAt !== undefined,
+  failing: ({ state }) => state.stored.status.failure !== undefined,
+  unready: ({ state }) => state.stored.status.unready !== undefined && !isLeaving(state),
+  /** A write of theirs has no stored outcome. */
+  unfinished: ({ state }) => state.stored.intent !== undefined,
+  drifted: ({ state }) => state.stored.record !== undefined,
+  /** Their last revert still shows in the conditions. */
+  reverted: ({ state }) => Boolean(state.stored.status.lastRevert?.summary),
+  /** Their edits would go unseen. */
+  blind: ({ state, watch }) => isGuarded(state) && (watch.informer?.error ?? state.retries.read) !== undefined,
+  /** They have not been compared yet, or their informer is still starting. */
+  unchecked: ({ state, watch }) => isGuarded(state) && (!watch.informer?.listed || state.seenDigest === undefined),
+} satisfies Record<string, (child: Child) => boolean>;
+
+type Name = keyof typeof IS_IN;
+const NAMES = Object.keys(IS_IN) as Name[];
+
+export type IndexSets = { readonly [name in Name]: ReadonlySet<Child> };
+
+export class Indexes {
+  readonly sets = Object.fromEntries(NAMES.map((name) => [name, new Set()])) as Record<Name, Set<Child>>;
+
+  update(child: Child): void {
+    for (const name of NAMES) {
+      if (IS_IN[name](child)) this.sets[name].add(child);
+      else this.sets[name].delete(child);
+    }
+  }
+
+  remove(child: Child): void {
+    for (const name of NAMES) this.sets[name].delete(child);
+  }
+}

@@ -1,0 +1,157 @@
+// A composition's children in memory, and the only code that changes one. Every change goes through `put`, which indexes
+// the child again, and through `apply` or `update`, which mark it for saving.
+import { childKey } from '@plumbline/planner';
+import { saved } from '../child/loaded';
+import { isGuarded, isObserved, isSameRow, type ChildState } from '../child/state';
+import type { Transition } from '../child/transition';
+import { edited, statusChanged } from '../child/watched';
+import type { ProbedTarget } from '../workspace/target';
+import type { Child } from './child';
+import { ChildWatch } from './child-watch';
+import { Indexes, type IndexSets } from './indexes';
+import type { UnitOfWork } from './unit-of-work';
+
+export interface InventoryOwner {
+  hasBlueprint(): boolean;
+  /** A watch has shown something that needs a pass. */
+  wake(): void;
+  /** A live object that a blueprint reads has changed. */
+  onLiveObjectChange(): void;
+}
+
+/** The one type by which a child's state can be assigned. It never leaves this file. */
+interface WritableChild extends Child {
+  state: ChildState;
+}
+
+export class Inventory {
+  private readonly children = new Map<string, WritableChild>();
+  private readonly indexes = new Indexes();
+  /** Their rows have changed outside a batch. */
+  private readonly unsaved = new Set<Child>();
+  private readonly countByTarget = new Map<ProbedTarget, number>();
+
+  constructor(private readonly owner: InventoryOwner) {}
+
+  get all(): ReadonlyMap<string, Child> {
+    return this.children;
+  }
+
+  get sets(): IndexSets {
+    return this.indexes.sets;
+  }
+
+  /** The workspaces that hold children. */
+  get targets(): Iterable<ProbedTarget> {
+    return this.countByTarget.keys();
+  }
+
+  has(child: Child): boolean {
+    return this.children.get(child.key) === child;
+  }
+
+  /** A guarded child is watched at once, and compared with what its informer has cached. */
+  add(state: ChildState, target: ProbedTarget): Child {
+    const watch = new ChildWatch({
+      state: () => child.state,
+      needsObjects: () => this.owner.hasBlueprint(),
+      onEdit: () => {
+        this.update(child, edited);
+        this.owner.wake();
+      },
+      onStatus: ({ unready }, object) => {
+        const before = child.state;
+        this.update(child, (state) => statusChanged(state, unready, object));
+        if (!isSameRow(before, child.state) || before.liveObject !== child.state.liveObject) this.owner.wake();
+      },
+      onInformerChange: () => {
+        this.indexes.update(child);
+        this.owner.wake();
+      },
+    });
+    const child: WritableChild = { key: childKey(target.id, state.stored.ref), state, target, watch };
+    this.children.set(child.key, child);
+    this.countByTarget.set(target, (this.countByTarget.get(target) ?? 0) + 1);
+    if (isGuarded(state)) this.startWatch(child);
+    this.indexes.update(child);
+    watch.onInformerChange();
+    return child;
+  }
+
+  /** Puts a batch's transition in force. All that it has to store goes into `unit`, and so into one commit. */
+  apply(child: Child, unit: UnitOfWork, transitionOf: (state: ChildState) => Transition): void {
+    const before = child.state;
+    const transition = transitionOf(before);
+    this.put(child, transition.state);
+    unit.add(child, transition);
+    if (transition.isForgotten) return this.remove(child);
+    if (!before.isStored || !isSameRow(before, transition.state)) this.save(child, unit);
+  }
+
+  /** For a transition that has no history. If it changes the row, that is saved with the conditions when the pass ends. */
+  update(child: Child, stateAfter: (state: ChildState) => ChildState): void {
+    const before = child.state;
+    this.put(child, stateAfter(before));
+    if (!isSameRow(before, child.state)) this.unsaved.add(child);
+  }
+
+  /** `children` may be one of the sets, which the updates change. */
+  updateEach(children: Iterable<Child>, stateAfter: (state: ChildState) => ChildState): void {
+    for (const child of [...children]) this.update(child, stateAfter);
+  }
+
+  /** Hands the rows that `update` has changed to `unit`. A child that has no row yet gets it from its first batch. */
+  saveUpdates(unit: UnitOfWork): void {
+    for (const child of this.unsaved) if (child.state.isStored) this.save(child, unit);
+    this.unsaved.clear();
+  }
+
+  /** Drops a child that has no row, and so has never been written. */
+  discard(child: Child): void {
+    if (child.state.isStored) throw new Error('a stored child can leave only through a unit of work');
+    this.remove(child);
+  }
+
+  /** Also moves it to another informer, where its API version has changed. */
+  startWatch(child: Child): void {
+    child.target.informers.subscribe(child.state.stored.ref, isObserved(child.state), child.watch);
+    this.indexes.update(child);
+  }
+
+  dispose(): void {
+    for (const child of this.children.values()) this.stopWatch(child);
+  }
+
+  private put(child: Child, state: ChildState): void {
+    const writable = this.children.get(child.key);
+    if (writable !== child) throw new Error('the child has left the inventory');
+    const before = writable.state;
+    writable.state = state;
+    // Observed children have informers of their own.
+    if (isObserved(before) !== isObserved(state)) this.stopWatch(child);
+    this.indexes.update(child);
+    if (before.liveObject !== state.liveObject) this.owner.onLiveObjectChange();
+  }
+
+  private save(child: Child, unit: UnitOfWork): void {
+    unit.save(child);
+    if (child.state.isStored) return;
+    unit.afterCommit(() => {
+      if (this.has(child)) this.put(child, saved(child.state));
+    });
+  }
+
+  private remove(child: Child): void {
+    this.stopWatch(child);
+    this.children.delete(child.key);
+    this.indexes.remove(child);
+    this.unsaved.delete(child);
+    const left = this.countByTarget.get(child.target)! - 1;
+    if (left) this.countByTarget.set(child.target, left);
+    else this.countByTarget.delete(child.target);
+  }
+
+  private stopWatch({ watch, state }: Child): void {
+    watch.informer?.remove(state.stored.ref, watch);
+  }
+}

@@ -1,0 +1,108 @@
+// Gathers what transitions have to store, and stores it in one statement: whole or not at all.
+import { storableText, type CompositionStatus, type HistoryDraft } from '@plumbline/model';
+import type { StoredBaseline } from '@plumbline/planner';
+import { commitPass, type CompositionHeader, type Load, type PassChanges } from '@plumbline/store';
+import { childRefOf } from '../child/state';
+import type { Entry, Transition } from '../child/transition';
+import type { Home } from '../workspace/home';
+import { Superseded } from '../workspace/superseded';
+import { announcementOf } from './announcements';
+import type { Child } from './child';
+
+/** The composition as one pass read it. A commit is refused where Postgres has moved on from that. */
+export interface Basis {
+  readonly home: Home;
+  readonly header: CompositionHeader;
+  readonly load: Load;
+}
+
+/** What the last commit of a pass stores besides. Each is undefined where it has not changed. */
+export interface Conclusion {
+  readonly status?: CompositionStatus;
+  /** The `wanted` counter that this pass has answered. */
+  readonly served?: number;
+}
+
+export class UnitOfWork {
+  /** Their rows are read at the commit, so each is stored as it is by then. */
+  private readonly children = new Set<Child>();
+  private readonly baselines = new Map<string, StoredBaseline>();
+  private readonly records = new Map<string, PassChanges['records'][number]>();
+  private readonly removed: string[] = [];
+  private readonly history: HistoryDraft[] = [];
+  private readonly writesTo = new Set<string>();
+  private readonly afterwards: (() => void)[] = [];
+  private conclusion: Conclusion = {};
+
+  /** A newer revision refuses `decisions`, which its rules might make otherwise. It never refuses `outcomes`, which are facts. */
+  constructor(
+    private readonly basis: Basis,
+    private readonly content: 'decisions' | 'outcomes',
+  ) {}
+
+  /** Takes all of a transition but the child's row. */
+  add(child: Child, { state, isForgotten, history, records, baseline, notices }: Transition): void {
+    const childId = state.stored.id;
+    for (const entry of history) this.note(entry);
+    for (const record of records) this.records.set(record.id, { childId, child: childRefOf(state), record });
+    for (const notice of notices) this.afterCommit(announcementOf(this.basis, child, notice));
+    if (isForgotten) this.removed.push(childId);
+    else if (baseline) this.baselines.set(childId, baseline);
+  }
+
+  save(child: Child): void {
+    this.children.add(child);
+  }
+
+  /** A write to this workspace follows the commit. A pause, a newer revision or a deletion then refuses the commit. */
+  guardWriteTo(targetId: string): void {
+    this.writesTo.add(targetId);
+  }
+
+  note({ message, ...entry }: Entry): void {
+    const { home, header } = this.basis;
+    const about = { workspace: home.site.name, composition: header.name, generation: header.generation };
+    this.history.push({ ...entry, ...about, message: message && storableText(message, 2000) });
+  }
+
+  conclude(conclusion: Conclusion): void {
+    this.conclusion = conclusion;
+  }
+
+  afterCommit(effect: () => void): void {
+    this.afterwards.push(effect);
+  }
+
+  /** Throws `Superseded` where Postgres refuses. With nothing to store, Postgres is not asked. */
+  async commit(): Promise<void> {
+    const { home, header } = this.basis;
+    if (!this.isEmpty() && !(await commitPass(home.settings.db, home.lease, header, this.changes())))
+      throw new Superseded();
+    for (const effect of this.afterwards) effect();
+  }
+
+  private isEmpty(): boolean {
+    const { children, baselines, records, removed, history, writesTo, conclusion } = this;
+    const size = children.size + baselines.size + records.size + removed.length + history.length + writesTo.size;
+    return !size && !conclusion.status && conclusion.served === undefined;
+  }
+
+  private changes(): PassChanges {
+    const now = performance.now();
+    const rowOf = ({ state: { stored, intentUntil = 0 } }: Child): PassChanges['children'][number] => ({
+      child: stored,
+      intentMs: stored.intent && intentUntil > now ? Math.ceil(intentUntil - now) : undefined,
+    });
+    return {
+      load: this.basis.load,
+      children: [...this.children].map(rowOf),
+      baselines: [...this.baselines].map(([childId, baseline]) => ({ childId, baseline })),
+      removed: this.removed,
+      records: [...this.records.values()],
+      history: this.history,
+      writesTo: [...this.writesTo],
+      hasFindings: this.content === 'decisions' && this.records.size > 0,
+      ...this.conclusion,
+    };
+  }
+}

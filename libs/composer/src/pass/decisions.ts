@@ -1,0 +1,108 @@
+// The first half of a batch: ask the planner about each child, and put its answer on record.
+import pLimit from 'p-limit';
+import { KubeError } from '@plumbline/kube';
+import { inTurn } from '@plumbline/model';
+import { decide, type Situation, type StoredBaseline, type Subject } from '@plumbline/planner';
+import { readBaselines } from '@plumbline/store';
+import { decided, driftOf, taken, undecided } from '../child/decided';
+import { desiredOf, isLeaving, isObserved } from '../child/state';
+import type { UnitOfWork } from '../inventory/unit-of-work';
+import { isPaused, transitionContextOf, type PassContext } from './context';
+import { sparingReferences } from './root-references';
+import type { Assignment } from './select';
+import { failureAfterOf, type Step } from './step';
+
+function situationOf({ composition, storedMarks, header, revision, inventory }: PassContext): Situation {
+  // Only a removal asks, so no other batch pays for reading every child.
+  let desiredUids: Set<string | undefined> | undefined;
+  const isDesired = (uid: string): boolean => {
+    desiredUids ??= new Set(
+      [...inventory.all.values()].flatMap(({ state }) => (isLeaving(state) ? [] : state.stored.uid)),
+    );
+    return desiredUids.has(uid);
+  };
+  return {
+    context: composition,
+    storedMarks,
+    rules: revision.rules,
+    mode: revision.spec.mode,
+    adopt: revision.spec.adopt,
+    deletion: header.deletion ?? undefined,
+    isWhole: revision.isWhole,
+    scaleTargets: revision.lastRender.scaleTargets,
+    isDesired,
+  };
+}
+
+async function decideOne(
+  pass: PassContext,
+  situation: Situation,
+  { child, task }: Assignment,
+  baseline: StoredBaseline | undefined,
+): Promise<Step> {
+  const { inventory } = pass;
+  const event = child.watch.beginBatch();
+  inventory.update(child, (state) => taken(state, task));
+  const before = child.state;
+  // An observed child is never written, so its watch starts here, before it is read.
+  if (isObserved(before) && !isLeaving(before)) inventory.startWatch(child);
+
+  const subject: Subject = {
+    child: before.stored,
+    target: child.target,
+    baseline,
+    desired: desiredOf(before),
+    task,
+    leaving: isLeaving(before),
+    paused: isPaused(pass, child),
+    event,
+    presumedAbsent: !before.isStored && !situation.adopt,
+  };
+  try {
+    return { child, before, subject, decision: await decide(situation, subject) };
+  } catch (error) {
+    if (error instanceof KubeError) return { child, before, subject, decision: error };
+    throw error;
+  }
+}
+
+/** Takes the children into the batch, and asks the planner about each. That reads from the workspace, and writes nothing. */
+export async function takeAndDecide(pass: PassContext, assignments: Assignment[]): Promise<Step[]> {
+  const { db, concurrency } = pass.home.settings;
+  const owned = assignments.map(({ child }) => child.state.stored).filter(({ uid }) => uid !== undefined);
+  const baselines = await readBaselines<StoredBaseline>(
+    db,
+    owned.map(({ id }) => id),
+    pass.load,
+  );
+  const situation = situationOf(pass);
+  const steps = await pLimit(concurrency).map(assignments, (assignment) =>
+    decideOne(pass, situation, assignment, baselines.get(assignment.child.state.stored.id)),
+  );
+  return sparingReferences(pass, steps);
+}
+
+/** Applies the transition for one answer. Its drift record, its history and its intent go into `unit`. */
+export async function recordDecision(pass: PassContext, step: Step, unit: UnitOfWork): Promise<void> {
+  const { inventory } = pass;
+  const { child, subject, decision } = step;
+  const { task, baseline } = subject;
+  if (decision instanceof KubeError) {
+    if (decision.isOutage) child.target.suspect();
+    const facts = {
+      task,
+      isConflict: decision.type === 'conflict',
+      failureAfter: failureAfterOf(pass, step, decision),
+    };
+    return inventory.apply(child, unit, (state) => undecided(state, facts, transitionContextOf(pass)));
+  }
+
+  const { live, findings, action } = decision;
+  const drift = await driftOf(subject, decision);
+  const plural = child.target.connection.discovery.pluralOf(subject.child.ref);
+  const facts = { task, baseline, decision, drift, plural };
+  await inTurn(() => inventory.apply(child, unit, (state) => decided(state, facts, transitionContextOf(pass))));
+  if (live || findings) child.watch.noteContact(live);
+  // An absent child is kept only while an unanswered write may still create it, and the watch would show that.
+  if (action.type === 'forget' && inventory.has(child)) inventory.startWatch(child);
+}

@@ -1,0 +1,95 @@
+// Chooses the children of a batch, by asking the schedule's gate. Nothing here changes a child.
+import { Gate, positionOf, type Candidate, type Task, type Turn } from '@plumbline/schedule';
+import { mayExist } from '../child/state';
+import type { Child } from '../inventory/child';
+import { isPaused, type PassContext } from './context';
+
+const BATCH_SIZE = 128;
+/** Comparing occupies the event loop, and recording locks the tenant's history. A storm of edits must leave others their turns. */
+const DIRTY_BATCH_SIZE = 32;
+
+export interface Assignment {
+  readonly child: Child;
+  /** Without one, the child is only guarded. */
+  readonly task: Task | undefined;
+}
+
+function workspaceOf({ target }: Child): Candidate['workspace'] {
+  if (target.isGone) return 'gone';
+  return target.isReachable ? 'reachable' : 'unreachable';
+}
+
+function candidateOf(pass: PassContext, child: Child): Candidate {
+  const { stored, wanted, needsRefresh, mayRetry, dueAt, isDirty } = child.state;
+  const { depth, failure, awaitsConfirmation = false } = stored.status;
+  return {
+    position: positionOf(stored.ref, depth),
+    wanted: wanted.type,
+    workspace: workspaceOf(child),
+    mayExist: mayExist(child.state),
+    isPaused: isPaused(pass, child),
+    awaitsConfirmation,
+    needsRefresh,
+    failure,
+    mayRetry,
+    dueAt,
+    isDirty,
+  };
+}
+
+/** Gives each child's turn as of now. */
+export function turnsIn(pass: PassContext): (child: Child) => Turn {
+  const { sets } = pass.inventory;
+  const { isWhole, onlyObserves } = pass.revision;
+  const candidatesIn = (children: Iterable<Child>): Iterable<Candidate> => ({
+    *[Symbol.iterator]() {
+      for (const child of children) yield candidateOf(pass, child);
+    },
+  });
+  const backlog = {
+    toApply: candidatesIn(sets.toApply),
+    toRemove: candidatesIn(sets.toRemove),
+    failing: candidatesIn(sets.failing),
+    isWhole,
+    onlyObserves,
+  };
+  const gate = new Gate(backlog, Date.now());
+  return (child) => gate.turnOf(candidateOf(pass, child));
+}
+
+function take(
+  pass: PassContext,
+  from: ReadonlySet<Child>,
+  most: number,
+  isWanted: (child: Child, turn: Turn) => boolean,
+): Assignment[] {
+  if (!from.size) return [];
+  const turnOf = turnsIn(pass);
+  const batch: Assignment[] = [];
+  for (const child of from) {
+    const turn = turnOf(child);
+    if (isWanted(child, turn)) batch.push({ child, task: turn.task });
+    if (batch.length === most) break;
+  }
+  return batch;
+}
+
+/** A dirty child is looked at whatever its task waits for, so a revert never waits for a stage, a retry or a confirmation. */
+const canBeRead = (_: Child, { wait }: Turn): boolean => wait?.for !== 'workspace';
+const hasTask = (_: Child, { task }: Turn): boolean => task !== undefined;
+
+/** Dirty children come first, then those that are to be applied, then those that are to be removed. */
+export function selectBatch(pass: PassContext, most = BATCH_SIZE): Assignment[] {
+  const { dirty, toApply, toRemove } = pass.inventory.sets;
+  const looks = take(pass, dirty, Math.min(most, DIRTY_BATCH_SIZE), canBeRead);
+  if (looks.length) return looks;
+  const applies = take(pass, toApply, most, hasTask);
+  return applies.length ? applies : take(pass, toRemove, most, hasTask);
+}
+
+/** Only children that a watch has shown to be edited. */
+export function selectEdits(pass: PassContext, isFree: (child: Child) => boolean): Assignment[] {
+  const isEdit = (child: Child, turn: Turn): boolean =>
+    child.watch.editedSince !== undefined && isFree(child) && canBeRead(child, turn);
+  return take(pass, pass.inventory.sets.dirty, DIRTY_BATCH_SIZE, isEdit);
+}

@@ -1,0 +1,198 @@
+// The newest revision of a composition, and what its last render has made of it.
+import { randomUUID } from 'node:crypto';
+import type { Evaluation } from '@plumbline/blueprint';
+import type { Rules } from '@plumbline/drift';
+import { groupKindOf, mapPaced, Problem, type Spec } from '@plumbline/model';
+import { childKey, renderSpec, rulesOf, scaleTargetsOf } from '@plumbline/planner';
+import type { CompositionContext, Desired, Fault, LiveSource, Rendered } from '@plumbline/planner';
+import { readRevision, recordTargets, reserveChildren, type CompositionHeader } from '@plumbline/store';
+import { added } from '../child/loaded';
+import { declared, undeclared } from '../child/rendered';
+import type { Authorship } from '../child/transition';
+import type { Child } from '../inventory/child';
+import type { Inventory } from '../inventory/inventory';
+import type { Home } from '../workspace/home';
+import type { Externals } from './externals';
+
+const LIMIT_RECHECK_MS = 10_000;
+
+/** What a render has found, besides the children. */
+export interface RenderResult {
+  /** The objects of the spec that could not become children. */
+  readonly faults: readonly Fault[];
+  readonly evaluation?: Evaluation;
+  /** The children that it did not name. */
+  readonly undeclared: readonly Child[];
+  /** What the composition's own autoscalers scale. */
+  readonly scaleTargets: ReadonlySet<string>;
+  /** The kinds whose CRDs it brings, each as `workspace/Kind.group`. */
+  readonly definedKinds: ReadonlySet<string>;
+}
+
+const NOTHING_FOUND: RenderResult = { faults: [], undeclared: [], scaleTargets: new Set(), definedKinds: new Set() };
+
+export class Revision {
+  readonly rules: Rules;
+  readonly authorship: Authorship;
+  /** Without its manifests, which stay in memory only until they are rendered. */
+  readonly spec: Spec;
+  private manifests: Spec['manifests'];
+  private result?: RenderResult;
+  private renderAt = 0;
+  private recordedTargets = '';
+
+  private constructor(
+    private readonly home: Home,
+    readonly generation: number,
+    { manifests, ...spec }: Spec,
+    actor: string,
+    private readonly reach: string[] | null,
+  ) {
+    this.spec = spec;
+    this.manifests = manifests;
+    this.rules = rulesOf(spec, home.settings.handTools);
+    this.authorship = { actor, source: spec.source };
+  }
+
+  static async read(home: Home, { id, generation }: CompositionHeader): Promise<Revision> {
+    const { spec, actor, reach } = await readRevision(home.settings.db, id, generation);
+    return new Revision(home, generation, spec, actor, reach);
+  }
+
+  get hasBlueprint(): boolean {
+    return this.spec.blueprint !== undefined;
+  }
+
+  get onlyObserves(): boolean {
+    return this.spec.mode === 'observe';
+  }
+
+  get isRendered(): boolean {
+    return this.result !== undefined;
+  }
+
+  /** Empty before the first render. */
+  get lastRender(): RenderResult {
+    return this.result ?? NOTHING_FOUND;
+  }
+
+  /** Every object of the spec has become a child. Only then is it known which children have left. */
+  get isWhole(): boolean {
+    const { faults, evaluation } = this.lastRender;
+    return this.isRendered && !faults.length && !evaluation?.waiting.length;
+  }
+
+  /** When a render is due, in epoch milliseconds. Infinity while the last one stands. */
+  get renderDueAt(): number {
+    return this.renderAt;
+  }
+
+  definesKindOf({ state }: Child): boolean {
+    return this.lastRender.definedKinds.has(`${state.workspace}/${groupKindOf(state.stored.ref)}`);
+  }
+
+  /** Makes a render due at once, if the last one had faults. */
+  retryFaults(): void {
+    if (this.lastRender.faults.length) this.renderAt = 0;
+  }
+
+  /** For manifests that are all applied already. A restart then needs no render, so an upgrade cannot change a child. */
+  skipRender(): void {
+    this.result = { ...this.lastRender, faults: [], evaluation: undefined };
+    this.renderAt = Infinity;
+    this.manifests = undefined;
+  }
+
+  /** A composition that is being deleted declares nothing. */
+  undeclareAll(inventory: Inventory): void {
+    this.skipRender();
+    this.undeclare(inventory, [...inventory.all.values()]);
+  }
+
+  /** Renders the spec, which reads from Postgres and the workspaces, and tells each child what is now wanted of it. */
+  async renderInto(
+    inventory: Inventory,
+    context: CompositionContext,
+    header: CompositionHeader,
+    externals: Externals,
+  ): Promise<void> {
+    const rendered = await renderSpec(context, {
+      spec: await this.wholeSpec(header),
+      reach: this.reach,
+      live: this.liveSourceOf(inventory, externals),
+      earlier: this.lastRender.faults[0]?.failure,
+    });
+    externals.dropUnused();
+    if (this.hasBlueprint) {
+      await this.enforceLimits(header, rendered);
+      await this.recordTargets(header, rendered);
+    }
+
+    const { faults, definitions, children } = rendered.rendering;
+    await mapPaced(children, ([key, desired]) => this.declare(inventory, key, desired));
+    this.result = {
+      faults,
+      evaluation: rendered.evaluation,
+      undeclared: [...inventory.all.values()].filter(({ key }) => !children.has(key)),
+      scaleTargets: scaleTargetsOf(children.values()),
+      definedKinds: new Set(definitions.keys()),
+    };
+    this.renderAt = faults.reduce((at, { failure }) => Math.min(at, failure.retryAt ?? Infinity), Infinity);
+    this.manifests = undefined;
+    this.undeclare(inventory, this.result.undeclared);
+  }
+
+  private declare(inventory: Inventory, key: string, desired: Desired): void {
+    const target = this.home.targets.all.get(desired.target.id)!;
+    const child = inventory.all.get(key) ?? inventory.add(added(randomUUID(), target, desired.ref), target);
+    inventory.update(child, (state) => declared(state, desired, this.onlyObserves));
+  }
+
+  private undeclare(inventory: Inventory, children: readonly Child[]): void {
+    for (const child of children) {
+      if (child.state.isStored) inventory.update(child, (state) => undeclared(state, this.isWhole));
+      else inventory.discard(child);
+    }
+  }
+
+  /** A blueprint's expression gets a child's live object only once the child has its newest manifest. */
+  private liveSourceOf(inventory: Inventory, externals: Externals): LiveSource {
+    return {
+      child: ({ target, ref, hash }) => {
+        const state = inventory.all.get(childKey(target.id, ref))?.state;
+        return Promise.resolve(this.onlyObserves || state?.stored.appliedHash === hash ? state?.liveObject : undefined);
+      },
+      external: (selection) => externals.read(selection),
+    };
+  }
+
+  private async wholeSpec({ id }: CompositionHeader): Promise<Spec> {
+    if (this.hasBlueprint || this.manifests) return { ...this.spec, manifests: this.manifests };
+    return (await readRevision(this.home.settings.db, id, this.generation)).spec;
+  }
+
+  /** The API counts manifests, but only a render tells how many children a blueprint has. */
+  private async enforceLimits(
+    { id, childCount }: CompositionHeader,
+    { rendering, evaluation }: Rendered,
+  ): Promise<void> {
+    const { db, maxChildren } = this.home.settings;
+    const count = rendering.children.size;
+    const isPartial = rendering.faults.length > 0 || evaluation?.waiting.length !== 0;
+    if (count === childCount || (isPartial && count < childCount)) return;
+    const limit = count > maxChildren ? maxChildren : await reserveChildren(db, this.home.site.tenantId, id, count);
+    if (limit === undefined) return;
+    rendering.children.clear();
+    const cause = `its ${count} children are over the limit of ${limit} for a composition or for the tenant`;
+    rendering.fail(new Problem('Invalid', cause));
+    // The limit may be raised, or another composition may shrink.
+    rendering.faults.at(-1)!.failure.retryAt = Date.now() + LIMIT_RECHECK_MS;
+  }
+
+  private async recordTargets(header: CompositionHeader, { rendering }: Rendered): Promise<void> {
+    const targets = new Set([...rendering.children.values()].map(({ target }) => target.name));
+    const names = [...targets].filter((name) => name !== this.home.site.name).sort();
+    if (names.join() !== this.recordedTargets) await recordTargets(this.home.settings.db, header, names);
+    this.recordedTargets = names.join();
+  }
+}

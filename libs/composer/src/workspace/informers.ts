@@ -1,0 +1,196 @@
+// The informers of one workspace. Each watches one kind, tells its subscribers of every event, and caches of each object
+// only a digest and its readiness.
+import { guardDigest } from '@plumbline/drift';
+import { KubeError, Watch, type Connection, type Selection } from '@plumbline/kube';
+import { WORKSPACE_LABEL, type ChildStatus, type KubeObject, type ObjectRef } from '@plumbline/model';
+import { unreadinessOf } from '@plumbline/planner';
+
+/** An informer outlives its last subscriber for a moment, since a composition that is loaded again needs it at once. */
+const LINGER_MS = 5000;
+/** A kind whose CRD is new answers 429 until the server's cache is filled. For this long, that is a slow start and no gap. */
+const SLOW_START_MS = 6000;
+const MAX_CACHE_ENTRIES = 200_000;
+
+export interface CacheEntry {
+  readonly version: string | undefined;
+  /** Of the object's guarded part. */
+  readonly digest: string;
+  readonly unready: ChildStatus['unready'];
+}
+
+/** Follows one object. */
+export interface Subscriber {
+  /** Set by the informer that has it. */
+  informer?: Informer;
+  /** Without `entry`, the object has left the watch: it is deleted, or has lost our label. */
+  onEvent(object: KubeObject, entry?: CacheEntry): void;
+  /** The informer has listed anew, or its watch has failed. */
+  onInformerChange(): void;
+}
+
+/** The newest list of an informer: when it began, on the monotonic clock, and its resource version. */
+interface Listed {
+  readonly at: number;
+  readonly version: string;
+}
+
+interface InformerOwner {
+  connection: Connection;
+  salt: string;
+  failed(informer: Informer, error: KubeError): void;
+  /** The whole workspace may be down. */
+  suspect(): void;
+  close(informer: Informer): void;
+}
+
+const nameOf = ({ namespace, name }: { namespace?: string; name: string }): string => `${namespace ?? ''}/${name}`;
+
+const keyOf = ({ apiVersion, kind, namespace = '', labelSelector }: Selection): string =>
+  `${apiVersion} ${kind} ${namespace} ${labelSelector !== undefined}`;
+
+export class Informer {
+  /** Undefined before the first list, and while the watch is down. */
+  listed?: Listed;
+  error?: KubeError;
+  readonly subscribers = new Map<string, Subscriber[]>();
+  readonly watch: Watch;
+  private readonly openedAt = performance.now();
+  private cache = new Map<string, CacheEntry>();
+  private linger?: NodeJS.Timeout;
+
+  constructor(
+    readonly selection: Selection,
+    private readonly owner: InformerOwner,
+  ) {
+    // A list fills a cache of its own, which replaces the old one only once it is whole.
+    let listing = { at: 0, cache: this.cache };
+    this.watch = new Watch(owner.connection, selection, {
+      listing: () => (listing = { at: performance.now(), cache: new Map() }),
+      listed: (object) => this.putInto(listing.cache, object),
+      synced: (version) => {
+        this.cache = listing.cache;
+        this.listed = { at: listing.at, version };
+        this.error = undefined;
+        this.tellAll();
+      },
+      changed: (object) => this.tell(object, this.putInto(this.cache, object)),
+      left: (object) => {
+        this.cache.delete(nameOf(object.metadata));
+        this.tell(object, undefined);
+      },
+      cut: () => owner.suspect(),
+      failed: (error) => owner.failed(this, error),
+    });
+  }
+
+  get isStarting(): boolean {
+    return !this.listed && !this.error && performance.now() < this.openedAt + SLOW_START_MS;
+  }
+
+  cached(ref: ObjectRef): CacheEntry | undefined {
+    return this.cache.get(nameOf(ref));
+  }
+
+  add(name: string, subscriber: Subscriber): void {
+    clearTimeout(this.linger);
+    this.subscribers.set(name, [...(this.subscribers.get(name) ?? []), subscriber]);
+    subscriber.informer = this;
+  }
+
+  remove(ref: ObjectRef, subscriber: Subscriber): void {
+    const others = this.subscribers.get(nameOf(ref))?.filter((one) => one !== subscriber) ?? [];
+    if (others.length) this.subscribers.set(nameOf(ref), others);
+    else this.subscribers.delete(nameOf(ref));
+    subscriber.informer = undefined;
+    if (!this.subscribers.size) this.linger = setTimeout(() => this.owner.close(this), LINGER_MS).unref();
+  }
+
+  markDown(error: KubeError): void {
+    const isNews = this.error?.reason !== error.reason;
+    this.listed = undefined;
+    this.error = error;
+    if (isNews) this.tellAll();
+  }
+
+  private putInto(cache: Map<string, CacheEntry>, object: KubeObject): CacheEntry {
+    if (cache.size >= MAX_CACHE_ENTRIES)
+      throw new KubeError('ReplyTooLarge', `there are over ${MAX_CACHE_ENTRIES} objects of this kind`);
+    const entry = {
+      version: object.metadata.resourceVersion,
+      digest: guardDigest(object, this.owner.salt),
+      unready: unreadinessOf(object),
+    };
+    cache.set(nameOf(object.metadata), entry);
+    return entry;
+  }
+
+  private tell(object: KubeObject, entry: CacheEntry | undefined): void {
+    for (const subscriber of this.subscribers.get(nameOf(object.metadata)) ?? []) subscriber.onEvent(object, entry);
+  }
+
+  private tellAll(): void {
+    for (const subscriber of [...this.subscribers.values()].flat()) subscriber.onInformerChange();
+  }
+}
+
+export class Informers implements InformerOwner {
+  private readonly informers = new Map<string, Informer>();
+  /** The kinds that the credential may watch only within a namespace. */
+  private readonly narrowed = new Set<string>();
+
+  constructor(
+    readonly connection: Connection,
+    readonly salt: string,
+    private readonly homeId: string,
+    readonly suspect: () => void,
+  ) {}
+
+  /** An observed child bears no label of ours, so its informer takes in its whole namespace. */
+  subscribe(ref: ObjectRef, isObserved: boolean, subscriber: Subscriber): void {
+    const { apiVersion, kind } = ref;
+    const namespace = isObserved || this.narrowed.has(`${apiVersion}/${kind}`) ? ref.namespace : undefined;
+    const labelSelector = isObserved ? undefined : `${WORKSPACE_LABEL}=${this.homeId}`;
+    const informer = this.informerOf({ apiVersion, kind, namespace, labelSelector });
+    if (subscriber.informer === informer) return;
+    subscriber.informer?.remove(ref, subscriber);
+    informer.add(nameOf(ref), subscriber);
+  }
+
+  failed(informer: Informer, error: KubeError): void {
+    this.suspect();
+    const isNamespaced = [...informer.subscribers.keys()].some((name) => !name.startsWith('/'));
+    if (error.reason === 'Forbidden' && isNamespaced && !informer.selection.namespace) this.narrow(informer);
+    else if (error.reason !== 'Throttled' || !informer.isStarting) informer.markDown(error);
+  }
+
+  close(informer: Informer): void {
+    informer.watch.stop();
+    const key = keyOf(informer.selection);
+    if (this.informers.get(key) === informer) this.informers.delete(key);
+  }
+
+  /** The workspace answers again, so the watches that are down need not wait out their back-off. */
+  hurry(): void {
+    for (const informer of this.informers.values()) if (informer.error) informer.watch.hurry();
+  }
+
+  stop(): void {
+    for (const informer of this.informers.values()) this.close(informer);
+  }
+
+  private informerOf(selection: Selection): Informer {
+    const key = keyOf(selection);
+    if (!this.informers.has(key)) this.informers.set(key, new Informer(selection, this));
+    return this.informers.get(key)!;
+  }
+
+  /** Replaces an informer for the whole workspace by one for each namespace of its subscribers. */
+  private narrow(informer: Informer): void {
+    this.narrowed.add(`${informer.selection.apiVersion}/${informer.selection.kind}`);
+    this.close(informer);
+    for (const [name, subscribers] of informer.subscribers) {
+      const narrower = this.informerOf({ ...informer.selection, namespace: name.slice(0, name.indexOf('/')) });
+      for (const subscriber of subscribers) narrower.add(name, subscriber);
+    }
+  }
+}
