@@ -6,6 +6,7 @@ import globals from 'globals';
 import ts from 'typescript-eslint';
 
 // The boundary rule reads Nx's cached project graph. Without one it is skipped, and nothing fails.
+process.env.NX_ISOLATE_PLUGINS ??= 'false';
 await createProjectGraphAsync();
 
 const PURE = ['layer:model', 'layer:pure'];
@@ -24,7 +25,7 @@ const depConstraints = [
 ];
 
 export default defineConfig(
-  globalIgnores(['dist', '.nx', '.plumbline', '**/generated']),
+  globalIgnores(['**/dist', '.nx', '.plumbline', '**/generated']),
   js.configs.recommended,
   ts.configs.recommended,
   {

@@ -1,12 +1,13 @@
 // How TypeScript becomes something that Node runs: CommonJS, with all but the package's `dependencies` inlined.
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { build } from 'esbuild';
+import { replaceFile } from './replace-file.mjs';
 
-/** Replaces `outfile` in one step, so that a program which starts meanwhile never reads half of it. */
-export async function bundle(entry, outfile, options = {}) {
+/** Bundles `entry` to be run as `outfile`, to which its source map's paths are relative, and writes both to `folder`. */
+export async function bundle(entry, outfile, folder) {
   const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
-  const { outputFiles } = await build({
+  const { outputFiles, warnings } = await build({
     entryPoints: [entry],
     outfile,
     bundle: true,
@@ -20,11 +21,9 @@ export async function bundle(entry, outfile, options = {}) {
     sourcemap: 'linked',
     sourcesContent: false,
     logLevel: 'warning',
-    ...options,
   });
   for (const { path, contents, text } of outputFiles) {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(`${path}.${process.pid}`, contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
-    renameSync(`${path}.${process.pid}`, path);
+    replaceFile(join(folder, basename(path)), contents, text.startsWith('#!') ? 0o755 : 0o644);
   }
+  return { warnings };
 }
