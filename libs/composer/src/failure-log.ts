@@ -1,4 +1,4 @@
-// Logs failures that are tried again. Each kind of them gets a line a minute for a composition, however many there are.
+// Logs failures that are tried again. One kind of failure gets one line a minute for each subject, however often it comes.
 import { LRUCache } from 'lru-cache';
 import { KubeError } from '@plumbline/kube';
 import { messageOf, storableText, type Log } from '@plumbline/model';
@@ -22,7 +22,12 @@ function isNews(error: unknown): boolean {
   return error instanceof KubeError ? !error.isOutage && error.type !== 'conflict' : !isUnavailable(error);
 }
 
-/** Give `cause` where the server's own text may quote a secret. It is asked only for a line that is written. */
+/** The log line of a loop whose work has no more specific one. */
+export function logStepFailure(log: Log, subject: LogSubject): (error: unknown) => void {
+  return (error) => logFailure(log, subject, 'a step failed', error);
+}
+
+/** Give `cause` where the server's own text may quote a secret. It is called only for a line that is written. */
 export function logFailure(log: Log, subject: LogSubject, what: string, error: unknown, cause?: () => string): void {
   if (!isNews(error)) return;
   const reason = error instanceof KubeError ? error.reason : undefined;

@@ -1,80 +1,159 @@
-// When one composition's passes run. One runs at a time, and a trigger that comes during it is never dropped.
-import { backoffMs } from '@plumbline/kube';
+// Decides when one composition's passes run. A watch event comes in at `wake` and a queue job at `runJob`, and both end
+// in `Composition.pass`:
+//
+//   wake ─► loop ─► dispatch ─┬─ a watch, and a slot is free ─► runInSlot ─► loop ─► attempt ─► pass
+//                             └─ else ─► the queue ─► runJob ───┘
+import type { LimitFunction } from 'p-limit';
 import { messageOf } from '@plumbline/model';
 import { isUnavailable, readHeader, type CompositionHeader } from '@plumbline/store';
 import { Composition, type Next } from '../composition/composition';
+import { againIn, Loop, RETRY, type WorkResult } from '../loop';
+import { continueTrace, inSpan, observe } from '../telemetry';
 import type { Home } from '../workspace/home';
 import { Superseded } from '../workspace/superseded';
-import { continueTrace, inSpan, observe } from '../telemetry';
 
-const MAX_BACKOFF_MS = 30_000;
-const MAX_OUTAGE_BACKOFF_MS = 2000;
+/** A job that the queue has not delivered by then is taken to be lost. */
+export const JOB_LOST_AFTER_MS = 1500;
+
+export type WakeCause =
+  /** A watch has shown a change of a child or of an external object. */
+  | 'watch'
+  /** The composer has started. */
+  | 'start'
+  /** A target has become reachable, or has ceased to be. */
+  | 'target'
+  /** Postgres shows a request of the API that no pass has served. The sweep repeats this until one has. */
+  | 'sweep';
+
+/** What the runners of one workspace need of their composer. */
+export interface RunnerOwner {
+  /** Limits the passes that run at once. */
+  slots: LimitFunction;
+  onPassEnded(header: CompositionHeader): void;
+  onCompositionGone(id: string): void;
+}
+
+/** The host logs an outage of Postgres once for all, and a pass that is superseded has only lost a race. */
+const isExpected = (error: unknown): boolean => error instanceof Superseded || isUnavailable(error);
 
 export class Runner {
+  /** Undefined before the first pass, and after one that has failed. */
   composition?: Composition;
-  /** When the oldest trigger that no pass has taken came, in epoch milliseconds. */
-  wantedSince?: number;
-  running?: Promise<void>;
-  private timer?: NodeJS.Timeout;
-  private failures = 0;
+  private readonly loop = new Loop({
+    dispatch: (cause) => this.dispatch(cause),
+    work: (waitedMs) => this.attempt(waitedMs),
+    retry: RETRY.pass(isExpected),
+    logFailure: (error, failures) => this.logFailure(error, failures),
+  });
+  /** The composition's name for the log, once it has been read. */
+  private name?: string;
   /** Something other than a watch has asked for the next pass, so the API may have changed the composition. */
   private isHeaderStale = true;
-  private stopped = false;
+  private isWaitingForSlot = false;
+  private isStopped = false;
 
   constructor(
     private readonly home: Home,
     readonly id: string,
-    private readonly scheduler: Record<'enqueue' | 'hasten' | 'passed' | 'gone', (runner: Runner) => void>,
+    private readonly owner: RunnerOwner,
   ) {}
 
-  readonly trigger = (): void => {
+  /** No pass is running, and no child waits to be compared. */
+  get isCompared(): boolean {
+    return !this.loop.isRunning && this.composition?.isCompared === true;
+  }
+
+  wake(cause: WakeCause): void {
+    // A request stays unserved while its pass runs or backs off. The sweep would double the one and cut the other short.
+    if (cause === 'sweep' && (this.loop.isRunning || this.loop.failures > 0)) return;
+    if (cause !== 'watch') this.isHeaderStale = true;
+    this.loop.wake();
+  }
+
+  /** Runs the pass that a job asks for. The job comes from the API on any replica, or from `dispatch`. */
+  runJob(): Promise<void> {
     this.isHeaderStale = true;
-    if (this.want()) this.scheduler.enqueue(this);
-  };
-
-  /** The queue has brought a job. */
-  called(): void {
-    this.isHeaderStale = true;
+    return this.runInSlot();
   }
 
-  /** For the sweep, which must not cut a back-off short. */
-  remind(): void {
-    if (!this.running && !this.failures) this.trigger();
+  /** Runs the pass without its job where Redis has lost or refused that. */
+  runIfJobIsLost(): void {
+    if (this.loop.waitedMs > JOB_LOST_AFTER_MS) void this.runInSlot();
   }
 
-  async run(): Promise<void> {
-    if (this.stopped) return;
-    if (this.running) return this.trigger();
-    const queuedAt = this.wantedSince ?? Date.now();
-    this.wantedSince = undefined;
-    clearTimeout(this.timer);
-    this.running = this.attempt(queuedAt);
-    await this.running;
-    this.running = undefined;
-    if (this.wantedSince !== undefined && !this.stopped)
-      this.scheduler[this.isHeaderStale ? 'enqueue' : 'hasten'](this);
-  }
-
+  /** Starts no further pass. `passEnded` waits for one that is running. */
   stop(): void {
-    this.stopped = true;
-    clearTimeout(this.timer);
+    this.isStopped = true;
+    this.loop.stop();
     this.composition?.dispose();
   }
 
-  /** A watch has shown something. */
-  private readonly wake = (): void => {
-    if (this.want()) this.scheduler.hasten(this);
-  };
-
-  /** True where no pass is running or wanted already. */
-  private want(): boolean {
-    if (this.wantedSince !== undefined || this.stopped) return false;
-    this.wantedSince = Date.now();
-    return !this.running;
+  passEnded(): Promise<void> {
+    return this.loop.runEnded();
   }
 
-  /** A revert need not ask again: its commit is refused if a pause or a revision has come meanwhile. */
-  private async header(): Promise<CompositionHeader | undefined> {
+  /** A pass that only a watch asks for skips the queue while a slot is free, since its job would only come back here. */
+  private dispatch(cause: 'wake' | 'timer'): void {
+    if (cause === 'timer') this.isHeaderStale = true;
+    const { queues } = this.home.settings;
+    const { slots } = this.owner;
+    const hasFreeSlot = slots.activeCount + slots.pendingCount < slots.concurrency;
+    const skipsQueue = (!this.isHeaderStale && hasFreeSlot) || !queues.available;
+    if (skipsQueue) void this.runInSlot();
+    else if (!this.isWaitingForSlot) queues.enqueue(this.home.site.id, this.id);
+  }
+
+  private async runInSlot(): Promise<void> {
+    if (this.isWaitingForSlot) return;
+    this.isWaitingForSlot = true;
+    await this.home.targets.home.probed;
+    await this.owner.slots(() => {
+      this.isWaitingForSlot = false;
+      return this.loop.run();
+    });
+  }
+
+  private async attempt(waitedMs: number): Promise<WorkResult> {
+    const { tenant } = this.home.site;
+    const beganAt = performance.now();
+    observe('plumbline_queue_wait_seconds', tenant, waitedMs);
+    try {
+      const next = await this.pass(Date.now() - waitedMs);
+      if (this.composition?.header) this.owner.onPassEnded(this.composition.header);
+      // A pass that was running at the stop may have subscribed to watches since.
+      if (this.isStopped) this.composition?.dispose();
+      else if (next === 'gone') this.owner.onCompositionGone(this.id);
+      if (next === 'gone') return 'done';
+      // `Date.now()` drops fractions, so without the added millisecond the next pass might find nothing due yet.
+      return againIn(next > Date.now() ? next - Date.now() + 1 : 0);
+    } catch (error) {
+      // Memory may now disagree with Postgres, so the next pass loads the composition again.
+      this.composition?.dispose();
+      this.composition = undefined;
+      throw error;
+    } finally {
+      observe('plumbline_reconcile_seconds', tenant, performance.now() - beganAt);
+    }
+  }
+
+  private async pass(queuedAt: number): Promise<Next> {
+    const { site } = this.home;
+    if (!this.home.hasLease()) throw new Superseded();
+    const header = await this.currentHeader();
+    if (!header) return 'gone';
+    this.name = header.name;
+    const composition = (this.composition ??= new Composition(this.home, () => this.wake('watch')));
+    const servesRequest = header.wanted > header.served;
+    const traceparent = servesRequest ? (header.trace ?? undefined) : undefined;
+    const attributes = { tenant: site.tenant, workspace: site.name, composition: header.name };
+    return continueTrace(traceparent, queuedAt, () => inSpan('reconcile', attributes, () => composition.pass(header)));
+  }
+
+  /**
+   * A pass that only reverts edits reuses the last header, which saves it a query. That is safe because Postgres refuses
+   * its commit if a pause or a revision has come meanwhile.
+   */
+  private async currentHeader(): Promise<CompositionHeader | undefined> {
     const { settings, site, targets } = this.home;
     const known = this.composition?.header;
     const hasOnlyEdits = this.composition?.hasOnlyEdits;
@@ -83,50 +162,11 @@ export class Runner {
     return readHeader(settings.db, site.id, this.id, [...targets.all.keys()]);
   }
 
-  private async attempt(queuedAt: number): Promise<void> {
-    const { tenant } = this.home.site;
-    const began = performance.now();
-    observe('plumbline_queue_wait_seconds', tenant, Date.now() - queuedAt);
-    const next = await this.pass(queuedAt).catch((error: unknown) => this.recover(error));
-    observe('plumbline_reconcile_seconds', tenant, performance.now() - began);
-    this.scheduler.passed(this);
-    if (this.stopped) this.composition?.dispose();
-    else if (next === 'gone') this.scheduler.gone(this);
-    else if (next <= Date.now()) this.want();
-    else this.timer = setTimeout(this.trigger, next - Date.now() + 1);
-  }
-
-  private async pass(queuedAt: number): Promise<Next> {
-    const { site } = this.home;
-    if (!this.home.hasLease()) throw new Superseded();
-    const header = await this.header();
-    if (!header) return 'gone';
-    const composition = (this.composition ??= new Composition(this.home, this.wake));
-    const isAskedFor = header.wanted > header.served;
-    const attributes = { tenant: site.tenant, workspace: site.name, composition: header.name };
-    const next = await continueTrace(isAskedFor ? (header.trace ?? undefined) : undefined, queuedAt, () =>
-      inSpan('reconcile', attributes, () => composition.pass(header)),
-    );
-    this.failures = 0;
-    return next;
-  }
-
-  private recover(error: unknown): Next {
+  private logFailure(error: unknown, failures: number): void {
+    if (failures > 1 || isExpected(error)) return;
     const { settings, site } = this.home;
-    const composition = this.composition?.header?.name ?? this.id;
-    this.composition?.dispose();
-    this.composition = undefined;
-    this.wantedSince = undefined;
-    this.failures += 1;
-    // The host reports an outage of Postgres once for all.
-    const isExpected = error instanceof Superseded || isUnavailable(error) || this.stopped;
-    if (!isExpected && this.failures === 1) {
-      const stack = error instanceof Error ? error.stack : undefined;
-      settings.log.error(
-        { tenant: site.tenant, workspace: site.name, composition, cause: messageOf(error), stack },
-        'a pass failed',
-      );
-    }
-    return Date.now() + backoffMs(this.failures, 20, isExpected ? MAX_OUTAGE_BACKOFF_MS : MAX_BACKOFF_MS);
+    const subject = { tenant: site.tenant, workspace: site.name, composition: this.name ?? this.id };
+    const stack = error instanceof Error ? error.stack : undefined;
+    settings.log.error({ ...subject, cause: messageOf(error), stack }, 'a pass failed');
   }
 }

@@ -11,7 +11,7 @@ export interface WorkspaceSnapshot {
   compositions: number;
   children: number;
   openDrift: number;
-  /** Counted from `since`. */
+  /** The drift records that have entered each state after `since`. */
   drift: DriftCount[];
   since: Date;
   /** The conditions that are unhealthy, and pauses. */

@@ -6,19 +6,21 @@ import { loadBlueprint } from '@plumbline/planner';
 import * as store from '@plumbline/store';
 import type { ComposerSettings } from '../settings';
 
-/** A turn starts no write after this, so that a large fleet holds up no other. */
+/** A turn starts no write after this, so that a large fleet delays no other. */
 const WORK_MS = 3000;
+/** How soon the next turn is due while members are changing, and while the rollout only waits. */
 const ROLLING_MS = 200;
 const WAITING_MS = 2000;
 
 interface Turn {
   settings: ComposerSettings;
   fleet: store.FleetTurn;
+  /** On the monotonic clock. */
   endsAt: number;
 }
 
-async function specFor({ settings: { db }, fleet }: Turn, whole: FleetSpec, member: Member): Promise<Spec> {
-  const spec = memberSpecOf(whole, member.entries);
+async function specFor({ settings: { db }, fleet }: Turn, fleetSpec: FleetSpec, member: Member): Promise<Spec> {
+  const spec = memberSpecOf(fleetSpec, member.entries);
   if (!spec.blueprint) return spec;
   const { composition } = member;
   const before = composition && (await store.readRevision(db, composition.id, composition.generation)).spec;
@@ -27,14 +29,17 @@ async function specFor({ settings: { db }, fleet }: Turn, whole: FleetSpec, memb
   return { ...spec, values: checkValues(blueprint, spec.values ?? {}, previous) };
 }
 
-/** False where the turn's view is out of date. A crash between its two writes is made good: an equal spec is no change. */
-async function deliver(turn: Turn, whole: FleetSpec, member: Member): Promise<boolean> {
+/**
+ * Writes one member's revision, and then records the delivery. After a crash between the two, the next turn writes an
+ * equal spec, which makes no revision. Returns false where what this turn has read is out of date.
+ */
+async function deliver(turn: Turn, fleetSpec: FleetSpec, member: Member): Promise<boolean> {
   const { settings, fleet } = turn;
   const { workspace, workspaceId, variant, composition } = member;
   let refusal: string | undefined;
   let revision = composition?.generation;
   try {
-    const spec = await specFor(turn, whole, member);
+    const spec = await specFor(turn, fleetSpec, member);
     const outcome = await store.writeRevision(settings.db, {
       tenant: { id: fleet.tenantId, limits: fleet.limits },
       workspace,
@@ -62,10 +67,11 @@ async function deliver(turn: Turn, whole: FleetSpec, member: Member): Promise<bo
 }
 
 async function deliverAll(turn: Turn, members: Member[]): Promise<void> {
-  const whole = members.length ? await store.readFleetSpec(turn.settings.db, turn.fleet) : undefined;
-  if (!whole) return;
+  const fleetSpec = members.length ? await store.readFleetSpec(turn.settings.db, turn.fleet) : undefined;
+  if (!fleetSpec) return;
   for (const member of members) {
-    if (!(await deliver(turn, whole, member)) || performance.now() > turn.endsAt) return;
+    const isCurrent = await deliver(turn, fleetSpec, member);
+    if (!isCurrent || performance.now() > turn.endsAt) return;
   }
 }
 
@@ -88,19 +94,24 @@ function historyOf(
   ];
 }
 
+/** Undefined where every member is settled: then only a change of the fleet or of a workspace brings a turn. */
+function idleDelayMs(members: Member[]): number | undefined {
+  const isSettled = members.every(({ state }) => state === 'ready' || state === 'unmatched');
+  return isSettled ? undefined : WAITING_MS;
+}
+
 async function rollOut(turn: Turn, members: Member[]): Promise<void> {
   const { settings, fleet } = turn;
-  const passed = members.filter(({ state, delivery }) => state === 'ready' && !delivery?.passed);
-  const deliveries = passed.map(({ workspaceId, delivery }) => ({ workspaceId, ...delivery!, passed: true }));
-  if (passed.length) await store.recordDeliveries(settings.db, fleet, deliveries);
+  const newlyReady = members.filter(({ state, delivery }) => state === 'ready' && !delivery?.passed);
+  const deliveries = newlyReady.map(({ workspaceId, delivery }) => ({ workspaceId, ...delivery!, passed: true }));
+  if (deliveries.length) await store.recordDeliveries(settings.db, fleet, deliveries);
   const batch = nextBatch(fleet.rules, members);
-  // What was refused, such as for a limit, may be taken now.
+  // A spec that was refused is offered again, since the cause, such as a limit, may have gone.
   const refused = members.filter(({ state, delivery }) => state === 'stalled' && delivery?.refusal);
   await deliverAll(turn, [...batch, ...refused]);
 
   const state = rolloutStateOf(members);
-  const isSettled = members.every((member) => member.state === 'ready' || member.state === 'unmatched');
-  const againMs = batch.length || state === 'progressing' ? ROLLING_MS : isSettled ? undefined : WAITING_MS;
+  const againMs = batch.length || state === 'progressing' ? ROLLING_MS : idleDelayMs(members);
   await store.endFleetTurn(settings.db, fleet, { state, againMs, history: historyOf(fleet, state, members) });
 }
 
@@ -109,8 +120,9 @@ async function tearDown({ settings, fleet, endsAt }: Turn, members: Member[], de
   const own = members.filter(({ composition }) => composition?.owner?.type === 'fleet');
   if (!own.length) return store.removeFleet(settings.db, fleet);
   for (const { workspace, workspaceId, composition } of own) {
-    const { id, generation, deletion: its } = composition!;
-    if (its === deletion || its === 'orphan' || performance.now() > endsAt) continue;
+    const { id, generation, deletion: requested } = composition!;
+    // A member that is releasing its children is never switched to deleting them.
+    if (requested === deletion || requested === 'orphan' || performance.now() > endsAt) continue;
     const request = { deletion, actor, fence: store.fleetFence(fleet) };
     if (await store.requestDeletion(settings.db, { tenantId, id, workspace, name, generation }, request))
       settings.queues.enqueue(workspaceId, id);
@@ -118,7 +130,7 @@ async function tearDown({ settings, fleet, endsAt }: Turn, members: Member[], de
   await store.endFleetTurn(settings.db, fleet, { state: 'deleting', againMs: ROLLING_MS });
 }
 
-export async function takeTurn(settings: ComposerSettings, fleet: store.FleetTurn): Promise<void> {
+export async function runTurn(settings: ComposerSettings, fleet: store.FleetTurn): Promise<void> {
   const turn = { settings, fleet, endsAt: performance.now() + WORK_MS };
   const members = membersOf(fleet, await store.listCandidates(settings.db, fleet));
   return fleet.deletion ? tearDown(turn, members, fleet.deletion) : rollOut(turn, members);

@@ -1,69 +1,63 @@
-// Holds this replica's share of the workspaces, and runs a composer for each.
+// Leases this replica's share of the workspaces, and runs a composer for each. Twice a second, a tick reads from Postgres
+// which workspaces those are, and what work they have.
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { messageOf } from '@plumbline/model';
+import { groupBy, messageOf } from '@plumbline/model';
 import {
-  digestSalt,
-  dropShortGap,
   endTimedPauses,
   fairShare,
-  ownLeases,
-  isUnavailable,
-  openGaps,
-  publicationHeaders,
-  readSite,
   giveUpLease,
+  openGaps,
+  ownLeases,
+  publicationHeaders,
   takeLeases,
   unservedCompositions,
   workspaceVersions,
   type OwnLease,
-  type PublicationHeader,
 } from '@plumbline/store';
-import { Composer } from '../composer/composer';
-import { Coverage } from './coverage';
+import type { Composer } from '../composer/composer';
+import type { WorkspaceSnapshot } from '../composer/snapshot';
 import { logFailure } from '../failure-log';
 import { Fleets } from '../fleets/fleets';
-import { Membership } from './membership';
+import { againIn, Loop, RETRY, type WorkResult } from '../loop';
 import type { ComposerSettings } from '../settings';
-import type { WorkspaceSnapshot } from '../composer/snapshot';
+import { CoverageRecorder } from './coverage';
+import { LeasedWorkspace, type Starts } from './leased-workspace';
+import { Membership } from './membership';
 
 const TICK_MS = 500;
 const STARTS_AT_ONCE = 8;
-/** A workspace that does not answer keeps the next from starting no longer than this. */
-const START_PATIENCE_MS = 250;
 const LEAVE_TIMEOUT_MS = 700;
 
-interface Seat {
-  lease: OwnLease;
-  composer?: Composer;
-}
-
 export class ComposerHost {
-  private readonly seats = new Map<string, Seat>();
-  private readonly starts = pLimit(STARTS_AT_ONCE);
-  /** Workspaces whose composer could not start, which the log has said. */
-  private readonly unstartable = new Set<string>();
+  private readonly workspaces = new Map<string, LeasedWorkspace>();
+  private readonly starts: Starts = { slots: pLimit(STARTS_AT_ONCE), loggedFailures: new Set() };
   private readonly fleets: Fleets;
-  private readonly coverage: Coverage;
+  private readonly coverage: CoverageRecorder;
+  private readonly loop = new Loop({
+    work: () => this.tick(),
+    retry: RETRY.after(TICK_MS),
+    // However often the API wakes the host, ticks that are quick take a fifth of the time at most.
+    restMs: (tookMs) => Math.min(tookMs * 4, TICK_MS),
+    logFailure: (error, failures) => this.logFailure(error, failures),
+  });
   private membership: Membership;
-  private wake = new AbortController();
-  private loop?: Promise<void>;
-  private stopped = false;
-  private isFailing = false;
+  private state: 'new' | 'started' | 'stopped' = 'new';
 
   constructor(private readonly settings: ComposerSettings) {
     this.membership = new Membership(settings.db, settings.log);
     this.fleets = new Fleets(settings);
-    this.coverage = new Coverage(settings);
+    this.coverage = new CoverageRecorder(settings);
   }
 
   start(): void {
-    this.loop ??= this.run();
+    if (this.state === 'new') this.state = 'started';
+    this.nudge();
   }
 
-  /** A workspace has been written: look now rather than at the next tick. */
+  /** Brings the next tick forward, as when the API has written a workspace, a publication or a fleet. */
   nudge(): void {
-    this.wake.abort();
+    if (this.state === 'started') this.loop.wake();
   }
 
   snapshot(): WorkspaceSnapshot[] {
@@ -72,53 +66,45 @@ export class ComposerHost {
 
   /** Hands every workspace over at once. If Postgres does not answer, the leases run out by themselves. */
   async stop(): Promise<void> {
-    this.stopped = true;
-    this.nudge();
-    await this.vacate([...this.seats.values()]);
-    const leaving = this.loop
-      ?.then(() => this.membership.leave())
+    const wasStarted = this.state === 'started';
+    this.state = 'stopped';
+    if (!wasStarted) return;
+    this.loop.stop();
+    this.fleets.stop();
+    this.coverage.stop();
+    await this.stopComposers([...this.workspaces.values()]);
+    await Promise.race([this.leave(), sleep(LEAVE_TIMEOUT_MS, undefined, { ref: false })]);
+  }
+
+  private async leave(): Promise<void> {
+    // A tick that is still running might join, or take leases, after the replica has left.
+    await this.loop.runEnded();
+    await this.membership
+      .leave()
       .catch((error: unknown) => logFailure(this.settings.log, {}, 'the leases were not handed back', error));
-    await Promise.race([leaving, sleep(LEAVE_TIMEOUT_MS, undefined, { ref: false })]);
   }
 
   private composers(): Composer[] {
-    return [...this.seats.values()].flatMap(({ composer }) => composer ?? []);
+    return [...this.workspaces.values()].flatMap(({ composer }) => composer ?? []);
   }
 
-  private async run(): Promise<void> {
-    const { log } = this.settings;
-    while (!this.stopped) {
-      this.wake = new AbortController();
-      const began = performance.now();
-      try {
-        await this.tick();
-        if (this.isFailing) log.info({}, 'Postgres answers again');
-        this.isFailing = false;
-      } catch (error) {
-        if (!this.isFailing)
-          log.error(
-            { cause: messageOf(error) },
-            'the leases cannot be read; nothing is written until Postgres answers',
-          );
-        this.isFailing = true;
-      }
-      const tookMs = performance.now() - began;
-      await sleep(TICK_MS, undefined, { signal: this.wake.signal }).catch(() => sleep(Math.min(tookMs * 4, TICK_MS)));
-    }
-  }
-
-  private async tick(): Promise<void> {
+  private async tick(): Promise<WorkResult> {
+    const { db, log } = this.settings;
     await this.membership.join();
-    if (this.membership.hasLapsed) {
-      this.settings.log.warn({}, 'the leases have lapsed; this replica joins anew');
-      await this.vacate([...this.seats.values()]);
-      this.membership = new Membership(this.settings.db, this.settings.log);
-      return this.nudge();
+    const { hasLapsed } = this.membership;
+    if (hasLapsed) {
+      log.warn({}, 'the leases have lapsed; this replica joins anew');
+      await this.stopComposers([...this.workspaces.values()]);
+      this.membership = new Membership(db, log);
+    } else {
+      await this.balance();
+      await this.sweep();
     }
-    await this.balance();
-    await this.sweep();
+    if (this.loop.failures > 0) log.info({}, 'Postgres answers again');
+    return againIn(hasLapsed ? 0 : TICK_MS);
   }
 
+  /** Takes or gives up leases until the replica has its share, and makes the running composers match them. */
   private async balance(): Promise<void> {
     const { db } = this.settings;
     const { id } = this.membership;
@@ -128,84 +114,74 @@ export class ComposerHost {
       await takeLeases(db, id, share - leases.length);
       leases = await ownLeases(db, id);
     }
-    const surplus = leases.splice(share);
-    const held = new Map(leases.map((lease) => [lease.workspaceId, lease]));
-    const versions = await this.versionsOfOtherTargets();
-    const isOutdated = ({ lease, composer }: Seat): boolean => {
-      const current = held.get(lease.workspaceId);
-      const others = [...(composer?.targets.all.values() ?? [])].filter(
-        (target) => versions.has(target.id) && target.id !== lease.workspaceId,
-      );
-      return (
-        current?.epoch !== lease.epoch ||
-        current.version !== lease.version ||
-        others.some(({ id: target, site }) => versions.get(target) !== site.version)
-      );
-    };
-    const outdated = [...this.seats.values()].filter(isOutdated);
-    await this.vacate(outdated);
+    const kept = leases.slice(0, share);
+    const surplus = leases.slice(share);
+
+    // A composer stops before its lease is given up, so that two replicas never write to one workspace.
+    const outdated = await this.outdatedWorkspaces(kept);
+    await this.stopComposers(outdated);
     await openGaps(db, [...outdated.map(({ lease }) => lease), ...surplus]);
-    this.coverage.follow(leases, ({ workspaceId }) => this.seats.get(workspaceId)?.composer);
+    this.coverage.follow(kept, (workspaceId) => this.workspaces.get(workspaceId)?.composer?.hasComparedAll() ?? false);
     for (const lease of surplus) await giveUpLease(db, lease);
-    for (const lease of leases) if (!this.seats.has(lease.workspaceId) && !this.stopped) this.seat(lease);
+    for (const lease of kept) this.startComposer(lease);
   }
 
-  /** A deleted workspace has version 0. */
-  private async versionsOfOtherTargets(): Promise<Map<string, number>> {
-    const ids = this.composers().flatMap(({ targets }) => (targets.all.size > 1 ? [...targets.all.keys()] : []));
-    const versions = ids.length ? await workspaceVersions(this.settings.db, ids) : new Map<string, number>();
-    return new Map(ids.map((id) => [id, versions.get(id) ?? 0]));
-  }
-
-  private async sweep(): Promise<void> {
-    const { db } = this.settings;
-    await endTimedPauses(db, this.membership.id);
-    const unserved = new Map<string, string[]>();
-    for (const { id, workspaceId } of await unservedCompositions(db, this.membership.id)) {
-      unserved.set(workspaceId, [...(unserved.get(workspaceId) ?? []), id]);
-    }
-    const published = new Map<string, PublicationHeader[]>();
-    for (const header of await publicationHeaders(db, this.membership.id)) {
-      published.set(header.workspaceId, [...(published.get(header.workspaceId) ?? []), header]);
-    }
-    for (const composer of this.composers()) {
-      composer.sweep(unserved.get(composer.site.id) ?? [], published.get(composer.site.id) ?? []);
-    }
-    await this.fleets.sweep(() => !this.stopped);
-  }
-
-  private async vacate(seats: Seat[]): Promise<void> {
-    for (const { lease } of seats) this.seats.delete(lease.workspaceId);
-    await Promise.all(seats.map(async ({ composer }) => composer?.stop()));
-  }
-
-  private seat(lease: OwnLease): void {
-    const seat: Seat = { lease };
-    this.seats.set(lease.workspaceId, seat);
-    this.starts(() => this.startComposer(seat)).catch(async (error: unknown) => {
-      const { workspaceId } = lease;
-      if (!isUnavailable(error) && !this.unstartable.has(workspaceId)) {
-        this.unstartable.add(workspaceId);
-        this.settings.log.error({ workspaceId, cause: messageOf(error) }, 'a composer could not start');
-      }
-      // The next try does it again.
-      await openGaps(this.settings.db, [lease]).catch((cause: unknown) =>
-        logFailure(this.settings.log, {}, 'a gap was not opened', cause),
-      );
-      await sleep(10 * TICK_MS, undefined, { ref: false });
-      if (this.seats.get(lease.workspaceId) === seat) await this.vacate([seat]);
+  /**
+   * The workspaces whose composer must stop: its lease is not among `leases`, or the settings of its own workspace or of
+   * another target have changed since it read them. Where the lease is kept, a new composer takes over.
+   */
+  private async outdatedWorkspaces(leases: OwnLease[]): Promise<LeasedWorkspace[]> {
+    const leaseOf = new Map(leases.map((lease) => [lease.workspaceId, lease]));
+    const withChangedTarget = await this.composersWithChangedTarget();
+    return [...this.workspaces.values()].filter(({ lease, composer }) => {
+      const current = leaseOf.get(lease.workspaceId);
+      if (current?.epoch !== lease.epoch || current.version !== lease.version) return true;
+      return composer !== undefined && withChangedTarget.has(composer);
     });
   }
 
-  private async startComposer(seat: Seat): Promise<void> {
-    const { settings, membership } = this;
-    const { lease } = seat;
-    const [site, salt] = [await readSite(settings.db, lease.workspaceId), await digestSalt(settings.db)];
-    if (!site || this.seats.get(lease.workspaceId) !== seat) return;
-    seat.composer = new Composer(settings, { site, lease, salt, isReplicaLive: () => membership.isLive });
-    await seat.composer.start();
-    if (seat.composer.hasLease()) await dropShortGap(settings.db, lease);
-    this.unstartable.delete(site.id);
-    await Promise.race([seat.composer.targets.home.probed, sleep(START_PATIENCE_MS, undefined, { ref: false })]);
+  /** The composers that write to another workspace which has since been changed or deleted. */
+  private async composersWithChangedTarget(): Promise<Set<Composer>> {
+    const uses = this.composers().flatMap((composer) => {
+      const others = [...composer.targets.all.values()].filter(({ id }) => id !== composer.site.id);
+      return others.map(({ site }) => ({ composer, site }));
+    });
+    if (!uses.length) return new Set();
+    const ids = uses.map(({ site }) => site.id);
+    const versions = await workspaceVersions(this.settings.db, ids);
+    return new Set(uses.filter(({ site }) => versions.get(site.id) !== site.version).map(({ composer }) => composer));
+  }
+
+  /** Finds the work that Postgres shows and that no job may have announced, and wakes whatever does it. */
+  private async sweep(): Promise<void> {
+    const { db } = this.settings;
+    const { id } = this.membership;
+    await endTimedPauses(db, id);
+    const unserved = groupBy(await unservedCompositions(db, id), ({ workspaceId }) => workspaceId);
+    const publications = groupBy(await publicationHeaders(db, id), ({ workspaceId }) => workspaceId);
+    for (const composer of this.composers()) {
+      const unservedIds = unserved.get(composer.site.id)?.map((composition) => composition.id) ?? [];
+      composer.sweep(unservedIds, publications.get(composer.site.id) ?? []);
+    }
+    this.fleets.wake();
+  }
+
+  private startComposer(lease: OwnLease): void {
+    if (this.workspaces.has(lease.workspaceId) || this.state === 'stopped') return;
+    const workspace = new LeasedWorkspace(this.settings, lease, this.membership, this.starts);
+    this.workspaces.set(lease.workspaceId, workspace);
+    workspace.start();
+  }
+
+  private async stopComposers(workspaces: LeasedWorkspace[]): Promise<void> {
+    for (const { lease } of workspaces) this.workspaces.delete(lease.workspaceId);
+    await Promise.all(workspaces.map((workspace) => workspace.stop()));
+  }
+
+  /** This is the one line for an outage of Postgres. All other work leaves those failures out of the log. */
+  private logFailure(error: unknown, failures: number): void {
+    if (failures > 1) return;
+    const message = 'the leases cannot be read; nothing is written until Postgres answers';
+    this.settings.log.error({ cause: messageOf(error) }, message);
   }
 }

@@ -26,14 +26,15 @@ async function desiredCrd(publishing: Publishing): Promise<KubeObject> {
 export async function installCrd(publishing: Publishing, live: KubeObject | undefined): Promise<ConditionState> {
   const { home, publication } = publishing;
   if (live && !isOurs(publishing, live)) {
-    const way = `the annotation ${PUBLICATION_ANNOTATION}=${markOf(publishing)} hands it over`;
-    return no('AlreadyExists', `the CRD ${live.metadata.name} exists and is not this publication's; ${way}`);
+    const remedy = `the annotation ${PUBLICATION_ANNOTATION}=${markOf(publishing)} hands it over`;
+    return no('AlreadyExists', `the CRD ${live.metadata.name} exists and is not this publication's; ${remedy}`);
   }
   if (live?.metadata.deletionTimestamp)
     return no('Terminating', 'its CRD is being deleted, and is then installed anew');
 
   const desired = await desiredCrd(publishing);
-  const [digest, last] = [digestOf(desired), publication.status.crd];
+  const digest = digestOf(desired);
+  const last = publication.status.crd;
   const isAsApplied =
     last?.digest === digest && last.uid === live?.metadata.uid && live?.metadata.generation === last.generation;
   if (live && isAsApplied) {

@@ -1,11 +1,11 @@
-// How a root was deleted, where no watch saw it. Kubernetes drops its `orphan` finalizer at once, but first takes the
-// owner reference off each child, and a plain deletion leaves those alone.
+// Infers how a root was deleted, where no watch saw it. For `--cascade=orphan`, Kubernetes takes the owner reference off
+// each child and then drops its `orphan` finalizer. A plain deletion leaves the references, so the children tell which.
 import type { Deletion, KubeObject, RootOwner } from '@plumbline/model';
 import { isOwnedBy, isReleased, readLive, type StoredBaseline } from '@plumbline/planner';
 import { readBaselines, readInventory, type StoredChild } from '@plumbline/store';
 import type { Home } from '../workspace/home';
 
-/** Throws where a read fails. Undefined where nothing can tell. */
+/** Returns undefined where the children do not tell, and throws where one cannot be read. */
 export async function inferDeletion(
   home: Home,
   compositionId: string,
@@ -14,24 +14,26 @@ export async function inferDeletion(
   const { db } = home.settings;
   const declaredOf = async ({ id }: StoredChild): Promise<KubeObject | undefined> =>
     (await readBaselines<StoredBaseline>(db, [id])).get(id)?.declared;
-  let [isReferenced, isAtStake] = [false, false];
+  let isAnyReferenced = false;
+  let wouldDeleteAny = false;
 
   for (const child of await readInventory(db, compositionId)) {
     if (!child.uid && !child.intent) continue;
     const declared = await declaredOf(child);
+    // Only a child in the root's own workspace can bear a reference to it.
     const isAtHome = child.targetId === home.site.id;
     const live = isAtHome ? await readLive(home.targets.home.connection, child.ref, child.status.plural) : undefined;
-    if (live && isOwnedBy(owner, live)) isReferenced = true;
-    // An update that is not on record yet may have dropped the reference itself.
-    else if (
-      declared &&
-      isOwnedBy(owner, declared) &&
-      live?.metadata.uid === child.uid &&
-      child.intent?.type !== 'update'
-    )
-      return 'orphan';
-    isAtStake ||= (!isAtHome || live !== undefined) && !(declared && isReleased(declared));
+    const hadReference = declared && isOwnedBy(owner, declared);
+    const isSameObject = live?.metadata.uid === child.uid;
+    // Our own update, whose outcome is not on record yet, may be what has dropped the reference.
+    const mayHaveBeenUpdated = child.intent?.type === 'update';
+    if (live && isOwnedBy(owner, live)) isAnyReferenced = true;
+    else if (hadReference && isSameObject && !mayHaveBeenUpdated) return 'orphan';
+
+    const mayExist = !isAtHome || live !== undefined;
+    const wouldBeReleased = declared && isReleased(declared);
+    if (mayExist && !wouldBeReleased) wouldDeleteAny = true;
   }
   // Where every child is gone or would be released, both ways end the same.
-  return isReferenced || !isAtStake ? 'delete' : undefined;
+  return isAnyReferenced || !wouldDeleteAny ? 'delete' : undefined;
 }

@@ -1,4 +1,4 @@
-// Serves one generation of a publication: its CRD, its roots and its status.
+// Runs one generation of a publication: installs its CRD, watches its roots and stores its status.
 import { KubeError } from '@plumbline/kube';
 import {
   canonicalJson,
@@ -7,11 +7,13 @@ import {
   settleConditions,
   storableText,
   type KubeObject,
+  type ConditionDraft,
   type ConditionState,
 } from '@plumbline/model';
 import { readPublication, removePublication, writePublicationStatus } from '@plumbline/store';
 import type { Publication, PublicationHeader } from '@plumbline/store';
-import { Chore } from '../chore';
+import { logStepFailure } from '../failure-log';
+import { Loop, RETRY, type WorkResult } from '../loop';
 import type { Home } from '../workspace/home';
 import { Mirror } from '../workspace/mirror';
 import { installCrd, isOurs } from './crd';
@@ -22,125 +24,149 @@ const CRDS = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefin
 /** For a moment after its CRD has changed, the server still reads objects by the old schema. */
 const SCHEMA_LAG_MS = 1000;
 
-const verdictOn = ({ reason, message, isOutage }: KubeError): ConditionState =>
+const conditionOf = ({ reason, message, isOutage }: KubeError): ConditionState =>
   no(isOutage ? 'Unreachable' : reason, message);
 
 export class Publisher {
-  private readonly chore: Chore;
+  private readonly loop: Loop;
   private publishing?: Publishing;
   private crd?: Mirror;
   private roots?: Roots;
-  /** The status as Postgres has it. */
-  private stored = '';
-  private settledAt = 0;
-  private stopped = false;
+  /** The status as Postgres has it, in canonical JSON. */
+  private storedStatus = '';
+  /** When the server is sure to use the CRD's newest schema, on the monotonic clock. */
+  private schemaSettlesAt = 0;
+  private isStopped = false;
 
   constructor(
     private readonly home: Home,
     public header: PublicationHeader,
   ) {
     const { site, settings } = home;
-    this.chore = new Chore(() => this.serve(), settings.log, { tenant: site.tenant, workspace: site.name });
-    this.chore.trigger();
+    this.loop = new Loop({
+      work: () => this.reconcile(),
+      retry: RETRY.step,
+      logFailure: logStepFailure(settings.log, { tenant: site.tenant, workspace: site.name }),
+    });
+    this.loop.wake();
   }
 
-  /** A pause has ended, or the workspace has come or gone. */
-  resume(): void {
+  /** Wakes the publication and all its roots, as after a pause or an outage. */
+  wake(): void {
     if (this.crd?.error) this.crd.watch.hurry();
-    this.chore.trigger();
-    this.roots?.resume();
+    this.loop.wake();
+    this.roots?.wake();
   }
 
-  /** The composition of a root has had a pass. */
-  passed(kind: string, name: string): void {
-    if (kind === this.publishing?.publication.rootType.kind) this.roots?.touch(name);
+  /** Does nothing where `kind` is that of another publication. */
+  wakeRoot(kind: string, name: string): void {
+    if (kind === this.publishing?.publication.rootType.kind) this.roots?.wakeRoot(name);
   }
 
   stop(): void {
-    this.stopped = true;
-    this.chore.stop();
+    this.isStopped = true;
+    this.loop.stop();
     this.crd?.watch.stop();
     this.roots?.stop();
   }
 
+  /** Undefined where a later generation has come, which gets a publisher of its own. */
   private async load(): Promise<Publishing | undefined> {
     const { home } = this;
     await home.targets.home.probed;
     const publication = await readPublication(home.settings.db, this.header.id);
-    if (publication?.generation !== this.header.generation || this.stopped) return undefined;
+    if (publication?.generation !== this.header.generation || this.isStopped) return undefined;
     const { plural, apiVersion } = publication.rootType;
-    this.stored = canonicalJson(publication.status);
+    this.storedStatus = canonicalJson(publication.status);
     this.crd = new Mirror(home.targets.home, {
       selection: { ...CRDS, fieldSelector: `metadata.name=${plural}.${groupOf(apiVersion)}` },
-      most: 1,
+      maxObjects: 1,
       keyOf: () => '',
-      onChange: this.chore.trigger,
+      onChange: () => this.loop.wake(),
     });
     return { home, publication, isInstalled: false };
   }
 
-  private async serve(): Promise<number | void> {
+  private async reconcile(): Promise<WorkResult> {
     const publishing = (this.publishing ??= await this.load());
-    if (!publishing) return;
+    if (!publishing) return 'done';
     const { publication } = publishing;
     const target = this.home.targets.home;
     const { objects, error } = this.crd!;
+    const isCrdKnown = objects !== undefined;
     const live = objects?.get('');
-    if (publication.withdrawn) return objects && this.withdraw(publishing, live);
-    if (target.isGone && objects) this.followRoots(publishing, live);
+    if (publication.withdrawn) {
+      if (isCrdKnown) await this.withdraw(publishing, live);
+      return 'done';
+    }
+    // kcp cannot finish deleting a workspace until its roots have lost our finalizer.
+    if (target.isGone && isCrdKnown) this.followRoots(publishing, live);
     const obstacle = target.outage ?? error;
-    if (obstacle) return this.conclude(publication, verdictOn(obstacle));
-    if (!objects || !target.isReachable) return;
-
-    const before = publication.status.crd;
-    const outcome = await installCrd(publishing, live).catch((caught: unknown) =>
-      caught instanceof KubeError ? caught : Promise.reject(caught),
-    );
-    if (outcome instanceof KubeError && outcome.type === 'conflict') throw outcome;
-    const installed = outcome instanceof KubeError ? verdictOn(outcome) : outcome;
-    const hasApplied = publication.status.crd !== before;
-    if (hasApplied && live) this.settledAt = performance.now() + SCHEMA_LAG_MS;
-    const lagMs = this.settledAt - performance.now();
-    if (lagMs <= 0 && installed.reason !== 'Progressing')
-      this.followRoots(publishing, live, installed.status === 'True');
-    await this.conclude(publication, installed);
-    if (outcome instanceof KubeError) throw outcome;
-    if (lagMs > 0) return lagMs;
+    if (obstacle) await this.storeStatus(publication, conditionOf(obstacle));
+    else if (isCrdKnown && target.isReachable) return this.install(publishing, live);
+    return 'done';
   }
 
-  /** Under a CRD that cannot be brought up to date, roots can still be deleted. */
+  private async install(publishing: Publishing, live: KubeObject | undefined): Promise<WorkResult> {
+    const { publication } = publishing;
+    const lastApplied = publication.status.crd;
+    let installed: ConditionState;
+    let failure: KubeError | undefined;
+    try {
+      installed = await installCrd(publishing, live);
+    } catch (error) {
+      // A conflict is only a race, which the retry decides. The server's other failures go into the status first.
+      if (!(error instanceof KubeError) || error.type === 'conflict') throw error;
+      failure = error;
+      installed = conditionOf(error);
+    }
+    const hasUpdatedCrd = live !== undefined && publication.status.crd !== lastApplied;
+    if (hasUpdatedCrd) this.schemaSettlesAt = performance.now() + SCHEMA_LAG_MS;
+    const isSchemaSettled = performance.now() >= this.schemaSettlesAt;
+    if (isSchemaSettled && installed.reason !== 'Progressing')
+      this.followRoots(publishing, live, installed.status === 'True');
+    await this.storeStatus(publication, installed);
+    if (failure) throw failure;
+    return isSchemaSettled ? 'done' : { againAt: this.schemaSettlesAt };
+  }
+
+  /** Watches the roots while the CRD is ours. That includes a CRD that is not up to date, so its roots can be deleted. */
   private followRoots(publishing: Publishing, crd: KubeObject | undefined, isInstalled = false): void {
-    const isNews = isInstalled && !publishing.isInstalled;
+    const isNewlyInstalled = isInstalled && !publishing.isInstalled;
     publishing.isInstalled = isInstalled;
     if (crd && !isOurs(publishing, crd)) {
       this.roots?.stop();
       this.roots = undefined;
     } else if (this.roots) {
-      if (isNews) this.roots.resume();
-    } else if (crd && !this.stopped) {
-      this.roots = new Roots(publishing, this.chore.trigger);
+      if (isNewlyInstalled) this.roots.wake();
+    } else if (crd && !this.isStopped) {
+      this.roots = new Roots(publishing, () => this.loop.wake());
     }
   }
 
-  /** A root whose composition has only just ended may still bear the finalizer. The CRD stays. */
+  /**
+   * Removes the publication, and leaves its CRD. It first waits for our finalizers to go: a root whose composition has
+   * only just ended may still bear one, and afterwards nobody would remove it.
+   */
   private async withdraw(publishing: Publishing, crd: KubeObject | undefined): Promise<void> {
     this.followRoots(publishing, crd);
-    if (crd && this.roots && !this.roots.areReleased) return;
+    if (crd && this.roots && !this.roots.areFinalizersRemoved) return;
     await removePublication(this.home.settings.db, this.home.lease, publishing.publication.id);
   }
 
+  /** The Ready condition. Undefined while the watch on the roots is starting. */
   private readiness(installed: ConditionState): ConditionState | undefined {
     if (installed.status !== 'True') return installed;
     const [refusal] = this.roots?.refusals.values() ?? [];
     const { objects, error } = this.roots?.mirror ?? {};
-    if (refusal) return verdictOn(refusal);
+    if (refusal) return conditionOf(refusal);
     if (objects) return { status: 'True', reason: 'Ready', message: 'its roots are served' };
     // A new kind is in discovery, and can be watched, only after a moment.
-    if (error && !['KindNotFound', 'Throttled'].includes(error.reason)) return verdictOn(error);
+    if (error && !['KindNotFound', 'Throttled'].includes(error.reason)) return conditionOf(error);
     return error && no('Progressing', 'its kind cannot be watched yet');
   }
 
-  private async conclude(publication: Publication, installed: ConditionState): Promise<void> {
+  private async storeStatus(publication: Publication, installed: ConditionState): Promise<void> {
     const { settings, site, lease } = this.home;
     const { generation, blueprint } = publication;
     const previous = publication.status.conditions;
@@ -160,18 +186,16 @@ export class Publisher {
       observedGeneration: generation,
     }));
     const status = { ...publication.status, conditions: settleConditions(previous, drafts, new Date()) };
-    if (canonicalJson(status) === this.stored) return;
-    const history = drafts
-      .filter(
-        ({ type, reason }) => reason !== 'Progressing' && reason !== previous.find((one) => one.type === type)?.reason,
-      )
-      .map((draft) => ({
-        type: 'condition.changed' as const,
-        workspace: site.name,
-        message: `publication ${blueprint}: ${draft.type} is ${draft.status} (${draft.reason}): ${draft.message}`,
-      }));
+    if (canonicalJson(status) === this.storedStatus) return;
+    const isNews = ({ type, reason }: ConditionDraft): boolean =>
+      reason !== 'Progressing' && reason !== previous.find((one) => one.type === type)?.reason;
+    const history = drafts.filter(isNews).map((draft) => ({
+      type: 'condition.changed' as const,
+      workspace: site.name,
+      message: `publication ${blueprint}: ${draft.type} is ${draft.status} (${draft.reason}): ${draft.message}`,
+    }));
     await writePublicationStatus(settings.db, lease, publication, status, history);
     publication.status = status;
-    this.stored = canonicalJson(status);
+    this.storedStatus = canonicalJson(status);
   }
 }

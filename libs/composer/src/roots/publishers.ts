@@ -8,6 +8,7 @@ export class Publishers {
 
   constructor(private readonly home: Home) {}
 
+  /** Makes the running publishers match `headers`, which are all the publications that Postgres shows. */
   follow(headers: PublicationHeader[]): void {
     for (const [id, publisher] of this.all) {
       if (headers.find((header) => header.id === id)?.generation === publisher.header.generation) continue;
@@ -17,17 +18,23 @@ export class Publishers {
     for (const header of headers) {
       const publisher = this.all.get(header.id) ?? new Publisher(this.home, header);
       this.all.set(header.id, publisher);
-      const wasResumed = header.pauseMark !== publisher.header.pauseMark;
+      const havePausesChanged = header.pauseMark !== publisher.header.pauseMark;
       publisher.header = header;
-      if (wasResumed) publisher.resume();
+      if (havePausesChanged) publisher.wake();
     }
   }
 
-  resume(): void {
-    for (const publisher of this.all.values()) publisher.resume();
+  wake(): void {
+    for (const publisher of this.all.values()) publisher.wake();
   }
 
-  passed({ owner, name }: CompositionHeader): void {
-    if (owner?.type === 'root') for (const publisher of this.all.values()) publisher.passed(owner.kind, name);
+  /** Wakes the root that owns this composition, if one does, so that its status shows what a pass has done. */
+  wakeRootOf({ owner, name }: CompositionHeader): void {
+    if (owner?.type !== 'root') return;
+    for (const publisher of this.all.values()) publisher.wakeRoot(owner.kind, name);
+  }
+
+  stop(): void {
+    this.follow([]);
   }
 }

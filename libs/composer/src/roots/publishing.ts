@@ -12,7 +12,10 @@ export interface Publishing {
   isInstalled: boolean;
 }
 
-/** Writes only with Postgres' word that the lease holds and nothing is paused. Without that, returns undefined. */
+/**
+ * Runs `write` under a permit: a row that Postgres gives only while the lease holds and nothing is paused, and that a new
+ * pause waits for. Returns undefined where it gives none.
+ */
 export async function permitted<T>(
   { home, publication }: Publishing,
   compositionId: string | undefined,
@@ -34,7 +37,7 @@ export async function permitted<T>(
     mayStillLand = error instanceof KubeError && error.mayStillLand;
     throw error;
   } finally {
-    // One that cannot be returned runs out by itself.
+    // A pause must wait for a write that may still land, so its permit is left to run out. So is one whose return fails.
     if (!mayStillLand)
       await returnPermit(db, permit).catch((error: unknown) =>
         logFailure(log, subject, 'a permit was not returned', error),

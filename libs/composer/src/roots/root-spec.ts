@@ -1,4 +1,4 @@
-// From a root to the newest revision of its composition.
+// Turns a root's spec into the newest revision of its composition.
 import { checkValues } from '@plumbline/blueprint';
 import {
   compositionNameOf,
@@ -31,7 +31,7 @@ async function specOf({ home, publication }: Publishing, root: KubeObject): Prom
     overrides: overrides?.length ? overrides : undefined,
     mode: 'revert',
     adopt: false,
-    // It also makes a new revision of a publication that has changed only what the root may reach or override.
+    // With the generation here, a publication that changes only what roots may reach or override still makes a revision.
     source: `publication ${publication.blueprint}, generation ${publication.generation}`,
     drift,
   };

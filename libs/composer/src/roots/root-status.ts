@@ -20,7 +20,7 @@ import type {
 } from '@plumbline/model';
 
 export interface Report {
-  /** Of its composition, if it has one. */
+  /** The status of the root's composition, if it has one. */
   status?: CompositionStatus;
   /** Why the root's newest spec is not that of its composition. */
   obstacle?: ConditionState;
@@ -33,24 +33,25 @@ function conditionsOn(root: KubeObject): Condition[] {
   return Array.isArray(conditions) ? (conditions.filter(isObject) as unknown as Condition[]) : [];
 }
 
-/** In kro's words. */
+/** The values of `status.state` are those of kro. */
 function stateOf(root: KubeObject, ready: ConditionState, isStalled: boolean): string {
   if (root.metadata.deletionTimestamp) return 'DELETING';
   if (ready.status === 'True') return 'ACTIVE';
   return isStalled ? 'ERROR' : 'IN_PROGRESS';
 }
 
-/** Whoever edits a root may have no token for the API. */
+/** Adds how to confirm a prune on the root itself, since whoever edits a root may have no token for the API. */
 function messageFor({ metadata }: KubeObject, { reason, message }: ConditionState): string {
   if (reason !== PRUNE_UNCONFIRMED) return message;
   return `${message}, or with the annotation ${CONFIRM_PRUNE_ANNOTATION}=${metadata.generation}, which counts once each time it is set`;
 }
 
-/** Holds only our own conditions. An apply leaves the others alone. */
+/** The status lists only our own conditions, because an apply leaves those of others alone. */
 export function rootStatusOf(root: KubeObject, { status, obstacle }: Report, now: Date): JsonObject {
-  const its = (type: ConditionType): ConditionState | undefined => status?.conditions.find((one) => one.type === type);
-  const ready = obstacle ?? its('Ready') ?? { ...NOT_CHECKED, status: 'False', reason: 'Progressing' };
-  const isStalled = obstacle ? obstacle.reason !== 'Progressing' : its('Stalled')?.status === 'True';
+  const conditionOf = (type: ConditionType): ConditionState | undefined =>
+    status?.conditions.find((one) => one.type === type);
+  const ready = obstacle ?? conditionOf('Ready') ?? { ...NOT_CHECKED, status: 'False', reason: 'Progressing' };
+  const isStalled = obstacle ? obstacle.reason !== 'Progressing' : conditionOf('Stalled')?.status === 'True';
   const draft = (type: ConditionType, state: ConditionState): ConditionDraft => ({
     type,
     status: state.status,
@@ -58,7 +59,7 @@ export function rootStatusOf(root: KubeObject, { status, obstacle }: Report, now
     message: storableText(messageFor(root, state), 2048),
     observedGeneration: root.metadata.generation,
   });
-  const drafts = [draft('Ready', ready), draft('ComponentDrift', its('ComponentDrift') ?? NOT_CHECKED)];
+  const drafts = [draft('Ready', ready), draft('ComponentDrift', conditionOf('ComponentDrift') ?? NOT_CHECKED)];
   const conditions = settleConditions(conditionsOn(root), drafts, now).map((condition) => ({
     ...condition,
     // Kubernetes keeps whole seconds, so a client that writes the status back would otherwise change ours.

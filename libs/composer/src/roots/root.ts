@@ -4,6 +4,7 @@ import { DELETION_UNCONFIRMED, digestOf, no, Problem, ROOT_FINALIZER, type Condi
 import type { Deletion, KubeObject, RootOwner } from '@plumbline/model';
 import { readLive } from '@plumbline/planner';
 import { findComposition, letRootGo, publicationFence, requestDeletion, type Composition } from '@plumbline/store';
+import { againIn, type WorkResult } from '../loop';
 import { inferDeletion } from './orphaning';
 import { followPruneAnnotation } from './prune-annotation';
 import { permitted, type Publishing } from './publishing';
@@ -11,22 +12,29 @@ import { submitRoot } from './root-spec';
 import { rootStatusOf, showsStatus, type Report } from './root-status';
 import { writeStatus } from './status-writes';
 
-const AGAIN_MS = 250;
+/** How soon a write is tried again that Postgres has refused because its basis was out of date. */
+const STALE_RETRY_MS = 250;
+/** How soon a root is looked at again that exists, but that the watch does not show yet. */
+const WATCH_LAG_RETRY_MS = 1000;
 
 const ownerOf = ({ owner }: Composition): RootOwner => owner as RootOwner;
 
 const versionOf = ({ metadata }: KubeObject): string => `${metadata.uid}/${metadata.generation}`;
 
-export const isHeld = ({ metadata }: KubeObject): boolean => metadata.finalizers?.includes(ROOT_FINALIZER) ?? false;
+export const hasOurFinalizer = ({ metadata }: KubeObject): boolean =>
+  metadata.finalizers?.includes(ROOT_FINALIZER) ?? false;
 
 export class Root {
   /** Neither the root nor a composition is left. */
-  isOver = false;
+  isGone = false;
   /** The reply to our last write, while the watch lags behind it. */
   private written?: KubeObject;
   /** The root's UID and generation when it was last submitted, and why it was refused. */
   private submitted?: { version: string; refusal?: ConditionState };
-  /** The last status that was applied, and to what. The server may keep it in another form. */
+  /**
+   * A digest of the last report and of the root's version after it. The server may store a status in another form than
+   * it was sent in, and without this the same status would then be written without end.
+   */
   private reported?: string;
   /** How the roots of this name were deleted, by UID, where that is known. */
   private readonly deletions = new Map<string, Deletion>();
@@ -37,130 +45,153 @@ export class Root {
   ) {}
 
   /**
-   * Kubernetes drops its `orphan` finalizer within moments, so its absence means something only in the very change that
-   * begins the deletion. `before` is the root as it was just before this change, where a watch has shown both.
+   * Notes whether the root was deleted with its children or without. Kubernetes drops its `orphan` finalizer within
+   * moments, so a root without it proves a plain deletion only in the very event that begins the deletion. `before` is
+   * the root as it was just before this event, where a watch has shown both.
    */
-  notice(watched: KubeObject | undefined, before?: KubeObject): void {
+  noteDeletion(watched: KubeObject | undefined, before?: KubeObject): void {
     const { deletionTimestamp, finalizers, uid = '' } = watched?.metadata ?? {};
-    if (before && !before.metadata.deletionTimestamp && (!watched || deletionTimestamp))
+    const isDeleted = !watched || Boolean(deletionTimestamp);
+    if (before && !before.metadata.deletionTimestamp && isDeleted)
       this.deletions.set(before.metadata.uid ?? '', 'delete');
     if (deletionTimestamp && finalizers?.includes('foregroundDeletion')) this.deletions.set(uid, 'delete');
     if (deletionTimestamp && finalizers?.includes('orphan')) this.deletions.set(uid, 'orphan');
   }
 
-  /** Takes what the watch shows. May return in how many milliseconds to come again. */
-  async reconcile(watched: KubeObject | undefined): Promise<number | void> {
+  /** Takes the next step. `watched` is the root as the watch shows it. */
+  async reconcile(watched: KubeObject | undefined): Promise<WorkResult> {
     const { site, settings, targets } = this.publishing.home;
     const root = this.newest(watched);
-    this.notice(root);
+    this.noteDeletion(root);
     if (targets.home.isGone) {
-      // Its children go with the workspace, or have been given up for deletion, so nothing is left to wait for.
-      if (root?.metadata.deletionTimestamp) await this.setFinalizer(root, false);
-      return;
+      // The root's children go with the workspace, or have been given up for deletion, so nothing is left to wait for.
+      if (root?.metadata.deletionTimestamp) await this.setFinalizer(root, 'absent');
+      return 'done';
     }
     const lookup = { tenantId: site.tenantId, workspace: site.name, scope: null };
     const composition = await findComposition(settings.db, lookup, this.name);
-    this.isOver = !root && !composition;
-    if (composition && ownerOf(composition).uid !== root?.metadata.uid) return this.outlive(composition, root);
-    if (!root) return;
-    if (this.publishing.publication.withdrawn) return void (await this.setFinalizer(root, false));
+    this.isGone = !root && !composition;
+    if (composition && ownerOf(composition).uid !== root?.metadata.uid) return this.handleLostRoot(composition, root);
+    if (!root) return 'done';
+    if (this.publishing.publication.withdrawn) {
+      await this.setFinalizer(root, 'absent');
+      return 'done';
+    }
     return root.metadata.deletionTimestamp ? this.finalize(root, composition) : this.compose(root, composition);
   }
 
+  /** The reply to our last write where the watch has not caught up with it, and else what the watch shows. */
   private newest(watched: KubeObject | undefined): KubeObject | undefined {
     const { uid, resourceVersion } = this.written?.metadata ?? {};
-    if (uid !== watched?.metadata.uid || !isNewer(resourceVersion, watched?.metadata.resourceVersion))
-      this.written = undefined;
+    const isAhead = uid === watched?.metadata.uid && isNewer(resourceVersion, watched?.metadata.resourceVersion);
+    if (!isAhead) this.written = undefined;
     return this.written ?? watched;
   }
 
-  /** The composition comes before the finalizer, so that a root that is refused is never held. */
-  private async compose(root: KubeObject, composition: Composition | undefined): Promise<number | void> {
-    // The root is back from a backup. It starts anew once its composition has ended.
-    if (composition && (composition.deletion ?? ownerOf(composition).isLetGo)) return;
-    if (this.submitted?.version !== versionOf(root) || !(composition ?? this.submitted.refusal)) {
-      if (!this.publishing.isInstalled) return;
-      return this.submit(root, composition);
+  /** For a root that is not being deleted. It gets our finalizer only once it has a composition, so a refused root has none. */
+  private async compose(root: KubeObject, composition: Composition | undefined): Promise<WorkResult> {
+    // A live root whose composition is ending is back from a backup. It starts anew once that composition has ended.
+    if (composition && (composition.deletion ?? ownerOf(composition).isLetGo)) return 'done';
+    const refusal = this.submitted?.refusal;
+    const needsSubmitting = this.submitted?.version !== versionOf(root) || (!composition && !refusal);
+    if (needsSubmitting) return this.publishing.isInstalled ? this.submit(root, composition) : 'done';
+
+    const current = composition ? await this.setFinalizer(root, 'present', composition) : root;
+    if (composition && !refusal) {
+      // The composition's status is about an older revision. Its next pass wakes this root again.
+      if (composition.status.observedGeneration !== composition.generation) return 'done';
+      await followPruneAnnotation(this.publishing.home, root, composition);
     }
-    const held = composition ? await this.setFinalizer(root, true, composition) : root;
-    const obstacle = this.submitted.refusal;
-    // Its pass is about to come, and brings us back.
-    const isBehind = composition && composition.status.observedGeneration !== composition.generation;
-    if (composition && !obstacle && !isBehind) await followPruneAnnotation(this.publishing.home, root, composition);
-    if (held && (obstacle ?? !isBehind))
-      await this.report(held, { status: composition?.status, obstacle }, composition);
+    if (current) await this.report(current, { status: composition?.status, obstacle: refusal }, composition);
+    return 'done';
   }
 
-  private async submit(root: KubeObject, composition: Composition | undefined): Promise<number> {
+  /** Makes the root's spec a revision, or notes why it is refused. The next run goes on from there. */
+  private async submit(root: KubeObject, composition: Composition | undefined): Promise<WorkResult> {
     const version = versionOf(root);
     try {
       const outcome = await submitRoot(this.publishing, root, composition);
-      if (outcome.result === 'stale') return AGAIN_MS;
+      if (outcome.result === 'stale') return againIn(STALE_RETRY_MS);
       if (outcome.result === 'written') this.publishing.home.settings.queues.enqueue(outcome.workspaceId, outcome.id);
       this.submitted = { version };
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       this.submitted = { version, refusal: no('Invalid', error.message) };
     }
-    return 0;
+    return againIn(0);
   }
 
-  /** Children first. `kubectl delete --cascade=orphan` releases them instead. */
-  private async finalize(root: KubeObject, composition: Composition | undefined): Promise<number | void> {
-    if (!composition || ownerOf(composition).isLetGo) return void (await this.setFinalizer(root, false, composition));
+  /**
+   * For a root that is being deleted. Our finalizer stays until its composition has deleted the children, or has released
+   * them after `kubectl delete --cascade=orphan`.
+   */
+  private async finalize(root: KubeObject, composition: Composition | undefined): Promise<WorkResult> {
+    if (!composition || ownerOf(composition).isLetGo) {
+      await this.setFinalizer(root, 'absent', composition);
+      return 'done';
+    }
     const isOrphanedSince = composition.deletion === 'delete' && this.knownDeletion(composition) === 'orphan';
-    if (!composition.deletion || isOrphanedSince) return this.end(composition, root);
+    if (!composition.deletion || isOrphanedSince) return this.endComposition(composition, root);
     const { status } = composition;
     if (status.conditions.some(({ reason }) => reason === 'Deleting')) await this.report(root, { status }, composition);
+    return 'done';
   }
 
-  /** The composition's root has vanished or been replaced, unless the watch only lags: a read must prove it. */
-  private async outlive(composition: Composition, successor: KubeObject | undefined): Promise<number | void> {
+  /** For a composition whose root the watch no longer shows. `successor` is a new root of the same name. */
+  private async handleLostRoot(composition: Composition, successor: KubeObject | undefined): Promise<WorkResult> {
     const { home, publication } = this.publishing;
     const owner = ownerOf(composition);
     if (!composition.deletion && !owner.isLetGo) {
+      // The watch may only lag, so a read must prove that the root is gone.
       const live = await readLive(home.targets.home.connection, owner, publication.rootType.plural);
-      return live?.metadata.uid === owner.uid ? AGAIN_MS * 4 : this.end(composition);
+      return live?.metadata.uid === owner.uid ? againIn(WATCH_LAG_RETRY_MS) : this.endComposition(composition);
     }
     const earlier = 'the children of an earlier root of this name';
     const obstacle = composition.deletion
       ? no('Progressing', `${earlier} are still being deleted`)
       : no(DELETION_UNCONFIRMED, `${earlier} stay until someone deletes the composition ${composition.name}`);
     if (successor) await this.report(successor, { obstacle }, composition);
+    return 'done';
   }
 
   private knownDeletion(composition: Composition): Deletion | undefined {
     return this.deletions.get(ownerOf(composition).uid);
   }
 
-  private async end(composition: Composition, root?: KubeObject): Promise<number | void> {
+  /**
+   * Asks for the composition to be deleted in the way that its root was. Where nothing tells which way that was, the
+   * composition and its children stay until a user decides.
+   */
+  private async endComposition(composition: Composition, root?: KubeObject): Promise<WorkResult> {
     const { home, publication } = this.publishing;
     const { db, queues } = home.settings;
     const owner = ownerOf(composition);
     const inferred = this.knownDeletion(composition) ?? (await inferDeletion(home, composition.id, owner));
-    // Its last edit may have come with its deletion, and may mark children to be kept.
+    // The root's last edit may have come along with its deletion, and may mark children to be kept.
     if (inferred === 'delete' && root && this.submitted?.version !== versionOf(root)) {
       if (!this.deletions.has(owner.uid)) this.deletions.set(owner.uid, inferred);
       return this.submit(root, composition);
     }
+    // While `inferDeletion` read the children, the watch may have shown how the root was deleted.
     const deletion = this.knownDeletion(composition) ?? inferred;
     const fence = publicationFence(home.lease, publication);
-    const isStored = await (deletion
-      ? requestDeletion(db, composition, { deletion, fence })
-      : letRootGo(db, composition, fence));
-    if (isStored) queues.enqueue(composition.workspaceId, composition.id);
-    else return AGAIN_MS;
+    const isStored = deletion
+      ? await requestDeletion(db, composition, { deletion, fence })
+      : await letRootGo(db, composition, fence);
+    if (!isStored) return againIn(STALE_RETRY_MS);
+    queues.enqueue(composition.workspaceId, composition.id);
+    return 'done';
   }
 
-  /** Returns the root as it is then, or undefined under a pause. */
+  /** Returns the root as it is afterwards, or undefined where a pause forbids the write. */
   private async setFinalizer(
     root: KubeObject,
-    holds: boolean,
+    wanted: 'present' | 'absent',
     composition?: Composition,
   ): Promise<KubeObject | undefined> {
-    if (isHeld(root) === holds) return root;
+    if (hasOurFinalizer(root) === (wanted === 'present')) return root;
     const others = root.metadata.finalizers?.filter((one) => one !== ROOT_FINALIZER) ?? [];
-    const patch = { metadata: { finalizers: holds ? [...others, ROOT_FINALIZER] : others } };
+    const patch = { metadata: { finalizers: wanted === 'present' ? [...others, ROOT_FINALIZER] : others } };
     const { connection } = this.publishing.home.targets.home;
     const reply = await permitted(this.publishing, composition?.id, (options) =>
       patchObject(connection, root, patch, options),
@@ -169,6 +200,7 @@ export class Root {
     return reply;
   }
 
+  /** Writes the root's status, unless it shows `report` already. */
   private async report(root: KubeObject, report: Report, composition: Composition | undefined): Promise<void> {
     const stateOf = ({ metadata }: KubeObject): string => digestOf([report, metadata.uid, metadata.resourceVersion]);
     const status = rootStatusOf(root, report, new Date());
@@ -177,6 +209,8 @@ export class Root {
     const reply = await writeStatus(root, status, (write) =>
       permitted(this.publishing, composition?.id, (options) => write(connection, options)),
     );
-    if (reply) Object.assign(this, { written: reply, reported: stateOf(reply) });
+    if (!reply) return;
+    this.written = reply;
+    this.reported = stateOf(reply);
   }
 }

@@ -1,106 +1,116 @@
-// Watches the roots of one publication, and gives each name its turn when its root or its composition has changed.
+// Watches the roots of one publication, and reconciles a name whenever its root or its composition has changed.
 import pLimit from 'p-limit';
 import { failedWith, KubeError } from '@plumbline/kube';
 import { compositionNameOf, fields, redactText, refOf, type KubeObject } from '@plumbline/model';
 import { rootCompositionNames } from '@plumbline/store';
-import { Chore } from '../chore';
-import type { LogSubject } from '../failure-log';
+import { logStepFailure } from '../failure-log';
+import { Loop, RETRY, type WorkResult } from '../loop';
 import { Mirror } from '../workspace/mirror';
 import type { Publishing } from './publishing';
-import { isHeld, Root } from './root';
+import { hasOurFinalizer, Root } from './root';
 
 const MAX_ROOTS = 10_000;
-/** Below a workspace's concurrency, so that a flood of roots leaves room for reverts. */
-const WIDTH = 4;
+/** This is below a workspace's concurrency, so that a flood of roots leaves room for reverts. */
+const ROOTS_AT_ONCE = 4;
 
 export class Roots {
   readonly mirror: Mirror;
   /** The writes that the credential may not make, by the root's name. */
   readonly refusals = new Map<string, KubeError>();
-  private readonly tended = new Map<string, { root: Root; chore: Chore }>();
-  private readonly slots = pLimit(WIDTH);
-  private readonly survey: Chore;
-  private stopped = false;
+  /** By the name of the root's composition. */
+  private readonly byName = new Map<string, { root: Root; loop: Loop }>();
+  private readonly slots = pLimit(ROOTS_AT_ONCE);
+  /** Wakes every root. That takes a query, which may fail, and so it is a loop. */
+  private readonly resyncLoop: Loop;
+  private isStopped = false;
 
-  /** `onNews` is for what the publication's status shows. */
+  /** `wakePublisher` is called when something has changed that the publication's status or its withdrawal depends on. */
   constructor(
     private readonly publishing: Publishing,
-    private readonly onNews: () => void,
+    private readonly wakePublisher: () => void,
   ) {
     const { home, publication } = publishing;
     const { apiVersion, kind } = publication.rootType;
-    this.survey = new Chore(() => this.touchAll(), home.settings.log, this.subjectOf());
+    this.resyncLoop = this.loopFor(() => this.resync());
     this.mirror = new Mirror(home.targets.home, {
       selection: { apiVersion, kind },
-      most: MAX_ROOTS,
+      maxObjects: MAX_ROOTS,
       keyOf: (root) => compositionNameOf(refOf(root)),
       onChange: (name, before) => {
-        if (name === undefined) this.survey.trigger();
-        else this.touch(name, before);
-        if (name === undefined || publication.withdrawn) onNews();
+        if (name === undefined) this.resyncLoop.wake();
+        else this.wakeRoot(name, before);
+        if (name === undefined || publication.withdrawn) wakePublisher();
       },
     });
   }
 
-  /** No root bears our finalizer. */
-  get areReleased(): boolean {
-    return this.mirror.objects !== undefined && ![...this.mirror.objects.values()].some(isHeld);
+  /** The watch is up, and shows no root that bears our finalizer. */
+  get areFinalizersRemoved(): boolean {
+    return this.mirror.objects !== undefined && ![...this.mirror.objects.values()].some(hasOurFinalizer);
   }
 
-  /** After a pause, an outage or a new CRD, any of them may have work left. */
-  resume(): void {
+  /** Wakes every root. After a pause, an outage or a new CRD, any of them may have work left. */
+  wake(): void {
     if (this.mirror.error) this.mirror.watch.hurry();
-    this.survey.trigger();
+    this.resyncLoop.wake();
   }
 
-  /** `before` is the root as it was just before the change that a watch has shown. */
-  touch(name: string, before?: KubeObject): void {
-    if (this.stopped) return;
-    if (!this.tended.has(name)) {
-      const root = new Root(this.publishing, name);
-      const work = (): Promise<number | void> => this.slots(() => this.serve(name, root));
-      this.tended.set(name, { root, chore: new Chore(work, this.publishing.home.settings.log, this.subjectOf(name)) });
-    }
-    const { root, chore } = this.tended.get(name)!;
-    root.notice(this.mirror.objects?.get(name), before);
-    chore.trigger();
+  /** Where a watch event is the cause, `before` is the root as it was just before that event. */
+  wakeRoot(name: string, before?: KubeObject): void {
+    if (this.isStopped) return;
+    const { root, loop } = this.byName.get(name) ?? this.add(name);
+    root.noteDeletion(this.mirror.objects?.get(name), before);
+    loop.wake();
   }
 
   stop(): void {
-    this.stopped = true;
+    this.isStopped = true;
     this.mirror.watch.stop();
-    this.survey.stop();
-    for (const { chore } of this.tended.values()) chore.stop();
+    this.resyncLoop.stop();
+    for (const { loop } of this.byName.values()) loop.stop();
   }
 
-  private subjectOf(composition?: string): LogSubject {
-    const { home, publication } = this.publishing;
-    return { tenant: home.site.tenant, workspace: home.site.name, publication: publication.blueprint, composition };
+  private add(name: string): { root: Root; loop: Loop } {
+    const root = new Root(this.publishing, name);
+    const loop: Loop = this.loopFor(() => this.slots(() => this.reconcile(name, root, loop)), name);
+    this.byName.set(name, { root, loop });
+    return { root, loop };
   }
 
-  /** With the compositions, because their roots may have vanished while nobody watched. */
-  private async touchAll(): Promise<void> {
+  private loopFor(work: () => Promise<WorkResult>, composition?: string): Loop {
     const { home, publication } = this.publishing;
-    if (!this.mirror.objects) return;
+    const { tenant, name: workspace } = home.site;
+    const subject = { tenant, workspace, publication: publication.blueprint, composition };
+    return new Loop({ work, retry: RETRY.step, logFailure: logStepFailure(home.settings.log, subject) });
+  }
+
+  /** The names of the compositions are woken too, because their roots may have vanished while nobody watched. */
+  private async resync(): Promise<WorkResult> {
+    const { home, publication } = this.publishing;
+    if (!this.mirror.objects) return 'done';
     const composed = await rootCompositionNames(home.settings.db, home.site.id, publication.blueprint);
-    for (const name of new Set([...composed, ...(this.mirror.objects?.keys() ?? [])])) this.touch(name);
+    const watched = this.mirror.objects?.keys() ?? [];
+    for (const name of new Set([...composed, ...watched])) this.wakeRoot(name);
+    return 'done';
   }
 
-  private async serve(name: string, root: Root): Promise<number | void> {
+  private async reconcile(name: string, root: Root, loop: Loop): Promise<WorkResult> {
     const { objects } = this.mirror;
     const target = this.publishing.home.targets.home;
-    if (this.stopped || !objects || !(target.isReachable || target.isGone)) return;
+    // Every root is woken again when the watch or the workspace is back.
+    if (this.isStopped || !objects || !(target.isReachable || target.isGone)) return 'done';
     try {
-      const againMs = await root.reconcile(objects.get(name));
-      if (this.refusals.delete(name)) this.onNews();
-      if (root.isOver && this.tended.get(name)?.chore.isCurrent) this.tended.delete(name);
-      return againMs;
+      const result = await root.reconcile(objects.get(name));
+      if (this.refusals.delete(name)) this.wakePublisher();
+      // A wake during this run may be for a new root of the same name, so then the entry stays.
+      if (root.isGone && !loop.hasNextRun) this.byName.delete(name);
+      return result;
     } catch (error) {
       // The server may quote the root's values, and any of them may be a secret.
       if (error instanceof KubeError) error.message = redactText(error.message, [objects.get(name)], [fields('spec')]);
       if (failedWith(error, 'Forbidden') && !this.refusals.has(name)) {
         this.refusals.set(name, error);
-        this.onNews();
+        this.wakePublisher();
       }
       throw error;
     }

@@ -1,4 +1,4 @@
-// Getting a status onto a root, also where the root no longer fits its CRD.
+// Writes a root's status, also where the root no longer fits its CRD.
 import { applyObject, failedWith, patchObject, type Connection, type WriteOptions } from '@plumbline/kube';
 import { isObject, refOf, type JsonObject, type KubeObject } from '@plumbline/model';
 
@@ -10,7 +10,10 @@ function applying(root: KubeObject, status: JsonObject): StatusWrite {
   return (connection, options) => applyObject(connection, body, root, { ...options, subresource: 'status' });
 }
 
-/** A merge patch removes no field unless told to, and replaces a list whole, with the conditions of others. */
+/**
+ * A merge patch removes no field unless told to, so the old fields are set to null. It replaces a list whole, so the
+ * conditions of others are sent along.
+ */
 function patching(root: KubeObject, status: JsonObject): StatusWrite {
   const shown = isObject(root.status) ? root.status : {};
   const ours = (status.conditions as JsonObject[]).map(({ type }) => type);
@@ -21,8 +24,8 @@ function patching(root: KubeObject, status: JsonObject): StatusWrite {
 }
 
 /**
- * The server cannot apply to a root that holds a value of another type than its CRD says, but it can patch one. And a
- * field of the blueprint that does not fit the CRD must not hide the conditions.
+ * Tries three writes in turn. An apply fails on a root with a value of another type than its CRD says, where a patch does
+ * not. A patch fails if one of the blueprint's outputs does not fit the CRD, so the last write leaves those out.
  */
 export async function writeStatus<T>(
   root: KubeObject,

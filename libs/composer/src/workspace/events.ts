@@ -1,4 +1,5 @@
-// Warning Events about children. They wait while reverts go on, and one that fails is logged and dropped.
+// Sends Warning Events about children. They wait while reverts go on, so as to take none of the workspace's request rate
+// from those. An Event that fails is logged and dropped.
 import { applyOwn } from '@plumbline/kube';
 import {
   digestOf,
@@ -7,9 +8,13 @@ import {
   storableText,
   type ChildRef,
   type KubeObject,
+  type Log,
 } from '@plumbline/model';
+import { logFailure, type LogSubject } from '../failure-log';
+import { againIn, Loop, RETRY, type WorkResult } from '../loop';
 import type { ProbedTarget } from './target';
 
+/** Events are sent once no revert has come for this long, or once they have waited for `MAX_WAIT_MS`. */
 const QUIET_MS = 200;
 const MAX_WAIT_MS = 30_000;
 const MAX_WAITING = 10_000;
@@ -20,8 +25,9 @@ export interface ChildEvent {
   child: ChildRef;
   reason: 'ChildEditReverted' | 'HoldRefused';
   message: string;
-  /** Of all such Events about this child. */
+  /** How often this has happened to the child in all. */
   count: number;
+  /** In epoch milliseconds. */
   at: number;
 }
 
@@ -46,39 +52,49 @@ function eventOf({ child, reason, message, count, at }: ChildEvent): KubeObject 
 
 export class EventOutbox {
   private readonly waiting = new Map<string, ChildEvent>();
-  private lastRevertAt = 0;
-  private timer?: NodeJS.Timeout;
+  /** On the monotonic clock. */
+  private lastRevertAt = -Infinity;
+  private readonly loop: Loop;
 
   /** `mayWrite` says whether the lease holds and nothing is paused. */
   constructor(
     private readonly mayWrite: (event: ChildEvent) => Promise<boolean>,
-    private readonly onFailure: (error: unknown) => void,
-  ) {}
+    log: Log,
+    subject: LogSubject,
+  ) {
+    this.loop = new Loop({
+      work: () => this.flush(),
+      // The Event that has failed is gone, so the retry goes on with the next.
+      retry: RETRY.after(0),
+      logFailure: (error) => logFailure(log, subject, 'an Event was not written', error),
+    });
+  }
 
   add(event: ChildEvent): void {
     if (this.waiting.size < MAX_WAITING) this.waiting.set(`${event.reason} ${event.child.uid}`, event);
     this.postpone();
-    this.timer ??= setTimeout(() => void this.flush(), QUIET_MS);
+    this.loop.wake(QUIET_MS);
   }
 
-  /** A revert is under way. */
+  /** Makes the Events wait, because a revert is under way. */
   postpone(): void {
-    this.lastRevertAt = Date.now();
+    this.lastRevertAt = performance.now();
   }
 
   stop(): void {
     this.waiting.clear();
-    clearTimeout(this.timer);
+    this.loop.stop();
   }
 
-  private async flush(): Promise<void> {
+  private async flush(): Promise<WorkResult> {
     for (const [key, event] of this.waiting) {
-      const now = Date.now();
-      if (now - this.lastRevertAt < QUIET_MS && now - event.at < MAX_WAIT_MS) break;
+      const isQuiet = performance.now() - this.lastRevertAt >= QUIET_MS;
+      const isOverdue = Date.now() - event.at >= MAX_WAIT_MS;
+      if (!isQuiet && !isOverdue) return againIn(QUIET_MS / 2);
       this.waiting.delete(key);
-      await this.send(event).catch(this.onFailure);
+      await this.send(event);
     }
-    this.timer = this.waiting.size ? setTimeout(() => void this.flush(), QUIET_MS / 2) : undefined;
+    return 'done';
   }
 
   private async send(event: ChildEvent): Promise<void> {

@@ -1,20 +1,20 @@
 // Makes a child's hold annotation say what is on record. No revert waits for that, and no hold depends on it.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { getObject, KubeError, patchObject } from '@plumbline/kube';
 import { HOLD_ANNOTATION, type ChildRef, type Log } from '@plumbline/model';
-import { Chore } from '../chore';
-import type { LogSubject } from '../failure-log';
+import { logStepFailure, type LogSubject } from '../failure-log';
+import { againIn, Loop, RETRY, type WorkResult } from '../loop';
 import type { ProbedTarget } from './target';
 
-/** Between two rounds, so that a controller which keeps setting its own value gets no tight loop. */
+/** The rest between two runs. Without it, we and a controller that keeps setting its own value would write in a tight loop. */
 const REST_MS = 250;
-const PAUSED_RETRY_MS = 5000;
+/** How soon a rewrite is tried again that a pause or an unreachable target has kept back. */
+const BLOCKED_RETRY_MS = 5000;
 
 export interface Rewrite {
   target: ProbedTarget;
   compositionId: string;
   child: ChildRef;
-  /** Undefined stands for no annotation. */
+  /** The annotation is changed only if it still has this value. Undefined stands for no annotation, here and in `to`. */
   from: string | undefined;
   to: string | undefined;
 }
@@ -26,8 +26,9 @@ async function send({ target, child, from, to }: Rewrite): Promise<void> {
 }
 
 export class HoldAnnotations {
+  /** The newest rewrite for each child, by its UID. */
   private readonly waiting = new Map<string | undefined, Rewrite>();
-  private readonly chore: Chore;
+  private readonly loop: Loop;
 
   /** `mayWrite` says whether the lease holds and nothing is paused. */
   constructor(
@@ -35,23 +36,29 @@ export class HoldAnnotations {
     log: Log,
     subject: LogSubject,
   ) {
-    this.chore = new Chore(() => this.flush(), log, subject);
+    this.loop = new Loop({
+      work: () => this.flush(),
+      retry: RETRY.step,
+      restMs: () => REST_MS,
+      logFailure: logStepFailure(log, subject),
+    });
   }
 
-  /** Replaces what an earlier look at the child asked for. */
+  /** Replaces the child's earlier rewrite, if one still waits. */
   set(rewrite: Rewrite): void {
     this.waiting.delete(rewrite.child.uid);
     if (rewrite.from === rewrite.to) return;
     this.waiting.set(rewrite.child.uid, rewrite);
-    this.chore.trigger();
+    this.loop.wake();
   }
 
   stop(): void {
     this.waiting.clear();
-    this.chore.stop();
+    this.loop.stop();
   }
 
-  private async flush(): Promise<number | undefined> {
+  /** Tries every rewrite before it throws, so that one child's failure delays no other. */
+  private async flush(): Promise<WorkResult> {
     const errors: unknown[] = [];
     for (const rewrite of [...this.waiting.values()]) {
       if (!rewrite.target.isReachable || !(await this.mayWrite(rewrite))) continue;
@@ -59,15 +66,16 @@ export class HoldAnnotations {
         if (this.isNewest(rewrite)) await send(rewrite);
       } catch (error) {
         errors.push(error);
-        if (!(error instanceof KubeError) || error.type !== 'permanent') continue;
+        const isPermanent = error instanceof KubeError && error.type === 'permanent';
+        if (!isPermanent) continue;
       }
       if (this.isNewest(rewrite)) this.waiting.delete(rewrite.child.uid);
     }
-    await sleep(REST_MS, undefined, { ref: false });
     if (errors.length) throw errors[0];
-    return this.waiting.size ? PAUSED_RETRY_MS : undefined;
+    return this.waiting.size ? againIn(BLOCKED_RETRY_MS) : 'done';
   }
 
+  /** False where `set` has replaced the rewrite while `flush` was waiting for a reply. */
   private isNewest(rewrite: Rewrite): boolean {
     return this.waiting.get(rewrite.child.uid) === rewrite;
   }

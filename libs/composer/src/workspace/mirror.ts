@@ -1,13 +1,16 @@
-// A watch that keeps what it shows, for the few kinds whose objects are needed whole.
+// A watch with a cache of whole objects, for the few kinds that need one: roots, their CRDs, and kcp's Workspaces.
 import { KubeError, Watch, type Selection } from '@plumbline/kube';
 import type { KubeObject } from '@plumbline/model';
 import type { ProbedTarget } from './target';
 
-export interface Mirroring {
+export interface MirrorOptions {
   selection: Selection;
-  most: number;
+  maxObjects: number;
   keyOf(object: KubeObject): string;
-  /** Without a key, any object may have changed, or the watch has failed. With one, nothing has come since `before`. */
+  /**
+   * With a key, that one object has changed, and `before` is its version just before, with no event missed between.
+   * Without a key, the watch has listed anew or has failed, so any object may have changed.
+   */
   onChange(key?: string, before?: KubeObject): void;
 }
 
@@ -17,11 +20,11 @@ export class Mirror {
   error?: KubeError;
   readonly watch: Watch;
 
-  constructor(target: ProbedTarget, { selection, most, keyOf, onChange }: Mirroring) {
+  constructor(target: ProbedTarget, { selection, maxObjects, keyOf, onChange }: MirrorOptions) {
     let listing = new Map<string, KubeObject>();
     const keep = (object: KubeObject): void => {
-      if (listing.size >= most && !listing.has(keyOf(object)))
-        throw new KubeError('ReplyTooLarge', `there are over ${most} objects of the kind ${selection.kind}`);
+      if (listing.size >= maxObjects && !listing.has(keyOf(object)))
+        throw new KubeError('ReplyTooLarge', `there are over ${maxObjects} objects of the kind ${selection.kind}`);
       listing.set(keyOf(object), { ...object, metadata: { ...object.metadata, managedFields: undefined } });
     };
     this.watch = new Watch(target.connection, selection, {
@@ -31,7 +34,8 @@ export class Mirror {
       },
       listed: keep,
       synced: () => {
-        Object.assign(this, { objects: listing, error: undefined });
+        this.objects = listing;
+        this.error = undefined;
         onChange();
       },
       changed: (object) => {
@@ -47,7 +51,8 @@ export class Mirror {
       cut: () => target.suspect(),
       failed: (error) => {
         const isNews = error.reason !== this.error?.reason;
-        Object.assign(this, { objects: undefined, error });
+        this.objects = undefined;
+        this.error = error;
         if (!isNews) return;
         target.suspect();
         onChange();

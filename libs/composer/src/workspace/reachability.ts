@@ -3,6 +3,7 @@ import { settleConditions, storableText, type ConditionDraft } from '@plumbline/
 import { writeSiteStatus } from '@plumbline/store';
 import type { Home } from './home';
 
+/** The reasons that the condition shows as they are. Any other shows as `Unreachable`. */
 const OWN_REASONS = ['IdentityChanged', 'Unauthorized', 'Forbidden', 'Gone'];
 
 function draftOf({ targets: { home } }: Home): ConditionDraft {
@@ -12,19 +13,22 @@ function draftOf({ targets: { home } }: Home): ConditionDraft {
   return { type: 'Reachable', status: 'False', reason, message: storableText(outage.message, 500) };
 }
 
-/** Does nothing where the stored conditions already say the same. `discovering` is that of its explorer, once known. */
+/** Does nothing where the stored conditions already say the same. `discovering` is undefined until discovery has run. */
 export async function reportReachability(home: Home, discovering?: ConditionDraft): Promise<void> {
   const { site, settings, lease, targets } = home;
   if (targets.home.state === 'unknown') return;
   const { conditions } = site.status;
-  const second = site.discover && !site.gone ? (discovering ?? conditions[1]) : undefined;
-  const drafts = [draftOf(home), ...(second ? [second] : [])];
+  const [, storedDiscovery] = conditions;
+  const discovery = site.discover && !site.gone ? (discovering ?? storedDiscovery) : undefined;
+  const drafts = discovery ? [draftOf(home), discovery] : [draftOf(home)];
   const isStored = (draft: ConditionDraft): boolean =>
     conditions.some(
       ({ type, status, reason }) => type === draft.type && status === draft.status && reason === draft.reason,
     );
   const news = drafts.filter((draft) => !isStored(draft));
-  if (!news.length && drafts.length === conditions.length && second?.message === conditions[1]?.message) return;
+  // The message of Discovering names the workspaces that were refused, so a change of it alone is stored too.
+  const isDiscoveryStored = drafts.length === conditions.length && discovery?.message === storedDiscovery?.message;
+  if (!news.length && isDiscoveryStored) return;
 
   const status = { conditions: settleConditions(conditions, drafts, new Date()) };
   const textOf = (draft: ConditionDraft): string =>

@@ -1,16 +1,21 @@
 // A workspace that one composer writes to: whether it answers, and the watches on it.
-import { backoffMs, KubeError, type Connection, type BorrowedConnection } from '@plumbline/kube';
+import { KubeError, type Connection, type BorrowedConnection } from '@plumbline/kube';
 import { jsonEqual, messageOf } from '@plumbline/model';
 import type { Target } from '@plumbline/planner';
 import { pinIdentity, recordGone, type WorkspaceSite } from '@plumbline/store';
-import { Informers } from './informers';
+import { againIn, Loop, RETRY, type WorkResult } from '../loop';
 import type { ComposerSettings } from '../settings';
+import { Informers } from './informers';
 
 const HEALTHY_PROBE_MS = 20_000;
-const MAX_RETRY_MS = 10_000;
 const MIN_PROBE_GAP_MS = 500;
 
 const GONE = new KubeError('Gone', 'kcp has deleted this workspace, or is deleting it');
+
+type TargetState = 'unknown' | 'reachable' | KubeError;
+
+/** Two outages with one reason count as the same state, whatever their messages. */
+const summaryOf = (state: TargetState): string => (state instanceof KubeError ? state.reason : state);
 
 export class ProbedTarget implements Target {
   readonly id: string;
@@ -19,13 +24,15 @@ export class ProbedTarget implements Target {
   readonly informers: Informers;
   /** Settles when the first probe has ended, either way. */
   readonly probed: Promise<void>;
-  state: 'unknown' | 'reachable' | KubeError = 'unknown';
+  state: TargetState = 'unknown';
   private readonly borrowed: BorrowedConnection;
-  private timer?: NodeJS.Timeout;
-  private probing = false;
-  private probedAt = 0;
-  private failures = 0;
-  private stopped = false;
+  private readonly loop = new Loop({
+    work: () => this.probe(),
+    retry: RETRY.probe,
+    restMs: () => MIN_PROBE_GAP_MS,
+    logFailure: (error, failures) => this.logFailure(error, failures),
+  });
+  private isStopped = false;
 
   constructor(
     private readonly settings: ComposerSettings,
@@ -38,14 +45,14 @@ export class ProbedTarget implements Target {
     this.borrowed = settings.connections.borrow(site);
     this.connection = this.borrowed.connection;
     this.informers = new Informers(this.connection, home.salt, home.id, () => this.suspect());
-    this.probed = this.probe();
+    this.probed = this.loop.run();
   }
 
   get isReachable(): boolean {
     return this.state === 'reachable';
   }
 
-  /** Proven, unlike a `Gone` reply, which a shard also gives for a path that it cannot resolve. */
+  /** kcp is proven to have deleted the workspace. A `Gone` reply is no proof: a shard also gives it for a path that it cannot resolve. */
   get isGone(): boolean {
     return this.site.gone;
   }
@@ -54,60 +61,55 @@ export class ProbedTarget implements Target {
     return this.state instanceof KubeError ? this.state : undefined;
   }
 
-  /** A request has failed in a way that may be about the whole workspace. */
+  /** Asks for a probe, because a request has failed in a way that may be about the whole workspace. */
   suspect(): void {
-    if (this.isReachable && !this.probing) this.probeIn(this.probedAt + MIN_PROBE_GAP_MS - performance.now());
+    // During an outage every request fails, and the probes keep to their back-off.
+    if (this.isReachable) this.loop.wake();
   }
 
   stop(): void {
-    this.stopped = true;
-    clearTimeout(this.timer);
+    this.isStopped = true;
+    this.loop.stop();
     this.informers.stop();
     this.borrowed.giveBack();
   }
 
-  private probeIn(ms: number): void {
-    clearTimeout(this.timer);
-    if (!this.stopped) this.timer = setTimeout(() => void this.probe(), Math.max(ms, 0));
-  }
-
-  private async probe(): Promise<void> {
-    this.probing = true;
+  private async probe(): Promise<WorkResult> {
     const before = this.state;
     try {
       await this.confirmIdentity();
       await this.confirmExistence();
       this.state = 'reachable';
-      this.failures = 0;
-      this.probeIn(HEALTHY_PROBE_MS * (0.9 + Math.random() / 5));
+      return againIn(HEALTHY_PROBE_MS * (0.9 + Math.random() / 5));
     } catch (error) {
-      // Anything else is Postgres, which says nothing about the workspace.
-      if (error instanceof KubeError) this.state = this.meaningOf(error);
-      const isOver = this.isGone && this.site.discovered && error !== GONE;
-      if (!isOver) this.probeIn(backoffMs(++this.failures, MIN_PROBE_GAP_MS, MAX_RETRY_MS, this.outage?.retryAfterMs));
-      if (!(error instanceof KubeError) && this.failures === 1) {
-        this.settings.log.warn(
-          { workspace: this.name, cause: messageOf(error) },
-          "a workspace's identity could not be pinned",
-        );
-      }
+      // Any other error comes from Postgres, and says nothing about the workspace.
+      if (error instanceof KubeError) this.state = this.outageOf(error);
+      // A discovered workspace is probed while kcp deletes it. Once it no longer answers as itself, it never will again.
+      if (this.isGone && this.site.discovered && error !== GONE) return 'done';
+      throw error;
+    } finally {
+      if (!this.isStopped && summaryOf(before) !== summaryOf(this.state)) this.announceChange();
     }
-    this.probing = false;
-    this.probedAt = performance.now();
-    const summary = (state: ProbedTarget['state']): string => (state instanceof KubeError ? state.reason : state);
-    if (this.stopped || summary(before) === summary(this.state)) return;
+  }
+
+  private announceChange(): void {
     if (this.isReachable) this.informers.hurry();
     this.onChange(this);
   }
 
-  /** Whoever registered a path is told that it now names another workspace. Discovery registers that one by itself. */
-  private meaningOf(error: KubeError): KubeError {
-    return this.isGone && (this.site.discovered || error.reason !== 'IdentityChanged') ? GONE : error;
+  /**
+   * Any failure of a deleted workspace shows as `Gone`, with one exception: a user who registered its path by hand is told
+   * when that path names a new workspace. Discovery registers the new one by itself.
+   */
+  private outageOf(error: KubeError): KubeError {
+    const isPathReused = error.reason === 'IdentityChanged' && !this.site.discovered;
+    return this.isGone && !isPathReused ? GONE : error;
   }
 
-  /** A workspace that is being deleted still takes writes, and restoring its children would fight that. */
+  /** A workspace that is being deleted still takes writes, and restoring its children would fight the deletion. */
   private async confirmExistence(): Promise<void> {
     if (!this.isGone && !this.connection.isEnding) return;
+    // The state changes first, so that writes stop even if Postgres does not take the record.
     this.state = GONE;
     if (!this.isGone) await recordGone(this.settings.db, this.site);
     throw GONE;
@@ -119,5 +121,12 @@ export class ProbedTarget implements Target {
     if (jsonEqual({ ...identity }, site.identity && { ...site.identity })) return;
     if (!(await pinIdentity(this.settings.db, site, identity))) throw new Error('the workspace changed meanwhile');
     site.identity = identity;
+  }
+
+  /** An outage of the workspace is logged with its Reachable condition instead. */
+  private logFailure(error: unknown, failures: number): void {
+    if (error instanceof KubeError || failures > 1) return;
+    const fields = { workspace: this.name, cause: messageOf(error) };
+    this.settings.log.warn(fields, "a workspace's identity could not be pinned");
   }
 }

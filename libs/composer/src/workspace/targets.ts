@@ -3,14 +3,14 @@ import { findSite, readSite, type WorkspaceSite } from '@plumbline/store';
 import type { ComposerSettings } from '../settings';
 import { ProbedTarget } from './target';
 
-/** Most workspaces answer within this. For the others, a render says that they are unreachable and is done again. */
+/** How long a render waits for a new target's first probe. It reports a slower one as unreachable, and is repeated later. */
 const FIRST_PROBE_MS = 1000;
 
 /** A composer's own workspace, and the others that its children go to. */
 export class Targets {
   readonly home: ProbedTarget;
   readonly all = new Map<string, ProbedTarget>();
-  private stopped = false;
+  private isStopped = false;
 
   constructor(
     private readonly settings: ComposerSettings,
@@ -37,12 +37,12 @@ export class Targets {
   }
 
   stop(): void {
-    this.stopped = true;
+    this.isStopped = true;
     for (const target of this.all.values()) target.stop();
   }
 
   private open(site: WorkspaceSite): ProbedTarget {
-    if (this.stopped) throw new Error('the composer has stopped');
+    if (this.isStopped) throw new Error('the composer has stopped');
     const target =
       this.all.get(site.id) ??
       new ProbedTarget(this.settings, site, { id: this.site.id, salt: this.salt }, this.onChange);

@@ -1,14 +1,15 @@
-// Follows the kcp workspaces directly below one workspace. Each of those has a composer, and so an explorer, of its own.
+// Registers the kcp workspaces directly below one workspace. Each of those gets a composer, which discovers the next level.
 import { pathIn, workspaceUrl } from '@plumbline/kube';
 import { fields, labelsSchema, nameSchema, storableText, valueAt } from '@plumbline/model';
 import type { ConditionDraft, ConditionReason, KubeObject, Labels } from '@plumbline/model';
 import { followDiscovered, MAX_DISCOVERED, type Followed, type Listed, type WorkspaceSite } from '@plumbline/store';
-import { Chore } from '../chore';
+import { logStepFailure } from '../failure-log';
+import { againIn, Loop, RETRY, type WorkResult } from '../loop';
 import type { Home } from './home';
 import { Mirror } from './mirror';
 
 const WORKSPACES = { apiVersion: 'tenancy.kcp.io/v1alpha1', kind: 'Workspace' };
-/** A limit may be raised, a name freed or a discovered workspace deleted here, and kcp tells of none of that. */
+/** kcp sends no event when a user raises a limit, frees a name or deletes a discovered workspace through our API. */
 const RECHECK_MS = 30_000;
 const REFUSED_RECHECK_MS = 5000;
 
@@ -25,7 +26,7 @@ const discovering = (status: 'True' | 'False', reason: ConditionReason, message:
   message: storableText(message, 1000),
 });
 
-/** kcp's own labels change with the phase, and a fleet must not come and go with them. */
+/** Leaves out kcp's own labels. They change with the workspace's phase, and a fleet's members must not change with them. */
 function labelsOf(parent: Labels, { metadata }: KubeObject): Labels {
   const own = Object.entries(metadata.labels ?? {}).filter(([key]) => !/^([^/]*\.)?kcp\.io\//.test(key));
   return { ...parent, ...labelsSchema.safeParse(Object.fromEntries(own)).data };
@@ -47,44 +48,49 @@ function conditionOf({ refused }: Followed): ConditionDraft {
   return discovering('False', refused[0].reason, parts.join('; '));
 }
 
-export class Explorer {
-  /** Undefined until it has looked. */
+export class WorkspaceDiscovery {
+  /** The workspace's Discovering condition. Undefined until a run has found out. */
   condition?: ConditionDraft;
-  private readonly chore: Chore;
+  private readonly loop: Loop;
   private mirror?: Mirror;
 
   constructor(private readonly home: Home) {
     const { site, settings } = home;
-    this.chore = new Chore(() => this.follow(), settings.log, { tenant: site.tenant, workspace: site.name });
-    this.targetChanged();
+    this.loop = new Loop({
+      work: () => this.follow(),
+      retry: RETRY.step,
+      logFailure: logStepFailure(settings.log, { tenant: site.tenant, workspace: site.name }),
+    });
+    this.wake();
   }
 
-  targetChanged(): void {
+  /** Also ends the back-off of the watch, since the workspace may have become reachable. */
+  wake(): void {
     this.mirror?.watch.hurry();
-    this.chore.trigger();
+    this.loop.wake();
   }
 
   stop(): void {
-    this.chore.stop();
+    this.loop.stop();
     this.mirror?.watch.stop();
   }
 
-  private async follow(): Promise<number | void> {
+  private async follow(): Promise<WorkResult> {
     const { site, settings, lease, targets } = this.home;
     const path = site.path ?? pathIn(site.credential.server);
     if (!path) {
       this.condition = discovering('False', 'NoPath', "give `path`: the kubeconfig's server names no kcp workspace");
-      return;
+      return 'done';
     }
     if (!targets.home.isReachable) {
       if (targets.home.outage) this.condition = discovering('False', 'Unreachable', 'the workspace is not reachable');
-      return;
+      return 'done';
     }
     this.mirror ??= new Mirror(targets.home, {
       selection: WORKSPACES,
-      most: MAX_DISCOVERED,
+      maxObjects: MAX_DISCOVERED,
       keyOf: ({ metadata }) => metadata.name,
-      onChange: this.chore.trigger,
+      onChange: () => this.loop.wake(),
     });
     const { objects, error } = this.mirror;
     if (error?.reason === 'KindNotFound') {
@@ -92,13 +98,14 @@ export class Explorer {
     } else if (error) {
       this.condition = discovering('False', error.reason === 'Forbidden' ? 'Forbidden' : 'Unreachable', error.message);
     }
-    if (!objects) return;
+    if (!objects) return 'done';
 
     const listed = [...objects.values()].flatMap((object) => listedOf(site, path, object));
     const followed = await followDiscovered(settings.db, lease, site, listed);
-    if (!followed) return;
-    if (followed.hasMore) return 0;
+    if (!followed) return 'done';
+    if (followed.hasMore) return againIn(0);
     this.condition = conditionOf(followed);
-    if (listed.length) return followed.refused.length ? REFUSED_RECHECK_MS : RECHECK_MS;
+    if (!listed.length) return 'done';
+    return againIn(followed.refused.length ? REFUSED_RECHECK_MS : RECHECK_MS);
   }
 }
