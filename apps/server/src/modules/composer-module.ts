@@ -52,7 +52,7 @@ export class ComposerModule implements OnApplicationBootstrap, BeforeApplication
   onApplicationBootstrap(): void {
     this.http.listen$.subscribe(() => {
       this.host.start();
-      this.writes.on('written', () => this.host.nudge());
+      this.writes.on('written', () => this.host.wake());
       this.telemetry.reportWorkspaces(() => this.host.snapshot());
     });
   }

@@ -52,11 +52,11 @@ export class ComposerHost {
 
   start(): void {
     if (this.state === 'new') this.state = 'started';
-    this.nudge();
+    this.wake();
   }
 
   /** Brings the next tick forward, as when the API has written a workspace, a publication or a fleet. */
-  nudge(): void {
+  wake(): void {
     if (this.state === 'started') this.loop.wake();
   }
 
