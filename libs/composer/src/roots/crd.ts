@@ -3,7 +3,7 @@ import { crdOf } from '@plumbline/blueprint';
 import { applyObject } from '@plumbline/kube';
 import { digestOf, no, PUBLICATION_ANNOTATION, yes, type KubeObject, type ConditionState } from '@plumbline/model';
 import { loadBlueprint, unreadinessOf } from '@plumbline/planner';
-import { pauseIfAhead, withStamp } from '../restores/crd-stamp';
+import { pauseIfAhead, withStamp } from './crd-stamp';
 import { permitted, type Publishing } from './publishing';
 
 const markOf = ({ home: { site }, publication }: Publishing): string =>

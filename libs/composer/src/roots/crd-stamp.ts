@@ -1,8 +1,8 @@
 // Each write to a CRD is stamped with a time that the database stores first, so a later stamp shows a restored database.
 import { digestOf, STAMP_ANNOTATION, type KubeObject } from '@plumbline/model';
 import { advanceStamp, knowsStamp } from '@plumbline/store';
-import type { Publishing } from '../roots/publishing';
-import { pauseAhead } from './pause-ahead';
+import type { Publishing } from './publishing';
+import { pauseAhead } from '../restores/pause-ahead';
 
 /** Keyed, so that no hand edit can make one. */
 function stampOf({ home, publication }: Publishing, time: number): string {
