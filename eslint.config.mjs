@@ -15,7 +15,7 @@ const BELOW_SERVICES = [...PURE, 'layer:adapter', 'layer:planner'];
 /** Imports point one way. */
 const depConstraints = [
   { sourceTag: 'layer:model', onlyDependOnLibsWithTags: [] },
-  { sourceTag: 'layer:pure', onlyDependOnLibsWithTags: ['layer:model'] },
+  { sourceTag: 'layer:pure', onlyDependOnLibsWithTags: ['layer:model', 'lib:schedule'] },
   { sourceTag: 'layer:adapter', onlyDependOnLibsWithTags: PURE },
   { sourceTag: 'layer:planner', onlyDependOnLibsWithTags: [...PURE, 'layer:adapter'] },
   { sourceTag: 'layer:service', onlyDependOnLibsWithTags: BELOW_SERVICES },

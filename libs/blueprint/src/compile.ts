@@ -1,9 +1,9 @@
 import { fields, parseOrRefuse, type Json } from '@plumbline/model';
+import { inDependencyOrder } from '@plumbline/schedule';
 import pluralize from 'pluralize';
-import type { Blueprint } from './blueprint';
+import type { Blueprint, Resource } from './blueprint';
 import { Budget, STEPS_AT_ONCE, weigh } from './budget';
 import { definitionSchema, type ResourceDefinition } from './definition';
-import { inDependencyOrder } from './graph/order';
 import { compileResource, compileStatus } from './graph/resource';
 import { expressionCompiler, instanceSchemaOf } from './graph/scope';
 import { traceSecrets } from './graph/secrecy';
@@ -21,6 +21,13 @@ function idsOf(resources: ResourceDefinition[]): Set<string> {
   return ids;
 }
 
+function ordered(resources: Resource[]): Resource[] {
+  const order = inDependencyOrder(resources);
+  if (order.type === 'ordered') return order.items;
+  const cycle = order.members.map(({ id }) => id).join(' -> ');
+  throw refusal(order.members[0]!.path, `the resources form a cycle: ${cycle}`);
+}
+
 /** Compiles a ResourceGraphDefinition, or refuses it as Invalid with the path of its fault. */
 export function compileBlueprint(definition: Json): Blueprint {
   const budget = new Budget(STEPS_AT_ONCE, 'compiling the blueprint');
@@ -35,7 +42,7 @@ export function compileBlueprint(definition: Json): Blueprint {
   const iterators = entries.flatMap(({ forEach }) => forEach ?? []).flatMap((one) => Object.keys(one));
   const declared = new Set(['schema', 'each', ...ids, ...iterators]);
   const context = { ids, budget, compile: expressionCompiler(instanceSchemaOf(schema, namespaced), declared, budget) };
-  const resources = inDependencyOrder(entries.map((entry, i) => compileResource(entry, below(RESOURCES, i), context)));
+  const resources = ordered(entries.map((entry, i) => compileResource(entry, below(RESOURCES, i), context)));
   const status = compileStatus(statusFields ?? {}, context);
 
   return {
