@@ -3,74 +3,74 @@ import type { ConditionReason } from './condition';
 import type { ManagedFieldsEntry } from './kube-object';
 
 export interface Failure {
-  reason: ConditionReason;
-  message: string;
+  readonly reason: ConditionReason;
+  readonly message: string;
   /** Waiting will not help. */
-  stalls: boolean;
+  readonly stalls: boolean;
   /** Epoch milliseconds. Without it, only a change brings another try. */
-  retryAt?: number;
-  attempts: number;
+  readonly retryAt?: number;
+  readonly attempts: number;
   /** The hash of the manifest that failed. */
-  hash?: string;
+  readonly hash?: string;
 }
 
 /** What a child's hold annotation has asked for. It stays on record after its end. */
 export interface Hold {
   /** The annotation's value, until someone takes it off. */
-  value?: string;
-  until: number;
+  readonly value?: string;
+  readonly until: number;
   /** No renewal goes past this. */
-  limit?: number;
+  readonly limit?: number;
   /** Why the value holds nothing. */
-  refusal?: 'unreadable' | 'spent';
+  readonly refusal?: 'unreadable' | 'spent';
   /** The digest of a Deployment's pod template when the annotation was last seen. A rollout undo changes both at once. */
-  template?: string;
+  readonly template?: string;
 }
 
 /** The recent reverts of one path, or of the whole child. */
 export interface Contest {
-  times: number[];
+  readonly times: readonly number[];
   /** Set once it is contested. */
-  delayMs?: number;
+  readonly delayMs?: number;
 }
 
 export interface ChildStatus {
   /** Compared with its manifest, but not owned. */
-  observed?: boolean;
+  readonly observed?: boolean;
   /** Observed until lately, so marks of ours that it still bears give no right to it. */
-  wasObserved?: boolean;
+  readonly wasObserved?: boolean;
   /** By its newest manifest, which is not applied yet, it is released rather than deleted. */
-  stays?: boolean;
+  readonly stays?: boolean;
   /** It is part of a large prune that nobody has confirmed yet. */
-  awaitsConfirmation?: boolean;
+  readonly awaitsConfirmation?: boolean;
   /** Why the child is not ready. Absent when it is. */
-  unready?: { message: string; failed: boolean };
+  readonly unready?: { readonly message: string; readonly failed: boolean };
   /** Why its apply, prune or release does not go through. */
-  failure?: Failure;
+  readonly failure?: Failure;
   /** Why its revert does not go through, and the digest of the object that refused it. */
-  blocked?: Failure & { digest: string };
-  hold?: Hold;
-  contests?: Record<string, Contest>;
-  lastRevert?: { at: number; generation: number; summary: string; count: number };
+  readonly blocked?: Failure & { readonly digest: string };
+  readonly hold?: Hold;
+  readonly contests?: Readonly<Record<string, Contest>>;
+  readonly lastRevert?: Readonly<{ at: number; generation: number; summary: string; count: number }>;
   /** A Job with a time to live, which may vanish. */
-  expires?: boolean;
+  readonly expires?: boolean;
   /** Its baseline holds allowed changes, which other rules may turn into drift. The digest of the service's own rules that judged them, if known. */
-  keeps?: string | true;
+  readonly keeps?: string | true;
   /** Names its CRD after discovery has lost the kind. */
-  plural?: string;
+  readonly plural?: string;
   /** Its depth in a blueprint's graph. */
-  depth?: number;
+  readonly depth?: number;
 }
 
 /** A write that is recorded, and may or may not have reached the workspace. */
 export type Intent =
   | {
-      type: 'create' | 'adopt' | 'update' | 'revert';
-      hash: string;
-      managedFields?: ManagedFieldsEntry[];
+      readonly type: 'create' | 'adopt' | 'update' | 'revert';
+      readonly hash: string;
+      readonly managedFields?: ManagedFieldsEntry[];
       /** It may delete the child, on the way to making it anew. */
-      mayDelete?: true;
+      readonly mayDelete?: true;
       /** No write of another manifest is unfinished, so only this one can have changed the child. */
-      isSole?: true;
+      readonly isSole?: true;
     }
-  | { type: 'prune' | 'release' };
+  | { readonly type: 'prune' | 'release' };

@@ -78,4 +78,4 @@ export type HistoryEntry = z.infer<typeof historyEntrySchema>;
 export type HistoryContent = Omit<HistoryEntry, 'id' | 'seq' | 'hash' | 'time'>;
 
 /** An entry before the store masks its passwords, bounds it and chains it. A Secret's values are already redacted. */
-export type HistoryDraft = Omit<HistoryContent, 'changes' | 'omittedChanges'> & { changes?: ExactChange[] };
+export type HistoryDraft = Omit<HistoryContent, 'changes' | 'omittedChanges'> & { changes?: readonly ExactChange[] };

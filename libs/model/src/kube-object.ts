@@ -33,10 +33,10 @@ export interface KubeObject extends JsonObject {
 
 /** Where an object lives within one workspace. */
 export interface ObjectRef {
-  apiVersion: string;
-  kind: string;
-  namespace?: string;
-  name: string;
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly namespace?: string;
+  readonly name: string;
 }
 
 export const childRefSchema = z.object({

@@ -87,7 +87,7 @@ export async function renderSpec(context: CompositionContext, request: RenderReq
   try {
     return { rendering, evaluation: await renderBlueprint(context, request, rendering) };
   } catch (error) {
-    rendering.fail(error);
+    rendering.fail(rendering.failureOf(error));
     return { rendering };
   }
 }

@@ -95,12 +95,13 @@ export class Rendering {
   }
 
   /** A fault of the whole spec. */
-  fail(error: unknown): void {
+  fail(failure: Failure): void {
     const ref = { apiVersion: '', kind: 'Composition', name: this.context.name };
-    this.faults.push({ workspace: this.context.home.name, ref, failure: this.failureOf(error) });
+    this.faults.push({ workspace: this.context.home.name, ref, failure });
   }
 
-  private failureOf(error: unknown): Failure {
+  /** Throws an error that is no fault of the spec or the workspace. */
+  failureOf(error: unknown): Failure {
     if (error instanceof Refused) return error.failure;
     if (error instanceof Problem) return refusal('Invalid', error.message);
     if (error instanceof KubeError) return failureOf(error, { earlier: this.earlier });

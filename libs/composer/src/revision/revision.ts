@@ -2,8 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Evaluation } from '@plumbline/blueprint';
 import type { Rules } from '@plumbline/drift';
-import { groupKindOf, mapPaced, Problem, type Spec } from '@plumbline/model';
-import { childKey, renderSpec, rulesOf, scaleTargetsOf } from '@plumbline/planner';
+import { groupKindOf, mapPaced, type Spec } from '@plumbline/model';
+import { childKey, refusal, renderSpec, rulesOf, scaleTargetsOf } from '@plumbline/planner';
 import type { CompositionContext, Desired, Fault, LiveSource, Rendered } from '@plumbline/planner';
 import { readRevision, recordTargets, reserveChildren, type CompositionHeader } from '@plumbline/store';
 import { added } from '../child/loaded';
@@ -184,9 +184,8 @@ export class Revision {
     if (limit === undefined) return;
     rendering.children.clear();
     const cause = `its ${count} children are over the limit of ${limit} for a composition or for the tenant`;
-    rendering.fail(new Problem('Invalid', cause));
-    // The limit may be raised, or another composition may shrink.
-    rendering.faults.at(-1)!.failure.retryAt = Date.now() + LIMIT_RECHECK_MS;
+    // The render is done again, since the limit may be raised, or another composition may shrink.
+    rendering.fail(refusal('Invalid', cause, LIMIT_RECHECK_MS));
   }
 
   private async recordTargets(header: CompositionHeader, { rendering }: Rendered): Promise<void> {

@@ -5,30 +5,30 @@ import { openChanges } from '../sealing/exact-changes';
 
 /** A drift record as its composer holds it. */
 export interface RecordState {
-  id: string;
-  state: DriftState;
-  changes: ExactChange[];
-  message?: string;
-  uid?: string;
-  detectedAt: number;
-  closedAt?: number;
+  readonly id: string;
+  readonly state: DriftState;
+  readonly changes: readonly ExactChange[];
+  readonly message?: string;
+  readonly uid?: string;
+  readonly detectedAt: number;
+  readonly closedAt?: number;
 }
 
 export interface StoredChild {
-  id: string;
-  targetId: string;
-  ref: ObjectRef;
+  readonly id: string;
+  readonly targetId: string;
+  readonly ref: ObjectRef;
   /** Set while the child is ours. */
-  uid?: string;
-  appliedHash?: string;
+  readonly uid?: string;
+  readonly appliedHash?: string;
   /** Of the guarded part of its baseline. */
-  digest?: string;
-  status: ChildStatus;
-  intent?: Intent;
+  readonly digest?: string;
+  readonly status: ChildStatus;
+  readonly intent?: Intent;
   /** For how long, from when this was read, the intent's write could still arrive. */
-  intentMs?: number;
+  readonly intentMs?: number;
   /** Its unclosed drift record. */
-  record?: RecordState;
+  readonly record?: RecordState;
 }
 
 interface Row {

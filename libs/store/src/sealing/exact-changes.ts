@@ -45,7 +45,7 @@ class Abridger {
  */
 export async function sealChanges(
   db: Database,
-  { id, state, changes }: { id: string; state: DriftState; changes: ExactChange[] },
+  { id, state, changes }: { id: string; state: DriftState; changes: readonly ExactChange[] },
 ): Promise<Buffer | undefined> {
   const { changes: clear, positions } = recordingOf(changes);
   if (state === 'resolved' || jsonEqual(changes as unknown as Json, clear as unknown as Json)) return undefined;
