@@ -2,7 +2,7 @@
 import type { Baseline } from '@plumbline/drift';
 import type { Connection } from '@plumbline/kube';
 import type { KubeObject, ObjectRef, SpecOwner } from '@plumbline/model';
-import type { Database } from '@plumbline/store';
+import type { Database, findOtherOwner } from '@plumbline/store';
 
 /** A workspace that children go to. */
 export interface Target {
@@ -24,6 +24,8 @@ export interface CompositionContext {
   owner?: SpecOwner;
   /** Another workspace of the tenant. */
   targetNamed(name: string): Promise<Target | undefined>;
+  /** Another composition that owns the object, or is about to. */
+  otherOwnerOf(object: Parameters<typeof findOtherOwner>[1]): ReturnType<typeof findOtherOwner>;
 }
 
 /** What a blueprint says of a child besides its manifest. */

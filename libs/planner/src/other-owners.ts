@@ -1,7 +1,6 @@
 // Two compositions share one field manager, so the server would let them overwrite each other. The marks keep them apart.
 import { Ownership } from '@plumbline/drift';
 import { COMPOSITION_LABEL, fields, type Failure, type KubeObject } from '@plumbline/model';
-import { findOtherOwner } from '@plumbline/store';
 import type { Situation, Subject } from './decision';
 import { RECHECK_MS, refusal } from './failure';
 import { markOf } from './marks';
@@ -21,7 +20,7 @@ export async function ownedElsewhere(
   const { context, adopt } = situation;
   const isMarkApplied = bearsForeignMark(situation, live);
   const object = { targetId: target.id, ref: child.ref, uid: live.metadata.uid, mark: markOf(live), isMarkApplied };
-  const owner = await findOtherOwner(context.db, object, context.id);
+  const owner = await context.otherOwnerOf(object);
   if (owner) {
     const name =
       owner.tenantId === context.tenantId

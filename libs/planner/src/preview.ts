@@ -8,6 +8,7 @@ import { inApplyStages, positionOf } from '@plumbline/schedule';
 import {
   digestSalt,
   findCompositionOwner,
+  findOtherOwner,
   findSite,
   readBaselines,
   readInventory,
@@ -91,6 +92,7 @@ async function contextOf(
     tenant,
     home: await connections.targetOf(site),
     targetNamed,
+    otherOwnerOf: (object) => findOtherOwner(db, object, identity.id),
     ...identity,
   };
 }

@@ -1,12 +1,14 @@
 // One composition in memory. After any failure it is thrown away and loaded again, so it never disagrees with Postgres.
 import { isTrue, mapPaced, type CompositionStatus } from '@plumbline/model';
 import { StoredMarks, type CompositionContext } from '@plumbline/planner';
-import { beginLoad, readInventory, removeComposition, type CompositionHeader, type Load } from '@plumbline/store';
+import { beginLoad, findOtherOwner, readInventory, removeComposition } from '@plumbline/store';
+import type { CompositionHeader, Load } from '@plumbline/store';
 import { loaded } from '../child/loaded';
 import { revised } from '../child/rendered';
 import { askedAgain, refreshDue, workspaceRecovered } from '../child/retried';
 import type { Child } from '../inventory/child';
 import { Inventory } from '../inventory/inventory';
+import { passStoreOf } from '../inventory/pass-store';
 import type { UnitOfWork } from '../inventory/unit-of-work';
 import type { PassContext } from '../pass/context';
 import { Pass } from '../pass/pass';
@@ -191,7 +193,7 @@ export class Composition {
   }
 
   private passContextOf(header: CompositionHeader, revision: Revision): PassContext {
-    const { home, load, inventory, restoreCheck } = this;
+    const { home, inventory, restoreCheck } = this;
     const composition: CompositionContext = {
       db: home.settings.db,
       salt: home.salt,
@@ -202,9 +204,11 @@ export class Composition {
       name: header.name,
       owner: header.owner ?? undefined,
       targetNamed: (name) => home.targets.byName(name),
+      otherOwnerOf: (object) => findOtherOwner(home.settings.db, object, header.id),
     };
     this.storedMarks ??= new StoredMarks(composition, header.deletion ? undefined : revision.generation);
-    return { home, header, load, inventory, revision, restoreCheck, composition, storedMarks: this.storedMarks };
+    const store = passStoreOf(home, header, this.load);
+    return { home, header, store, inventory, revision, restoreCheck, composition, storedMarks: this.storedMarks };
   }
 
   /** Adds to the last commit of a pass the rows that changed outside its batches, and the conditions. */

@@ -1,19 +1,20 @@
 // Gathers what transitions have to store, and stores it in one statement: whole or not at all.
 import { storableText, type CompositionStatus, type HistoryDraft } from '@plumbline/model';
 import type { StoredBaseline } from '@plumbline/planner';
-import { commitPass, type CompositionHeader, type Load, type PassChanges } from '@plumbline/store';
+import type { CompositionHeader } from '@plumbline/store';
 import { childRefOf } from '../child/state';
 import type { Entry, Transition } from '../child/transition';
 import type { Home } from '../workspace/home';
 import { Superseded } from '../workspace/superseded';
 import { announcementOf } from './announcements';
 import type { Child } from './child';
+import type { Changes, PassStore } from './pass-store';
 
 /** The composition as one pass read it. A commit is refused where Postgres has moved on from that. */
 export interface Basis {
   readonly home: Home;
   readonly header: CompositionHeader;
-  readonly load: Load;
+  readonly store: PassStore;
 }
 
 /** What the last commit of a pass stores besides. Each is undefined where it has not changed. */
@@ -27,7 +28,7 @@ export class UnitOfWork {
   /** Their rows are read at the commit, so each is stored as it is by then. */
   private readonly children = new Set<Child>();
   private readonly baselines = new Map<string, StoredBaseline>();
-  private readonly records = new Map<string, PassChanges['records'][number]>();
+  private readonly records = new Map<string, Changes['records'][number]>();
   private readonly removed: string[] = [];
   private readonly history: HistoryDraft[] = [];
   private readonly writesTo = new Set<string>();
@@ -75,9 +76,7 @@ export class UnitOfWork {
 
   /** Throws `Superseded` where Postgres refuses. With nothing to store, Postgres is not asked. */
   async commit(): Promise<void> {
-    const { home, header } = this.basis;
-    if (!this.isEmpty() && !(await commitPass(home.settings.db, home.lease, header, this.changes())))
-      throw new Superseded();
+    if (!this.isEmpty() && !(await this.basis.store.commit(this.changes()))) throw new Superseded();
     for (const effect of this.afterwards) effect();
   }
 
@@ -87,14 +86,13 @@ export class UnitOfWork {
     return !size && !conclusion.status && conclusion.served === undefined;
   }
 
-  private changes(): PassChanges {
+  private changes(): Changes {
     const now = performance.now();
-    const rowOf = ({ state: { stored, intentUntil = 0 } }: Child): PassChanges['children'][number] => ({
+    const rowOf = ({ state: { stored, intentUntil = 0 } }: Child): Changes['children'][number] => ({
       child: stored,
       intentMs: stored.intent && intentUntil > now ? Math.ceil(intentUntil - now) : undefined,
     });
     return {
-      load: this.basis.load,
       children: [...this.children].map(rowOf),
       baselines: [...this.baselines].map(([childId, baseline]) => ({ childId, baseline })),
       removed: this.removed,

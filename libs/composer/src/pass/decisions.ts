@@ -3,7 +3,6 @@ import pLimit from 'p-limit';
 import { KubeError } from '@plumbline/kube';
 import { inTurn } from '@plumbline/model';
 import { decide, type Situation, type StoredBaseline, type Subject } from '@plumbline/planner';
-import { readBaselines } from '@plumbline/store';
 import { decided, driftOf, taken, undecided } from '../child/decided';
 import { desiredOf, isLeaving, isObserved } from '../child/state';
 import type { UnitOfWork } from '../inventory/unit-of-work';
@@ -68,13 +67,9 @@ async function decideOne(
 
 /** Takes the children into the batch, and asks the planner about each. That reads from the workspace, and writes nothing. */
 export async function takeAndDecide(pass: PassContext, assignments: Assignment[]): Promise<Step[]> {
-  const { db, concurrency } = pass.home.settings;
+  const { concurrency } = pass.home.settings;
   const owned = assignments.map(({ child }) => child.state.stored).filter(({ uid }) => uid !== undefined);
-  const baselines = await readBaselines<StoredBaseline>(
-    db,
-    owned.map(({ id }) => id),
-    pass.load,
-  );
+  const baselines = await pass.store.readBaselines(owned.map(({ id }) => id));
   const situation = situationOf(pass);
   const steps = await pLimit(concurrency).map(assignments, (assignment) =>
     decideOne(pass, situation, assignment, baselines.get(assignment.child.state.stored.id)),
