@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { context, propagation, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import { messageOf, nameSchema, parseOrRefuse, Problem, PROBLEM_STATUS } from '@plumbline/model';
 import { findTenant, isUnavailable, type Tenant } from '@plumbline/store';
-import { tooLarge, type BodySource, type IncomingBody } from './bodies/body';
+import { tooLarge, type BodySource, type IncomingBody } from './bodies/raw-body';
 import type { BodyParser } from './bodies/parser';
 import { Uploads, type Receiving } from './bodies/uploads';
 import { authenticate, checkRole, notFound, reaches, type Caller } from './caller';

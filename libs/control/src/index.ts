@@ -1,4 +1,4 @@
-export { tooLarge, type BodySource, type IncomingBody, type RawBody } from './bodies/body';
+export { tooLarge, type BodySource, type IncomingBody, type RawBody } from './bodies/raw-body';
 export { BodyParser, type BodyLimits } from './bodies/parser';
 export { runTask, type Task, type TaskResult } from './bodies/tasks';
 export { ADMIN } from './caller';

@@ -2,7 +2,7 @@
 import { Optional } from '@marcbachmann/cel-js';
 import { canonicalJson } from '@plumbline/model';
 import { checkDepth, Fault } from '../budget';
-import type { FunctionTable } from './environment';
+import type { FunctionTable } from './function-table';
 import { budget, spendOnWhole } from './meter';
 import { jsonOf, type CelMap } from './value';
 

@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import { canonicalJson, type Json } from '@plumbline/model';
 import { Fault } from '../budget';
-import type { FunctionTable } from './environment';
+import type { FunctionTable } from './function-table';
 import { budget, reserveText } from './meter';
 import { celOf, jsonOf } from './value';
 

@@ -4,13 +4,11 @@ import type { Duration, UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { Fault } from '../budget';
 import { COLLECTION_FUNCTIONS, REWRITE_FUNCTIONS } from './collection-functions';
 import { ENCODING_FUNCTIONS } from './encoding-functions';
+import type { FunctionTable } from './function-table';
 import { budget, registerMeters } from './meter';
 import { Quantity, QUANTITY_FUNCTIONS } from './quantity';
 import { TEXT_FUNCTIONS } from './text-functions';
 import { Omitted, timestampText } from './value';
-
-/** By signature. `lists_range` stands for `lists.range`. */
-export type FunctionTable = Record<string, (...args: never[]) => unknown>;
 
 /** The library lets none of its functions be replaced, so ours have a prefix. */
 export const OWN_PREFIX = 'own_';

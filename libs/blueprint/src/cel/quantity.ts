@@ -1,6 +1,6 @@
 // Kubernetes quantities, such as 500m or 2Gi.
 import { Fault } from '../budget';
-import type { FunctionTable } from './environment';
+import type { FunctionTable } from './function-table';
 import { budget } from './meter';
 
 const ONE = 10n ** 9n;

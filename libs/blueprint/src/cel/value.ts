@@ -3,25 +3,31 @@ import { Optional } from '@marcbachmann/cel-js';
 import { Duration, UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { isObject, type Json } from '@plumbline/model';
 import { checkDepth, Fault, type Budget } from '../budget';
-import type { Schema } from '../schema/schema';
 
 export type CelMap = Map<unknown, unknown>;
+
+/** The part of a schema that tells whether a whole number is an int or a double. */
+export interface ValueShape {
+  type: 'string' | 'integer' | 'number' | 'boolean' | 'array' | 'object';
+  items?: ValueShape;
+  fields?: ReadonlyMap<string, ValueShape>;
+  values?: ValueShape;
+}
 
 /** What `omit()` gives. */
 export class Omitted {}
 
-/** A whole number is an int, unless `schema` calls it a float. */
-export function celOf(value: Json, budget: Budget, schema?: Schema, depth = 0): unknown {
+/** Converts JSON to CEL. A whole number becomes an int, unless `shape` gives it the type `number`. */
+export function celOf(value: Json, budget: Budget, shape?: ValueShape, depth = 0): unknown {
   checkDepth(depth);
   budget.spend(1);
-  if (typeof value === 'number')
-    return Number.isSafeInteger(value) && schema?.type !== 'number' ? BigInt(value) : value;
-  if (Array.isArray(value)) return Array.from(value, (item) => celOf(item, budget, schema?.items, depth + 1));
+  if (typeof value === 'number') return Number.isSafeInteger(value) && shape?.type !== 'number' ? BigInt(value) : value;
+  if (Array.isArray(value)) return Array.from(value, (item) => celOf(item, budget, shape?.items, depth + 1));
   if (!isObject(value)) return value;
   const map: CelMap = new Map();
   for (const [key, inner] of Object.entries(value)) {
-    const innerSchema = schema?.fields?.get(key) ?? schema?.values;
-    if (inner !== undefined) map.set(key, celOf(inner, budget, innerSchema, depth + 1));
+    const innerShape = shape?.fields?.get(key) ?? shape?.values;
+    if (inner !== undefined) map.set(key, celOf(inner, budget, innerShape, depth + 1));
   }
   return map;
 }

@@ -1,6 +1,7 @@
 import type { Json } from '@plumbline/model';
 import type { RE2JS } from 're2js';
 import type { Expression } from '../cel/expression';
+import type { ValueShape } from '../cel/value';
 
 /** The markers that OpenAPI has under the same name. */
 export interface Keywords {
@@ -16,8 +17,7 @@ export interface Keywords {
 }
 
 /** One field of a blueprint's values. An object with neither `fields` nor `values` takes anything. */
-export interface Schema {
-  type: 'string' | 'integer' | 'number' | 'boolean' | 'array' | 'object';
+export interface Schema extends ValueShape {
   keywords: Keywords;
   items?: Schema;
   fields?: ReadonlyMap<string, Schema>;

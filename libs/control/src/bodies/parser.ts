@@ -2,7 +2,7 @@ import { fromJsonLines, Problem, toJsonLines } from '@plumbline/model';
 import type { JsonObject, KubeObject, Override, Spec } from '@plumbline/model';
 import pLimit from 'p-limit';
 import { Turns } from '../turns';
-import { tooLarge, type BodySource, type RawBody } from './body';
+import { tooLarge, type BodySource, type RawBody } from './raw-body';
 import { runTask, type SpecLimits, type Task, type TaskResult } from './tasks';
 
 /** What takes a few milliseconds at most. */

@@ -4,7 +4,7 @@ import { canonicalJson, invalid, isObject, parseOrRefuse, Problem, specInputSche
 import type { Cause, JsonObject, KubeObject, Override, ProblemCode, Spec } from '@plumbline/model';
 import { checkOverrides, parseDocuments, readManifests, withoutLapsed } from '@plumbline/render';
 import type { Document, InputLimits } from '@plumbline/render';
-import { MAX_VALUE_BYTES, tooLarge, type RawBody } from './body';
+import { MAX_VALUE_BYTES, tooLarge, type RawBody } from './raw-body';
 
 export interface SpecLimits extends InputLimits {
   /** A parsed value costs far more memory and time than the two bytes that can spell it. */

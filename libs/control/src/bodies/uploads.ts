@@ -1,6 +1,6 @@
 // The bodies that a replica holds in memory. Only bytes that have come are counted, so a stalled upload reserves nothing.
 import { Problem } from '@plumbline/model';
-import { tooLarge } from './body';
+import { tooLarge } from './raw-body';
 
 /** So much of any body is taken at once. A socket's own buffers are as large. */
 const FREE_BYTES = 64 * 1024;

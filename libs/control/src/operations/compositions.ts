@@ -95,7 +95,7 @@ export const planComposition = operation({
   output: planSchema,
   async handler(call, input, body) {
     const { current, spec, forecast } = await prepare(call, input, async (stored) => {
-      const now = stored && isViewer(call) ? await asViewed(call, stored) : stored;
+      const now = stored && isViewer(call) ? { ...stored, spec: await asViewed(call, stored.spec) } : stored;
       return withLapses(call, draftOfPut(body, input, now?.spec), now);
     });
     const targets = targetsOf(spec);

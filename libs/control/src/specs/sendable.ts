@@ -1,6 +1,6 @@
 // A spec can grow by what it keeps from the one before. It must stay one that a PUT would take.
 import { Problem, toJsonLines, type Spec } from '@plumbline/model';
-import { tooLarge } from '../bodies/body';
+import { tooLarge } from '../bodies/raw-body';
 import type { Call } from '../operation';
 
 /** What a list of manifests adds to the JSON of its items. */

@@ -5,7 +5,6 @@ import type { Json, JsonObject, KubeObject, Override, Spec } from '@plumbline/mo
 import { compiledBlueprint, type Viewer } from '@plumbline/planner';
 import type { Call } from '../operation';
 import { maskSpec } from './showing';
-import type { Current } from './submitting';
 
 /** An override may not hold the mask. This is valid both as text and as base64. */
 const STAND_IN = 'AAAA';
@@ -23,15 +22,14 @@ function mayPatchSecret({ target }: Override, { manifests, namespace }: Spec): b
 }
 
 /** With no secret in it, so nothing that is derived from it can depend on one. */
-export async function asViewed(call: Call, current: Current): Promise<Current> {
-  const { spec } = current;
+export async function asViewed(call: Call, spec: Spec): Promise<Spec> {
   const masked = await maskSpec(call, spec);
   const overrides = await mapPaced(spec.overrides ?? [], (override, index) => {
     const shown = masked.overrides![index]!;
     const mayContainSecret = override.accepted !== undefined || mayPatchSecret(override, spec);
     return mayContainSecret ? { ...shown, patch: withStandIns(shown.patch) as JsonObject } : override;
   });
-  return { ...current, spec: { ...masked, overrides: spec.overrides && overrides } };
+  return { ...masked, overrides: spec.overrides && overrides };
 }
 
 /** The stored values that `immutable` and `oldSelf` may be checked against: the fields that hold no secret. */
