@@ -4,7 +4,10 @@ import type { SchemaDefinition } from './definition';
 import type { Slot, Template } from './graph/template';
 import type { Schema } from './schema/schema';
 
-/** Compiled once and evaluated often. It holds functions, so it cannot be stored or sent to another thread. */
+/**
+ * A blueprint is compiled once and evaluated often. It contains functions, so it cannot be stored or sent to another
+ * thread.
+ */
 export interface Blueprint {
   apiVersion: string;
   kind: string;
@@ -29,18 +32,19 @@ export type WholeSlot = Slot & { parts: [Expression] };
 
 export interface Resource {
   id: string;
-  /** Where it stands in the definition. */
+  /** The resource's path in the definition. */
   path: FieldPath;
   apiVersion: string;
   kind: string;
   external: boolean;
-  /** Its variable is a list: it has `forEach`, or a selector. */
+  /** Whether the resource's variable is a list, because it has `forEach` or a selector. */
   collection: boolean;
   /** The template, or the external reference. */
   template: Template;
   iterators: Map<string, WholeSlot>;
   includeWhen: WholeSlot[];
   readyWhen: WholeSlot[];
+  /** The ids of the resources that its template, iterators and `includeWhen` read. */
   dependencies: string[];
   depth: number;
 }

@@ -3,7 +3,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Json } from '@plumbline/model';
 
-/** The most that runs without a pause: a compilation, an expression or a check of values. */
+/** The budget of work that cannot yield to the event loop: one compilation, one expression or one check of values. */
 export const STEPS_AT_ONCE = 300_000;
 export const MAX_TEXT_LENGTH = 1024 * 1024;
 const MAX_VALUE_DEPTH = 100;
@@ -11,7 +11,7 @@ const MAX_VALUE_DEPTH = 100;
 const CHARACTERS_PER_STEP = 16;
 const STEPS_BETWEEN_PAUSES = 30_000;
 
-/** A failure whose place is added by whoever catches it. */
+/** A mistake in a blueprint or its values. The code that catches it knows the field path, and adds that. */
 export class Fault extends Error {}
 
 export class OverBudget extends Fault {}
@@ -36,7 +36,10 @@ export class Budget {
     this.spend(1 + length / CHARACTERS_PER_STEP);
   }
 
-  /** Gives other callers and the leases their turn, once enough work has been done since the last. */
+  /**
+   * Yields to the event loop if enough steps were spent since the last yield, so that requests and lease renewals go
+   * on.
+   */
   async pause(): Promise<void> {
     if (this.spent - this.pausedAt < STEPS_BETWEEN_PAUSES) return;
     this.pausedAt = this.spent;
@@ -48,15 +51,15 @@ export function checkDepth(depth: number): void {
   if (depth > MAX_VALUE_DEPTH) throw new Fault(`a value is nested more than ${MAX_VALUE_DEPTH} levels deep`);
 }
 
-/** Pays for one walk over a value. */
-export function weigh(value: Json | undefined, budget: Budget, depth = 0): void {
+/** Spends the steps that one walk over a JSON value costs. */
+export function spendOnJson(value: Json | undefined, budget: Budget, depth = 0): void {
   checkDepth(depth);
   budget.spendOnText(typeof value === 'string' ? value.length : 0);
-  if (Array.isArray(value)) for (const item of value) weigh(item, budget, depth + 1);
+  if (Array.isArray(value)) for (const item of value) spendOnJson(item, budget, depth + 1);
   else if (typeof value === 'object' && value !== null) {
     for (const key of Object.keys(value)) {
       budget.spendOnText(key.length);
-      weigh(value[key], budget, depth + 1);
+      spendOnJson(value[key], budget, depth + 1);
     }
   }
 }

@@ -88,7 +88,7 @@ test('every resource comes after those it reads, in whatever order they are writ
 test('a boolean may stand in a text', async () => {
   const blueprint = compileBlueprint(withData({ flag: '--verbose=${schema.spec.n > 1}' }));
   const rendered = [];
-  const world = { child: async ({ object }) => void rendered.push(object.data), external: async () => [] };
-  await evaluate(blueprint, { name: 'a', namespace: 'b', uid: 'c', values: { n: 2 } }, world);
+  const liveObjects = { child: async ({ object }) => void rendered.push(object.data), external: async () => [] };
+  await evaluate(blueprint, { name: 'a', namespace: 'b', uid: 'c', values: { n: 2 } }, liveObjects);
   expect(rendered).toEqual([{ flag: '--verbose=true' }]);
 });

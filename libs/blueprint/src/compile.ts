@@ -2,12 +2,12 @@ import { fields, parseOrRefuse, type Json } from '@plumbline/model';
 import { inDependencyOrder } from '@plumbline/schedule';
 import pluralize from 'pluralize';
 import type { Blueprint, Resource } from './blueprint';
-import { Budget, STEPS_AT_ONCE, weigh } from './budget';
+import { Budget, STEPS_AT_ONCE, spendOnJson } from './budget';
 import { definitionSchema, type ResourceDefinition } from './definition';
 import { compileResource, compileStatus } from './graph/resource';
-import { expressionCompiler, instanceSchemaOf } from './graph/scope';
+import { expressionCompiler, instanceSchemaOf } from './graph/expression-compiler';
 import { traceSecrets } from './graph/secrecy';
-import { at, below, refusal } from './place';
+import { at, below, refusal } from './refusal';
 import { compileSchema } from './schema/simple-schema';
 
 const RESOURCES = fields('spec', 'resources');
@@ -31,7 +31,7 @@ function ordered(resources: Resource[]): Resource[] {
 /** Compiles a ResourceGraphDefinition, or refuses it as Invalid with the path of its fault. */
 export function compileBlueprint(definition: Json): Blueprint {
   const budget = new Budget(STEPS_AT_ONCE, 'compiling the blueprint');
-  at([], () => weigh(definition, budget));
+  at([], () => spendOnJson(definition, budget));
   const parsed = parseOrRefuse(definitionSchema, definition).spec;
   const { spec, types, status: statusFields, ...declaration } = parsed.schema;
   const entries = parsed.resources ?? [];

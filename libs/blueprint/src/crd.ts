@@ -71,7 +71,7 @@ function openApiOf(schema: Schema): JsonObject {
   };
 }
 
-/** A field whose type depends on a child's schema takes anything. So does a secret one, which holds the mask. */
+/** A status field takes any value if its type depends on a child's schema, or if it is secret and so shows the mask. */
 function statusSchemaOf(piece: Piece, blueprint: Blueprint): JsonObject {
   if (piece.type === 'map') {
     const properties = piece.entries.map(([name, inner]) => [name, statusSchemaOf(inner, blueprint)]);

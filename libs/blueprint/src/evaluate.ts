@@ -13,15 +13,15 @@ import type { Blueprint, Resource } from './blueprint';
 import { quoted } from './cel/expression';
 import { celOf } from './cel/value';
 import { variablesOf } from './graph/resource';
-import { instanceSchemaOf } from './graph/scope';
-import { at, below, excerpt, refusal } from './place';
+import { instanceSchemaOf } from './graph/expression-compiler';
+import { at, below, excerpt, refusal } from './refusal';
 import { checkCollectionSize, itemsOf } from './run/collection';
 import { NO_LOCALS, Renderer, Wait } from './run/renderer';
 import { selectorText } from './run/selector';
 import { statusOf } from './run/status';
-import type { Evaluation, ExternalRef, Instance, World } from './world';
+import type { Evaluation, ExternalRef, Instance, LiveObjects } from './evaluation';
 
-/** For what the caller does with a child, so that it gets its pauses too. */
+/** The caller's work on each child is charged too, so that a long run of children yields to the event loop. */
 const STEPS_PER_CHILD = 300;
 const TARGET = fields('metadata', 'annotations', TARGET_ANNOTATION);
 
@@ -29,33 +29,34 @@ type State = 'excluded' | 'waiting' | 'unapplied' | 'unready' | 'ready';
 
 interface Walk {
   instance: Instance;
-  world: World;
+  liveObjects: LiveObjects;
   renderer: Renderer;
   states: Map<string, State>;
-  /** The id that rendered each child so far. */
-  claimed: Map<string, string>;
+  /** For each child so far, by its identity, the id of the resource that rendered it. */
+  renderedBy: Map<string, string>;
   /** The ids that some expression reads. The live objects of the others are not converted. */
   read: Set<string>;
 }
 
-function awaitReady(ids: string[], { states }: Walk): void {
+/** Throws a Wait unless each of these resources is ready. Names that are not resources are passed over. */
+function requireReady(ids: string[], { states }: Walk): void {
   const late = ids.filter((id) => states.has(id) && states.get(id) !== 'ready');
   if (late.length > 0) throw new Wait(`waits for ${excerpt(late.join(', '))}`);
 }
 
-/** One false condition decides, even while another waits. */
+/** A resource is excluded as soon as one condition is false, even if another cannot be evaluated yet. */
 async function isIncluded({ dependencies, includeWhen }: Resource, walk: Walk): Promise<boolean> {
   if (dependencies.some((id) => walk.states.get(id) === 'excluded')) return false;
   let wait: Wait | undefined;
   for (const slot of includeWhen) {
     const variables = variablesOf([slot]);
     try {
-      awaitReady(variables, walk);
-      if (!(await walk.renderer.holds(slot, NO_LOCALS))) return false;
+      requireReady(variables, walk);
+      if (!(await walk.renderer.isTrue(slot, NO_LOCALS))) return false;
     } catch (error) {
       if (!(error instanceof Wait)) throw error;
       if (variables.every((name) => name === 'schema')) {
-        throw refusal(slot.place, `${quoted(slot.parts[0])} reads a value that is not set and has no default`);
+        throw refusal(slot.definitionPath, `${quoted(slot.parts[0])} reads a value that is not set and has no default`);
       }
       wait ??= error;
     }
@@ -64,7 +65,7 @@ async function isIncluded({ dependencies, includeWhen }: Resource, walk: Walk): 
   return true;
 }
 
-/** An empty namespace is none, as in Kubernetes. */
+/** The name and namespace of a rendered object. As in Kubernetes, an empty namespace counts as none. */
 function namesOf(
   resource: Resource,
   { metadata }: JsonObject,
@@ -77,10 +78,11 @@ function namesOf(
   return { name, namespace: namespace || undefined };
 }
 
-function claim(resource: Resource, object: JsonObject, { claimed, instance }: Walk): void {
+/** Refuses a child that has been rendered already, by this resource or by another. */
+function registerChild(resource: Resource, object: JsonObject, { renderedBy, instance }: Walk): void {
   const { name, namespace = instance.namespace } = namesOf(resource, object, true);
   const identity = JSON.stringify([valueAt(object, TARGET), groupKindOf(resource), namespace, name]);
-  const other = claimed.get(identity);
+  const other = renderedBy.get(identity);
   if (other) {
     const child = excerpt(shortNameOf({ kind: resource.kind, name }));
     throw refusal(
@@ -88,41 +90,44 @@ function claim(resource: Resource, object: JsonObject, { claimed, instance }: Wa
       other === resource.id ? `renders ${child} twice` : `renders ${child}, and so does ${other}`,
     );
   }
-  claimed.set(identity, resource.id);
+  renderedBy.set(identity, resource.id);
 }
 
-/** A collection is rendered whole before any of it is handed over. */
+/**
+ * Hands a resource's children to the caller, and returns the live objects if all of them are applied. Every child is
+ * rendered first, so a collection with one bad item hands over nothing.
+ */
 async function composeChildren(resource: Resource, walk: Walk): Promise<KubeObject[] | undefined> {
   const children = [];
   for (const item of await itemsOf(resource, walk.renderer)) children.push(await walk.renderer.render(resource, item));
-  for (const { object } of children) claim(resource, object, walk);
+  for (const { object } of children) registerChild(resource, object, walk);
   const live = [];
   for (const child of children) {
     at(resource.path, () => walk.renderer.budget.spend(STEPS_PER_CHILD));
     await walk.renderer.budget.pause();
-    live.push(await walk.world.child({ id: resource.id, depth: resource.depth, ...child }));
+    live.push(await walk.liveObjects.child({ id: resource.id, depth: resource.depth, ...child }));
   }
   return live.every((object) => object !== undefined) ? live : undefined;
 }
 
-async function readFrom(world: World, ref: ExternalRef): Promise<KubeObject[]> {
-  const found = await world.external(ref);
+async function readFrom(liveObjects: LiveObjects, ref: ExternalRef): Promise<KubeObject[]> {
+  const found = await liveObjects.external(ref);
   if (!found) throw new Wait('is outside the composition, and is not read');
   return found;
 }
 
-async function readExternal(resource: Resource, { renderer, world, instance }: Walk): Promise<KubeObject[]> {
+async function readExternal(resource: Resource, { renderer, liveObjects, instance }: Walk): Promise<KubeObject[]> {
   const { apiVersion, kind, collection } = resource;
   const { object } = await renderer.render(resource, NO_LOCALS);
   const { name, namespace } = namesOf(resource, object, !collection);
   if (!collection) {
-    const [found] = await readFrom(world, { apiVersion, kind, name, namespace: namespace ?? instance.namespace });
+    const [found] = await readFrom(liveObjects, { apiVersion, kind, name, namespace: namespace ?? instance.namespace });
     if (!found) throw new Wait(`waits for ${excerpt(shortNameOf({ kind, name }))} to exist`);
     return [found];
   }
-  const place = below(resource.path, 'externalRef', 'metadata', 'selector');
-  const selector = at(place, () => selectorText(fieldOf(object.metadata, 'selector') ?? null));
-  const found = await readFrom(world, { apiVersion, kind, namespace, selector });
+  const selectorPath = below(resource.path, 'externalRef', 'metadata', 'selector');
+  const selector = at(selectorPath, () => selectorText(fieldOf(object.metadata, 'selector') ?? null));
+  const found = await readFrom(liveObjects, { apiVersion, kind, namespace, selector });
   checkCollectionSize(resource, found.length);
   // The order of a listing must not change what is rendered.
   const keyOf = ({ metadata }: KubeObject): string => `${metadata.namespace ?? ''} ${metadata.name}`;
@@ -137,11 +142,11 @@ async function whyUnready(
 ): Promise<string | undefined> {
   for (const [index, value] of values.entries()) {
     for (const slot of resource.readyWhen) {
-      const holds = await walk.renderer.holds(slot, new Map([['each', value]])).catch((error: unknown) => {
+      const isReady = await walk.renderer.isTrue(slot, new Map([['each', value]])).catch((error: unknown) => {
         if (error instanceof Wait) return false;
         throw error;
       });
-      if (holds) continue;
+      if (isReady) continue;
       const child = shortNameOf({ kind: resource.kind, name: live[index]!.metadata.name });
       return `${quoted(slot.parts[0])} does not hold for ${child}`;
     }
@@ -149,23 +154,27 @@ async function whyUnready(
   return undefined;
 }
 
-async function visit(resource: Resource, walk: Walk): Promise<{ state: State; message?: string }> {
+async function evaluateResource(resource: Resource, walk: Walk): Promise<{ state: State; message?: string }> {
   if (!(await isIncluded(resource, walk))) return { state: 'excluded' };
-  awaitReady(resource.dependencies, walk);
+  requireReady(resource.dependencies, walk);
   const live = await (resource.external ? readExternal : composeChildren)(resource, walk);
   const hasConditions = resource.readyWhen.length > 0;
   if (!live) return hasConditions ? { state: 'unready', message: 'is not applied yet' } : { state: 'unapplied' };
   if (!hasConditions && !walk.read.has(resource.id)) return { state: 'ready' };
 
   const values = [];
-  for (const object of live) values.push(await walk.renderer.admit(resource, object));
+  for (const object of live) values.push(await walk.renderer.celOfLive(resource, object));
   walk.renderer.variables.set(resource.id, resource.collection ? values : values[0]);
   const message = await whyUnready(resource, live, values, walk);
   return { state: message ? 'unready' : 'ready', message };
 }
 
 /** `instance.values` come from `checkValues`. Throws an Invalid Problem where waiting would not help. */
-export async function evaluate(blueprint: Blueprint, instance: Instance, world: World): Promise<Evaluation> {
+export async function evaluate(
+  blueprint: Blueprint,
+  instance: Instance,
+  liveObjects: LiveObjects,
+): Promise<Evaluation> {
   const { apiVersion, kind, resources } = blueprint;
   const { name, namespace, uid, values } = instance;
   const renderer = new Renderer(blueprint);
@@ -178,10 +187,10 @@ export async function evaluate(blueprint: Blueprint, instance: Instance, world: 
     ...resources.flatMap(({ dependencies }) => dependencies),
     ...variablesOf(blueprint.status.slots),
   ]);
-  const walk: Walk = { instance, world, renderer, read, states: new Map(), claimed: new Map() };
+  const walk: Walk = { instance, liveObjects, renderer, read, states: new Map(), renderedBy: new Map() };
   const delays: Omit<Evaluation, 'status'> = { waiting: [], unready: [] };
   for (const resource of resources) {
-    const { state, message = '' } = await visit(resource, walk).catch((error: unknown) => {
+    const { state, message = '' } = await evaluateResource(resource, walk).catch((error: unknown) => {
       if (error instanceof Wait) return { state: 'waiting' as const, message: error.message };
       throw error;
     });

@@ -3,6 +3,6 @@ export { compileBlueprint } from './compile';
 export { crdOf } from './crd';
 export { evaluate } from './evaluate';
 export { sketch, type Sketch } from './sketch';
-export { succeed, type Succession } from './succession';
+export { carryValues, type CarriedValues } from './carry-values';
 export { checkValues } from './values';
-export type { Delay, Evaluation, ExternalRef, Instance, RenderedChild, World } from './world';
+export type { Delay, Evaluation, ExternalRef, Instance, RenderedChild, LiveObjects } from './evaluation';

@@ -9,7 +9,10 @@ const REPEAT = /\{(\d+)(?:,(\d*))?\}/g;
 const IGNORES_CASE = /\(\?[a-zA-Z]*i/;
 const BEYOND_ASCII = /\\[pP]|\\x\{|[^\0-\x7f]/;
 
-/** An upper bound, known before compiling: a repeat copies a group, at most all the text before it, or else one atom. */
+/**
+ * An upper bound on the size of the compiled program, known before compiling. A repeat such as `{5}` copies the atom
+ * before it. After a group it may copy as much as the whole pattern so far.
+ */
 function programSizeOf(pattern: string): number {
   let size = pattern.length;
   for (const { 1: least, 2: most, index } of pattern.matchAll(REPEAT)) {
@@ -21,7 +24,7 @@ function programSizeOf(pattern: string): number {
 
 export function compileRegex(pattern: string, budget: Budget): RE2JS {
   if (pattern.length > MAX_PATTERN_LENGTH) throw new Fault(`a pattern has at most ${MAX_PATTERN_LENGTH} characters`);
-  // RE2 folds a range one character at a time, and a range can hold a million.
+  // RE2 folds a range one character at a time, and a range can span a million.
   if (IGNORES_CASE.test(pattern) && BEYOND_ASCII.test(pattern)) {
     throw new Fault('a pattern that ignores case may hold only ASCII, and no \\p or \\x{...}');
   }
@@ -34,7 +37,7 @@ export function compileRegex(pattern: string, budget: Budget): RE2JS {
   }
 }
 
-/** The successive matches in `text`. Each search may read all the rest of it. */
+/** The successive matches in `text`. Each search is charged for the whole rest of the text, which it may read. */
 export function* matchesOf(regex: RE2JS, text: string, budget: Budget): Generator<string, undefined> {
   const matcher = regex.matcher(text);
   for (let position = 0; ; position = matcher.end()) {

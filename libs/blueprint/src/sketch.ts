@@ -3,27 +3,28 @@ import { covers, fieldOf, fields, isObject, overlaps, Problem, TARGET_ANNOTATION
 import type { FieldPath, Json, KubeObject } from '@plumbline/model';
 import type { Blueprint, Resource } from './blueprint';
 import { celOf } from './cel/value';
-import { instanceSchemaOf } from './graph/scope';
+import { instanceSchemaOf } from './graph/expression-compiler';
 import { expressionsOf, fillTemplate, type Slot } from './graph/template';
-import { at } from './place';
+import { at } from './refusal';
 import { itemsOf } from './run/collection';
 import { NO_LOCALS, Renderer, Wait, type Locals } from './run/renderer';
-import type { Instance } from './world';
+import type { Instance } from './evaluation';
 
 const METADATA = fields('metadata');
 const NAME = fields('metadata', 'name');
 const IDENTITY = [NAME, fields('metadata', 'namespace'), fields('metadata', 'annotations', TARGET_ANNOTATION)];
 const UNKNOWN = Symbol('unknown');
 
+/** What is known of one child before anything is applied. */
 export interface Sketch {
   id: string;
-  /** Its type and metadata, and nothing else. */
+  /** The child's apiVersion, kind and metadata, and nothing else. */
   head: KubeObject;
-  /** False where it stands for any child of its resource, because only live objects tell their names. */
+  /** False if the name depends on live objects. The sketch then stands for any child of its resource. */
   isNamed: boolean;
-  /** Only live objects tell whether it is included. */
+  /** Whether an `includeWhen`, its own or a dependency's, depends on live objects. */
   isConditional: boolean;
-  /** The paths in its metadata that only live objects fill. */
+  /** The paths in the child's metadata whose values depend on live objects. */
   unknown: FieldPath[];
 }
 
@@ -50,7 +51,7 @@ class Sketcher {
     const items = await this.attempt([...resource.iterators.values()], NO_LOCALS, () =>
       itemsOf(resource, this.renderer),
     );
-    // An iterator is part of every name, so without its value the one sketch has no name.
+    // Each iterator is part of a child's identity. If the lists are unknown, one unnamed sketch stands for them all.
     const sketches: Sketch[] = [];
     for (const item of items === UNKNOWN ? [NO_LOCALS] : items) sketches.push(await this.sketchOf(resource, item));
     if (!resource.collection && sketches[0]?.isNamed) {
@@ -64,9 +65,9 @@ class Sketcher {
     if (dependencies.some((other) => this.excluded.has(other))) this.excluded.add(id);
     if (dependencies.some((other) => this.conditional.has(other))) this.conditional.add(id);
     for (const slot of includeWhen) {
-      const holds = await this.attempt([slot], NO_LOCALS, () => this.renderer.holds(slot, NO_LOCALS));
-      if (holds === UNKNOWN) this.conditional.add(id);
-      else if (!holds) this.excluded.add(id);
+      const isIncluded = await this.attempt([slot], NO_LOCALS, () => this.renderer.isTrue(slot, NO_LOCALS));
+      if (isIncluded === UNKNOWN) this.conditional.add(id);
+      else if (!isIncluded) this.excluded.add(id);
     }
   }
 
@@ -86,7 +87,10 @@ class Sketcher {
     return { id, head, isNamed, isConditional: this.conditional.has(id), unknown };
   }
 
-  /** Of another resource only the name is known, and even `has()` of any other field could give the wrong answer. */
+  /**
+   * Calls `run` if the slots read only the values, iterators and the names of other resources. No other field
+   * of a resource is known here, so even `has()` of one could give the wrong answer.
+   */
   private async attempt<T>(slots: Slot[], item: Locals, run: () => Promise<T>): Promise<T | typeof UNKNOWN> {
     const isKnown = slots
       .flatMap(expressionsOf)

@@ -1,7 +1,7 @@
 import { fields, invalidAll, type JsonObject } from '@plumbline/model';
 import type { Blueprint } from './blueprint';
 import { Budget, STEPS_AT_ONCE } from './budget';
-import { at } from './place';
+import { at } from './refusal';
 import { conform } from './schema/conform';
 
 const VALUES = fields('values');

@@ -1,4 +1,4 @@
-// Small definitions, and a world in which every child is applied at once.
+// Small definitions, and an evaluation in which every child is applied at once.
 import { checkValues, compileBlueprint, evaluate, type ExternalRef, type RenderedChild } from '../src';
 
 export const definition = (resources: object[] = [], schema: object = {}): never =>

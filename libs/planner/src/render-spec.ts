@@ -1,4 +1,4 @@
-import { evaluate, type Evaluation, type ExternalRef, type World } from '@plumbline/blueprint';
+import { evaluate, type Evaluation, type ExternalRef, type LiveObjects } from '@plumbline/blueprint';
 import { listObjects, type Selection } from '@plumbline/kube';
 import { eachPaced, invalid, type Failure, type KubeObject, type Spec } from '@plumbline/model';
 import { cleanObject } from '@plumbline/render';
@@ -47,7 +47,7 @@ async function renderBlueprint(
   rendering: Rendering,
 ): Promise<Evaluation> {
   const blueprint = await loadBlueprint(context.db, context.tenantId, spec.blueprint!);
-  const world: World = {
+  const liveObjects: LiveObjects = {
     async child({ object: rendered, ...origin }) {
       const object = cleanObject(rendered);
       rendering.define(object);
@@ -63,7 +63,7 @@ async function renderBlueprint(
     uid: root?.uid ?? context.id,
     values: spec.values ?? {},
   };
-  const evaluation = await evaluate(blueprint, instance, world);
+  const evaluation = await evaluate(blueprint, instance, liveObjects);
 
   // An override that names its resource by id may wait for an `includeWhen`.
   const unused = spec.overrides?.find(

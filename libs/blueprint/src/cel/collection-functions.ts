@@ -19,7 +19,7 @@ function compare(a: unknown, b: unknown): number {
   return Number((a as Ordered) > (b as Ordered)) - Number((a as Ordered) < (b as Ordered));
 }
 
-/** Equal values give equal text. */
+/** A text that is the same for equal values, so that they can be compared and put in a set. */
 function fingerprint(value: unknown): string {
   budget().spend(4);
   spendOnWhole(value);
@@ -84,9 +84,9 @@ function merge(left: CelMap, right: CelMap, deep: boolean, depth = 0): CelMap {
   return merged;
 }
 
-function has(holder: unknown, name: string): boolean {
-  if (holder instanceof Optional) return holder.hasValue() && has(holder.value(), name);
-  return holder instanceof Map && holder.has(name);
+function has(container: unknown, name: string): boolean {
+  if (container instanceof Optional) return container.hasValue() && has(container.value(), name);
+  return container instanceof Map && container.has(name);
 }
 
 export const COLLECTION_FUNCTIONS: FunctionTable = {

@@ -13,7 +13,7 @@ function digest(algorithm: string, text: string): Buffer {
   return hash(algorithm, text, 'buffer');
 }
 
-/** In two 32-bit halves, as a bigint for each byte would be slow. The prime is 2^40 + 0x1b3. */
+/** The hash is kept in two 32-bit halves, since a bigint for each byte would be slow. The prime is 2^40 + 0x1b3. */
 function fnv64a(text: string): Buffer {
   budget().spend(text.length / 4);
   let [high, low] = [0xcbf29ce4, 0x84222325];
@@ -36,10 +36,14 @@ function decodeBase64(text: string): Buffer {
   return bytes;
 }
 
-/** As Go writes it, with sorted keys and escaped `<`, `>` and `&`, so that a hash of the text is the same as in kro. */
+/**
+ * JSON as Go writes it, with sorted keys and escaped `<`, `>` and `&`, so that a hash of the text is the same as in
+ * kro.
+ */
 function marshal(value: unknown): string {
   const before = budget().spent;
   const json = jsonOf(value, budget());
+  // Writing the text costs as much again as the conversion did.
   budget().spend(budget().spent - before);
   return canonicalJson(json).replace(/[<>&\u2028\u2029]/g, (character) => {
     budget().spend(2);

@@ -45,7 +45,7 @@ const MISSING_CONVERSIONS: FunctionTable = {
 
 export const OWN_NAMES = new Set(Object.keys(OWN).map((signature) => NAME.exec(signature)![0].replace('_', '.')));
 
-/** Those of the library whose cost is linear in their arguments. */
+/** The library's functions that a blueprint may call: those whose cost is linear in their arguments. */
 export const LIBRARY_NAMES = new Set(
   `bool bytes double duration dyn int string timestamp type uint size startsWith endsWith substring trim
    hasValue value or orValue optional.of optional.none getDate getDayOfMonth getDayOfWeek getDayOfYear getFullYear
@@ -57,7 +57,7 @@ const OPTIONS = { unlistedVariablesAreDyn: true, homogeneousAggregateLiterals: f
 /** Parses what users write. */
 export const sourceEnvironment = new Environment({ ...OPTIONS, limits: { maxAstNodes: 2000, maxDepth: 64 } });
 
-/** Checks and runs what that is rewritten to. */
+/** Checks and runs the rewritten expression, which counts its own cost. */
 export const meteredEnvironment = new Environment({ ...OPTIONS, limits: { maxDepth: 2000 } })
   .registerType('Omitted', Omitted)
   .registerType('Quantity', Quantity)

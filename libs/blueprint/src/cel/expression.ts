@@ -1,7 +1,7 @@
 import { EvaluationError, ParseError, type ParseResult } from '@marcbachmann/cel-js';
 import { messageOf } from '@plumbline/model';
 import { Budget, Fault, STEPS_AT_ONCE } from '../budget';
-import { excerpt } from '../place';
+import { excerpt } from '../refusal';
 import { meteredEnvironment, OWN_PREFIX, sourceEnvironment } from './environment';
 import { withBudget } from './meter';
 import { readsOf, type Read } from './reads';
@@ -12,7 +12,7 @@ const PENDING_CODES = new Set(['no_such_key', 'index_out_of_bounds']);
 
 export interface Expression {
   source: string;
-  /** As far as it is known before running: `string`, `int`, `list` and so on, or `dyn`. */
+  /** The result's type, such as `string`, `int` or `list`, or `dyn` if only running it tells. */
   type: string;
   reads: Read[];
   verbatim?: Read;
@@ -24,7 +24,7 @@ export interface Expression {
 /** The data that an expression reads is not there yet. */
 export class Pending extends Fault {}
 
-/** What the library said, in the names that the user wrote. */
+/** The library's error message, with our functions named as the user wrote them. */
 function summaryOf(error: unknown): string {
   const summary = (error as { summary?: string }).summary ?? messageOf(error);
   return excerpt(
@@ -57,7 +57,7 @@ export function compileExpression(source: string, declared: ReadonlySet<string>,
 }
 
 /**
- * Runs an expression and converts its result, within one expression's budget, which `total` then pays.
+ * Runs an expression and converts its result. Both share a budget of their own, whose steps are then charged to `total`.
  * Throws a Fault, which may quote the values that were read.
  */
 export function runExpression<T>(
@@ -74,6 +74,7 @@ export function runExpression<T>(
       budget,
     );
   } catch (error) {
+    // If the budget has run out, this throws OverBudget instead of whatever error the library made of it.
     budget.spend(0);
     if (error instanceof Fault) throw error;
     const isPending = error instanceof EvaluationError && PENDING_CODES.has(error.code);
@@ -85,7 +86,7 @@ export function runExpression<T>(
   }
 }
 
-/** As it stands in the definition. */
+/** An expression for a message, written as in the definition. */
 export function quoted({ source }: { source: string }): string {
   return `\${${excerpt(source.trim())}}`;
 }

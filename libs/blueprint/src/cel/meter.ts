@@ -2,10 +2,13 @@
 import type { ASTNode, Environment } from '@marcbachmann/cel-js';
 import { Budget, checkDepth, Fault, MAX_TEXT_LENGTH, OverBudget } from '../budget';
 
-/** The library builds a stack trace and quotes the source for each error, and `||` or `exists` may then go on. */
+/**
+ * An error is costly, since the library builds a stack trace for it, and `||` or `exists` can swallow any number of
+ * them.
+ */
 export const ERROR_STEPS = 400;
 
-// The library hands its functions no context. An expression runs without a pause, so one variable serves.
+// The library hands its functions no context. An expression never yields, so one variable can carry its budget.
 let current = new Budget(0, 'nothing');
 
 export function budget(): Budget {
@@ -15,7 +18,7 @@ export function budget(): Budget {
 export function withBudget<T>(granted: Budget, work: () => T): T {
   current = granted;
   const result = work();
-  // `||` and `exists` swallow errors, and the end of the budget is one.
+  // `||` and `exists` may have swallowed OverBudget. Spending nothing throws it again.
   granted.spend(0);
   return result;
 }
@@ -31,13 +34,16 @@ function spendOnSize(value: unknown): void {
   else current.spend(value instanceof Map ? 1 + value.size / 4 : 1);
 }
 
-/** The library would run over the keys of any object: every index of some bytes, or none of an optional. */
+/**
+ * Only lists and maps may be iterated. The library would take any object's keys: each index of bytes, none of an
+ * optional.
+ */
 function spendOnRange(value: unknown): void {
   if (!Array.isArray(value) && !(value instanceof Map)) throw new Fault('only a list or a map can be iterated');
   spendOnSize(value);
 }
 
-/** A value that holds one list twice is counted twice, as a comparison would walk it. */
+/** Charges for a value and all inside it. A list that occurs twice is charged twice, since a comparison walks it twice. */
 export function spendOnWhole(value: unknown, depth = 0): void {
   checkDepth(depth);
   spendOnSize(value);
@@ -65,6 +71,8 @@ interface Evaluator {
 }
 
 /**
+ * Makes a macro that evaluates its operand and passes the value to `charge`.
+ *
  * The library keeps every type that it meets for ever, such as list<map<string, list<int>>>, and tenants could make up
  * millions. So lists and maps have one type each, both when checked and when run.
  */

@@ -6,21 +6,24 @@ import { binderOf, callOf, operandsOf, type Binder } from './syntax';
 
 export interface Read {
   variable: string;
-  /** Of fields and `[*]` alone. */
+  /** The path has only fields and `[*]`, which stands for any index or computed key. */
   path: FieldPath;
-  /** False where only the keys or the presence of what is there can show in the result. */
+  /** Whether the value can show in the result. False if only its keys or its presence can, as in `has()`. */
   exposes: boolean;
 }
 
 export interface Reads {
   reads: Read[];
-  /** Set where the expression is that one read and nothing else. */
+  /** Set if the whole expression is one read, such as `schema.spec.name`. */
   verbatim?: Read;
   /** The identifiers that name a type, as in `type(x) == int`. */
   typeNames: Set<ASTNode>;
 }
 
-/** A local variable stands for a place in an outer one, or for something computed, whose reads are already noted. */
+/**
+ * The path that each variable of a macro stands for. It is undefined for a computed value, whose reads are noted
+ * already.
+ */
 type Locals = ReadonlyMap<string, Read | undefined>;
 
 export const ANY: Step = { type: 'any' };
@@ -41,14 +44,14 @@ export function readsOf(root: ASTNode, declared: ReadonlySet<string>): Reads {
   const visit = (node: ASTNode, locals: Locals): void => note(follow(node, locals), true);
 
   function visitBinder({ name, range, variables, bodies }: Binder, locals: Locals): void {
-    const place = follow(range, locals);
-    note(place, KEEP_ITEMS.has(name));
-    const item = place && name !== 'cel.bind' ? extended(place, [ANY]) : place;
+    const read = follow(range, locals);
+    note(read, KEEP_ITEMS.has(name));
+    const item = read && name !== 'cel.bind' ? extended(read, [ANY]) : read;
     const inner = new Map([...locals, ...variables.map((variable) => [variable, item] as const)]);
     for (const body of bodies) visit(body, inner);
   }
 
-  /** The place that `node` names, if it is only a chain of fields and indexes. Any other read in it is noted. */
+  /** Returns the read that `node` is, if it is only a chain of fields and indexes. Notes every other read inside it. */
   function follow(node: ASTNode, locals: Locals): Read | undefined {
     if (node.op === 'id') {
       if (locals.has(node.args)) return locals.get(node.args);
@@ -58,11 +61,11 @@ export function readsOf(root: ASTNode, declared: ReadonlySet<string>): Reads {
       return undefined;
     }
     if (node.op === '.' || node.op === '.?' || node.op === '[]' || node.op === '[?]') {
-      const [holder, key] = node.args;
-      const place = follow(holder, locals);
+      const [parent, key] = node.args;
+      const read = follow(parent, locals);
       if (typeof key !== 'string') visit(key, locals);
       const name = typeof key === 'string' ? key : key.op === 'value' && key.args;
-      return place && extended(place, [typeof name === 'string' ? field(name) : ANY]);
+      return read && extended(read, [typeof name === 'string' ? field(name) : ANY]);
     }
     const call = callOf(node);
     const binder = call && binderOf(call);

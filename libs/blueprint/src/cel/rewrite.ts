@@ -24,7 +24,7 @@ export class Rewriter {
     private readonly typeNames: ReadonlySet<ASTNode>,
   ) {}
 
-  /** Text that pays for its own nodes each time it runs. */
+  /** Writes `node` inside `_steps`, which charges for its nodes each time that it runs. */
   counted(node: ASTNode): string {
     const outer = this.steps;
     this.steps = STEPS_TO_RUN_A_NODE;
@@ -42,6 +42,7 @@ export class Rewriter {
     return text;
   }
 
+  /** Writes `node` inside `_size`, which charges for the size of its value. */
   private sized(node: ASTNode): string {
     const text = this.write(node);
     return text.startsWith('_size(') && text.endsWith(')') ? text : `_size(${text})`;
@@ -109,11 +110,14 @@ export class Rewriter {
     this.usesOmit ||= name === 'omit';
     const written = args.map((arg) => this.sized(arg)).join(', ');
     if (name === 'duration') return `duration(${OWN_PREFIX}durationText(${written}))`;
-    const target = OWN_NAMES.has(name) ? OWN_PREFIX + name.replace('.', '_') : name;
-    return `${receiver ? `${this.sized(receiver)}.` : ''}${target}(${written})`;
+    const callee = OWN_NAMES.has(name) ? OWN_PREFIX + name.replace('.', '_') : name;
+    return `${receiver ? `${this.sized(receiver)}.` : ''}${callee}(${written})`;
   }
 
-  /** The library has the macros of one variable. The others are built from those. */
+  /**
+   * Writes a macro that binds variables. The library has only those with one variable, so the others are built from
+   * them.
+   */
   private bind({ name, range, variables, bodies }: Binder): string {
     const [first, second] = variables.map((variable) => VARIABLE_PREFIX + variable);
     const written = bodies.map((body) => this.counted(body));

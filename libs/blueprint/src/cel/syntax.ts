@@ -4,7 +4,7 @@ import { Fault } from '../budget';
 import { LIBRARY_NAMES, OWN_NAMES } from './environment';
 
 export interface Call {
-  /** With its namespace, as in `base64.encode`. */
+  /** The function's name with its namespace, as in `base64.encode`. */
   name: string;
   receiver?: ASTNode;
   args: ASTNode[];
@@ -18,7 +18,7 @@ export interface Binder {
   bodies: ASTNode[];
 }
 
-/** By the number of arguments, how many of them are variables. */
+/** For each comprehension and each number of arguments that it takes, how many of those are variables. */
 const COMPREHENSIONS = new Map<string, Record<number, number>>([
   ['all', { 2: 1, 3: 2 }],
   ['exists', { 2: 1, 3: 2 }],

@@ -5,7 +5,7 @@ import type { FunctionTable } from './function-table';
 import { budget, reserveText } from './meter';
 import { jsonOf } from './value';
 
-/** A search may compare all of `part` at every position. */
+/** Charges for a search of `text`, which may compare all of `part` at every position, and returns the text. */
 function searched(text: string, part: string): string {
   budget().spend((text.length * Math.min(part.length, text.length)) / 64);
   return text;

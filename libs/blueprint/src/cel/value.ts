@@ -36,7 +36,7 @@ export function timestampText(time: Date): string {
   return time.toISOString().replace(/\.?0+Z$/, 'Z');
 }
 
-/** As Go and Kubernetes write it: `1h30m0s`. */
+/** A duration as Go and Kubernetes write it: `1h30m0s`. */
 function durationText({ seconds, nanos }: Duration): string {
   const total = seconds * 1_000_000_000n + BigInt(nanos);
   const [sign, size] = total < 0n ? ['-', -total] : ['', total];
@@ -60,7 +60,7 @@ function scalarOf(value: unknown): Json {
   throw new Fault('the result has no JSON form');
 }
 
-/** Undefined for `omit()`. Bytes become base64, as in any Kubernetes object. */
+/** Converts CEL to JSON, and `omit()` to undefined. Bytes become base64, as in any Kubernetes object. */
 export function jsonOf(value: unknown, budget: Budget, depth = 0): Json | undefined {
   checkDepth(depth);
   budget.spend(1);

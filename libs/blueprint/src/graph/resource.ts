@@ -14,7 +14,7 @@ import type { Resource, WholeSlot } from '../blueprint';
 import type { Budget } from '../budget';
 import { quoted } from '../cel/expression';
 import type { ResourceDefinition } from '../definition';
-import { below, refusal } from '../place';
+import { below, refusal } from '../refusal';
 import { compileTemplate, expressionsOf, type ExpressionCompiler, type Slot, type Template } from './template';
 
 const NAME = fields('metadata', 'name');
@@ -27,7 +27,7 @@ export interface Context {
   budget: Budget;
 }
 
-/** Whether a slot is a name, a namespace or a target workspace. */
+/** Whether a slot fills part of a child's identity: its name, its namespace or its target workspace. */
 export function isName({ path }: Slot): boolean {
   return IDENTITY.some((identity) => covers(identity, path));
 }
@@ -38,7 +38,7 @@ export function variablesOf(slots: Iterable<Slot>): string[] {
 
 function checkSlot(slot: Slot, isVisible: (variable: string) => boolean, mayOmit: boolean): void {
   for (const expression of expressionsOf(slot)) {
-    const refuse = (message: string): Error => refusal(slot.place, `${message}, in ${quoted(expression)}`);
+    const refuse = (message: string): Error => refusal(slot.definitionPath, `${message}, in ${quoted(expression)}`);
     const hidden = expression.variables.find((variable) => !isVisible(variable));
     if (hidden) throw refuse(`${hidden} cannot be read here`);
     if (expression.usesOmit && !(mayOmit && slot.parts.length === 1)) throw refuse('omit() cannot be used here');
@@ -48,20 +48,21 @@ function checkSlot(slot: Slot, isVisible: (variable: string) => boolean, mayOmit
   }
 }
 
-function compileWhole(text: string, place: FieldPath, type: string, { compile, budget }: Context): WholeSlot {
-  const [slot] = compileTemplate(text, place, compile, budget).slots;
-  if (slot?.parts.length !== 1) throw refusal(place, 'must be one ${...} expression and nothing else');
+function compileWhole(text: string, definitionPath: FieldPath, type: string, { compile, budget }: Context): WholeSlot {
+  const [slot] = compileTemplate(text, definitionPath, compile, budget).slots;
+  if (slot?.parts.length !== 1) throw refusal(definitionPath, 'must be one ${...} expression and nothing else');
   const whole = slot as WholeSlot;
   const found = whole.parts[0].type;
-  if (found !== type && !/^(dyn|optional)/.test(found)) throw refusal(place, `must give a ${type}, not ${found}`);
+  if (found !== type && !/^(dyn|optional)/.test(found))
+    throw refusal(definitionPath, `must give a ${type}, not ${found}`);
   return whole;
 }
 
-function typeOf(body: JsonObject, place: FieldPath): Pick<Resource, 'apiVersion' | 'kind'> {
+function typeOf(body: JsonObject, definitionPath: FieldPath): Pick<Resource, 'apiVersion' | 'kind'> {
   const constant = (name: string): string => {
     const value = fieldOf(body, name);
     if (typeof value === 'string' && /^[\w./-]+$/.test(value)) return value;
-    throw refusal(below(place, name), 'must be given, and without an expression');
+    throw refusal(below(definitionPath, name), 'must be given, and without an expression');
   };
   return { apiVersion: constant('apiVersion'), kind: constant('kind') };
 }
@@ -69,12 +70,12 @@ function typeOf(body: JsonObject, place: FieldPath): Pick<Resource, 'apiVersion'
 export function compileResource(definition: ResourceDefinition, path: FieldPath, context: Context): Resource {
   const { id, externalRef } = definition;
   const body = (definition.template ?? externalRef) as JsonObject;
-  const place = below(path, externalRef ? 'externalRef' : 'template');
-  const type = typeOf(body, place);
+  const definitionPath = below(path, externalRef ? 'externalRef' : 'template');
+  const type = typeOf(body, definitionPath);
   if (!externalRef && !fieldOf(body.metadata, 'name')) {
-    throw refusal([...place, ...NAME], 'is required');
+    throw refusal([...definitionPath, ...NAME], 'is required');
   }
-  const template = compileTemplate(body, place, context.compile, context.budget);
+  const template = compileTemplate(body, definitionPath, context.compile, context.budget);
 
   const iterators = new Map<string, WholeSlot>();
   for (const [index, [name, text]] of (definition.forEach ?? []).flatMap((one) => Object.entries(one)).entries()) {
@@ -89,8 +90,9 @@ export function compileResource(definition: ResourceDefinition, path: FieldPath,
   const collection = iterators.size > 0 || externalRef?.metadata.selector !== undefined;
 
   const isOuter = (variable: string): boolean => variable === 'schema' || context.ids.has(variable);
-  const gates = [...iterators.values(), ...includeWhen];
-  for (const slot of gates) checkSlot(slot, isOuter, false);
+  // These are evaluated before there is an item, so they cannot read an iterator.
+  const outerSlots = [...iterators.values(), ...includeWhen];
+  for (const slot of outerSlots) checkSlot(slot, isOuter, false);
   for (const slot of readyWhen)
     checkSlot(slot, (variable) => [collection ? 'each' : id, 'schema'].includes(variable), false);
   for (const slot of template.slots) {
@@ -105,10 +107,10 @@ export function compileResource(definition: ResourceDefinition, path: FieldPath,
   );
   for (const [name, slot] of iterators) {
     if (!naming.includes(name))
-      throw refusal(slot.place, 'must be used in metadata.name, metadata.namespace or the target workspace');
+      throw refusal(slot.definitionPath, 'must be used in metadata.name, metadata.namespace or the target workspace');
   }
 
-  const dependencies = variablesOf([...gates, ...template.slots]).filter((variable) => context.ids.has(variable));
+  const dependencies = variablesOf([...outerSlots, ...template.slots]).filter((variable) => context.ids.has(variable));
   const external = Boolean(externalRef);
   return {
     id,
@@ -125,11 +127,11 @@ export function compileResource(definition: ResourceDefinition, path: FieldPath,
   };
 }
 
-function checkStatusLeaves(value: Json | undefined, place: FieldPath): void {
-  if (Array.isArray(value)) value.forEach((item, index) => checkStatusLeaves(item, below(place, index)));
+function checkStatusLeaves(value: Json | undefined, definitionPath: FieldPath): void {
+  if (Array.isArray(value)) value.forEach((item, index) => checkStatusLeaves(item, below(definitionPath, index)));
   else if (isObject(value))
-    for (const [key, inner] of Object.entries(value)) checkStatusLeaves(inner, below(place, key));
-  else if (typeof value !== 'string' || !value.includes('${')) throw refusal(place, 'must hold an expression');
+    for (const [key, inner] of Object.entries(value)) checkStatusLeaves(inner, below(definitionPath, key));
+  else if (typeof value !== 'string' || !value.includes('${')) throw refusal(definitionPath, 'must hold an expression');
 }
 
 export function compileStatus(status: JsonObject, { ids, compile, budget }: Context): Template {

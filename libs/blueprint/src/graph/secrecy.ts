@@ -4,7 +4,7 @@ import { fields, printPath, secretPathsOf, type FieldPath } from '@plumbline/mod
 import type { Resource } from '../blueprint';
 import type { Budget } from '../budget';
 import { ANY, extended, type Read } from '../cel/reads';
-import { refusal } from '../place';
+import { refusal } from '../refusal';
 import type { Schema } from '../schema/schema';
 import { isName } from './resource';
 import { expressionsOf, type Slot, type Template } from './template';
@@ -12,15 +12,15 @@ import { expressionsOf, type Slot, type Template } from './template';
 const SPEC = fields('spec');
 const SECRET_VALUES = [fields('data'), fields('stringData')];
 
-/** By variable, the places in it that hold a secret. */
-type Places = Map<string, FieldPath[]>;
+/** For each variable, the paths in it that contain a secret. */
+type SecretPaths = Map<string, FieldPath[]>;
 
 export interface Secrecy {
   secretValues: string[];
   secretSlots: Set<Slot>;
 }
 
-/** Whether one is at or below the other. An index or a computed key may be any. */
+/** Whether one path may be at or below the other. An index or a computed key is taken to match every step. */
 function mayOverlap(a: FieldPath, b: FieldPath): boolean {
   return a.every((step, i) => {
     const other = b[i];
@@ -36,6 +36,7 @@ function throughIterators(read: Read, resource?: Resource): Read[] {
   return list.reads.map((one) => (one.path === list.verbatim?.path ? extended(one, [ANY, ...read.path]) : one));
 }
 
+/** The reads whose values can show in a slot's result. */
 function exposedBy(slot: Slot, budget: Budget, resource?: Resource): Read[] {
   const reads = expressionsOf(slot).flatMap(({ reads }) => reads.filter(({ exposes }) => exposes));
   const resolved = reads.flatMap((read) => {
@@ -51,33 +52,33 @@ function inVariable({ collection }: Resource, path: FieldPath): FieldPath {
   return collection ? [ANY, ...path] : path;
 }
 
-function touches(places: Places, variable: string, path: FieldPath, budget: Budget): boolean {
-  const secrets = places.get(variable) ?? [];
+function mayReadSecret(secretPaths: SecretPaths, variable: string, path: FieldPath, budget: Budget): boolean {
+  const secrets = secretPaths.get(variable) ?? [];
   budget.spend(1 + secrets.length);
   return secrets.some((secret) => mayOverlap(secret, path));
 }
 
-function add(places: Places, variable: string, path: FieldPath): void {
-  const known = places.get(variable);
+function add(secretPaths: SecretPaths, variable: string, path: FieldPath): void {
+  const known = secretPaths.get(variable);
   if (known) known.push(path);
-  else places.set(variable, [path]);
+  else secretPaths.set(variable, [path]);
 }
 
 /** The reads of `schema` that end up in a Secret's data, directly or through other children. */
 function readsReachingSecrets(resources: Resource[], budget: Budget): FieldPath[] {
-  const places: Places = new Map();
+  const secretPaths: SecretPaths = new Map();
   for (const resource of resources.toReversed().filter(({ external }) => !external)) {
     if (resource.kind === 'Secret')
-      for (const path of SECRET_VALUES) add(places, resource.id, inVariable(resource, path));
+      for (const path of SECRET_VALUES) add(secretPaths, resource.id, inVariable(resource, path));
     for (const slot of resource.template.slots) {
-      if (isName(slot) || !touches(places, resource.id, inVariable(resource, slot.path), budget)) continue;
-      for (const { variable, path } of exposedBy(slot, budget, resource)) add(places, variable, path);
+      if (isName(slot) || !mayReadSecret(secretPaths, resource.id, inVariable(resource, slot.path), budget)) continue;
+      for (const { variable, path } of exposedBy(slot, budget, resource)) add(secretPaths, variable, path);
     }
   }
-  return places.get('schema') ?? [];
+  return secretPaths.get('schema') ?? [];
 }
 
-/** A value that is spelled out in a child's name is no secret, even if a Secret holds it too. */
+/** A value that is spelled out in a child's name is no secret, even if it is in a Secret too. */
 function publicReads(resources: Resource[]): Set<string> {
   const reads = resources.flatMap((resource) =>
     resource.template.slots
@@ -90,7 +91,7 @@ function publicReads(resources: Resource[]): Set<string> {
   return new Set(reads.filter(({ variable }) => variable === 'schema').map(({ path }) => printPath(path)));
 }
 
-/** `[*]` can be redacted in a list alone, so elsewhere the path ends before it. */
+/** Redaction understands `[*]` only for a list. Anywhere else the path is cut before it, so the whole parent is masked. */
 function redactable(path: FieldPath, values: Schema): FieldPath {
   let schema: Schema | undefined = values;
   for (const [index, step] of path.entries()) {
@@ -100,21 +101,22 @@ function redactable(path: FieldPath, values: Schema): FieldPath {
   return path;
 }
 
-function spread(resources: Resource[], status: Template, values: FieldPath[], budget: Budget): Set<Slot> {
-  const places: Places = new Map([['schema', values.map((path) => [...SPEC, ...path])]]);
+/** The slots that read a Secret, one of the secret `values`, or a field that such a slot has filled. */
+function secretSlotsOf(resources: Resource[], status: Template, values: FieldPath[], budget: Budget): Set<Slot> {
+  const secretPaths: SecretPaths = new Map([['schema', values.map((path) => [...SPEC, ...path])]]);
   const secret = new Set<Slot>();
   const mark = (slot: Slot, resource?: Resource): boolean => {
     const isSecret = exposedBy(slot, budget, resource).some(({ variable, path }) =>
-      touches(places, variable, path, budget),
+      mayReadSecret(secretPaths, variable, path, budget),
     );
     if (isSecret) secret.add(slot);
     return isSecret;
   };
   for (const resource of resources) {
     const own = resource.template.slots.filter((slot) => mark(slot, resource) && !isName(slot)).map(({ path }) => path);
-    // Other tools keep a copy of the whole object in an annotation.
+    // Tools such as kubectl copy the whole object into an annotation, which is secret as soon as any field is.
     const given = resource.kind === 'Secret' || own.length > 0 ? secretPathsOf(resource) : [];
-    for (const path of [...given, ...own]) add(places, resource.id, inVariable(resource, path));
+    for (const path of [...given, ...own]) add(secretPaths, resource.id, inVariable(resource, path));
     for (const slot of [...resource.iterators.values(), ...resource.includeWhen, ...resource.readyWhen])
       mark(slot, resource);
   }
@@ -124,16 +126,20 @@ function spread(resources: Resource[], status: Template, values: FieldPath[], bu
 
 /** `resources` are in dependency order. */
 export function traceSecrets(resources: Resource[], status: Template, values: Schema, budget: Budget): Secrecy {
-  const fromSecrets = spread(resources, status, [], budget);
+  const fromSecrets = secretSlotsOf(resources, status, [], budget);
   const exposed = resources
     .flatMap(({ external, template }) => template.slots.filter((slot) => external || isName(slot)))
     .find((slot) => fromSecrets.has(slot));
-  if (exposed) throw refusal(exposed.place, 'is read from a Secret, and a name or a selector cannot be kept secret');
+  if (exposed)
+    throw refusal(exposed.definitionPath, 'is read from a Secret, and a name or a selector cannot be kept secret');
 
   const isPublic = publicReads(resources);
   const paths = readsReachingSecrets(resources, budget)
     .filter((path) => mayOverlap(SPEC, path) && !isPublic.has(printPath(path)))
     .map((path) => redactable(path.slice(1), values));
   const distinct = new Map(paths.map((path) => [printPath(path), path]));
-  return { secretValues: [...distinct.keys()], secretSlots: spread(resources, status, [...distinct.values()], budget) };
+  return {
+    secretValues: [...distinct.keys()],
+    secretSlots: secretSlotsOf(resources, status, [...distinct.values()], budget),
+  };
 }

@@ -1,15 +1,15 @@
-// A JSON value whose strings may hold `${...}`.
+// A JSON value whose strings may contain `${...}`.
 import { isObject, type FieldPath, type Json } from '@plumbline/model';
 import { checkDepth, Fault, type Budget } from '../budget';
 import type { Expression } from '../cel/expression';
-import { at, below } from '../place';
+import { at, below } from '../refusal';
 
 /** A string with at least one expression. */
 export interface Slot {
   type: 'slot';
-  /** In the definition. */
-  place: FieldPath;
-  /** In its template. */
+  /** The slot's path in the whole definition, which errors name. */
+  definitionPath: FieldPath;
+  /** The slot's path in its template, and so in the rendered object. */
   path: FieldPath;
   parts: (string | Expression)[];
 }
@@ -20,7 +20,7 @@ type MapPiece = { type: 'map'; entries: [string, Piece][] };
 export interface Template {
   root: Piece;
   slots: Slot[];
-  /** The steps that one copy of its constants costs. */
+  /** What copying the template's constants costs, in steps. */
   weight: number;
 }
 
@@ -62,7 +62,12 @@ function partsOf(text: string, compile: ExpressionCompiler, budget: Budget): Slo
   return [...parts, text.slice(done)].filter((part) => part !== '');
 }
 
-export function compileTemplate(value: Json, place: FieldPath, compile: ExpressionCompiler, budget: Budget): Template {
+export function compileTemplate(
+  value: Json,
+  templatePath: FieldPath,
+  compile: ExpressionCompiler,
+  budget: Budget,
+): Template {
   const slots: Slot[] = [];
   const trail: (string | number)[] = [];
   let weight = 0;
@@ -86,25 +91,21 @@ export function compileTemplate(value: Json, place: FieldPath, compile: Expressi
     }
     if (typeof node !== 'string' || !node.includes('${')) return { type: 'constant', value: node };
     const path = below([], ...trail);
-    const slotPlace = [...place, ...path];
-    const slot: Slot = {
-      type: 'slot',
-      place: slotPlace,
-      path,
-      parts: at(slotPlace, () => partsOf(node, compile, budget)),
-    };
+    const definitionPath = [...templatePath, ...path];
+    const parts = at(definitionPath, () => partsOf(node, compile, budget));
+    const slot: Slot = { type: 'slot', definitionPath, path, parts };
     if (expressionsOf(slot).length === 0) return { type: 'constant', value: node };
     slots.push(slot);
     return slot;
   }
 
-  const root = at(place, () => pieceOf(value));
+  const root = at(templatePath, () => pieceOf(value));
   return { root, slots, weight };
 }
 
 /**
- * A new value with each slot filled. A slot without a result is left out, with its key. `onFilled` learns where each
- * of the others landed, which differs from its path where an earlier item of a list was left out.
+ * A new value with each slot filled. A slot without a result is left out, with its key. `onFilled` is given each filled
+ * slot and its path in the new value. That differs from `slot.path` if an earlier item of a list was left out.
  */
 export function fillTemplate(
   { root }: Template,

@@ -1,5 +1,5 @@
 import type { Resource } from '../blueprint';
-import { refusal } from '../place';
+import { refusal } from '../refusal';
 import { NO_LOCALS, type Locals, type Renderer } from './renderer';
 
 const MAX_ITEMS = 1000;
@@ -8,7 +8,7 @@ export function checkCollectionSize({ path }: Resource, size: number): void {
   if (size > MAX_ITEMS) throw refusal(path, `a collection has at most ${MAX_ITEMS} items, and this one has ${size}`);
 }
 
-/** Every combination of the iterators' values, the last varying fastest. A resource without iterators has one. */
+/** Every combination of the iterators' values, the last varying fastest. A resource without iterators has one item. */
 export async function itemsOf(resource: Resource, renderer: Renderer): Promise<Locals[]> {
   const lists: [string, unknown[]][] = [];
   for (const [name, slot] of resource.iterators) lists.push([name, await renderer.list(slot)]);

@@ -2,22 +2,22 @@
 import { Optional } from '@marcbachmann/cel-js';
 import { printPath, type Json, type JsonObject, type KubeObject } from '@plumbline/model';
 import type { Blueprint, Resource, WholeSlot } from '../blueprint';
-import { Budget, Fault, MAX_TEXT_LENGTH, OverBudget, weigh } from '../budget';
+import { Budget, Fault, MAX_TEXT_LENGTH, OverBudget, spendOnJson } from '../budget';
 import { Pending, quoted, runExpression, type Expression } from '../cel/expression';
 import { celOf, jsonOf, type CelMap } from '../cel/value';
 import { isName } from '../graph/resource';
 import { fillTemplate, type Slot } from '../graph/template';
-import { at, below, refusal } from '../place';
+import { at, below, refusal } from '../refusal';
 
 const STEPS_PER_EVALUATION = 2_000_000;
 const STEPS_PER_OBJECT = 200_000;
 
-/** The iterators of one item, or `each`. */
+/** The variables of one item of a collection: its iterators in a template, and `each` in `readyWhen`. */
 export type Locals = ReadonlyMap<string, unknown>;
 
 export const NO_LOCALS: Locals = new Map();
 
-/** A resource cannot be rendered yet. The message is fit to show. */
+/** A resource cannot be rendered yet. The message contains no secret, so users may see it. */
 export class Wait extends Error {}
 
 function unwrapped(result: unknown): unknown {
@@ -26,7 +26,8 @@ function unwrapped(result: unknown): unknown {
 
 function textOf(result: unknown): string {
   const value = unwrapped(result);
-  if (typeof value === 'boolean') return String(value); // Unlike a number, it has only one spelling.
+  // A boolean needs no string(), because unlike a number it has only one spelling.
+  if (typeof value === 'boolean') return String(value);
   if (typeof value !== 'string') throw new Fault('a part of a text must be a string; use string()');
   return value;
 }
@@ -44,7 +45,7 @@ export class Renderer {
   constructor(private readonly blueprint: Blueprint) {}
 
   /** A live object as expressions see it. */
-  async admit(resource: Resource, { metadata, ...rest }: KubeObject): Promise<CelMap> {
+  async celOfLive(resource: Resource, { metadata, ...rest }: KubeObject): Promise<CelMap> {
     await this.budget.pause();
     const own = new Budget(STEPS_PER_OBJECT, 'reading the live object');
     return at(resource.path, () => {
@@ -61,8 +62,8 @@ export class Renderer {
     });
   }
 
-  /** Null counts as false. */
-  async holds(slot: WholeSlot, locals: Locals): Promise<boolean> {
+  /** Evaluates a condition. Null counts as false. */
+  async isTrue(slot: WholeSlot, locals: Locals): Promise<boolean> {
     return this.run(slot, slot.parts[0], locals, (result) => {
       const value = unwrapped(result) ?? false;
       if (typeof value !== 'boolean') throw new Fault('the result must be a boolean');
@@ -84,9 +85,9 @@ export class Renderer {
     for (const part of slot.parts) {
       text += typeof part === 'string' ? part : await this.run(slot, part, locals, textOf);
       if (text.length > MAX_TEXT_LENGTH)
-        throw refusal(slot.place, `a string has at most ${MAX_TEXT_LENGTH} characters`);
+        throw refusal(slot.definitionPath, `a string has at most ${MAX_TEXT_LENGTH} characters`);
     }
-    at(slot.place, () => this.budget.spendOnText(text.length));
+    at(slot.definitionPath, () => this.budget.spendOnText(text.length));
     return text;
   }
 
@@ -99,7 +100,7 @@ export class Renderer {
     const object = fillTemplate(template, results, (slot, trail) => {
       if (this.blueprint.secretSlots.has(slot) && !isName(slot)) secretPaths.push(printPath(below([], ...trail)));
     });
-    at(path, () => weigh(object, new Budget(STEPS_PER_OBJECT, 'one child')));
+    at(path, () => spendOnJson(object, new Budget(STEPS_PER_OBJECT, 'one child')));
     return { object: object as JsonObject, secretPaths };
   }
 
@@ -120,7 +121,7 @@ export class Renderer {
         throw new Wait(`waits for ${quoted(expression)}${isWithheld ? '' : ` (${error.message})`}`);
       }
       const cause = isWithheld ? 'it failed, and the cause is withheld because it reads a secret' : error.message;
-      throw refusal(slot.place, `${cause}, in ${quoted(expression)}`);
+      throw refusal(slot.definitionPath, `${cause}, in ${quoted(expression)}`);
     }
   }
 }

@@ -2,13 +2,13 @@ import { isObject, MASK, type Json, type JsonObject } from '@plumbline/model';
 import type { Blueprint } from '../blueprint';
 import { variablesOf } from '../graph/resource';
 import { fillTemplate, type Piece, type Slot } from '../graph/template';
-import { refusal } from '../place';
+import { refusal } from '../refusal';
 import { NO_LOCALS, Wait, type Renderer } from './renderer';
 
-/** It is stored with the composition, and written to its root. */
+/** A status is bounded because it is stored with the composition, and written to its root. */
 const MAX_STATUS_LENGTH = 256 * 1024;
 
-/** A mapping of which no leaf is known yet is left out, like its leaves. */
+/** Leaves out each mapping of the status in which no field is known yet. */
 function withoutEmpty(value: JsonObject, piece: Piece): JsonObject {
   const inner = new Map(piece.type === 'map' ? piece.entries : []);
   const entries = Object.entries(value).flatMap(([name, member]) => {
@@ -20,7 +20,9 @@ function withoutEmpty(value: JsonObject, piece: Piece): JsonObject {
   return Object.fromEntries(entries);
 }
 
-/** The leaves whose data is there. It need not be ready. */
+/**
+ * The fields of the status that can be evaluated now. A resource that they read must be applied, but need not be ready.
+ */
 export async function statusOf({ status, secretSlots }: Blueprint, renderer: Renderer): Promise<JsonObject> {
   const results = new Map<Slot, Json>();
   let length = 0;
@@ -33,7 +35,8 @@ export async function statusOf({ status, secretSlots }: Blueprint, renderer: Ren
       if (!(error instanceof Wait)) throw error;
     }
     length += JSON.stringify(results.get(slot) ?? null).length;
-    if (length > MAX_STATUS_LENGTH) throw refusal(slot.place, `a status has at most ${MAX_STATUS_LENGTH} characters`);
+    if (length > MAX_STATUS_LENGTH)
+      throw refusal(slot.definitionPath, `a status has at most ${MAX_STATUS_LENGTH} characters`);
   }
   return withoutEmpty(fillTemplate(status, results) as JsonObject, status.root);
 }

@@ -10,10 +10,10 @@ import {
   type Json,
   type JsonObject,
 } from '@plumbline/model';
-import { Fault, OverBudget, weigh, type Budget } from '../budget';
+import { Fault, OverBudget, spendOnJson, type Budget } from '../budget';
 import { runExpression, type Expression } from '../cel/expression';
 import { celOf } from '../cel/value';
-import { below, excerpt } from '../place';
+import { below, excerpt } from '../refusal';
 import { hasMatch } from '../regex';
 import type { Schema } from './schema';
 
@@ -52,13 +52,19 @@ function* limitFaults(schema: Schema, value: Json, budget: Budget): Generator<st
     if (value.length < (minItems ?? 0)) yield `must have at least ${minItems} items`;
     if (value.length > (maxItems ?? Infinity)) yield `must have at most ${maxItems} items`;
     if ((schema.listType ?? 'atomic') === 'atomic') return;
-    weigh(value, budget);
+    spendOnJson(value, budget);
     if (new Set(value.map((item) => itemKeyOf(schema, item))).size === value.length) return;
     yield `must not hold two items ${schema.listMapKeys ? `with the same ${schema.listMapKeys.join(' and ')}` : 'that are equal'}`;
   }
 }
 
-function holds(rule: Expression, schema: Schema, value: Json, previous: Json | undefined, budget: Budget): boolean {
+function passesRule(
+  rule: Expression,
+  schema: Schema,
+  value: Json,
+  previous: Json | undefined,
+  budget: Budget,
+): boolean {
   if (previous === undefined && rule.variables.includes('oldSelf')) return true;
   try {
     const valueOf = (name: string): unknown => celOf(name === 'self' ? value : previous!, budget, schema);
@@ -114,11 +120,11 @@ export function conform(
     let value = given;
     if (Array.isArray(given)) value = visitList(schema, given, previous, path);
     else if (isObject(given) && (schema.fields ?? schema.values)) value = visitObject(schema, given, previous, path);
-    else if (isObject(given)) weigh(given, budget, path.length);
+    else if (isObject(given)) spendOnJson(given, budget, path.length);
     for (const message of limitFaults(schema, value, budget)) refuse(path, message);
     if (schema.immutable && previous !== undefined && !jsonEqual(value, previous)) refuse(path, 'is immutable');
     for (const rule of schema.validations ?? []) {
-      if (!holds(rule, schema, value, previous, budget)) refuse(path, `must satisfy ${excerpt(rule.source)}`);
+      if (!passesRule(rule, schema, value, previous, budget)) refuse(path, `must satisfy ${excerpt(rule.source)}`);
     }
     return value;
   }

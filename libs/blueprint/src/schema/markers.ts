@@ -2,7 +2,7 @@
 import type { Json } from '@plumbline/model';
 import { Fault, type Budget } from '../budget';
 import { compileExpression } from '../cel/expression';
-import { excerpt } from '../place';
+import { excerpt } from '../refusal';
 import { compileRegex } from '../regex';
 import type { Keywords, Schema } from './schema';
 
@@ -23,7 +23,10 @@ function wordsOf(text: string): string[] {
   return words.filter(Boolean);
 }
 
-/** People leave the quotes off a last marker that is a sentence. One that could hide another marker is not guessed at. */
+/**
+ * Joins the words of a last, unquoted `default` or `description`, since people write `description=The image to run`.
+ * The words stay apart, and so are refused, if they could be a marker that lacks its value, such as `required`.
+ */
 function withSentences(words: string[]): string[] {
   const last = words.findLastIndex((word) => word.includes('='));
   const sentence = words.slice(Math.max(last, 0)).join(' ');
@@ -117,7 +120,7 @@ function withMarker(schema: Schema, name: string, text: string, budget: Budget):
   }
 }
 
-/** An API server would refuse these in the CRD. */
+/** Refuses the list markers that an API server would refuse in the CRD. */
 function checkListType({ listType, listMapKeys, items }: Schema): void {
   if ((listType === 'map') !== Boolean(listMapKeys)) throw new Fault('listType=map and listMapKey go together');
   for (const name of listMapKeys ?? []) {

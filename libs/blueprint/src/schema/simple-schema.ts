@@ -1,7 +1,7 @@
 // kro's SimpleSchema: `replicas: integer | default=2`.
 import { fieldOf, fields, isObject, printPath, type FieldPath, type Json, type JsonObject } from '@plumbline/model';
 import { Fault, type Budget } from '../budget';
-import { at, below, excerpt, refusal } from '../place';
+import { at, below, excerpt, refusal } from '../refusal';
 import { conform } from './conform';
 import { withMarkers } from './markers';
 import type { Schema } from './schema';
@@ -19,16 +19,17 @@ const PLAIN_TYPES = new Map<string, Schema['type']>([
   ['object', 'object'],
 ]);
 
-interface Place {
+/** How the compiler reached a declaration. */
+interface Nesting {
   path: FieldPath;
   depth: number;
   /** The named types that are being inlined. */
   within: string[];
 }
 
-/** Each use of a named type is paid for anew, as the CRD holds a copy of it. */
+/** A named type is compiled, and charged, at each use, because the CRD has a copy of it for each. */
 export function compileSchema(spec: JsonObject, types: JsonObject, budget: Budget): Schema {
-  function named(name: string, { depth, within }: Place): Schema {
+  function named(name: string, { depth, within }: Nesting): Schema {
     const declaration = fieldOf(types, name);
     if (declaration === undefined) {
       throw new Fault(
@@ -39,22 +40,23 @@ export function compileSchema(spec: JsonObject, types: JsonObject, budget: Budge
     return declared(declaration, { path: below(TYPES, name), depth: depth + 1, within: [...within, name] });
   }
 
-  function typed(text: string, place: Place): Schema {
-    if (place.depth > MAX_DEPTH) throw new Fault(`a schema is nested at most ${MAX_DEPTH} levels deep`);
-    const inner = (prefix: string): Schema => typed(text.slice(prefix.length), { ...place, depth: place.depth + 1 });
+  function typed(text: string, nesting: Nesting): Schema {
+    if (nesting.depth > MAX_DEPTH) throw new Fault(`a schema is nested at most ${MAX_DEPTH} levels deep`);
+    const inner = (prefix: string): Schema =>
+      typed(text.slice(prefix.length), { ...nesting, depth: nesting.depth + 1 });
     if (text.startsWith('[]')) return { type: 'array', keywords: {}, items: inner('[]') };
     if (text.startsWith('map[string]')) return { type: 'object', keywords: {}, values: inner('map[string]') };
     const type = PLAIN_TYPES.get(text);
-    return type ? { type, keywords: {} } : named(text, place);
+    return type ? { type, keywords: {} } : named(text, nesting);
   }
 
-  function struct(declarations: JsonObject, place: Place): Schema {
-    if (place.depth > MAX_DEPTH) throw new Fault(`a schema is nested at most ${MAX_DEPTH} levels deep`);
+  function struct(declarations: JsonObject, nesting: Nesting): Schema {
+    if (nesting.depth > MAX_DEPTH) throw new Fault(`a schema is nested at most ${MAX_DEPTH} levels deep`);
     const members = Object.entries(declarations).map(([name, declaration]) => {
       budget.spendOnText(name.length);
       return [
         name,
-        declared(declaration, { ...place, path: below(place.path, name), depth: place.depth + 1 }),
+        declared(declaration, { ...nesting, path: below(nesting.path, name), depth: nesting.depth + 1 }),
       ] as const;
     });
     const isDefaulted =
@@ -62,15 +64,15 @@ export function compileSchema(spec: JsonObject, types: JsonObject, budget: Budge
     return { type: 'object', keywords: isDefaulted ? { default: {} } : {}, fields: new Map(members) };
   }
 
-  function declared(declaration: Json | undefined, place: Place): Schema {
-    return at(place.path, () => {
+  function declared(declaration: Json | undefined, nesting: Nesting): Schema {
+    return at(nesting.path, () => {
       budget.spend(STEPS_PER_FIELD);
-      if (isObject(declaration)) return struct(declaration, place);
+      if (isObject(declaration)) return struct(declaration, nesting);
       if (typeof declaration !== 'string') throw new Fault("must be a mapping of fields, or a type such as '[]string'");
       const [type = ''] = declaration.split('|', 1);
       budget.spendOnText(type.length);
-      const schema = withMarkers(typed(type.trim(), place), declaration.slice(type.length + 1), budget);
-      checkDefault(schema, place.path);
+      const schema = withMarkers(typed(type.trim(), nesting), declaration.slice(type.length + 1), budget);
+      checkDefault(schema, nesting.path);
       return schema;
     });
   }

@@ -4,10 +4,11 @@ import type { z } from 'zod';
 import type { BodyParser } from './parser';
 import { MAX_VALUE_BYTES, type BodySource } from './raw-body';
 
+/** How an operation's body is documented, limited and parsed. */
 export interface BodyKind<Body> {
-  /** What the OpenAPI document shows. */
+  /** The schema that the OpenAPI document shows. */
   schema: z.ZodType;
-  /** Where it must be smaller than the largest body. */
+  /** Set if this kind of body has a lower limit than the service's own. */
   maxBytes?: number;
   parse(parser: BodyParser, source: BodySource | undefined, tenantId: string): Promise<Body>;
 }

@@ -5,22 +5,25 @@ import { Turns } from '../turns';
 import { tooLarge, type BodySource, type RawBody } from './raw-body';
 import { runTask, type SpecLimits, type Task, type TaskResult } from './tasks';
 
-/** What takes a few milliseconds at most. */
+/** A body up to this size is parsed on the event loop, since that takes a few milliseconds at most. */
 const SMALL_BYTES = 16 * 1024;
-/** Several times what the largest CRDs hold, and about what the largest body of usual manifests does. */
+/**
+ * How many values a viewer may send. `each` is several times the largest CRD, and `total` a full body of usual
+ * manifests.
+ */
 const VIEWERS_VALUES = { each: 100_000, total: 1_500_000 };
 
 export interface BodyLimits extends SpecLimits {
   maxBodyBytes: number;
 }
 
-/** A spec or a patch of one, with its manifests apart and already checked. A body of objects has no `fields`. */
+/** A spec or a patch of one, with its manifests apart and already checked. A body of bare manifests has no `fields`. */
 export interface SpecBody {
   fields?: JsonObject;
   manifests?: KubeObject[];
 }
 
-/** A small text can still be much work if it has aliases. */
+/** Whether a body can be parsed on the event loop. Not if it may have a YAML anchor, by which a small text grows large. */
 function isQuick(body: RawBody, size: number): boolean {
   if (size > SMALL_BYTES) return false;
   const bytes = body.format === 'value' ? Buffer.from(JSON.stringify(body.value)) : body.bytes;
@@ -30,7 +33,7 @@ function isQuick(body: RawBody, size: number): boolean {
 const partsOf = ({ manifests = [], ...rest }: Spec): unknown[] => [rest, ...manifests];
 
 export class BodyParser {
-  /** A tenant holds one worker at a time, so its bodies hold up only each other. */
+  /** A tenant uses one worker at a time, so its bodies delay only each other. */
   private readonly workerTurns = new Turns(1);
 
   constructor(
@@ -38,7 +41,9 @@ export class BodyParser {
     private readonly runInWorker: (task: Task) => Promise<TaskResult>,
   ) {}
 
-  /** Viewers have lines of their own, and share one worker, so their plans never hold every worker against a deploy. */
+  /**
+   * A parser for viewers. They queue apart and share one worker, so their plans cannot keep a deploy from every worker.
+   */
   forViewers(): BodyParser {
     const limit = pLimit(1);
     return new BodyParser({ ...this.limits, maxValues: VIEWERS_VALUES }, (task) => limit(this.runInWorker, task));

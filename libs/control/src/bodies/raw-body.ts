@@ -17,7 +17,9 @@ export interface BodySource {
 export interface IncomingBody {
   /** Its size in bytes, where that is known before it is read. */
   size?: number;
-  /** `gather` takes in bytes within the limits on size, time and memory. */
+  /**
+   * Waits for the whole body. A transport that has a stream reads it with `gather`, which limits size, time and memory.
+   */
   receive(gather: (chunks: AsyncIterable<Uint8Array>) => Promise<Uint8Array>): Promise<BodySource>;
 }
 

@@ -1,5 +1,5 @@
-// The work on a body that can take long. It runs in a worker thread, or in place for a small body. Values cross between
-// threads as JSON lines, which are handed over without a copy and can be read in slices.
+// The work on a body that can take long. It runs in a worker thread, or on the event loop for a small body. Values cross
+// between threads as JSON lines, which are handed over without a copy and can be read in slices.
 import { canonicalJson, invalid, isObject, parseOrRefuse, Problem, specInputSchema } from '@plumbline/model';
 import type { Cause, JsonObject, KubeObject, Override, ProblemCode, Spec } from '@plumbline/model';
 import { checkOverrides, parseDocuments, readManifests, withoutLapsed } from '@plumbline/render';
@@ -7,7 +7,7 @@ import type { Document, InputLimits } from '@plumbline/render';
 import { MAX_VALUE_BYTES, tooLarge, type RawBody } from './raw-body';
 
 export interface SpecLimits extends InputLimits {
-  /** A parsed value costs far more memory and time than the two bytes that can spell it. */
+  /** Limits the count of values in one object and in all. Two bytes can spell a value that costs far more once parsed. */
   maxValues?: { each: number; total: number };
 }
 
@@ -31,7 +31,7 @@ function isJson(bytes: Uint8Array): boolean {
 function documentsOf(body: RawBody, limits: InputLimits): Document[] {
   if (body.format === 'value') return parseDocuments(JSON.stringify(body.value), limits);
   const notJson = 'the body is not JSON; send YAML with the header "Content-Type: application/yaml"';
-  // The parser takes YAML too. What it refuses, it explains better than JSON.parse, whose message quotes the text.
+  // The YAML parser goes first even for JSON, because its errors are clearer and JSON.parse would quote the text.
   const documents = parseDocuments(body.bytes, limits);
   if (body.format === 'json' && !isJson(body.bytes)) throw new Problem('Unparsable', notJson);
   return documents;
@@ -43,14 +43,14 @@ function soleObject([first, second]: Document[]): JsonObject {
   return first.value;
 }
 
-function holdsObjects(documents: Document[]): boolean {
+function isBareManifests(documents: Document[]): boolean {
   const value = documents[0]?.value;
   return documents.length !== 1 || !isObject(value) || ['apiVersion', 'kind', 'metadata'].some((name) => name in value);
 }
 
-/** The spec's fields, or null for a body of objects; then the manifests. */
+/** Returns the spec's fields, or null if the body is bare manifests, and after that each manifest. */
 function readSpec(documents: Document[], limits: InputLimits): unknown[] {
-  if (holdsObjects(documents)) return [null, ...readManifests(documents, limits)];
+  if (isBareManifests(documents)) return [null, ...readManifests(documents, limits)];
   const fields = soleObject(documents);
   const { manifests, ...rest } = fields;
   if (manifests === undefined || manifests === null) return [fields];

@@ -1,19 +1,19 @@
-// The bodies that a replica holds in memory. Only bytes that have come are counted, so a stalled upload reserves nothing.
+// The bodies that a replica has in memory. Only bytes that have come are counted, so a stalled upload reserves nothing.
 import { Problem } from '@plumbline/model';
 import { tooLarge } from './raw-body';
 
-/** So much of any body is taken at once. A socket's own buffers are as large. */
+/** An upload never waits for memory before it has this many bytes. A socket's own buffers are as large. */
 const FREE_BYTES = 64 * 1024;
 const MIN_BYTES_PER_SECOND = 16 * 1024;
-/** Tiny chunks cost far more than their bytes, so every so many are joined. */
+/** Tiny chunks cost far more than their bytes, so each run of this many is joined into one buffer. */
 const CHUNKS_PER_BLOCK = 64;
 
 export interface UploadLimits {
-  /** Past this, the uploads of one sender go on one at a time. */
+  /** Once a sender's uploads have this many bytes in memory, only its oldest goes on. */
   senderBytes: number;
-  /** Past this, the oldest unfinished uploads are refused. */
+  /** Once all uploads have more bytes than this in memory, the oldest unfinished ones are refused. */
   totalBytes: number;
-  /** How long a sender may be silent, or how far it may fall behind the least rate. */
+  /** How long a sender may be silent, or how far it may fall behind MIN_BYTES_PER_SECOND. */
   patienceMs: number;
 }
 
@@ -28,12 +28,12 @@ interface Upload {
   sender: Sender;
   bytes: number;
   refusal?: Problem;
-  /** Ends the wait that it is in. */
+  /** Ends the upload's wait for memory or for a chunk, so that it looks at its state again. */
   wake(): void;
 }
 
 export interface Receiving {
-  /** Whose share of the memory it takes. */
+  /** The name of the sender whose share of memory the upload takes. */
   sender: string;
   maxBytes: number;
   /** The bytes count until this settles, since what is parsed from them takes memory too. */
@@ -76,7 +76,7 @@ export class Uploads {
     const { patienceMs } = this.limits;
     const [blocks, latest]: [Uint8Array[], Uint8Array[]] = [[], []];
     for (let leftMs = patienceMs; ;) {
-      await this.room(upload);
+      await this.waitForMemory(upload);
       const start = performance.now();
       const chunk = await this.nextChunk(upload, iterator, leftMs);
       if (upload.refusal) throw upload.refusal;
@@ -90,8 +90,11 @@ export class Uploads {
     }
   }
 
-  /** A sender's oldest upload never waits, so its uploads cannot all be waiting for each other. */
-  private async room(upload: Upload): Promise<void> {
+  /**
+   * Waits until the sender has memory to spare. Its oldest upload never waits, so its uploads cannot all be waiting for
+   * each other.
+   */
+  private async waitForMemory(upload: Upload): Promise<void> {
     const { sender } = upload;
     while (!upload.refusal && sender.bytes >= this.limits.senderBytes && !mayGoOn(upload)) {
       sender.waiting.add(upload);
@@ -101,7 +104,7 @@ export class Uploads {
     if (upload.refusal) throw upload.refusal;
   }
 
-  /** Undefined at the end, and once the upload is refused. */
+  /** Gives undefined at the end of the body, and if the upload is refused meanwhile. */
   private nextChunk(upload: Upload, iterator: AsyncIterator<Uint8Array>, ms: number): Promise<Uint8Array | undefined> {
     const giveUp = (): void => this.drop(upload, new Problem('Timeout', 'the body came too slowly: send it again'));
     const timer = setTimeout(giveUp, Math.max(ms, 0));
@@ -117,7 +120,10 @@ export class Uploads {
     this.bytes += bytes;
   }
 
-  /** Slow uploads are the oldest, so they go first. A small one, such as a pause, never has to make room for itself. */
+  /**
+   * Refuses uploads until the total fits, oldest first, since those are the slow ones. `growing` is spared while it is
+   * small, so that a request such as a pause gets through.
+   */
   private refuseExcess(growing: Upload): void {
     for (const upload of this.unfinished) {
       if (this.bytes <= this.limits.totalBytes) return;

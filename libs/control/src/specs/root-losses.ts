@@ -1,5 +1,5 @@
 // What a publication's next spec would cost its roots: the values that they set, and most of their children.
-import { checkValues, succeed, type Blueprint, type Succession } from '@plumbline/blueprint';
+import { checkValues, carryValues, type Blueprint, type CarriedValues } from '@plumbline/blueprint';
 import { compositionNameOf, eachPaced, isObject, Problem, refOf, withField } from '@plumbline/model';
 import type { JsonObject, PublicationSpec, Spec } from '@plumbline/model';
 import { compiledBlueprint, forEachObject } from '@plumbline/planner';
@@ -21,14 +21,14 @@ export interface Upgrade {
 }
 
 /** Gives the values of a root as the next version would read them. */
-type Carry = (values: JsonObject, hasOverrides: boolean) => Succession;
+type Carry = (values: JsonObject, hasOverrides: boolean) => CarriedValues;
 
 async function carrierOf(call: Call, { name, current, spec, blueprint }: Upgrade): Promise<Carry> {
   const before = current && (await compiledBlueprint(call.db, call.tenant.id, { name, version: current.spec.version }));
   return (values, hasOverrides) => {
-    const succession = succeed(before, blueprint, values);
-    if (hasOverrides && !spec.overridable?.length) succession.breaks.push('.spec.overrides is dropped');
-    return succession;
+    const carried = carryValues(before, blueprint, values);
+    if (hasOverrides && !spec.overridable?.length) carried.breaks.push('.spec.overrides is dropped');
+    return carried;
   };
 }
 

@@ -2,11 +2,11 @@
 import { fieldOf, fields, isObject, jsonEqual, printPath } from '@plumbline/model';
 import type { FieldPath, Json, JsonObject } from '@plumbline/model';
 import type { Blueprint } from './blueprint';
-import { below } from './place';
+import { below } from './refusal';
 import { isOfType } from './schema/conform';
 import type { Schema } from './schema/schema';
 
-export interface Succession {
+export interface CarriedValues {
   /** The values without the fields that the version drops, as the API server will show them. */
   values: JsonObject;
   /** The fields that are set and that the version drops or retypes, as `.spec.ports[*].name is dropped`. */
@@ -27,8 +27,8 @@ function isDefault(schema: Schema | undefined, value: Json): boolean {
   return Object.keys(value).every((name) => isGiven(name) || isDefault(schema.fields?.get(name), value[name] ?? null));
 }
 
-/** `before` is the version that the values were written for, where that is known. */
-export function succeed(before: Blueprint | undefined, next: Blueprint, values: JsonObject): Succession {
+/** Carries a root's values over to the version `next`. `before` is the version that they were written for, if known. */
+export function carryValues(before: Blueprint | undefined, next: Blueprint, values: JsonObject): CarriedValues {
   const breaks = new Set<string>();
 
   function carry(old: Schema | undefined, schema: Schema | undefined, value: Json, path: FieldPath): Json | undefined {
@@ -46,9 +46,9 @@ export function succeed(before: Blueprint | undefined, next: Blueprint, values: 
       return value.map((item) => carry(old?.items, schema.items, item, [...path, { type: 'any' }]) ?? null);
     if (!isObject(value) || !(schema.fields ?? schema.values)) return value;
     const members = Object.entries(value).map(([name, member = null]) => {
-      // The keys of a map are the root's data, and no part of a schema.
-      const place: FieldPath = schema.values ? [...path, { type: 'any' }] : below(path, name);
-      return [name, carry(memberOf(old, name), memberOf(schema, name), member, place)];
+      // A break names a field of the schema. The keys of a map are the root's own data, so they show as `[*]`.
+      const memberPath: FieldPath = schema.values ? [...path, { type: 'any' }] : below(path, name);
+      return [name, carry(memberOf(old, name), memberOf(schema, name), member, memberPath)];
     });
     return Object.fromEntries(members.filter(([, member]) => member !== undefined)) as JsonObject;
   }

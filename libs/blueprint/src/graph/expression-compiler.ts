@@ -18,7 +18,10 @@ export function instanceSchemaOf(spec: Schema, namespaced: boolean): Schema {
   return struct({ apiVersion: TEXT, kind: TEXT, metadata, spec });
 }
 
-/** Undefined where anything may be there. A read of a field that cannot exist would wait for ever, so it is refused. */
+/**
+ * The schema of the field at `path`, or undefined if any value is allowed there. Throws for a field that cannot exist,
+ * since an expression that read it would wait for ever.
+ */
 function schemaAt(root: Schema, path: FieldPath): Schema | undefined {
   let schema: Schema | undefined = root;
   for (const [index, step] of path.entries()) {

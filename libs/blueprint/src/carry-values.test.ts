@@ -1,5 +1,5 @@
 import { definition } from '../test/samples';
-import { compileBlueprint, succeed } from '.';
+import { compileBlueprint, carryValues } from '.';
 
 const types = { Port: { name: 'string', number: 'integer' }, Bare: { number: 'integer' } };
 const versionOf = (spec: object) => compileBlueprint(definition([], { types, spec }));
@@ -13,11 +13,11 @@ test.each([
   [{ a: '[]Port' }, { a: '[]Bare' }, { a: [{ name: 'x' }, { name: 'y' }] }, ['.spec.a[*].name is dropped']],
   [{ a: 'map[string]string' }, { a: 'map[string]boolean' }, { a: { k: 'x' } }, ['.spec.a[*] changes its type']],
 ])('from %j to %j, the values %j break %j', (before, next, values, breaks) => {
-  expect(succeed(versionOf(before), versionOf(next), values).breaks).toEqual(breaks);
+  expect(carryValues(versionOf(before), versionOf(next), values).breaks).toEqual(breaks);
 });
 
 test('the values lose only what the version drops', () => {
-  const { values } = succeed(versionOf({ a: '[]Port', b: 'string' }), versionOf({ a: '[]Bare' }), {
+  const { values } = carryValues(versionOf({ a: '[]Port', b: 'string' }), versionOf({ a: '[]Bare' }), {
     a: [{ name: 'x', number: 1 }],
     b: 'y',
   });

@@ -17,7 +17,9 @@ export interface RenderedChild {
   depth: number;
 }
 
-/** Has either a name or a selector. An empty selector matches everything, and without a namespace it spans them all. */
+/**
+ * A reference has a name or a selector. An empty selector matches everything, and one with no namespace spans them all.
+ */
 export interface ExternalRef {
   apiVersion: string;
   kind: string;
@@ -26,13 +28,15 @@ export interface ExternalRef {
   selector?: string;
 }
 
-export interface World {
+/** How an evaluation hands over what it renders, and learns what exists. */
+export interface LiveObjects {
   /** Called once for each rendered child, in dependency order. Gives the live object once it is applied as rendered. */
   child(rendered: RenderedChild): Promise<KubeObject | undefined>;
-  /** Undefined where the caller may not read them. */
+  /** Reads the objects of an `externalRef`. Gives undefined if the caller may not read them. */
   external(ref: ExternalRef): Promise<KubeObject[] | undefined>;
 }
 
+/** Why a resource is not rendered yet, or not ready. */
 export interface Delay {
   id: string;
   message: string;
@@ -41,8 +45,8 @@ export interface Delay {
 export interface Evaluation {
   /** Resources that could not be rendered yet. Their children may exist, and are not to be pruned. */
   waiting: Delay[];
-  /** Resources whose `readyWhen` does not hold. */
+  /** Resources whose `readyWhen` is not true yet. */
   unready: Delay[];
-  /** Already redacted. */
+  /** The blueprint's status, with its secrets already masked. */
   status: JsonObject;
 }

@@ -1,3 +1,4 @@
+// Refuses a definition, or values, with the path of the field that is at fault.
 import { field, invalid, printPath, type FieldPath, type Problem } from '@plumbline/model';
 import { Fault } from './budget';
 
