@@ -6,13 +6,13 @@ import { Piscina } from 'piscina';
 
 const THREADS = 2;
 
-/** Bytes that have their buffer to themselves are handed over. Small ones share Node's pool, and are copied. */
+/** Returns the buffers that can move to the thread. A small body shares its buffer with others, so it is copied. */
 function transferablesOf(task: Task): ArrayBuffer[] {
   const bytes = 'lines' in task ? task.lines : 'bytes' in task.body ? task.body.bytes : undefined;
   return bytes && bytes.byteLength === bytes.buffer.byteLength ? [bytes.buffer as ArrayBuffer] : [];
 }
 
-/** The threads that parse large bodies. One that runs past a limit is ended, and another takes its place. */
+/** The threads that parse large bodies. A thread that runs past its limit of time or memory is ended and replaced. */
 export class BodyWorkers {
   private readonly pool: Piscina<Task, TaskResult>;
   /** Tasks wait here and not in the pool, so that waiting does not count against their time. */

@@ -10,12 +10,12 @@ const own = setOf(plumbline);
 
 export const services = [...createFileRegistry(own)].filter((type) => type.kind === 'service');
 
-/** What reflection serves. */
+/** The reflection service hands out these descriptors. */
 export const fileDescriptorProtos = [...own.file, ...setOf(health).file].map((file) =>
   Buffer.from(toBinary(FileDescriptorProtoSchema, file)),
 );
 
-/** A method calls the operation of its name. */
+/** Each gRPC method calls the operation that has the same name. */
 export function operationOf(method: DescMethod): Operation {
   const operation = (operations as Record<string, Operation | undefined>)[method.localName];
   if (!operation) throw new Error(`no operation is named ${method.localName}`);

@@ -1,4 +1,4 @@
-// Nest owns this as a provider. Its own gRPC transport is not used: it buffers a stream that the client does not read.
+// The gRPC server, on grpc-js itself. Nest's gRPC transport would buffer all of a stream that its client does not read.
 import { once } from 'node:events';
 import { constants, type ServerHttp2Stream } from 'node:http2';
 import { promisify } from 'node:util';
@@ -17,10 +17,14 @@ import { readRequest } from './requests';
 type Unary = ServerReadableStream<Buffer, Buffer>;
 type Stream = ServerDuplexStream<Buffer, Buffer>;
 
-/** Room for the names beside a body of the largest size, so that the refusal of a larger one names its limit. */
+/**
+ * A message may exceed the limit of a body by this much, for its other fields. A body that is just too large then
+ * reaches the operation, whose refusal names the limit that the user has set.
+ */
 const ENVELOPE_BYTES = 64 * 1024;
-/** As in REST. */
+/** A stream is cancelled when its client has not read for this long, which is also the limit in REST. */
 const UNREAD_STREAM_MS = 300_000;
+/** How long the calls in flight may take to finish when the server closes. */
 const GRACE_MS = 1000;
 const HEALTH_NAMES = ['', ...services.map(({ typeName }) => typeName)];
 
@@ -53,10 +57,10 @@ export class GrpcServer {
     private readonly maxBodyBytes: number,
   ) {
     this.server = new Server({
-      // For health and reflection, which need no token. The messages of our own methods are read in `messages.ts`.
+      // This limit binds only health and reflection, which need no token. `messages.ts` reads the other messages.
       'grpc.max_receive_message_length': ENVELOPE_BYTES,
       'grpc.max_concurrent_streams': 200,
-      // A follower that has vanished gives its place back.
+      // Pings find a client that has vanished, so that its stream stops counting against its tenant's limit.
       'grpc.keepalive_time_ms': 30_000,
       'grpc.enable_channelz': 0,
     });
@@ -75,7 +79,7 @@ export class GrpcServer {
     return promisify(this.server.bindAsync.bind(this.server))(address, credentials);
   }
 
-  /** Lets the calls in flight finish. A watch of the health would never do so. */
+  /** Lets the calls in flight finish, and cuts off the rest after `GRACE_MS`: a health watch never ends by itself. */
   async close(): Promise<void> {
     for (const name of HEALTH_NAMES) this.health.setStatus(name, 'NOT_SERVING');
     const grace = setTimeout(() => this.server.forceShutdown(), GRACE_MS);
@@ -83,7 +87,10 @@ export class GrpcServer {
     clearTimeout(grace);
   }
 
-  /** Each is registered as if its client streamed, since only then is it called before the message has come. */
+  /**
+   * Every method is registered as if its client streamed. Only then does grpc-js call the handler before the message
+   * has arrived, so that the token can be checked before the message is read.
+   */
   private register(method: DescMethod): void {
     const path = `/${method.parent.typeName}/${method.name}`;
     if (operationOf(method).streams) {
@@ -149,7 +156,7 @@ export class GrpcServer {
     }
   }
 
-  /** For a client that does not read its reply, or never ends its own side. */
+  /** Cancels an answered call whose client does not read the reply, or never ends its own side of the stream. */
   private endWhenIdle(wire: ServerHttp2Stream): void {
     if (!wire.destroyed) wire.resume().setTimeout(this.control.settings.patienceMs, () => cancel(wire));
   }

@@ -6,10 +6,13 @@ import { createUnzip } from 'node:zlib';
 import { tooLarge } from '@plumbline/control';
 import { Problem } from '@plumbline/model';
 
-/** A flag that says whether the message is compressed, then its length. */
+/** Before each message, gRPC sends one byte that says whether it is compressed, and four for its length. */
 const PREFIX_BYTES = 5;
 
-/** Takes the stream's data away from grpc-js, which has no public way to it. The tests of gRPC pin this. */
+/**
+ * Returns a call's HTTP/2 stream, and stops grpc-js from reading it. This relies on private fields of grpc-js, so the
+ * gRPC tests fail if an upgrade moves them.
+ */
 export function takeStream(call: object): ServerHttp2Stream {
   const { stream } = (call as { call: { stream: ServerHttp2Stream } }).call;
   return stream.removeAllListeners('data');
@@ -35,7 +38,7 @@ async function* frameOf(stream: ServerHttp2Stream, maxBytes: number): AsyncGener
   throw new Problem('Unparsable', 'the request ended before its message did');
 }
 
-/** The message in chunks as they come, no longer compressed. */
+/** Yields the message in chunks as they arrive, and decompresses it where need be. */
 export async function* messageChunks(stream: ServerHttp2Stream, maxBytes: number): AsyncGenerator<Buffer, void> {
   const frame = frameOf(stream, maxBytes);
   try {

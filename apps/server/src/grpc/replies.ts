@@ -21,7 +21,7 @@ const STATUS: Record<ProblemCode, status> = {
   Unavailable: status.UNAVAILABLE,
 };
 
-/** Percent-encoding may triple it, and clients take 8 KiB of trailers. */
+/** An error's text travels in the trailers, of which clients accept 8 KiB. Percent-encoding may triple its size. */
 const MAX_DETAIL_BYTES = 2000;
 
 export function statusOf({ code, message, retryAfterSeconds }: Problem): StatusObject {
@@ -31,7 +31,7 @@ export function statusOf({ code, message, retryAfterSeconds }: Problem): StatusO
   return { code: STATUS[code], details: Buffer.from(message).toString('utf8', 0, MAX_DETAIL_BYTES), metadata };
 }
 
-/** A message is made from the very JSON that REST sends. */
+/** Encodes the JSON that REST would send, so that the two APIs cannot disagree. */
 export function encode(type: DescMessage, output: unknown): Buffer {
   const json = sendableJson(output);
   return Buffer.from(
@@ -39,7 +39,7 @@ export function encode(type: DescMessage, output: unknown): Buffer {
   );
 }
 
-/** A YAML stream whose documents are JSON. */
+/** In gRPC a spec's manifests are one text: a YAML stream, each of whose documents is JSON. */
 async function withManifestsAsText(output: JsonObject): Promise<JsonObject> {
   const { spec } = output;
   if (!isObject(spec) || !Array.isArray(spec.manifests)) return output;
@@ -47,7 +47,10 @@ async function withManifestsAsText(output: JsonObject): Promise<JsonObject> {
   return { ...output, spec: { ...spec, manifests: documents.join('') } };
 }
 
-/** Messages that follow each other are read as one, so a long list is encoded item by item, in slices. */
+/**
+ * Encodes each item of a list as a message of its own, so that a long list does not stall the event loop. Protobuf
+ * reads concatenated messages as one, with their lists joined.
+ */
 export async function encodeReply(type: DescMessage, output: JsonObject): Promise<Buffer> {
   const pieces = Object.entries(await withManifestsAsText(output)).flatMap(([name, value]) =>
     Array.isArray(value) ? value.map((item): JsonObject => ({ [name]: [item] })) : [{ [name]: value }],

@@ -1,21 +1,23 @@
-// From the bytes of a request to an operation's input and body. A field that the input does not name is of the body,
-// which is decoded only once the call is authorized.
+// From the bytes of a request to an operation's input and body. A field that the input does not name belongs to the
+// body, which is decoded only once the call is authorized.
 import { fromBinary, isMessage, toJson, type DescField, type DescMessage } from '@bufbuild/protobuf';
 import { BinaryReader, WireType } from '@bufbuild/protobuf/wire';
 import { tooLarge, type BodySource, type IncomingBody, type Operation, type RawBody } from '@plumbline/control';
 import { invalid, messageOf, Problem } from '@plumbline/model';
 
-/** Text is handed to a worker whole. Messages are decoded on the event loop, so they are bounded more tightly. */
+/** Manifests are text, which a worker thread parses. The rest is decoded on the event loop, so its limit is lower. */
 const MAX_STRUCTURED_BYTES = 1024 * 1024;
 const MAX_FIELDS = 2000;
 
-/** Each level of a Struct is two messages. The body's own limit is checked later, and is lower by default. */
+/** Messages may nest this deep, and a level of a Struct takes two. The body's own limit is checked later. */
 export const RECURSION_LIMIT = 500;
 
+/** One occurrence of a field in a message, not yet decoded. */
 interface Part {
   field: DescField;
-  /** With its tag. */
+  /** The field as it was sent, with its tag. */
   bytes: Uint8Array;
+  /** The value alone, where it is a text, bytes or a message. */
   content?: Uint8Array;
 }
 

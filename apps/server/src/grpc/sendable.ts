@@ -1,13 +1,18 @@
-// One awkward value must not cost a client the whole page or stream that holds it.
+// Replaces the values that Protobuf cannot carry: those nested too deep, and texts that are not valid Unicode. One such
+// value would otherwise fail the whole page or stream that holds it.
 import type { JsonValue } from '@bufbuild/protobuf';
 import { excerptOf, isObject, nestsWithin, type Json, type JsonObject } from '@plumbline/model';
 
-/** Clients decode messages that are nested 100 deep, and each level of a Struct takes three. */
+/** Clients refuse messages that are nested over 100 deep, and each level of a Struct counts as three. */
 const MAX_VALUE_DEPTH = 30;
 
-/** JSON escapes a surrogate only where it lacks its other half. */
+/**
+ * Finds lone surrogates in JSON text, which are the only ones that `JSON.stringify` escapes. It also matches an escaped
+ * backslash, so that the letters after one are not taken for an escape.
+ */
 const HALF_A_PAIR = /\\\\|\\ud[89a-f]../g;
 
+/** Replaces a side of the change with its excerpt, where that side is nested too deep. */
 function shallowChange(change: Json): Json {
   if (!isObject(change)) return change;
   const side = (name: string, other: string): JsonObject => {
@@ -18,7 +23,7 @@ function shallowChange(change: Json): Json {
   return { ...change, ...side('expected', 'found'), ...side('found', 'expected') };
 }
 
-/** Changes stand in a reply itself, or in its items. */
+/** A reply has its changes either at the top or, if it is a list, in each of its items. */
 function shallow(output: Json): Json {
   if (!isObject(output)) return output;
   const { changes, items } = output;

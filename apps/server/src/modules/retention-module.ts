@@ -20,7 +20,7 @@ export class RetentionModule implements OnApplicationBootstrap, BeforeApplicatio
     @Inject(LOG) private readonly log: Log,
   ) {}
 
-  /** The first trim comes once the replica is up. The next follow every tenth of the retention, within 1 s to 10 min. */
+  /** Trims once the replica is up, and then every tenth of the retention, but between 1 s and 10 min apart. */
   onApplicationBootstrap(): void {
     const retentionMs = this.settings.PLUMBLINE_HISTORY_RETENTION;
     if (!retentionMs) return;

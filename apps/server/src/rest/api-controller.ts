@@ -8,14 +8,17 @@ import { bodyOf, inputFieldsOf, inputOf } from './requests';
 import { routes, type Route } from './routes';
 import type { StreamFormat } from './stream-formats';
 
-/** Undefined for a plain JSON reply. */
+/** Picks the stream format that the request asks for. Returns undefined where the reply is plain JSON. */
 function formatFor({ operation, stream }: Route, request: FastifyRequest): StreamFormat | undefined {
   if (!stream || operation.streams) return stream?.formats[0];
   const wanted = new Negotiator(request).mediaType(['application/json', ...stream.formats.map(({ type }) => type)]);
   return stream.formats.find(({ type }) => type === wanted);
 }
 
-/** Aborts when the reply has ended. One that waits behind another on its socket is never told that this has closed. */
+/**
+ * Aborts when the reply has ended or its socket has closed. The socket is watched too, because a pipelined reply that
+ * waits behind another gets no `close` event of its own when the client goes away.
+ */
 function endOf({ raw: { socket } }: FastifyRequest, { raw }: FastifyReply): AbortSignal {
   const ended = new AbortController();
   const end = (): void => {
@@ -28,6 +31,7 @@ function endOf({ raw: { socket } }: FastifyRequest, { raw }: FastifyReply): Abor
   return ended.signal;
 }
 
+/** Makes a controller for one route. The table of routes stands in for a decorated method written for each. */
 function controllerOf(route: Route): Type {
   const fields = inputFieldsOf(route.operation);
 

@@ -19,7 +19,7 @@ const problemSchema = z
 class Schemas {
   readonly named: Record<string, unknown> = {};
 
-  /** By a wrapper, because zod gives only nested schemas a reference. */
+  /** The schema is wrapped in an object, because zod makes a `$ref` only of a schema that is nested. */
   of(schema: z.ZodType): { schema: unknown } {
     const text = JSON.stringify(z.toJSONSchema(z.object({ schema }), { io: 'input' }));
     const { $defs, properties } = JSON.parse(text.replaceAll('#/$defs/', '#/components/schemas/'));

@@ -5,7 +5,7 @@ import { LOG } from '../logging';
 import { sendProblem } from './replies';
 import { unsupportedType } from './requests';
 
-/** Answers every failure as an RFC 9457 problem, also those that Nest and Fastify raise before an operation is reached. */
+/** Answers every failure as an RFC 9457 problem, also those that Nest and Fastify raise before any operation. */
 @Catch()
 export class ProblemFilter implements ExceptionFilter {
   constructor(@Inject(LOG) private readonly log: Log) {}

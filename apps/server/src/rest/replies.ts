@@ -8,7 +8,7 @@ import type { StreamFormat } from './stream-formats';
 
 const CHUNK_LENGTH = 256 * 1024;
 
-/** Where the long lists of a reply are. */
+/** These fields may hold long lists, so they are turned into JSON item by item. */
 const LONG_FIELDS = new Set(['items', 'leftBehind', 'spec', 'manifests']);
 
 function* jsonPieces(value: unknown): Generator<string> {
@@ -37,7 +37,7 @@ export async function* jsonChunks(value: unknown): AsyncGenerator<string, void> 
     if (chunk.length < CHUNK_LENGTH) continue;
     yield chunk;
     chunk = '';
-    await setImmediate(); // A fast client never makes a write wait, so nothing else would yield.
+    await setImmediate(); // With a fast client no write waits, so only this lets other work run.
   }
   yield chunk;
 }

@@ -20,7 +20,7 @@ export function inputFieldsOf({ input }: Operation): Fields {
   return z.toJSONSchema(input, { io: 'input' }).properties as Fields;
 }
 
-/** A URL holds only text. What does not read as its field's type stays text, for the operation to refuse. */
+/** Converts text from a URL to its field's type. Text that does not convert is left for the operation to refuse. */
 function typed(value: unknown, type: unknown): unknown {
   if (type === 'array') return [value].flat();
   if (type === 'integer' && /^-?\d+$/.test(String(value))) return Number(value);
@@ -42,7 +42,10 @@ export function inputOf(request: FastifyRequest, fields: Fields): Record<string,
   return Object.fromEntries(entries.map(([name, value]) => [name, typed(value, fields[name]?.type)]));
 }
 
-/** The stream outlives a refusal, and the rest of it is discarded, so that the client gets to read why. */
+/**
+ * Yields the body's chunks. If the reader stops early to refuse the body, the rest is discarded. Destroying the stream
+ * instead would close the socket before the client had read the refusal.
+ */
 async function* chunksOf(message: IncomingMessage): AsyncGenerator<Buffer, void> {
   try {
     yield* message.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>;
@@ -58,7 +61,7 @@ export function unsupportedType(): Problem {
   );
 }
 
-/** Undefined where the request has no body. */
+/** Returns undefined where the request has no body. Nothing is read until `receive` is called. */
 export function bodyOf({ headers, raw }: FastifyRequest): IncomingBody | undefined {
   const size = headers['transfer-encoding'] ? undefined : Number(headers['content-length'] ?? 0);
   if (size === 0) return undefined;

@@ -7,7 +7,7 @@ export interface Route {
   method: 'GET' | 'PUT' | 'PATCH' | 'POST' | 'DELETE';
   path: string;
   operation: Operation;
-  /** Of a success that created nothing. */
+  /** The status of a success that created nothing. It is 200 unless given. */
   status?: number;
   /** The streaming operation that answers when one of these formats is asked for. It may be `operation` itself. */
   stream?: { operation: Operation; formats: StreamFormat[] };

@@ -4,11 +4,11 @@ import { stringify } from 'csv-stringify/sync';
 
 export interface StreamFormat {
   type: string;
-  /** Sent with the headers, before any entry. */
+  /** This text is sent with the headers, before any entry. */
   opening: string;
   /** An empty batch is a heartbeat. */
   write(entries: HistoryEntry[]): string;
-  /** The client resumes by itself, so an end need not look like a fault. */
+  /** Whether the client resumes by itself. If not, a stream that fails is broken off, so that it never looks whole. */
   resumable?: boolean;
 }
 

@@ -12,7 +12,7 @@ import {
 } from '@opentelemetry/sdk-metrics';
 import { sendsOtlp } from './otlp-settings';
 
-/** The SDK stops at 2,000 series, which would be as many tenants. */
+/** A histogram has a series for each tenant, and the SDK's default limit is 2,000 series. */
 const HISTOGRAMS: ViewOptions = { instrumentType: InstrumentType.HISTOGRAM, aggregationCardinalityLimit: 100_000 };
 
 function otlpReader(metricProducers: MetricProducer[]): PeriodicExportingMetricReader {

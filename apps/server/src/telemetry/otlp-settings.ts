@@ -7,7 +7,10 @@ function otlpSetting(signal: Signal, name: string): string | undefined {
   return getStringFromEnv(`OTEL_EXPORTER_OTLP_${signal}_${name}`) ?? getStringFromEnv(`OTEL_EXPORTER_OTLP_${name}`);
 }
 
-/** Off unless it is named or has an endpoint. The standard's default, always on, would call a collector that few run. */
+/**
+ * OTLP is sent only where its exporter is named or an endpoint is set. OpenTelemetry's own default is to send always,
+ * to a collector on localhost that most installations do not have.
+ */
 export function sendsOtlp(signal: Signal): boolean {
   if (getBooleanFromEnv('OTEL_SDK_DISABLED')) return false;
   const exporters = getStringListFromEnv(`OTEL_${signal}_EXPORTER`);

@@ -11,7 +11,7 @@ export function startTracing(resource: Resource): NodeTracerProvider | undefined
     resource,
     spanProcessors: [new BatchSpanProcessor(new OTLPTraceExporter())],
   });
-  // No baggage: it is a tenant's text, of any size.
+  // Only the trace context is propagated. The default would add baggage, which is a tenant's text, of any size.
   provider.register({ propagator: new W3CTraceContextPropagator() });
   return provider;
 }

@@ -1,5 +1,5 @@
 // The series of each workspace are made anew for every collection. The SDK's own instruments would keep those of a
-// deleted workspace for ever, and stop at 2,000.
+// deleted workspace for ever, and stop at 2,000 series.
 import { ValueType, type Attributes } from '@opentelemetry/api';
 import { millisToHrTime } from '@opentelemetry/core';
 import { emptyResource } from '@opentelemetry/resources';
@@ -15,7 +15,7 @@ interface WorkspaceMetric {
   name: string;
   description: string;
   isCounter?: boolean;
-  /** Each with its labels beyond tenant and workspace. */
+  /** Returns the value of each series, with the labels that it has besides tenant and workspace. */
   values(workspace: WorkspaceSnapshot, now: number): [number, Attributes?][];
 }
 
