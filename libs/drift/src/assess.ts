@@ -14,45 +14,87 @@ import { guardedPart, type Baseline } from './baseline';
 import { compare, type Difference } from './compare';
 import { isAboutField, replacementFinding, undo, type Finding, type Judged } from './finding';
 import { foreignPaths, keptWith, withoutRevoked } from './kept';
-import { isOurs, Ownership } from './ownership';
+import { isOurs, Ownership, withManagedFields } from './ownership';
 import type { Policy } from './policy';
-import { joinPositions, judge, type Comparison } from './verdict';
+import { isDrift, joinPositions, judge, type Comparison } from './verdict';
 
+/** What else than an edit may explain a difference. */
 export interface AssessOptions {
   /** The manifest of a revision that is still to be applied. What it changes is not drift. */
   upcoming?: KubeObject;
-  /** One of our writes may have landed unrecorded, so what no other manager made may be ours. */
+  /** One of our writes may have landed unrecorded, so a change that no other manager made may be ours. */
   unfinished?: boolean;
-  /** The object as that write leaves it. What it has, the write has not removed. */
+  /** The object as that write leaves it. A field that it has was not removed by the write. */
   landed?: KubeObject;
   /** Paths whose live value the server itself supplies. */
   derived?: readonly FieldPath[];
 }
 
 export interface Assessment {
+  /** The drift. */
   findings: Finding[];
-  /** With everything that is not drift taken in. The very same object where there was nothing. */
+  /** The baseline, once the differences that are not drift have joined it. With none, it is the very object that was given. */
   baseline: Baseline;
 }
 
-async function takeIn(
-  baseline: Baseline,
+/** Finds the drift of `live`. An object may have a hundred thousand differences, so the work is done in slices. */
+export async function assess(
+  stored: Baseline,
   live: KubeObject,
-  tolerated: Judged[],
-  isAll: boolean,
   policy: Policy,
-): Promise<Baseline> {
-  if (!tolerated.length) return baseline;
-  const values = tolerated.filter(({ reorder, verdict }) => !reorder || verdict === 'kept');
-  // After a wipe, only the earlier managedFields still know the list keys and what we applied.
-  const { managedFields } = (live.metadata.managedFields?.some(isOurs) ? live : baseline.object).metadata;
-  const object = isAll
-    ? { ...live, status: undefined, metadata: { ...live.metadata, managedFields } }
-    : withValuesAt(
-        baseline.object,
-        values.map(({ path, found }) => ({ path, value: found })),
-      );
-  return { ...baseline, object, kept: await keptWith(baseline, values, policy) };
+  options: AssessOptions = {},
+): Promise<Assessment> {
+  const before = new Ownership(stored.object);
+  const now = new Ownership(live, before);
+  await inTurn(() => now.all); // Parsing managedFields may take a turn of the event loop by itself.
+  const baseline = await withoutRevoked(stored, policy, now);
+  const wasForeign = await foreignPaths(baseline, before);
+  const judged = await judgeAll({ policy, now, keying: policy.keyingOf(live, now), wasForeign }, baseline.object, live);
+
+  const { upcoming, unfinished, landed } = options;
+  const derived = new Set(options.derived?.map(printPath));
+  const isReplaced = live.metadata.uid !== baseline.object.metadata.uid;
+  const isWiped = !live.metadata.managedFields?.some(isOurs);
+  const isUndeclared = ({ path }: Finding): boolean => valueAt(policy.declared, path) === undefined;
+
+  const mayBeOurWrite = (difference: Judged): boolean => {
+    const { path, expected, found, owner } = difference;
+    if (!unfinished || owner) return false;
+    // A write of ours leaves our entry in managedFields. Without that entry, an addition that no manifest has is someone else's.
+    const isUnwantedAddition =
+      expected === undefined && isUndeclared(difference) && valueAt(upcoming, path) === undefined;
+    if (isWiped && !isReplaced && isUnwantedAddition) return false;
+    const isRemovedByOthers = found === undefined && valueAt(landed, path) !== undefined;
+    return !isRemovedByOthers;
+  };
+  const anticipatesRevision = ({ path, found, verdict }: Judged): boolean =>
+    verdict === 'drift' &&
+    upcoming !== undefined &&
+    jsonEqual(valueAt(upcoming, path), found) &&
+    !jsonEqual(valueAt(policy.declared, path), found);
+  const isSetByServer = (difference: Judged): boolean => {
+    if (derived.size > 0 && derived.has(printPath(difference.path))) return true;
+    // Whoever makes an object owns all that they sent, so the rest is the server's: a new cluster IP, a Job's selector.
+    return isReplaced && !difference.owner && isUndeclared(difference) && Boolean(live.metadata.managedFields);
+  };
+
+  // What our own write has done, or is about to do, is neither drift nor part of the baseline until that write is stored.
+  const counted = judged
+    .filter((difference) => !mayBeOurWrite(difference) && !anticipatesRevision(difference))
+    .map((difference): Judged => (isSetByServer(difference) ? { ...difference, verdict: 'harmless' } : difference));
+
+  // The server puts a removed default back at once. So where undeclared fields are missing and nothing else has drifted,
+  // they went with an allowed change.
+  const drift = counted.filter(isDrift);
+  const onlyLacksUndeclared = drift.every((finding) => finding.found === undefined && isUndeclared(finding));
+  const findings: Finding[] = onlyLacksUndeclared ? [] : drift;
+  const tolerated = onlyLacksUndeclared ? counted : counted.filter((difference) => !isDrift(difference));
+
+  const isAllTolerated = tolerated.length === judged.length && !isReplaced;
+  return {
+    findings: isReplaced && !unfinished ? [replacementFinding(baseline.object, live), ...findings] : findings,
+    baseline: await withTolerated(baseline, live, tolerated, isAllTolerated, policy),
+  };
 }
 
 async function judgeAll(comparison: Comparison, expected: KubeObject, live: KubeObject): Promise<Judged[]> {
@@ -66,65 +108,31 @@ async function judgeAll(comparison: Comparison, expected: KubeObject, live: Kube
   return joinPositions(judged.flat(), wholeAt);
 }
 
-/** An object may have a hundred thousand differences, so the work is done in slices. */
-export async function assess(
-  stored: Baseline,
+/** The baseline with the differences that are not drift. Where those are all the differences, `live` becomes its object. */
+async function withTolerated(
+  baseline: Baseline,
   live: KubeObject,
+  tolerated: Judged[],
+  isAllTolerated: boolean,
   policy: Policy,
-  evidence: AssessOptions = {},
-): Promise<Assessment> {
-  const before = new Ownership(stored.object);
-  const now = new Ownership(live, before);
-  await inTurn(() => now.all); // Reading managedFields may take a turn of its own.
-  const baseline = await withoutRevoked(stored, policy, now);
-  const comparison = {
-    policy,
-    now,
-    keying: policy.keyingOf(live, now),
-    wasForeign: await foreignPaths(baseline, before),
-  };
-  const isReplaced = live.metadata.uid !== baseline.object.metadata.uid;
-  const isUndeclared = ({ path }: Finding): boolean => valueAt(policy.declared, path) === undefined;
-
-  const derived = new Set(evidence.derived?.map(printPath));
-  const isServers = (one: Judged): boolean =>
-    (derived.size > 0 && derived.has(printPath(one.path))) ||
-    // Whoever makes an object owns all that they sent, so the rest is the server's: a new cluster IP, a Job's selector.
-    (isReplaced && !one.owner && isUndeclared(one) && Boolean(live.metadata.managedFields));
-  const isAnticipated = ({ path, found }: Finding): boolean =>
-    evidence.upcoming !== undefined &&
-    jsonEqual(valueAt(evidence.upcoming, path), found) &&
-    !jsonEqual(valueAt(policy.declared, path), found);
-
-  const judged = await judgeAll(comparison, baseline.object, live);
-  // A write of ours leaves our entry in managedFields. After a wipe, an addition that we do not want is someone else's.
+): Promise<Baseline> {
+  if (!tolerated.length) return baseline;
+  const changes = tolerated.filter(({ reorder, verdict }) => !reorder || verdict === 'kept');
+  const kept = await keptWith(baseline, changes, policy);
+  if (!isAllTolerated) {
+    const edits = changes.map(({ path, found }) => ({ path, value: found }));
+    return { ...baseline, object: withValuesAt(baseline.object, edits), kept };
+  }
+  // After a wipe, only the earlier managedFields still know the list keys and what we applied.
   const isWiped = !live.metadata.managedFields?.some(isOurs);
-  const isUnwanted = (one: Judged): boolean =>
-    one.expected === undefined && isUndeclared(one) && valueAt(evidence.upcoming, one.path) === undefined;
-  const mayBeOurs = (one: Judged): boolean =>
-    evidence.unfinished === true &&
-    !one.owner &&
-    !(isWiped && !isReplaced && isUnwanted(one)) &&
-    !(one.found === undefined && valueAt(evidence.landed, one.path) !== undefined);
-  const settled = judged
-    .filter((one) => !mayBeOurs(one) && !(one.verdict === 'drift' && isAnticipated(one)))
-    .map((one): Judged => (isServers(one) ? { ...one, verdict: 'harmless' } : one));
-
-  // The server puts a removed default back at once, so one that is missing by itself follows an allowed change.
-  const drift = settled.filter(({ verdict }) => verdict === 'drift');
-  const findings: Finding[] = drift.every((one) => one.found === undefined && isUndeclared(one)) ? [] : drift;
-  const tolerated = findings.length ? settled.filter(({ verdict }) => verdict !== 'drift') : settled;
-  const isAll = tolerated.length === judged.length && !isReplaced;
-  return {
-    findings: isReplaced && !evidence.unfinished ? [replacementFinding(baseline.object, live), ...findings] : findings,
-    baseline: await takeIn(baseline, live, tolerated, isAll, policy),
-  };
+  const { managedFields } = isWiped ? baseline.object.metadata : live.metadata;
+  return { ...baseline, object: { ...live, status: undefined, metadata: { ...live.metadata, managedFields } }, kept };
 }
 
 /**
- * For a child whose first apply landed unanswered, so that it has no baseline. What other managers have set came since,
- * unless it is undeclared and had a manager in `earlier`, the managedFields from before an adoption. So did the
- * removal of a declared field that is in `landed`.
+ * Assesses a child whose first apply landed unanswered, so that it has no baseline. One is made up: `live` without what
+ * others have changed since that apply. `earlier` are the managedFields from before an adoption, and `landed` is the
+ * object as the apply leaves it.
  */
 export function assessUnanswered(
   live: KubeObject,
@@ -132,15 +140,17 @@ export function assessUnanswered(
   { earlier, landed }: { earlier?: ManagedFieldsEntry[]; landed?: KubeObject },
 ): Promise<Assessment> {
   const now = new Ownership(live);
-  const before = new Ownership({ ...live, metadata: { ...live.metadata, managedFields: earlier } }, now);
-  const edits = differencesOf(policy.declared, live, policy).filter(
-    ({ owner, path, expected }) =>
-      owner && !now.weOwn(path) && (expected !== undefined || !before.ownersOf(path).length),
-  );
-  const removals = landed
-    ? missingFrom(live, landed, policy).filter(({ path }) => valueAt(policy.declared, path) !== undefined)
-    : [];
-  return assess({ object: undo(live, [...edits, ...removals]), declared: policy.declared, kept: [] }, live, policy);
+  const before = new Ownership(withManagedFields(live, earlier), now);
+  const isEditedSince = ({ owner, path, expected }: Finding): boolean => {
+    if (!owner || now.weOwn(path)) return false;
+    // An undeclared field that had a manager before the adoption came with the object.
+    return expected !== undefined || !before.ownersOf(path).length;
+  };
+  const edits = differencesOf(policy.declared, live, policy).filter(isEditedSince);
+  const missing = landed ? missingFrom(live, landed, policy) : [];
+  const removals = missing.filter(({ path }) => valueAt(policy.declared, path) !== undefined);
+  const asApplied = undo(live, [...edits, ...removals]);
+  return assess({ object: asApplied, declared: policy.declared, kept: [] }, live, policy);
 }
 
 /** Findings that no manager answers for. They may be a changed CRD's new defaults, so only a dry run can tell. */
@@ -154,10 +164,10 @@ export async function assessObserved(applied: KubeObject, live: KubeObject, poli
   const now = new Ownership(live, before);
   const wasForeign = await foreignPaths({ object: applied, declared: policy.declared, kept: [] }, before);
   const comparison = { policy, now, keying: policy.keyingOf(live, now), wasForeign };
-  return (await judgeAll(comparison, applied, live)).filter(({ verdict }) => verdict === 'drift');
+  return (await judgeAll(comparison, applied, live)).filter(isDrift);
 }
 
-/** Every difference between two states, with the manager that holds the live value. Each is found as it is asked for. */
+/** Every difference between two states, with the manager that owns the live value. Each is found as it is asked for. */
 export function* eachDifference(expected: KubeObject, live: KubeObject, policy: Policy): Generator<Finding> {
   const now = new Ownership(live, new Ownership(expected));
   for (const one of compare(guardedPart(expected), guardedPart(live), policy.keyingOf(live, now))) {

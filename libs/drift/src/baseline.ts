@@ -1,14 +1,15 @@
+// What a child is compared with: the object as our last apply returned it, and the changes that were allowed since.
 import { digestOf, type Json, type JsonObject, type KubeObject } from '@plumbline/model';
 
-/** A difference from our last apply that is not drift, and has joined the baseline. */
+/** A difference from our last apply that is not drift, and has joined the baseline. It is stored, so its keys never change. */
 export interface KeptChange {
   path: string;
   manager: string | null;
   operation?: string;
   subresource?: string;
-  /** What stood there before, as the server spells it. It comes back when no rule allows the change any more. */
+  /** What stood at the path before, as the server spells it. It comes back when no rule allows the change any more. */
   original?: Json;
-  /** We put this value back after an edit. Nobody else holds it now, so every apply must carry it. */
+  /** We put this value back after an edit. Nobody else owns it now, so every apply must carry it. */
   pinned?: boolean;
   /** A revision has declared other replicas, which wait for as long as an autoscaler targets the child. */
   defers?: boolean;

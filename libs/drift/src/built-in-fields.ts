@@ -24,9 +24,11 @@ export function withLostAllocations(body: KubeObject, baseline: KubeObject, live
   // A port has a name unless it is the only one, and the server passes a node port on by that name.
   const nodePortsOf = (object: KubeObject): Map<unknown, unknown> =>
     new Map(portsOf(object).map(({ name, nodePort }) => [name, nodePort]));
-  const [had, has] = [nodePortsOf(baseline), nodePortsOf(live)];
+  const had = nodePortsOf(baseline);
+  const has = nodePortsOf(live);
   const lostPorts = portsOf(body).flatMap(({ name, nodePort }, index): Edit[] => {
-    const value = (nodePort ?? has.get(name)) ? undefined : had.get(name);
+    if (nodePort ?? has.get(name)) return [];
+    const value = had.get(name);
     return typeof value === 'number' ? [{ path: [...PORTS, { type: 'index', index }, field('nodePort')], value }] : [];
   });
   // `clusterIPs` is a list, which loses its second address with the second IP family.
@@ -36,17 +38,18 @@ export function withLostAllocations(body: KubeObject, baseline: KubeObject, live
 }
 
 /**
- * A pod template holds its account twice, and the server fills each field from the other. So the one that nobody owns
- * undoes a change to ours, unless both are claimed.
+ * A pod template names its account in two fields, and the server fills each from the other. Our apply drops one, the other
+ * has no owner and stays, and the server copies it back. So the account goes only if both fields are claimed.
  */
-export function staleAccountPaths(body: KubeObject, live: KubeObject, ownership: () => Ownership): FieldPath[] {
+export function staleAccountPaths(body: KubeObject, live: KubeObject, ownership: Ownership): FieldPath[] {
   if (!['apps', 'batch'].includes(groupOf(body.apiVersion))) return [];
   return POD_SPECS.flatMap((podSpec) => {
-    const [wanted, current] = [valueAt(body, podSpec), fieldOf(valueAt(live, podSpec), 'serviceAccountName')];
+    const wanted = valueAt(body, podSpec);
+    const current = fieldOf(valueAt(live, podSpec), 'serviceAccountName');
     if (!current || fieldOf(wanted, 'serviceAccountName') || fieldOf(wanted, 'serviceAccount') === current) return [];
     const paths = ['serviceAccountName', 'serviceAccount'].map((name) => [...podSpec, field(name)]);
-    const owned = ownership();
-    const isOurs = paths.some((path) => owned.weOwn(path)) && !paths.some((path) => owned.ownersOf(path).length);
-    return isOurs ? paths : [];
+    const isOursAlone =
+      paths.some((path) => ownership.weOwn(path)) && !paths.some((path) => ownership.ownersOf(path).length);
+    return isOursAlone ? paths : [];
   });
 }

@@ -19,6 +19,7 @@ import type { Editor } from './ownership';
 
 export const DEFAULT_HAND_TOOLS = ['kubectl*', 'helm', 'k9s', 'curl', 'Mozilla'];
 
+/** The change that a rule's condition is asked about. */
 export interface RuleInput {
   path: FieldPath;
   found: Json | undefined;
@@ -123,7 +124,8 @@ const TRUST: BuiltInRule[] = [
   { kinds: [CRD_KIND], paths: ['.spec.conversion.webhook.clientConfig.caBundle'], when: isInjected },
   { kinds: ['APIService.apiregistration.k8s.io'], paths: ['.spec.caBundle'], when: isInjected },
   { kinds: WEBHOOK_KINDS, paths: ['.webhooks[*].rules'], when: (it) => byController(it) && declaredEmpty(it) },
-  // What someone applies under its name, the controller's own next apply takes away. It would not undo an update.
+  // Only an apply is trusted. What someone else applies under the controller's name, its own next apply takes away, but
+  // what they set by an update would stay.
   {
     kinds: [CLUSTER_ROLE],
     managers: ['clusterrole-aggregation-controller'],

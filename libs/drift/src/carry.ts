@@ -28,17 +28,19 @@ export interface Carried {
   body: KubeObject;
   /** What is still kept under that manifest. */
   kept: KeptChange[];
-  /** The lists in `body` that join a revision with an allowed edit. */
+  /** The paths of the lists in `body` that join a revision with an allowed edit. */
   rebased: Set<string>;
-  /** Values that the revision does away with. Another manager holds them, so leaving them out is not enough. */
+  /** Values that the revision does away with. Another manager owns them, so leaving them out is not enough. */
   dropped: FieldPath[];
 }
 
+/** Whether `object` has the innermost list item that `path` leads through. True where the path leads through none. */
 function hasEnclosingItem(object: KubeObject, path: FieldPath): boolean {
   const depth = path.slice(0, -1).findLastIndex(({ type }) => type !== 'field');
   return valueAt(object, path.slice(0, depth + 1)) !== undefined;
 }
 
+/** In its methods, `from` is a kept change's path under the last manifest, and `path` is the same field under the new one. */
 class Carrier {
   private readonly edits: Edit[] = [];
   private readonly kept = new Map<string, KeptChange>();
@@ -76,6 +78,7 @@ class Carrier {
     else this.carryUnrevised(one, path);
   }
 
+  /** The manifest says the same at this path as before. */
   private carryUnrevised(one: KeptChange, path: FieldPath): void {
     const { policy, baseline, live, ownership } = this;
     const from = pathOf(one);
@@ -83,31 +86,39 @@ class Carrier {
     const isAllowed = policy.allows(path, value, editorOf(one, ownership));
     const isDeclared = valueAt(policy.declared, path) !== undefined;
     if (isDeclared && !isAllowed) return;
-    // The revision has taken away what allowed it, such as a role's aggregationRule. But the first key that it declares
-    // in a Secret must not cost the keys that a controller has put there, which may exist nowhere else.
-    if (isRevoked(policy, path, value, one, ownership)) return policy.isInData(path) ? undefined : this.drop(from);
+    if (isRevoked(policy, path, value, one, ownership)) {
+      // The revision has taken away what allowed the value, such as a role's aggregationRule. But the first key that it
+      // declares in a Secret must not cost the keys that a controller has put there, which may exist nowhere else.
+      if (!policy.isInData(path)) this.drop(from);
+      return;
+    }
     if (this.carried.covers(from)) return this.keep(one, path);
 
+    // The body needs the value only if the apply would otherwise overwrite or remove it.
     const unit = ownership.unitOf(path);
-    const isInDeclaredWhole =
-      unit.length < path.length && [policy.declared, baseline.declared].some((one) => valueAt(one, unit) !== undefined);
-    const restsOnUs = isAllowed && ownership.weOwn(path) && !ownership.ownersOf(path).length;
-    if (!(one.pinned || isDeclared || isInDeclaredWhole || restsOnUs)) return this.keep(one, path);
+    const isInDeclaredAtomic =
+      unit.length < path.length &&
+      [policy.declared, baseline.declared].some((manifest) => valueAt(manifest, unit) !== undefined);
+    const isOursAlone = isAllowed && ownership.weOwn(path) && !ownership.ownersOf(path).length;
+    const needsCarrying = one.pinned || isDeclared || isInDeclaredAtomic || isOursAlone;
+    if (!needsCarrying) return this.keep(one, path);
+
     // A value in an item that the revision drops goes with it. A pin may stand in another manager's item.
-    const fits =
-      hasEnclosingItem(policy.declared, path) ||
-      (one.pinned && !hasEnclosingItem(baseline.declared, from) && hasEnclosingItem(live, from));
-    if (!fits) return;
+    const isPinInOthersItem = one.pinned && !hasEnclosingItem(baseline.declared, from) && hasEnclosingItem(live, from);
+    if (!hasEnclosingItem(policy.declared, path) && !isPinInOthersItem) return;
     this.edits.push({ path, value });
     this.carried.add(from, 'as it is');
     this.keep(one, path);
   }
 
+  /** The revision changes this path too. It wins, except in the parts of a map or a list that it leaves alone. */
   private carryRevised(one: KeptChange, path: FieldPath): void {
     const { policy, baseline, ownership } = this;
     const from = pathOf(one);
-    const [was, wanted] = [valueAt(baseline.declared, from), valueAt(policy.declared, path)];
-    const [original, edited] = [one.original, valueAt(baseline.object, from)];
+    const was = valueAt(baseline.declared, from);
+    const wanted = valueAt(policy.declared, path);
+    const { original } = one;
+    const edited = valueAt(baseline.object, from);
     const isAllowed = policy.allows(path, edited, editorOf(one, ownership));
     if (one.pinned && !isAllowed) return;
 
@@ -135,7 +146,7 @@ class Carrier {
     this.kept.set(text, { ...one, path: text });
   }
 
-  /** Inside a value that the server holds whole, the manifest's own value for that whole does it. */
+  /** Has the value claimed, so that the apply removes it. That is needless where the manifest declares its unit, which overwrites it. */
   private drop(path: FieldPath): void {
     const unit = this.ownership.unitOf(path);
     if (valueAt(this.live, path) !== undefined && valueAt(this.policy.declared, unit) === undefined)
@@ -153,7 +164,7 @@ export function carryKept(
   return new Carrier(policy, baseline, live, ownership).carryAll();
 }
 
-/** Dropping a field brings back a default, but not another manager's value: that we must write. */
+/** Pins the edited values that another manager had set. Dropping a field brings back a default, but such a value we must write ourselves. */
 export async function pinForeignValues(
   baseline: Baseline,
   findings: readonly Finding[],
@@ -165,7 +176,8 @@ export async function pinForeignValues(
     (path) => valueAt(baseline.object, path) !== undefined && valueAt(baseline.declared, path) === undefined,
   );
   if (!undeclared.length) return baseline;
-  return pin(baseline, await filterPaced(undeclared, await foreignPaths(baseline, new Ownership(baseline.object))));
+  const wasForeign = await foreignPaths(baseline, new Ownership(baseline.object));
+  return pin(baseline, await filterPaced(undeclared, wasForeign));
 }
 
 /**

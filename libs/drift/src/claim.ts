@@ -1,4 +1,5 @@
-// "Claim, then apply": a path moved into our Apply entry is dropped by the next apply that leaves it out.
+// An apply removes only fields that we own. To claim a field of another manager is to move it into our entry in
+// managedFields, so that the next apply which leaves it out removes it.
 import {
   FIELD_MANAGER,
   inTurn,
@@ -25,6 +26,7 @@ export interface Claim {
   paths: readonly FieldPath[];
   /** Entries of other API versions name the same fields differently, so they cannot be split, only dropped. */
   dropsOtherVersionsOf?: (manager: string) => boolean;
+  /** All fields of the object's former appliers are claimed too. */
   adopts?: boolean;
 }
 
@@ -41,13 +43,12 @@ export async function claimedEntries(
 ): Promise<ManagedFieldsEntry[] | undefined> {
   const takenWhole = (entry: ManagedFieldsEntry): boolean =>
     isOurs(entry) || (claim.adopts === true && isFormerApplier(entry));
-  // An entry in a version that lacks a field of the new one fails every apply.
-  const needsRewrite = live.metadata.managedFields?.some(
-    (entry) => takenWhole(entry) && (!isOurs(entry) || entry.apiVersion !== apiVersion),
-  );
-  if (!claim.paths.length && !needsRewrite) return undefined;
-
   const entries = live.metadata.managedFields ?? [];
+  const takesFromOthers = entries.some((entry) => takenWhole(entry) && !isOurs(entry));
+  // Our entry must move to the new API version: one in a version that lacks a field of the new one fails every apply.
+  const changesVersion = entries.some((entry) => isOurs(entry) && entry.apiVersion !== apiVersion);
+  if (!claim.paths.length && !takesFromOthers && !changesVersion) return undefined;
+
   const isDropped = ({ apiVersion: version, subresource, manager = '' }: ManagedFieldsEntry): boolean =>
     version !== apiVersion && !subresource && claim.dropsOtherVersionsOf?.(manager) === true;
   const claimed = await inTurn(() => fieldSetOf(claim.paths));
@@ -58,16 +59,16 @@ export async function claimedEntries(
   );
   const ours = await inTurn(() => union([claimed, ...taken, ...others.map(({ inside }) => inside)]));
 
-  const own = {
+  const ourEntry = {
     ...entries.find(isOurs),
     manager: FIELD_MANAGER,
     operation: 'Apply',
     apiVersion,
     fieldsType: 'FieldsV1',
   };
-  const left = others.filter(({ outside }) => outside.children.size);
+  const remaining = others.filter(({ outside }) => outside.children.size);
   return [
-    { ...own, fieldsV1: printFieldSet(ours) },
-    ...left.map(({ entry, outside }) => ({ ...entry, fieldsV1: printFieldSet(outside) })),
+    { ...ourEntry, fieldsV1: printFieldSet(ours) },
+    ...remaining.map(({ entry, outside }) => ({ ...entry, fieldsV1: printFieldSet(outside) })),
   ];
 }

@@ -72,7 +72,8 @@ function splitList(path: FieldPath, expected: Json[], found: Json[], keyingOf: L
   const keying = keyingOf(path, [...expected, ...found]);
   if (!keying) return undefined;
   if (keying === 'position') return splitByPosition(path, expected, found);
-  const [before, after] = [itemsOf(expected, keying), itemsOf(found, keying)];
+  const before = itemsOf(expected, keying);
+  const after = itemsOf(found, keying);
   if (!before || !after) return undefined;
 
   // Items that share a key stand as one list.
@@ -86,13 +87,14 @@ function splitList(path: FieldPath, expected: Json[], found: Json[], keyingOf: L
     found: valueIn(after, key),
   }));
   const common = (items: Items, other: Items): string[] => [...items.keys()].filter((key) => other.has(key));
-  const [orderBefore, orderAfter] = [common(before, after), common(after, before)];
+  const orderBefore = common(before, after);
+  const orderAfter = common(after, before);
   if (keying === 'set' || jsonEqual(orderBefore, orderAfter)) return parts;
   const stepsOf = (keys: string[]): Step[] => keys.map((key) => before.get(key)!.step);
   return [...parts, { path, expected, found, reorder: { expected: stepsOf(orderBefore), found: stepsOf(orderAfter) } }];
 }
 
-/** A difference one level down, or undefined where it has no parts. An absent side counts as empty. */
+/** The parts of a difference, one level down, or undefined where it has no parts. An absent side counts as empty. */
 export function split({ path, expected, found, reorder }: Difference, keyingOf: ListKeying): Difference[] | undefined {
   const sides = [expected, found].filter((side) => side !== undefined);
   if (reorder || sides.some(isScalar)) return undefined;
@@ -112,7 +114,7 @@ export function split({ path, expected, found, reorder }: Difference, keyingOf: 
   return parts?.filter((part) => !jsonEqual(part.expected, part.found));
 }
 
-/** An added or removed subtree is one difference, at its top. They are found as they are asked for. */
+/** An added or removed subtree is one difference, at its top. Differences are found as they are asked for. */
 export function* compare(expected: Json, found: Json, keyingOf: ListKeying): Generator<Difference> {
   const pending: Difference[] = [{ path: [], expected, found }];
   for (let next = pending.pop(); next; next = pending.pop()) {

@@ -7,14 +7,14 @@ interface Limit {
 }
 
 const FOR_A_PATH: Limit = { reverts: 5, windowMs: 5 * 60_000 };
-/** A rival may take a new path each time. */
+/** The child has a limit of its own, since a rival may take a new path each time. */
 const FOR_THE_CHILD: Limit = { reverts: 10, windowMs: 60_000 };
 /** The key of the child's own count. No path is spelled like it. */
 const CHILD = '*';
 
 const FIRST_DELAY_MS = 2000;
 const MAX_DELAY_MS = 5 * 60_000;
-/** Of one child. The child's own count answers for the rest. */
+/** How many paths of one child are counted. Reverts of further paths count only for the child as a whole. */
 export const MAX_CONTESTED_PATHS = 50;
 const MAX_PATH_LENGTH = 1000;
 

@@ -8,7 +8,10 @@ function isIndivisible(step: Step, below: FieldSet, depth: number): boolean {
   return step.type !== 'field' || !below.children.size || depth >= MAX_STEPS;
 }
 
-/** What `applied` holds and `body` leaves out: the `tops` of the dropped parts, or their `leaves`. Both stand at `path`. */
+/**
+ * The paths of `applied` that `body` leaves out. With `tops`, a dropped subtree is one path. With `leaves`, it is the paths of
+ * its indivisible parts. `applied` and `body` both describe the value at `path`.
+ */
 export function droppedPaths(
   applied: FieldSet,
   body: Json | undefined,
@@ -31,7 +34,7 @@ export function droppedPaths(
   return dropped;
 }
 
-/** The leaves of `held` that the manifest `was` declared and `body` leaves out. */
+/** The leaves of `managed` that the manifest `was` declared and `body` leaves out. */
 export function undeclaredPaths(managed: FieldSet, was: Json, body: Json): FieldPath[] {
   return droppedPaths(managed, body, 'leaves').filter((path) => valueAt(was, path) !== undefined);
 }

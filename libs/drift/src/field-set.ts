@@ -90,9 +90,14 @@ export function fieldSetOf(paths: readonly FieldPath[], depth = 0): FieldSet {
   const longer = paths.filter(({ length }) => length > depth);
   if (!longer.length) return paths.length ? LEAF : NO_FIELDS;
   // Paths mostly share the very step that leads to them, which then needs spelling only once.
-  let [lastStep, lastKey]: [Step | undefined, string] = [undefined, ''];
+  let lastStep: Step | undefined;
+  let lastKey = '';
   const keyOf = (path: FieldPath): string => {
-    if (path[depth] !== lastStep) [lastStep, lastKey] = [path[depth], keyOfStep(path[depth]!)];
+    const step = path[depth]!;
+    if (step !== lastStep) {
+      lastStep = step;
+      lastKey = keyOfStep(step);
+    }
     return lastKey;
   };
   const children = new Map<string, FieldSet>();
@@ -106,7 +111,8 @@ const isEmpty = ({ member, children }: FieldSet): boolean => !member && !childre
 export function partition(set: FieldSet, tops: FieldSet | undefined): { inside: FieldSet; outside: FieldSet } {
   if (!tops) return { inside: NO_FIELDS, outside: set };
   if (tops.member) return { inside: set, outside: NO_FIELDS };
-  const [inside, outside] = [new Map<string, FieldSet>(), new Map<string, FieldSet>()];
+  const inside = new Map<string, FieldSet>();
+  const outside = new Map<string, FieldSet>();
   for (const [key, child] of set.children) {
     const parts = partition(child, tops.children.get(key));
     if (!isEmpty(parts.inside)) inside.set(key, parts.inside);

@@ -7,7 +7,10 @@ export interface Finding extends Difference {
   owner?: Owner;
 }
 
-/** `kept` is remembered, so that it outlasts revisions; `harmless` just joins the baseline. */
+/**
+ * Whether a difference is drift. The other two both join the baseline's object. A `kept` one is also listed in the baseline,
+ * so that it outlasts revisions and can be judged again under other rules. A `harmless` one leaves no such trace.
+ */
 export type Verdict = 'drift' | 'kept' | 'harmless';
 
 export interface Judged extends Finding {
@@ -24,12 +27,12 @@ export function replacementFinding(baseline: KubeObject, live: KubeObject): Find
   return { path: UID, expected: baseline.metadata.uid, found: live.metadata.uid };
 }
 
-/** Whether it is about a field, not about the child's existence or identity. */
+/** Whether the finding is about a field, not about the child's existence or identity. */
 export function isAboutField({ path }: Finding): boolean {
   return path.length > 0 && path !== UID;
 }
 
-/** Not yet redacted. */
+/** The finding as records and plans show it, but not yet redacted. */
 export function changeOf(finding: Finding): Change {
   const { path, expected, found, owner } = finding;
   return {
@@ -48,6 +51,7 @@ export function undo(object: KubeObject, differences: readonly Difference[]): Ku
   return withValuesAt(object, edits);
 }
 
+/** Whether `object` has the value that the finding found. */
 export function stillShows(object: KubeObject, finding: Finding): boolean {
   return isAboutField(finding) && jsonEqual(valueAt(object, finding.path), finding.found);
 }

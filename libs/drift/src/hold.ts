@@ -21,14 +21,19 @@ function endAskedFor(value: string, now: number): number | undefined {
 export function holdOf(text: string | undefined, earlier: Hold | undefined, now: number): Hold | undefined {
   const value = text && storableText(text, MAX_VALUE_LENGTH);
   if (value === earlier?.value) return earlier;
-  const ended = { value, until: Math.min(earlier?.until ?? 0, now), limit: earlier?.limit ?? earlier?.until };
+  const earlierUntil = earlier?.until ?? 0;
+  const ended = { value, until: Math.min(earlierUntil, now), limit: earlier?.limit ?? earlier?.until };
   if (value === undefined) return ended;
   const asked = endAskedFor(value, now);
   // A typo in a renewal must not revert the edit that is being held.
-  if (asked === undefined) return { ...ended, until: earlier?.until ?? 0, refusal: 'unreadable' };
+  if (asked === undefined) return { ...ended, until: earlierUntil, refusal: 'unreadable' };
   if (asked <= now) return ended;
-  const limit = ended.limit && now - ended.until < RENEWAL_MS ? ended.limit : now + MAX_HOLD_MS;
-  return limit > now ? { value, until: Math.min(asked, limit), limit } : { ...ended, refusal: 'spent' };
+
+  // A renewal inherits the limit of the hold before it.
+  const isRenewal = now - ended.until < RENEWAL_MS;
+  const limit = isRenewal && ended.limit ? ended.limit : now + MAX_HOLD_MS;
+  if (limit <= now) return { ...ended, refusal: 'spent' };
+  return { value, until: Math.min(asked, limit), limit };
 }
 
 /**

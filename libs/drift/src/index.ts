@@ -19,14 +19,7 @@ export { holdAnnotation, holdOf, holdWarning } from './hold';
 export { pin } from './kept';
 export { Rules, type Policy } from './policy';
 export { joinParts, settlingRule, summaryOf } from './summary';
-export {
-  declaredEdits,
-  obstaclesIn,
-  outcomeOf,
-  predict,
-  withDefaultsSpelled,
-  writeSteps,
-  type WriteGoal,
-  type WriteSteps,
-} from './write-steps';
+export { obstaclesIn } from './obstacles';
+export { declaredEdits, outcomeOf, withDefaultsSpelled } from './write-outcome';
+export { predict, writeSteps, type WriteGoal, type WriteSteps } from './write-steps';
 export { isOurs, Ownership } from './ownership';

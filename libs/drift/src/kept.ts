@@ -17,6 +17,7 @@ import type { Finding, Judged } from './finding';
 import type { Editor, Ownership } from './ownership';
 import type { Policy } from './policy';
 
+/** A kept change's path is stored as text, and parsed once. */
 const paths = new WeakMap<KeptChange, FieldPath>();
 
 export function pathOf(kept: KeptChange): FieldPath {
@@ -32,7 +33,7 @@ export function keptOf({ path, owner }: Pick<Finding, 'path' | 'owner'>, origina
   return kept;
 }
 
-/** An entry of format 1 says only who made the change. The live object says how. */
+/** Who made the change. Baselines of format 1 store only the manager's name, so the rest is then taken from the live object. */
 export function editorOf(kept: KeptChange, live: Ownership): Editor | undefined {
   const { manager, operation, subresource } = kept;
   if (manager === null) return undefined;
@@ -68,7 +69,7 @@ export function isRevoked(
 ): boolean {
   if (kept.pinned || policy.allows(path, value, editorOf(kept, live))) return false;
   if (kept.original !== undefined && valueAt(policy.declared, path) !== undefined) return true;
-  return value !== undefined && policy.mindsAddition(path, editorOf(kept, live));
+  return value !== undefined && policy.forbidsAddition(path, editorOf(kept, live));
 }
 
 /** Takes out of the baseline what the rules no longer allow, so that it shows as drift. */
@@ -81,19 +82,19 @@ export async function withoutRevoked(baseline: Baseline, policy: Policy, live: O
   return { ...baseline, object: withOriginals(object, [...revoked]), kept: kept.filter((one) => !revoked.has(one)) };
 }
 
-/** The baseline's list once the `kept` and `harmless` changes have joined it. Each replaces what was listed at or below its path. */
+/** The baseline's `kept` list after these tolerated changes. Each replaces what was listed at or below its path. */
 export async function keptWith(baseline: Baseline, changes: readonly Judged[], policy: Policy): Promise<KeptChange[]> {
   const changed = await indexOf(baseline.kept.length ? changes : [], ({ path }) => path);
   const replaced = await filterPaced(baseline.kept, (one) => changed.covers(pathOf(one)));
   const listed = new Set(replaced.map(({ path }) => path));
   const deferring = new Set(replaced.filter(({ defers }) => defers).map(({ path }) => path));
-  const pristine = withOriginals(baseline.object, replaced);
-  // A manager that goes on changing what was there before our first apply leaves no trace.
-  const isOwnBusiness = ({ path, expected, found, owner }: Judged): boolean =>
+  const asApplied = withOriginals(baseline.object, replaced);
+  // A manager may go on changing a field that was there before our first apply. No rule is involved, so that is not listed.
+  const predatesUs = ({ path, expected, found, owner }: Judged): boolean =>
     expected !== undefined && !policy.allows(path, found, owner) && !listed.has(printPath(path));
   const added = await mapPaced(changes, (one) => {
-    if (one.verdict !== 'kept' || isOwnBusiness(one)) return undefined;
-    const original = replaced.length ? valueAt(pristine, one.path) : one.expected;
+    if (one.verdict !== 'kept' || predatesUs(one)) return undefined;
+    const original = replaced.length ? valueAt(asApplied, one.path) : one.expected;
     if (jsonEqual(original, one.found)) return undefined;
     const kept = keptOf(one, original);
     return deferring.has(kept.path) ? { ...kept, defers: true } : kept;
@@ -101,7 +102,7 @@ export async function keptWith(baseline: Baseline, changes: readonly Judged[], p
   return [...baseline.kept.filter(({ path }) => !listed.has(path)), ...added.filter((one) => one !== undefined)];
 }
 
-/** Every apply then carries the baseline's value at these paths. */
+/** Pins these paths: from now on, every apply carries the baseline's value there. */
 export function pin(baseline: Baseline, pinned: readonly FieldPath[]): Baseline {
   if (!pinned.length) return baseline;
   const index = PathIndex.of(pinned);

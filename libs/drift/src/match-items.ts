@@ -44,7 +44,7 @@ function leavesOf(item: Json): Set<string> {
   return leaves;
 }
 
-/** Pairs of positions whose later item holds at least half of what the earlier one did. The closest come first. */
+/** Pairs of positions whose later item has at least half of what the earlier one did. The closest come first. */
 function likenesses(before: Map<number, Json>, after: Map<number, Json>): [number, number][] {
   if (before.size > MAX_LIKENED || after.size > MAX_LIKENED) return [];
   const candidates = [...after].map(([to, item]) => ({ to, leaves: leavesOf(item) }));
@@ -58,7 +58,7 @@ function likenesses(before: Map<number, Json>, after: Map<number, Json>): [numbe
   return pairs.sort((a, b) => b.likeness - a.likeness).map(({ from, to }) => [from, to]);
 }
 
-/** Where nothing names the items, one that has changed is also known by its likeness, or else by its place in a list of the same length. */
+/** Where nothing names the items, one that has changed is also known by its likeness, or else by its position in a list of the same length. */
 export function matchItems(before: readonly Json[], after: readonly Json[]): Matches {
   const matches = [...matchSurely(before, after)];
   if (namingField(before, after)) return matches;
@@ -66,14 +66,9 @@ export function matchItems(before: readonly Json[], after: readonly Json[]): Mat
   const leftOf = (list: readonly Json[], isLeft: (position: number) => boolean): Map<number, Json> =>
     new Map([...list.entries()].filter(([position, item]) => typeof item === 'object' && isLeft(position)));
   const changed = leftOf(before, (position) => matches[position]! < 0);
-  const places = before.length === after.length ? [...changed.keys()].map((one) => [one, one] as const) : [];
-  for (const [from, to] of [
-    ...likenesses(
-      changed,
-      leftOf(after, (position) => !taken.has(position)),
-    ),
-    ...places,
-  ]) {
+  const unmatched = leftOf(after, (position) => !taken.has(position));
+  const samePositions = before.length === after.length ? [...changed.keys()].map((one) => [one, one] as const) : [];
+  for (const [from, to] of [...likenesses(changed, unmatched), ...samePositions]) {
     if (matches[from]! >= 0 || taken.has(to)) continue;
     matches[from] = to;
     taken.add(to);

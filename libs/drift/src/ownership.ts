@@ -29,15 +29,20 @@ export function isOurs({ manager, operation, subresource }: ManagedFieldsEntry):
   return manager === FIELD_MANAGER && operation === 'Apply' && !subresource;
 }
 
+export function withManagedFields(object: KubeObject, managedFields: ManagedFieldsEntry[] | undefined): KubeObject {
+  return { ...object, metadata: { ...object.metadata, managedFields } };
+}
+
 /** A path in the tree of all entries together. */
 interface Node extends FieldSet {
   children: ReadonlyMap<string, Node>;
-  /** We hold it, or something below it. */
+  /** Our apply owns the path, or something below it. */
   isOurs: boolean;
-  /** Others who hold the path itself, and those who only hold something below it. Each in the order of their writes. */
-  members?: Owner[];
-  passers?: Owner[];
-  /** Worked out when first asked for. */
+  /** The other managers that own the path itself, in the order of their writes. */
+  ownersHere?: Owner[];
+  /** The other managers that only own something below the path, in the same order. */
+  ownersBelow?: Owner[];
+  /** These two are worked out when first asked for. */
   owners?: Owner[];
   keyNames?: string[];
 }
@@ -47,8 +52,14 @@ const newNode = (): Node => ({ member: false, children: NO_CHILDREN, isOurs: fal
 
 function addFields(node: Node, fields: JsonObject, writer: Owner | 'us' | 'nobody'): void {
   const keys = Object.keys(fields).filter((key) => key !== '.' && isObject(fields[key]));
-  if (writer === 'us') node.isOurs = true;
-  else if (writer !== 'nobody') (node['.' in fields || !keys.length ? 'members' : 'passers'] ??= []).push(writer);
+  if (writer === 'us') {
+    node.isOurs = true;
+  } else if (writer !== 'nobody') {
+    // FieldsV1 marks a path that is owned itself by the key ".", or by having no keys.
+    const ownsPathItself = '.' in fields || !keys.length;
+    if (ownsPathItself) (node.ownersHere ??= []).push(writer);
+    else (node.ownersBelow ??= []).push(writer);
+  }
   if (!keys.length) return;
   const children = node.children.size ? (node.children as Map<string, Node>) : new Map<string, Node>();
   node.children = children;
@@ -66,7 +77,7 @@ function writerOf(entry: ManagedFieldsEntry): Owner | 'us' | 'nobody' {
   return manager === UNTRACKED ? 'nobody' : { manager, operation, subresource };
 }
 
-/** One decision asks about the same object several times. */
+/** Trees are cached, since one decision asks about the same object several times. */
 const trees = new WeakMap<ManagedFieldsEntry[], Node>();
 
 function treeOf(entries: ManagedFieldsEntry[]): Node {
@@ -89,7 +100,7 @@ class Walker {
     this.nodes = [root];
   }
 
-  /** The nodes from the root along `path`, as far as the tree has them. The list holds until the next call. */
+  /** The nodes from the root along `path`, as far as the tree has them. The list is valid until the next call. */
   along(path: FieldPath): readonly Node[] {
     const { steps, nodes } = this;
     let depth = 0;
@@ -127,18 +138,18 @@ export class Ownership {
     this.entries = object.metadata.managedFields ?? [];
   }
 
-  /** What any manager holds. */
+  /** What any manager owns. */
   get all(): FieldSet {
     return this.trees[0]!.root;
   }
 
-  /** What our apply holds. */
+  /** What our apply owns. */
   parseOurs(): FieldSet {
     const entry = this.entries.find(isOurs);
     return entry ? parseFieldSet(entry.fieldsV1) : NO_FIELDS;
   }
 
-  /** The names that key the list at `path`, `set` for a set, or undefined where the server holds it whole. */
+  /** The names that key the list at `path`, `set` for a set, or undefined where the list is atomic. */
   listKeysAt(path: FieldPath): string[] | 'set' | undefined {
     const nodes = this.nodesWithParts(path);
     if (nodes[0]?.children.keys().next().value?.startsWith('v:')) return 'set';
@@ -151,29 +162,36 @@ export class Ownership {
     return this.nodesWithParts(path).length > 0;
   }
 
-  /** The part of `path` that has an owner of its own: it ends at a list or map that the server holds whole. */
+  /** The unit that `path` is owned as: the atomic list or map that it leads into, or else `path` itself. */
   unitOf(path: FieldPath): FieldPath {
-    let [depth, isWhole] = [0, false];
+    // A path leads into an atomic value where every tree that follows it furthest ends in a leaf.
+    let depth = 0;
+    let isAtomic = false;
     for (const tree of this.trees) {
       const nodes = tree.along(path);
-      const [reached, isLeaf] = [nodes.length - 1, !nodes.at(-1)!.children.size];
-      if (reached > depth) [depth, isWhole] = [reached, isLeaf];
-      else if (reached === depth) isWhole &&= isLeaf;
+      const reached = nodes.length - 1;
+      const endsInLeaf = !nodes.at(-1)!.children.size;
+      if (reached > depth) {
+        depth = reached;
+        isAtomic = endsInLeaf;
+      } else if (reached === depth && !endsInLeaf) {
+        isAtomic = false;
+      }
     }
-    return isWhole && depth < path.length ? path.slice(0, depth) : path;
+    return isAtomic && depth < path.length ? path.slice(0, depth) : path;
   }
 
   /** Other managers with fields at or below `path`. First is the one that set it; later ones only share it. */
   ownersOf(path: FieldPath): readonly Owner[] {
     const node = this.trees[0]!.at(this.unitOf(path));
-    return node ? (node.owners ??= [...(node.members ?? []), ...(node.passers ?? [])]) : [];
+    return node ? (node.owners ??= [...(node.ownersHere ?? []), ...(node.ownersBelow ?? [])]) : [];
   }
 
   weOwn(path: FieldPath): boolean {
     return this.trees[0]!.at(this.unitOf(path))?.isOurs ?? false;
   }
 
-  /** This object's tree, then those that are lent. */
+  /** This object's tree, then those of `earlier`. */
   private get trees(): Walker[] {
     return (this.knownTrees ??= [new Walker(treeOf(this.entries)), ...(this.earlier?.trees ?? [])]);
   }

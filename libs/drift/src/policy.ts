@@ -1,4 +1,4 @@
-// The rules that hold for one child.
+// A composition's allow rules with the built-in ones (`Rules`), and those of them that apply to one child (`Policy`).
 import {
   canonicalJson,
   digestOf,
@@ -20,7 +20,7 @@ import { BUILT_IN_RULES, CLUSTER_ROLE, type BuiltInRule } from './built-in-rules
 import { MAX_STEPS, type ListKeying } from './compare';
 import type { Editor, Ownership } from './ownership';
 
-/** Rules that hold for the same children, by their paths. */
+/** Rules that apply to the same children, by their paths. */
 type RuleIndex = PathIndex<BuiltInRule>;
 
 /** Nothing is compared below MAX_STEPS, so a longer path could match nothing. */
@@ -34,16 +34,16 @@ const builtInIndexes = new Map<string, RuleIndex>();
 
 function builtInIndexFor(declared: KubeObject): RuleIndex {
   const [ref, kind] = [refOf(declared), groupKindOf(declared)];
-  const holds = BUILT_IN_RULES.map(
+  const applies = BUILT_IN_RULES.map(
     ({ kinds, target }) => (kinds?.includes(kind) ?? true) && matchesTarget(target, ref),
   );
-  const key = holds.map(Number).join('');
-  const index = builtInIndexes.get(key) ?? indexOf(BUILT_IN_RULES.filter((_, position) => holds[position]));
+  const key = applies.map(Number).join('');
+  const index = builtInIndexes.get(key) ?? indexOf(BUILT_IN_RULES.filter((_, position) => applies[position]));
   builtInIndexes.set(key, index);
   return index;
 }
 
-/** A digest cannot see code. Raise the number with any change of a rule's condition, or of a verdict. */
+/** When this digest changes, kept changes are judged again. It cannot see code, so raise the number with any change of a rule's condition or of a verdict. */
 const BUILT_IN_DIGEST = digestOf([2, BUILT_IN_RULES]);
 
 /** Controllers fill the data of these, where the manifest only makes room for it. */
@@ -55,7 +55,7 @@ export type KeysOfList = (object: KubeObject, path: FieldPath) => string[] | und
 
 /** The rules of a whole composition, parsed once. */
 export class Rules {
-  /** Of the rules that can change without a revision: with a release, or with a setting. */
+  /** The digest of the rules that can change without a revision: with an upgrade, or with a setting. */
   readonly serviceDigest: string;
   private readonly byTarget: { target: AllowRule['target']; index: RuleIndex }[];
 
@@ -97,32 +97,35 @@ export class Policy {
 
   /** A change that no manager answers for counts as a hand tool's. */
   isHandTool(editor: Editor | undefined): boolean {
-    return editor === undefined || this.names(this.source.handTools, editor);
+    return editor === undefined || this.isNamedBy(this.source.handTools, editor);
   }
 
   /** Whether a rule lets `editor` set `path` to `found`. */
   allows(path: FieldPath, found: Json | undefined, editor: Editor | undefined): boolean {
     const byHand = editor !== undefined && this.isHandTool(editor);
     const applies = ({ managers, when }: BuiltInRule): boolean =>
-      (!managers || (editor !== undefined && this.names(managers, editor))) &&
+      (!managers || (editor !== undefined && this.isNamedBy(managers, editor))) &&
       (!when || when({ path, found, editor, byHand, declared: this.declared }));
     return this.indexes.some((index) => index.covering(path).some(applies));
   }
 
-  /** Only a rule for the whole object does, and only if it names no manager, since a deletion has none. */
+  /** Only a rule for the whole object allows a deletion, and only if it names no manager, since a deletion has none. */
   get allowsDeletion(): boolean {
     return this.allows([], undefined, undefined);
   }
 
   /** Whether a rule names something below `path`, so that only part of it may be allowed. */
-  looksInto(path: FieldPath): boolean {
+  hasRuleBelow(path: FieldPath): boolean {
     return (
       this.indexes.some((index) => index.reachesInto(path)) ||
       (this.kind === CLUSTER_ROLE && nameAt(path, 1) === 'labels')
     );
   }
 
-  /** All but metadata, and the data that a manifest leaves to a controller. A label that hands a role's rules on counts too. */
+  /**
+   * Whether `path` is in the child's content, where undeclared fields are guarded too. Metadata is not content, except for a
+   * label that aggregates a ClusterRole into another. Nor is the data of a Secret or a ConfigMap that is declared empty.
+   */
   isInContent(path: FieldPath): boolean {
     const top = nameAt(path, 0) ?? '';
     if (top === 'metadata')
@@ -131,13 +134,13 @@ export class Policy {
     return (this.declaresData ??= DATA_FIELDS.some((name) => isFilled(fieldOf(this.declared, name))));
   }
 
-  /** In the data of a Secret or a ConfigMap. */
+  /** Whether `path` is in the data of a Secret or a ConfigMap. */
   isInData(path: FieldPath): boolean {
     return DATA_KINDS.includes(this.kind) && DATA_FIELDS.includes(nameAt(path, 0) ?? '');
   }
 
   /** Whether it is drift that `editor` set a path which the manifest does not. */
-  mindsAddition(path: FieldPath, editor: Editor | undefined): boolean {
+  forbidsAddition(path: FieldPath, editor: Editor | undefined): boolean {
     return this.isHandTool(editor) || (this.isInContent(path) && this.source.drift?.additions !== 'keep');
   }
 
@@ -146,7 +149,7 @@ export class Policy {
       ownership.listKeysAt(path) ?? this.source.keysOfList(object, path) ?? this.keyingByRules(path, items);
   }
 
-  private names(globs: readonly string[], { manager }: Editor): boolean {
+  private isNamedBy(globs: readonly string[], { manager }: Editor): boolean {
     const known = this.matches.get(globs) ?? new Map<string, boolean>();
     this.matches.set(globs, known);
     const isNamed = known.get(manager) ?? globs.some((glob) => matchesGlob(glob, manager));

@@ -5,7 +5,7 @@ import { matchItems, matchSurely, namingField } from './match-items';
 
 type Value = Json | undefined;
 
-/** One value in four states. The two edits are told in different words, since the server adds defaults to what it is sent. */
+/** One value in four states. The revision and the edit each have their own "before", since the server adds defaults to what it is sent. */
 export interface Versions {
   /** In the manifest before the revision, and after it. */
   was: Value;
@@ -23,16 +23,25 @@ export function isAboutList({ was, wanted, original, edited }: Versions): boolea
   return values.every(isListOrAbsent) && values.some(Array.isArray);
 }
 
+function mapVersions({ was, wanted, original, edited }: Versions, map: (value: Value) => Value): Versions {
+  return { was: map(was), wanted: map(wanted), original: map(original), edited: map(edited) };
+}
+
 function inverseOf(matches: readonly number[]): Map<number, number> {
   return new Map(matches.map((to, from) => [to, from] as const).filter(([to]) => to >= 0));
 }
 
 function rebaseList(versions: Versions, depth: number): Json[] {
-  const [was, wanted, edited] = [itemsOf(versions.was), itemsOf(versions.wanted), itemsOf(versions.edited)];
-  // The server's form of the manifest's items stands in the same places, unless admission has added or removed some.
+  const was = itemsOf(versions.was);
+  const wanted = itemsOf(versions.wanted);
+  const edited = itemsOf(versions.edited);
+  // The server's form of the manifest's items stands at the same positions, unless admission has added or removed some.
   const original = itemsOf(versions.original).length === was.length ? itemsOf(versions.original) : was;
-  const [revisedTo, editedTo] = [matchItems(was, wanted), matchItems(original, edited)];
-  const [revisedFrom, editedFrom] = [inverseOf(revisedTo), inverseOf(editedTo)];
+  // These map an item's position before the revision or the edit to its position afterwards, and back.
+  const revisedTo = matchItems(was, wanted);
+  const editedTo = matchItems(original, edited);
+  const revisedFrom = inverseOf(revisedTo);
+  const editedFrom = inverseOf(editedTo);
 
   // The revision may declare an item that the edit had added.
   const added = [...edited.keys()].filter((position) => !editedFrom.has(position));
@@ -43,15 +52,18 @@ function rebaseList(versions: Versions, depth: number): Json[] {
   );
   const declaredAt = new Map(added.map((position, i) => [position, introduced[sameAs[i]!]]));
 
-  // An added item stays behind the declared one that it followed.
+  // An added item stays behind the declared one that it followed, its anchor. The anchor -1 is the start of the list.
   const behind = new Map<number, Json[]>();
   let anchor = -1;
   for (const [position, item] of edited.entries()) {
     const from = editedFrom.get(position);
-    const place = from === undefined ? declaredAt.get(position) : revisedTo[from];
-    if (place !== undefined) anchor = place < 0 ? anchor : place;
-    else if (behind.has(anchor)) behind.get(anchor)!.push(item);
-    else behind.set(anchor, [item]);
+    const declaredPosition = from === undefined ? declaredAt.get(position) : revisedTo[from];
+    if (declaredPosition === undefined) {
+      if (!behind.has(anchor)) behind.set(anchor, []);
+      behind.get(anchor)!.push(item);
+    } else if (declaredPosition >= 0) {
+      anchor = declaredPosition;
+    }
   }
 
   // Two changes of an item without a name are not mixed: they may be two items, such as two grants of a role.
@@ -86,13 +98,11 @@ function optionsOf(value: Value): Json[] {
 }
 
 function rebaseOptions(versions: Versions, depth: number): Json[] {
-  const [was, wanted, original, edited] = [versions.was, versions.wanted, versions.original, versions.edited].map(
-    optionsOf,
-  );
-  const options = rebaseList({ was, wanted, original, edited }, depth);
+  const options = rebaseList(mapVersions(versions, optionsOf), depth);
   return options.flatMap((option) => JSON.parse(fieldOf(option, 'words') as string) as string[]);
 }
 
+/** The value with both the revision and the edit. */
 export function rebase(versions: Versions, depth = 0): Value {
   const { was, wanted, original, edited } = versions;
   if (jsonEqual(original, edited)) return wanted;
@@ -100,12 +110,14 @@ export function rebase(versions: Versions, depth = 0): Value {
   if (depth >= MAX_STEPS) return wanted;
   if (isAboutList(versions)) {
     const items = isCommandLine(versions) ? rebaseOptions(versions, depth) : rebaseList(versions, depth);
-    return items.length ? items : wanted && [];
+    if (items.length) return items;
+    // An empty result takes the manifest's spelling: an empty list, null, or no field.
+    return Array.isArray(wanted) ? [] : wanted;
   }
   if (!isObject(wanted) || !isObject(edited)) return wanted;
   const entries = [...new Set([...Object.keys(wanted), ...Object.keys(edited)])].map((name) => {
-    const [a, b, c, d] = [was, wanted, original, edited].map((value) => fieldOf(value, name));
-    return [name, rebase({ was: a, wanted: b, original: c, edited: d }, depth + 1)] as const;
+    const ofField = mapVersions(versions, (value) => fieldOf(value, name));
+    return [name, rebase(ofField, depth + 1)] as const;
   });
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }

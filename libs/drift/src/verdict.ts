@@ -15,8 +15,10 @@ import type { Judged, Verdict } from './finding';
 import type { Owner, Ownership } from './ownership';
 import type { Policy } from './policy';
 
+/** What is known while one live object is compared with its baseline. */
 export interface Comparison {
   policy: Policy;
+  /** Who owns what in the live object. */
   now: Ownership;
   keying: ListKeying;
   /** Whether another manager had set the path when the baseline was taken. */
@@ -27,9 +29,12 @@ export interface Comparison {
 function movesDeclaredItems({ policy }: Comparison, { path, reorder }: Difference): boolean {
   const declared = valueAt(policy.declared, path);
   if (!reorder || !Array.isArray(declared)) return false;
-  const order = (steps: Step[]): number[] => steps.map((step) => indexIn(declared, step)).filter((index) => index >= 0);
-  const found = order(reorder.found);
-  return !jsonEqual(found, order(reorder.expected)) && found.some((index, i) => index < (found[i - 1] ?? -1));
+  const declaredIndexes = (steps: Step[]): number[] =>
+    steps.map((step) => indexIn(declared, step)).filter((index) => index >= 0);
+  const found = declaredIndexes(reorder.found);
+  const hasChanged = !jsonEqual(found, declaredIndexes(reorder.expected));
+  const isOutOfDeclaredOrder = found.some((index, position) => index < (found[position - 1] ?? -1));
+  return hasChanged && isOutOfDeclaredOrder;
 }
 
 function verdictOf(comparison: Comparison, difference: Difference, owner: Owner | undefined): Verdict {
@@ -41,37 +46,45 @@ function verdictOf(comparison: Comparison, difference: Difference, owner: Owner 
   if (declared !== undefined && jsonEqual(declared, found)) return 'harmless';
   if (policy.allows(path, found, owner)) return 'kept';
   if (change !== 'added' && declared !== undefined) return 'drift';
-  // A rollout undo or a replace drops a keep mark along with its edit. `assess` lets the removal stand if it comes alone.
-  if (change === 'removed' && isKeepMark(policy.declared, path, difference.expected)) return 'drift';
-  // What another manager added is anyone's to remove.
-  if (change === 'removed' && comparison.wasForeign(path)) return 'kept';
-  if (change === 'removed') return policy.isInContent(path) ? 'drift' : 'harmless';
-  if (change === 'added' || comparison.wasForeign(path)) return policy.mindsAddition(path, owner) ? 'drift' : 'kept';
+
+  // What is left is an addition, or the removal or change of something that the manifest does not declare.
+  if (change === 'removed') {
+    // A rollout undo or a replace drops a keep mark along with its edit. `assess` lets the removal stand if it comes alone.
+    if (isKeepMark(policy.declared, path, difference.expected)) return 'drift';
+    // What another manager added is anyone's to remove.
+    if (comparison.wasForeign(path)) return 'kept';
+    return policy.isInContent(path) ? 'drift' : 'harmless';
+  }
+  if (change === 'added' || comparison.wasForeign(path)) return policy.forbidsAddition(path, owner) ? 'drift' : 'kept';
+  // The path had no manager, so it is a default that has changed.
   return policy.isInContent(path) || policy.isHandTool(owner) ? 'drift' : 'harmless';
 }
 
-/** A subtree that came or went stays one difference, unless only part of it is drift. */
+/** Gives a difference its manager and its verdict. A subtree that came or went stays one difference, unless only part of it is drift. */
 export function judge(comparison: Comparison, difference: Difference, ownerAbove?: Owner): Judged[] {
   const { path, expected, found, reorder } = difference;
   const change = kindOfChange(difference);
+  // The server records no manager for a removal or a reorder.
   const owners = change === 'removed' || reorder ? [] : comparison.now.ownersOf(path);
   const owner = owners[0] ?? ownerAbove;
   const whole: Judged = { path, expected, found, reorder, owner, verdict: verdictOf(comparison, difference, owner) };
+  if (change === 'changed') return [whole];
 
-  // A rule about the image of any container does not allow a new container.
-  const isBarredItem = whole.verdict === 'drift' && path.at(-1)?.type !== 'field';
-  const mayBeMixed = change !== 'changed' && !isBarredItem && (owners.length > 1 || comparison.policy.looksInto(path));
-  if (!mayBeMixed) return [whole];
+  // An item that is drift is not split: a rule about the image of any container does not allow a new container.
+  const isItem = path.at(-1)?.type !== 'field';
+  if (isItem && isDrift(whole)) return [whole];
+
+  const mayHaveMixedVerdicts = owners.length > 1 || comparison.policy.hasRuleBelow(path);
+  if (!mayHaveMixedVerdicts) return [whole];
   const parts = (split(difference, comparison.keying) ?? []).flatMap((part) => judge(comparison, part, owner));
   if (!parts.length) return [whole];
-  if (parts.every(({ verdict }) => verdict === 'drift'))
-    return [{ ...whole, owner: parts[0]?.owner, verdict: 'drift' }];
-  // An allowed item is kept whole, so that its parts always have an item to stand in.
-  const isAllowedItem = path.at(-1)?.type !== 'field';
-  return isAllowedItem ? [{ ...whole, found: withoutDrift(whole, parts) }, ...parts.filter(isDrift)] : parts;
+  if (parts.every(isDrift)) return [{ ...whole, owner: parts[0]?.owner, verdict: 'drift' }];
+  if (!isItem) return parts;
+  // An allowed item joins the baseline as one value, so that those of its parts that are drift have an item to stand in.
+  return [{ ...whole, found: withoutDrift(whole, parts) }, ...parts.filter(isDrift)];
 }
 
-const isDrift = ({ verdict }: Judged): boolean => verdict === 'drift';
+export const isDrift = ({ verdict }: Judged): boolean => verdict === 'drift';
 
 function withoutDrift({ path, found }: Judged, parts: Judged[]): Judged['found'] {
   if (found === undefined) return undefined;
@@ -94,9 +107,12 @@ export async function joinPositions(judged: Judged[], wholeAt: (path: FieldPath)
   const joined: Judged[] = [];
   for (const [i, one] of judged.entries()) {
     const list = lists[i];
-    if (list === undefined || partlyAllowed.has(list)) joined.push(one);
-    else if (!reported.has(list)) joined.push({ ...one, ...wholeAt(listOf(one)!) });
-    if (list !== undefined) reported.add(list);
+    if (list === undefined || partlyAllowed.has(list)) {
+      joined.push(one);
+    } else if (!reported.has(list)) {
+      joined.push({ ...one, ...wholeAt(listOf(one)!) });
+      reported.add(list);
+    }
   }
   return joined;
 }

@@ -14,7 +14,9 @@ type Workload = Pick<Desired, 'target' | 'ref'>;
 /** `namespace/Kind/name` of what an autoscaler, or anything shaped like one, scales. */
 export function scaleTargetOf(object: KubeObject): string | undefined {
   const target = valueAt(object, fields('spec', 'scaleTargetRef'));
-  const [kind = 'Deployment', name] = [fieldOf(target, 'kind'), fieldOf(target, 'name')];
+  const givenKind = fieldOf(target, 'kind');
+  const kind = givenKind === undefined ? 'Deployment' : givenKind;
+  const name = fieldOf(target, 'name');
   return typeof kind === 'string' && typeof name === 'string'
     ? `${object.metadata.namespace}/${kind}/${name}`
     : undefined;
@@ -23,21 +25,22 @@ export function scaleTargetOf(object: KubeObject): string | undefined {
 async function isAutoscaled(
   { target, ref }: Workload,
   { scaleTargets }: Situation,
-  counts: (autoscaler: KubeObject) => boolean = () => true,
+  isCounted: (autoscaler: KubeObject) => boolean = () => true,
 ): Promise<boolean> {
   const self = `${ref.namespace}/${ref.kind}/${ref.name}`;
   if (scaleTargets.has(`${target.id}/${self}`)) return true;
   try {
     const selection = { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler', namespace: ref.namespace };
     const autoscalers = await listObjects(target.connection, selection, MAX_AUTOSCALERS);
-    return autoscalers.some((one) => scaleTargetOf(one) === self && counts(one));
+    return autoscalers.some((one) => scaleTargetOf(one) === self && isCounted(one));
   } catch (error) {
     if (!failedWith(error, 'Forbidden', 'KindNotFound')) throw error;
-    return error.reason === 'Forbidden'; // Not knowing is no reason to scale down.
+    // A credential that may not list autoscalers takes the workload for autoscaled, so that it is never scaled down by surprise.
+    return error.reason === 'Forbidden';
   }
 }
 
-/** An autoscaler that the revision drops is still there, since it is pruned last. */
+/** Like `isAutoscaled`, but without an autoscaler that the revision drops. That one is still live, since prunes follow applies. */
 function staysAutoscaled(workload: Workload, situation: Situation): Promise<boolean> {
   const { isWhole, context, isDesired } = situation;
   const remains = (autoscaler: KubeObject): boolean =>
@@ -46,8 +49,9 @@ function staysAutoscaled(workload: Workload, situation: Situation): Promise<bool
 }
 
 /**
- * The baseline from which a revision starts. Under an autoscaler, replicas that it changes or drops stay as they are: the
- * baseline then says that they were always so declared. `before` is what was declared, or the object that is adopted.
+ * The baseline from which a revision or an adoption starts. Replicas that the new manifest changes or drops would be
+ * written, unless an autoscaler has the say. To leave them alone, the result pretends that the last manifest declared
+ * the new number already. `before` is that last manifest, or the object that is adopted.
  */
 export async function settleReplicas(
   baseline: Baseline,
@@ -55,23 +59,26 @@ export async function settleReplicas(
   desired: Desired,
   situation: Situation,
 ): Promise<Baseline> {
-  const [was, willBe] = [valueAt(before, REPLICAS), valueAt(desired.object, REPLICAS)];
-  if (was === willBe || valueAt(baseline.object, REPLICAS) === undefined) return baseline;
-  const scaled = baseline.kept.find(({ path }) => path === printPath(REPLICAS));
+  const wanted = valueAt(desired.object, REPLICAS);
+  if (valueAt(before, REPLICAS) === wanted || valueAt(baseline.object, REPLICAS) === undefined) return baseline;
+  const allowedScaling = baseline.kept.find(({ path }) => path === printPath(REPLICAS));
   const isAdoption = baseline.declared === desired.object;
-  const unrevised = isAdoption ? baseline : { ...baseline, declared: withValueAt(baseline.declared, REPLICAS, willBe) };
-  const undeferred = baseline.kept.map((one) => (one.defers ? { ...one, defers: undefined } : one));
-  // A manifest that gives up the number leaves it to whoever has been setting it. It must not fall back to 1.
-  if (willBe === undefined)
-    return scaled || (await isAutoscaled(desired, situation))
-      ? pin({ ...unrevised, kept: undeferred }, [REPLICAS])
-      : baseline;
-  if (!scaled || isAdoption || !(await staysAutoscaled(desired, situation))) return baseline;
-  const deferring = { ...scaled, original: willBe, defers: true };
-  return { ...unrevised, kept: baseline.kept.map((one) => (one === scaled ? deferring : one)) };
+  const declared = isAdoption ? baseline.declared : withValueAt(baseline.declared, REPLICAS, wanted);
+
+  // A manifest that drops the number leaves it to whoever has been setting it. Without a pin it would fall back to 1.
+  if (wanted === undefined) {
+    if (!allowedScaling && !(await isAutoscaled(desired, situation))) return baseline;
+    const kept = baseline.kept.map((one) => (one.defers ? { ...one, defers: undefined } : one));
+    return pin({ ...baseline, declared, kept }, [REPLICAS]);
+  }
+
+  // A new number waits for as long as the autoscaler is there. `withDueReplicas` ends the wait.
+  if (!allowedScaling || isAdoption || !(await staysAutoscaled(desired, situation))) return baseline;
+  const deferring = { ...allowedScaling, original: wanted, defers: true };
+  return { ...baseline, declared, kept: baseline.kept.map((one) => (one === allowedScaling ? deferring : one)) };
 }
 
-/** Once the autoscaler is gone, the replicas that a revision had to leave to it are due. What it set then counts as drift. */
+/** Once the autoscaler is gone, the number that a revision declared meanwhile is due, and the autoscaler's last number is drift. */
 export async function withDueReplicas(
   assessment: Assessment,
   live: KubeObject,
@@ -80,7 +87,7 @@ export async function withDueReplicas(
 ): Promise<Assessment> {
   const { baseline, findings } = assessment;
   const deferring = baseline.kept.find(({ defers }) => defers);
-  // A revision that changes them again settles them itself.
+  // A waiting revision that changes the number again is left to `settleReplicas`.
   if (!deferring || (desired && valueAt(desired.object, REPLICAS) !== deferring.original)) return assessment;
   if (await staysAutoscaled({ target, ref: child.ref }, situation)) return assessment;
   const [owner] = new Ownership(live).ownersOf(REPLICAS);
@@ -95,7 +102,8 @@ export async function withDueReplicas(
 
 /** What a plan says where the manifest's replicas do not take effect. */
 export function replicasNote(declared: KubeObject, applied: KubeObject): string | undefined {
-  const [wanted, got] = [valueAt(declared, REPLICAS), valueAt(applied, REPLICAS)];
+  const wanted = valueAt(declared, REPLICAS);
+  const got = valueAt(applied, REPLICAS);
   const isOverruled = typeof wanted === 'number' && typeof got === 'number' && wanted !== got;
   return isOverruled
     ? `replicas stay at ${got}, as an autoscaler or another allowed manager has set them, and do not become ${wanted}`

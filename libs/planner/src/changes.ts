@@ -5,14 +5,14 @@ import type { ExactChange, KubeObject } from '@plumbline/model';
 import { withoutMarks } from './marks';
 import type { Origin } from './context';
 
-/** The states of a child that were compared, and what is known of the places of its secret values. */
+/** The states of a child that were compared, and the origins that say where its secret values are. */
 export interface Compared {
   kind: string;
   objects: (KubeObject | undefined)[];
   origins: (Origin | undefined)[];
 }
 
-/** Findings without a Secret's values. They still hold other passwords, which records and viewers' plans mask. */
+/** Findings without a Secret's values. They still contain other passwords, which records and viewers' plans mask. */
 export function publicChanges(
   findings: Iterable<Finding>,
   { kind, objects, origins }: Compared,

@@ -1,4 +1,5 @@
-// Deleting a Namespace or a CRD deletes all that is in it, and deleting an owner its dependents, whatever their own marks say.
+// Deleting a Namespace or a CRD deletes all that is in it, and deleting an owner deletes its dependents, whatever their own
+// marks say. A survivor is such an object that must stay, for whose sake the container is released rather than pruned.
 import { isOurs } from '@plumbline/drift';
 import { failedWith, listPages, type Connection, type Selection } from '@plumbline/kube';
 import {
@@ -31,7 +32,8 @@ function contentsOfNamespace(namespace: string): Contents {
 
 function contentsOfDefinition(crd: KubeObject): Contents {
   const textAt = (...names: string[]): string => String(valueAt(crd, fields('spec', ...names)));
-  const [group, kind] = [textAt('group'), textAt('names', 'kind')];
+  const group = textAt('group');
+  const kind = textAt('names', 'kind');
   return {
     includes: (ref) => groupKindOf(ref) === `${kind}.${group}`,
     async *selections({ discovery }) {
@@ -50,8 +52,10 @@ function contentsOf(container: KubeObject): Contents | undefined {
 function isSurvivor({ context, isDesired }: Situation, object: KubeObject): boolean {
   const { uid = '', deletionTimestamp, ownerReferences = [] } = object.metadata;
   if (deletionTimestamp) return false;
-  if (isDesired(uid) || (markOf(object) ?? context.id) !== context.id) return true;
-  // Controllers copy annotations to what they own, and that goes with its owner.
+  const mark = markOf(object);
+  const isAnotherCompositions = mark !== undefined && mark !== context.id;
+  if (isDesired(uid) || isAnotherCompositions) return true;
+  // Controllers copy annotations to their dependents, so a keep mark counts only on an object that has no owner.
   return !ownerReferences.length && isReleased(object);
 }
 
@@ -91,7 +95,7 @@ async function claimOwnedBy(
 }
 
 /**
- * The first object in it that no prune of this composition would delete: a child that is still declared, another
+ * The first object in `container` that no prune of this composition would delete: a child that is still declared, another
  * composition's, a volume claim, or one that is marked to be kept.
  */
 export async function survivorIn(

@@ -1,4 +1,4 @@
-// A child that we have applied before: guard it, and bring it to its newest manifest.
+// A child that we have applied before: revert its drift, and bring it to its newest manifest.
 import {
   contestedUntil,
   deletionFinding,
@@ -10,157 +10,200 @@ import {
 import { KubeError } from '@plumbline/kube';
 import { mapPaced, maskPath, printPath, readNeighbours, type KubeObject } from '@plumbline/model';
 import { settleReplicas, withDueReplicas } from './autoscaling';
-import type { Action, Decision, Situation, Subject } from './decision';
+import type { Desired, StoredBaseline } from './context';
 import { terminating } from './decide-removal';
+import type { Action, Decision, Situation, Subject } from './decision';
 import { holdOn } from './holds';
-import { inspect, lastEdits } from './inspect';
-import { endsAtBaseline, explainsAbsence } from './leftover-intent';
-import type { StoredBaseline } from './context';
+import { editsToRecord, inspect, inspectEvent } from './inspect';
+import { explainsAbsence, isFinishedByBaseline } from './leftover-intent';
+import { policyOf } from './situation';
 
 /** Stands for the digest of a child that does not exist. */
 export const ABSENT = 'absent';
 
+/** The answer where the subject's watch event is not enough to decide on, and the child must be read. */
+export const NEEDS_READ = 'needs a read';
+
 const NONE: Action = { type: 'none' };
 
-interface Reverting {
-  now: Finding[];
-  contested: Finding[];
-  until?: number;
-}
-
-/** Which findings may be reverted at this moment, and when the next of the others may. */
-async function sortFindings(
-  { mode }: Situation,
-  { child, baseline }: Subject,
-  live: KubeObject | undefined,
-  findings: Finding[],
-  digest: () => string,
-): Promise<Reverting> {
-  if (mode !== 'revert' || !findings.length) return { now: [], contested: [] };
-  const { blocked, contests } = child.status;
-  const time = Date.now();
-  if (blocked && (blocked.retryAt ?? Infinity) > time && blocked.digest === digest())
-    return { now: [], contested: [], until: blocked.retryAt };
-  const dueOf = ({ path }: Finding): number => {
-    const shown = maskPath(printPath(readNeighbours(path, [live, baseline?.object]).masked));
-    return contestedUntil(contests, shown, child.record?.detectedAt ?? time) ?? 0;
-  };
-  const sorted: Reverting = { now: [], contested: [] };
-  await mapPaced(findings, (one) => {
-    const due = contests ? dueOf(one) : 0;
-    sorted[due > time ? 'contested' : 'now'].push(one);
-    if (due > time) sorted.until = Math.min(due, sorted.until ?? Infinity);
-  });
-  return sorted;
-}
-
-async function decideMissing(
-  situation: Situation,
-  subject: Subject,
-  baseline: StoredBaseline,
-  live: KubeObject | undefined,
-): Promise<Decision> {
-  const { child, desired, task, paused } = subject;
-  const { allowsDeletion } = situation.rules.policyFor(baseline.declared, baseline.origin?.id);
-  const isExpected = allowsDeletion || child.status.expires || subject.leaving || explainsAbsence(child.intent);
-  const findings = isExpected ? (child.intent ? undefined : []) : [deletionFinding()];
-  if (live) {
-    const edits = await lastEdits(situation, subject, live);
-    const action = task === 'apply' ? terminating(live, 'create') : NONE;
-    return { live, findings: edits.length ? [...(findings ?? []), ...edits] : findings, action };
-  }
-  if (subject.leaving) return { action: { type: 'forget', gone: true } };
-  if (paused) return { findings, action: NONE };
-  if (task === 'apply' && desired) {
-    return {
-      findings,
-      action: { type: 'create', purpose: 'create', object: desired.object, hash: desired.hash, origin: desired.origin },
-    };
-  }
-  const { now, contested, until } = await sortFindings(situation, subject, live, findings ?? [], () => ABSENT);
-  if (!now.length && !child.intent) return { findings, contested, action: { type: 'none', until } };
-  const purpose = child.record || now.length ? 'revert' : 'create';
-  return {
-    findings,
-    action: {
-      type: 'create',
-      purpose,
-      object: baseline.declared,
-      hash: child.appliedHash ?? '',
-      origin: baseline.origin,
-    },
-  };
-}
-
-async function writeOf(
-  situation: Situation,
-  subject: Subject,
-  baseline: StoredBaseline,
-  live: KubeObject,
-  findings: Finding[],
-): Promise<Decision> {
-  const { child, desired, task } = subject;
-  const { now, contested, until } = await sortFindings(situation, subject, live, findings, () =>
-    guardDigest(live, situation.context.salt),
-  );
-  if (task === 'apply' && desired) {
-    const goal: WriteGoal = {
-      policy: situation.rules.policyFor(desired.object, desired.origin?.id),
-      baseline: await settleReplicas(baseline, baseline.declared, desired, situation),
-      revert: findings,
-      spare: [],
-    };
-    if (findings.length && desired.object.apiVersion !== live.apiVersion) {
-      const policy = situation.rules.policyFor(baseline.declared, baseline.origin?.id);
-      goal.first = { policy, baseline, revert: findings, spare: [] };
-    }
-    return { action: { type: 'write', purpose: 'update', goal, live, hash: desired.hash, origin: desired.origin } };
-  }
-  const refreshes = task === 'refresh' && !findings.length;
-  if (!now.length && !endsAtBaseline(child) && !refreshes) return { contested, action: { type: 'none', until } };
-  const policy = situation.rules.policyFor(baseline.declared, baseline.origin?.id);
-  const goal = { policy, baseline, revert: now, spare: now.length ? contested : findings };
-  const purpose = now.length || child.intent?.type === 'revert' ? 'revert' : 'update';
-  return {
-    contested,
-    action: { type: 'write', purpose, goal, live, hash: child.appliedHash ?? '', origin: baseline.origin },
-  };
-}
-
-/** Undefined where the subject's event needs a read to confirm it. */
 export async function decideOwned(
   situation: Situation,
   subject: Subject,
   stored: StoredBaseline,
   live: KubeObject | undefined,
-): Promise<Decision | undefined> {
+): Promise<Decision | typeof NEEDS_READ> {
   const hold = holdOn(situation, subject, live);
-  if (!live || live.metadata.deletionTimestamp)
-    return { ...(await decideMissing(situation, subject, stored, live)), hold };
+  if (!live) return { ...(await decideAbsent(situation, subject, stored)), hold };
+  if (live.metadata.deletionTimestamp) return { ...(await decideTerminating(situation, subject, stored, live)), hold };
 
-  let assessment: Assessment | undefined;
-  if (live.apiVersion === stored.object.apiVersion) {
-    assessment = await inspect(subject, stored, live, situation.rules.policyFor(stored.declared, stored.origin?.id));
-    if (!assessment) return undefined;
-  } else if (subject.task === 'apply') {
-    assessment = { findings: [], baseline: { ...stored, object: live } }; // Two versions cannot be compared.
-  } else {
-    throw new KubeError(
-      'KindNotFound',
-      `the workspace no longer serves ${stored.object.apiVersion}; move the manifest to ${live.apiVersion}`,
-    );
+  const assessment = await compareWithBaseline(situation, subject, stored, live);
+  if (!assessment) return NEEDS_READ;
+
+  // Replicas that have fallen due are part of the baseline to write, but not of the one to store. If they were stored and
+  // the write did not follow, the next comparison would allow the autoscaler's number again, and they would never apply.
+  const { origin } = stored;
+  const toStore = assessment.baseline === stored ? undefined : { ...assessment.baseline, origin };
+  const withDue = await withDueReplicas(assessment, live, subject, situation);
+  const toWrite = { ...withDue.baseline, origin };
+  const { findings } = withDue;
+
+  const found = { live, findings, hold, baseline: toStore };
+  if (hold && hold.until > Date.now()) return { ...found, action: { type: 'none', until: hold.until } };
+  if (subject.paused) return { ...found, action: NONE };
+  if (subject.task === 'apply' && subject.desired) {
+    return { ...found, action: await updateOf(situation, subject.desired, toWrite, live, findings) };
+  }
+  return { ...found, ...(await decideRevert(situation, subject, toWrite, live, findings)) };
+}
+
+/** Undefined where `live` is from a watch event, and shows a change that only a read can confirm. */
+async function compareWithBaseline(
+  situation: Situation,
+  subject: Subject,
+  baseline: StoredBaseline,
+  live: KubeObject,
+): Promise<Assessment | undefined> {
+  if (live.apiVersion === baseline.object.apiVersion) {
+    const policy = policyOf(situation, baseline);
+    return subject.event ? inspectEvent(subject, baseline, live, policy) : inspect(subject, baseline, live, policy);
+  }
+  // The baseline's API version is no longer served, and two versions cannot be compared. A new manifest starts from `live`.
+  if (subject.task === 'apply') return { findings: [], baseline: { ...baseline, object: live } };
+  throw new KubeError(
+    'KindNotFound',
+    `the workspace no longer serves ${baseline.object.apiVersion}; move the manifest to ${live.apiVersion}`,
+  );
+}
+
+/** Applies the baseline's manifest again: to revert drift, to finish an interrupted write, or for the periodic refresh. */
+async function decideRevert(
+  situation: Situation,
+  subject: Subject,
+  baseline: StoredBaseline,
+  live: KubeObject,
+  findings: Finding[],
+): Promise<Pick<Decision, 'action' | 'contested'>> {
+  const { child, task } = subject;
+  const { due, contested, until } = await timeReverts(situation, subject, live, findings);
+  const reverts = due.length > 0;
+  const refreshes = task === 'refresh' && !findings.length;
+  if (!reverts && !isFinishedByBaseline(child) && !refreshes) return { contested, action: { type: 'none', until } };
+
+  const goal: WriteGoal = {
+    policy: policyOf(situation, baseline),
+    baseline,
+    revert: due,
+    spare: reverts ? contested : findings,
+  };
+  const purpose = reverts || child.intent?.type === 'revert' ? 'revert' : 'update';
+  const hash = child.appliedHash ?? '';
+  return { contested, action: { type: 'write', purpose, goal, live, hash, origin: baseline.origin } };
+}
+
+/** Applies a new manifest. That reverts all of the child's drift, also in mode `report` and where it is contested. */
+async function updateOf(
+  situation: Situation,
+  desired: Desired,
+  baseline: StoredBaseline,
+  live: KubeObject,
+  findings: Finding[],
+): Promise<Action> {
+  const goal: WriteGoal = {
+    policy: situation.rules.policyFor(desired.object, desired.origin?.id),
+    baseline: await settleReplicas(baseline, baseline.declared, desired, situation),
+    revert: findings,
+    spare: [],
+  };
+  const changesVersion = desired.object.apiVersion !== live.apiVersion;
+  if (changesVersion && findings.length) {
+    goal.first = { policy: policyOf(situation, baseline), baseline, revert: findings, spare: [] };
+  }
+  return { type: 'write', purpose: 'update', goal, live, hash: desired.hash, origin: desired.origin };
+}
+
+async function decideAbsent(situation: Situation, subject: Subject, baseline: StoredBaseline): Promise<Decision> {
+  const { child, desired, task } = subject;
+  if (subject.leaving) return { action: { type: 'forget', gone: true } };
+  const findings = findingsOfDeletion(situation, subject, baseline);
+  if (subject.paused) return { findings, action: NONE };
+  if (task === 'apply' && desired) {
+    const { object, hash, origin } = desired;
+    return { findings, action: { type: 'create', purpose: 'create', object, hash, origin } };
   }
 
-  // Only a write makes due replicas the baseline's. Stored before, they would be allowed again at the next look.
-  const { findings, baseline: toRestore } = await withDueReplicas(assessment, live, subject, situation);
-  const { origin } = stored;
-  const seen = {
-    live,
-    findings,
-    hold,
-    baseline: assessment.baseline === stored ? undefined : { ...assessment.baseline, origin },
+  // The child is made again from its last manifest, to revert its deletion or to finish an interrupted write.
+  const { due, contested, until } = await timeReverts(situation, subject, undefined, findings ?? []);
+  if (!due.length && !child.intent) return { findings, contested, action: { type: 'none', until } };
+  const purpose = child.record || due.length ? 'revert' : 'create';
+  const { declared: object, origin } = baseline;
+  return { findings, action: { type: 'create', purpose, object, hash: child.appliedHash ?? '', origin } };
+}
+
+/** A terminating child is not written to. It can be made again only once it is gone. */
+async function decideTerminating(
+  situation: Situation,
+  subject: Subject,
+  baseline: StoredBaseline,
+  live: KubeObject,
+): Promise<Decision> {
+  const deletion = findingsOfDeletion(situation, subject, baseline);
+  const edits = await editsToRecord(situation, subject, live);
+  const findings = edits.length ? [...(deletion ?? []), ...edits] : deletion;
+  return { live, findings, action: subject.task === 'apply' ? terminating(live, 'create') : NONE };
+}
+
+/** The deletion, if it is drift. Undefined, for "not compared", where it is no drift and a write is unfinished. */
+function findingsOfDeletion(
+  situation: Situation,
+  { child, leaving }: Subject,
+  baseline: StoredBaseline,
+): Finding[] | undefined {
+  const isExpected =
+    policyOf(situation, baseline).allowsDeletion || child.status.expires || leaving || explainsAbsence(child.intent);
+  if (!isExpected) return [deletionFinding()];
+  return child.intent ? undefined : [];
+}
+
+interface RevertTiming {
+  /** The findings to revert now. */
+  due: Finding[];
+  /** The findings whose revert waits, because their path or their child keeps being edited. */
+  contested: Finding[];
+  /** When the first revert that waits falls due. */
+  until?: number;
+}
+
+async function timeReverts(
+  { mode, context }: Situation,
+  { child, baseline }: Subject,
+  live: KubeObject | undefined,
+  findings: Finding[],
+): Promise<RevertTiming> {
+  if (mode !== 'revert' || !findings.length) return { due: [], contested: [] };
+  const { blocked, contests } = child.status;
+  const now = Date.now();
+
+  // A revert that the server has refused is tried again only at its retry time, or once the object has changed.
+  if (blocked && (blocked.retryAt ?? Infinity) > now) {
+    const digest = live ? guardDigest(live, context.salt) : ABSENT;
+    if (blocked.digest === digest) return { due: [], contested: [], until: blocked.retryAt };
+  }
+
+  const dueAtOf = ({ path }: Finding): number | undefined => {
+    if (!contests) return undefined;
+    // Reverts are counted by the path as a record shows it, which is with its passwords masked.
+    const shownPath = maskPath(printPath(readNeighbours(path, [live, baseline?.object]).masked));
+    return contestedUntil(contests, shownPath, child.record?.detectedAt ?? now);
   };
-  if (hold && hold.until > Date.now()) return { ...seen, action: { type: 'none', until: hold.until } };
-  if (subject.paused) return { ...seen, action: NONE };
-  return { ...seen, ...(await writeOf(situation, subject, { ...toRestore, origin }, live, findings)) };
+  const timing: RevertTiming = { due: [], contested: [] };
+  await mapPaced(findings, (finding) => {
+    const dueAt = dueAtOf(finding);
+    if (dueAt !== undefined && dueAt > now) {
+      timing.contested.push(finding);
+      timing.until = Math.min(dueAt, timing.until ?? Infinity);
+    } else {
+      timing.due.push(finding);
+    }
+  });
+  return timing;
 }

@@ -1,38 +1,15 @@
-// A child whose turn to leave has come. Only what the inventory and the live object both show to be ours is touched.
-import { isOurs, undo } from '@plumbline/drift';
+// A child whose turn to leave has come: prune it, release it, or forget it. Only an object that both the inventory and its
+// own marks show to be ours is touched.
+import { undo } from '@plumbline/drift';
 import { asksToStay, shortNameOf, type KubeObject } from '@plumbline/model';
 import { survivorIn } from './containers';
 import type { Action, Decision, Situation, Subject } from './decision';
 import { waiting } from './failure';
-import { bearsForeignMark } from './other-owners';
 import { holdOn } from './holds';
-import { lastEdits } from './inspect';
-import { markOf } from './marks';
+import { editsToRecord } from './inspect';
+import { wasAppliedBy } from './marks';
+import { bearsForeignMark } from './other-owners';
 import { isReleased } from './removal';
-
-export function terminating(
-  { metadata: { finalizers = [] } }: KubeObject,
-  next: 'create' | 'prune',
-): Action & { type: 'refuse' } {
-  const cause = finalizers.length ? `waits for the finalizer ${finalizers.join(', ')}` : 'is not gone yet';
-  return { type: 'refuse', failure: waiting('Terminating', `it is being deleted, and ${cause}`), next };
-}
-
-/** An operator may copy our marks to an object of its own, but not our entry in managedFields. */
-export function wasMadeByUs({ context }: Situation, live: KubeObject): boolean {
-  return markOf(live) === context.id && (live.metadata.managedFields?.some(isOurs) ?? false);
-}
-
-/** A mark counts on the live object, in the manifest that was applied, and in the newest one that was stored. */
-async function isKept(situation: Situation, subject: Subject, live: KubeObject): Promise<boolean> {
-  const { deletion, storedMarks } = situation;
-  const { child, baseline } = subject;
-  if (deletion === 'orphan' || asksToStay(live) || isReleased(baseline?.declared ?? live)) return true;
-  // An edit that took the mark along may still stand, as under a hold.
-  const wasMarked = baseline && asksToStay(baseline.object);
-  if (wasMarked && asksToStay(undo(live, await lastEdits(situation, subject, live)))) return true;
-  return ((await storedMarks.stays(subject)) ?? child.status.stays) === true;
-}
 
 export async function decideRemoval(
   situation: Situation,
@@ -41,28 +18,57 @@ export async function decideRemoval(
 ): Promise<Decision> {
   const { child } = subject;
   if (!live) return { action: { type: 'forget', gone: true } };
-  const isOursStill =
-    live.metadata.uid === child.uid ? !bearsForeignMark(situation, live) : wasMadeByUs(situation, live);
-  if (situation.isDesired(live.metadata.uid ?? '')) return { live, action: { type: 'forget', gone: false } };
-  if (!isOursStill)
-    return {
-      live,
-      action: { type: 'forget', gone: child.intent?.type === 'prune' && live.metadata.uid !== child.uid },
-    };
 
-  const stays = await isKept(situation, subject, live);
-  if (live.metadata.deletionTimestamp)
+  // The spec still declares this very object, under another name of its workspace.
+  if (situation.isDesired(live.metadata.uid ?? '')) return { live, action: { type: 'forget', gone: false } };
+
+  // An object that the inventory does not know by its UID is ours only if we applied it, as by a create whose reply was lost.
+  const isInventoried = live.metadata.uid === child.uid;
+  const isOurs = isInventoried ? !bearsForeignMark(situation, live) : wasAppliedBy(situation.context, live);
+  if (!isOurs) {
+    // If our prune was under way and the name now has another object, that prune has succeeded.
+    const wasPruned = !isInventoried && child.intent?.type === 'prune';
+    return { live, action: { type: 'forget', gone: wasPruned } };
+  }
+
+  const stays = await mustStay(situation, subject, live);
+  if (live.metadata.deletionTimestamp) {
     return { live, action: stays ? { type: 'forget', gone: false } : terminating(live, 'prune') };
+  }
+
   const survivor = stays ? undefined : await survivorIn(situation, subject.target, live);
-  const next = stays || survivor ? 'release' : 'prune';
+  const removal = stays || survivor ? 'release' : 'prune';
   const hold = holdOn(situation, subject, live);
   if (hold && hold.until > Date.now()) {
-    const failure = {
-      ...waiting('Progressing', `it is held until ${new Date(hold.until).toISOString()}`),
-      retryAt: hold.until,
-    };
-    return { live, hold, action: { type: 'refuse', failure, next } };
+    const message = `it is held until ${new Date(hold.until).toISOString()}`;
+    const failure = { ...waiting('Progressing', message), retryAt: hold.until };
+    return { live, hold, action: { type: 'refuse', failure, next: removal } };
   }
   const cause = survivor && `it holds ${shortNameOf(survivor)}, which is to stay`;
-  return { live, hold, action: { type: next, live, cause } };
+  return { live, hold, action: { type: removal, live, cause } };
+}
+
+/** A keep mark counts on the live object, in the manifest that was applied, and in the newest manifest that was stored. */
+async function mustStay(situation: Situation, subject: Subject, live: KubeObject): Promise<boolean> {
+  const { child, baseline } = subject;
+  if (situation.deletion === 'orphan' || asksToStay(live) || isReleased(baseline?.declared ?? live)) return true;
+
+  // A mark is set by hand, an edit such as a rollout undo takes it off, and a hold keeps that edit from being reverted.
+  // The mark still counts, since the revert would have brought it back.
+  if (baseline && asksToStay(baseline.object)) {
+    const unedited = undo(live, await editsToRecord(situation, subject, live));
+    if (asksToStay(unedited)) return true;
+  }
+
+  const byStoredRevision = await situation.storedMarks.stays(subject);
+  return byStoredRevision ?? child.status.stays === true;
+}
+
+/** The action for an object that is being deleted: wait until it is gone. `next` is what a plan shows meanwhile. */
+export function terminating(
+  { metadata: { finalizers = [] } }: KubeObject,
+  next: 'create' | 'prune',
+): Action & { type: 'refuse' } {
+  const cause = finalizers.length ? `waits for the finalizer ${finalizers.join(', ')}` : 'is not gone yet';
+  return { type: 'refuse', failure: waiting('Terminating', `it is being deleted, and ${cause}`), next };
 }

@@ -1,109 +1,88 @@
-// The one place that decides what happens to a child. The composer carries the answer out; a plan shows it.
-import {
-  assessUnanswered,
-  baselineAtAdoption,
-  deletionFinding,
-  isOurs as isOurApply,
-  replacementFinding,
-  undo,
-} from '@plumbline/drift';
-import type { Failure, KubeObject } from '@plumbline/model';
-import { settleReplicas } from './autoscaling';
+// Decides what happens to one child. The composer carries the decision out, and a plan shows it.
+//
+// A hand edit goes from `decide` to `decideOwned`, which finds the drift with `inspect` and returns a write with a
+// `WriteGoal`. `writeSteps` in libs/drift turns that goal into the claim and the apply of the revert.
+import { deletionFinding, replacementFinding, type Finding } from '@plumbline/drift';
+import type { KubeObject } from '@plumbline/model';
+import type { StoredBaseline } from './context';
 import { decideObserved } from './decide-observed';
-import { decideOwned } from './decide-owned';
-import { decideRemoval, terminating, wasMadeByUs } from './decide-removal';
+import { decideOwned, NEEDS_READ } from './decide-owned';
+import { decideRemoval } from './decide-removal';
+import { decideUnapplied } from './decide-unapplied';
 import type { Decision, Situation, Subject } from './decision';
-import { RECHECK_MS, refusal } from './failure';
+import { editsToRecord } from './inspect';
 import { bearsForeignMark, ownedElsewhere } from './other-owners';
-import { lastEdits } from './inspect';
-import { dryRunUnfinished } from './leftover-intent';
-import { markOf } from './marks';
 import { readLive } from './read-live';
-import type { Desired } from './context';
 
 const NOTHING: Decision = { action: { type: 'none' } };
-
-async function firstContact(
-  situation: Situation,
-  subject: Subject,
-  desired: Desired,
-  live: KubeObject | undefined,
-): Promise<Decision> {
-  const { object, hash, origin } = desired;
-  if (!live) return { action: { type: 'create', purpose: 'create', object, hash, origin } };
-  if (live.metadata.deletionTimestamp) return { live, action: terminating(live, 'create') };
-  const policy = situation.rules.policyFor(object, origin?.id);
-  const { intent, status } = subject.child;
-  // A copy of our marks would come with its maker's managedFields. With none at all, they were wiped after our create.
-  const isWiped = !live.metadata.managedFields && markOf(live) === situation.context.id;
-  const isOurs = wasMadeByUs(situation, live) || (isWiped && intent?.type === 'create');
-  if (isOurs && intent?.type === 'create') {
-    const landed = await dryRunUnfinished(subject, live, policy);
-    const { baseline, findings } = await assessUnanswered(live, policy, { landed });
-    const goal = { policy, baseline, revert: findings, spare: [] };
-    return { live, findings, action: { type: 'write', purpose: 'create', goal, live, hash, origin } };
-  }
-
-  const exists = refusal('AlreadyExists', "it exists and is not this composition's; `adopt` takes it over", RECHECK_MS);
-  const failure =
-    isOurs && (intent ?? !(status.observed ?? status.wasObserved))
-      ? undefined
-      : ((await ownedElsewhere(situation, subject, live)) ?? (situation.adopt ? undefined : exists));
-  if (failure) return { live, action: { type: 'refuse', failure } };
-  const hasLanded = isOurs && intent?.type === 'adopt' && intent.hash === hash;
-  const earlier = hasLanded ? intent.managedFields : undefined;
-  // An object that had our entry before shows no sign of whether the adoption's own fields ever came.
-  const landed = hasLanded && !earlier?.some(isOurApply) ? await dryRunUnfinished(subject, live, policy) : undefined;
-  const findings = hasLanded ? (await assessUnanswered(live, policy, { earlier, landed })).findings : undefined;
-  const unedited = findings ? undo(live, findings) : live;
-  const adopted = await baselineAtAdoption(unedited, policy);
-  const baseline = await settleReplicas(adopted, unedited, desired, situation);
-  const goal = { policy, baseline, revert: findings ?? [], spare: [], adopts: true };
-  return { live, findings, action: { type: 'write', purpose: 'adopt', goal, live, hash, origin } };
-}
-
-/** A child can be edited until it is gone, so a decision about its removal lists its edits too. */
-async function withLastEdits(situation: Situation, subject: Subject, decision: Decision): Promise<Decision> {
-  const { live, action } = decision;
-  if (!live || live.metadata.uid !== subject.child.uid || action.type === 'forget') return decision;
-  const edits = await lastEdits(situation, subject, live);
-  const wasDeletedByOthers =
-    live.metadata.deletionTimestamp && subject.child.record?.changes.some(({ path }) => path === '.');
-  return { ...decision, findings: wasDeletedByOthers ? [deletionFinding(), ...edits] : edits };
-}
-
-/** Of an object that is not the one we applied, only that fact is ours to record. */
-async function yieldTo(situation: Situation, subject: Subject, live: KubeObject, failure: Failure): Promise<Decision> {
-  const findings =
-    live.metadata.uid === subject.child.uid
-      ? await lastEdits(situation, { ...subject, child: { ...subject.child, intent: undefined } }, live)
-      : [replacementFinding(subject.baseline!.object, live)];
-  return { live, findings, action: { type: 'refuse', failure } };
-}
 
 /** Reads, but never writes. Throws a KubeError where the workspace leaves the child's state in doubt. */
 export async function decide(situation: Situation, subject: Subject): Promise<Decision> {
   const { child, target, baseline, desired, task } = subject;
   const read = (): Promise<KubeObject | undefined> => readLive(target.connection, child.ref, child.status.plural);
-  const isOwned = situation.mode !== 'observe' && (child.uid !== undefined || child.intent !== undefined);
 
-  if (subject.leaving && (!isOwned || target.isGone)) return { action: { type: 'forget', gone: false } };
-  if (task === 'remove')
-    return withLastEdits(situation, subject, await decideRemoval(situation, subject, await read()));
-  if (situation.deletion)
-    return baseline ? withLastEdits(situation, subject, { ...NOTHING, live: await read() }) : NOTHING;
-  if (situation.mode === 'observe') return desired ? decideObserved(situation, desired, await read()) : NOTHING;
+  // A child that leaves needs no request if we never wrote it, if we only observe it, or if its workspace is deleted.
+  const mayBeOwned = situation.mode !== 'observe' && (child.uid !== undefined || child.intent !== undefined);
+  if (subject.leaving && (!mayBeOwned || target.isGone)) return { action: { type: 'forget', gone: false } };
 
+  if (task === 'remove') {
+    const removal = await decideRemoval(situation, subject, await read());
+    return withEditsRecorded(situation, subject, removal);
+  }
+
+  // The composition is being deleted, and this child's turn has not come. Its edits are recorded, but not reverted.
+  if (situation.deletion) {
+    if (!baseline) return NOTHING;
+    return withEditsRecorded(situation, subject, { ...NOTHING, live: await read() });
+  }
+
+  if (situation.mode === 'observe') {
+    if (!desired) return NOTHING;
+    return decideObserved(situation, desired, await read());
+  }
+
+  // Without a baseline there is nothing to guard, so only the first apply can be due.
   if (!baseline) {
     if (task !== 'apply' || !desired || subject.paused) return NOTHING;
     const live = subject.presumedAbsent ? undefined : await read();
-    return firstContact(situation, subject, desired, live);
+    return decideUnapplied(situation, subject, desired, live);
   }
 
+  // An object with the inventory's UID is our child whatever is done to its marks, until another composition applies its own.
   const live = subject.event ?? (await read());
-  // The UID in the inventory says that it is ours, whatever has been done to its marks, until another composition applies its own.
-  const isInDoubt = live && (live.metadata.uid !== child.uid || bearsForeignMark(situation, live));
-  const failure = isInDoubt && (await ownedElsewhere(situation, subject, live));
-  if (failure) return yieldTo(situation, subject, live, failure);
-  return (await decideOwned(situation, subject, baseline, live)) ?? decide(situation, { ...subject, event: undefined });
+  if (live && (live.metadata.uid !== child.uid || bearsForeignMark(situation, live))) {
+    const failure = await ownedElsewhere(situation, subject, live);
+    if (failure) {
+      const findings = await findingsOfTakeover(situation, subject, baseline, live);
+      return { live, findings, action: { type: 'refuse', failure } };
+    }
+  }
+
+  const decision = await decideOwned(situation, subject, baseline, live);
+  return decision === NEEDS_READ ? decide(situation, { ...subject, event: undefined }) : decision;
+}
+
+/** A child can be edited until it is gone, so a decision about a child that leaves lists its edits too. */
+async function withEditsRecorded(situation: Situation, subject: Subject, decision: Decision): Promise<Decision> {
+  const { child } = subject;
+  const { live, action } = decision;
+  if (!live || live.metadata.uid !== child.uid || action.type === 'forget') return decision;
+  const edits = await editsToRecord(situation, subject, live);
+  // A terminating object does not show who deleted it. If the record says that someone else did, it goes on saying so.
+  const isDeletedByOthers = live.metadata.deletionTimestamp && child.record?.changes.some(({ path }) => path === '.');
+  return { ...decision, findings: isDeletedByOthers ? [deletionFinding(), ...edits] : edits };
+}
+
+/** What to record of a child whose name or object now belongs to another composition. */
+async function findingsOfTakeover(
+  situation: Situation,
+  subject: Subject,
+  baseline: StoredBaseline,
+  live: KubeObject,
+): Promise<Finding[]> {
+  // The content of another composition's own object is not ours to record, only that it has replaced our child.
+  if (live.metadata.uid !== subject.child.uid) return [replacementFinding(baseline.object, live)];
+  // All compositions write as one field manager. With our intent left in, the other's changes would pass for our unfinished write.
+  const withoutIntent = { ...subject, child: { ...subject.child, intent: undefined } };
+  return editsToRecord(situation, withoutIntent, live);
 }

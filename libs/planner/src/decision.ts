@@ -6,64 +6,72 @@ import type { StoredChild } from '@plumbline/store';
 import type { CompositionContext, Desired, Origin, Target, StoredBaseline } from './context';
 import type { StoredMarks } from './stored-marks';
 
+/** What is the same for every child of the composition. */
 export interface Situation {
   context: CompositionContext;
   rules: Rules;
   mode: Mode;
   adopt: boolean;
+  /** Set while the composition is being deleted. */
   deletion?: Deletion;
-  /** Every object of the spec is rendered. */
+  /** Every object of the spec is rendered, so a child that the render lacks has really left the spec. */
   isWhole: boolean;
-  /** What the composition's own autoscalers scale. */
+  /** The workloads that the composition's own autoscalers scale, from `scaleTargetsOf`. */
   scaleTargets: ReadonlySet<string>;
-  /** One object can go by two names, as under two names of one workspace. */
+  /** Whether the spec declares the object with this UID. A key would not tell, since one workspace can go by two names. */
   isDesired(uid: string): boolean;
   storedMarks: StoredMarks;
 }
 
+/** The child to decide about. */
 export interface Subject {
   child: StoredChild;
   target: Target;
+  /** Absent until the outcome of the child's first write is stored. */
   baseline?: StoredBaseline;
-  /** Its manifest, while that is not what was applied. */
+  /** The child's newest manifest. The composer leaves it out once it is applied. */
   desired?: Desired;
-  /** What is due besides guarding it. */
+  /** What is due besides checking the child for drift. */
   task?: Task;
-  /** No manifest names it any more. */
+  /** No manifest names the child any more. */
   leaving: boolean;
   paused: boolean;
-  /** As a watch has just shown it. Without this, it is read. */
+  /** The object from the watch event that led to this decision. Without one, the child is read. */
   event?: KubeObject;
-  /** Nothing hints that it exists, and a create that finds it does no harm, so the read is saved. */
+  /** Nothing hints that the child exists, so it is not read before its create. If it does exist, the create fails and does no harm. */
   presumedAbsent?: boolean;
 }
 
-interface Applying {
+/** What the actions that apply a manifest have in common. */
+interface ManifestWrite {
   purpose: 'create' | 'adopt' | 'update' | 'revert';
+  /** The manifest's hash, which becomes the child's `appliedHash`. */
   hash: string;
   origin?: Origin;
 }
 
 export type Action =
+  /** Write nothing. `until` is when a hold or a delayed revert ends, and the child needs a new decision. */
   | { type: 'none'; until?: number }
-  | ({ type: 'create'; object: KubeObject } & Applying)
-  | ({ type: 'write'; goal: WriteGoal; live: KubeObject } & Applying)
-  /** `cause` says why a child is released whose own marks would have it deleted. */
+  | ({ type: 'create'; object: KubeObject } & ManifestWrite)
+  /** Bring the existing object `live` to a manifest, by the `writeSteps` of `goal`. */
+  | ({ type: 'write'; goal: WriteGoal; live: KubeObject } & ManifestWrite)
+  /** `cause` says why a child is released although its own marks would have it pruned. */
   | { type: 'prune' | 'release'; live: KubeObject; cause?: string }
-  /** Drop it from the inventory: it is gone, or not ours. */
+  /** Drop the child from the inventory with no write, since it is `gone` or is not ours to remove. */
   | { type: 'forget'; gone: boolean }
-  /** `next` is what follows, where it only has to wait. */
+  /** What is due cannot be done. Where it only has to wait, `next` says what it is. */
   | { type: 'refuse'; failure: Failure; next?: 'create' | 'prune' | 'release' };
 
 export interface Decision {
   action: Action;
-  /** Undefined where it is absent, or was not read. */
+  /** Undefined where the child is absent, or was not read. */
   live?: KubeObject;
-  /** The drift that stands now. Undefined where it was not compared. */
+  /** The drift that stands now. Undefined where the child was not compared. */
   findings?: Finding[];
-  /** Those of the findings that must wait because they are contested. */
+  /** Those of the findings whose revert waits because they are contested. */
   contested?: Finding[];
-  /** Where allowed changes have joined it. */
+  /** A new baseline to store. It is set where changes that are not drift have joined the stored one. */
   baseline?: StoredBaseline;
   hold?: ChildStatus['hold'];
 }

@@ -7,6 +7,7 @@ import { changesOfApply, restartsPods } from './changes';
 import type { Action, Subject } from './decision';
 import { mayRecreate, pastObstacles } from './refused-write';
 
+/** A plan's item, without the name of its child. */
 export type PlannedAction = Pick<PlanItem, 'action'> & Partial<Omit<PlanItem, 'child'>>;
 
 const TRACKING_MARKS: [tool: string, key: RegExp][] = [
@@ -23,7 +24,11 @@ function trackingWarning({ metadata: { labels, annotations } }: KubeObject): str
     : undefined;
 }
 
-/** The object after the write, or `recreate`. */
+export function joinNotes(...notes: (string | undefined)[]): string | undefined {
+  return notes.filter(Boolean).join('; ') || undefined;
+}
+
+/** The object as the write would leave it, or `recreate` where the write would delete it and create it anew. */
 async function dryRunWrite(
   connection: Connection,
   goal: WriteGoal,
@@ -33,11 +38,12 @@ async function dryRunWrite(
   const dryRun = (): Promise<KubeObject> => applyObject(connection, steps.body, live, { dryRun: true });
   try {
     if (!steps.managedFields) return await dryRun();
-    // Without its claim the apply may be invalid, but it still finds unknown fields, which a replace would drop in silence.
+    // A dry run cannot apply on top of a claim, so the predicted result is tried as a replace. A replace drops unknown
+    // fields in silence, so the apply is tried first, only to find those. Without its claim it may well be invalid.
     const isSameVersion = live.apiVersion === steps.body.apiVersion;
-    await dryRun().catch((error: unknown) =>
-      failedWith(error, 'Invalid') || !isSameVersion ? undefined : Promise.reject(error),
-    );
+    await dryRun().catch((error: unknown) => {
+      if (isSameVersion && !failedWith(error, 'Invalid')) throw error;
+    });
     const predicted = await predict(goal, steps, live);
     return await dryRunReplace(connection, { ...predicted, apiVersion: steps.body.apiVersion });
   } catch (error) {
@@ -76,13 +82,11 @@ export async function dryRunAction({ target, baseline }: Subject, action: Action
       }
       const changes = await changesOfApply(live, after, goal.policy, origin, baseline?.origin);
       const effects = { changes, restartsPods: restartsPods(live, changes) };
-      const isReverted = goal.revert.length > declaredEdits(goal, after).length;
-      const notes = [
-        purpose === 'adopt' ? trackingWarning(live) : isReverted && 'its drift is reverted',
-        replicasNote(goal.policy.declared, after),
-      ];
-      const message = notes.filter(Boolean).join('; ') || undefined;
-      if (purpose === 'adopt') return { ...effects, action: 'adopt', message };
+      const replicas = replicasNote(goal.policy.declared, after);
+      if (purpose === 'adopt')
+        return { ...effects, action: 'adopt', message: joinNotes(trackingWarning(live), replicas) };
+      const revertsDrift = goal.revert.length > declaredEdits(goal, after).length;
+      const message = joinNotes(revertsDrift ? 'its drift is reverted' : undefined, replicas);
       return { ...effects, action: changes.length ? 'update' : 'unchanged', message };
     }
   }

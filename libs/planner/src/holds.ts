@@ -4,19 +4,19 @@ import { holdOf, Ownership } from '@plumbline/drift';
 import { digestOf, fields, HOLD_ANNOTATION, valueAt, type Hold, type KubeObject } from '@plumbline/model';
 import type { Situation, Subject } from './decision';
 
-/** An undo alone updates an annotation under kubectl's bare name. */
+/** Only `kubectl rollout undo` updates an annotation as the manager `kubectl`. Other commands add their own name, as in `kubectl-edit`. */
 function isBroughtBackByUndo(live: KubeObject): boolean {
   if (live.kind !== 'Deployment') return false;
   const [owner] = new Ownership(live).ownersOf(fields('metadata', 'annotations', HOLD_ANNOTATION));
   return owner?.manager === 'kubectl' && owner.operation === 'Update';
 }
 
-/** Every undo changes the pod template. One that only removes fields leaves no other trace, not even in managedFields. */
+/** Every rollout undo changes the pod template. An undo that only removes fields leaves no other trace, not even in managedFields. */
 function templateDigest(live: KubeObject, salt: string): string | undefined {
   return live.kind === 'Deployment' ? digestOf([salt, valueAt(live, fields('spec', 'template'))]) : undefined;
 }
 
-/** The hold as `live` shows it. It is in force while its `until` is to come. */
+/** The child's hold, from the stored one and the annotation on `live`. It is in force only while its `until` is to come. */
 export function holdOn(
   { rules, context }: Situation,
   { child }: Subject,

@@ -1,4 +1,5 @@
-// Finds a child's drift, and asks the server wherever a watch or a changed CRD could have invented it.
+// Finds a child's drift. A change that no manager answers for may be no edit at all, since a changed CRD can bring a new
+// default. It counts only once a read and a dry run have confirmed it.
 import {
   assess,
   possibleDefaults,
@@ -9,66 +10,94 @@ import {
   type Finding,
   type Policy,
 } from '@plumbline/drift';
-import { failedWith, dryRunReplace } from '@plumbline/kube';
+import { dryRunReplace, failedWith } from '@plumbline/kube';
 import { fields, jsonEqual, PathIndex, valueAt, type FieldPath, type KubeObject } from '@plumbline/model';
+import type { StoredBaseline } from './context';
 import type { Situation, Subject } from './decision';
 import { dryRunUnfinished } from './leftover-intent';
-import type { StoredBaseline } from './context';
+import { policyOf } from './situation';
 
-/** What returns after a dry run without it is a default, and what takes a third value is a webhook's stamp. */
-async function derivedPaths(
-  { target }: Subject,
-  live: KubeObject,
-  findings: Finding[],
-  policy: Policy,
-): Promise<FieldPath[]> {
-  const suspects = possibleDefaults(findings);
-  if (!suspects.length) return [];
-  try {
-    const rehearsed = await dryRunReplace(target.connection, undo(live, findings));
-    const isStamp = ({ path, expected }: Finding): boolean =>
-      valueAt(policy.declared, path) === undefined &&
-      valueAt(rehearsed, path) !== undefined &&
-      !jsonEqual(valueAt(rehearsed, path), expected);
-    return suspects.filter((suspect) => stillShows(rehearsed, suspect) || isStamp(suspect)).map(({ path }) => path);
-  } catch (error) {
-    if (failedWith(error, 'Invalid', 'Forbidden', 'SchemaMismatch')) return [];
-    throw error;
-  }
-}
-
-/** Undefined where `live` came from a watch and needs a read to confirm it. */
+/** Assesses an object that was read from the server. */
 export async function inspect(
   subject: Subject,
   baseline: StoredBaseline,
   live: KubeObject,
   policy: Policy,
-): Promise<Assessment | undefined> {
-  const { child, desired, event } = subject;
-  const isReplaced = live.metadata.uid !== child.uid;
-  // A prune changes no value, and a revert only moves values back. Neither can be mistaken for drift, unless the object is new.
-  const unfinished = child.intent !== undefined && (!['prune', 'revert'].includes(child.intent.type) || isReplaced);
-  const landed = unfinished && !isReplaced ? await dryRunUnfinished(subject, live, policy) : undefined;
-  const evidence: AssessOptions = { upcoming: desired?.object, unfinished, landed };
-  const assessment = await assess(baseline, live, policy, evidence);
-  if (assessment.findings.every(({ owner }) => owner)) return assessment;
-  if (event) return undefined;
-  const derived = isReplaced ? [] : await derivedPaths(subject, live, assessment.findings, policy);
-  return derived.length ? assess(baseline, live, policy, { ...evidence, derived }) : assessment;
+): Promise<Assessment> {
+  const options = await ourOwnChanges(subject, live, policy);
+  const assessment = await assess(baseline, live, policy, options);
+  if (isAllAttributed(assessment) || isReplaced(subject, live)) return assessment;
+  const derived = await pathsSetByServer(subject, live, assessment.findings, policy);
+  return derived.length ? assess(baseline, live, policy, { ...options, derived }) : assessment;
 }
 
-/** Taking these off is how a deletion proceeds. */
-const WAYS_OUT = PathIndex.of([
+/** Assesses an object from a watch event. Undefined where a finding has no manager, and so needs a read and `inspect`. */
+export async function inspectEvent(
+  subject: Subject,
+  baseline: StoredBaseline,
+  event: KubeObject,
+  policy: Policy,
+): Promise<Assessment | undefined> {
+  const assessment = await assess(baseline, event, policy, await ourOwnChanges(subject, event, policy));
+  return isAllAttributed(assessment) ? assessment : undefined;
+}
+
+/** Controllers take these off as a deletion proceeds, which is no edit. */
+const CHANGED_BY_DELETION = PathIndex.of([
   fields('metadata', 'finalizers'),
   fields('metadata', 'ownerReferences'),
   fields('spec', 'finalizers'),
 ]);
 
-/** The edits of a child that is on its way out. They are recorded, but nothing is written to undo them. */
-export async function lastEdits({ rules }: Situation, subject: Subject, live: KubeObject): Promise<Finding[]> {
+/** The edits of a child that is terminating, leaving or taken by another composition. They are recorded, but not reverted. */
+export async function editsToRecord(situation: Situation, subject: Subject, live: KubeObject): Promise<Finding[]> {
   const { baseline } = subject;
   if (!baseline || live.apiVersion !== baseline.object.apiVersion) return [];
-  const policy = rules.policyFor(baseline.declared, baseline.origin?.id);
-  const assessment = await inspect({ ...subject, event: undefined }, baseline, live, policy);
-  return assessment?.findings.filter(({ path }) => !WAYS_OUT.covers(path)) ?? [];
+  const { findings } = await inspect(subject, baseline, live, policyOf(situation, baseline));
+  return findings.filter(({ path }) => !CHANGED_BY_DELETION.covers(path));
+}
+
+function isAllAttributed({ findings }: Assessment): boolean {
+  return findings.every(({ owner }) => owner);
+}
+
+function isReplaced({ child }: Subject, live: KubeObject): boolean {
+  return live.metadata.uid !== child.uid;
+}
+
+/** What `assess` must know so that it takes neither an unfinished write of ours nor a waiting revision for drift. */
+async function ourOwnChanges(subject: Subject, live: KubeObject, policy: Policy): Promise<AssessOptions> {
+  const { intent } = subject.child;
+  const upcoming = subject.desired?.object;
+  if (!intent) return { upcoming };
+  // Any unfinished write may have made the child anew, as the revert of a deletion does.
+  if (isReplaced(subject, live)) return { upcoming, unfinished: true };
+  // A prune changes no value, and a revert only moves values back, so neither can be mistaken for drift.
+  if (intent.type === 'prune' || intent.type === 'revert') return { upcoming };
+  return { upcoming, unfinished: true, landed: await dryRunUnfinished(subject, live, policy) };
+}
+
+/**
+ * Which findings are the server's own doing. A dry run sends the object with all findings undone. A value that comes back
+ * is a default. An undeclared value that comes back as neither the old nor the live one is stamped by a webhook.
+ */
+async function pathsSetByServer(
+  { target }: Subject,
+  live: KubeObject,
+  findings: Finding[],
+  policy: Policy,
+): Promise<FieldPath[]> {
+  const candidates = possibleDefaults(findings);
+  if (!candidates.length) return [];
+  try {
+    const reply = await dryRunReplace(target.connection, undo(live, findings));
+    const isStamp = ({ path, expected }: Finding): boolean => {
+      const replied = valueAt(reply, path);
+      return valueAt(policy.declared, path) === undefined && replied !== undefined && !jsonEqual(replied, expected);
+    };
+    return candidates.filter((finding) => stillShows(reply, finding) || isStamp(finding)).map(({ path }) => path);
+  } catch (error) {
+    if (failedWith(error, 'Invalid', 'Forbidden', 'SchemaMismatch')) return [];
+    throw error;
+  }
 }

@@ -1,4 +1,5 @@
 // The marks by which a child is known to be ours.
+import { isOurs } from '@plumbline/drift';
 import {
   COMPOSITION_LABEL,
   fields,
@@ -19,7 +20,10 @@ const MARKS = [
   fields('metadata', 'annotations', OWNER_ANNOTATION),
 ];
 
-/** A reference to an owner that the garbage collector cannot find would have it delete the child. */
+/**
+ * The owner reference from a child to its root. The garbage collector deletes a child whose owner it cannot find, so a
+ * child in another workspace or namespace gets none. Nor does a child that is to outlast its root.
+ */
 function rootReferences({ owner, home }: CompositionContext, target: Target, object: KubeObject): JsonObject[] {
   if (owner?.type !== 'root' || target.id !== home.id || isReleased(object)) return [];
   const { apiVersion, kind, namespace, name, uid } = owner;
@@ -52,6 +56,11 @@ export function withoutMarks(object: KubeObject): KubeObject {
 export function markOf({ metadata }: KubeObject): string | undefined {
   const mark = metadata.labels?.[COMPOSITION_LABEL];
   return mark !== undefined && UID.test(mark) ? mark : undefined;
+}
+
+/** Whether this composition has applied the object. An operator may copy our marks to its own objects, but not our entry in managedFields. */
+export function wasAppliedBy(composition: CompositionContext, live: KubeObject): boolean {
+  return markOf(live) === composition.id && (live.metadata.managedFields?.some(isOurs) ?? false);
 }
 
 /** The merge patch that takes our marks off and changes nothing else. An empty apply would strip every field. */

@@ -5,13 +5,14 @@ import type { Situation, Subject } from './decision';
 import { RECHECK_MS, refusal } from './failure';
 import { markOf } from './marks';
 
-/** Whether another composition has applied its mark. One that anyone else has written, or copied, says nothing. */
+/** Whether another composition has applied its mark, through our field manager. A mark that any other manager wrote or copied says nothing. */
 export function bearsForeignMark({ context }: Situation, live: KubeObject): boolean {
-  if ([undefined, context.id].includes(markOf(live))) return false;
+  const mark = markOf(live);
+  if (mark === undefined || mark === context.id) return false;
   return new Ownership(live).weOwn(fields('metadata', 'labels', COMPOSITION_LABEL));
 }
 
-/** Why `live` is another composition's and may not be taken, if so. */
+/** The refusal for an object that belongs to another composition. Undefined where it belongs to none. */
 export async function ownedElsewhere(
   situation: Situation,
   { child, target }: Subject,

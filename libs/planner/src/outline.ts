@@ -18,12 +18,12 @@ export interface Outlined {
 }
 
 export interface OutlinedChild {
-  /** Of a blueprint's resource. */
+  /** The id of the blueprint's resource that declares the child. */
   id?: string;
   workspace: string;
-  /** With the namespace that it has if its kind has one. */
+  /** It always names a namespace, which counts only if the kind is namespaced. */
   ref: ObjectRef;
-  /** Only a workspace knows which kinds have a namespace, so it has a key for either case. */
+  /** Only a workspace knows which kinds have a namespace, so the child has a key for either case. */
   keys: [namespaced: string, clusterScoped: string];
   /** It bears a mark that says to keep it. */
   isMarked: boolean;

@@ -4,27 +4,34 @@ import { covers, fieldOf, invalid, isObject, jsonEqual, parsePath, printPath, wi
 import type { FieldPath, Json, JsonObject, Scalar, Step } from '@plumbline/model';
 
 /** Whether the step of a pattern names this item of a list. */
-function names(step: Step, item: Json, index: number): boolean {
+function namesItem(step: Step, item: Json, index: number): boolean {
   const own: Step = isObject(item)
     ? { type: 'item', keys: item as Record<string, Scalar> }
     : { type: 'member', value: item as Scalar };
   return covers([step], [own]) || covers([step], [{ type: 'index', index }]);
 }
 
-/** `value` without what the pattern covers, and without the parents that only held that. */
+function fieldsNamed(step: Step, object: JsonObject): string[] {
+  if (step.type === 'any') return Object.keys(object);
+  return step.type === 'field' ? [step.name] : [];
+}
+
+/** `value` without what the pattern covers, and without the parents that this leaves empty. */
 function without(value: Json | undefined, [step, ...rest]: FieldPath): Json | undefined {
   if (!step) return undefined;
   if (Array.isArray(value)) {
     const items = value.flatMap((item, index) => {
-      const left = names(step, item, index) ? without(item, rest) : item;
+      const left = namesItem(step, item, index) ? without(item, rest) : item;
       // An item stays, however empty, unless the pattern ends at it: adding one is more than changing its field.
       return left === undefined && !rest.length ? [] : [left === undefined ? {} : left];
     });
     return items.length ? items : undefined;
   }
   if (!isObject(value)) return value;
-  const chosen = step.type === 'any' ? Object.keys(value) : step.type === 'field' ? [step.name] : [];
-  const left = chosen.reduce((object, name) => withField(object, name, without(fieldOf(object, name), rest)), value);
+  const left = fieldsNamed(step, value).reduce(
+    (object, name) => withField(object, name, without(fieldOf(object, name), rest)),
+    value,
+  );
   return Object.keys(left).length ? left : undefined;
 }
 
@@ -39,11 +46,13 @@ function firstDifference(a: Json | undefined, b: Json | undefined): FieldPath {
 }
 
 export function checkOverridable(before: JsonObject, after: JsonObject, overridable: string[]): void {
-  const [a, b] = [before, after].map((object) => overridable.map(parsePath).reduce<Json | undefined>(without, object));
-  if (jsonEqual(a, b)) return;
+  const patterns = overridable.map(parsePath);
+  const lockedBefore = patterns.reduce<Json | undefined>(without, before);
+  const lockedAfter = patterns.reduce<Json | undefined>(without, after);
+  if (jsonEqual(lockedBefore, lockedAfter)) return;
   const allowed = overridable.join(', ') || 'none';
   throw invalid(
     '.overrides',
-    `they change ${printPath(firstDifference(a, b))}, and the overridable paths are ${allowed}`,
+    `they change ${printPath(firstDifference(lockedBefore, lockedAfter))}, and the overridable paths are ${allowed}`,
   );
 }

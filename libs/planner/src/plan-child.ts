@@ -11,12 +11,14 @@ const CONFLICT_RETRIES = 3;
 
 /** What other children of the spec do first, which a dry run of this one cannot know. */
 export interface Siblings {
+  /** The spec declares the child's namespace. */
   bringNamespace: boolean;
+  /** The spec creates or changes the child's CRD. */
   changeDefinition: boolean;
 }
 
 export interface ChildPlan extends PlannedAction {
-  /** Of the live object. */
+  /** The UID of the live object. */
   uid?: string;
   /** The error that the message quotes. */
   cause?: KubeError;
@@ -24,10 +26,10 @@ export interface ChildPlan extends PlannedAction {
 
 export function planOfError(error: unknown, subject: Subject, siblings: Siblings, live?: KubeObject): ChildPlan {
   if (!(error instanceof KubeError)) throw error;
-  const isMissing = failedWith(error, 'NamespaceNotFound')
-    ? siblings.bringNamespace
-    : failedWith(error, 'KindNotFound') && siblings.changeDefinition;
-  if (isMissing) return { action: 'unknown', message: 'its CRD or namespace is still to come' };
+  const awaitsNamespace = siblings.bringNamespace && failedWith(error, 'NamespaceNotFound');
+  const awaitsDefinition = siblings.changeDefinition && failedWith(error, 'KindNotFound');
+  if (awaitsNamespace || awaitsDefinition)
+    return { action: 'unknown', message: 'its CRD or namespace is still to come' };
   const origin = subject.desired?.origin ?? subject.baseline?.origin;
   const { stalls, message } = failureOf(error, {
     objects: [subject.desired?.object, live],
@@ -62,9 +64,11 @@ export async function planChild(
         message: changes.length ? 'it differs, but observe mode writes nothing' : undefined,
       };
     }
-    const isHeld = decision.action.type === 'none' && subject.task === 'apply' && decision.hold;
-    if (isHeld) return { action: 'update', message: `it is held until ${new Date(isHeld.until).toISOString()}` };
-    return { ...(await dryRunAction(subject, decision.action)), uid: live?.metadata.uid };
+    const { action, hold } = decision;
+    if (hold && action.type === 'none' && subject.task === 'apply') {
+      return { action: 'update', message: `it is held until ${new Date(hold.until).toISOString()}` };
+    }
+    return { ...(await dryRunAction(subject, action)), uid: live?.metadata.uid };
   } catch (error) {
     if (error instanceof KubeError && error.type === 'conflict' && retries)
       return planChild(situation, subject, siblings, retries - 1);

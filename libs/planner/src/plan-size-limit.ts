@@ -17,17 +17,22 @@ export class PlanSizeLimit {
     show: (change: ExactChange) => Change,
   ): Promise<Pick<PlanItem, 'changes' | 'omittedChanges'>> {
     const changes: Change[] = [];
-    let [used, misfits] = [0, 0];
+    let used = 0;
+    let misfits = 0;
     const take = (change: Change): boolean => {
       const bytes = jsonBytes(change) + 1;
-      if (used + bytes > CHILD_BYTES || (used + bytes > ASSURED_BYTES && bytes > this.left)) return false;
+      const fitsChild = used + bytes <= CHILD_BYTES;
+      const fitsPlan = used + bytes <= ASSURED_BYTES || bytes <= this.left;
+      if (!fitsChild || !fitsPlan) return false;
       used += bytes;
       this.left -= bytes;
       changes.push(change);
       return true;
     };
     await mapPaced(exact, (change) => {
-      if (misfits < MAX_MISFITS && !take(show(change)) && !take(recordedChange(change))) misfits += 1;
+      if (misfits >= MAX_MISFITS) return;
+      const isTaken = take(show(change)) || take(recordedChange(change));
+      if (!isTaken) misfits += 1;
     });
     return { changes, omittedChanges: exact.length - changes.length || undefined };
   }

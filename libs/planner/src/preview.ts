@@ -19,7 +19,7 @@ import type { Situation, Subject } from './decision';
 import { planChild, type Siblings } from './plan-child';
 import { PlanSizeLimit } from './plan-size-limit';
 import { readLive } from './read-live';
-import type { PlannedAction } from './dry-run';
+import { joinNotes, type PlannedAction } from './dry-run';
 import { listExternals, renderSpec, type LiveSource } from './render-spec';
 import { childKey, type Fault, type Rendering } from './rendering';
 import type { CompositionContext, Desired, Target, StoredBaseline } from './context';
@@ -29,7 +29,7 @@ import { planChildForViewer, withoutSecrets, type Viewer } from './viewer-plan';
 import { withConnections, type PlannerServices, type CallConnections } from './call-connections';
 
 /** Below a workspace's concurrency, so that a large plan leaves room for reverts. */
-const WIDTH = 4;
+const CONCURRENCY = 4;
 
 export interface PlanRequest {
   workspaceId: string;
@@ -42,7 +42,7 @@ export interface PlanRequest {
   signal: AbortSignal;
 }
 
-/** Without what a change holds for records alone. */
+/** A change without the fields that only records need. */
 const plainChange = ({ digest, isPassword, maskedPath, ...change }: ExactChange): Change => change;
 
 function itemOf(workspace: string, ref: ObjectRef, plan: PlannedAction): PlanItem {
@@ -121,6 +121,11 @@ function itemOfDelay(workspace: string, { id, message }: Delay, viewer?: Viewer)
   return itemOf(workspace, { apiVersion: '', kind: 'Resource', name: id }, { action: 'unknown', message: why });
 }
 
+function taskFor(child: StoredChild, desired: Desired | undefined): Subject['task'] {
+  if (!desired) return 'remove';
+  return desired.hash === child.appliedHash ? undefined : 'apply';
+}
+
 export function previewPlan(planner: PlannerServices, request: PlanRequest): Promise<PlanItem[]> {
   return withConnections(planner, async (connections) => {
     const { spec, reach, viewer, signal } = request;
@@ -151,29 +156,21 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
       const target = desired?.target ?? (await connections.targetById(stored!.targetId));
       const child = stored ?? { id: randomUUID(), targetId: target.id, ref: desired!.ref, status: {} };
       const baseline = await baselineOf(planner.db, child);
-      const isPending = desired && desired.hash !== child.appliedHash;
-      const task = desired ? (isPending ? 'apply' : undefined) : 'remove';
+      const task = taskFor(child, desired);
       const subject: Subject = { child, target, baseline, desired, task, leaving: !desired, paused: false };
       const siblings = siblingsOf(subject, rendering, planned);
-      const {
-        uid,
-        cause,
-        changes = [],
-        ...plan
-      } = await (viewer
+      const planning = viewer
         ? planChildForViewer(viewer, situation, subject, siblings)
-        : planChild(situation, subject, siblings));
+        : planChild(situation, subject, siblings);
+      const { uid, cause, changes = [], ...plan } = await planning;
       if (desired) desiredUids.add(uid);
-      const message = [plan.message, desired?.note].filter(Boolean).join('; ') || undefined;
-      return itemOf(
-        target.name,
-        { ...(desired?.ref ?? child.ref) },
-        { ...plan, ...(await sizeLimit.fit(changes, viewer ? maskedChange : plainChange)), message },
-      );
+      const fitted = await sizeLimit.fit(changes, viewer ? maskedChange : plainChange);
+      const message = joinNotes(plan.message, desired?.note);
+      return itemOf(target.name, desired?.ref ?? child.ref, { ...plan, ...fitted, message });
     };
 
-    const limit = pLimit(WIDTH);
-    // In the composer's order, since what becomes of a CRD bears on the plan for its objects.
+    const limit = pLimit(CONCURRENCY);
+    // Children are planned in the composer's order, since what becomes of a CRD bears on the plan for its objects.
     for (const stage of inApplyStages(rendering.children, ([, { ref }]) => positionOf(ref))) {
       await limit.map(stage, async ([key, desired]) =>
         planned.set(key, await itemOfChild(inventory.get(key), desired)),

@@ -1,4 +1,5 @@
-// What can still be done when the server calls an apply invalid.
+// What can still be done when the server calls an apply invalid: try it again without what is in its way, or delete the
+// child and create it anew.
 import { obstaclesIn, type WriteGoal } from '@plumbline/drift';
 import { createObject, failedWith, type Connection, type KubeError } from '@plumbline/kube';
 import {
@@ -10,24 +11,29 @@ import {
   type JsonObject,
   type KubeObject,
 } from '@plumbline/model';
-import { deletesItsClaims, isPrecious } from './removal';
+import { deletesItsClaims, destroysContents } from './removal';
 
-/** A Deployment calls `rollingUpdate` beside another strategy forbidden, and a StatefulSet calls it invalid. */
-const UNWANTED = ['FieldValueForbidden', 'FieldValueInvalid'];
+/** How the server refuses a leftover field: `rollingUpdate` beside another strategy is forbidden in a Deployment, and invalid in a StatefulSet. */
+const LEFTOVER_FIELD_REASONS = ['FieldValueForbidden', 'FieldValueInvalid'];
 const ALLOCATED_FIELD = /^spec\.(clusterIP|healthCheckNodePort|ports\[\d+\]\.nodePort)/;
 
-/** The goal again, with the fields that are in its way claimed or given up. Undefined once nothing is left to try. */
+/** The goal to try after the server has refused `body`. Each remedy is tried once, and undefined means that none is left. */
 export function pastObstacles(
   goal: WriteGoal,
   live: KubeObject,
   body: KubeObject,
   error: KubeError,
 ): WriteGoal | undefined {
+  // A revert asks for the address and ports that a Service had. If another has taken them since, new ones must do.
   const isAboutAllocation = error.causes.some(({ field }) => ALLOCATED_FIELD.test(field));
   if (isAboutAllocation && goal.revert.length && !goal.allocatesAnew) return { ...goal, allocatesAnew: true };
+
+  // Fields that the body leaves out may have stayed on the object, and clash with it. Once claimed, the apply drops them.
   if (goal.obstacles || !error.causes.length) return undefined;
-  const forbidden = error.causes.filter(({ reason }) => UNWANTED.includes(reason)).map(({ field }) => field);
-  const obstacles = obstaclesIn(goal, live, body, forbidden);
+  const refusedFields = error.causes
+    .filter(({ reason }) => LEFTOVER_FIELD_REASONS.includes(reason))
+    .map(({ field }) => field);
+  const obstacles = obstaclesIn(goal, live, body, refusedFields);
   return obstacles.length ? { ...goal, obstacles } : undefined;
 }
 
@@ -35,33 +41,35 @@ function asksToRecreate({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[RECREATE_ANNOTATION] === 'true';
 }
 
-/** Deleting it would destroy data, or go against a mark. */
+/** Whether deleting the object would destroy data, or go against a keep mark. */
 function isIrreplaceable(object: KubeObject): boolean {
-  return isPrecious(object) || asksToStay(object) || deletesItsClaims(object);
+  return destroysContents(object) || asksToStay(object) || deletesItsClaims(object);
 }
 
-/** Whether a revision's own change of the content is all that stands between the child and its manifest. */
+/** Whether the write is due to a revision that changes more than metadata, and to no edit of the child, allowed or not. */
 function isRevisionAlone({ policy, baseline, revert, spare }: WriteGoal): boolean {
-  const contentOf = ({ metadata: _metadata, ...content }: KubeObject): JsonObject => content;
-  const overrulesManifest = ({ path }: { path: string }): boolean =>
-    valueAt(policy.declared, parsePath(path)) !== undefined;
-  return (
-    !revert.length &&
-    !spare.length &&
-    !baseline.kept.some(overrulesManifest) &&
-    !jsonEqual(contentOf(baseline.declared), contentOf(policy.declared))
+  if (revert.length || spare.length) return false;
+  const hasEditedDeclaredField = baseline.kept.some(
+    ({ path }) => valueAt(policy.declared, parsePath(path)) !== undefined,
   );
+  if (hasEditedDeclaredField) return false;
+  const contentOf = ({ metadata: _metadata, ...content }: KubeObject): JsonObject => content;
+  return !jsonEqual(contentOf(baseline.declared), contentOf(policy.declared));
 }
 
-/** Whether the write may delete the child to make it anew. Someone's edit never leads to the deletion of data. */
+/** Whether the write may delete the child to make it anew. Only a revision may lead to the deletion of data, never an edit. */
 export function mayDelete(goal: WriteGoal, live: KubeObject): boolean {
-  const { declared } = goal.policy;
-  if (!asksToRecreate(declared) || goal.spellsDefaults) return false;
-  const holdsOthersData = goal.baseline.kept.some(({ path }) => goal.policy.isInData(parsePath(path)));
-  return !(holdsOthersData || [declared, live].some(isIrreplaceable)) || isRevisionAlone(goal);
+  const { policy, baseline } = goal;
+  if (!asksToRecreate(policy.declared) || goal.spellsDefaults) return false;
+  const hasOthersData = baseline.kept.some(({ path }) => policy.isInData(parsePath(path)));
+  const losesSomething = hasOthersData || isIrreplaceable(policy.declared) || isIrreplaceable(live);
+  return !losesSomething || isRevisionAlone(goal);
 }
 
-/** Only where the manifest asks for it, and only its name stands in the way of a new object. */
+/**
+ * Whether to delete the child after this refusal. A dry run of the create must fail for the one reason that the name is
+ * taken: with an invalid manifest, the child would be deleted and never come back.
+ */
 export async function mayRecreate(
   connection: Connection,
   goal: WriteGoal,

@@ -1,4 +1,4 @@
-// Whether a child that leaves is deleted or released.
+// Whether a child that leaves is pruned or released, as far as the object itself says. `decideRemoval` weighs the rest.
 import {
   asksToStay,
   CRD_KIND,
@@ -9,20 +9,27 @@ import {
   type KubeObject,
 } from '@plumbline/model';
 
-/** Deleting one of these destroys more than itself. */
-const PRECIOUS = ['Namespace', CRD_KIND, 'PersistentVolume', 'PersistentVolumeClaim', 'Workspace.tenancy.kcp.io'];
+/** Deleting an object of these kinds also destroys the objects or the data in it. */
+const CONTAINER_KINDS = [
+  'Namespace',
+  CRD_KIND,
+  'PersistentVolume',
+  'PersistentVolumeClaim',
+  'Workspace.tenancy.kcp.io',
+];
 
-export function isPrecious(object: KubeObject): boolean {
-  return PRECIOUS.includes(groupKindOf(object));
+export function destroysContents(object: KubeObject): boolean {
+  return CONTAINER_KINDS.includes(groupKindOf(object));
 }
 
+/** Whether the object is a StatefulSet whose volume claims are deleted with it. */
 export function deletesItsClaims(object: KubeObject): boolean {
   return valueAt(object, fields('spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted')) === 'Delete';
 }
 
 /** Whether a child with this manifest is released rather than deleted. */
 export function isReleased(declared: KubeObject): boolean {
-  return (
-    asksToStay(declared) || (isPrecious(declared) && declared.metadata.annotations?.[PRUNE_ANNOTATION] !== 'always')
-  );
+  if (asksToStay(declared)) return true;
+  const asksToBePruned = declared.metadata.annotations?.[PRUNE_ANNOTATION] === 'always';
+  return destroysContents(declared) && !asksToBePruned;
 }

@@ -32,6 +32,7 @@ import { mergeSchemasIn, type MergeSchemas } from './merge-schemas';
 import { checkOverridable } from './overridable';
 import type { CompositionContext, Desired, Origin, Target } from './context';
 
+/** An object of the spec that could not be rendered. */
 export interface Fault {
   workspace: string;
   ref: ObjectRef;
@@ -53,7 +54,7 @@ function once<T>(cache: Map<string, Promise<T>>, key: string, load: () => Promis
   return cache.get(key)!;
 }
 
-/** One render. An object that cannot be settled becomes a fault, and stops no other. */
+/** One render of a spec. An object that cannot be rendered becomes a fault, and stops no other. */
 export class Rendering {
   readonly children = new Map<string, Desired>();
   readonly faults: Fault[] = [];
@@ -77,16 +78,17 @@ export class Rendering {
   /** Makes a CRD known to the objects of its kind, whichever comes first. */
   define(object: KubeObject): void {
     if (groupKindOf(object) !== CRD_KIND) return;
-    const [kind, group] = [fields('spec', 'names', 'kind'), fields('spec', 'group')].map((path) =>
-      valueAt(object, path),
-    );
+    const kind = valueAt(object, fields('spec', 'names', 'kind'));
+    const group = valueAt(object, fields('spec', 'group'));
     this.definitions.set(`${this.workspaceOf(object)}/${String(kind)}.${String(group)}`, object);
   }
 
   async add(object: KubeObject, origin?: Origin): Promise<Desired | undefined> {
-    const [workspace, ref, hook] = [this.workspaceOf(object), refOf(object), hookOf(object)];
+    const workspace = this.workspaceOf(object);
+    const ref = refOf(object);
+    const hook = hookOf(object);
     try {
-      if (!hook?.skip) return await this.settle(object, origin, hook?.message);
+      if (!hook?.skip) return await this.render(object, origin, hook?.message);
       this.skipped.push({ workspace, ref, message: hook.message });
     } catch (error) {
       this.faults.push({ workspace, ref, failure: this.failureOf(error) });
@@ -94,7 +96,7 @@ export class Rendering {
     return undefined;
   }
 
-  /** A fault of the whole spec. */
+  /** Records a fault of the whole spec, rather than of one object. */
   fail(failure: Failure): void {
     const ref = { apiVersion: '', kind: 'Composition', name: this.context.name };
     this.faults.push({ workspace: this.context.home.name, ref, failure });
@@ -112,7 +114,7 @@ export class Rendering {
     return metadata.annotations?.[TARGET_ANNOTATION] ?? this.context.home.name;
   }
 
-  private async settle(given: KubeObject, origin: Origin | undefined, note: string | undefined): Promise<Desired> {
+  private async render(given: KubeObject, origin: Origin | undefined, note: string | undefined): Promise<Desired> {
     const target = await this.targetOf(this.workspaceOf(given));
     const namespace = (await this.isNamespaced(target, given))
       ? (given.metadata.namespace ?? this.spec.namespace)
@@ -145,7 +147,7 @@ export class Rendering {
     const inReach = !this.reach || this.reach.includes(name);
     const target = inReach ? await once(this.targets, name, () => this.context.targetNamed(name)) : undefined;
     if (target) return target;
-    // One message for both, so that it does not tell which workspaces exist.
+    // A workspace that is missing and one that is out of reach get the same message, so that it does not tell which workspaces exist.
     throw new Refused(
       refusal(
         'Forbidden',
@@ -184,7 +186,7 @@ export class Rendering {
       crd ? mergeSchemasOfCrd(crd) : mergeSchemasIn(this.context.tenantId, target, apiVersion),
     );
     const schema = schemas.get(`${apiVersion}/${kind}`);
-    // Merging without the keys would give another object than a moment later.
+    // The server's OpenAPI lags a new kind. A merge without its list keys would give another object now than a moment later.
     if (!schema && !crd) throw new KubeError('ServerError', `the workspace's OpenAPI does not describe ${kind} yet`);
     return schema;
   }

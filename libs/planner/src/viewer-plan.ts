@@ -32,12 +32,13 @@ function derivedPathsOf({ baseline, desired }: Pick<Subject, 'baseline' | 'desir
 const containsSecrets = (subject: Subject): boolean =>
   subject.child.ref.kind === 'Secret' || derivedPathsOf(subject).length > 0;
 
+/** Whether the applied manifest has a password that an accepted edit put there, and that the viewer may not see. */
 function declaresHidden({ hidden }: Viewer, { baseline }: Pick<Subject, 'baseline'>): boolean {
   return hidden.size > 0 && passwordsIn(baseline?.declared ?? null).some((password) => hidden.has(password));
 }
 
 /** A viewer may read the passwords that were declared, but not those that an edit has brought. */
-function hidesPasswords({ baseline }: Subject, live: KubeObject): boolean {
+function hasEditedPasswords({ baseline }: Subject, live: KubeObject): boolean {
   return withoutOtherPasswords([live, baseline?.object ?? null], baseline?.declared ?? null) !== undefined;
 }
 
@@ -46,7 +47,7 @@ function isOwn(viewer: Viewer, { context }: Situation, { child, baseline }: Subj
   return viewer.seesObserved && child.status.observed === true && [undefined, context.id].includes(markOf(live));
 }
 
-/** An own child as a blueprint's expressions may read it. One that reads a secret finds it missing, and so waits. */
+/** A child as a blueprint's expressions read it in a viewer's plan. An expression that reads a secret finds it missing, and so waits. */
 export function withoutSecrets(
   viewer: Viewer,
   live: KubeObject,
@@ -68,18 +69,18 @@ function planOfForeign({ mode, adopt }: Pick<Situation, 'mode' | 'adopt'>): Chil
   return { action: mode === 'observe' ? 'unknown' : 'adopt', message, uncompared };
 }
 
-/** Admission may quote any object, such as a quota, a role or a policy's parameters. Validation quotes only this one. */
-function isAboutItAlone({ isOutage, reason, causes, message }: KubeError): boolean {
+/** Admission may quote any object, such as a quota, a role or a policy's parameters. Validation quotes only the child. */
+function quotesOnlyChild({ isOutage, reason, causes, message }: KubeError): boolean {
   if (isOutage || ['SchemaMismatch', 'NamespaceNotFound', 'KindNotFound'].includes(reason)) return true;
   return reason === 'Invalid' && causes.some(({ field }) => field) && !FROM_ADMISSION.test(message);
 }
 
-/** Redaction is no help with a secret: a guess that the server quotes would come back masked only if it is right. */
+/** Withholds the server's words where they may leak. Redacting them would not do: a guess that the server quotes would come back masked only if it is right. */
 function withSafeMessage(plan: ChildPlan, subject: Subject): ChildPlan {
   const { cause } = plan;
   if (!cause) return plan;
-  const mayQuoteIt = cause.reason === 'Invalid' || cause.reason === 'SchemaMismatch';
-  if (isAboutItAlone(cause) && !(mayQuoteIt && containsSecrets(subject))) return plan;
+  const mayQuoteValues = cause.reason === 'Invalid' || cause.reason === 'SchemaMismatch';
+  if (quotesOnlyChild(cause) && !(mayQuoteValues && containsSecrets(subject))) return plan;
   return { ...plan, message: `the workspace answers ${cause.reason}; only an editor's plan shows its words` };
 }
 
@@ -164,7 +165,7 @@ async function planMasked(
   return { ...plan, action: changes.length ? 'update' : 'unchanged', restartsPods: restartsPods(live, changes) };
 }
 
-/** As if it had never been applied, since a comparison with the hash of that manifest would confirm a guess. */
+/** Plans a missing child as if it had never been applied. Comparing with the hash of the applied manifest would confirm a guess at its secrets. */
 async function planAbsent(situation: Situation, subject: Declared, siblings: Siblings): Promise<ChildPlan> {
   if (situation.mode === 'observe')
     return { action: 'skip', message: 'it does not exist, but observe mode writes nothing' };
@@ -182,11 +183,13 @@ async function planDeclared(
   const { target, child, baseline } = subject;
   const live = await readLive(target.connection, child.ref, child.status.plural);
   const hasSecrets = containsSecrets(subject) || (await inTurn(() => declaresHidden(viewer, subject)));
-  if (!live)
-    return baseline && !hasSecrets ? planChild(situation, subject, siblings) : planAbsent(situation, subject, siblings);
+  if (!live) {
+    if (baseline && !hasSecrets) return planChild(situation, subject, siblings);
+    return planAbsent(situation, subject, siblings);
+  }
   const { uid } = live.metadata;
   if (!isOwn(viewer, situation, subject, live)) return { ...planOfForeign(situation), uid };
-  if (hasSecrets || (await inTurn(() => hidesPasswords(subject, live))))
+  if (hasSecrets || (await inTurn(() => hasEditedPasswords(subject, live))))
     return { ...(await planMasked(viewer, situation, subject, live)), uid };
   const plan = await planChild(situation, subject, siblings);
   return { ...plan, changes: await inTurn(() => withoutInjected(plan.changes ?? [], subject, live)) };

@@ -1,0 +1,82 @@
+// A child with no baseline, since no apply of it is on record: create it, adopt it, or finish a first write that was interrupted.
+import { assessUnanswered, baselineAtAdoption, isOurs, undo, type Finding, type Policy } from '@plumbline/drift';
+import type { Failure, KubeObject } from '@plumbline/model';
+import { settleReplicas } from './autoscaling';
+import type { Desired } from './context';
+import { terminating } from './decide-removal';
+import type { Decision, Situation, Subject } from './decision';
+import { RECHECK_MS, refusal } from './failure';
+import { dryRunUnfinished } from './leftover-intent';
+import { markOf, wasAppliedBy } from './marks';
+import { ownedElsewhere } from './other-owners';
+
+export async function decideUnapplied(
+  situation: Situation,
+  subject: Subject,
+  desired: Desired,
+  live: KubeObject | undefined,
+): Promise<Decision> {
+  const { object, hash, origin } = desired;
+  if (!live) return { action: { type: 'create', purpose: 'create', object, hash, origin } };
+  if (live.metadata.deletionTimestamp) return { live, action: terminating(live, 'create') };
+  const policy = situation.rules.policyFor(object, origin?.id);
+
+  // Our create has landed, but its reply was never stored. Whatever was edited since is drift, which this write reverts.
+  if (isOurUnfinishedCreate(situation, subject, live)) {
+    const landed = await dryRunUnfinished(subject, live, policy);
+    const { baseline, findings } = await assessUnanswered(live, policy, { landed });
+    const goal = { policy, baseline, revert: findings, spare: [] };
+    return { live, findings, action: { type: 'write', purpose: 'create', goal, live, hash, origin } };
+  }
+
+  const failure = await whyNotToAdopt(situation, subject, live);
+  if (failure) return { live, action: { type: 'refuse', failure } };
+
+  const findings = await editsSinceUnfinishedAdoption(situation, subject, desired, live, policy);
+  const unedited = findings ? undo(live, findings) : live;
+  const adopted = await baselineAtAdoption(unedited, policy);
+  const baseline = await settleReplicas(adopted, unedited, desired, situation);
+  const goal = { policy, baseline, revert: findings ?? [], spare: [], adopts: true };
+  return { live, findings, action: { type: 'write', purpose: 'adopt', goal, live, hash, origin } };
+}
+
+function isOurUnfinishedCreate({ context }: Situation, { child }: Subject, live: KubeObject): boolean {
+  if (child.intent?.type !== 'create') return false;
+  // An object with copies of our marks would have its maker's managedFields. With none at all, they were wiped after our create.
+  const isWiped = !live.metadata.managedFields && markOf(live) === context.id;
+  return wasAppliedBy(context, live) || isWiped;
+}
+
+/** Undefined where the existing object may be taken. */
+async function whyNotToAdopt(situation: Situation, subject: Subject, live: KubeObject): Promise<Failure | undefined> {
+  const { intent, status } = subject.child;
+  // What this composition has applied is taken back without `adopt`, unless the composition gave it up by only observing it.
+  const wasGivenUp = !intent && (status.observed ?? status.wasObserved);
+  if (wasAppliedBy(situation.context, live) && !wasGivenUp) return undefined;
+
+  const failure = await ownedElsewhere(situation, subject, live);
+  if (failure) return failure;
+  if (situation.adopt) return undefined;
+  return refusal('AlreadyExists', "it exists and is not this composition's; `adopt` takes it over", RECHECK_MS);
+}
+
+/**
+ * Our adoption lands, its reply is lost, and someone edits the child. A second adoption would take that edit for part of
+ * the object as it was found, and never record it. Undefined where no adoption with this manifest has landed.
+ */
+async function editsSinceUnfinishedAdoption(
+  { context }: Situation,
+  subject: Subject,
+  desired: Desired,
+  live: KubeObject,
+  policy: Policy,
+): Promise<Finding[] | undefined> {
+  const { intent } = subject.child;
+  if (intent?.type !== 'adopt' || intent.hash !== desired.hash || !wasAppliedBy(context, live)) return undefined;
+  const earlier = intent.managedFields;
+  // If the object had our entry before, that entry does not prove that the adoption landed, so a missing field proves no removal.
+  const hadOurEntry = earlier?.some(isOurs);
+  const landed = hadOurEntry ? undefined : await dryRunUnfinished(subject, live, policy);
+  const { findings } = await assessUnanswered(live, policy, { earlier, landed });
+  return findings;
+}
