@@ -4,7 +4,7 @@ import { z } from 'zod';
 export const ifMatchSchema = z.string().max(1000).optional().describe('The `etag` that the resource must still have');
 export const etagSchema = z.string().describe('Changes with the spec, and never with the status');
 
-/** It holds the id, so a resource that is made again under the same name has other tags. */
+/** A tag contains the id, so a resource that is made again under the same name has other tags. */
 export function etagOf(id: string, version: number): string {
   return `"${id}.${version}"`;
 }

@@ -41,13 +41,15 @@ export async function* follow(
   start: number,
   first: ChainEnds,
 ): AsyncIterable<HistoryEntry[]> {
-  let [after, { head }] = [start, first];
+  let after = start;
+  let { head } = first;
   const readInTurn = streamReader<HistoryEntry>(call);
   for (;;) {
     call.signal.throwIfAborted();
     const window = { above: after, below: head.seq + 1, order: 'ASC', limit: BATCH } as const;
     const slice = await readInTurn(() => searchHistory(call.db, viewOf(call), filter, window));
-    // Both after the read: only then is it certain that nothing was trimmed from it, or written after a revocation.
+    // Both checks follow the read. Made before it, they would miss a trim that leaves a gap in the slice, and a revocation
+    // that comes before the slice's last entries.
     const { checkpoint } = await readChainEnds(call.db, call.tenant.id);
     if (after < checkpoint.seq) throw trimmedUpTo(checkpoint);
     await call.checkStillAllowed();

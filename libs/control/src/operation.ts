@@ -48,9 +48,9 @@ export interface Operation<Input = unknown, Body = unknown, Result = unknown> {
   role: Role | 'admin';
   /** Whether a refusal goes into the history. */
   writes?: boolean;
-  /** It may run for long, so it counts against the tenant's open streams. */
+  /** The call may run for long, so it counts against the tenant's open streams. */
   lasts?: boolean;
-  /** Its result is an iterable of batches of `output`. */
+  /** The handler's result is an iterable of batches of `output`. */
   streams?: boolean;
   /** Names and options. A field `tenant` or `workspace` is checked against the caller's scope. */
   input: z.ZodType<Input> & Pick<z.ZodObject, 'shape'>;

@@ -3,7 +3,7 @@ import { invalid, jsonBytes, textSchema } from '@plumbline/model';
 import { PAGE_BYTES, type Range, type Slice } from '@plumbline/store';
 import { z } from 'zod';
 
-const ROWS_A_STEP = 40;
+const ROWS_A_READ = 40;
 
 export const paging = {
   pageSize: z.int().min(1).max(1000).default(100).describe('A page of large items holds fewer'),
@@ -74,20 +74,20 @@ export function inSteps<Key, Row>(
     const rows: Row[] = [];
     let bytes = 0;
     for (;;) {
-      const wanted = Math.min(ROWS_A_STEP, limit - rows.length);
-      const step = await read({ after: rows.length ? keyOf(rows.at(-1)!) : after, limit: wanted });
-      for (const row of step) {
+      const wanted = Math.min(ROWS_A_READ, limit - rows.length);
+      const found = await read({ after: rows.length ? keyOf(rows.at(-1)!) : after, limit: wanted });
+      for (const row of found) {
         const size = jsonBytes(row);
         if (rows.length && bytes + size > PAGE_BYTES) return { rows, bytes, isCut: true };
         rows.push(row);
         bytes += size;
       }
-      if (step.length < wanted || rows.length === limit) return { rows, bytes, isCut: false };
+      if (found.length < wanted || rows.length === limit) return { rows, bytes, isCut: false };
     }
   };
 }
 
-/** For a short list that is held whole. */
+/** Pages a short list that is in memory whole. */
 export function pageFrom<Item>(input: Paging, items: Item[], keyOf: (item: Item) => string): Promise<Page<Item>> {
   const sorted = items.toSorted((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
   return readPage(input, {

@@ -27,7 +27,8 @@ export const workspaceSchema = z
 export type ShownWorkspace = z.infer<typeof workspaceSchema>;
 
 function notContacted({ createdAt }: Workspace): Condition {
-  const [message, lastTransitionTime] = ['it has not been contacted yet', createdAt.toISOString()];
+  const message = 'it has not been contacted yet';
+  const lastTransitionTime = createdAt.toISOString();
   return { type: 'Reachable', status: 'Unknown', reason: 'NotChecked', message, lastTransitionTime };
 }
 

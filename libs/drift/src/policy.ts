@@ -33,7 +33,8 @@ function indexOf(rules: readonly BuiltInRule[]): RuleIndex {
 const builtInIndexes = new Map<string, RuleIndex>();
 
 function builtInIndexFor(declared: KubeObject): RuleIndex {
-  const [ref, kind] = [refOf(declared), groupKindOf(declared)];
+  const ref = refOf(declared);
+  const kind = groupKindOf(declared);
   const applies = BUILT_IN_RULES.map(
     ({ kinds, target }) => (kinds?.includes(kind) ?? true) && matchesTarget(target, ref),
   );

@@ -42,8 +42,8 @@ export class Connection {
   isEnding = false;
   private readonly transport: Transport;
   private readonly url: string;
-  /** Shared with the tenant's other workspaces on this server. */
-  private readonly party: string;
+  /** Lists take turns with those of the tenant's other workspaces on this server, which have the same key. */
+  private readonly tenantServerKey: string;
   private readonly slots: LimitFunction;
   private readonly requestRate: RateLimit;
   /** Where requests go, or why they do not: nothing is sent to a server that has not shown its identity. */
@@ -57,7 +57,7 @@ export class Connection {
   ) {
     this.transport = new Transport(address.credential, agents);
     this.url = workspaceUrl(address.credential.server, address.path);
-    this.party = `${address.tenantId} ${new URL(this.url).origin}`;
+    this.tenantServerKey = `${address.tenantId} ${new URL(this.url).origin}`;
     this.concurrency = limits.concurrency;
     this.slots = pLimit(limits.concurrency);
     this.requestRate = new RateLimit(limits.requestsPerSecond);
@@ -106,9 +106,9 @@ export class Connection {
     await this.transport.exchange(this.routed(request), consume, signal);
   }
 
-  /** For the list that a watch begins with. */
+  /** Runs the list that a watch begins with, once its turn has come. See `LISTS_AT_ONCE`. */
   inTurn(apiVersion: string, kind: string, list: () => Promise<void>): Promise<void> {
-    return this.listTurns.memo(`${this.party} ${apiVersion} ${kind}`)(list);
+    return this.listTurns.memo(`${this.tenantServerKey} ${apiVersion} ${kind}`)(list);
   }
 
   shut(reason: string): void {

@@ -87,7 +87,7 @@ export class Discovery {
     }
   }
 
-  /** Of a kind that has been found before. */
+  /** The plural of a kind that has been found before. It sends no request. */
   pluralOf(ref: { apiVersion: string; kind: string }): string | undefined {
     return this.plurals.get(groupKindOf(ref));
   }

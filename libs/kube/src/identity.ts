@@ -21,6 +21,7 @@ export function prefixOf(url: string): string {
   return new URL(url).pathname.replace(/\/$/, '');
 }
 
+/** What one probe has found behind a workspace's address. */
 export interface ProbedIdentity extends WorkspaceIdentity {
   /** Set on kcp, where it also addresses the workspace. */
   logicalCluster?: string;
@@ -49,19 +50,18 @@ export async function identify(transport: Transport, server: string): Promise<Pr
     }
   };
 
-  const marker =
-    (CLUSTER_SUFFIX.test(server)
-      ? await read('/apis/core.kcp.io/v1alpha1', 'logicalclusters', 'cluster')
-      : undefined) ?? (await read('/api/v1', 'namespaces', 'kube-system'));
+  // A kcp workspace is known by its LogicalCluster, and a plain cluster by the UID of `kube-system`.
+  const mayBeKcp = CLUSTER_SUFFIX.test(server);
+  const kcpMarker = mayBeKcp ? await read('/apis/core.kcp.io/v1alpha1', 'logicalclusters', 'cluster') : undefined;
+  const marker = kcpMarker ?? (await read('/api/v1', 'namespaces', 'kube-system'));
   if (!marker) {
     await send('/api'); // Any credential that may enter at all may read this.
     return { server, starting };
   }
   const cluster = marker.metadata.annotations?.['kcp.io/cluster'];
-  const logicalCluster =
-    CLUSTER_SUFFIX.test(server) && cluster && /^[a-z0-9-]{1,63}$/.test(cluster) ? cluster : undefined;
+  const logicalCluster = mayBeKcp && cluster && /^[a-z0-9-]{1,63}$/.test(cluster) ? cluster : undefined;
   const ending = logicalCluster !== undefined && marker.metadata.deletionTimestamp !== undefined;
-  // Its LogicalCluster is all that an inactive workspace still serves.
+  // An inactive kcp workspace still serves its LogicalCluster, so only another read shows that it is in service.
   if (logicalCluster && !ending) await send('/api');
   return { server, id: logicalCluster ?? marker.metadata.uid, logicalCluster, ending };
 }
@@ -70,7 +70,8 @@ export async function identify(transport: Transport, server: string): Promise<Pr
 export function confirmIdentity(pinned: WorkspaceIdentity | undefined, seen: ProbedIdentity): WorkspaceIdentity {
   if (pinned?.id && seen.starting)
     throw new KubeError('Unreachable', 'the server has no kube-system namespace to identify it');
-  if (pinned && (pinned.id && seen.id ? pinned.id !== seen.id : pinned.server !== seen.server)) {
+  const isSame = pinned?.id && seen.id ? pinned.id === seen.id : pinned?.server === seen.server;
+  if (pinned && !isSame) {
     throw new KubeError(
       'IdentityChanged',
       `this workspace is pinned to ${pinned.id ?? pinned.server}, but ${seen.id ?? seen.server} answers; ` +

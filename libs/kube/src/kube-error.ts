@@ -57,9 +57,12 @@ export class KubeError extends Error {
   }
 }
 
-/** For a request that never left. */
+/** The error of a request that was never sent, and so cannot have landed. */
 export function notSent(message: string): KubeError {
-  return Object.assign(new KubeError('Unreachable', message), { mayHaveLanded: false, mayStillLand: false });
+  const error = new KubeError('Unreachable', message);
+  error.mayHaveLanded = false;
+  error.mayStillLand = false;
+  return error;
 }
 
 export function failedWith(error: unknown, ...reasons: KubeReason[]): error is KubeError {

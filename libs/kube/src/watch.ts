@@ -26,7 +26,7 @@ export interface WatchHandlers {
   listed(object: KubeObject): void;
   synced(resourceVersion: string): void;
   changed(object: KubeObject): void;
-  /** It may only have lost the label that the watch selects. */
+  /** The object is deleted, or has only lost the label that the watch selects. */
   left(object: KubeObject): void;
   /** The server has ended the watch before its time, with no error. That is all that kcp says as it deletes a workspace. */
   cut?(): void;
@@ -114,7 +114,7 @@ export class Watch {
     });
     const path = collectionPath(resource, selection.namespace) + query;
     const consume = (response: IncomingMessage): Promise<void> => {
-      // Only now: a credential may be allowed to list, but not to watch.
+      // The list counts as synced only once the watch is open, since a credential may be allowed to list but not to watch.
       if (relisted) this.handlers.synced(this.resourceVersion);
       return this.follow(response);
     };
@@ -135,12 +135,17 @@ export class Watch {
   }
 
   private async follow(response: IncomingMessage): Promise<void> {
-    let [pieces, bytes]: [Buffer[], number] = [[], 0];
+    // The pieces of the line that has not ended yet.
+    let pieces: Buffer[] = [];
+    let bytes = 0;
     for await (const chunk of response as AsyncIterable<Buffer>) {
-      let [rest, events] = [chunk, 0];
+      let rest = chunk;
+      let events = 0;
       for (let end = rest.indexOf(NEWLINE); end >= 0; end = rest.indexOf(NEWLINE)) {
         this.dispatch(Buffer.concat([...pieces, rest.subarray(0, end)]));
-        [pieces, bytes, rest] = [[], 0, rest.subarray(end + 1)];
+        pieces = [];
+        bytes = 0;
+        rest = rest.subarray(end + 1);
         events += 1;
       }
       pieces.push(rest);

@@ -27,7 +27,9 @@ function characterOf(escape: string): string {
 
 function unescaped(outer: Reading): Reading {
   const origins = new Uint32Array(outer.origins.length);
-  let [read, written, previous] = [0, 0, ''];
+  let read = 0;
+  let written = 0;
+  let previous = '';
   const text = outer.text.replace(ESCAPE, (escape, at: number) => {
     const character = characterOf(escape);
     const continuesRun = character === REPLACEMENT && previous === REPLACEMENT && at === read;

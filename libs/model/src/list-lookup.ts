@@ -33,7 +33,8 @@ function groupItems(list: readonly Json[], names: string[]): Group[] {
   const groups = new Map<string, Group>();
   for (const [position, item] of list.entries()) {
     const present = names.filter((name) => fieldOf(item, name) !== undefined);
-    const [id, values] = [JSON.stringify(present), valuesOf(item, present)];
+    const id = JSON.stringify(present);
+    const values = valuesOf(item, present);
     const group = groups.get(id) ?? { present, positions: new Map<string, number>() };
     groups.set(id, group);
     if (!group.positions.has(values)) group.positions.set(values, position);

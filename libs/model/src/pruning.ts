@@ -28,7 +28,7 @@ export function findLargePrune({ present, dropped, basis }: Headcount): LargePru
   return children > 5 && dropped > children / 2 ? { children, dropped } : undefined;
 }
 
-/** Its prune or release has begun, so it is past the guard. */
+/** Whether a child's prune or release has begun. Such a child needs no confirmation any more. */
 export function isOnItsWayOut(intent: Intent | null | undefined): boolean {
   return intent?.type === 'prune' || intent?.type === 'release';
 }

@@ -49,7 +49,8 @@ class Stretch {
       const from = Math.max(0, first - spelling.length + 1);
       const around = text.slice(from, last + spelling.length);
       for (let at = around.indexOf(spelling); at >= 0; at = around.indexOf(spelling, at + spelling.length)) {
-        const [begins, ends] = [origins[from + at]!, origins[from + at + spelling.length]!];
+        const begins = origins[from + at]!;
+        const ends = origins[from + at + spelling.length]!;
         this.hidden.fill(1, Math.max(0, begins - this.start), Math.max(0, ends - this.start));
       }
     }

@@ -12,13 +12,13 @@ const MAX_MISFITS = 100;
 
 /** A change with its whole values, apart from a Secret's. It is stored only sealed. */
 export interface ExactChange extends Change {
-  /** Of the value that was found, where `found` is redacted or was too large to keep. */
+  /** The digest of the value that was found, where `found` is redacted or was too large to keep. */
   digest?: string;
-  /** Its neighbours say so, where its path does not. */
+  /** The value is a password by the fields beside it, as in `{name: DB_PASSWORD, value: x}`, although its path does not say so. */
   isPassword?: true;
   /** The path without the keys and members that only its object shows to be secret. */
   maskedPath?: string;
-  /** It has lost `expected`, and perhaps `found`, for their size. `recorded` is what its record showed of it. */
+  /** The change has lost `expected`, and perhaps `found`, for their size. `recorded` is what its record showed of it. */
   abridged?: { recorded?: Change };
 }
 
@@ -64,7 +64,7 @@ function neighbourhoodOf({ path, manager }: Change): string {
 }
 
 /** One change of each neighbourhood, then a second, and so on: a flood of keys in one map hides no edit elsewhere. */
-function inTurns(changes: readonly ExactChange[]): ExactChange[] {
+function roundRobin(changes: readonly ExactChange[]): ExactChange[] {
   const counts = new Map<string, number>();
   const turns: ExactChange[][] = [];
   for (const change of changes) {
@@ -78,8 +78,9 @@ function inTurns(changes: readonly ExactChange[]): ExactChange[] {
 
 function record(exact: readonly ExactChange[]): Recording {
   const fitting = new Map<ExactChange, Change>();
-  let [room, misfits] = [MAX_CHANGES_BYTES, 0];
-  for (const change of inTurns(exact)) {
+  let room = MAX_CHANGES_BYTES;
+  let misfits = 0;
+  for (const change of roundRobin(exact)) {
     const recorded = change.abridged ? change.abridged.recorded : recordedChange(change);
     if (!recorded) continue;
     const bytes = jsonBytes(recorded) + 1;
@@ -96,7 +97,7 @@ function record(exact: readonly ExactChange[]): Recording {
   };
 }
 
-/** A drift record and each of its entries hold the same list. */
+/** A drift record and each of its history entries share one list of changes, which is masked and bounded only once. */
 const recordings = new WeakMap<readonly ExactChange[], Recording>();
 
 export function recordingOf(exact: readonly ExactChange[]): Recording {

@@ -26,7 +26,7 @@ export interface Delivery {
   variant: string;
   /** The generation that its composition had then. A later one is from a turn that ended before it could say so. */
   revision?: number | null;
-  /** It has been Ready in this variant, so it holds back no later batch. */
+  /** The composition has been Ready in this variant, so it blocks no later batch. */
   passed: boolean;
   /** Why the spec could not be stored. */
   refusal?: string | null;
@@ -40,7 +40,7 @@ export interface Candidate {
   gone: boolean;
   discovered: boolean;
   reachable: Condition | null;
-  /** The one that bears the fleet's name, whoever owns it. */
+  /** The workspace's composition that bears the fleet's name, whoever owns it. */
   composition: {
     id: string;
     generation: number;
@@ -59,25 +59,26 @@ export interface Member extends Candidate {
   variant: string;
 }
 
-type Standing = Pick<Member, 'state' | 'message'>;
+type MemberStatus = Pick<Member, 'state' | 'message'>;
 
-function progressOf({ generation, status }: NonNullable<Candidate['composition']>): Standing {
+function progressOf({ generation, status }: NonNullable<Candidate['composition']>): MemberStatus {
   const current = (type: string): Condition | undefined =>
     status.conditions.find((one) => one.type === type && one.observedGeneration === generation);
-  const [ready, stalled] = [current('Ready'), current('Stalled')];
+  const ready = current('Ready');
+  const stalled = current('Stalled');
   if (stalled?.status === 'True') return { state: 'stalled', message: stalled.message };
-  // What only observes is never Ready.
+  // A composition in mode observe is never Ready, and must not block the rollout.
   if (ready?.status === 'True' || ready?.reason === 'Observing') return { state: 'ready' };
   return { state: 'progressing', message: ready?.message };
 }
 
-function standingOf(candidate: Candidate, matches: boolean, variant: string): Standing | undefined {
+function statusOf(candidate: Candidate, matches: boolean, variant: string): MemberStatus | undefined {
   const { composition, delivery, gone, discovered, reachable } = candidate;
   const isOwn = composition?.owner?.type === 'fleet';
   if (isOwn && composition.deletion) return { state: 'deleting' };
   if (!matches || gone) return isOwn ? { state: 'unmatched' } : undefined;
   if (composition && !isOwn) return { state: 'conflict', message: "another composition there has the fleet's name" };
-  // Nobody chose to register these, so they must not hold up the rest.
+  // Nobody chose to register a discovered workspace, so one that cannot be entered must not block the rest.
   if (discovered && (!reachable || reachable.reason === 'Forbidden'))
     return { state: 'skipped', message: reachable?.message ?? 'it has not been contacted yet' };
   if (delivery?.variant !== variant) return { state: 'pending' };
@@ -89,8 +90,8 @@ export function membersOf(fleet: { generation: number; rules: FleetRules }, cand
   return candidates.flatMap((candidate) => {
     const entries = entriesFor(fleet.rules, candidate.labels);
     const variant = [fleet.generation, ...entries].join(' ');
-    const standing = standingOf(candidate, selects(fleet.rules.selector, candidate.labels), variant);
-    return standing ? [{ ...candidate, ...standing, entries, variant }] : [];
+    const status = statusOf(candidate, selects(fleet.rules.selector, candidate.labels), variant);
+    return status ? [{ ...candidate, ...status, entries, variant }] : [];
   });
 }
 
@@ -102,12 +103,12 @@ export function rolloutStateOf(members: Member[]): RolloutState {
   return members.some((member) => member.state === 'pending' || blocksNextBatch(member)) ? 'progressing' : 'complete';
 }
 
-/** The members that get their spec now. Those that an earlier generation left unwell come first, so a fix reaches them. */
+/** The members that get their spec now. Those that an earlier generation left stalled come first, so a fix reaches them. */
 export function nextBatch({ batch }: FleetRules, members: Member[]): Member[] {
   const pending = members.filter(({ state }) => state === 'pending');
   if (batch === undefined) return pending;
   if (members.some(blocksNextBatch)) return [];
-  const isUnwell = ({ delivery, composition }: Member): number =>
-    Number(Boolean(delivery?.refusal) || (composition !== null && progressOf(composition).state === 'stalled'));
-  return pending.toSorted((a, b) => isUnwell(b) - isUnwell(a)).slice(0, batch);
+  const wasStalled = ({ delivery, composition }: Member): boolean =>
+    Boolean(delivery?.refusal) || (composition !== null && progressOf(composition).state === 'stalled');
+  return pending.toSorted((a, b) => Number(wasStalled(b)) - Number(wasStalled(a))).slice(0, batch);
 }

@@ -11,7 +11,7 @@ import {
 
 export const RECHECK_MS = 30_000;
 const MAX_BACKOFF_MS = 5 * 60_000;
-/** About six seconds in all. */
+/** How often a write is tried while the server may still be catching up with a CRD: for about six seconds in all. */
 const BRIEF_ATTEMPTS = 6;
 
 export interface Attempt {
@@ -23,6 +23,11 @@ export interface Attempt {
   earlier?: Failure;
 }
 
+function transientReasonOf(error: KubeError): Failure['reason'] {
+  if (error.isOutage) return 'Unreachable';
+  return error.type === 'conflict' ? 'Progressing' : error.reason;
+}
+
 export function failureOf(error: KubeError, { objects = [], secretPaths, schemaMayLag, earlier }: Attempt): Failure {
   const attempts = (earlier?.attempts ?? 0) + 1;
   const secrets = secretPathsOf({ kind: objects.find(Boolean)?.kind ?? '' }, secretPaths);
@@ -31,7 +36,7 @@ export function failureOf(error: KubeError, { objects = [], secretPaths, schemaM
     Date.now() + backoffMs(attempts, firstMs, maxMs, error.retryAfterMs);
 
   if (error.type !== 'permanent' || error.isOutage) {
-    const reason = error.isOutage ? 'Unreachable' : error.type === 'conflict' ? 'Progressing' : error.reason;
+    const reason = transientReasonOf(error);
     return { reason, message, stalls: false, attempts, retryAt: retry(250, RECHECK_MS) };
   }
   const isAboutSchema = ['KindNotFound', 'SchemaMismatch', 'Invalid'].includes(error.reason);

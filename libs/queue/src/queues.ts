@@ -17,7 +17,7 @@ export interface Consumer {
   close(): Promise<void>;
 }
 
-/** Takes a Redis that leaves a command unanswered to be down. A worker's copy waits in silence by design. */
+/** A client for which Redis is down once a command goes unanswered. A worker's copy blocks while it waits for jobs, so it has no such timeout. */
 class ImpatientRedis extends Redis {
   override duplicate(options?: Partial<RedisOptions>): Redis {
     return super.duplicate({ ...options, socketTimeout: undefined });

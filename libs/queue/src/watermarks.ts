@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { inTime } from './in-time';
 import { Resender } from './resender';
 
-/** It outlasts its composition, which an old backup brings back. */
+/** A watermark outlasts its composition, since an old backup can bring that back. */
 export const KEPT_SECONDS = 90 * 86_400;
 
 const storedSchema = z.object({
@@ -12,7 +12,7 @@ const storedSchema = z.object({
   generation: z.int(),
   hash: z.string(),
   deletion: z.string().nullable(),
-  /** The run of Redis that was given it, if it was complete. */
+  /** The `run_id` of the Redis process that was given the watermark. It is set only for one that was complete. */
   run: z.string().optional(),
 });
 
@@ -39,7 +39,7 @@ export class Watermarks {
       );
       settle(this.run);
     });
-    // It listens second, so what it sends again bears the new run's id.
+    // The resender's listener must come after the one above. Otherwise it would resend watermarks with the old run's id.
     this.resender = new Resender(redis, (id, mark) => this.send(id, mark));
   }
 

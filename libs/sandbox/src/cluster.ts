@@ -97,7 +97,8 @@ export async function startCluster(dir: string, options: ClusterOptions = {}): P
   await writeFile(join(dir, 'tokens.csv'), `${token},admin,admin,system:masters\n`, { mode: 0o600 });
   await writeFile(join(dir, 'audit.json'), JSON.stringify(AUDIT_POLICY));
   const port = await keptPort(join(dir, 'port'));
-  const [client, peer] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`];
+  const client = `http://127.0.0.1:${await freePort()}`;
+  const peer = `http://127.0.0.1:${await freePort()}`;
 
   // The API server writes its certificate as it starts.
   const admin = (): KubeApi => {

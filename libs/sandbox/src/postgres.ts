@@ -45,11 +45,14 @@ async function initialize(data: string, password: string, log: string): Promise<
 /** Starts Postgres on a free loopback port, with its data in `dir`. `settings` are those of postgresql.conf. */
 export async function startPostgres(dir: string, settings: Record<string, string | number> = {}): Promise<Postgres> {
   await mkdir(dir, { recursive: true, mode: 0o700 });
-  const [data, log] = [join(dir, 'data'), join(dir, 'postgres.log')];
+  const data = join(dir, 'data');
+  const log = join(dir, 'postgres.log');
   const password = keptSecret(join(dir, 'password'));
   if (!existsSync(data)) await initialize(data, password, log);
 
-  const [postgres, isReady, port] = [await program('postgres'), await program('pg_isready'), await freePort()];
+  const postgres = await program('postgres');
+  const isReady = await program('pg_isready');
+  const port = await freePort();
   const { path, options } = accessTo(data);
   const all = { port, listen_addresses: '127.0.0.1', unix_socket_directories: '', max_connections: 300, ...settings };
   const args = ['-D', path, ...Object.entries(all).map(([name, value]) => `--${name}=${value}`)];

@@ -13,7 +13,9 @@ export type Redis = Server & { url: string };
 /** Starts Redis on a free loopback port. It saves nothing, since it holds nothing that must last. */
 export async function startRedis(dir: string): Promise<Redis> {
   await mkdir(dir, { recursive: true, mode: 0o700 });
-  const [redis, client, port] = [await program('redis-server'), await program('redis-cli'), await freePort()];
+  const redis = await program('redis-server');
+  const client = await program('redis-cli');
+  const port = await freePort();
   const password = keptSecret(join(dir, 'password'));
   // In a file, because every user can read a command line.
   const settings = ['bind 127.0.0.1', `port ${port}`, `requirepass ${password}`, 'save ""', 'locale-collate C'];

@@ -25,7 +25,8 @@ export async function* follow(api: Client, route: string, query: Query, after?: 
     try {
       for await (const line of dataLines(api, route, query, cursor)) {
         const entry = JSON.parse(line) as HistoryEntry;
-        [cursor, warned] = [entry.id, false];
+        cursor = entry.id;
+        warned = false;
         yield entry;
       }
     } catch (error) {

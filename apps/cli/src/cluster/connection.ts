@@ -12,7 +12,8 @@ const CHECK_ACCESS = 'Check that kubectl works with this context, and may create
 
 /** A PATCH is a server-side apply. */
 export async function connect(access: Access): Promise<KubeCall> {
-  const [{ KubeConfig }, { request }] = [await import('@kubernetes/client-node'), await import('node:https')];
+  const { KubeConfig } = await import('@kubernetes/client-node');
+  const { request } = await import('node:https');
   const server = String(access.cluster.server).replace(/\/$/, '');
   const config = new KubeConfig();
   config.loadFromString(kubeconfigOf(access));

@@ -54,7 +54,8 @@ async function linkCommands(dir: string): Promise<string> {
 }
 
 async function describe(dir: string, port: number, servers: Servers): Promise<DevInfo> {
-  const [grpcPort, metricsPort] = [await freePort(), await freePort()];
+  const grpcPort = await freePort();
+  const metricsPort = await freePort();
   const { token, keys } = keptSecrets(dir);
   return {
     url: `http://127.0.0.1:${port}`,

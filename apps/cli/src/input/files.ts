@@ -28,7 +28,10 @@ const shown = (path: string): string => (path === STDIN ? 'standard input' : pat
 function filesIn(folder: string): string[] {
   const names = readdirSync(folder).filter((name) => !name.startsWith('.'));
   const paths = names.sort().map((name) => join(folder, name));
-  return paths.flatMap((path) => (isFolder(path) ? filesIn(path) : /\.(ya?ml|json)$/i.test(path) ? [path] : []));
+  return paths.flatMap((path) => {
+    if (isFolder(path)) return filesIn(path);
+    return /\.(ya?ml|json)$/i.test(path) ? [path] : [];
+  });
 }
 
 function expanded(path: string): string[] {

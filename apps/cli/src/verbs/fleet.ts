@@ -32,7 +32,8 @@ async function apply(
   command: Command,
 ): Promise<void> {
   const session = openSession(command);
-  const [route, query] = [fleetRoute(session, name), { confirmPrune: options.confirmPrune }];
+  const route = fleetRoute(session, name);
+  const query = { confirmPrune: options.confirmPrune };
   const put = (body: Uint8Array): Promise<Fleet> => session.api.send('PUT', route, { body, query });
   const fleet = await sendFiles(options.filename, put).catch(explainPrune);
   const { members, unmatched } = fleet.status;

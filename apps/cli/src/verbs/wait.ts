@@ -15,7 +15,7 @@ export interface WaitOptions {
 }
 
 /** Either the end, or what is still awaited. */
-export type Outlook = { done: string } | { waiting: string };
+export type WaitState = { done: string } | { waiting: string };
 
 export const waitOption = (): Option =>
   new Option('--wait [state]', 'wait until the composition is ready, or only applied').choices(['ready', 'applied']);
@@ -27,7 +27,7 @@ export const timeoutOption = (): Option =>
 export async function waitFor(
   name: string,
   timeoutMs: number,
-  look: (signal: AbortSignal) => Promise<Outlook>,
+  look: (signal: AbortSignal) => Promise<WaitState>,
 ): Promise<void> {
   const signal = AbortSignal.timeout(Math.min(Math.ceil(timeoutMs), 2 ** 31 - 1));
   const progress = await startProgress(`Waiting for ${name}`);
@@ -36,9 +36,13 @@ export async function waitFor(
   try {
     for (let delay = 50; !signal.aborted; delay = Math.min(delay * 1.5, 1000)) {
       try {
-        const outlook = await look(signal);
-        if ('done' in outlook) return (progress.end(), note(outlook.done));
-        [waiting, lost] = [outlook.waiting, undefined];
+        const state = await look(signal);
+        if ('done' in state) {
+          progress.end();
+          return note(state.done);
+        }
+        waiting = state.waiting;
+        lost = undefined;
       } catch (error) {
         if (signal.aborted) break;
         if (!isPassing(error)) throw error;
@@ -55,7 +59,12 @@ export async function waitFor(
 }
 
 /** Throws where waiting for this generation can no longer succeed. */
-export function judge(name: string, generation: number, goal: 'ready' | 'applied', conditions: Condition[]): Outlook {
+export function judge(
+  name: string,
+  generation: number,
+  until: 'ready' | 'applied',
+  conditions: Condition[],
+): WaitState {
   const newest = Math.max(...conditions.map(({ observedGeneration = 0 }) => observedGeneration));
   if (newest > generation) {
     const advice = `See who submitted it with \`plumbline get revisions ${name}\`.`;
@@ -63,11 +72,12 @@ export function judge(name: string, generation: number, goal: 'ready' | 'applied
   }
   const current = (type: string): Condition | undefined =>
     conditions.find((condition) => condition.type === type && condition.observedGeneration === generation);
-  const [applied, stalled] = [current('Applied'), current('Stalled')];
-  const wanted = goal === 'ready' ? current('Ready') : applied;
+  const applied = current('Applied');
+  const stalled = current('Stalled');
+  const wanted = until === 'ready' ? current('Ready') : applied;
   const paused = conditions.find(({ type }) => type === 'Paused');
 
-  if (wanted?.status === 'True') return { done: `${name} is ${goal}.` };
+  if (wanted?.status === 'True') return { done: `${name} is ${until}.` };
   if (stalled?.status === 'True') {
     const advice = `Waiting will not help. Correct the cause and apply again, or see \`plumbline rollback --help\`.`;
     throw new Failure(EXIT.stalled, `${name} is stalled (${stalled.reason}): ${stalled.message}`, advice);
@@ -79,7 +89,7 @@ export function judge(name: string, generation: number, goal: 'ready' | 'applied
   }
   if (paused?.status === 'True') {
     const advice = `The revision is stored, and is applied when the pause ends: see \`plumbline resume --help\`.`;
-    throw new Failure(EXIT.unfinished, `${name} is not ${goal}: ${paused.message}`, advice);
+    throw new Failure(EXIT.unfinished, `${name} is not ${until}: ${paused.message}`, advice);
   }
   const blocker = applied?.status === 'True' ? wanted : applied;
   return { waiting: blocker?.message || `generation ${generation} is not yet applied` };

@@ -28,12 +28,17 @@ const revisionSchema = z.object({
 
 const listing = inComposition.extend(paging);
 
+function stateOf({ status, applied }: store.InventoryEntry): z.infer<typeof childSchema>['state'] {
+  if (status.failure) return 'failed';
+  if (status.observed) return 'observed';
+  return applied ? 'applied' : 'pending';
+}
+
 function showChild(entry: store.InventoryEntry): z.infer<typeof childSchema> {
-  const { failure, blocked, unready, observed, hold, awaitsConfirmation } = entry.status;
-  const settled = observed ? 'observed' : entry.applied ? 'applied' : 'pending';
+  const { failure, blocked, unready, hold, awaitsConfirmation } = entry.status;
   return {
     ...store.childRefOf(entry),
-    state: failure ? 'failed' : settled,
+    state: stateOf(entry),
     ready: entry.uid !== null && !failure && !unready,
     reason: awaitsConfirmation ? PRUNE_UNCONFIRMED : (failure ?? blocked)?.reason,
     message: (failure ?? blocked ?? unready)?.message,

@@ -15,7 +15,7 @@ const entrySchema = historyEntrySchema.meta({ id: 'HistoryEntry' });
 const linkSchema = z.object({ seq: z.int(), hash: z.string() });
 const listing = inTenant.extend({ ...historyFilters, ...paging });
 
-/** Only so small a batch is held while the next one is read. */
+/** The next batch is read ahead only while the one in memory is at most this small. */
 const READ_AHEAD_BYTES = 256 * 1024;
 
 /** A cursor that only removed entries would follow is refused. */

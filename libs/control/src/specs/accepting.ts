@@ -17,7 +17,7 @@ function isDeclarable({ path, change, expected }: Change): boolean {
   return path !== '.metadata.uid' && !(isAboutMarks && change !== 'added');
 }
 
-/** Of a closed record's changes, only those that it lists are kept. A path above them might mean the others too. */
+/** A closed record keeps only the changes that it lists. If it had more, a path above the listed ones might mean those too, and is refused. */
 function checkNoneIsLost(record: DriftRecord, kept: ExactChange[], paths: string[] | undefined): void {
   const lost = record.changes.length + (record.omittedChanges ?? 0) - kept.length;
   const listed = new Set(record.changes.map(({ path }) => path));

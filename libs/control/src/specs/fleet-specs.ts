@@ -57,13 +57,13 @@ async function baseOf(call: Call, composition: FleetBody['composition']): Promis
   const source = { size: 0, read: async () => ({ format: 'value', value: composition }) as const };
   const draft = draftOfPut(await call.parser.spec(source, call.tenant.id), {}, undefined);
   if (!draft.blueprint || draft.manifests) return settleSpec(call, draft, undefined);
-  // Its values may be whole only with those of `perWorkspace`.
+  // A blueprint's values are not checked here, since they may be complete only with those of `perWorkspace`.
   const { version } = await requireBlueprint(call, draft.blueprint);
   const { namespace = 'default', mode = 'revert', adopt = false } = draft;
   return { ...draft, blueprint: { ...draft.blueprint, version }, namespace, mode, adopt };
 }
 
-/** Also those that match no workspace yet, as far as they can be checked alone. */
+/** Checks each `perWorkspace` entry as far as it can be checked alone, even one that matches no workspace yet. */
 async function checkEntries(call: Call, spec: FleetSpec): Promise<void> {
   const { composition, perWorkspace = [] } = spec;
   const isWhole = !composition.blueprint || !perWorkspace.some(({ values }) => values);

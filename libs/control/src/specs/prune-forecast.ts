@@ -17,11 +17,11 @@ import type { Call } from '../operation';
 export type CurrentComposition = Outlined & Pick<store.Composition, 'generation' | 'status'> & { spec: Spec };
 
 export interface PruneForecast {
-  /** Set where so many children would go, which nobody has agreed to yet, that it needs confirming. */
+  /** Set where the spec drops so many children, beyond those that are confirmed already, that it needs confirming. */
   largePrune?: LargePrune;
   /** False where live objects decide which children there are, so that more may go than is known here. */
   isExact: boolean;
-  /** The keys of the children that may go already. */
+  /** The keys of the children whose prune is confirmed already. */
   confirmed: ReadonlySet<string>;
   /** What to store with the spec. Undefined where there is nothing. */
   foresight?: store.Foresight;
@@ -30,7 +30,7 @@ export interface PruneForecast {
 interface NextSpec {
   spec: Spec;
   confirmPrune?: boolean;
-  /** It gets a new revision, even of an equal spec. */
+  /** The composition gets a new revision, even if the spec is the same. */
   isRevised?: boolean;
 }
 
@@ -40,7 +40,8 @@ const UNKNOWN: Outline = { children: [], stays: new Map(), isExact: false };
 
 async function isSameSpec(one: Spec, other: Spec): Promise<boolean> {
   const partsOf = ({ manifests = [], ...rest }: Spec): Json[] => [rest as JsonObject, ...manifests];
-  const [parts, others] = [partsOf(one), partsOf(other)];
+  const parts = partsOf(one);
+  const others = partsOf(other);
   if (parts.length !== others.length) return false;
   return !(await mapPaced(parts, (part, index) => jsonEqual(part, others[index]))).includes(false);
 }
@@ -52,7 +53,7 @@ async function existingChildren({ db }: Call, id: string): Promise<KeyedChild[]>
     .map((row) => ({ ...row, key: outlineKey(row.target, store.childRefOf(row)) }));
 }
 
-/** Those that the outline is sure not to declare. Only a baseline says which resource of a blueprint a child is of. */
+/** The children that the outline is sure not to declare. Only a child's baseline says which resource of a blueprint it comes from. */
 async function undeclared({ db }: Call, existing: KeyedChild[], outline: Outline): Promise<KeyedChild[]> {
   if (outline === UNKNOWN) return [];
   const unnamed = existing.filter(({ key }) => !outline.stays.has(key));
@@ -68,7 +69,8 @@ async function undeclared({ db }: Call, existing: KeyedChild[], outline: Outline
 /** Another namespace does not drop a cluster-scoped child, and only the inventory knows which kinds are that. */
 function keyFinder(existing: KeyedChild[]): (child: OutlinedChild) => string {
   const clusterScoped = new Set(existing.filter(({ namespace }) => !namespace).map(groupKindOf));
-  return ({ ref, keys }) => keys[clusterScoped.has(groupKindOf(ref)) ? 1 : 0];
+  return ({ ref, keys: [namespacedKey, clusterScopedKey] }) =>
+    clusterScoped.has(groupKindOf(ref)) ? clusterScopedKey : namespacedKey;
 }
 
 /** A fleet's or a publication's spec reaches a composition later, and the next one may overtake it. Its marks count now. */
@@ -85,7 +87,7 @@ async function marksOf(
   };
 }
 
-/** For a composition that will not get the spec. */
+/** Only the keep marks of a spec, for a composition that will not get the spec itself. */
 export async function forecastMarks(call: Call, current: CurrentComposition, spec: Spec): Promise<store.Foresight> {
   const marks = await marksOf(call, current, (await outlineOf(call.db, current, spec)) ?? UNKNOWN);
   return { compositionId: current.id, isForNext: false, confirm: [], revoke: [], coversAll: false, ...marks };
@@ -105,42 +107,45 @@ export async function forecastPrune(
   const next = isSame ? before : ((await outlineOf(call.db, current, spec)) ?? UNKNOWN);
   const isDropped = ({ id = '' }: OutlinedChild, key: string): boolean =>
     next !== UNKNOWN && !next.stays.has(key) && !next.stays.has(resourceKey(id));
+
+  // Where the last spec is applied and has plain manifests, it names all children, and the inventory need not be read.
   const isSettled = !current.spec.blueprint && appliedGenerationOf(current.status) === current.generation;
   const dropsNothing = isSettled && !before.children.some((child) => isDropped(child, child.keys[0]));
   const existing = dropsNothing ? [] : await existingChildren(call, current.id);
 
+  // A confirmation that covers all that the current generation drops ends with that generation. Its children inherit it by name.
   const guard = await store.readPruneGuard(call.db, current.id);
-  const isCovered = guard.coversAll && guard.generation === current.generation;
-  const inherited = isCovered ? (await undeclared(call, existing, before)).map(({ key }) => key) : [];
+  const isAllConfirmed = guard.coversAll && guard.generation === current.generation;
+  const inherited = isAllConfirmed ? (await undeclared(call, existing, before)).map(({ key }) => key) : [];
   const confirmed = new Set([...guard.confirmed, ...inherited]);
 
   const keyOf = keyFinder(existing);
   const declared = before.children.filter((child) => !confirmed.has(keyOf(child)));
-  const bySpec = declared.filter((child) => isDropped(child, keyOf(child)));
-  // A prune that waits already is a question of its own.
-  const open = existing.filter(({ key, status }) => !confirmed.has(key) && !status.awaitsConfirmation);
-  const byInventory = await undeclared(call, open, next);
+  const droppedFromSpec = declared.filter((child) => isDropped(child, keyOf(child)));
+  // Children whose prune already waits for a confirmation are not counted again.
+  const counted = existing.filter(({ key, status }) => !confirmed.has(key) && !status.awaitsConfirmation);
+  const droppedFromInventory = await undeclared(call, counted, next);
   const waiting = current.owner ? [] : existing.filter(({ status }) => status.awaitsConfirmation);
 
   const onlyObserves = current.spec.mode === 'observe' && spec.mode === 'observe';
   const largePrune = onlyObserves
     ? undefined
-    : (findLargePrune({ present: declared.length, dropped: bySpec.length }) ??
-      findLargePrune({ present: open.length, dropped: byInventory.length, basis: guard.basis }));
+    : (findLargePrune({ present: declared.length, dropped: droppedFromSpec.length }) ??
+      findLargePrune({ present: counted.length, dropped: droppedFromInventory.length, basis: guard.basis }));
   const agreed = confirmPrune
-    ? [...bySpec.flatMap(({ keys }) => keys), ...[...byInventory, ...waiting].map(({ key }) => key)]
+    ? [...droppedFromSpec.flatMap(({ keys }) => keys), ...[...droppedFromInventory, ...waiting].map(({ key }) => key)]
     : [];
   const foresight: store.Foresight = {
     compositionId: current.id,
     isForNext: !isSame,
     confirm: [...inherited.filter((key) => !next.stays.has(key)), ...agreed],
     revoke: guard.confirmed.filter((key) => next.stays.has(key)),
-    coversAll: isSame ? isCovered : Boolean(confirmPrune) && !next.isExact,
+    coversAll: isSame ? isAllConfirmed : Boolean(confirmPrune) && !next.isExact,
     ...(await marksOf(call, current, next)),
   };
   const { confirm, revoke, mark, unmark, coversAll } = foresight;
-  const isNews = [confirm, revoke, mark, unmark].some(({ length }) => length) || coversAll || guard.coversAll;
-  return { largePrune, isExact: next.isExact, confirmed, foresight: isNews ? foresight : undefined };
+  const changesGuard = [confirm, revoke, mark, unmark].some(({ length }) => length) || coversAll || guard.coversAll;
+  return { largePrune, isExact: next.isExact, confirmed, foresight: changesGuard ? foresight : undefined };
 }
 
 /** A plan has read the live objects, so it also shows the prune that would wait in the composer. */

@@ -68,7 +68,8 @@ export function hideLines(text: string, hide: Hide): string {
 }
 
 function maskPrivateKeys(text: string, hide: Hide): string {
-  let [masked, rest] = ['', text];
+  let masked = '';
+  let rest = text;
   for (let begin = PEM_BEGIN.exec(rest); begin; begin = PEM_BEGIN.exec(rest)) {
     const start = begin.index + begin[0].length;
     const found = rest.indexOf(PEM_END, start);

@@ -145,9 +145,11 @@ class Settings {
 
   private maskPairs(line: string): string {
     if (!this.awaitsValue && !this.hasSecretManifest && !PASSWORD_HINT.test(line)) return line;
-    const [leadEnd, lineEnd] = [LEAD.exec(line)![0].length, line.trimEnd().length];
+    const leadEnd = LEAD.exec(line)![0].length;
+    const lineEnd = line.trimEnd().length;
     const isInDirective = DIRECTIVE.test(line);
-    let [masked, done] = ['', 0];
+    let masked = '';
+    let done = 0;
     NAME.lastIndex = 0;
     for (let match = NAME.exec(line); match; match = NAME.exec(line)) {
       const [, name = '', quote, parting = ''] = match;

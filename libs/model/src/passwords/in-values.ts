@@ -33,7 +33,8 @@ function isNamedValue(item: Json | undefined, name: string): boolean {
 
 /** `{name: db, key: password}` selects a key of a Secret. Such a key is words, and a real one is not. */
 const selectsKey = once((map: JsonObject): boolean => {
-  const [name, key] = [fieldOf(map, 'name') ?? fieldOf(map, 'secretName'), fieldOf(map, 'key')];
+  const name = fieldOf(map, 'name') ?? fieldOf(map, 'secretName');
+  const key = fieldOf(map, 'key');
   return name !== undefined && typeof key === 'string' && /^([a-z._-]+|[A-Z_]+)$/.test(key);
 });
 
@@ -54,7 +55,8 @@ const programOf = once((list: Json[]) => {
 
 /** Such as the last item of `[mysql, -px]` and of `[redis-cli, -a, x]`. */
 function followsShortFlag(list: Json[], index: number): boolean {
-  const [program, value] = [programOf(list), list[index]];
+  const program = programOf(list);
+  const value = list[index];
   if (!program || typeof value !== 'string') return false;
   const { flag, takesSpace } = program;
   return (value !== flag && value.startsWith(flag)) || (takesSpace && list[index - 1] === flag);
@@ -62,7 +64,8 @@ function followsShortFlag(list: Json[], index: number): boolean {
 
 /** Such as the `x` of `[--password, x]`, and the `me:x` of `[curl, -u, me:x]`. */
 function followsFlag(list: Json[], index: number): boolean {
-  const [flag, value] = [list[index - 1], list[index]];
+  const flag = list[index - 1];
+  const value = list[index];
   if (followsShortFlag(list, index)) return true;
   if (typeof flag !== 'string' || (typeof value === 'string' && value.startsWith('--'))) return false;
   if (flag === '-u' || flag === '--user') return typeof value === 'string' && /^[^:]*:(?!\d+$|\/\/)/.test(value);
@@ -143,7 +146,8 @@ export function readNeighbours(
   path: FieldPath,
   objects: readonly (Json | undefined)[],
 ): { masked: FieldPath; isPassword: boolean } {
-  let [nodes, isPassword] = [objects, false];
+  let nodes = objects;
+  let isPassword = false;
   let secrecy: Secrecy = 'none';
   const masked = path.map((step): Step => {
     isPassword ||= nodes.some((parent) => isMarkedIn(parent, step, secrecy));

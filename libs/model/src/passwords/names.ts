@@ -67,7 +67,7 @@ function secrecyOfName(name: string): Secrecy {
   return AUTHORIZATION.test(words) ? 'scalars' : 'none';
 }
 
-/** Of the field `name`, in a map of the secrecy `above`. */
+/** The secrecy of the field `name`, in a map of the secrecy `above`. */
 export function secrecyOf(name: string, above: Secrecy = 'none'): Secrecy {
   if (above === 'all') return above;
   if (above === 'values') return SETTING.test(wordsOf(name)) ? 'none' : above;

@@ -25,7 +25,8 @@ type Fields = Map<string, Json | undefined>;
 function setMembers(fields: Fields, name: string, instructions: Instruction[], depth: number): void {
   const membersOf = (key: string): Set<Json> =>
     new Set([fields.get(key) ?? []].flat().filter((member) => !isObject(member)));
-  const [added, removed] = [membersOf(name), membersOf(DELETE_FROM + name)];
+  const added = membersOf(name);
+  const removed = membersOf(DELETE_FROM + name);
   for (const instruction of instructions) {
     const { value: member } = instruction.path[depth] as Step & { type: 'member' };
     for (const members of [added, removed]) members.delete(member);

@@ -78,7 +78,8 @@ export function applyOverride(object: KubeObject, override: Override, { keys, sc
 /** Says which override and child a refusal is about. */
 export function aboutOverride(error: unknown, index: number, object: KubeObject): unknown {
   if (!(error instanceof Problem)) return error;
-  const [path, message] = [`.overrides[${index}]`, `on ${shortNameOf(refOf(object))}, ${error.message}`];
+  const path = `.overrides[${index}]`;
+  const message = `on ${shortNameOf(refOf(object))}, ${error.message}`;
   return new Problem(error.code, `${path}: ${message}`, [{ path, message }]);
 }
 

@@ -30,7 +30,8 @@ const MAX_MERGES = 50_000;
 
 /** Refuses an override whose target matches no child, and overrides that are too costly to merge. */
 function checkTargets(children: Renderable[], overrides: Override[]): void {
-  let [merges, bytes] = [0, 0];
+  let merges = 0;
+  let bytes = 0;
   overrides.forEach((override, index) => {
     const matches = children.filter((child) => isTargetOf(override, child)).length;
     if (matches === 0)

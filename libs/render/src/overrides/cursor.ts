@@ -93,7 +93,8 @@ export function cursorAt(object: KubeObject, path: FieldPath, keys?: ListKeys, s
 
 /** The key fields of the list at `path`, from `keys` or from a PodSpec's shape. */
 export function listKeysAt(object: KubeObject, path: FieldPath, keys?: ListKeys): string[] | undefined {
-  const [cursor, value] = [cursorAt(object, path, keys), valueAt(object, path)];
+  const cursor = cursorAt(object, path, keys);
+  const value = valueAt(object, path);
   const rule = listRuleAt(cursor);
   const isNameless = (item: Json): boolean => valueAt(item, [field('name')]) === undefined;
   if (isContainerList(cursor) && !givenKeys(cursor) && Array.isArray(value) && value.some(isNameless)) return undefined;

@@ -13,7 +13,7 @@ export interface Edited {
   found?: Json;
 }
 
-/** These may be left empty. Most other maps have required fields, and so must go whole. */
+/** These maps may be left empty. Most other maps have required fields, and so must go whole. */
 const FREE_MAPS = new Set('labels annotations data binaryData nodeSelector limits requests'.split(' '));
 
 type Part = [Step, Json | undefined];
@@ -31,10 +31,14 @@ function itemsOf(list: Json[], path: FieldPath, object: KubeObject, options: Mer
 }
 
 function partsOf({ path, expected, found }: Edited, object: KubeObject, options: MergeOptions): Part[] | undefined {
-  const [value, last] = [found ?? expected, path.at(-1)];
+  const value = found ?? expected;
+  const last = path.at(-1);
   if (last?.type !== 'field') return undefined;
   if (Array.isArray(value)) return itemsOf(value, path, object, options);
-  if (!isObject(value) || (found === undefined ? !FREE_MAPS.has(last.name) : isUnion(path))) return undefined;
+  if (!isObject(value)) return undefined;
+  const isRemoved = found === undefined;
+  const mustStayWhole = isRemoved ? !FREE_MAPS.has(last.name) : isUnion(path);
+  if (mustStayWhole) return undefined;
   return Object.keys(value).map((name) => [field(name), fieldOf(value, name)]);
 }
 

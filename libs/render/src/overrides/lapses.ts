@@ -35,24 +35,28 @@ function contains(list: Json[], item: Json): boolean {
   return itemTexts.get(list)!.has(textOf(item));
 }
 
-/** The manifests changed the value, dropped an item on the way to it, or moved one that goes by its position. */
+/** Whether the manifests changed the value, dropped an item on the way to it, or moved one that goes by its position. */
 function hasLapsed(path: FieldPath, before: KubeObject, after: KubeObject): boolean {
-  let [was, is]: (Json | undefined)[] = [before, after];
+  let was: Json | undefined = before;
+  let is: Json | undefined = after;
   for (const step of path) {
-    const [item, now]: (Json | undefined)[] = [valueAt(was, [step]), valueAt(is, [step])];
-    if (step.type !== 'field' && item !== undefined) {
-      if (now === undefined) return true;
-      const [earlier, list] = [was as Json[], is as Json[]];
-      const isAnother = step.type === 'index' && textOf(item) !== textOf(now);
-      if (isAnother && (list.length !== earlier.length || contains(list, item))) return true;
+    const oldPart: Json | undefined = valueAt(was, [step]);
+    const newPart: Json | undefined = valueAt(is, [step]);
+    const passesItem = step.type !== 'field' && oldPart !== undefined;
+    if (passesItem && newPart === undefined) return true;
+    if (passesItem && step.type === 'index' && textOf(oldPart) !== textOf(newPart)) {
+      // The position has another value now. That is another item if the list has another length, or has the old one elsewhere.
+      const list = is as Json[];
+      if (list.length !== (was as Json[]).length || contains(list, oldPart)) return true;
     }
-    [was, is] = [item, now];
+    was = oldPart;
+    is = newPart;
   }
   return textOf(was) !== textOf(is);
 }
 
 /**
- * An override may have accepted a list or a map whole, as earlier releases did. Where the manifests now declare it
+ * An override may have accepted a list or a map whole, as earlier versions of Plumbline did. Where the manifests now declare it
  * too, these are its parts that they leave alone.
  */
 function survivorsOf(
@@ -76,7 +80,8 @@ function survivorsOf(
 
 /** Drops each accepted path that the manifests changed between two specs, and an override that has none left. */
 export function withoutLapsed(overrides: Override[], before: Spec, after: Spec): Override[] {
-  const [findBefore, findAfter] = [finderOf(before), finderOf(after)];
+  const findBefore = finderOf(before);
+  const findAfter = finderOf(after);
   return overrides.flatMap((override) => {
     const { accepted, target } = override;
     const was = accepted && after.manifests && findBefore(target);

@@ -26,7 +26,8 @@ export function reordered(
 ): Json[] {
   const identify = (item: Json): string => identityIn(rule, item);
   const positionsIn = (items: Json[]): Map<string, number> => new Map(items.map((item, at) => [identify(item), at]));
-  const [wanted, former] = [positionsIn(order), positionsIn(list.before)];
+  const wanted = positionsIn(order);
+  const former = positionsIn(list.before);
 
   const patched = list.patch
     .filter((item) => !isRemoval(item) && !isListMarker(item, 'replace') && !isListMarker(item, 'merge'))

@@ -118,7 +118,8 @@ function mergeByKey(before: Json[], items: Json[], rule: KeyedRule, cursor: Curs
   const nameless = before.flatMap((item, at) => (fieldOf(item, 'name') === undefined ? [at] : []));
 
   for (const item of items) {
-    const [keys, identity] = [keysOf(item, rule), identityIn(rule, item)];
+    const keys = keysOf(item, rule);
+    const identity = identityIn(rule, item);
     const matches = (keys && positions.get(identity)) ?? namelessMatch(before, nameless, item, cursor);
     if (!keys && !matches) throw refusal(cursor, `each item of the patch needs its key: ${rule.keys.join(' and ')}`);
     const itemCursor = itemIn(cursor, keys ? { type: 'item', keys } : { type: 'index', index: matches?.[0] ?? 0 });

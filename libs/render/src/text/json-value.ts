@@ -29,7 +29,8 @@ function keyOf(quoted: string): string {
 function scan(text: string, start: number, { maxDepth }: InputLimits): Scan | undefined {
   const open: (Set<string> | undefined)[] = [];
   const itemStarts: number[] = [];
-  let [expectsKey, inItems] = [false, false];
+  let expectsKey = false;
+  let inItems = false;
   let fault: TextFault | undefined;
   for (let at = start; at < text.length; at++) {
     const char = text[at]!;

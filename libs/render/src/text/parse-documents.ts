@@ -16,7 +16,8 @@ const MAX_REPARSED_CHARACTERS = 16_000_000;
 
 /** Gives the line of each position in a text. It is quick while positions only grow. */
 function lineFinder(text: string, firstLine: number): (position: number) => number {
-  let [line, lineEnd] = [firstLine, text.indexOf('\n')];
+  let line = firstLine;
+  let lineEnd = text.indexOf('\n');
   return (position) => {
     for (; lineEnd >= 0 && lineEnd < position; line++) lineEnd = text.indexOf('\n', lineEnd + 1);
     return line;

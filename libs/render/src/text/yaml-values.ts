@@ -85,7 +85,8 @@ export class YamlValues {
     const anchor = event.anchorStart < 0 ? undefined : this.text.slice(event.anchorStart, event.anchorEnd);
     if (event.type === EVENT_ID.ALIAS) return this.alias(anchor ?? '', depth);
 
-    const [sizeBefore, deepestBefore] = [this.size, this.deepest];
+    const sizeBefore = this.size;
+    const deepestBefore = this.deepest;
     this.size += NODE_BYTES;
     this.deepest = depth;
     let value: Json;
