@@ -1,5 +1,5 @@
 import { Problem, type Json } from '@plumbline/model';
-import type { Database } from './database';
+import type { Database, Queryable } from './database';
 import { appendHistory } from './history/append';
 import { pack, unpack } from './sealing/packing';
 import type { Range } from './sql';
@@ -19,6 +19,7 @@ interface BlueprintChange {
 }
 
 const SUMMARY = { name: true, version: true, actor: true, createdAt: true } as const;
+/** A deleted version keeps its row and loses its definition, so that no version number is used twice. */
 const NOT_DELETED = { definition: { not: null } } as const;
 
 const contextOf = (tenantId: string, name: string, version: number): string =>
@@ -30,13 +31,16 @@ export async function readBlueprintDefinition(
   name: string,
   version: number,
 ): Promise<Json | undefined> {
-  const row = await db.prisma.blueprintVersion.findFirst({ where: { tenantId, name, version } });
+  const row = await db.prisma.blueprintVersion.findFirst({
+    select: { definition: true },
+    where: { tenantId, name, version },
+  });
   if (!row?.definition) return undefined;
   const [definition] = await unpack(db, row.definition, contextOf(tenantId, name, version));
   return definition as Json;
 }
 
-/** Without a version, the newest. */
+/** Without a version, this finds the newest. */
 export async function findBlueprint(
   db: Database,
   tenantId: string,
@@ -48,12 +52,12 @@ export async function findBlueprint(
   );
 }
 
-/** The newest version of each. */
+/** The newest version of each blueprint. SQL, because Prisma's `distinct` would read every version of all of them. */
 export function listBlueprints(db: Database, tenantId: string, range: Range<string>): Promise<BlueprintVersion[]> {
   return db.query(
     `SELECT DISTINCT ON (name) name, version, actor, created_at FROM blueprint_versions
-     WHERE tenant_id = $1 AND name > $2 AND definition IS NOT NULL ORDER BY name, version DESC LIMIT $3`,
-    [tenantId, range.after ?? '', range.limit],
+     WHERE tenant_id = $tenantId AND name > $after AND definition IS NOT NULL ORDER BY name, version DESC LIMIT $limit`,
+    { tenantId, after: range.after ?? '', limit: range.limit },
   );
 }
 
@@ -80,45 +84,56 @@ export async function writeBlueprint(
   const { hash, seal } = await pack(db, [definition]);
   return db.transaction(async (tx) => {
     await lockTenant(tx, tenantId);
-    const [newest] = await tx.query<BlueprintVersion & { hash: string; deleted: boolean }>(
-      `SELECT name, version, actor, created_at, hash, definition IS NULL AS deleted FROM blueprint_versions
-       WHERE tenant_id = $1 AND name = $2 ORDER BY version DESC LIMIT 1`,
-      [tenantId, name],
-    );
-    const created = !newest || newest.deleted;
-    if (!created && newest.hash === hash) return { blueprint: newest, created };
-    const version = (newest?.version ?? 0) + 1;
-    const [blueprint] = await tx.query<BlueprintVersion>(
-      `INSERT INTO blueprint_versions (tenant_id, name, version, definition, hash, actor) VALUES ($1, $2, $3, $4, $5, $6)
-       RETURNING name, version, actor, created_at`,
-      [tenantId, name, version, seal(contextOf(tenantId, name, version)), hash, actor],
-    );
+    const current = await tx.prisma.blueprintVersion.findFirst({
+      select: { ...SUMMARY, hash: true },
+      where: { tenantId, name, ...NOT_DELETED },
+      orderBy: { version: 'desc' },
+    });
+    if (current?.hash === hash) return { blueprint: current, created: false };
+    const created = !current;
+    const used = await tx.prisma.blueprintVersion.aggregate({ _max: { version: true }, where: { tenantId, name } });
+    const version = (used._max.version ?? 0) + 1;
+    const blueprint = await tx.prisma.blueprintVersion.create({
+      select: SUMMARY,
+      data: { tenantId, name, version, definition: seal(contextOf(tenantId, name, version)), hash, actor },
+    });
     const type = created ? 'blueprint.created' : 'blueprint.updated';
     await appendHistory(tx, tenantId, [{ type, actor, message: `blueprint ${name}, version ${version}` }]);
-    return { blueprint: blueprint!, created };
+    return { blueprint, created };
   });
 }
 
-/** Returns false where there is none. */
+/** Describes one composition, fleet or publication that uses the blueprint, if any does. */
+async function findUse({ prisma }: Queryable, tenantId: string, blueprint: string): Promise<string | undefined> {
+  const composition = await prisma.composition.findFirst({
+    select: { name: true, workspace: { select: { name: true } } },
+    where: { blueprint, workspace: { tenantId } },
+    orderBy: [{ workspace: { name: 'asc' } }, { name: 'asc' }],
+  });
+  if (composition) return `composition ${composition.workspace.name}/${composition.name}`;
+
+  const firstByName = { select: { name: true }, orderBy: { name: 'asc' } } as const;
+  const fleet = await prisma.fleet.findFirst({ ...firstByName, where: { tenantId, blueprint } });
+  if (fleet) return `fleet ${fleet.name}`;
+
+  const workspace = await prisma.workspace.findFirst({
+    ...firstByName,
+    where: { tenantId, gone: false, publications: { some: { blueprint, withdrawn: false } } },
+  });
+  return workspace ? `publication in ${workspace.name}` : undefined;
+}
+
+/** Returns false where there is no such blueprint. */
 export function deleteBlueprint(db: Database, { tenantId, name, actor }: BlueprintChange): Promise<boolean> {
   return db.transaction(async (tx) => {
     await lockTenant(tx, tenantId);
-    const [user] = await tx.query<{ name: string }>(
-      `SELECT 'composition ' || w.name || '/' || c.name AS name FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
-       WHERE w.tenant_id = $1 AND c.blueprint = $2
-       UNION ALL SELECT 'fleet ' || name FROM fleets WHERE tenant_id = $1 AND blueprint = $2
-       UNION ALL SELECT 'publication in ' || w.name FROM publications JOIN workspaces w ON w.id = workspace_id
-       WHERE tenant_id = $1 AND blueprint = $2 AND NOT withdrawn AND NOT gone
-       ORDER BY 1 LIMIT 1`,
-      [tenantId, name],
-    );
-    if (user) throw new Problem('Conflict', `blueprint "${name}" is in use, by the ${user.name} for one`);
-    const versions = await tx.query(
-      `UPDATE blueprint_versions SET definition = NULL
-       WHERE tenant_id = $1 AND name = $2 AND definition IS NOT NULL RETURNING version`,
-      [tenantId, name],
-    );
-    if (versions.length === 0) return false;
+    const use = await findUse(tx, tenantId, name);
+    if (use) throw new Problem('Conflict', `blueprint "${name}" is in use, by the ${use} for one`);
+    const { count } = await tx.prisma.blueprintVersion.updateMany({
+      where: { tenantId, name, ...NOT_DELETED },
+      data: { definition: null },
+    });
+    if (count === 0) return false;
     await appendHistory(tx, tenantId, [{ type: 'blueprint.deleted', actor, message: `blueprint ${name}` }]);
     return true;
   });

@@ -2,13 +2,14 @@
 import { randomUUID } from 'node:crypto';
 import { invalid, maskUrls, Problem, settleConditions, targetsOf } from '@plumbline/model';
 import type { CompositionStatus, ConditionDraft, Deletion, HistoryDraft, Spec, SpecOwner } from '@plumbline/model';
-import type { Composition } from './compositions';
-import type { Database } from './database';
+import { countChildren, type Composition } from './compositions';
+import type { Database, Queryable } from './database';
 import type { Fence } from './fence';
 import { appendHistory } from './history/append';
+import { jsonColumn, nullableJsonColumn } from './json-columns';
 import { storeForesights, type Foresight } from './prune-guards';
-import { packSpec, revisionContext } from './revisions';
-import { jsonParameter, type Sql } from './sql';
+import { hasRevision, packSpec, revisionContext } from './revisions';
+import { jsonParameter } from './sql';
 import { lockTenant, type Tenant } from './tenants';
 import { currentTraceparent, type Triggered } from './triggers';
 
@@ -16,7 +17,7 @@ export interface RevisionDraft {
   tenant: Pick<Tenant, 'id' | 'limits'>;
   workspace: string;
   name: string;
-  /** The composition that `spec` follows. Absent for a new one. */
+  /** The composition as the caller read it. It is absent where `spec` makes a new one. */
   basis?: Pick<Composition, 'id' | 'generation'>;
   spec: Spec;
   /** How many children the spec declares, as far as that is known without the workspace. */
@@ -26,9 +27,9 @@ export interface RevisionDraft {
   reach: string[] | null;
   owner?: SpecOwner;
   fence?: Fence;
-  /** Stored with the revision, or without one where the spec is as before. */
+  /** This is stored even where the spec is as before, and so makes no revision. */
   foresight?: Foresight;
-  /** Laid over the history entry, to say more than `composition.updated`. */
+  /** These fields replace those of the history entry, to say more than `composition.updated`. */
   entry?: Partial<HistoryDraft>;
 }
 
@@ -51,10 +52,10 @@ export function unknownTarget(name: string): Problem {
 }
 
 /** Keeps the workspaces from being deleted until the commit. Returns the id of the home workspace. */
-async function holdWorkspaces(tx: Sql, { tenant, workspace }: RevisionDraft, targets: string[]): Promise<string> {
+async function lockWorkspaces(tx: Queryable, { tenant, workspace }: RevisionDraft, targets: string[]): Promise<string> {
   const found = await tx.query<{ id: string; name: string }>(
-    'SELECT id, name FROM workspaces WHERE tenant_id = $1 AND name = ANY($2) ORDER BY id FOR KEY SHARE',
-    [tenant.id, [workspace, ...targets]],
+    'SELECT id, name FROM workspaces WHERE tenant_id = $tenantId AND name = ANY($names) ORDER BY id FOR KEY SHARE',
+    { tenantId: tenant.id, names: [workspace, ...targets] },
   );
   const home = found.find(({ name }) => name === workspace);
   if (!home) throw new Problem('NotFound', 'there is no such workspace');
@@ -63,25 +64,36 @@ async function holdWorkspaces(tx: Sql, { tenant, workspace }: RevisionDraft, tar
   return home.id;
 }
 
+type LockedComposition = Pick<Composition, 'id' | 'generation' | 'deletion' | 'childCount'>;
+
+async function lockComposition(
+  tx: Queryable,
+  key: { id: string } | { workspaceId: string; name: string },
+): Promise<LockedComposition | undefined> {
+  const where = 'id' in key ? 'id = $id' : 'workspace_id = $workspaceId AND name = $name';
+  const text = `SELECT id, generation, deletion, child_count FROM compositions WHERE ${where} FOR NO KEY UPDATE`;
+  const [composition] = await tx.query<LockedComposition>(text, key);
+  return composition;
+}
+
 /** Call it with the tenant locked, which keeps the blueprint from being deleted until the commit. */
-export async function checkBlueprintExists(tx: Sql, tenantId: string, blueprint: Spec['blueprint']): Promise<void> {
+export async function checkBlueprintExists(
+  tx: Queryable,
+  tenantId: string,
+  blueprint: Spec['blueprint'],
+): Promise<void> {
   if (!blueprint) return;
-  const found = await tx.query(
-    'SELECT 1 FROM blueprint_versions WHERE tenant_id = $1 AND name = $2 AND version = $3 AND definition IS NOT NULL',
-    [tenantId, blueprint.name, blueprint.version],
-  );
-  if (found.length === 0) throw invalid('.blueprint', `blueprint "${blueprint.name}" was deleted`);
+  const { name, version } = blueprint;
+  const found = await tx.prisma.blueprintVersion.count({
+    where: { tenantId, name, version, definition: { not: null } },
+  });
+  if (found === 0) throw invalid('.blueprint', `blueprint "${name}" was deleted`);
 }
 
 /** A tenant that is over a lowered limit may still change and shrink what it has. */
-async function checkRoom(tx: Sql, { id, limits }: RevisionDraft['tenant'], growth: number): Promise<void> {
+async function checkRoom(tx: Queryable, { id, limits }: RevisionDraft['tenant'], growth: number): Promise<void> {
   if (limits.children === undefined || growth <= 0) return;
-  const [row] = await tx.query<{ used: number }>(
-    `SELECT coalesce(sum(child_count), 0)::int AS used
-     FROM compositions c JOIN workspaces w ON w.id = c.workspace_id WHERE w.tenant_id = $1`,
-    [id],
-  );
-  const total = row!.used + growth;
+  const total = (await countChildren(tx, { workspace: { tenantId: id } })) + growth;
   if (total > limits.children) {
     throw new Problem(
       'Conflict',
@@ -99,41 +111,45 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
   const sealed = seal(revisionContext(id, generation));
 
   return db.transaction(async (tx) => {
-    const takesTurns = spec.blueprint !== undefined || draft.tenant.limits.children !== undefined;
-    const tenant = takesTurns ? await lockTenant(tx, draft.tenant.id) : draft.tenant;
-    const workspaceId = await holdWorkspaces(tx, draft, targets);
+    // Only the checks of a blueprint and of a limit need the tenant's lock. Other writes of one tenant run side by side.
+    const needsTenantLock = spec.blueprint !== undefined || draft.tenant.limits.children !== undefined;
+    const tenant = needsTenantLock ? await lockTenant(tx, draft.tenant.id) : draft.tenant;
+    const workspaceId = await lockWorkspaces(tx, draft, targets);
     if (draft.fence && !(await draft.fence(tx))) return { result: 'stale' };
-    const [current] = await tx.query<Pick<Composition, 'id' | 'generation' | 'deletion' | 'childCount'>>(
-      'SELECT id, generation, deletion, child_count FROM compositions WHERE workspace_id = $1 AND name = $2 FOR NO KEY UPDATE',
-      [workspaceId, name],
-    );
+    const current = await lockComposition(tx, { workspaceId, name });
     if (current?.id !== basis?.id || current?.generation !== basis?.generation) return { result: 'stale' };
     if (current?.deletion)
       throw new Problem('Conflict', `composition "${name}" is being deleted: wait until it is gone`);
-    const isEqual = 'SELECT 1 FROM revisions WHERE composition_id = $1 AND generation = $2 AND hash = $3';
-    const isUnchanged = current !== undefined && (await tx.query(isEqual, [id, current.generation, hash])).length > 0;
+
+    const isUnchanged = current !== undefined && (await hasRevision(tx, id, current.generation, hash));
     if (draft.foresight) await storeForesights(tx, [{ ...draft.foresight, isForNext: !isUnchanged }]);
     if (isUnchanged) return { result: 'unchanged', id, workspaceId };
     await checkBlueprintExists(tx, tenant.id, spec.blueprint);
     await checkRoom(tx, tenant, childCount - (current?.childCount ?? 0));
 
-    const written = await tx.query(
-      `WITH written AS (
-         INSERT INTO compositions AS c (id, workspace_id, name, generation, trace, owner, blueprint, child_count, targets, status, mode)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $16)
-         ON CONFLICT (workspace_id, name) DO UPDATE
-         SET generation = $4, wanted = c.wanted + 1, trace = $5, owner = $6, blueprint = $7, child_count = $8, targets = $9,
-           mode = $16
-         WHERE c.id = $1 RETURNING id
-       )
-       INSERT INTO revisions (composition_id, generation, spec, hash, actor, source, reach)
-       SELECT id, $4, $11, $12, $13, $14, $15 FROM written RETURNING generation`,
-      [
-        ...[id, workspaceId, name, generation, currentTraceparent(), jsonParameter(owner), spec.blueprint?.name],
-        ...[childCount, targets, firstStatus(), sealed, hash, actor, source, jsonParameter(reach), spec.mode],
-      ],
+    const columns = {
+      generation,
+      trace: currentTraceparent(),
+      owner: nullableJsonColumn(owner),
+      mode: spec.mode,
+      blueprint: spec.blueprint?.name ?? null,
+      childCount,
+      targets,
+    };
+    if (current) {
+      await tx.prisma.composition.updateMany({ where: { id }, data: { ...columns, wanted: { increment: 1 } } });
+    } else {
+      // There was no row to lock, so another call may have created the composition meanwhile.
+      const data = { ...columns, id, workspaceId, name, status: jsonColumn(firstStatus()) };
+      const { count } = await tx.prisma.composition.createMany({ data, skipDuplicates: true });
+      if (count === 0) return { result: 'stale' };
+    }
+    // SQL, because a spec may have tens of megabytes, which Prisma would copy several times on the event loop.
+    await tx.query(
+      `INSERT INTO revisions (composition_id, generation, spec, hash, actor, source, reach)
+       VALUES ($id, $generation, $sealed, $hash, $actor, $source, $reach)`,
+      { id, generation, sealed, hash, actor, source, reach: jsonParameter(reach) },
     );
-    if (written.length === 0) return { result: 'stale' }; // Another call created it meanwhile.
     const type = basis ? 'composition.updated' : 'composition.created';
     const entry: HistoryDraft = { type, workspace, composition: name, generation, actor, source, ...draft.entry };
     await appendHistory(tx, tenant.id, [entry]);
@@ -144,27 +160,21 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
 /** Asks the composer to remove the composition. Returns false, and writes nothing, if it has a newer generation. */
 export function requestDeletion(
   db: Database,
-  {
-    tenantId,
-    id,
-    workspace,
-    name,
-    generation,
-  }: Pick<Composition, 'tenantId' | 'id' | 'workspace' | 'name' | 'generation'>,
+  composition: Pick<Composition, 'tenantId' | 'id' | 'workspace' | 'name' | 'generation'>,
   { deletion, actor, fence }: { deletion: Deletion; actor?: string; fence?: Fence },
 ): Promise<boolean> {
+  const { tenantId, id, workspace, name, generation } = composition;
   return db.transaction(async (tx) => {
     if (fence && !(await fence(tx))) return false;
-    const [current] = await tx.query<Composition>(
-      'SELECT generation, deletion FROM compositions WHERE id = $1 FOR NO KEY UPDATE',
-      [id],
-    );
+    const current = await lockComposition(tx, { id });
     if (current?.generation !== generation) return false;
     if (current.deletion === 'orphan' && deletion === 'delete') {
       throw new Problem('Conflict', `composition "${name}" is already releasing its children: they are not deleted`);
     }
-    const text = 'UPDATE compositions SET deletion = $2, wanted = wanted + 1, trace = $3 WHERE id = $1';
-    await tx.query(text, [id, deletion, currentTraceparent()]);
+    await tx.prisma.composition.updateMany({
+      where: { id },
+      data: { deletion, wanted: { increment: 1 }, trace: currentTraceparent() },
+    });
     const message = deletion === 'orphan' ? 'its children are to be released' : 'its children are to be deleted';
     const entry: HistoryDraft = {
       type: 'composition.deleting',

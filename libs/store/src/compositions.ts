@@ -1,6 +1,7 @@
 // Reading compositions and their inventories.
 import type { ChildRef, ChildStatus, CompositionStatus, Deletion, Mode, SpecOwner } from '@plumbline/model';
-import type { Database } from './database';
+import type { Database, Queryable } from './database';
+import type { Prisma } from './generated/client';
 import { inForce, pauseOf, type Pause } from './pauses';
 import type { Range } from './sql';
 
@@ -17,7 +18,7 @@ export interface Composition {
   childCount: number;
   status: CompositionStatus;
   pause: Pause | null;
-  /** That of its home workspace, or else of a target. */
+  /** The pause of its home workspace, or else that of a target. */
   workspacePause: (Pause & { workspace: string }) | null;
   resumedAt: Date | null;
   createdAt: Date;
@@ -46,22 +47,27 @@ export function childRefOf({ target, apiVersion, kind, namespace, name, uid }: C
   return { workspace: target, apiVersion, kind, namespace: namespace || undefined, name, uid: uid ?? undefined };
 }
 
-/** SQL for whether composition `c` in workspace `w` stays within the names in the parameter `scope`, if there are any. */
-export function touchesOnly(scope: string): string {
-  return `(${scope}::text[] IS NULL OR (w.name || c.targets) <@ ${scope} AND NOT EXISTS (
-    SELECT FROM children k JOIN workspaces t ON t.id = k.target_id WHERE k.composition_id = c.id AND t.name <> ALL(${scope})
-  ))`;
-}
+/** SQL for whether composition `c` in workspace `w` touches only workspaces in `$scope`. A NULL scope allows all. */
+export const IS_IN_SCOPE = `($scope::text[] IS NULL OR (
+  (w.name || c.targets) <@ $scope AND NOT EXISTS (
+    SELECT FROM children k JOIN workspaces t ON t.id = k.target_id WHERE k.composition_id = c.id AND t.name <> ALL($scope)
+  )
+))`;
 
+/** SQL for the pause of composition `c`'s home workspace `w`, or else for that of its first paused target. */
+const WORKSPACE_PAUSE = `(
+  SELECT (${pauseOf('p')})::jsonb || jsonb_build_object('workspace', p.name) FROM workspaces p
+  WHERE p.tenant_id = w.tenant_id AND p.name = ANY(w.name || c.targets) AND ${inForce('p')}
+  ORDER BY p.id <> w.id, p.name LIMIT 1
+)`;
+
+/** SQL, because the database's clock says whether a pause is in force. It takes the fields of a `WorkspaceLookup`. */
 const SELECT_COMPOSITIONS = `
   SELECT c.id, w.tenant_id, c.workspace_id, w.name AS workspace, c.name, c.generation, c.owner, c.deletion, c.child_count,
-    c.mode, c.status, ${pauseOf('c')} AS pause, c.created_at, ${touchesOnly('$3')} AS in_scope,
-    (SELECT (${pauseOf('p')})::jsonb || jsonb_build_object('workspace', p.name) AS pause FROM workspaces p
-     WHERE p.tenant_id = w.tenant_id AND p.name = ANY(w.name || c.targets) AND ${inForce('p')}
-     ORDER BY p.id <> w.id, p.name LIMIT 1) AS workspace_pause,
-    greatest(c.resumed_at, w.resumed_at) AS resumed_at
+    c.mode, c.status, c.created_at, greatest(c.resumed_at, w.resumed_at) AS resumed_at,
+    ${pauseOf('c')} AS pause, ${WORKSPACE_PAUSE} AS workspace_pause, ${IS_IN_SCOPE} AS in_scope
   FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
-  WHERE w.tenant_id = $1 AND w.name = $2`;
+  WHERE w.tenant_id = $tenantId AND w.name = $workspace`;
 
 export interface WorkspaceLookup {
   tenantId: string;
@@ -71,25 +77,27 @@ export interface WorkspaceLookup {
 
 export async function findComposition(
   db: Database,
-  place: WorkspaceLookup,
+  lookup: WorkspaceLookup,
   name: string,
 ): Promise<Composition | undefined> {
-  const values = [place.tenantId, place.workspace, place.scope, name];
-  return (await db.prepared<Composition>('composition', `${SELECT_COMPOSITIONS} AND c.name = $4`, values))[0];
+  const text = `${SELECT_COMPOSITIONS} AND c.name = $name`;
+  const [composition] = await db.prepared<Composition>('composition', text, { ...lookup, name });
+  return composition;
 }
 
-/** Only those that are in scope. */
-export function listCompositions(db: Database, place: WorkspaceLookup, range: Range<string>): Promise<Composition[]> {
-  return db.query(`${SELECT_COMPOSITIONS} AND ${touchesOnly('$3')} AND c.name > $4 ORDER BY c.name LIMIT $5`, [
-    place.tenantId,
-    place.workspace,
-    place.scope,
-    range.after ?? '',
-    range.limit,
-  ]);
+/** Lists only the compositions that are in scope. */
+export function listCompositions(db: Database, lookup: WorkspaceLookup, range: Range<string>): Promise<Composition[]> {
+  const text = `${SELECT_COMPOSITIONS} AND ${IS_IN_SCOPE} AND c.name > $after ORDER BY c.name LIMIT $limit`;
+  return db.query(text, { ...lookup, after: range.after ?? '', limit: range.limit });
 }
 
-/** Without a range, all of them. */
+/** How many children these compositions count against their tenant's limit. */
+export async function countChildren(db: Queryable, where: Prisma.CompositionWhereInput): Promise<number> {
+  const { _sum } = await db.prisma.composition.aggregate({ _sum: { childCount: true }, where });
+  return _sum.childCount ?? 0;
+}
+
+/** Without a range, this lists every child. SQL, because it sorts and pages by a computed key, in the order of bytes. */
 export function listInventory(db: Database, compositionId: string, range?: Range<string>): Promise<InventoryEntry[]> {
   return db.query(
     `SELECT key, t.name AS target, k.api_version, k.kind, k.namespace, k.name, k.uid, k.status,
@@ -97,7 +105,7 @@ export function listInventory(db: Database, compositionId: string, range?: Range
      FROM children k JOIN workspaces t ON t.id = k.target_id
      LEFT JOIN drift_records r ON r.composition_id = k.composition_id AND r.child_id = k.id AND r.closed_at IS NULL,
      LATERAL (SELECT concat_ws(' ', k.kind, k.namespace, k.name, k.api_group, t.name) COLLATE "C" AS key) sorting
-     WHERE k.composition_id = $1 AND key > $2 ORDER BY key LIMIT $3`,
-    [compositionId, range?.after ?? '', range?.limit],
+     WHERE k.composition_id = $compositionId AND key > $after ORDER BY key LIMIT $limit`,
+    { compositionId, after: range?.after ?? '', limit: range?.limit },
   );
 }

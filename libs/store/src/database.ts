@@ -1,84 +1,122 @@
-import { PrismaPg } from '@prisma/adapter-pg';
 import { messageOf, type Log } from '@plumbline/model';
 import pg from 'pg';
 import { isDeadlock } from './failures';
-import { PrismaClient } from './generated/client';
+import { PrismaClient, type Prisma } from './generated/client';
+import { PrismaAdapter } from './prisma-adapter';
 import type { Cipher } from './sealing/cipher';
-import { queryRows, type Sql } from './sql';
+import {
+  numberParameters,
+  queryNamed,
+  queryRows,
+  valuesInOrder,
+  type NamedValues,
+  type NumberedStatement,
+} from './sql';
 
 const POOL_SIZE = 20;
-const ATTEMPTS = 3;
+const DEADLOCK_ATTEMPTS = 3;
 
 // Without the timeout, a frozen replica would keep a history head locked and stop that tenant.
 const SESSION_SETTINGS = `SET transaction_timeout = '10s'; SET TimeZone = 'UTC'; SET jit = off`;
 
-export class Database implements Sql {
+/**
+ * The pool limits the wait for a connection, and Postgres the length of a transaction. Prisma's own limits of 2 s and
+ * 5 s would fail calls that only wait their turn for a lock, so they are as long as a timer can be.
+ */
+const NO_PRISMA_LIMITS = { maxWait: 2 ** 31 - 1, timeout: 2 ** 31 - 1 };
+
+/** The database, or one transaction in it. */
+export interface Queryable {
+  /**
+   * For plain reads and writes. Read one row with `findFirst`: Prisma merges the `findUnique` calls of one tick into one
+   * statement, so a value that Postgres refuses would fail the calls of other tenants too.
+   */
+  readonly prisma: Prisma.TransactionClient;
+  /** For what Prisma cannot express. Each `$name` in `text` stands for that field of `values`. */
+  query<Row>(text: string, values?: NamedValues): Promise<Row[]>;
+}
+
+function openPool(url: string, max: number): pg.Pool {
+  const pool = new pg.Pool({
+    connectionString: url,
+    application_name: 'plumbline',
+    max,
+    idleTimeoutMillis: 300_000,
+    connectionTimeoutMillis: 5000,
+    query_timeout: 12_000, // For a server that has gone silent, and so cannot enforce its own timeout.
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 10_000, // The system's two hours would keep dead connections in the pool after a failover.
+    // eslint-disable-next-line @typescript-eslint/no-misused-promises -- the pool awaits it, though its types say void
+    onConnect: (client) => {
+      // A connection that breaks while checked out would end the process. Its next query reports the failure.
+      client.on('error', () => {});
+      return client.query(SESSION_SETTINGS);
+    },
+  });
+  // Prisma gives a connection back even where its COMMIT or ROLLBACK got no answer. The next caller would then hang on
+  // it, or write into a transaction that nobody commits. The pool drops a connection that has been ended.
+  return pool.on('release', (error, client) => {
+    if (!error && client.getTransactionStatus() !== 'I') void client.end();
+  });
+}
+
+export class Database implements Queryable {
   readonly pool: pg.Pool;
   /** One connection for the renewal of leases, which must not wait behind other work. */
   readonly reserve: pg.Pool;
   readonly prisma: PrismaClient;
+  private readonly adapter: PrismaAdapter;
+  private readonly preparedByName = new Map<string, NumberedStatement>();
 
   constructor(
     url: string,
     readonly cipher: Cipher,
     log: Log,
   ) {
-    this.pool = new pg.Pool({
-      connectionString: url,
-      application_name: 'plumbline',
-      max: POOL_SIZE,
-      idleTimeoutMillis: 300_000,
-      connectionTimeoutMillis: 5000,
-      query_timeout: 12_000, // For a server that has gone silent, and so cannot enforce its own timeout.
-      keepAlive: true,
-      keepAliveInitialDelayMillis: 10_000, // The system's two hours would keep dead connections in the pool after a failover.
-      // eslint-disable-next-line @typescript-eslint/no-misused-promises -- the pool awaits it, though its types say void
-      onConnect: (client) => {
-        // A connection that breaks while checked out would end the process. Its next query reports the failure.
-        client.on('error', () => {});
-        return client.query(SESSION_SETTINGS);
-      },
-    });
     let quietUntil = 0;
-    this.pool.on('error', (error) => {
-      // A restart of Postgres ends them all at once.
+    this.pool = openPool(url, POOL_SIZE).on('error', (error) => {
+      // A restart of Postgres ends all idle connections at once, and one line is enough for them.
       if (Date.now() > quietUntil) log.warn({ error: messageOf(error) }, 'an idle Postgres connection was lost');
       quietUntil = Date.now() + 1000;
     });
-    this.reserve = new pg.Pool({ ...this.pool.options, max: 1 }).on('error', () => {});
-    this.prisma = new PrismaClient({ adapter: new PrismaPg(this.pool) });
+    this.reserve = openPool(url, 1).on('error', () => {});
+    this.adapter = new PrismaAdapter(this.pool);
+    this.prisma = new PrismaClient({
+      adapter: this.adapter,
+      transactionOptions: NO_PRISMA_LIMITS,
+      errorFormat: 'minimal', // The other formats take a stack trace at every call, and quote its arguments.
+    });
   }
 
-  query<Row>(text: string, values?: unknown[]): Promise<Row[]> {
-    return queryRows(this.pool, { text, values });
+  /** With a list of values, `text` numbers its parameters itself, as in `psql`. */
+  query<Row>(text: string, values: NamedValues | unknown[] = {}): Promise<Row[]> {
+    return Array.isArray(values) ? queryRows(this.pool, { text, values }) : queryNamed(this.pool, text, values);
   }
 
-  /** For statements that run on most calls: each connection plans them once. */
-  prepared<Row>(name: string, text: string, values: unknown[]): Promise<Row[]> {
-    return queryRows(this.pool, { name, text, values });
+  /** For statements that run often: each connection plans them once. A name must always come with the same text. */
+  prepared<Row>(name: string, text: string, values: NamedValues, pool = this.pool): Promise<Row[]> {
+    const statement = this.preparedByName.get(name) ?? numberParameters(text);
+    this.preparedByName.set(name, statement);
+    return queryRows(pool, { name, text: statement.text, values: valuesInOrder(statement, values) });
   }
 
   /** `work` may run again after a deadlock. It must use only `tx`: waiting for a second connection can starve the pool. */
-  async transaction<T>(work: (tx: Sql) => Promise<T>, attempt = 1): Promise<T> {
-    const client = await this.pool.connect();
-    try {
-      await client.query('BEGIN');
-      const result = await work({ query: (text, values) => queryRows(client, { text, values }) });
-      await client.query('COMMIT');
-      client.release();
-      return result;
-    } catch (error) {
-      await client.query('ROLLBACK').then(
-        () => client.release(),
-        () => client.release(true),
-      );
-      if (isDeadlock(error) && attempt < ATTEMPTS) return this.transaction(work, attempt + 1);
-      throw error;
+  async transaction<T>(work: (tx: Queryable) => Promise<T>): Promise<T> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.prisma.$transaction(async (prisma) => {
+          const connection = await this.adapter.connectionOf(prisma);
+          return work({ prisma, query: (text, values = {}) => queryNamed(connection, text, values) });
+        });
+      } catch (error) {
+        if (!isDeadlock(error) || attempt === DEADLOCK_ATTEMPTS) throw error;
+      }
     }
   }
 
   async close(): Promise<void> {
-    await this.prisma.$disconnect();
+    // The pools go first, because they wait for the transactions under way, which Prisma would roll back.
     await Promise.all([this.pool.end(), this.reserve.end()]);
+    await this.prisma.$disconnect();
   }
 }

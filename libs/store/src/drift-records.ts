@@ -1,11 +1,11 @@
 import type { Change, DriftRecord, DriftState, ExactChange } from '@plumbline/model';
 import { childRefOf } from './compositions';
 import type { Database } from './database';
-import type { DriftRecord as Model } from './generated/client';
+import type { DriftRecord as Model, Prisma } from './generated/client';
 import { managerFacet, pathFacet } from './history/facets';
 import { openChanges } from './sealing/exact-changes';
 import { readSlice, type Slice } from './slices';
-import { Parameters, type Range } from './sql';
+import type { Range } from './sql';
 
 export { PAGE_BYTES, type Slice } from './slices';
 
@@ -35,7 +35,9 @@ export interface StoredDrift {
   record: DriftRecord;
 }
 
-type Row = Omit<Model, 'tenantId' | 'childId' | 'facets' | 'exact'>;
+const UNREAD = { tenantId: true, childId: true, facets: true } as const;
+
+type Row = Omit<Model, keyof typeof UNREAD | 'exact'>;
 
 const COLUMNS = `id, seq, composition_id, workspace, composition, target, api_version, kind, namespace, name, uid, state,
   changes, omitted_changes, message, detected_at, closed_at`;
@@ -56,12 +58,15 @@ function storedOf(row: Row): StoredDrift {
   return { seq: Number(row.seq), compositionId: row.compositionId, record };
 }
 
-const VISIBLE = 'tenant_id = $1 AND ($2::text[] IS NULL OR (workspace = ANY($2) AND target = ANY($2)))';
+/** A record is in scope where both its composition's workspace and its child's are. */
+function visibleIn({ tenantId, scope }: View): Prisma.DriftRecordWhereInput {
+  return scope ? { tenantId, workspace: { in: scope }, target: { in: scope } } : { tenantId };
+}
 
 export async function findDrift(db: Database, view: View, id: string): Promise<StoredDrift | undefined> {
-  const text = `SELECT ${COLUMNS} FROM drift_records WHERE ${VISIBLE} AND id = $3`;
-  const [row] = await db.query<Row>(text, [view.tenantId, view.scope, id]);
-  return row && storedOf(row);
+  const omit = { ...UNREAD, exact: true } as const;
+  const row = await db.prisma.driftRecord.findFirst({ omit, where: { ...visibleIn(view), id } });
+  return row ? storedOf(row) : undefined;
 }
 
 /** The record, and what is kept of its changes' real values. */
@@ -70,38 +75,42 @@ export async function findExactDrift(
   view: View,
   id: string,
 ): Promise<(StoredDrift & { exact: ExactChange[] }) | undefined> {
-  const text = `SELECT ${COLUMNS}, exact FROM drift_records WHERE ${VISIBLE} AND id = $3`;
-  const [row] = await db.query<Row & { exact: Buffer | null }>(text, [view.tenantId, view.scope, id]);
-  return row && { ...storedOf(row), exact: await openChanges(db, id, row.changes as Change[], row.exact) };
+  const row = await db.prisma.driftRecord.findFirst({ omit: UNREAD, where: { ...visibleIn(view), id } });
+  if (!row) return undefined;
+  const stored = storedOf(row);
+  return { ...stored, exact: await openChanges(db, id, stored.record.changes, row.exact) };
 }
 
-/** Newest first. */
+const FILTERED_COLUMNS = ['workspace', 'composition', 'state', 'kind', 'namespace', 'name'] as const;
+
+/** Newest first. SQL, because Postgres ends the page at a number of bytes. */
 export async function listDrift(
   db: Database,
   view: View,
   filter: DriftFilter,
   range: Range<number>,
 ): Promise<Slice<StoredDrift>> {
-  const parameters = new Parameters();
-  parameters.values.push(view.tenantId, view.scope);
-  const given = (test: string, value: unknown): string[] =>
-    value === undefined ? [] : [`${test} (${parameters.add(value)})`];
-  const columns = ['workspace', 'composition', 'state', 'kind', 'namespace', 'name'] as const;
-  const conditions = [
-    VISIBLE,
+  const conditions = ['tenant_id = $tenantId'];
+  const values: Record<string, unknown> = { tenantId: view.tenantId, limit: range.limit };
+  const narrow = (condition: string, name: string, value: unknown): void => {
+    if (value === undefined || value === null) return;
+    conditions.push(condition);
+    values[name] = value;
+  };
+  narrow('workspace = ANY($scope) AND target = ANY($scope)', 'scope', view.scope);
+  for (const column of FILTERED_COLUMNS) {
+    const wanted = filter[column];
     // Only a plain equality lets Postgres read an index in the order of `seq`.
-    ...columns.flatMap((column) =>
-      filter[column]?.length === 1 ? given(`${column} =`, filter[column][0]) : given(`${column} = ANY`, filter[column]),
-    ),
-    ...given('facets &&', filter.manager?.map(managerFacet)),
-    ...given('facets &&', filter.path?.map(pathFacet)),
-    ...given('detected_at >=', filter.since),
-    ...given('detected_at <', filter.until),
-    ...given('seq <', range.after),
-  ];
-  const select = `SELECT ${COLUMNS} FROM drift_records WHERE ${conditions.join(' AND ')}
-    ORDER BY seq DESC LIMIT ${parameters.add(range.limit)}`;
-  const query = { table: 'drift_records', tenant: '$1', select, order: 'DESC' } as const;
-  const slice = await readSlice<Row>(db, query, parameters.values);
+    if (wanted?.length === 1) narrow(`${column} = $${column}`, column, wanted[0]);
+    else narrow(`${column} = ANY($${column})`, column, wanted);
+  }
+  narrow('facets && $managers', 'managers', filter.manager?.map(managerFacet));
+  narrow('facets && $paths', 'paths', filter.path?.map(pathFacet));
+  narrow('detected_at >= $since', 'since', filter.since);
+  narrow('detected_at < $until', 'until', filter.until);
+  narrow('seq < $after', 'after', range.after);
+
+  const select = `SELECT ${COLUMNS} FROM drift_records WHERE ${conditions.join(' AND ')} ORDER BY seq DESC LIMIT $limit`;
+  const slice = await readSlice<Row>(db, { table: 'drift_records', select, order: 'DESC' }, values);
   return { ...slice, rows: slice.rows.map(storedOf) };
 }

@@ -1,8 +1,13 @@
-import type { Sql } from './sql';
+import type { Queryable } from './database';
+import type { NamedValues } from './sql';
 
-/** Whether a writer that acts for a root or a fleet still may. What it checks stays locked until the commit. */
-export type Fence = (tx: Sql) => Promise<boolean>;
+/**
+ * Tells whether a writer that acts for a root or a fleet may still write. The rows that it checks stay locked until
+ * the commit, so the answer cannot change in between.
+ */
+export type Fence = (tx: Queryable) => Promise<boolean>;
 
-export function fenceOf(text: string, values: unknown[]): Fence {
+/** A fence that passes where the locking statement `text` finds a row. */
+export function fenceOf(text: string, values: NamedValues): Fence {
   return async (tx) => (await tx.query(text, values)).length > 0;
 }

@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { Problem, rulesOfFleet } from '@plumbline/model';
 import type { Candidate, Deletion, FleetRules, FleetSpec, RolloutState } from '@plumbline/model';
 import { checkBlueprintExists } from './composition-writes';
-import type { Database } from './database';
+import type { Database, Queryable } from './database';
 import { appendHistory } from './history/append';
+import { jsonColumn, narrowed } from './json-columns';
 import { storeForesights, type Foresight } from './prune-guards';
 import { pack, unpack } from './sealing/packing';
-import type { Sql } from './sql';
 import { lockTenant } from './tenants';
 
 export interface Fleet {
@@ -17,7 +17,7 @@ export interface Fleet {
   rules: FleetRules;
   actor: string;
   deletion: Deletion | null;
-  /** As its last turn found it. */
+  /** The state of the rollout, as the fleet's last turn found it. */
   state: RolloutState;
   createdAt: Date;
 }
@@ -30,28 +30,43 @@ interface FleetChange {
   check(current: Fleet | undefined): void;
 }
 
-export const FLEET_COLUMNS = 'id, tenant_id, name, generation, rules, actor, deletion, state, created_at';
+const FLEET_FIELDS = {
+  id: true,
+  tenantId: true,
+  name: true,
+  generation: true,
+  rules: true,
+  actor: true,
+  deletion: true,
+  state: true,
+  createdAt: true,
+} as const;
 
-/** Ends the turn that is under way, whose view is out of date, and asks for another. */
-const WAKE = 'due_at = now(), turn = NULL';
+const fleetOf = narrowed<Fleet, 'rules' | 'deletion' | 'state'>;
 
-export async function findFleet(sql: Sql, tenantId: string, name: string): Promise<Fleet | undefined> {
-  const text = `SELECT ${FLEET_COLUMNS} FROM fleets WHERE tenant_id = $1 AND name = $2`;
-  return (await sql.query<Fleet>(text, [tenantId, name]))[0];
+const contextOf = (id: string): string => `fleet:${id}`;
+
+export async function findFleet(db: Queryable, tenantId: string, name: string): Promise<Fleet | undefined> {
+  const row = await db.prisma.fleet.findFirst({ select: FLEET_FIELDS, where: { tenantId, name } });
+  return row ? fleetOf(row) : undefined;
 }
 
-export function listFleets(db: Database, tenantId: string): Promise<Fleet[]> {
-  return db.query(`SELECT ${FLEET_COLUMNS} FROM fleets WHERE tenant_id = $1`, [tenantId]);
+export async function listFleets(db: Database, tenantId: string): Promise<Fleet[]> {
+  return (await db.prisma.fleet.findMany({ select: FLEET_FIELDS, where: { tenantId } })).map(fleetOf);
 }
 
-/** Undefined where the fleet has changed since it was read. */
+/** Returns undefined where the fleet has changed since it was read. */
 export async function readFleetSpec(db: Database, { id, generation }: Fleet): Promise<FleetSpec | undefined> {
-  const text = 'SELECT spec FROM fleets WHERE id = $1 AND generation = $2';
-  const [row] = await db.query<{ spec: Buffer }>(text, [id, generation]);
-  return row && ((await unpack(db, row.spec, `fleet:${id}`))[0] as FleetSpec);
+  const row = await db.prisma.fleet.findFirst({ select: { spec: true }, where: { id, generation } });
+  if (!row) return undefined;
+  const [spec] = await unpack(db, row.spec, contextOf(id));
+  return spec as FleetSpec;
 }
 
-/** The tenant's workspaces, by name. `names` narrows them, unless it is null. */
+/**
+ * The tenant's workspaces by name, each with what the fleet has there. `names` narrows them, unless it is null. Prepared
+ * SQL, because every turn reads them all, and Prisma can neither leave out parts of a status nor sort by bytes.
+ */
 export function listCandidates(
   db: Database,
   { id, tenantId, name }: Pick<Fleet, 'tenantId' | 'name'> & { id?: string },
@@ -63,17 +78,24 @@ export function listCandidates(
        jsonb_path_query_first(w.status, '$.conditions[*] ? (@.type == "Reachable")') AS reachable,
        (SELECT json_build_object('id', id, 'generation', generation, 'childCount', child_count, 'owner', owner,
           'deletion', deletion, 'status', status - 'outputs')
-        FROM compositions WHERE workspace_id = w.id AND name = $3) AS composition,
+        FROM compositions WHERE workspace_id = w.id AND name = $name) AS composition,
        (SELECT json_build_object('variant', variant, 'revision', revision, 'passed', passed, 'refusal', refusal)
-        FROM deliveries WHERE fleet_id = $1 AND workspace_id = w.id) AS delivery
-     FROM workspaces w WHERE w.tenant_id = $2 AND ($4::text[] IS NULL OR w.name = ANY($4)) ORDER BY w.name COLLATE "C"`,
-    [id, tenantId, name, names],
+        FROM deliveries WHERE fleet_id = $id AND workspace_id = w.id) AS delivery
+     FROM workspaces w WHERE w.tenant_id = $tenantId AND ($names::text[] IS NULL OR w.name = ANY($names))
+     ORDER BY w.name COLLATE "C"`,
+    { id, tenantId, name, names },
   );
 }
 
-/** For a transaction that changes which workspaces the tenant has, or their labels. */
-export async function wakeFleets(tx: Sql, tenantId: string): Promise<void> {
-  await tx.query(`UPDATE fleets SET ${WAKE} WHERE tenant_id = $1`, [tenantId]);
+/**
+ * Asks for a new turn of the tenant's fleets, or of the one with `id`, and ends any turn under way, whose view is out of
+ * date. A change of a fleet, of the tenant's workspaces or of their labels calls it. SQL, for the database's clock.
+ */
+export async function wakeFleets(tx: Queryable, tenantId: string, id?: string): Promise<void> {
+  await tx.query(
+    'UPDATE fleets SET due_at = now(), turn = NULL WHERE tenant_id = $tenantId AND ($id::uuid IS NULL OR id = $id)',
+    { tenantId, id },
+  );
 }
 
 /** An equal spec changes nothing. */
@@ -92,15 +114,29 @@ export async function writeFleet(
     if (current?.deletion) throw new Problem('Conflict', `fleet "${name}" is being deleted: wait until it is gone`);
     await checkBlueprintExists(tx, tenantId, blueprint);
     const id = current?.id ?? randomUUID();
-    const [fleet] = await tx.query<Fleet>(
-      `INSERT INTO fleets AS f (id, tenant_id, name, spec, hash, rules, blueprint, actor) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-       ON CONFLICT (id) DO UPDATE SET generation = f.generation + 1, spec = $4, hash = $5, rules = $6, blueprint = $7,
-         actor = $8, state = 'progressing', ${WAKE}
-       WHERE f.hash <> $5 RETURNING ${FLEET_COLUMNS}`,
-      [id, tenantId, name, seal(`fleet:${id}`), hash, rulesOfFleet(spec), blueprint?.name, actor],
-    );
+    const columns = {
+      spec: seal(contextOf(id)),
+      hash,
+      rules: jsonColumn(rulesOfFleet(spec)),
+      blueprint: blueprint?.name ?? null,
+      actor,
+    };
+    let written: Parameters<typeof fleetOf>[0] | undefined;
+    if (current) {
+      // The row is locked even where the spec is equal: a turn locks its fleet before any composition, and so must this.
+      await tx.query('SELECT FROM fleets WHERE id = $id FOR NO KEY UPDATE', { id });
+      [written] = await tx.prisma.fleet.updateManyAndReturn({
+        select: FLEET_FIELDS,
+        where: { id, hash: { not: hash } },
+        data: { ...columns, generation: { increment: 1 }, state: 'progressing' },
+      });
+      if (written) await wakeFleets(tx, tenantId, id);
+    } else {
+      written = await tx.prisma.fleet.create({ select: FLEET_FIELDS, data: { ...columns, id, tenantId, name } });
+    }
     await storeForesights(tx, foresights);
-    if (!fleet) return { fleet: current!, created: false };
+    if (!written) return { fleet: current!, created: false };
+    const fleet = fleetOf(written);
     const type = current ? 'fleet.updated' : 'fleet.created';
     await appendHistory(tx, tenantId, [
       { type, actor, source, message: `fleet ${name}, generation ${fleet.generation}` },
@@ -122,7 +158,8 @@ export function requestFleetDeletion(
     if (!current || current.deletion === deletion) return;
     if (current.deletion === 'orphan')
       throw new Problem('Conflict', `fleet "${name}" is already releasing its children: they are not deleted`);
-    await tx.query(`UPDATE fleets SET deletion = $2, actor = $3, ${WAKE} WHERE id = $1`, [current.id, deletion, actor]);
+    await tx.prisma.fleet.updateMany({ where: { id: current.id }, data: { deletion, actor } });
+    await wakeFleets(tx, tenantId, current.id);
     const message = `fleet ${name}; its children are to be ${deletion === 'orphan' ? 'released' : 'deleted'}`;
     await appendHistory(tx, tenantId, [{ type: 'fleet.deleting', actor, message }]);
   });

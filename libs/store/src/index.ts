@@ -32,13 +32,29 @@ export * from './history/verify';
 export * from './migrator';
 export { awaitIntents, pause, pauseAllWorkspaces, resume, type Pausable, type Pause } from './pauses';
 export * from './prune-guards';
-export * from './publications';
-export { listRevisions, readRevision, unknownRevision, type Revision, type RevisionSummary } from './revisions';
+export {
+  checkRootType,
+  listPublications,
+  withdrawPublication,
+  writePublication,
+  type Publication,
+  type PublicationStatus,
+  type RootLosses,
+  type RootType,
+} from './publications';
+export {
+  hasRevision,
+  listRevisions,
+  readRevision,
+  unknownRevision,
+  type Revision,
+  type RevisionSummary,
+} from './revisions';
 export * from './sealing/cipher';
 export * from './sealing/rotation';
-export type { Range, Sql } from './sql';
+export type { Range } from './sql';
 export * from './tenants';
 export * from './tokens';
 export { triggerCompositions, type Triggered } from './triggers';
 export * from './workspace-removal';
-export * from './workspaces';
+export { findWorkspace, listWorkspaces, writeWorkspace, type Workspace, type WorkspaceSettings } from './workspaces';

@@ -3,6 +3,7 @@ import { hash, randomUUID } from 'node:crypto';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import pg from 'pg';
+import { numberParameters, valuesInOrder } from './sql';
 
 const PRISMA_LOCK = 72707369;
 const OLDEST_POSTGRES = 17;
@@ -18,6 +19,10 @@ const CREATE_LEDGER = `
     started_at timestamptz NOT NULL DEFAULT now(),
     applied_steps_count integer NOT NULL DEFAULT 0
   )`;
+
+const RECORD_MIGRATION = numberParameters(`
+  INSERT INTO _prisma_migrations (id, checksum, migration_name, finished_at, applied_steps_count)
+  VALUES ($id, $checksum, $name, clock_timestamp(), 1)`);
 
 interface Migration {
   name: string;
@@ -64,7 +69,7 @@ async function connected<T>(url: string, work: (client: pg.Client) => Promise<T>
     }
     return await work(client);
   } finally {
-    await client.end(); // Also rolls back, and gives up the lock.
+    await client.end(); // Ending the connection also rolls back, and gives up the lock.
   }
 }
 
@@ -76,17 +81,13 @@ export function pendingMigrations(url: string, folder: string): Promise<string[]
 /** Returns the names of the migrations that it applied. Several replicas may call it at once. */
 export function migrate(url: string, folder: string): Promise<string[]> {
   return connected(url, async (client) => {
-    await client.query('SELECT pg_advisory_lock($1)', [PRISMA_LOCK]);
+    await client.query(`SELECT pg_advisory_lock(${PRISMA_LOCK})`);
     await client.query(CREATE_LEDGER);
     const pending = await findPending(client, folder);
     for (const { name, checksum, sql } of pending) {
       await client.query('BEGIN');
       await client.query(sql);
-      await client.query(
-        `INSERT INTO _prisma_migrations (id, checksum, migration_name, finished_at, applied_steps_count)
-         VALUES ($1, $2, $3, clock_timestamp(), 1)`,
-        [randomUUID(), checksum, name],
-      );
+      await client.query(RECORD_MIGRATION.text, valuesInOrder(RECORD_MIGRATION, { id: randomUUID(), checksum, name }));
       await client.query('COMMIT');
     }
     return pending.map(({ name }) => name);

@@ -1,7 +1,7 @@
+// The database's clock says when a pause starts and whether it is in force, so the statements about pauses are SQL.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Database } from './database';
+import type { Database, Queryable } from './database';
 import { appendHistory } from './history/append';
-import type { Sql } from './sql';
 import { compositionsTouching, triggerCompositions, type Triggered } from './triggers';
 
 const INTENT_POLL_MS = 25;
@@ -34,7 +34,7 @@ export function pauseOf(row: string): string {
 
 const tableOf = ({ composition }: Pausable): string => (composition ? 'compositions' : 'workspaces');
 
-async function triggerAffected(tx: Sql, { id, composition }: Pausable): Promise<Triggered[]> {
+async function triggerAffected(tx: Queryable, { id, composition }: Pausable): Promise<Triggered[]> {
   return triggerCompositions(tx, composition ? [id] : await compositionsTouching(tx, [id]));
 }
 
@@ -42,13 +42,16 @@ export interface PauseRequest {
   ms?: number;
   reason: string;
   actor?: string;
-  /** When a pause was set that this one stands in for. Nothing happens where the database knows that one, or a later. */
+  /**
+   * For a pause that a restore has lost: the time at which it was set. Nothing happens where the database knows of a
+   * pause that was set then or later.
+   */
   replaces?: Date;
 }
 
 export interface Paused {
   triggered: Triggered[];
-  /** Undefined where nothing was paused. */
+  /** This is undefined where nothing was paused. */
   term?: { setAt: Date; until: Date | null };
 }
 
@@ -56,13 +59,17 @@ export interface Paused {
 export function pause(db: Database, subject: Pausable, { ms, reason, actor, replaces }: PauseRequest): Promise<Paused> {
   const { tenantId, id, workspace, composition } = subject;
   return db.transaction(async (tx) => {
-    const until = `now() + $2 * interval '1 millisecond'`;
+    // pause_set_at rises at every call, even within one millisecond, so that it tells two pauses apart.
     const [term] = await tx.query<NonNullable<Paused['term']>>(
-      `UPDATE ${tableOf(subject)} p SET paused_at = CASE WHEN ${inForce('p')} THEN paused_at ELSE now() END,
-         paused_until = ${until}, resumed_at = ${until}, pause_reason = $3,
-         pause_set_at = greatest(now(), pause_set_at + interval '1 millisecond', $4)
-       WHERE id = $1 AND (pause_set_at >= $4) IS NOT TRUE RETURNING pause_set_at AS set_at, paused_until AS until`,
-      [id, ms, reason, replaces],
+      `UPDATE ${tableOf(subject)} p SET
+         paused_at = CASE WHEN ${inForce('p')} THEN paused_at ELSE now() END,
+         paused_until = now() + $ms * interval '1 ms',
+         resumed_at = now() + $ms * interval '1 ms',
+         pause_reason = $reason,
+         pause_set_at = greatest(now(), pause_set_at + interval '1 ms', $replaces)
+       WHERE id = $id AND (pause_set_at >= $replaces) IS NOT TRUE
+       RETURNING pause_set_at AS set_at, paused_until AS until`,
+      { id, ms, reason, replaces },
     );
     if (!term) return { triggered: [] };
     const triggered = await triggerAffected(tx, subject);
@@ -78,8 +85,8 @@ export function resume(db: Database, subject: Pausable, actor: string): Promise<
   return db.transaction(async (tx) => {
     const resumed = await tx.query(
       `UPDATE ${tableOf(subject)} p SET paused_at = NULL, paused_until = NULL, pause_reason = NULL, resumed_at = now()
-       WHERE id = $1 AND ${inForce('p')} RETURNING id`,
-      [id],
+       WHERE id = $id AND ${inForce('p')} RETURNING id`,
+      { id },
     );
     if (resumed.length === 0) return [];
     const triggered = await triggerAffected(tx, subject);
@@ -91,19 +98,22 @@ export function resume(db: Database, subject: Pausable, actor: string): Promise<
 /** Waits for the writes that were recorded before the pause to finish or expire. A resume ends the wait too. */
 export async function awaitIntents(db: Database, subject: Pausable, signal: AbortSignal): Promise<void> {
   const affected = subject.composition
-    ? 'composition_id = $1'
-    : '(target_id = $1 OR composition_id = ANY(ARRAY(SELECT id FROM compositions WHERE workspace_id = $1)))';
-  const pending = `SELECT 1 FROM ${tableOf(subject)} p WHERE id = $1 AND ${inForce('p')}
+    ? 'composition_id = $id'
+    : '(target_id = $id OR composition_id = ANY(ARRAY(SELECT id FROM compositions WHERE workspace_id = $id)))';
+  const pending = `SELECT 1 FROM ${tableOf(subject)} p WHERE id = $id AND ${inForce('p')}
     AND (EXISTS (SELECT FROM children WHERE ${affected} AND intent_until > now())
-      OR EXISTS (SELECT FROM permits WHERE $1 IN (workspace_id, composition_id) AND expires_at > now()))`;
-  while ((await db.query(pending, [subject.id])).length > 0) await sleep(INTENT_POLL_MS, undefined, { signal });
+      OR EXISTS (SELECT FROM permits WHERE $id IN (workspace_id, composition_id) AND expires_at > now()))`;
+  while ((await db.query(pending, { id: subject.id })).length > 0) await sleep(INTENT_POLL_MS, undefined, { signal });
 }
 
 /** Pauses each workspace that has no open-ended pause, and returns how many those were. */
 export async function pauseAllWorkspaces(db: Database, actor: string): Promise<number> {
-  const workspaces = await db.query<Pausable>(
-    'SELECT tenant_id, id, name AS workspace FROM workspaces WHERE paused_at IS NULL OR paused_until IS NOT NULL',
-  );
-  for (const workspace of workspaces) await pause(db, workspace, { reason: STARTED_PAUSED, actor });
+  const workspaces = await db.prisma.workspace.findMany({
+    select: { tenantId: true, id: true, name: true },
+    where: { OR: [{ pausedAt: null }, { pausedUntil: { not: null } }] },
+  });
+  for (const { tenantId, id, name } of workspaces) {
+    await pause(db, { tenantId, id, workspace: name }, { reason: STARTED_PAUSED, actor });
+  }
   return workspaces.length;
 }

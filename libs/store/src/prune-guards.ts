@@ -1,36 +1,39 @@
-// What stands between a spec and its deletes: the confirmations of large prunes, and marks that are still on their way.
+// Two things keep a new spec from deleting children: a large prune waits until someone confirms it, and a child stays if
+// a fleet or a publication has marked it to be kept, though that mark has not reached the composition yet.
 import type { ChildRef, CompositionStatus, ChildStatus, HistoryDraft, Intent } from '@plumbline/model';
 import { childRefOf, type ChildColumns, type Composition } from './compositions';
-import type { Database } from './database';
+import type { Database, Queryable } from './database';
 import { appendHistory } from './history/append';
-import type { Sql } from './sql';
+import { narrowed } from './json-columns';
 import { triggerCompositions } from './triggers';
 
-/** Children go by the keys of the planner's outlines. */
+/** What has been confirmed for one composition. It names children by the keys of the planner's outlines. */
 export interface PruneGuard {
-  /** The children that may go. */
+  /** The children that may be pruned. */
   confirmed: string[];
-  /** The one that drops them. It may be still to come. */
+  /** The generation whose spec drops those children. It may not have been stored yet. */
   generation: number;
-  /** Whatever the first whole render of that generation drops may go. */
+  /** Whether all that the first complete render of that generation drops may be pruned too. */
   coversAll: boolean;
   /** How many children there were when the prune that is under way began. */
   basis: number | null;
-  /** The value of its root's annotation that has had its effect. */
+  /** The last value of the root's confirm-prune annotation that was used. Each value confirms once. */
   annotation: string | null;
 }
 
-/** What a call has found out about the spec that it gives one composition. */
+/** How an API call changes one composition's confirmations and marks, along with the spec that it gives. */
 export interface Foresight {
   compositionId: string;
-  /** False where the composition has that spec already. */
+  /** Whether the spec will be the composition's next generation. If not, the composition has that spec already. */
   isForNext: boolean;
+  /** The children whose prune the call confirms. */
   confirm: string[];
-  /** Confirmed earlier, and declared again now. */
+  /** The children whose prune was confirmed earlier, and which the spec declares again. */
   revoke: string[];
   coversAll: boolean;
-  /** For a spec that becomes a revision only later, if at all: the children that it keeps, and no longer keeps. */
+  /** A fleet's or a publication's spec becomes a revision only later. It marks these children to be kept. */
   mark: string[];
+  /** Such a spec no longer marks these children. */
   unmark: string[];
 }
 
@@ -48,81 +51,98 @@ export interface OwnedChild extends ChildColumns {
 
 const UNGUARDED: PruneGuard = { confirmed: [], generation: 0, coversAll: false, basis: null, annotation: null };
 
-/** SQL for the set `column`, with the members of one array added and those of another taken out. */
+/**
+ * SQL for the set `column`, with the members of one array added and those of another taken out. Prisma can only replace
+ * a list or append to it, so the statements that amend a set are SQL.
+ */
 const amended = (column: string, added: string, removed: string): string =>
   `ARRAY(SELECT unnest(${column}) EXCEPT SELECT unnest(${removed}) UNION SELECT unnest(${added}))`;
 
 export async function readPruneGuard(db: Database, compositionId: string): Promise<PruneGuard> {
-  const text =
-    'SELECT confirmed, generation, covers_all, basis, annotation FROM prune_guards WHERE composition_id = $1';
-  return (await db.prepared<PruneGuard>('prune-guard', text, [compositionId]))[0] ?? UNGUARDED;
+  return (
+    (await db.prisma.pruneGuard.findFirst({ omit: { compositionId: true }, where: { compositionId } })) ?? UNGUARDED
+  );
 }
 
 export async function readStatus(db: Database, compositionId: string): Promise<CompositionStatus | undefined> {
-  const text = 'SELECT status FROM compositions WHERE id = $1';
-  return (await db.query<{ status: CompositionStatus }>(text, [compositionId]))[0]?.status;
+  const row = await db.prisma.composition.findFirst({ select: { status: true }, where: { id: compositionId } });
+  return row ? narrowed<{ status: CompositionStatus }, 'status'>(row).status : undefined;
 }
 
-/** Newest first, and with `generation` itself. */
+/** Lists the revisions from the newest down to `generation` itself. */
 export function listRevisionsSince(db: Database, compositionId: string, generation: number): Promise<RevisionMarks[]> {
-  return db.query(
-    'SELECT generation, upcoming_marks FROM revisions WHERE composition_id = $1 AND generation >= $2 ORDER BY 1 DESC',
-    [compositionId, generation],
-  );
+  return db.prisma.revision.findMany({
+    select: { generation: true, upcomingMarks: true },
+    where: { compositionId, generation: { gte: generation } },
+    orderBy: { generation: 'desc' },
+  });
 }
 
-/** The children that exist or may exist, and that a prune would have to write to. */
-export function listOwnedChildren(sql: Sql, compositionId: string): Promise<OwnedChild[]> {
-  return sql.query(
+/**
+ * The children that exist or may exist, and that a prune would have to write to. SQL, because Prisma takes three times
+ * the CPU for a large inventory, and in one piece.
+ */
+export function listOwnedChildren(db: Queryable, compositionId: string): Promise<OwnedChild[]> {
+  return db.query(
     `SELECT k.id, t.name AS target, k.api_version, k.kind, k.namespace, k.name, k.uid, k.status, k.intent
      FROM children k JOIN workspaces t ON t.id = k.target_id
-     WHERE k.composition_id = $1 AND (k.uid IS NOT NULL OR k.intent IS NOT NULL) AND NOT t.gone`,
-    [compositionId],
+     WHERE k.composition_id = $compositionId AND (k.uid IS NOT NULL OR k.intent IS NOT NULL) AND NOT t.gone`,
+    { compositionId },
   );
 }
 
-async function ensureGuards(sql: Sql, compositionIds: string[]): Promise<void> {
-  await sql.query(
+/** Gives each of the compositions a guard. The lock skips one that is being deleted, where a plain insert would fail. */
+async function ensureGuards(db: Queryable, compositionIds: string[]): Promise<void> {
+  if (!compositionIds.length) return;
+  await db.query(
     `INSERT INTO prune_guards (composition_id)
-     SELECT id FROM compositions WHERE id = ANY($1) ORDER BY id FOR KEY SHARE ON CONFLICT DO NOTHING`,
-    [compositionIds],
+     SELECT id FROM compositions WHERE id = ANY($compositionIds) ORDER BY id FOR KEY SHARE ON CONFLICT DO NOTHING`,
+    { compositionIds },
   );
 }
+
+const STORE_FORESIGHTS = `
+  WITH given AS (
+    SELECT f.*, c.generation AS current_generation, c.generation + f."isForNext"::integer AS spec_generation
+    FROM json_to_recordset($foresights) AS f (
+      "compositionId" uuid, "isForNext" boolean, confirm text[], revoke text[], "coversAll" boolean, mark text[], unmark text[]
+    ) JOIN compositions c ON c.id = f."compositionId"
+  ),
+  -- The marks are noted on the current revision, and so lapse with it.
+  marked AS (
+    UPDATE revisions r SET upcoming_marks = ${amended('r.upcoming_marks', 'f.mark', 'f.unmark')}
+    FROM given f
+    WHERE r.composition_id = f."compositionId" AND r.generation = f.current_generation
+      AND cardinality(f.mark || f.unmark) > 0
+  )
+  -- A new confirmation is for the generation of the spec. An older one is never left waiting for a later generation.
+  UPDATE prune_guards g SET
+    confirmed = ${amended('g.confirmed', 'f.confirm', 'f.revoke')},
+    covers_all = f."coversAll",
+    generation = CASE WHEN cardinality(f.confirm) > 0 OR f."coversAll" THEN f.spec_generation
+      ELSE least(g.generation, f.spec_generation) END
+  FROM given f WHERE g.composition_id = f."compositionId"`;
 
 /** Call it in the transaction that stores the spec, before any new revision of it. */
-export async function storeForesights(tx: Sql, foresights: Foresight[]): Promise<void> {
+export async function storeForesights(tx: Queryable, foresights: Foresight[]): Promise<void> {
   if (!foresights.length) return;
   const confirming = foresights.filter(({ confirm, coversAll }) => confirm.length || coversAll);
   const idsOf = (some: Foresight[]): string[] => some.map(({ compositionId }) => compositionId);
   await ensureGuards(tx, idsOf(confirming));
-  await tx.query(
-    `WITH f AS (
-       SELECT f.*, c.generation FROM json_to_recordset($1) AS f ("compositionId" uuid, "isForNext" boolean,
-         confirm text[], revoke text[], "coversAll" boolean, mark text[], unmark text[])
-       JOIN compositions c ON c.id = f."compositionId"
-     ), marked AS (
-       UPDATE revisions r SET upcoming_marks = ${amended('r.upcoming_marks', 'f.mark', 'f.unmark')} FROM f
-       WHERE r.composition_id = f."compositionId" AND r.generation = f.generation AND cardinality(f.mark || f.unmark) > 0
-     )
-     UPDATE prune_guards g SET confirmed = ${amended('g.confirmed', 'f.confirm', 'f.revoke')}, covers_all = f."coversAll",
-       generation = CASE WHEN cardinality(f.confirm) > 0 OR f."coversAll" THEN f.generation + f."isForNext"::integer
-         ELSE least(g.generation, f.generation + f."isForNext"::integer) END
-     FROM f WHERE g.composition_id = f."compositionId"`,
-    [JSON.stringify(foresights)],
-  );
-  // A new revision brings its own pass.
+  await tx.query(STORE_FORESIGHTS, { foresights: JSON.stringify(foresights) });
+  // A new revision wakes its composition anyway. A confirmation that comes without one must do so itself.
   const due = idsOf(confirming.filter(({ isForNext }) => !isForNext));
   if (due.length) await triggerCompositions(tx, due);
 }
 
 interface Confirmation {
   actor?: string;
-  /** The value of the root's annotation, where that confirms. */
+  /** The value of the root's annotation, where the confirmation comes from that. */
   annotation?: string;
   keyOf(child: ChildRef): string;
 }
 
-/** Lets the children go that the composer has shown to be waiting, and no others. Returns them. */
+/** Confirms the prune of exactly the children that the composer has shown as waiting, and returns them. */
 export function confirmWaitingPrune(
   db: Database,
   { id, tenantId, workspace, name, generation }: Composition,
@@ -134,10 +154,10 @@ export function confirmWaitingPrune(
     await triggerCompositions(tx, [id]);
     await ensureGuards(tx, [id]);
     const changed = await tx.query(
-      `UPDATE prune_guards SET confirmed = ${amended('confirmed', '$2::text[]', `'{}'::text[]`)},
-         annotation = coalesce($3, annotation)
-       WHERE composition_id = $1 AND NOT confirmed @> $2 RETURNING 1`,
-      [id, waiting.map(keyOf), annotation],
+      `UPDATE prune_guards SET confirmed = ${amended('confirmed', '$keys::text[]', `'{}'::text[]`)},
+         annotation = coalesce($annotation, annotation)
+       WHERE composition_id = $id AND NOT confirmed @> $keys RETURNING 1`,
+      { id, keys: waiting.map(keyOf), annotation },
     );
     const message = `${waiting.length} children may be pruned${annotation ? ", by its root's annotation" : ''}`;
     const entry: HistoryDraft = { type: 'prune.confirmed', workspace, composition: name, generation, actor, message };
@@ -148,19 +168,23 @@ export function confirmWaitingPrune(
 
 export async function storeSpentAnnotation(db: Database, compositionId: string, value: string | null): Promise<void> {
   await ensureGuards(db, [compositionId]);
-  await db.query('UPDATE prune_guards SET annotation = $2 WHERE composition_id = $1', [compositionId, value]);
+  await db.prisma.pruneGuard.updateMany({ where: { compositionId }, data: { annotation: value } });
 }
 
-/** `load` fences off a composer that has been replaced, here and below. */
+/** Stores nothing unless `load` is the composition's newest, so that a composer which has been replaced changes nothing. */
 export async function storePruneBasis(db: Database, id: string, load: number, basis: number | null): Promise<void> {
   await db.query(
-    `INSERT INTO prune_guards (composition_id, basis) SELECT id, $3 FROM compositions WHERE id = $1 AND loads = $2
-     FOR KEY SHARE ON CONFLICT (composition_id) DO UPDATE SET basis = $3`,
-    [id, load, basis],
+    `INSERT INTO prune_guards (composition_id, basis)
+     SELECT id, $basis FROM compositions WHERE id = $id AND loads = $load FOR KEY SHARE
+     ON CONFLICT (composition_id) DO UPDATE SET basis = $basis`,
+    { id, load, basis },
   );
 }
 
-/** Narrows the confirmation to what a whole render of `generation` drops, unless a call has renewed it meanwhile. */
+/**
+ * Narrows the confirmation to what a complete render of `generation` drops. It stores nothing where `load` is not the
+ * composition's newest, or where a call has meanwhile confirmed a later generation.
+ */
 export async function narrowConfirmation(
   db: Database,
   { id, generation }: Pick<Composition, 'id' | 'generation'>,
@@ -168,8 +192,10 @@ export async function narrowConfirmation(
   { confirm, revoke }: Pick<Foresight, 'confirm' | 'revoke'>,
 ): Promise<void> {
   await db.query(
-    `UPDATE prune_guards g SET confirmed = ${amended('confirmed', '$4::text[]', '$5::text[]')}, covers_all = false
-     FROM compositions c WHERE c.id = $1 AND c.loads = $3 AND g.composition_id = $1 AND g.generation <= $2`,
-    [id, generation, load, confirm, revoke],
+    `UPDATE prune_guards g
+     SET confirmed = ${amended('confirmed', '$confirm::text[]', '$revoke::text[]')}, covers_all = false
+     FROM compositions c
+     WHERE c.id = $id AND c.loads = $load AND g.composition_id = $id AND g.generation <= $generation`,
+    { id, generation, load, confirm, revoke },
   );
 }

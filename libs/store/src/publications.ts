@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { canonicalJson, Problem, storableText, type Condition, type PublicationSpec } from '@plumbline/model';
 import { checkBlueprintExists } from './composition-writes';
-import type { Database } from './database';
+import type { Database, Queryable } from './database';
+import type { Prisma } from './generated/client';
 import { appendHistory } from './history/append';
+import { jsonColumn, narrowed } from './json-columns';
 import { storeForesights, type Foresight } from './prune-guards';
-import type { Sql } from './sql';
 import { lockTenant } from './tenants';
 import type { Workspace } from './workspaces';
 
@@ -30,7 +31,7 @@ export interface Publication {
   rootType: RootType;
   actor: string;
   status: PublicationStatus;
-  /** It is deleted, and lasts only until its composer has made sure that no finalizer is left. */
+  /** A withdrawn publication has been deleted. Its row stays until the composer has made sure that no finalizer is left. */
   withdrawn: boolean;
   createdAt: Date;
 }
@@ -50,13 +51,21 @@ export interface RootLosses {
   confirmed: string[];
 }
 
-export function listPublications(sql: Sql, workspaceId: string): Promise<Publication[]> {
-  return sql.query('SELECT * FROM publications WHERE workspace_id = $1 AND NOT withdrawn', [workspaceId]);
+export const publicationOf = narrowed<Publication, 'spec' | 'rootType' | 'status'>;
+
+/** Finds the compositions that the roots of a publication have made. */
+export function rootCompositionsOf(workspaceId: string, blueprint: string): Prisma.CompositionWhereInput {
+  return { workspaceId, blueprint, owner: { path: ['type'], equals: 'root' } };
 }
 
-async function lockPublications(tx: Sql, { tenantId, id }: Workspace): Promise<Publication[]> {
+export async function listPublications(db: Queryable, workspaceId: string): Promise<Publication[]> {
+  return (await db.prisma.publication.findMany({ where: { workspaceId, withdrawn: false } })).map(publicationOf);
+}
+
+/** The tenant's lock makes the changes of publications take turns, and the workspace's keeps it from being deleted. */
+async function lockPublications(tx: Queryable, { tenantId, id }: Workspace): Promise<Publication[]> {
   await lockTenant(tx, tenantId);
-  const found = await tx.query('SELECT FROM workspaces WHERE id = $1 FOR KEY SHARE', [id]);
+  const found = await tx.query('SELECT FROM workspaces WHERE id = $id FOR KEY SHARE', { id });
   if (!found.length) throw new Problem('NotFound', 'there is no such workspace');
   return listPublications(tx, id);
 }
@@ -88,20 +97,18 @@ export function writePublication(
     if (current && canonicalJson(current.spec) === canonicalJson(spec)) return { publication: current, created: false };
     checkRootType(all, blueprint, rootType);
     await checkBlueprintExists(tx, workspace.tenantId, { name: blueprint, version: spec.version });
-    await tx.query('DELETE FROM publications WHERE workspace_id = $1 AND blueprint = $2 AND withdrawn', [
-      workspace.id,
-      blueprint,
-    ]);
-    const [publication] = await tx.query<Publication>(
-      `INSERT INTO publications AS p (id, workspace_id, blueprint, spec, root_type, actor) VALUES ($1, $2, $3, $4, $5, $6)
-       ON CONFLICT (workspace_id, blueprint) DO UPDATE SET generation = p.generation + 1, spec = $4, actor = $6 RETURNING *`,
-      [randomUUID(), workspace.id, blueprint, spec, rootType, actor],
-    );
+    const key = { workspaceId: workspace.id, blueprint };
+    await tx.prisma.publication.deleteMany({ where: { ...key, withdrawn: true } });
+    const publication = await tx.prisma.publication.upsert({
+      where: { workspaceId_blueprint: key },
+      create: { ...key, id: randomUUID(), spec, rootType: jsonColumn(rootType), actor },
+      update: { generation: { increment: 1 }, spec, actor },
+    });
     await storeForesights(tx, foresights);
     const type = current ? 'publication.updated' : 'publication.created';
     const message = storableText([`blueprint ${blueprint}, version ${spec.version}`, ...confirmed].join('; '), 2000);
     await appendHistory(tx, workspace.tenantId, [{ type, workspace: workspace.name, actor, message }]);
-    return { publication: publication!, created: !current };
+    return { publication: publicationOf(publication), created: !current };
   });
 }
 
@@ -112,15 +119,16 @@ export function withdrawPublication(
 ): Promise<void> {
   return db.transaction(async (tx) => {
     check((await lockPublications(tx, workspace)).find((one) => one.blueprint === blueprint));
-    const [root] = await tx.query<{ name: string }>(
-      `SELECT name FROM compositions WHERE workspace_id = $1 AND blueprint = $2 AND owner ->> 'type' = 'root' ORDER BY name LIMIT 1`,
-      [workspace.id, blueprint],
-    );
+    const root = await tx.prisma.composition.findFirst({
+      select: { name: true },
+      where: rootCompositionsOf(workspace.id, blueprint),
+      orderBy: { name: 'asc' },
+    });
     if (root) throw new Problem('Conflict', `"${blueprint}" has roots, such as ${root.name}: delete them first`);
-    await tx.query(
-      'UPDATE publications SET withdrawn = true, generation = generation + 1 WHERE workspace_id = $1 AND blueprint = $2',
-      [workspace.id, blueprint],
-    );
+    await tx.prisma.publication.updateMany({
+      where: { workspaceId: workspace.id, blueprint },
+      data: { withdrawn: true, generation: { increment: 1 } },
+    });
     const entry = {
       type: 'publication.deleted' as const,
       workspace: workspace.name,

@@ -1,5 +1,5 @@
 import { Problem, type KubeObject, type Spec } from '@plumbline/model';
-import type { Database } from './database';
+import type { Database, Queryable } from './database';
 import { pack, unpack, type Packed } from './sealing/packing';
 import type { Range } from './sql';
 
@@ -32,12 +32,12 @@ export function packSpec(db: Database, { manifests = [], ...rest }: Spec): Promi
 }
 
 export async function readRevision(db: Database, compositionId: string, generation: number): Promise<Revision> {
-  // In slices, because the driver decodes each row in one piece.
+  // SQL reads the spec in slices, because a row is decoded in one piece and a large one would stall the event loop.
   const rows = await db.query<Omit<Revision, 'spec'> & { slice: Buffer }>(
-    `SELECT actor, reach, created_at, substring(spec FROM start FOR $3) AS slice
-     FROM revisions, generate_series(1, length(spec), $3) start
-     WHERE composition_id = $1 AND generation = $2 ORDER BY start`,
-    [compositionId, generation, SLICE_BYTES],
+    `SELECT actor, reach, created_at, substring(spec FROM start FOR $sliceBytes) AS slice
+     FROM revisions, generate_series(1, length(spec), $sliceBytes) start
+     WHERE composition_id = $compositionId AND generation = $generation ORDER BY start`,
+    { compositionId, generation, sliceBytes: SLICE_BYTES },
   );
   if (!rows[0]) throw unknownRevision(generation);
   const sealed = Buffer.concat(rows.map(({ slice }) => slice));
@@ -45,6 +45,11 @@ export async function readRevision(db: Database, compositionId: string, generati
   const [rest, ...manifests] = lines as [Spec, ...KubeObject[]];
   const { actor, reach, createdAt } = rows[0];
   return { spec: rest.blueprint ? rest : { ...rest, manifests }, actor, reach, createdAt };
+}
+
+/** Whether the composition has this generation, with a spec of this hash. */
+export async function hasRevision(db: Queryable, id: string, generation: number, hash: string): Promise<boolean> {
+  return (await db.prisma.revision.count({ where: { compositionId: id, generation, hash } })) > 0;
 }
 
 /** Newest first. */

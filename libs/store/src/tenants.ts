@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { canonicalJson, Problem } from '@plumbline/model';
-import type { Database } from './database';
+import type { Database, Queryable } from './database';
 import { appendHistory } from './history/append';
-import type { Range, Sql } from './sql';
+import { narrowed } from './json-columns';
+import { jsonParameter, type Range } from './sql';
 
 /** An absent limit is no limit. */
 export type TenantLimits = { workspaces?: number; children?: number; requestsPerSecond?: number };
@@ -14,55 +15,62 @@ export interface Tenant {
   createdAt: Date;
 }
 
+const tenantOf = narrowed<Tenant, 'limits'>;
+
+/** Prepared SQL, because each call with the admin's token starts here, and Prisma takes twice the CPU. */
 export async function findTenant(db: Database, name: string): Promise<Tenant | undefined> {
-  const [tenant] = await db.prepared<Tenant>(
-    'tenant',
-    'SELECT id, name, limits, created_at FROM tenants WHERE name = $1',
-    [name],
-  );
+  const text = 'SELECT id, name, limits, created_at FROM tenants WHERE name = $name';
+  const [tenant] = await db.prepared<Tenant>('tenant', text, { name });
   return tenant;
 }
 
 export async function listTenants(db: Database, range: Range<string>, onlyId?: string): Promise<Tenant[]> {
   const where = { id: onlyId, name: { gt: range.after } };
-  return (await db.prisma.tenant.findMany({ where, orderBy: { name: 'asc' }, take: range.limit })) as Tenant[];
+  const rows = await db.prisma.tenant.findMany({ where, orderBy: { name: 'asc' }, take: range.limit });
+  return rows.map(tenantOf);
 }
 
-/** Makes the writes that count against a tenant's limits take turns. */
-export async function lockTenant(tx: Sql, id: string): Promise<Tenant> {
-  const [tenant] = await tx.query<Tenant>('SELECT * FROM tenants WHERE id = $1 FOR NO KEY UPDATE', [id]);
+/**
+ * Makes a tenant's writes take turns, so that what one of them has counted or checked stays true until its commit.
+ * A transaction takes this lock before any other.
+ */
+export async function lockTenant(tx: Queryable, id: string): Promise<Tenant> {
+  const text = 'SELECT id, name, limits, created_at FROM tenants WHERE id = $id FOR NO KEY UPDATE';
+  const [tenant] = await tx.query<Tenant>(text, { id });
   if (!tenant) throw new Problem('NotFound', 'the tenant was deleted');
   return tenant;
 }
 
+/** Equal limits change nothing. */
 export function writeTenant(
   db: Database,
   { name, limits, actor }: { name: string; limits: TenantLimits; actor: string },
 ): Promise<{ tenant: Tenant; created: boolean }> {
   return db.transaction(async (tx) => {
-    const id = randomUUID();
-    const [written] = await tx.query<Tenant>(
-      `INSERT INTO tenants (id, name, limits) VALUES ($1, $2, $3)
-       ON CONFLICT (name) DO UPDATE SET limits = $3 WHERE tenants.limits <> $3 RETURNING *`,
-      [id, name, limits],
+    const newId = randomUUID();
+    // SQL, because a new tenant has no row to lock first, and Prisma's upsert cannot tell whether it changed anything.
+    const changed = await tx.query(
+      `INSERT INTO tenants (id, name, limits) VALUES ($newId, $name, $limits)
+       ON CONFLICT (name) DO UPDATE SET limits = $limits WHERE tenants.limits <> $limits RETURNING id`,
+      { newId, name, limits: jsonParameter(limits) },
     );
-    const created = written?.id === id;
-    if (written) {
+    const tenant = tenantOf(await tx.prisma.tenant.findFirstOrThrow({ where: { name } }));
+    const created = tenant.id === newId;
+    if (changed.length > 0) {
       const type = created ? 'tenant.created' : 'tenant.updated';
-      await appendHistory(tx, written.id, [{ type, actor, message: `limits: ${canonicalJson(limits)}` }]);
+      await appendHistory(tx, tenant.id, [{ type, actor, message: `limits: ${canonicalJson(limits)}` }]);
     }
-    const [tenant] = await tx.query<Tenant>('SELECT * FROM tenants WHERE name = $1', [name]);
-    return { tenant: tenant!, created };
+    return { tenant, created };
   });
 }
 
-/** Its history stays in the database. A later tenant of the same name has another id, and cannot read it. */
+/** The tenant's history stays in the database. A later tenant of the same name has another id, and cannot read it. */
 export function deleteTenant(db: Database, id: string, actor: string): Promise<void> {
   return db.transaction(async (tx) => {
     const { name } = await lockTenant(tx, id);
-    const workspaces = await tx.query('SELECT 1 FROM workspaces WHERE tenant_id = $1 LIMIT 1', [id]);
-    if (workspaces.length > 0) throw new Problem('Conflict', `tenant "${name}" has workspaces: delete them first`);
-    await tx.query('DELETE FROM tenants WHERE id = $1', [id]);
+    const workspaces = await tx.prisma.workspace.count({ where: { tenantId: id } });
+    if (workspaces > 0) throw new Problem('Conflict', `tenant "${name}" has workspaces: delete them first`);
+    await tx.prisma.tenant.delete({ where: { id } });
     await appendHistory(tx, id, [{ type: 'tenant.deleted', actor, message: `tenant ${name}` }]);
   });
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Problem } from '@plumbline/model';
 import type { Database } from './database';
 import { appendHistory } from './history/append';
-import { jsonParameter } from './sql';
+import { narrowed, nullableJsonColumn } from './json-columns';
 import { lockTenant, type Tenant } from './tenants';
 
 const MAX_TOKENS = 1000;
@@ -19,7 +19,11 @@ export interface Token {
   createdAt: Date;
 }
 
-/** Expiry goes by the database's clock, so that all replicas agree. */
+const NOT_SHOWN = { hash: true, tenantId: true } as const;
+
+const tokenOf = narrowed<Token, 'role' | 'workspaces'>;
+
+/** Prepared SQL, because every call starts here, and expiry goes by the database's clock so that all replicas agree. */
 export async function findLiveToken(db: Database, hash: string): Promise<{ token: Token; tenant: Tenant } | undefined> {
   type Row = Token & { tenantId: string; tenantName: string; limits: Tenant['limits']; tenantCreatedAt: Date };
   const [row] = await db.prepared<Row>(
@@ -27,8 +31,8 @@ export async function findLiveToken(db: Database, hash: string): Promise<{ token
     `SELECT k.id, k.name, k.role, k.workspaces, k.expires_at, k.created_at,
        k.tenant_id, t.name AS tenant_name, t.limits, t.created_at AS tenant_created_at
      FROM tokens k JOIN tenants t ON t.id = k.tenant_id
-     WHERE k.hash = $1 AND (k.expires_at IS NULL OR k.expires_at > now())`,
-    [hash],
+     WHERE k.hash = $hash AND (k.expires_at IS NULL OR k.expires_at > now())`,
+    { hash },
   );
   if (!row) return undefined;
   const { tenantId, tenantName, limits, tenantCreatedAt, ...token } = row;
@@ -36,8 +40,7 @@ export async function findLiveToken(db: Database, hash: string): Promise<{ token
 }
 
 export async function listTokens(db: Database, tenantId: string): Promise<Token[]> {
-  const omit = { hash: true, tenantId: true } as const;
-  return (await db.prisma.token.findMany({ omit, where: { tenantId } })) as Token[];
+  return (await db.prisma.token.findMany({ omit: NOT_SHOWN, where: { tenantId } })).map(tokenOf);
 }
 
 export function createToken(
@@ -48,31 +51,30 @@ export function createToken(
 ): Promise<Token> {
   return db.transaction(async (tx) => {
     await lockTenant(tx, tenantId);
-    const others = await tx.query<{ name: string }>('SELECT name FROM tokens WHERE tenant_id = $1', [tenantId]);
+    const others = await tx.prisma.token.findMany({ select: { name: true }, where: { tenantId } });
     if (others.some((other) => other.name === name)) {
       throw new Problem('Conflict', `a token named "${name}" exists: revoke it, or choose another name`);
     }
     if (others.length >= MAX_TOKENS) {
       throw new Problem('Conflict', `the tenant is at the limit of ${MAX_TOKENS} tokens: revoke unused ones`);
     }
-    const [token] = await tx.query<Token>(
-      `INSERT INTO tokens (id, tenant_id, name, role, workspaces, expires_at, hash) VALUES ($1, $2, $3, $4, $5, $6, $7)
-       RETURNING id, name, role, workspaces, expires_at, created_at`,
-      [randomUUID(), tenantId, name, role, jsonParameter(workspaces), expiresAt, hash],
-    );
+    const token = await tx.prisma.token.create({
+      omit: NOT_SHOWN,
+      data: { id: randomUUID(), tenantId, name, role, workspaces: nullableJsonColumn(workspaces), expiresAt, hash },
+    });
     const message = `token ${name}: ${role} of ${workspaces?.join(', ') ?? 'all workspaces'}`;
     await appendHistory(tx, tenantId, [{ type: 'token.created', actor, message }]);
-    return token!;
+    return tokenOf(token);
   });
 }
 
 export function revokeToken(db: Database, tenantId: string, id: string, actor: string): Promise<void> {
   return db.transaction(async (tx) => {
-    const revoked = await tx.query<Token>('DELETE FROM tokens WHERE tenant_id = $1 AND id = $2 RETURNING name', [
-      tenantId,
-      id,
-    ]);
-    const drafts = revoked.map(({ name }) => ({ type: 'token.revoked' as const, actor, message: `token ${name}` }));
-    await appendHistory(tx, tenantId, drafts);
+    const where = { tenantId, id };
+    const token = await tx.prisma.token.findFirst({ select: { name: true }, where });
+    // Of two calls at once, both find the token, and only the one that deletes it makes the entry.
+    const { count } = await tx.prisma.token.deleteMany({ where });
+    if (!token || count === 0) return;
+    await appendHistory(tx, tenantId, [{ type: 'token.revoked', actor, message: `token ${token.name}` }]);
   });
 }

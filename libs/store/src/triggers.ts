@@ -1,6 +1,7 @@
-// A trigger raises `wanted` in its transaction. The caller enqueues after the commit; if that is lost, the sweep finds it.
+// A change wakes a composition by raising its `wanted` counter in the same transaction. The caller enqueues a job after
+// the commit. If that job is lost, the sweep finds that `wanted` is ahead of `served`.
 import { isSpanContextValid, trace } from '@opentelemetry/api';
-import type { Sql } from './sql';
+import type { Queryable } from './database';
 
 export interface Triggered {
   id: string;
@@ -13,25 +14,29 @@ export function currentTraceparent(): string | null {
   return span && isSpanContextValid(span) ? `00-${span.traceId}-${span.spanId}-0${span.traceFlags & 1}` : null;
 }
 
-export function triggerCompositions(sql: Sql, ids: string[]): Promise<Triggered[]> {
-  return sql.query(
-    `UPDATE compositions SET wanted = wanted + 1, trace = $2
-     WHERE id IN (SELECT id FROM compositions WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE)
+/** SQL, because it locks the rows in the order of their ids, so that two such calls cannot deadlock. */
+export function triggerCompositions(db: Queryable, ids: string[]): Promise<Triggered[]> {
+  return db.query(
+    `UPDATE compositions SET wanted = wanted + 1, trace = $trace
+     WHERE id IN (SELECT id FROM compositions WHERE id = ANY($ids) ORDER BY id FOR NO KEY UPDATE)
      RETURNING id, workspace_id`,
-    [ids, currentTraceparent()],
+    { ids, trace: currentTraceparent() },
   );
 }
 
-/** The ids of the compositions that live in one of these workspaces, name it as a target, or have children in it. */
-export async function compositionsTouching(sql: Sql, workspaceIds: string[]): Promise<string[]> {
-  const rows = await sql.query<{ id: string }>(
-    `SELECT id FROM compositions WHERE workspace_id = ANY($1)
-     UNION SELECT composition_id FROM children WHERE target_id = ANY($1)
+/**
+ * The ids of the compositions that live in one of these workspaces, have children in it, or name it as a target. SQL,
+ * because `targets` is a list of names, which is no relation to Prisma.
+ */
+export async function compositionsTouching(db: Queryable, workspaceIds: string[]): Promise<string[]> {
+  const rows = await db.query<{ id: string }>(
+    `SELECT id FROM compositions WHERE workspace_id = ANY($workspaceIds)
+     UNION SELECT composition_id FROM children WHERE target_id = ANY($workspaceIds)
      UNION SELECT c.id FROM workspaces target
        JOIN workspaces home ON home.tenant_id = target.tenant_id
        JOIN compositions c ON c.workspace_id = home.id
-       WHERE target.id = ANY($1) AND c.targets <> '{}' AND target.name = ANY(c.targets)`,
-    [workspaceIds],
+       WHERE target.id = ANY($workspaceIds) AND c.targets <> '{}' AND target.name = ANY(c.targets)`,
+    { workspaceIds },
   );
   return rows.map(({ id }) => id);
 }

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { canonicalJson, Problem } from '@plumbline/model';
 import type { Credential, WorkspaceIdentity, WorkspaceStatus } from '@plumbline/model';
-import type { Database } from './database';
+import type { Database, Queryable } from './database';
 import { wakeFleets } from './fleets';
 import { appendHistory } from './history/append';
 import { pauseOf, type Pause } from './pauses';
-import type { Range, Sql } from './sql';
+import type { Range } from './sql';
 import { lockTenant, type Tenant } from './tenants';
 
 export interface WorkspaceSettings {
@@ -32,6 +32,7 @@ export interface Workspace extends Omit<WorkspaceSettings, 'credential'> {
   createdAt: Date;
 }
 
+/** SQL, because the database's clock says whether a pause is in force. */
 const SELECT_WORKSPACES = `
   SELECT w.id, w.tenant_id, w.name, w.version, w.server, w.context, w.path, w.labels, w.identity, w.status,
     coalesce(d.discover, w.discover) AS discover,
@@ -39,9 +40,9 @@ const SELECT_WORKSPACES = `
     d.name AS discoverer, ${pauseOf('w')} AS pause, w.resumed_at, w.created_at
   FROM workspaces w LEFT JOIN workspaces d ON d.id = w.discovered_by`;
 
-export async function findWorkspace(sql: Sql, tenantId: string, name: string): Promise<Workspace | undefined> {
-  const text = `${SELECT_WORKSPACES} WHERE w.tenant_id = $1 AND w.name = $2`;
-  return (await sql.query<Workspace>(text, [tenantId, name]))[0];
+export async function findWorkspace(db: Queryable, tenantId: string, name: string): Promise<Workspace | undefined> {
+  const text = `${SELECT_WORKSPACES} WHERE w.tenant_id = $tenantId AND w.name = $name`;
+  return (await db.query<Workspace>(text, { tenantId, name }))[0];
 }
 
 /** `names` narrows the list, unless it is null. */
@@ -52,26 +53,32 @@ export function listWorkspaces(
   { after = '', limit }: Range<string>,
 ): Promise<Workspace[]> {
   return db.query(
-    `${SELECT_WORKSPACES} WHERE w.tenant_id = $1 AND ($2::text[] IS NULL OR w.name = ANY($2)) AND w.name > $3
-     ORDER BY w.name LIMIT $4`,
-    [tenantId, names, after, limit],
+    `${SELECT_WORKSPACES}
+     WHERE w.tenant_id = $tenantId AND ($names::text[] IS NULL OR w.name = ANY($names)) AND w.name > $after
+     ORDER BY w.name LIMIT $limit`,
+    { tenantId, names, after, limit },
   );
 }
 
-async function readSettings(db: Database, tx: Sql, workspace: Workspace): Promise<WorkspaceSettings> {
+const contextOf = (workspaceId: string): string => `credential:${workspaceId}`;
+
+export function openCredential(db: Database, workspaceId: string, sealed: Uint8Array): Credential {
+  return JSON.parse(db.cipher.open(sealed, contextOf(workspaceId)).toString()) as Credential;
+}
+
+async function readSettings(db: Database, tx: Queryable, workspace: Workspace): Promise<WorkspaceSettings> {
   const { id, name, discoverer, credentialExpiresAt, context, path, discover, labels } = workspace;
-  const [row] = await tx.query<{ credential: Buffer | null }>('SELECT credential FROM workspaces WHERE id = $1', [id]);
+  const row = await tx.prisma.workspace.findFirst({ select: { credential: true }, where: { id } });
   if (!row?.credential) {
     throw new Problem('Conflict', `workspace "${name}" was discovered through "${discoverer}": change that one`);
   }
-  const credential = JSON.parse(db.cipher.open(row.credential, `credential:${id}`).toString()) as Credential;
+  const credential = openCredential(db, id, row.credential);
   return { credential, credentialExpiresAt, context, path, discover, labels };
 }
 
-async function checkRoom(tx: Sql, { id, limits }: Tenant): Promise<void> {
+async function checkRoom(tx: Queryable, { id, limits }: Tenant): Promise<void> {
   if (limits.workspaces === undefined) return;
-  const [row] = await tx.query<{ count: number }>('SELECT count(*)::int FROM workspaces WHERE tenant_id = $1', [id]);
-  if (row!.count >= limits.workspaces) {
+  if ((await tx.prisma.workspace.count({ where: { tenantId: id } })) >= limits.workspaces) {
     throw new Problem('Conflict', `the tenant is at its limit of ${limits.workspaces} workspaces`);
   }
 }
@@ -98,37 +105,24 @@ export function writeWorkspace(
 
     const id = workspace?.id ?? randomUUID();
     const { credential, credentialExpiresAt, context, path, discover, labels } = settings;
-    const sealed = db.cipher.seal(Buffer.from(JSON.stringify(credential)), `credential:${id}`);
-    await tx.query(
-      `INSERT INTO workspaces AS w (id, tenant_id, name, credential, server, credential_expires_at, context, path, discover, labels)
-       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-       ON CONFLICT (id) DO UPDATE SET version = w.version + 1, credential = $4, server = $5, credential_expires_at = $6,
-         context = $7, path = $8, discover = $9, labels = $10`,
-      [
-        id,
-        tenantId,
-        name,
-        sealed,
-        credential.server,
-        credentialExpiresAt,
-        context,
-        path,
-        discover,
-        JSON.stringify(labels),
-      ],
-    );
+    const { server } = credential;
+    const sealed = db.cipher.seal(Buffer.from(JSON.stringify(credential)), contextOf(id));
+    const columns = { credential: sealed, server, credentialExpiresAt, context, path, discover, labels };
+    const version = { increment: 1 };
+    if (workspace) await tx.prisma.workspace.updateMany({ where: { id }, data: { ...columns, version } });
+    else await tx.prisma.workspace.createMany({ data: { ...columns, id, tenantId, name } });
+    // The workspaces that were discovered through this one share these two settings.
     if (changed.includes('credential') || changed.includes('discover')) {
-      const text = 'UPDATE workspaces SET version = version + 1, server = $2 WHERE discovered_by = $1';
-      await tx.query(text, [id, credential.server]);
+      await tx.prisma.workspace.updateMany({ where: { discoveredBy: id }, data: { server, version } });
     }
     if (changed.includes('labels')) await wakeFleets(tx, tenantId);
     const written = await findWorkspace(tx, tenantId, name);
     const entry = workspace
       ? {
           type: 'workspace.updated' as const,
-          message: `changed ${changed.join(', ')}; the server is ${credential.server}`,
+          message: `changed ${changed.join(', ')}; the server is ${server}`,
         }
-      : { type: 'workspace.created' as const, message: `the server is ${credential.server}` };
+      : { type: 'workspace.created' as const, message: `the server is ${server}` };
     await appendHistory(tx, tenantId, [{ ...entry, workspace: name, actor }]);
     return { workspace: written!, created: !workspace };
   });

@@ -16,8 +16,9 @@ const SMALL = { level: 1, memLevel: 4, windowBits: 13, chunkSize: 2048 };
 const ENTRY_BYTES = 100;
 
 /**
- * Saves a revert one of its two trips to Postgres. Only a composition's newest load can commit, so an entry is true for
- * the load that made it, and for no other. It holds a string, because a small buffer keeps its whole pool alive.
+ * This cache saves a revert one of its two trips to Postgres. Only a composition's newest load can commit, so an entry
+ * is true for the load that made it, and for no other. The content is a string, because a small buffer would keep
+ * Node's whole buffer pool alive.
  */
 const recent = new LRUCache<string, { load: Load; content: string }>({
   maxSize: 8 * 1024 * 1024,
@@ -25,7 +26,7 @@ const recent = new LRUCache<string, { load: Load; content: string }>({
   sizeCalculation: ({ content }) => content.length + ENTRY_BYTES,
 });
 
-/** Only for what Postgres holds. */
+/** Call it only with baselines that have been committed. */
 export function rememberBaselines(load: Load, baselines: SealedBaseline[]): void {
   for (const { childId, content } of baselines) recent.set(childId, { load, content: content.toString('latin1') });
 }
@@ -45,16 +46,17 @@ async function readSealed(db: Database, childIds: string[], load: Load | undefin
     else missing.push(childId);
   }
   if (!missing.length) return known;
+  // Prepared SQL, because a revert waits for it, and Prisma takes three times the CPU.
   const read = await db.prepared<SealedBaseline>(
     'baselines',
-    'SELECT child_id, content FROM baselines WHERE child_id = ANY($1)',
-    [missing],
+    'SELECT child_id, content FROM baselines WHERE child_id = ANY($missing)',
+    { missing },
   );
   if (load) rememberBaselines(load, read);
   return [...known, ...read];
 }
 
-/** By child id. The store does not look inside a baseline, so its type is the caller's. */
+/** Returns the baselines by child id. The store does not look inside a baseline, so its type is the caller's. */
 export async function readBaselines<Baseline>(
   db: Database,
   childIds: string[],

@@ -1,4 +1,5 @@
-// All that one step of a pass has to store, as one statement: whole or not at all, and only under the lease.
+// Stores all that one step of a pass has changed: whole or not at all, and only under the lease. It is one prepared
+// statement, so that a revert waits for one round trip, and a frozen replica cannot stop halfway with rows locked.
 import { eachPaced, groupOf, mapPaced, recordingOf } from '@plumbline/model';
 import type { ChildRef, CompositionStatus, HistoryDraft } from '@plumbline/model';
 import type { Database } from '../database';
@@ -7,150 +8,218 @@ import { facetsOf } from '../history/facets';
 import { inForce } from '../pauses';
 import { sealChanges } from '../sealing/exact-changes';
 import { jsonParameter } from '../sql';
-import { rememberBaselines, sealBaseline } from './baselines';
+import { rememberBaselines, sealBaseline, type SealedBaseline } from './baselines';
 import type { CompositionHeader, Load } from './headers';
 import type { RecordState, StoredChild } from './inventory';
-import type { Lease } from './leases';
+import { OWNS_LEASE, type Lease } from './leases';
 
 export interface PassChanges {
-  /** The one that these changes build on. */
+  /** The load from which these changes were worked out. The commit is refused if the composition has a newer one. */
   load: Load;
-  /** `intentMs` is how long from now the child's write may still arrive. */
+  /** The children to insert or update. `intentMs` is for how long from now the child's write may still arrive. */
   children: { child: StoredChild; intentMs?: number }[];
   baselines: { childId: string; baseline: unknown }[];
+  /** The ids of the children that leave the inventory. */
   removed: string[];
+  /** The drift records to insert or update. */
   records: { childId: string; child: ChildRef; record: RecordState }[];
   history: HistoryDraft[];
-  /** The workspaces that the intents will write to. With any, a pause or a newer revision refuses the commit. */
+  /**
+   * The ids of the workspaces that the intents will write to, each once. If there are any, the commit is refused where
+   * one of them or the composition is paused, or where the revision or the deletion is no longer the header's.
+   */
   writesTo: string[];
-  /** They hold what the rules of `header`'s revision call drift, and no outcome of a write. A newer revision refuses them. */
+  /**
+   * Whether the changes report drift by the rules of the header's revision. A newer revision may have other rules, so it
+   * refuses the commit. The outcome of a write must be stored under any revision, and so never comes with this set.
+   */
   hasFindings: boolean;
   status?: CompositionStatus;
+  /** The value of the composition's `wanted` counter that the pass has now served. */
   served?: number;
 }
 
-const COMMIT = `
-WITH places AS (
-  SELECT ${inForce('w')} AS paused FROM workspaces w WHERE id = ANY($4) FOR SHARE
-), permit AS (
+// The parts of the statement follow, in the order in which they take their locks.
+
+/** The share lock makes a pause wait for this commit, so that the pause then sees the intents and waits for them too. */
+const TARGETS = `SELECT ${inForce('w')} AS paused FROM workspaces w WHERE id = ANY($writesTo) FOR SHARE`;
+
+/** Yields the composition if the commit may go ahead, and else no row. Every write joins it, so all happen or none. */
+const ALLOWED = `
   SELECT c.id, c.name, w.name AS workspace, w.tenant_id
   FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
-  WHERE c.id = $3 AND c.loads = $15 AND (SELECT count(*) FROM places WHERE NOT paused) = cardinality($4)
-    AND EXISTS (SELECT FROM leases WHERE workspace_id = $1 AND epoch = $2 FOR SHARE)
-    AND (NOT $16 OR c.generation = $5)
-    AND (cardinality($4) = 0 OR (
-      c.generation = $5 AND c.deletion IS NOT DISTINCT FROM $6 AND NOT ${inForce('c')}))
-  FOR NO KEY UPDATE OF c
-), removed AS (
-  DELETE FROM children USING permit WHERE children.id = ANY($7) RETURNING 1
-), stored AS (
-  INSERT INTO children
-  SELECT k.id, permit.id, k.target, k."group", k.kind, k.namespace, k.name, k.version, k.uid, k.hash, k.digest, k.status,
-    k.intent::json, clock_timestamp() + k.ms * interval '1 ms'
-  FROM permit, json_to_recordset($8) AS k (id uuid, target uuid, "group" text, kind text, namespace text, name text,
-    version text, uid text, hash text, digest text, status jsonb, intent text, ms integer)
-  ON CONFLICT (id) DO UPDATE SET api_version = excluded.api_version, uid = excluded.uid, applied_hash = excluded.applied_hash,
+  WHERE c.id = $compositionId
+    -- Nobody has loaded the composition since.
+    AND c.loads = $load
+    -- Every target of an intent exists, and none is paused.
+    AND (SELECT count(*) FROM targets WHERE NOT paused) = cardinality($writesTo)
+    AND ${OWNS_LEASE}
+    -- Findings need the revision whose rules found them.
+    AND (NOT $hasFindings OR c.generation = $generation)
+    -- Intents need the revision and the deletion that asked for them, and a composition that is not paused.
+    AND (cardinality($writesTo) = 0 OR (
+      c.generation = $generation AND c.deletion IS NOT DISTINCT FROM $deletion AND NOT ${inForce('c')}
+    ))
+  FOR NO KEY UPDATE OF c`;
+
+const REMOVE_CHILDREN = 'DELETE FROM children USING allowed WHERE children.id = ANY($removed) RETURNING 1';
+
+/** `$children` is a JSON list of what `childRow` returns. */
+const STORE_CHILDREN = `
+  INSERT INTO children (
+    id, composition_id, target_id, api_group, kind, namespace, name, api_version,
+    uid, applied_hash, digest, status, intent, intent_until
+  )
+  SELECT
+    k.id, allowed.id, k."targetId", k."apiGroup", k.kind, k.namespace, k.name, k."apiVersion",
+    k.uid, k."appliedHash", k.digest, k.status, k.intent::json, clock_timestamp() + k."intentMs" * interval '1 ms'
+  FROM allowed, json_to_recordset($children) AS k (
+    id uuid, "targetId" uuid, "apiGroup" text, kind text, namespace text, name text, "apiVersion" text,
+    uid text, "appliedHash" text, digest text, status jsonb, intent text, "intentMs" integer
+  )
+  ON CONFLICT (id) DO UPDATE SET
+    api_version = excluded.api_version, uid = excluded.uid, applied_hash = excluded.applied_hash,
     digest = excluded.digest, status = excluded.status, intent = excluded.intent, intent_until = excluded.intent_until
-  RETURNING 1
-), sealed AS (
-  INSERT INTO baselines SELECT b.id, substring($10::bytea FROM b.start FOR b.size)
-  FROM permit, json_to_recordset($9) AS b (id uuid, start integer, size integer)
-  ON CONFLICT (child_id) DO UPDATE SET content = excluded.content RETURNING 1
-), recorded AS (
-  INSERT INTO drift_records (id, tenant_id, composition_id, child_id, workspace, composition, target, api_version, kind,
-    namespace, name, uid, state, changes, omitted_changes, exact, facets, message, detected_at, closed_at)
-  SELECT r.id, permit.tenant_id, permit.id, r.child, permit.workspace, permit.name, r.workspace, r."apiVersion", r.kind,
-    r.namespace, r.name, r.uid, r.state, r.changes::json, r.omitted, decode(r.exact, 'base64'), r.facets,
-    r.message, r.detected, r.closed
-  FROM permit, json_to_recordset($11) AS r (id uuid, child uuid, workspace text, "apiVersion" text, kind text, namespace text,
-    name text, uid text, state text, changes text, omitted integer, exact text, facets text[], message text,
-    detected timestamptz, closed timestamptz)
-  ON CONFLICT (id) DO UPDATE SET state = excluded.state, changes = excluded.changes, facets = excluded.facets,
-    omitted_changes = excluded.omitted_changes, exact = excluded.exact, message = excluded.message, closed_at = excluded.closed_at
-  RETURNING 1
-), concluded AS (
-  UPDATE compositions c SET status = coalesce($12, c.status), served = coalesce($13, c.served)
-  FROM permit WHERE c.id = permit.id AND ($12::jsonb IS NOT NULL OR $13::integer IS NOT NULL) RETURNING 1
-)
--- Counting runs the parts above first, so the history's head is locked last.
-SELECT append_history(tenant_id, $14) FROM permit
-WHERE (SELECT count(*) FROM removed) + (SELECT count(*) FROM stored) + (SELECT count(*) FROM sealed)
-  + (SELECT count(*) FROM recorded) + (SELECT count(*) FROM concluded) >= 0`;
+  RETURNING 1`;
 
 function childRow({ child, intentMs }: PassChanges['children'][number]): object {
   const { id, targetId, ref, uid, appliedHash, digest, status, intent } = child;
   return {
     id,
-    target: targetId,
-    group: groupOf(ref.apiVersion),
+    targetId,
+    apiGroup: groupOf(ref.apiVersion),
     kind: ref.kind,
     namespace: ref.namespace ?? '',
     name: ref.name,
-    version: ref.apiVersion,
+    apiVersion: ref.apiVersion,
     uid,
-    hash: appliedHash,
+    appliedHash,
     digest,
     status,
-    intent: jsonParameter(intent),
-    ms: intentMs,
+    intent: jsonParameter(intent), // It travels as text, because Postgres cannot take apart JSON that has a NUL in it.
+    intentMs,
   };
 }
+
+/**
+ * The baselines travel end to end in `$baselineBytes`, and `$baselineSpans` says where each lies. One buffer is sent as
+ * it is, whereas the driver would turn a list of buffers into hexadecimal text.
+ */
+const STORE_BASELINES = `
+  INSERT INTO baselines (child_id, content)
+  SELECT b."childId", substring($baselineBytes::bytea FROM b.start FOR b.size)
+  FROM allowed, json_to_recordset($baselineSpans) AS b ("childId" uuid, start integer, size integer)
+  ON CONFLICT (child_id) DO UPDATE SET content = excluded.content
+  RETURNING 1`;
+
+function spansOf(baselines: SealedBaseline[]): object[] {
+  let start = 1; // SQL counts from one.
+  return baselines.map(({ childId, content }) => {
+    const span = { childId, start, size: content.length };
+    start += content.length;
+    return span;
+  });
+}
+
+/** `$records` is a JSON list of what `recordRow` returns. */
+const STORE_RECORDS = `
+  INSERT INTO drift_records (
+    id, tenant_id, composition_id, child_id, workspace, composition,
+    target, api_version, kind, namespace, name, uid,
+    state, changes, omitted_changes, exact, facets, message, detected_at, closed_at
+  )
+  SELECT
+    r.id, allowed.tenant_id, allowed.id, r."childId", allowed.workspace, allowed.name,
+    r.target, r."apiVersion", r.kind, r.namespace, r.name, r.uid,
+    r.state, r.changes::json, r."omittedChanges", decode(r.exact, 'base64'), r.facets, r.message, r."detectedAt", r."closedAt"
+  FROM allowed, json_to_recordset($records) AS r (
+    id uuid, "childId" uuid, target text, "apiVersion" text, kind text, namespace text, name text, uid text,
+    state text, changes text, "omittedChanges" integer, exact text, facets text[], message text,
+    "detectedAt" timestamptz, "closedAt" timestamptz
+  )
+  ON CONFLICT (id) DO UPDATE SET
+    state = excluded.state, changes = excluded.changes, omitted_changes = excluded.omitted_changes,
+    exact = excluded.exact, facets = excluded.facets, message = excluded.message, closed_at = excluded.closed_at
+  RETURNING 1`;
 
 async function recordRow(db: Database, { childId, child, record }: PassChanges['records'][number]): Promise<object> {
   const { id, uid, state, message, detectedAt, closedAt } = record;
   const { changes, omittedChanges } = recordingOf(record.changes);
   return {
-    ...child,
     id,
-    child: childId,
+    childId,
+    target: child.workspace,
+    apiVersion: child.apiVersion,
+    kind: child.kind,
+    namespace: child.namespace,
+    name: child.name,
     uid,
     state,
-    changes: JSON.stringify(changes),
-    omitted: omittedChanges,
+    changes: JSON.stringify(changes), // They travel as text, for the same reason as an intent.
+    omittedChanges,
     exact: (await sealChanges(db, record))?.toString('base64'),
     facets: facetsOf(changes),
     message,
-    detected: new Date(detectedAt),
-    closed: closedAt && new Date(closedAt),
+    detectedAt: new Date(detectedAt),
+    closedAt: closedAt && new Date(closedAt),
   };
 }
 
-/** False, with nothing stored, where the lease is lost or the composition is no longer as `header` read it. */
+const STORE_STATUS = `
+  UPDATE compositions c SET status = coalesce($status, c.status), served = coalesce($served, c.served)
+  FROM allowed WHERE c.id = allowed.id AND ($status::jsonb IS NOT NULL OR $served::integer IS NOT NULL)
+  RETURNING 1`;
+
+/**
+ * Returns one row if the commit was allowed. The last condition is always true, and is there for its order: Postgres runs
+ * a part that nothing reads after the main query, which would lock the history's head first. Counting the rows of each
+ * part runs it earlier, so the head is locked last, as in every other transaction.
+ */
+const COMMIT = `
+  WITH targets AS (${TARGETS}),
+    allowed AS (${ALLOWED}),
+    removed_children AS (${REMOVE_CHILDREN}),
+    stored_children AS (${STORE_CHILDREN}),
+    stored_baselines AS (${STORE_BASELINES}),
+    stored_records AS (${STORE_RECORDS}),
+    stored_status AS (${STORE_STATUS})
+  SELECT append_history(tenant_id, $history) FROM allowed
+  WHERE (SELECT count(*) FROM removed_children)
+    + (SELECT count(*) FROM stored_children)
+    + (SELECT count(*) FROM stored_baselines)
+    + (SELECT count(*) FROM stored_records)
+    + (SELECT count(*) FROM stored_status) >= 0`;
+
+/** Returns false, and stores nothing, where the lease is lost or the composition is no longer as `header` read it. */
 export async function commitPass(
   db: Database,
   lease: Lease,
   header: CompositionHeader,
   changes: PassChanges,
 ): Promise<boolean> {
-  // One binary value and its offsets: the driver would send a list of values as hexadecimal text.
-  const sealed = await mapPaced(changes.baselines, ({ childId, baseline }) => sealBaseline(db, childId, baseline));
-  let end = 1;
-  const slices = sealed.map(({ childId: id, content: { length: size } }) => ({
-    id,
-    start: (end += size) - size,
-    size,
-  }));
+  const baselines = await mapPaced(changes.baselines, ({ childId, baseline }) => sealBaseline(db, childId, baseline));
   const records: object[] = [];
   await eachPaced(changes.records, async (record) => records.push(await recordRow(db, record)));
   const history = await pacedHistoryParameter(changes.history);
-  const rows = await db.prepared('commit-pass', COMMIT, [
-    lease.workspaceId,
-    lease.epoch,
-    header.id,
-    changes.writesTo,
-    header.generation,
-    header.deletion,
-    changes.removed,
-    JSON.stringify(changes.children.map(childRow)),
-    JSON.stringify(slices),
-    Buffer.concat(sealed.map(({ content }) => content)),
-    JSON.stringify(records),
-    jsonParameter(changes.status),
-    changes.served,
+  const rows = await db.prepared('commit-pass', COMMIT, {
+    workspaceId: lease.workspaceId,
+    epoch: lease.epoch,
+    compositionId: header.id,
+    generation: header.generation,
+    deletion: header.deletion,
+    load: changes.load.number,
+    writesTo: changes.writesTo,
+    hasFindings: changes.hasFindings,
+    removed: changes.removed,
+    children: JSON.stringify(changes.children.map(childRow)),
+    baselineSpans: JSON.stringify(spansOf(baselines)),
+    baselineBytes: Buffer.concat(baselines.map(({ content }) => content)),
+    records: JSON.stringify(records),
+    status: jsonParameter(changes.status),
+    served: changes.served,
     history,
-    changes.load.number,
-    changes.hasFindings,
-  ]);
-  if (rows.length) rememberBaselines(changes.load, sealed);
-  return rows.length > 0;
+  });
+  const isCommitted = rows.length > 0;
+  if (isCommitted) rememberBaselines(changes.load, baselines);
+  return isCommitted;
 }

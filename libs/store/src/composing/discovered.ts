@@ -1,19 +1,19 @@
 // Keeps the workspaces that were discovered directly below one workspace in step with kcp's list of them.
 import { randomUUID } from 'node:crypto';
 import { dottedNameSchema, jsonEqual, type HistoryDraft, type Labels, type WorkspaceIdentity } from '@plumbline/model';
-import type { Database } from '../database';
+import type { Database, Queryable } from '../database';
 import { wakeFleets } from '../fleets';
 import { appendHistory } from '../history/append';
-import type { Sql } from '../sql';
+import { jsonColumn } from '../json-columns';
 import { lockTenant } from '../tenants';
 import { compositionsTouching } from '../triggers';
 import { markGone } from './gone';
 import type { Lease } from './leases';
 import type { WorkspaceSite } from './sites';
 
-/** Where the tenant has no limit of its own: a workspace's server is not trusted. */
+/** The limit on workspaces for a tenant that has none of its own, since a server may list any number. */
 export const MAX_DISCOVERED = 10_000;
-/** One transaction holds the tenant's lock, so it stays short. */
+/** This keeps a transaction short, since it has the tenant locked. */
 const CHANGES_AT_ONCE = 100;
 
 /** A workspace that kcp lists, and is not deleting. */
@@ -27,14 +27,17 @@ export interface Listed {
 }
 
 export interface Followed {
-  /** Those that could not be registered. */
+  /** The listed workspaces that could not be registered. */
   refused: { name: string; reason: 'NameTaken' | 'NameTooLong' | 'LimitReached' }[];
+  /** Whether changes are left for another call. */
   hasMore: boolean;
 }
 
+/** A stored workspace whose name puts it directly below the parent. */
 interface Known {
   id: string;
   name: string;
+  /** The id of its logical cluster. */
   cluster: string | null;
   labels: Labels;
   gone: boolean;
@@ -43,57 +46,75 @@ interface Known {
 }
 
 /** Frees the name of a workspace that is gone. While anything still refers to it, it is kept under another. */
-async function retire(tx: Sql, { id, name }: Known): Promise<HistoryDraft & { kept: boolean }> {
-  await tx.query('SELECT FROM workspaces WHERE id = $1 FOR UPDATE', [id]);
+async function retire(tx: Queryable, { id, name }: Known): Promise<HistoryDraft & { kept: boolean }> {
+  await tx.query('SELECT FROM workspaces WHERE id = $id FOR UPDATE', { id });
   if (!(await compositionsTouching(tx, [id])).length) {
-    await tx.query('DELETE FROM workspaces WHERE id = $1', [id]);
+    await tx.prisma.workspace.deleteMany({ where: { id } });
     return { type: 'workspace.deleted', workspace: name, message: 'a new workspace has its name', kept: false };
   }
   const other = `${name.slice(0, 380)}-gone-${id.slice(0, 8)}`;
-  await tx.query('UPDATE workspaces SET name = $2, version = version + 1 WHERE id = $1', [id, other]);
+  await tx.prisma.workspace.updateMany({ where: { id }, data: { name: other, version: { increment: 1 } } });
   const message = `a new workspace has its name; with its compositions, it is now ${other}`;
   return { type: 'workspace.renamed', workspace: name, message, kept: true };
 }
 
 async function register(
-  tx: Sql,
+  tx: Queryable,
   parent: WorkspaceSite,
   { name, path, identity, labels }: Listed,
 ): Promise<HistoryDraft> {
-  await tx.query(
-    `INSERT INTO workspaces (id, tenant_id, name, discovered_by, server, path, discover, labels, identity)
-     SELECT $2, tenant_id, $3, coalesce(discovered_by, id), server, $4, true, $5, $6 FROM workspaces WHERE id = $1`,
-    [parent.id, randomUUID(), name, path, labels, identity],
-  );
+  const { tenantId, server, discoveredBy } = await tx.prisma.workspace.findFirstOrThrow({
+    select: { tenantId: true, server: true, discoveredBy: true },
+    where: { id: parent.id },
+  });
+  await tx.prisma.workspace.createMany({
+    data: {
+      id: randomUUID(),
+      tenantId,
+      name,
+      discoveredBy: discoveredBy ?? parent.id, // At any depth, this is the workspace that has the credential.
+      server,
+      path,
+      discover: true,
+      labels,
+      identity: jsonColumn(identity),
+    },
+  });
   return { type: 'workspace.discovered', workspace: name, message: `${path}, logical cluster ${identity.id}` };
 }
 
-async function relabel(tx: Sql, { id, name }: Known, labels: Labels): Promise<HistoryDraft> {
-  await tx.query('UPDATE workspaces SET labels = $2, version = version + 1 WHERE id = $1', [id, labels]);
+async function relabel(tx: Queryable, { id, name }: Known, labels: Labels): Promise<HistoryDraft> {
+  await tx.prisma.workspace.updateMany({ where: { id }, data: { labels, version: { increment: 1 } } });
   return { type: 'workspace.updated', workspace: name, message: 'changed labels' };
 }
 
+/** SQL, because Prisma cannot ask for names with no further dot, and would read the whole tree below the parent. */
+function listKnown(tx: Queryable, parentId: string): Promise<Known[]> {
+  return tx.query(
+    `SELECT w.id, w.name, w.identity ->> 'id' AS cluster, w.labels, w.gone,
+       w.discovered_by IS NOT DISTINCT FROM coalesce(p.discovered_by, p.id) AS is_ours
+     FROM workspaces p JOIN workspaces w USING (tenant_id)
+     WHERE p.id = $parentId AND starts_with(w.name, p.name || '.')
+       AND strpos(substr(w.name, length(p.name) + 2), '.') = 0`,
+    { parentId },
+  );
+}
+
+/** `room` is how many more workspaces the tenant may have. */
 async function follow(
-  tx: Sql,
+  tx: Queryable,
   parent: WorkspaceSite,
   listed: Listed[],
   room: number,
 ): Promise<[Followed, HistoryDraft[]]> {
-  const rows = await tx.query<Known>(
-    `SELECT w.id, w.name, w.identity ->> 'id' AS cluster, w.labels, w.gone,
-       w.discovered_by IS NOT DISTINCT FROM coalesce(p.discovered_by, p.id) AS is_ours
-     FROM workspaces p JOIN workspaces w USING (tenant_id)
-     WHERE p.id = $1 AND starts_with(w.name, p.name || '.') AND strpos(substr(w.name, length(p.name) + 2), '.') = 0`,
-    [parent.id],
-  );
+  const rows = await listKnown(tx, parent.id);
   const known = new Map(rows.map((row) => [row.name, row]));
   const clusters = new Map(listed.map(({ name, identity }) => [name, identity.id]));
   const refused: Followed['refused'] = [];
   const history: HistoryDraft[] = [];
 
-  for (const row of rows.filter(
-    ({ isOurs, gone, name, cluster }) => isOurs && !gone && clusters.get(name) !== cluster,
-  )) {
+  const unlisted = rows.filter(({ isOurs, gone, name, cluster }) => isOurs && !gone && clusters.get(name) !== cluster);
+  for (const row of unlisted) {
     if (history.length >= CHANGES_AT_ONCE) return [{ refused, hasMore: true }, history];
     history.push(...(await markGone(tx, row.id, `${parent.name} no longer has it`)));
     row.gone = true;
@@ -113,7 +134,7 @@ async function follow(
       if (row) {
         const { kept, ...entry } = await retire(tx, row);
         history.push(entry);
-        room += Number(!kept);
+        if (!kept) room++;
       }
       if (room-- > 0) history.push(await register(tx, parent, one));
       else refused.push({ name, reason: 'LimitReached' });
@@ -122,7 +143,10 @@ async function follow(
   return [{ refused, hasMore: false }, history];
 }
 
-/** `listed` is all that the parent has, so what it lacks is gone. Undefined where the lease or the parent has changed. */
+/**
+ * `listed` must be all that the parent has, since a workspace that it lacks is marked as gone. Returns undefined where the
+ * lease or the parent has changed.
+ */
 export function followDiscovered(
   db: Database,
   lease: Lease,
@@ -131,13 +155,14 @@ export function followDiscovered(
 ): Promise<Followed | undefined> {
   return db.transaction(async (tx) => {
     const { limits } = await lockTenant(tx, parent.tenantId);
-    const [held] = await tx.query<{ used: number }>(
-      `SELECT (SELECT count(*)::int FROM workspaces WHERE tenant_id = w.tenant_id) AS used
-       FROM workspaces w JOIN leases l ON workspace_id = id WHERE id = $1 AND epoch = $2 AND version = $3 FOR SHARE OF l`,
-      [parent.id, lease.epoch, parent.version],
+    const [isCurrent] = await tx.query(
+      `SELECT FROM workspaces w JOIN leases l ON l.workspace_id = w.id
+       WHERE w.id = $id AND w.version = $version AND l.epoch = $epoch FOR SHARE OF l`,
+      { id: parent.id, version: parent.version, epoch: lease.epoch },
     );
-    if (!held) return undefined;
-    const [followed, history] = await follow(tx, parent, listed, (limits.workspaces ?? MAX_DISCOVERED) - held.used);
+    if (!isCurrent) return undefined;
+    const used = await tx.prisma.workspace.count({ where: { tenantId: parent.tenantId } });
+    const [followed, history] = await follow(tx, parent, listed, (limits.workspaces ?? MAX_DISCOVERED) - used);
     if (history.length) await wakeFleets(tx, parent.tenantId);
     await appendHistory(tx, parent.tenantId, history);
     return followed;

@@ -1,7 +1,9 @@
-// The times in which a workspace has no composer. Only their start and end are written, and only long ones are recorded.
+// A gap is a time in which a workspace has no composer. It has a row while it lasts, and only a long one gets entries in
+// the history. The statements are SQL, because they go by the database's clock and check leases.
 import type { HistoryDraft } from '@plumbline/model';
 import type { Database } from '../database';
 import { appendHistory } from '../history/append';
+import type { NamedValues } from '../sql';
 import type { Lease } from './leases';
 
 const TOLERATED = `interval '5 s'`;
@@ -9,18 +11,20 @@ const TOLERATED = `interval '5 s'`;
 /** SQL for whether a gap that began at `since` is too long to go unrecorded. */
 export const isLong = (since: string): string => `(${since} < clock_timestamp() - ${TOLERATED})`;
 
-const HELD = `(workspace_id, epoch) IN (SELECT * FROM unnest($1::uuid[], $2::integer[]))`;
-const valuesOf = (leases: Lease[]): unknown[] => [
-  leases.map(({ workspaceId }) => workspaceId),
-  leases.map(({ epoch }) => epoch),
-];
+/** SQL for whether a row of `leases` is one of those given to `leaseValues`, at the same epoch. */
+const IS_GIVEN_LEASE = `(workspace_id, epoch) IN (SELECT * FROM unnest($workspaceIds::uuid[], $epochs::integer[]))`;
+
+const leaseValues = (leases: Lease[]): NamedValues => ({
+  workspaceIds: leases.map(({ workspaceId }) => workspaceId),
+  epochs: leases.map(({ epoch }) => epoch),
+});
 
 /** The composers of these leases have stopped, or could not start. A gap that is open goes on. */
 export async function openGaps(db: Database, leases: Lease[]): Promise<void> {
   if (!leases.length) return;
   await db.query(
-    `INSERT INTO gaps SELECT workspace_id, now() FROM leases WHERE ${HELD} ON CONFLICT DO NOTHING`,
-    valuesOf(leases),
+    `INSERT INTO gaps SELECT workspace_id, now() FROM leases WHERE ${IS_GIVEN_LEASE} ON CONFLICT DO NOTHING`,
+    leaseValues(leases),
   );
 }
 
@@ -29,8 +33,8 @@ export async function dropShortGap(db: Database, lease: Lease): Promise<void> {
   await db.prepared(
     'drop-short-gap',
     `DELETE FROM gaps WHERE NOT recorded AND NOT ${isLong('since')}
-     AND workspace_id IN (SELECT workspace_id FROM leases WHERE ${HELD})`,
-    valuesOf([lease]),
+     AND workspace_id IN (SELECT workspace_id FROM leases WHERE ${IS_GIVEN_LEASE})`,
+    leaseValues([lease]),
   );
 }
 
@@ -39,18 +43,21 @@ interface Gap {
   since: Date;
 }
 
-/** For workspaces of one tenant. An entry and the change of its gap are one transaction, so none is made twice. */
+/**
+ * Records that gaps have `begun` or `ended` in workspaces of one tenant. An entry is made in the transaction that changes
+ * its gap, so none is made twice.
+ */
 export function recordGaps(db: Database, tenantId: string, begun: Lease[], ended: Lease[]): Promise<void> {
-  const ofLeases = `w.id = workspace_id AND w.id IN (SELECT workspace_id FROM leases WHERE ${HELD})`;
+  const ofLeases = `w.id = workspace_id AND w.id IN (SELECT workspace_id FROM leases WHERE ${IS_GIVEN_LEASE})`;
   return db.transaction(async (tx) => {
     const lost = await tx.query<Gap>(
       `UPDATE gaps SET recorded = true FROM workspaces w WHERE ${ofLeases} AND NOT recorded AND ${isLong('since')}
        RETURNING name AS workspace, since`,
-      valuesOf(begun),
+      leaseValues(begun),
     );
     const restored = await tx.query<Gap>(
       `DELETE FROM gaps USING workspaces w WHERE ${ofLeases} AND recorded RETURNING name AS workspace, since`,
-      valuesOf(ended),
+      leaseValues(ended),
     );
     const entries: HistoryDraft[] = [
       ...lost.map(({ workspace, since }): HistoryDraft => ({

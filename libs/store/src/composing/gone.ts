@@ -1,42 +1,53 @@
 // A kcp workspace that is proven to be deleted. That is final: its logical cluster never comes back.
 import type { HistoryDraft } from '@plumbline/model';
-import type { Database } from '../database';
+import type { Database, Queryable } from '../database';
 import { wakeFleets } from '../fleets';
+import { Prisma } from '../generated/client';
 import { appendHistory } from '../history/append';
-import type { Sql } from '../sql';
 import { lockTenant } from '../tenants';
 import type { WorkspaceSite } from './sites';
 
+/** Finds the compositions that a fleet or a root owns, but for those that a deleted root has left to a user. */
+const IS_OWNED: Prisma.CompositionWhereInput = {
+  AND: [{ owner: { not: Prisma.DbNull } }, { owner: { path: ['isLetGo'], equals: Prisma.DbNull } }],
+};
+
 /**
- * Marks a workspace and those discovered below it, and returns the history of that. Its roots went with it and its
- * fleets have left it, so their compositions are deleted. Those that users wrote stay until they delete them.
+ * Marks a workspace and those discovered below it as gone, and returns the entries for the history. Its roots went with
+ * it and its fleets have left it, so their compositions are deleted. Those that users wrote stay until they delete them.
+ * Call it with the tenant locked.
  */
-export async function markGone(tx: Sql, id: string, cause: string): Promise<HistoryDraft[]> {
-  const gone = await tx.query<{ id: string; name: string }>(
-    `UPDATE workspaces w SET gone = true, version = w.version + 1 FROM workspaces top
-     WHERE top.id = $1 AND NOT w.gone
-       AND (w.id = top.id OR (w.discovered_by = coalesce(top.discovered_by, top.id) AND starts_with(w.name, top.name || '.')))
-     RETURNING w.id, w.name`,
-    [id],
-  );
-  const ended = await tx.query<HistoryDraft>(
-    `UPDATE compositions c SET deletion = 'delete', wanted = wanted + 1, trace = NULL FROM workspaces w
-     WHERE w.id = c.workspace_id AND w.id = ANY($1) AND owner IS NOT NULL AND deletion IS NULL
-       AND NOT owner ? 'isLetGo'
-     RETURNING 'composition.deleting' AS type, w.name AS workspace, c.name AS composition, generation, 'its workspace is gone' AS message`,
-    [gone.map((one) => one.id)],
-  );
+export async function markGone({ prisma }: Queryable, id: string, cause: string): Promise<HistoryDraft[]> {
+  const top = await prisma.workspace.findFirstOrThrow({ select: { name: true, discoveredBy: true }, where: { id } });
+  const isBelow = { discoveredBy: top.discoveredBy ?? id, name: { startsWith: `${top.name}.` } };
+  const gone = await prisma.workspace.updateManyAndReturn({
+    select: { id: true, name: true },
+    where: { gone: false, OR: [{ id }, isBelow] },
+    data: { gone: true, version: { increment: 1 } },
+  });
+  const names = new Map(gone.map((one) => [one.id, one.name]));
+  const deleting = await prisma.composition.updateManyAndReturn({
+    select: { workspaceId: true, name: true, generation: true },
+    where: { ...IS_OWNED, workspaceId: { in: [...names.keys()] }, deletion: null },
+    data: { deletion: 'delete', wanted: { increment: 1 }, trace: null },
+  });
   return [
     ...gone.map(({ name }): HistoryDraft => ({ type: 'workspace.gone', workspace: name, message: cause })),
-    ...ended,
+    ...deleting.map(({ workspaceId, name, generation }): HistoryDraft => ({
+      type: 'composition.deleting',
+      workspace: names.get(workspaceId),
+      composition: name,
+      generation,
+      message: 'its workspace is gone',
+    })),
   ];
 }
 
-/** For a workspace that has itself said that it is being deleted. */
+/** Marks a workspace that has itself said that it is being deleted, unless it has changed since it was read. */
 export function recordGone(db: Database, { id, tenantId, version }: WorkspaceSite): Promise<void> {
   return db.transaction(async (tx) => {
     await lockTenant(tx, tenantId);
-    if (!(await tx.query('SELECT FROM workspaces WHERE id = $1 AND version = $2', [id, version])).length) return;
+    if ((await tx.prisma.workspace.count({ where: { id, version } })) === 0) return;
     const history = await markGone(tx, id, 'it is being deleted');
     await wakeFleets(tx, tenantId);
     await appendHistory(tx, tenantId, history);

@@ -1,16 +1,18 @@
 // The part of a composition that a pass reads first.
 import type { CompositionStatus, Deletion, HistoryDraft, SpecOwner } from '@plumbline/model';
+import { countChildren } from '../compositions';
 import type { Database } from '../database';
 import { historyParameter } from '../history/append';
+import { narrowed } from '../json-columns';
 import { inForce } from '../pauses';
 import { lockTenant } from '../tenants';
-import type { Lease } from './leases';
+import { OWNS_LEASE, type Lease } from './leases';
 
 export interface CompositionHeader {
   id: string;
   name: string;
   generation: number;
-  /** Of that generation's spec. */
+  /** The hash of that generation's spec. */
   hash: string;
   wanted: number;
   served: number;
@@ -19,10 +21,11 @@ export interface CompositionHeader {
   deletion: Deletion | null;
   childCount: number;
   paused: boolean;
-  /** Those of the workspaces asked about that are paused. */
+  /** The ids of the paused workspaces, among those that `readHeader` was asked about. */
   pausedWorkspaces: string[];
 }
 
+/** Prepared SQL, because every revert waits for it, and the database's clock says whether a pause is in force. */
 export async function readHeader(
   db: Database,
   homeId: string,
@@ -33,9 +36,9 @@ export async function readHeader(
     'composition-header',
     `SELECT id, name, generation, wanted, served, trace, owner, deletion, child_count, ${inForce('c')} AS paused,
        (SELECT hash FROM revisions WHERE composition_id = c.id AND generation = c.generation),
-       ARRAY(SELECT id::text FROM workspaces w WHERE id = ANY($3) AND ${inForce('w')}) AS paused_workspaces
-     FROM compositions c WHERE id = $2 AND workspace_id = $1`,
-    [homeId, id, workspaceIds],
+       ARRAY(SELECT id::text FROM workspaces w WHERE id = ANY($workspaceIds) AND ${inForce('w')}) AS paused_workspaces
+     FROM compositions c WHERE id = $id AND workspace_id = $homeId`,
+    { homeId, id, workspaceIds },
   );
   return header;
 }
@@ -45,21 +48,23 @@ export async function findCompositionOwner(
   workspaceId: string,
   name: string,
 ): Promise<Pick<CompositionHeader, 'id' | 'owner'> | undefined> {
-  const [row] = await db.query<CompositionHeader>(
-    'SELECT id, owner FROM compositions WHERE workspace_id = $1 AND name = $2',
-    [workspaceId, name],
-  );
-  return row;
+  const row = await db.prisma.composition.findFirst({
+    select: { id: true, owner: true },
+    where: { workspaceId, name },
+  });
+  return row ? narrowed<Pick<CompositionHeader, 'id' | 'owner'>, 'owner'>(row) : undefined;
 }
 
-/** One reading of a composition into memory. Commits that build on an older one are refused. */
+/** One reading of a composition into memory. Once there is a newer load, the commits of an older one are refused. */
 export interface Load {
   readonly number: number;
 }
 
 /**
- * Call before reading the inventory. A commit whose connection broke may still be running, or on its way: this waits
- * for the first kind and has the second refused. Undefined where the lease is lost.
+ * Call this before reading the inventory. Without it, a commit whose connection broke could take effect after the read,
+ * and its work would be done twice. If that commit is running, this waits for its lock on the row. If it is still on its
+ * way, the new number has it refused. Returns undefined where the lease is lost. Prepared SQL, because a replica that
+ * starts calls it for every composition.
  */
 export async function beginLoad(
   db: Database,
@@ -69,9 +74,9 @@ export async function beginLoad(
   const [row] = await db.prepared<{ loads: number; status: CompositionStatus }>(
     'begin-load',
     `UPDATE compositions SET loads = loads + 1
-     WHERE id = $3 AND EXISTS (SELECT FROM leases WHERE workspace_id = $1 AND epoch = $2)
+     WHERE id = $id AND EXISTS (SELECT FROM leases WHERE workspace_id = $workspaceId AND epoch = $epoch)
      RETURNING loads, status`,
-    [lease.workspaceId, lease.epoch, id],
+    { ...lease, id },
   );
   return row && { load: { number: row.loads }, status: row.status };
 }
@@ -85,32 +90,32 @@ export function reserveChildren(
 ): Promise<number | undefined> {
   return db.transaction(async (tx) => {
     const { children: limit } = (await lockTenant(tx, tenantId)).limits;
-    const updated = await tx.query(
-      `UPDATE compositions SET child_count = $3 WHERE id = $2 AND ($4::bigint IS NULL OR $3 <= child_count OR $3 + (
-         SELECT coalesce(sum(child_count), 0) FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
-         WHERE tenant_id = $1 AND c.id <> $2) <= $4) RETURNING 1`,
-      [tenantId, id, count, limit],
-    );
-    return updated.length ? undefined : limit;
+    const others = { workspace: { tenantId }, id: { not: id } };
+    const fits = limit === undefined || (await countChildren(tx, others)) + count <= limit;
+    // A composition that does not fit may still keep its size or shrink.
+    const where = fits ? { id } : { id, childCount: { gte: count } };
+    const updated = await tx.prisma.composition.updateMany({ where, data: { childCount: count } });
+    return updated.count > 0 ? undefined : limit;
   });
 }
 
 /**
- * Only a render tells which workspaces a blueprint reaches, and their pauses and delete guards go by this list. A change
- * asks for another pass, because a resume may have come just before it.
+ * Stores the targets of a blueprint, which only a render can tell. Pausing, resuming or deleting a workspace finds its
+ * compositions by this list. A change also wakes the composition: a new target may have been resumed after the pass saw
+ * it paused and before this write, and that resume woke nothing.
  */
 export async function recordTargets(
   db: Database,
   { id, generation }: CompositionHeader,
   names: string[],
 ): Promise<void> {
-  await db.query(
-    'UPDATE compositions SET targets = $3, wanted = wanted + 1 WHERE id = $1 AND generation = $2 AND targets <> $3',
-    [id, generation, names],
-  );
+  await db.prisma.composition.updateMany({
+    where: { id, generation, NOT: { targets: { equals: names } } },
+    data: { targets: names, wanted: { increment: 1 } },
+  });
 }
 
-/** Ends a deletion. False unless the lease holds and the inventory is empty. */
+/** Ends a deletion. Returns false where the lease is lost or the inventory is not empty. SQL, for the lease's lock. */
 export async function removeComposition(
   db: Database,
   lease: Lease,
@@ -119,12 +124,11 @@ export async function removeComposition(
 ): Promise<boolean> {
   const rows = await db.query(
     `WITH removed AS (
-       DELETE FROM compositions WHERE id = $3 AND deletion IS NOT NULL
-         AND EXISTS (SELECT FROM leases WHERE workspace_id = $1 AND epoch = $2 FOR SHARE)
-         AND NOT EXISTS (SELECT FROM children WHERE composition_id = $3)
+       DELETE FROM compositions WHERE id = $id AND deletion IS NOT NULL AND ${OWNS_LEASE}
+         AND NOT EXISTS (SELECT FROM children WHERE composition_id = $id)
        RETURNING workspace_id
-     ) SELECT append_history(tenant_id, $4) FROM removed JOIN workspaces ON id = workspace_id`,
-    [lease.workspaceId, lease.epoch, id, historyParameter(history)],
+     ) SELECT append_history(tenant_id, $history) FROM removed JOIN workspaces ON id = workspace_id`,
+    { ...lease, id, history: historyParameter(history) },
   );
   return rows.length > 0;
 }

@@ -15,7 +15,18 @@ export {
   type Load,
 } from './headers';
 export * from './inventory';
-export * from './leases';
+export {
+  fairShare,
+  giveUpLease,
+  joinReplicas,
+  LEASE_MS,
+  leaveReplicas,
+  ownLeases,
+  renewReplica,
+  takeLeases,
+  type Lease,
+  type OwnLease,
+} from './leases';
 export * from './publishing';
 export * from './restores';
 export * from './sites';

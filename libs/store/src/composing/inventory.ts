@@ -3,7 +3,7 @@ import type { Change, ChildStatus, DriftState, ExactChange, Intent, ObjectRef } 
 import type { Database } from '../database';
 import { openChanges } from '../sealing/exact-changes';
 
-/** A drift record as its composer holds it. */
+/** A drift record as its composer keeps it in memory. */
 export interface RecordState {
   readonly id: string;
   readonly state: DriftState;
@@ -18,16 +18,16 @@ export interface StoredChild {
   readonly id: string;
   readonly targetId: string;
   readonly ref: ObjectRef;
-  /** Set while the child is ours. */
+  /** The object's UID, which is set while the child is ours. */
   readonly uid?: string;
   readonly appliedHash?: string;
-  /** Of the guarded part of its baseline. */
+  /** The digest of the guarded part of the child's baseline. */
   readonly digest?: string;
   readonly status: ChildStatus;
   readonly intent?: Intent;
   /** For how long, from when this was read, the intent's write could still arrive. */
   readonly intentMs?: number;
-  /** Its unclosed drift record. */
+  /** The child's unclosed drift record. */
   readonly record?: RecordState;
 }
 
@@ -55,20 +55,21 @@ interface RecordRow extends Omit<RecordState, 'detectedAt' | 'message' | 'uid'> 
   uid: string | null;
 }
 
+/** Prepared SQL, because intents expire by the database's clock, and Prisma takes twice the CPU for 10,000 children. */
 export async function readInventory(db: Database, compositionId: string): Promise<StoredChild[]> {
   const rows = await db.prepared<Row>(
     'inventory',
     `SELECT id, target_id, api_version, kind, namespace, name, uid, applied_hash, digest, status, intent,
        CASE WHEN intent_until > now() THEN date_part('epoch', intent_until - now()) * 1000 END AS intent_ms
-     FROM children WHERE composition_id = $1`,
-    [compositionId],
+     FROM children WHERE composition_id = $compositionId`,
+    { compositionId },
   );
   if (!rows.length) return [];
   const unclosed = await db.prepared<RecordRow>(
     'unclosed-records',
     `SELECT child_id, id, state, changes, exact, message, uid, detected_at
-     FROM drift_records WHERE composition_id = $1 AND closed_at IS NULL`,
-    [compositionId],
+     FROM drift_records WHERE composition_id = $compositionId AND closed_at IS NULL`,
+    { compositionId },
   );
   const records = new Map<string, RecordState>();
   await eachPaced(unclosed, async ({ childId, id, state, changes, exact, detectedAt, message, uid }) =>
@@ -103,22 +104,30 @@ export interface OtherOwner {
   composition: string;
 }
 
-/** Another composition that owns an object, or is about to: the one that its mark names, or one that holds its UID. */
+/**
+ * Finds another composition that owns an object, or is about to. `mark` is the id of the composition that the object's
+ * label names. Prepared SQL, because adopting asks this once for each child.
+ */
 export async function findOtherOwner(
   db: Database,
   object: { targetId: string; ref: ObjectRef; uid?: string; mark?: string; isMarkApplied: boolean },
   askerId: string,
 ): Promise<OtherOwner | undefined> {
   const { targetId, ref, uid, mark, isMarkApplied } = object;
-  const [holder] = await db.prepared<OtherOwner>(
-    'holder',
+  const { kind, name, namespace = '' } = ref;
+  const [owner] = await db.prepared<OtherOwner>(
+    'other-owner',
     `SELECT w.tenant_id, w.name AS workspace, c.name AS composition
      FROM children k JOIN compositions c ON c.id = k.composition_id JOIN workspaces w ON w.id = c.workspace_id
-     WHERE k.name = $2 AND k.kind = $3 AND k.namespace = $4 AND k.api_group = $5 AND c.id <> $8
-       AND ((k.uid = $6 AND (k.target_id = $1 OR k.composition_id = $7))
-         OR ($9 AND k.composition_id = $7 AND (k.uid IS NOT NULL OR k.intent IS NOT NULL)))
+     WHERE k.name = $name AND k.kind = $kind AND k.namespace = $namespace AND k.api_group = $apiGroup AND c.id <> $askerId
+       AND (
+         -- It has the object's UID in this workspace or, since one cluster may go by several names, the mark names it.
+         (k.uid = $uid AND (k.target_id = $targetId OR k.composition_id = $mark))
+         -- We applied the mark that names it, and it owns an object of this name or has an intent to write one.
+         OR ($isMarkApplied AND k.composition_id = $mark AND (k.uid IS NOT NULL OR k.intent IS NOT NULL))
+       )
      LIMIT 1`,
-    [targetId, ref.name, ref.kind, ref.namespace ?? '', groupOf(ref.apiVersion), uid, mark, askerId, isMarkApplied],
+    { targetId, name, kind, namespace, apiGroup: groupOf(ref.apiVersion), uid, mark, askerId, isMarkApplied },
   );
-  return holder;
+  return owner;
 }

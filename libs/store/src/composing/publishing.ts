@@ -1,41 +1,42 @@
-// The composer's side of publications and roots.
+// The composer's side of publications and roots. Its writes are SQL, because they lock the lease or read the clock.
 import { randomUUID } from 'node:crypto';
 import type { HistoryDraft } from '@plumbline/model';
 import type { Composition } from '../compositions';
 import type { Database } from '../database';
 import { fenceOf, type Fence } from '../fence';
 import { historyParameter } from '../history/append';
-import type { Publication, PublicationStatus } from '../publications';
+import { publicationOf, rootCompositionsOf, type Publication, type PublicationStatus } from '../publications';
 import { inForce } from '../pauses';
-import type { Lease } from './leases';
-
-const HOLDS_LEASE = 'EXISTS (SELECT FROM leases WHERE workspace_id = $1 AND epoch = $2 FOR SHARE)';
+import { jsonParameter } from '../sql';
+import { OWNS_LEASE, type Lease } from './leases';
 
 export interface PublicationHeader {
   id: string;
   workspaceId: string;
   generation: number;
-  /** Changes whenever a pause of its workspace ends, however short it was. */
+  /** This changes whenever a pause of its workspace ends, however short it was. */
   pauseMark: string;
 }
 
-/** Those of all the workspaces that a replica holds. */
+/** The publications in all of a replica's workspaces. Prepared SQL, because the sweep reads them, with their pauses. */
 export function publicationHeaders(db: Database, replicaId: string): Promise<PublicationHeader[]> {
   return db.prepared(
     'publication-headers',
     `SELECT p.id, workspace_id, generation, concat(${inForce('w')}, resumed_at) AS pause_mark
-     FROM publications p JOIN leases USING (workspace_id) JOIN workspaces w ON w.id = workspace_id WHERE replica_id = $1`,
-    [replicaId],
+     FROM publications p JOIN leases USING (workspace_id) JOIN workspaces w ON w.id = workspace_id
+     WHERE replica_id = $replicaId`,
+    { replicaId },
   );
 }
 
 export async function readPublication(db: Database, id: string): Promise<Publication | undefined> {
-  return (await db.query<Publication>('SELECT * FROM publications WHERE id = $1', [id]))[0];
+  const row = await db.prisma.publication.findFirst({ where: { id } });
+  return row ? publicationOf(row) : undefined;
 }
 
-export function publicationFence({ workspaceId, epoch }: Lease, { id, generation }: Publication): Fence {
-  const text = `SELECT FROM publications WHERE id = $3 AND generation = $4 AND ${HOLDS_LEASE} FOR SHARE`;
-  return fenceOf(text, [workspaceId, epoch, id, generation]);
+export function publicationFence(lease: Lease, { id, generation }: Publication): Fence {
+  const text = `SELECT FROM publications WHERE id = $id AND generation = $generation AND ${OWNS_LEASE} FOR SHARE`;
+  return fenceOf(text, { ...lease, id, generation });
 }
 
 export async function writePublicationStatus(
@@ -46,37 +47,38 @@ export async function writePublicationStatus(
   history: HistoryDraft[],
 ): Promise<void> {
   await db.query(
-    `WITH written AS (UPDATE publications SET status = $5 WHERE id = $3 AND generation = $4 AND ${HOLDS_LEASE} RETURNING workspace_id)
-     SELECT append_history(tenant_id, $6) FROM written JOIN workspaces ON id = workspace_id`,
-    [lease.workspaceId, lease.epoch, id, generation, status, historyParameter(history)],
+    `WITH written AS (
+       UPDATE publications SET status = $status WHERE id = $id AND generation = $generation AND ${OWNS_LEASE}
+       RETURNING workspace_id
+     ) SELECT append_history(tenant_id, $history) FROM written JOIN workspaces ON id = workspace_id`,
+    { ...lease, id, generation, status: jsonParameter(status), history: historyParameter(history) },
   );
 }
 
-export async function removePublication(db: Database, { workspaceId, epoch }: Lease, id: string): Promise<void> {
-  await db.query(`DELETE FROM publications WHERE id = $3 AND withdrawn AND ${HOLDS_LEASE}`, [workspaceId, epoch, id]);
+export async function removePublication(db: Database, lease: Lease, id: string): Promise<void> {
+  await db.query(`DELETE FROM publications WHERE id = $id AND withdrawn AND ${OWNS_LEASE}`, { ...lease, id });
 }
 
 export async function rootCompositionNames(db: Database, workspaceId: string, blueprint: string): Promise<string[]> {
-  const rows = await db.query<{ name: string }>(
-    `SELECT name FROM compositions WHERE workspace_id = $1 AND blueprint = $2 AND owner ->> 'type' = 'root'`,
-    [workspaceId, blueprint],
-  );
+  const where = rootCompositionsOf(workspaceId, blueprint);
+  const rows = await db.prisma.composition.findMany({ select: { name: true }, where });
   return rows.map(({ name }) => name);
 }
 
-/** Parts a composition from its deleted root, and leaves its fate to a user. False where the fence does not hold. */
+/** Parts a composition from its deleted root, and leaves its fate to a user. Returns false where the fence refuses. */
 export function letRootGo(db: Database, { id }: Composition, fence: Fence): Promise<boolean> {
   return db.transaction(async (tx) => {
     if (!(await fence(tx))) return false;
-    const text = `UPDATE compositions SET owner = owner || '{"isLetGo": true}', wanted = wanted + 1 WHERE id = $1`;
-    await tx.query(text, [id]);
+    // SQL, because Prisma can only replace a JSON value whole.
+    const text = `UPDATE compositions SET owner = owner || '{"isLetGo": true}', wanted = wanted + 1 WHERE id = $id`;
+    await tx.query(text, { id });
     return true;
   });
 }
 
 /**
- * Records that a write to a CRD or a root may arrive within `ms`, so that a pause waits for it. Undefined where a pause,
- * a newer publication or a lost lease forbids it.
+ * Records that a write to a CRD or a root may arrive within `ms`, so that a pause waits for it. Returns undefined
+ * where a pause, a newer publication or a lost lease forbids the write.
  */
 export async function takePermit(
   db: Database,
@@ -86,16 +88,18 @@ export async function takePermit(
 ): Promise<string | undefined> {
   const [permit] = await db.prepared<{ id: string }>(
     'take-permit',
-    `INSERT INTO permits SELECT $5, $1, $6, clock_timestamp() + $7 * interval '1 ms'
-     WHERE NOT (SELECT ${inForce('w')} FROM workspaces w WHERE id = $1 FOR SHARE) AND ${HOLDS_LEASE}
-       AND EXISTS (SELECT FROM publications WHERE id = $3 AND generation = $4)
-       AND (SELECT ${inForce('c')} FROM compositions c WHERE id = $6 FOR SHARE) IS NOT TRUE
+    `INSERT INTO permits (id, workspace_id, composition_id, expires_at)
+     SELECT $permitId, $workspaceId, $compositionId, clock_timestamp() + $ms * interval '1 ms'
+     WHERE NOT (SELECT ${inForce('w')} FROM workspaces w WHERE id = $workspaceId FOR SHARE) AND ${OWNS_LEASE}
+       AND EXISTS (SELECT FROM publications WHERE id = $publicationId AND generation = $generation)
+       AND (SELECT ${inForce('c')} FROM compositions c WHERE id = $compositionId FOR SHARE) IS NOT TRUE
      RETURNING id`,
-    [lease.workspaceId, lease.epoch, id, generation, randomUUID(), compositionId, ms],
+    { ...lease, permitId: randomUUID(), publicationId: id, generation, compositionId, ms },
   );
   return permit?.id;
 }
 
+/** This also clears the expired permits that a crash has left. */
 export async function returnPermit(db: Database, id: string): Promise<void> {
-  await db.prepared('return-permit', 'DELETE FROM permits WHERE id = $1 OR expires_at < now()', [id]);
+  await db.prepared('return-permit', 'DELETE FROM permits WHERE id = $id OR expires_at < now()', { id });
 }

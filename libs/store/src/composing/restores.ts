@@ -2,48 +2,51 @@
 import type { Database } from '../database';
 import { inForce, STARTED_PAUSED } from '../pauses';
 
-/** The compositions of a workspace. One is copied where it came with a dump, and has not been reviewed since. */
+/**
+ * The compositions of a workspace. `isCopied` says that one came with a dump, and has not been reviewed since. SQL, for
+ * the function `database_identity`.
+ */
 export function compositionsIn(db: Database, workspaceId: string): Promise<{ id: string; isCopied: boolean }[]> {
   return db.query(
-    'SELECT id, reviewed_in <> (SELECT database_identity()) AS is_copied FROM compositions WHERE workspace_id = $1',
-    [workspaceId],
+    `SELECT id, reviewed_in <> (SELECT database_identity()) AS is_copied
+     FROM compositions WHERE workspace_id = $workspaceId`,
+    { workspaceId },
   );
 }
 
 export async function recordReviewed(db: Database, id: string): Promise<void> {
-  await db.query('UPDATE compositions SET reviewed_in = DEFAULT WHERE id = $1', [id]);
+  await db.query('UPDATE compositions SET reviewed_in = database_identity() WHERE id = $id', { id });
 }
 
+/** Notes that the composition has been paused for this watermark, so that it is not paused for it again after a resume. */
 export async function heedWatermark(db: Database, id: string, watermarkId: string): Promise<void> {
-  await db.query('UPDATE compositions SET heeded_watermark = $2 WHERE id = $1', [id, watermarkId]);
+  await db.prisma.composition.updateMany({ where: { id }, data: { heededWatermark: watermarkId } });
 }
 
 export async function hasHeeded(db: Database, id: string, watermarkId: string): Promise<boolean> {
-  const text = 'SELECT FROM compositions WHERE id = $1 AND heeded_watermark = $2';
-  return (await db.query(text, [id, watermarkId])).length > 0;
+  return (await db.prisma.composition.count({ where: { id, heededWatermark: watermarkId } })) > 0;
 }
 
-export async function hasRevision(db: Database, id: string, generation: number, hash: string): Promise<boolean> {
-  const text = 'SELECT FROM revisions WHERE composition_id = $1 AND generation = $2 AND hash = $3';
-  return (await db.query(text, [id, generation, hash])).length > 0;
-}
-
-/** Whether the pause of `serve --paused` still holds the workspace. */
+/** Whether the pause of `serve --paused` is still in force in the workspace, by the database's clock. */
 export async function wasStartedPaused(db: Database, workspaceId: string): Promise<boolean> {
-  const text = `SELECT FROM workspaces w WHERE id = $1 AND ${inForce('w')} AND pause_reason = $2`;
-  return (await db.query(text, [workspaceId, STARTED_PAUSED])).length > 0;
+  const text = `SELECT FROM workspaces w WHERE id = $workspaceId AND ${inForce('w')} AND pause_reason = $reason`;
+  return (await db.query(text, { workspaceId, reason: STARTED_PAUSED })).length > 0;
 }
 
+/** Returns false where `stamp` is later than the publication's, and so is from a write that this database has lost. */
 export async function knowsStamp(db: Database, publicationId: string, stamp: Date): Promise<boolean> {
-  const text = 'SELECT FROM publications WHERE id = $1 AND stamped_at < $2';
-  return (await db.query(text, [publicationId, stamp])).length === 0;
+  return (await db.prisma.publication.count({ where: { id: publicationId, stampedAt: { lt: stamp } } })) === 0;
 }
 
-/** Moves a publication's stamp on to the present, and at least to `least`. Undefined where it has been removed. */
+/**
+ * Moves a publication's stamp on to the database's present time, and at least to `least`. Returns undefined where the
+ * publication has been removed.
+ */
 export async function advanceStamp(db: Database, publicationId: string, least?: Date): Promise<Date | undefined> {
   const [row] = await db.query<{ stampedAt: Date }>(
-    'UPDATE publications SET stamped_at = greatest(stamped_at, now(), $2) WHERE id = $1 RETURNING stamped_at',
-    [publicationId, least],
+    `UPDATE publications SET stamped_at = greatest(stamped_at, now(), $least)
+     WHERE id = $publicationId RETURNING stamped_at`,
+    { publicationId, least },
   );
   return row?.stampedAt;
 }

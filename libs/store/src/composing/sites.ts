@@ -1,8 +1,12 @@
 // A workspace as the planner and the composer need it.
 import type { Credential, HistoryDraft, Labels, WorkspaceIdentity, WorkspaceStatus } from '@plumbline/model';
 import type { Database } from '../database';
+import { Prisma } from '../generated/client';
 import { historyParameter } from '../history/append';
+import { jsonColumn, narrowed } from '../json-columns';
 import { hashKeyOf } from '../sealing/hash-key';
+import { jsonParameter } from '../sql';
+import { openCredential } from '../workspaces';
 import type { Lease } from './leases';
 
 export interface WorkspaceSite {
@@ -24,38 +28,58 @@ export interface WorkspaceSite {
   status: WorkspaceStatus;
 }
 
-async function selectSite(db: Database, where: string, values: unknown[]): Promise<WorkspaceSite | undefined> {
-  const [row] = await db.query<Omit<WorkspaceSite, 'credential'> & { sealed: Buffer; holderId: string }>(
-    `SELECT w.id, w.tenant_id, t.name AS tenant, w.name, w.version, w.path, w.identity, w.status,
-       w.labels, holder.discover, holder.id <> w.id AS discovered, w.gone,
-       holder.id AS holder_id, holder.credential AS sealed, holder.credential_expires_at
-     FROM workspaces w JOIN tenants t ON t.id = w.tenant_id JOIN workspaces holder ON holder.id = coalesce(w.discovered_by, w.id)
-     WHERE ${where}`,
-    values,
-  );
+/** A discovered workspace takes these from the workspace through which it was discovered. */
+const SHARED_FIELDS = { id: true, credential: true, credentialExpiresAt: true, discover: true } as const;
+
+async function selectSite(db: Database, where: Prisma.WorkspaceWhereInput): Promise<WorkspaceSite | undefined> {
+  const row = await db.prisma.workspace.findFirst({
+    where,
+    include: { tenant: { select: { name: true } }, discoverer: { select: SHARED_FIELDS } },
+  });
   if (!row) return undefined;
-  const { sealed, holderId, ...site } = row;
-  return { ...site, credential: JSON.parse(db.cipher.open(sealed, `credential:${holderId}`).toString()) as Credential };
+  const { id, tenantId, name, version, path, labels, gone, identity, status } = row;
+  const registered = row.discoverer ?? row;
+  return narrowed<WorkspaceSite, 'labels' | 'identity' | 'status'>({
+    id,
+    tenantId,
+    tenant: row.tenant.name,
+    name,
+    version,
+    credential: openCredential(db, registered.id, registered.credential!),
+    credentialExpiresAt: registered.credentialExpiresAt,
+    path,
+    labels,
+    discover: registered.discover,
+    discovered: row.discoverer !== null,
+    gone,
+    identity,
+    status,
+  });
 }
 
 export function readSite(db: Database, id: string): Promise<WorkspaceSite | undefined> {
-  return selectSite(db, 'w.id = $1', [id]);
+  return selectSite(db, { id });
 }
 
 export function findSite(db: Database, tenantId: string, name: string): Promise<WorkspaceSite | undefined> {
-  return selectSite(db, 'w.tenant_id = $1 AND w.name = $2', [tenantId, name]);
+  return selectSite(db, { tenantId, name });
 }
 
-/** False where the workspace has changed since `site` was read, or someone has pinned another identity. */
+/** Returns false where the workspace has changed since `site` was read, or someone has pinned another identity. */
 export async function pinIdentity(db: Database, site: WorkspaceSite, identity: WorkspaceIdentity): Promise<boolean> {
-  const rows = await db.query(
-    `UPDATE workspaces SET identity = $3 WHERE id = $1 AND version = $2
-     AND (identity ->> 'id' IS NULL OR identity ->> 'id' = $3::jsonb ->> 'id') RETURNING 1`,
-    [site.id, site.version, identity],
-  );
-  return rows.length > 0;
+  const replaceable: Prisma.WorkspaceWhereInput[] = [{ identity: { path: ['id'], equals: Prisma.AnyNull } }];
+  if (identity.id !== undefined) replaceable.push({ identity: { path: ['id'], equals: identity.id } });
+  const { count } = await db.prisma.workspace.updateMany({
+    where: { id: site.id, version: site.version, OR: replaceable },
+    data: { identity: jsonColumn(identity) },
+  });
+  return count > 0;
 }
 
+/**
+ * Stores nothing where the lease is lost. It is one statement, because an outage changes the status of all workspaces at
+ * once, and their transactions would each keep the history's head locked for a round trip.
+ */
 export async function writeSiteStatus(
   db: Database,
   lease: Lease,
@@ -64,14 +88,15 @@ export async function writeSiteStatus(
 ): Promise<void> {
   await db.query(
     `WITH written AS (
-       UPDATE workspaces SET status = $3
-       WHERE id = $1 AND EXISTS (SELECT FROM leases WHERE workspace_id = $1 AND epoch = $2) RETURNING tenant_id
-     ) SELECT append_history(tenant_id, $4) FROM written`,
-    [lease.workspaceId, lease.epoch, status, historyParameter(history)],
+       UPDATE workspaces SET status = $status
+       WHERE id = $workspaceId AND EXISTS (SELECT FROM leases WHERE workspace_id = $workspaceId AND epoch = $epoch)
+       RETURNING tenant_id
+     ) SELECT append_history(tenant_id, $history) FROM written`,
+    { ...lease, status: jsonParameter(status), history: historyParameter(history) },
   );
 }
 
-/** Mixed into the stored digests of children, so that a copy of the database confirms no guess of a Secret. */
+/** This salt is mixed into the stored digests of children, so that a copy of the database confirms no guess of a Secret. */
 export async function digestSalt(db: Database): Promise<string> {
   return (await hashKeyOf(db)).toString('base64url');
 }

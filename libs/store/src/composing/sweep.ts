@@ -1,21 +1,22 @@
-// What Postgres knows to be due, whatever became of the queue.
+// What Postgres knows to be due, whatever became of the queue. Each replica asks twice a second, even when idle, so
+// the standing questions are prepared SQL: Prisma takes three times the CPU.
 import type { HistoryDraft } from '@plumbline/model';
 import type { Database } from '../database';
+import type { Prisma } from '../generated/client';
 import { appendHistory } from '../history/append';
 
 export function unservedCompositions(db: Database, replicaId: string): Promise<{ id: string; workspaceId: string }[]> {
   return db.prepared(
     'unserved',
-    'SELECT id, workspace_id FROM compositions JOIN leases USING (workspace_id) WHERE replica_id = $1 AND wanted > served',
-    [replicaId],
+    `SELECT id, workspace_id FROM compositions JOIN leases USING (workspace_id)
+     WHERE replica_id = $replicaId AND wanted > served`,
+    { replicaId },
   );
 }
 
 export async function workspaceVersions(db: Database, ids: string[]): Promise<Map<string, number>> {
-  const rows = await db.query<{ id: string; version: number }>(
-    'SELECT id, version FROM workspaces WHERE id = ANY($1)',
-    [ids],
-  );
+  const text = 'SELECT id, version FROM workspaces WHERE id = ANY($ids)';
+  const rows = await db.prepared<{ id: string; version: number }>('workspace-versions', text, { ids });
   return new Map(rows.map(({ id, version }) => [id, version]));
 }
 
@@ -26,19 +27,30 @@ interface EndedPause {
   composition: string | null;
 }
 
-const CLEAR = 'SET paused_at = NULL, paused_until = NULL, pause_reason = NULL';
+/** Finds the compositions that a pause has kept from writing. */
+function affectedBy({ id, tenantId, workspace, composition }: EndedPause): Prisma.CompositionWhereInput {
+  if (composition !== null) return { id };
+  return {
+    workspace: { tenantId },
+    OR: [{ workspaceId: id }, { children: { some: { targetId: id } } }, { targets: { has: workspace } }],
+  };
+}
 
-function endPause(db: Database, { id, tenantId, workspace, composition }: EndedPause): Promise<void> {
+function endPause(db: Database, pause: EndedPause): Promise<void> {
+  const { id, tenantId, workspace, composition } = pause;
   return db.transaction(async (tx) => {
-    const table = composition === null ? 'workspaces' : 'compositions';
-    const ended = await tx.query(`UPDATE ${table} ${CLEAR} WHERE id = $1 AND paused_until <= now() RETURNING 1`, [id]);
-    if (!ended.length) return;
-    await tx.query(
-      `UPDATE compositions c SET wanted = wanted + 1, trace = NULL
-       WHERE $1 IN (id, workspace_id) OR id IN (SELECT composition_id FROM children WHERE target_id = $1)
-         OR ($3 AND $2 = ANY(targets) AND workspace_id IN (SELECT id FROM workspaces WHERE tenant_id = $4))`,
-      [id, workspace, composition === null, tenantId],
+    // The database's clock is asked again, since someone may have extended the pause meanwhile.
+    const ended = await tx.query(
+      `UPDATE ${composition === null ? 'workspaces' : 'compositions'}
+       SET paused_at = NULL, paused_until = NULL, pause_reason = NULL
+       WHERE id = $id AND paused_until <= now() RETURNING 1`,
+      { id },
     );
+    if (!ended.length) return;
+    await tx.prisma.composition.updateMany({
+      where: affectedBy(pause),
+      data: { wanted: { increment: 1 }, trace: null },
+    });
     const entry: HistoryDraft = {
       type: 'pause.ended',
       workspace,
@@ -54,11 +66,12 @@ export async function endTimedPauses(db: Database, replicaId: string): Promise<v
   const pauses = await db.prepared<EndedPause>(
     'ended-pauses',
     `SELECT id, tenant_id, name AS workspace, NULL AS composition FROM workspaces JOIN leases ON workspace_id = id
-     WHERE replica_id = $1 AND paused_until <= now()
+     WHERE replica_id = $replicaId AND paused_until <= now()
      UNION ALL
-     SELECT c.id, tenant_id, w.name, c.name FROM compositions c JOIN leases USING (workspace_id) JOIN workspaces w ON w.id = workspace_id
-     WHERE replica_id = $1 AND c.paused_until <= now()`,
-    [replicaId],
+     SELECT c.id, tenant_id, w.name, c.name
+     FROM compositions c JOIN leases USING (workspace_id) JOIN workspaces w ON w.id = workspace_id
+     WHERE replica_id = $replicaId AND c.paused_until <= now()`,
+    { replicaId },
   );
   for (const pause of pauses) await endPause(db, pause);
 }

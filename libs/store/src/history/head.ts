@@ -1,5 +1,5 @@
 import { Problem } from '@plumbline/model';
-import type { Sql } from '../sql';
+import type { Queryable } from '../database';
 import { FIRST_LINK } from './chain';
 
 export interface Link {
@@ -13,14 +13,13 @@ export interface ChainEnds {
   checkpoint: Link;
 }
 
-export async function readChainEnds(sql: Sql, tenantId: string): Promise<ChainEnds> {
-  const [ends] = await sql.query<ChainEnds>(
-    `SELECT json_build_object('seq', seq, 'hash', hash) AS head,
-       json_build_object('seq', checkpoint_seq, 'hash', checkpoint_hash) AS checkpoint
-     FROM history_heads WHERE tenant_id = $1`,
-    [tenantId],
-  );
-  return ends ?? { head: { seq: 0, hash: FIRST_LINK }, checkpoint: { seq: 0, hash: FIRST_LINK } };
+export async function readChainEnds(db: Queryable, tenantId: string): Promise<ChainEnds> {
+  const row = await db.prisma.historyHead.findFirst({ where: { tenantId } });
+  if (!row) return { head: { seq: 0, hash: FIRST_LINK }, checkpoint: { seq: 0, hash: FIRST_LINK } };
+  return {
+    head: { seq: Number(row.seq), hash: row.hash },
+    checkpoint: { seq: Number(row.checkpointSeq), hash: row.checkpointHash },
+  };
 }
 
 export function trimmedUpTo({ seq }: Link): Problem {

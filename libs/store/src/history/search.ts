@@ -1,9 +1,9 @@
 // A page of history costs the same however long the history is: each value of one filter walks an index that ends in
 // `seq`, and stops at the page's size. Times become bounds on `seq`, because time never falls as `seq` rises.
 import type { DriftState, HistoryEntry } from '@plumbline/model';
+import type { Database } from '../database';
 import type { DriftFilter, View } from '../drift-records';
 import { readSlice, type Slice } from '../slices';
-import { Parameters, type Sql } from '../sql';
 import { managerFacet, pathFacet } from './facets';
 import { entryOf, HISTORY_COLUMNS, type HistoryRow } from './rows';
 
@@ -20,78 +20,103 @@ export interface HistoryWindow {
   limit: number;
 }
 
+/** One filter. An entry passes it where `column` has any of the values. */
 interface Criterion {
+  /** The name of its parameter in the statement. */
+  name: string;
   column: string;
   values: string[];
 }
 
 const typeOfState = (state: DriftState): string => (state === 'open' ? 'drift.detected' : `drift.${state}`);
 
-/** Those that tend to narrow most come first. */
+/** The criteria that tend to narrow most come first. */
 function criteriaOf(filter: HistoryFilter, { scope }: View): Criterion[] {
-  const all: [string, string[] | undefined | null][] = [
-    ['name', filter.name],
-    ['facet', filter.path?.map(pathFacet)],
-    ['facet', filter.manager?.map(managerFacet)],
-    ['type', filter.state?.map(typeOfState)],
-    ['composition', filter.composition],
-    ['namespace', filter.namespace],
-    ['kind', filter.kind],
-    ['type', filter.type],
-    ['actor', filter.actor],
-    ['workspace', filter.workspace],
-    ['workspace', scope],
+  const all: [name: string, column: string, values: string[] | undefined | null][] = [
+    ['names', 'name', filter.name],
+    ['paths', 'facet', filter.path?.map(pathFacet)],
+    ['managers', 'facet', filter.manager?.map(managerFacet)],
+    ['states', 'type', filter.state?.map(typeOfState)],
+    ['compositions', 'composition', filter.composition],
+    ['namespaces', 'namespace', filter.namespace],
+    ['kinds', 'kind', filter.kind],
+    ['types', 'type', filter.type],
+    ['actors', 'actor', filter.actor],
+    ['workspaces', 'workspace', filter.workspace],
+    ['scope', 'workspace', scope],
   ];
-  return all.flatMap(([column, values]) => (values ? [{ column, values: [...new Set(values)] }] : []));
+  return all.flatMap(([name, column, values]) => (values ? [{ name, column, values: [...new Set(values)] }] : []));
 }
 
-function boundsOf(tenant: string, filter: HistoryFilter, window: HistoryWindow, parameters: Parameters): string[] {
-  const firstFrom = (time: Date): string => `coalesce((
-    SELECT seq FROM history WHERE tenant_id = ${tenant} AND time >= ${parameters.add(time)} ORDER BY time, seq LIMIT 1
-  ), ${Number.MAX_SAFE_INTEGER})`;
-  return [
-    `tenant_id = ${tenant}`,
-    ...(window.above === undefined ? [] : [`seq > ${parameters.add(window.above)}`]),
-    ...(window.below === undefined ? [] : [`seq < ${parameters.add(window.below)}`]),
-    ...(filter.since ? [`seq >= ${firstFrom(filter.since)}`] : []),
-    ...(filter.until ? [`seq < ${firstFrom(filter.until)}`] : []),
-  ];
+/** SQL for the `seq` of the first entry at or after `time`, or for a number beyond all entries. */
+const firstSeqFrom = (time: string): string => `coalesce((
+  SELECT seq FROM history WHERE tenant_id = $tenantId AND time >= ${time} ORDER BY time, seq LIMIT 1
+), ${Number.MAX_SAFE_INTEGER})`;
+
+/** SQL for the tenant and the range of `seq` that a search keeps to. */
+function boundsOf(filter: HistoryFilter, window: HistoryWindow): string {
+  const bounds = ['tenant_id = $tenantId'];
+  if (window.above !== undefined) bounds.push('seq > $above');
+  if (window.below !== undefined) bounds.push('seq < $below');
+  if (filter.since) bounds.push(`seq >= ${firstSeqFrom('$since')}`);
+  if (filter.until) bounds.push(`seq < ${firstSeqFrom('$until')}`);
+  return bounds.join(' AND ');
+}
+
+/** SQL for whether a row of `history` passes the criteria, and its child is in scope. It is empty where all rows do. */
+function checksOf(criteria: Criterion[], { scope }: View): string {
+  const checks = criteria.map(({ name, column }) =>
+    column === 'facet' ? `facets && $${name}` : `${column} = ANY($${name})`,
+  );
+  if (scope) checks.push('(target IS NULL OR target = ANY($scope))');
+  return checks.join(' AND ');
+}
+
+/** The planner cannot read this limit, and so never chooses to fetch every match and sort them. */
+const LIMIT = 'LIMIT (SELECT $limit::int)';
+
+/**
+ * SQL for a page's worth of `seq` from the index of `column`, at the one value in the array `parameter`. Unlike `=`,
+ * `= ANY` keeps the column in the sort order, which only its own index gives, so the planner must walk that index
+ * whatever its statistics say.
+ */
+function indexWalk(column: string, parameter: string, bounds: string, checks: string, order: string): string {
+  const isFacet = column === 'facet';
+  const table = isFacet ? 'history_facets f' : 'history';
+  const conditions = [bounds, `${column} = ANY($${parameter})`];
+  if (checks)
+    conditions.push(isFacet ? `(SELECT ${checks} FROM history WHERE tenant_id = $tenantId AND seq = f.seq)` : checks);
+  return `(SELECT seq FROM ${table} WHERE ${conditions.join(' AND ')} ORDER BY ${column} ${order}, seq ${order} ${LIMIT})`;
 }
 
 export async function searchHistory(
-  sql: Sql,
+  db: Database,
   view: View,
   filter: HistoryFilter,
   window: HistoryWindow,
 ): Promise<Slice<HistoryEntry>> {
-  const parameters = new Parameters();
-  const tenant = parameters.add(view.tenantId);
-  const [leading, ...others] = criteriaOf(filter, view);
-  if (leading?.values.length === 0) return { rows: [], bytes: 0, isCut: false };
-  const bounds = boundsOf(tenant, filter, window, parameters).join(' AND ');
-  const rest = [
-    ...others.map(({ column, values }) =>
-      column === 'facet' ? `facets && ${parameters.add(values)}` : `${column} = ANY(${parameters.add(values)})`,
-    ),
-    ...(view.scope ? [`(target IS NULL OR target = ANY(${parameters.add(view.scope)}))`] : []),
-  ].join(' AND ');
+  const { above, below, order, limit } = window;
+  const { since, until } = filter;
+  const criteria = criteriaOf(filter, view);
+  const values: Record<string, unknown> = { tenantId: view.tenantId, above, below, since, until, limit };
+  for (const criterion of criteria) values[criterion.name] = criterion.values;
 
-  // The planner must walk the filter's own index, whatever its statistics say. `= ANY` keeps the column in the sort
-  // order, which no other index gives, and a limit that it cannot read rules out fetching every match and sorting.
-  const { order } = window;
-  const limit = `LIMIT (SELECT ${parameters.add(window.limit)}::int)`;
-  const walk = (column: string, value: string): string => {
-    const [table, check] =
-      column === 'facet'
-        ? ['history_facets f', rest && `(SELECT ${rest} FROM history WHERE tenant_id = ${tenant} AND seq = f.seq)`]
-        : ['history', rest];
-    return `(SELECT seq FROM ${table} WHERE ${bounds} AND ${column} = ANY(${parameters.add([value])}) AND ${check || 'true'}
-      ORDER BY ${column} ${order}, seq ${order} ${limit})`;
-  };
-  const walks = leading?.values.map((value) => walk(leading.column, value)).join(' UNION ');
-  const page = walks && `seq = ANY(ARRAY(SELECT seq FROM (${walks}) found ORDER BY seq ${order} ${limit}))`;
-  const select = `SELECT ${HISTORY_COLUMNS} FROM history WHERE ${page ? `tenant_id = ${tenant} AND ${page}` : bounds}
-    ORDER BY seq ${order} ${limit}`;
-  const slice = await readSlice<HistoryRow>(sql, { table: 'history', tenant, select, order }, parameters.values);
+  // The leading criterion chooses the index, which is walked once for each of its values. The others check the rows.
+  const [leading, ...others] = criteria;
+  if (leading?.values.length === 0) return { rows: [], bytes: 0, isCut: false };
+  const bounds = boundsOf(filter, window);
+  let where = bounds;
+  if (leading) {
+    const checks = checksOf(others, view);
+    const walks = leading.values.map((value, i) => {
+      const parameter = `${leading.name}_${i}`;
+      values[parameter] = [value];
+      return indexWalk(leading.column, parameter, bounds, checks, order);
+    });
+    const page = `SELECT seq FROM (${walks.join(' UNION ')}) found ORDER BY seq ${order} ${LIMIT}`;
+    where = `tenant_id = $tenantId AND seq = ANY(ARRAY(${page}))`;
+  }
+  const select = `SELECT ${HISTORY_COLUMNS} FROM history WHERE ${where} ORDER BY seq ${order} ${LIMIT}`;
+  const slice = await readSlice<HistoryRow>(db, { table: 'history', select, order }, values);
   return { ...slice, rows: slice.rows.map(entryOf) };
 }

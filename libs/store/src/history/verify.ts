@@ -1,5 +1,5 @@
 import { mapPaced } from '@plumbline/model';
-import type { Sql } from '../sql';
+import type { Database } from '../database';
 import { linkOf } from './chain';
 import { readChainEnds, trimmedUpTo, type Link } from './head';
 import { searchHistory } from './search';
@@ -26,7 +26,7 @@ const broken = (last: Link, brokenAt: number, what: string): Walk => ({
 
 /** Follows the chain from `start` to `end`. Each of `claims` that lies on the way must have its hash there. */
 async function walk(
-  sql: Sql,
+  db: Database,
   tenantId: string,
   start: Link,
   end: number,
@@ -40,7 +40,7 @@ async function walk(
   while (last.seq < end) {
     signal.throwIfAborted();
     const window = { above: last.seq, below: end + 1, order: 'ASC', limit: BATCH } as const;
-    const { rows: entries } = await searchHistory(sql, { tenantId, scope: null }, {}, window);
+    const { rows: entries } = await searchHistory(db, { tenantId, scope: null }, {}, window);
     if (entries.length === 0) return broken(last, last.seq + 1, 'is missing');
     const first = last;
     const links = await mapPaced(entries, (entry, i) => linkOf((entries[i - 1] ?? first).hash, entry));
@@ -54,33 +54,36 @@ async function walk(
   return { last };
 }
 
-/** Entries past the head were not appended by `append_history`. One statement, so that a real append cannot look so. */
-async function firstStray(sql: Sql, tenantId: string): Promise<number | undefined> {
-  const [stray] = await sql.query<{ seq: string }>(
-    `SELECT seq FROM history WHERE tenant_id = $1
-       AND seq > coalesce((SELECT seq FROM history_heads WHERE tenant_id = $1), 0) ORDER BY seq LIMIT 1`,
-    [tenantId],
+/**
+ * Finds an entry beyond the head, which `append_history` cannot have made. It is one statement, because an append
+ * between a read of the head and a read of the entries would look the same.
+ */
+async function firstStray(db: Database, tenantId: string): Promise<number | undefined> {
+  const [stray] = await db.query<{ seq: string }>(
+    `SELECT seq FROM history WHERE tenant_id = $tenantId
+       AND seq > coalesce((SELECT seq FROM history_heads WHERE tenant_id = $tenantId), 0) ORDER BY seq LIMIT 1`,
+    { tenantId },
   );
   return stray && Number(stray.seq);
 }
 
 /** Recomputes the chain up to the present head. `earlier` is a head that the caller kept. */
 export async function verifyHistory(
-  sql: Sql,
+  db: Database,
   tenantId: string,
   earlier: Link | undefined,
   signal: AbortSignal,
 ): Promise<Verification> {
-  const { head, checkpoint } = await readChainEnds(sql, tenantId);
+  const { head, checkpoint } = await readChainEnds(db, tenantId);
   if (earlier && earlier.seq < checkpoint.seq) throw trimmedUpTo(checkpoint);
   const claims = earlier ? [head, earlier] : [head];
   const end = Math.max(...claims.map(({ seq }) => seq));
-  const walked = await walk(sql, tenantId, checkpoint, end, claims, signal);
+  const walked = await walk(db, tenantId, checkpoint, end, claims, signal);
   // Retention may have removed entries from under the walk.
-  if (walked.fault && (await readChainEnds(sql, tenantId)).checkpoint.seq > walked.last.seq) {
-    return verifyHistory(sql, tenantId, earlier, signal);
+  if (walked.fault && (await readChainEnds(db, tenantId)).checkpoint.seq > walked.last.seq) {
+    return verifyHistory(db, tenantId, earlier, signal);
   }
-  const stray = walked.fault ? undefined : await firstStray(sql, tenantId);
+  const stray = walked.fault ? undefined : await firstStray(db, tenantId);
   const { last, fault } = stray === undefined ? walked : broken(walked.last, stray, 'lies beyond the head');
   const entries = last.seq - checkpoint.seq;
   return { intact: !fault, entries, head, checkpoint: checkpoint.seq > 0 ? checkpoint : undefined, ...fault };

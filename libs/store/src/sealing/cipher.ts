@@ -31,7 +31,7 @@ export class Cipher {
     this.sealingKeyId = [...this.#keys.keys()][0]!;
   }
 
-  seal(plain: Uint8Array, context: string): Buffer {
+  seal(plain: Uint8Array, context: string): Buffer<ArrayBuffer> {
     const id = this.sealingKeyId;
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv(ALGORITHM, this.#keys.get(id)!, nonce).setAAD(Buffer.from(context));

@@ -5,12 +5,12 @@ import type { Change, DriftState, ExactChange, Json } from '@plumbline/model';
 import type { Database } from '../database';
 import { pack, unpack } from './packing';
 
-/** For the values of one record. */
+/** The most that one record keeps of real values. */
 const MAX_VALUES_BYTES = 256 * 1024;
 /** Up to this size, a value costs no more than its digest. */
 const SHORT_BYTES = 32;
 
-/** An abridged change points to its place among the record's clear ones. */
+/** An abridged change notes its position among the record's clear changes. */
 type SealedChange = Omit<ExactChange, 'abridged'> & { abridged?: { position?: number } };
 
 const contextOf = (id: string): string => `drift:${id}`;
@@ -40,8 +40,8 @@ class Abridger {
 }
 
 /**
- * Undefined where the clear changes say it all, or the record can no longer be accepted. An unclosed record, of which
- * a child has one, keeps every path. A closed one keeps those that it lists.
+ * Returns undefined where the clear changes say it all, or the record can no longer be accepted. An unclosed record
+ * keeps every path, which is affordable since a child has only one. A closed record keeps the paths that it lists.
  */
 export async function sealChanges(
   db: Database,

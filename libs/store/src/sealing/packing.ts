@@ -11,7 +11,7 @@ const ZLIB_OPTIONS = { level: 1, chunkSize: 256 * 1024 };
 export interface Packed {
   /** Equal for equal values, and keyed, so that it confirms no guess of a Secret. */
   hash: string;
-  seal(context: string): Buffer;
+  seal(context: string): Buffer<ArrayBuffer>;
 }
 
 export async function pack(db: Database, values: readonly unknown[]): Promise<Packed> {

@@ -1,3 +1,4 @@
+// Key rotation. Its statements are SQL, because they serve every sealed column alike and read the key's id from a value.
 import type { Database } from '../database';
 import { hashKeyOf } from './hash-key';
 
@@ -7,12 +8,13 @@ const BATCH_ROWS = 500;
 interface SealedColumn {
   table: string;
   column: string;
-  /** With `key`, what the context of a value is made of. */
+  /** A value's context is this prefix and the columns of `key`, joined by colons. */
   prefix: string;
+  /** The columns of the table's primary key. */
   key: string;
 }
 
-/** Every column that holds sealed values. A test holds this list to the `bytea` columns of the schema. */
+/** Every column with sealed values. A test compares this list with the `bytea` columns of the schema. */
 export const SEALED_COLUMNS: SealedColumn[] = [
   { table: 'inner_keys', column: 'sealed', prefix: 'inner-key', key: 'name' },
   { table: 'workspaces', column: 'credential', prefix: 'credential', key: 'id' },
@@ -29,7 +31,7 @@ export interface KeyUse {
   count: number;
 }
 
-/** Reads only the start of a value, however large it is. */
+/** SQL for the id of the key that sealed a value. It reads only the start of the value, however large that is. */
 const keyIdIn = (column: string): string =>
   `encode(substring(${column} FROM 2 FOR get_byte(substring(${column} FOR 1), 0)), 'escape')`;
 
@@ -42,8 +44,9 @@ export async function checkKeys(db: Database): Promise<KeyUse[]> {
     const { table, column } = sealed;
     const samples = await db.query<{ keyId: string; count: number; value: Buffer; context: string }>(
       `SELECT key_id, count, ${column} AS value, ${contextIn(sealed)} AS context FROM (
-         SELECT ${keyIdIn(column)} AS key_id, count(*)::int, min(ctid) AS place FROM ${table} WHERE ${column} IS NOT NULL GROUP BY 1
-       ) used JOIN ${table} t ON t.ctid = used.place ORDER BY key_id`,
+         SELECT ${keyIdIn(column)} AS key_id, count(*)::int, min(ctid) AS sample
+         FROM ${table} WHERE ${column} IS NOT NULL GROUP BY 1
+       ) used JOIN ${table} t ON t.ctid = used.sample ORDER BY key_id`,
     );
     for (const { keyId, count, value, context } of samples) {
       db.cipher.open(value, context);
@@ -54,34 +57,37 @@ export async function checkKeys(db: Database): Promise<KeyUse[]> {
   return uses;
 }
 
-/** Walks the table in the order of its key, and holds few locks at a time. Returns how many values it sealed anew. */
+/** Walks the table in the order of its primary key, and locks one row at a time. Returns how many values it sealed anew. */
 async function rekeyColumn(db: Database, sealed: SealedColumn): Promise<number> {
   const { table, column, key } = sealed;
+  // A row is named by an object of its key's columns, each of which is a parameter of the same name.
+  type RowKey = Record<string, string | number>;
   const keyColumns = key.split(', ');
-  const placeholders = keyColumns.map((_, i) => `$${i + 2}`).join(', ');
-  const place = `ARRAY[${keyColumns.map((name) => `${name}::text`).join(', ')}]`;
-  let after: string[] = [];
+  const rowKeyObject = `json_build_object(${keyColumns.map((name) => `'${name}', ${name}`).join(', ')})`;
+  const rowKeyParameters = keyColumns.map((name) => `$${name}`).join(', ');
+  let last: RowKey | undefined;
   let count = 0;
   for (;;) {
-    const rows = await db.query<{ place: string[]; value: Buffer; context: string }>(
-      `SELECT place, value, context FROM (
-         SELECT *, sum(length(value)) OVER (ORDER BY ${key}) - length(value) AS bytes_before FROM (
-           SELECT ${key}, ${place} AS place, ${column} AS value, ${contextIn(sealed)} AS context FROM ${table}
-           WHERE ${keyIdIn(column)} <> $1 ${after.length > 0 ? `AND (${key}) > (${placeholders})` : ''}
-           ORDER BY ${key} LIMIT ${BATCH_ROWS}
-         ) stale
-       ) sized WHERE bytes_before < ${BATCH_BYTES} ORDER BY ${key}`,
-      [db.cipher.sealingKeyId, ...after],
+    const rows = await db.query<{ rowKey: RowKey; value: Buffer; context: string }>(
+      `WITH stale AS NOT MATERIALIZED (
+         SELECT ${key}, ${column} AS value, ${contextIn(sealed)} AS context FROM ${table}
+         WHERE ${keyIdIn(column)} <> $sealingKeyId ${last ? `AND (${key}) > (${rowKeyParameters})` : ''}
+         ORDER BY ${key} LIMIT ${BATCH_ROWS}
+       ), sized AS (
+         SELECT *, sum(length(value)) OVER (ORDER BY ${key}) - length(value) AS bytes_before FROM stale
+       )
+       SELECT ${rowKeyObject} AS row_key, value, context FROM sized WHERE bytes_before < ${BATCH_BYTES} ORDER BY ${key}`,
+      { ...last, sealingKeyId: db.cipher.sealingKeyId },
     );
     if (rows.length === 0) return count;
-    for (const { place, value, context } of rows) {
-      // Only if it still holds what was read: the service may have written a newer value meanwhile.
+    for (const { rowKey, value, context } of rows) {
+      // The value must still be the one that was read, since the service may have written a newer one meanwhile.
       const replaced = await db.query(
-        `UPDATE ${table} SET ${column} = $1 WHERE (${key}) = (${placeholders}) AND ${column} = $${place.length + 2} RETURNING 1`,
-        [db.cipher.seal(db.cipher.open(value, context), context), ...place, value],
+        `UPDATE ${table} SET ${column} = $resealed WHERE (${key}) = (${rowKeyParameters}) AND ${column} = $value RETURNING 1`,
+        { ...rowKey, value, resealed: db.cipher.seal(db.cipher.open(value, context), context) },
       );
       count += replaced.length;
-      after = place;
+      last = rowKey;
     }
   }
 }
