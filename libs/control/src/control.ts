@@ -27,7 +27,7 @@ export interface Reply<Result> {
 
 export interface ControlSettings {
   adminToken: string;
-  /** For each tenant, on this replica. */
+  /** How many streams, exports, plans and verifications one tenant may have at once on this replica. */
   maxStreams: number;
   /** How long a client may stall a body or a reply. */
   patienceMs: number;
@@ -36,12 +36,12 @@ export interface ControlSettings {
 /** Well below the size of the database's pool, so that one tenant's flood leaves connections for the others. */
 const CALLS_AT_ONCE = 8;
 
-/** Of one token. Each holds a whole spec in memory, and a plan takes half of a workspace's requests. */
+/** How many of one token's long calls run at once. Each keeps a whole spec in memory, and a plan takes half of a workspace's requests. */
 const LONG_CALLS_AT_ONCE = 2;
 /** A token may hold this much in bodies, or the largest body if that is more. A replica holds eight times as much. */
 const SENDER_BYTES = 32 * 1024 * 1024;
 
-/** The admin token counts as another in each tenant. */
+/** The admin token has a key of its own in each tenant. */
 const tokenKeyOf = ({ name }: Caller, tenant: Tenant | undefined): string => `${tenant?.id}/${name}`;
 
 const abortOf = async (signal: AbortSignal): Promise<unknown> => signal.aborted || once(signal, 'abort');
@@ -110,7 +110,7 @@ export class Control {
     });
   }
 
-  /** Ends open streams and waits. Other calls run to their end. */
+  /** Ends the open streams, and the calls that wait for something. Other calls run to their end. */
   stop(): void {
     this.stopping = true;
     for (const controller of this.running) controller.abort();
@@ -205,11 +205,11 @@ export class Control {
     const name = nameSchema.safeParse(input.tenant).data;
     const tenant = caller.tenant ?? (name === undefined ? undefined : await findTenant(db, name));
     if (tenant && tenant.name === name) return { caller, tenant };
-    if (caller.role === 'admin' && operation.role === 'admin') return { caller }; // It may be about to create it.
+    if (caller.role === 'admin' && operation.role === 'admin') return { caller }; // The admin may be about to create the tenant.
     throw notFound('tenant');
   }
 
-  /** The admin token is never held back: it is the one that lifts a limit. */
+  /** The admin token has no rate limit, since it is the one that lifts a limit. */
   private async checkRate({ tenant }: Caller): Promise<void> {
     const perSecond = tenant?.limits.requestsPerSecond;
     const wait = tenant && perSecond && (await this.services.queues.admit(tenant.id, perSecond));

@@ -30,18 +30,18 @@ export interface Hold {
 /** The recent reverts of one path, or of the whole child. */
 export interface Contest {
   readonly times: readonly number[];
-  /** Set once it is contested. */
+  /** How long a revert waits. It is set once the path or the child is contested. */
   readonly delayMs?: number;
 }
 
 export interface ChildStatus {
-  /** Compared with its manifest, but not owned. */
+  /** The child is compared with its manifest, but not owned. */
   readonly observed?: boolean;
-  /** Observed until lately, so marks of ours that it still bears give no right to it. */
+  /** The child was observed until lately, so marks of ours that it still bears give no right to it. */
   readonly wasObserved?: boolean;
-  /** By its newest manifest, which is not applied yet, it is released rather than deleted. */
+  /** The child's newest manifest, which is not applied yet, would have it released rather than deleted. */
   readonly stays?: boolean;
-  /** It is part of a large prune that nobody has confirmed yet. */
+  /** The child is part of a large prune that nobody has confirmed yet. */
   readonly awaitsConfirmation?: boolean;
   /** Why the child is not ready. Absent when it is. */
   readonly unready?: { readonly message: string; readonly failed: boolean };
@@ -52,13 +52,16 @@ export interface ChildStatus {
   readonly hold?: Hold;
   readonly contests?: Readonly<Record<string, Contest>>;
   readonly lastRevert?: Readonly<{ at: number; generation: number; summary: string; count: number }>;
-  /** A Job with a time to live, which may vanish. */
+  /** The child is a Job with a time to live, which may vanish. */
   readonly expires?: boolean;
-  /** Its baseline holds allowed changes, which other rules may turn into drift. The digest of the service's own rules that judged them, if known. */
+  /**
+   * Set where the child's baseline lists allowed changes, which other rules may turn into drift. It is the digest of the
+   * service's own rules that judged them, or true where that is not known.
+   */
   readonly keeps?: string | true;
-  /** Names its CRD after discovery has lost the kind. */
+  /** The plural of the child's kind, by which its CRD is found once discovery has lost the kind. */
   readonly plural?: string;
-  /** Its depth in a blueprint's graph. */
+  /** The child's depth in a blueprint's graph. */
   readonly depth?: number;
 }
 
@@ -68,7 +71,7 @@ export type Intent =
       readonly type: 'create' | 'adopt' | 'update' | 'revert';
       readonly hash: string;
       readonly managedFields?: ManagedFieldsEntry[];
-      /** It may delete the child, on the way to making it anew. */
+      /** The write may delete the child, on the way to making it anew. */
       readonly mayDelete?: true;
       /** No write of another manifest is unfinished, so only this one can have changed the child. */
       readonly isSole?: true;

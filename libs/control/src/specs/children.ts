@@ -30,6 +30,7 @@ export async function declaredBy(call: Call, spec: Spec, name: string, uid = '')
     return { children, unknown: waiting.map(({ id }) => id) };
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    return { children: [], unknown: blueprint.ids }; // It may evaluate with live objects. If not, `Applied` says why.
+    // The blueprint may still evaluate with live objects. If it does not, `Applied` says why.
+    return { children: [], unknown: blueprint.ids };
   }
 }

@@ -77,7 +77,8 @@ export function draftOfPatch({ fields, manifests }: SpecBody, before: Spec): Dra
   const changesNothing = !manifests && !('manifests' in fields) && jsonEqual(mergePatch(whole, fields), whole);
   if (changesNothing) return before;
   const { adopt, source, ...lasting } = whole;
-  return parseFields(mergePatch(lasting, fields), manifests ?? (fields.manifests === null ? undefined : earlier));
+  const keptManifests = fields.manifests === null ? undefined : earlier;
+  return parseFields(mergePatch(lasting, fields), manifests ?? keptManifests);
 }
 
 /** Accepting the same edit again changes nothing. */

@@ -28,7 +28,7 @@ export async function checkSendable(call: Call, spec: Spec, before: Spec | undef
   if (!before || !(spec.overrides ?? spec.values)) return;
   const refusal = await refusalOf(call, spec);
   if (!refusal) return;
-  // One that is over a limit already can still be deployed, as long as it gains no overrides or values.
+  // A spec that is over a limit already can still be deployed, as long as it gains no overrides or values.
   const carried = ({ overrides, values }: Spec): number => JSON.stringify([overrides, values]).length;
   if (carried(spec) <= carried(before) && (await refusalOf(call, before))) return;
   const advice = 'Move large values from its overrides into the manifests';

@@ -6,7 +6,7 @@ import { compiledBlueprint, type Viewer } from '@plumbline/planner';
 import type { Call } from '../operation';
 import { maskSpec } from './showing';
 
-/** An override may not hold the mask. This is valid both as text and as base64. */
+/** An override may not contain the mask, so this stands in for it. It is valid both as text and as base64. */
 const STAND_IN = 'AAAA';
 
 function withStandIns(value: Json | undefined): Json | undefined {
@@ -21,7 +21,7 @@ function mayPatchSecret({ target }: Override, { manifests, namespace }: Spec): b
   return manifests?.some((object) => object.kind === 'Secret' && matches(object)) ?? true;
 }
 
-/** With no secret in it, so nothing that is derived from it can depend on one. */
+/** The composition with no secret in its spec, so that nothing which is derived from it can depend on one. */
 export async function asViewed(call: Call, spec: Spec): Promise<Spec> {
   const masked = await maskSpec(call, spec);
   const overrides = await mapPaced(spec.overrides ?? [], (override, index) => {

@@ -49,7 +49,7 @@ interface Pair {
   /** Trimmed, so it is empty where only space parts the name from its value. */
   separator: string;
   isSpaced: boolean;
-  /** It is the first thing in its line. */
+  /** The name is the first thing in its line. */
   leads: boolean;
   isInDirective: boolean;
   nameAt: number;
@@ -153,6 +153,7 @@ class Settings {
     NAME.lastIndex = 0;
     for (let match = NAME.exec(line); match; match = NAME.exec(line)) {
       const [, name = '', quote, parting = ''] = match;
+      // In `name: DB_PASSWORD`, the value is no password, but says that the `value` which follows is one.
       const isNaming = name === 'name' || name === 'key';
       const secrecy = this.secrecyOf(name);
       if (!isNaming && secrecy === 'none') continue;
@@ -174,12 +175,14 @@ class Settings {
       const [start, end] = extentOf(line, pair);
       const value = line.slice(start, end);
       const opensBlock = /^([|>][+\d-]{0,2}|[[{]|)$/.test(value);
-      if (start === pair.valueAt + 3 && end === line.length) this.openQuote = line.slice(pair.valueAt, start);
+      const leavesTripleQuoteOpen = start === pair.valueAt + 3 && end === line.length;
+      if (leavesTripleQuoteOpen) this.openQuote = line.slice(pair.valueAt, start);
       if (pair.leads)
         this.block = { indent: Math.max(0, line.search(/[^\s-]/)), isText: !/^[[{]?$/.test(value), secrecy };
       if (opensBlock || isHarmless(value.trim())) continue;
       masked += line.slice(done, start) + this.hide(value);
-      NAME.lastIndex = done = end;
+      done = end;
+      NAME.lastIndex = end;
     }
     return masked + line.slice(done);
   }

@@ -83,7 +83,7 @@ function encodesPassword(text: string): boolean {
   return maskText(decoded) !== decoded;
 }
 
-/** A copy of `value` without its passwords. `secrecy` is what its own place says of it. */
+/** A copy of `value` without its passwords. `secrecy` is what its own path says of it. */
 export function maskValue(value: Json, secrecy: Secrecy = 'none', hide: Hide = withMask): Json {
   if (Array.isArray(value)) {
     return value.map((item, index) => maskValue(item, followsFlag(value, index) ? 'all' : secrecy, hide));
@@ -122,8 +122,10 @@ export function readPath(text: string): { masked: string; secrecy: Secrecy } {
   const steps = parsePath(text).map((step, at, path) => {
     const masked = maskStep(step, secrecy);
     const parent = path[at - 1];
-    if (step.type === 'field')
-      secrecy = parent?.type === 'item' && isNamedValue(parent.keys, step.name) ? 'all' : secrecyOf(step.name, secrecy);
+    if (step.type === 'field') {
+      const isNamedByItem = parent?.type === 'item' && isNamedValue(parent.keys, step.name);
+      secrecy = isNamedByItem ? 'all' : secrecyOf(step.name, secrecy);
+    }
     return masked;
   });
   return { masked: printPath(steps), secrecy };

@@ -29,8 +29,11 @@ function setMembers(fields: Fields, name: string, instructions: Instruction[], d
   const removed = membersOf(DELETE_FROM + name);
   for (const instruction of instructions) {
     const { value: member } = instruction.path[depth] as Step & { type: 'member' };
-    for (const members of [added, removed]) members.delete(member);
-    if (instruction.type === 'set') (instruction.value === undefined ? removed : added).add(member);
+    added.delete(member);
+    removed.delete(member);
+    if (instruction.type !== 'set') continue;
+    if (instruction.value === undefined) removed.add(member);
+    else added.add(member);
   }
   fields.set(name, added.size ? [{ $patch: 'merge' }, ...added] : undefined);
   fields.set(DELETE_FROM + name, removed.size ? [...removed] : undefined);
@@ -52,8 +55,10 @@ function setOrder(fields: Fields, name: string, heads: JsonObject[]): void {
 }
 
 function setField(fields: Fields, name: string, all: Instruction[], depth: number): void {
-  const isAboutOrder = ({ type, path }: Instruction): boolean =>
-    type === 'order' ? path.length === depth : type === 'drop' && path.length === depth && fields.has(SET_ORDER + name);
+  const isAboutOrder = ({ type, path }: Instruction): boolean => {
+    if (path.length !== depth) return false;
+    return type === 'order' || (type === 'drop' && fields.has(SET_ORDER + name));
+  };
   const order = all.find(isAboutOrder);
   const rest = all.filter((one) => !isAboutOrder(one));
   if (rest.length && rest.every(({ path }) => path[depth]?.type === 'member')) setMembers(fields, name, rest, depth);
@@ -87,13 +92,14 @@ function patchedList(patch: Json | undefined, instructions: Instruction[], depth
     const head = headOf(below[0]!.path[depth]!);
     const at = indexIn(list, { type: 'item', keys: head });
     const item = { ...head, ...(bodyOf(list[at], below, depth + 1) as JsonObject | undefined) };
-    items[at < 0 ? items.length : at] = Object.keys(item).length > Object.keys(head).length ? item : undefined;
+    const hasBody = Object.keys(item).length > Object.keys(head).length;
+    items[at < 0 ? items.length : at] = hasBody ? item : undefined;
   }
   const left = items.filter((item) => item !== undefined);
   return left.length ? left : undefined;
 }
 
-/** `patch` stands at the first `depth` steps of every path. An instruction for that place covers those below it. */
+/** `patch` stands at the first `depth` steps of every path. An instruction for those steps alone covers those below it. */
 function patched(patch: Json | undefined, instructions: Instruction[], depth: number): Json | undefined {
   const whole = instructions.findLast(({ path }) => path.length === depth);
   if (whole) return whole.type === 'set' ? exactly(whole.value) : undefined;

@@ -53,13 +53,10 @@ function forSecret(patch: JsonObject): JsonObject {
     key,
     typeof value === 'string' && !isDirective(key) ? toBase64(value) : value,
   ]);
-  return {
-    ...rest,
-    data: {
-      ...(isObject(rest.data) ? rest.data : { ...(rest.data === null && { $patch: 'replace' }) }),
-      ...Object.fromEntries(encoded),
-    },
-  };
+  // `data: null` removes the old keys, and must still do so once `data` has the new ones.
+  const clearing = rest.data === null ? { $patch: 'replace' } : {};
+  const data = isObject(rest.data) ? rest.data : clearing;
+  return { ...rest, data: { ...data, ...Object.fromEntries(encoded) } };
 }
 
 export function applyOverride(object: KubeObject, override: Override, { keys, schema }: MergeOptions): KubeObject {

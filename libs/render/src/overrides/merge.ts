@@ -112,7 +112,8 @@ function mergeByKey(before: Json[], items: Json[], rule: KeyedRule, cursor: Curs
   const positions = new Map<string, number[]>();
   before.forEach((item, at) => {
     const identity = identityIn(rule, item);
-    if (!positions.get(identity)?.push(at)) positions.set(identity, [at]);
+    if (!positions.has(identity)) positions.set(identity, []);
+    positions.get(identity)!.push(at);
   });
   const seen = new Set<string>();
   const nameless = before.flatMap((item, at) => (fieldOf(item, 'name') === undefined ? [at] : []));
@@ -129,7 +130,8 @@ function mergeByKey(before: Json[], items: Json[], rule: KeyedRule, cursor: Curs
     // Where the manifest repeats a key, a removal takes every copy. A merge takes the first, as in kubectl.
     const chosen = matches?.slice(0, isRemoval(item) ? undefined : 1) ?? [result.length];
     for (const at of chosen) result[at] = merge(result[at], item, itemCursor);
-    if (!matches && !isRemoval(item) && isContainerList(cursor) && cursor.kind.isBuiltIn && !fieldOf(item, 'image')) {
+    const addsContainer = !matches && !isRemoval(item) && isContainerList(cursor) && cursor.kind.isBuiltIn;
+    if (addsContainer && !fieldOf(item, 'image')) {
       const names = before.map((container) => canonicalJson(fieldOf(container, 'name'))).join(', ') || 'none';
       throw refusal(
         itemCursor,
@@ -150,7 +152,7 @@ function namelessMatch(containers: Json[], nameless: number[], item: Json, curso
   return nameless.length === 1 ? nameless : undefined;
 }
 
-/** For a list with no keys at all. Positions are those before the patch, and one past the end adds an item. */
+/** Merges items that name their position by `$index`, for a list with no keys. Positions are those before the patch, and one past the end adds an item. */
 function mergeByIndex(before: Json[], items: Json[], cursor: Cursor): Json[] {
   const result = new Map<number, Json | undefined>(before.entries());
   for (const item of items) {
