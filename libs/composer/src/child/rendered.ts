@@ -37,7 +37,10 @@ export function declared(before: ChildState, desired: Desired, observes: boolean
   state = withStatus(state, { stays: stays || undefined });
 
   const isAsBefore = before.wanted.type === state.wanted.type && desiredOf(before)?.hash === desired.hash;
-  return pending && !isAsBefore ? { ...state, dueAt: undefined, isDirty: state.isDirty || observes } : state;
+  if (!pending || isAsBefore) return state;
+  // A new manifest ends any wait. But every manifest is new to a child that was just loaded, and if it is the one that
+  // has failed, only the timer brings the next try.
+  return { ...state, dueAt: state.stored.status.failure?.retryAt, isDirty: state.isDirty || observes };
 }
 
 /**
