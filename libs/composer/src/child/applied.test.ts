@@ -1,0 +1,84 @@
+import { writeSteps } from '@plumbline/drift';
+import type { Intent, KubeObject } from '@plumbline/model';
+import type { Subject } from '@plumbline/planner';
+import {
+  BASELINE,
+  BLUE,
+  COLOR,
+  desiredOf,
+  EDITED,
+  FINDING,
+  GREEN,
+  GUARDED,
+  LIVE,
+  liveOf,
+  writeOf,
+} from '../../test/examples';
+import { appliedOf, type Applied } from './applied';
+
+const NOW_GREEN = liveOf({ color: 'green' }, '12');
+const TO_GREEN = {
+  path: COLOR.path,
+  change: 'changed',
+  expected: 'green',
+  found: 'blue',
+  manager: null,
+  operation: null,
+};
+
+async function after(write: Applied['write'], response: KubeObject, intent?: Intent): Promise<Applied> {
+  const subject = { child: { ...GUARDED.stored, intent }, baseline: BASELINE } as Subject;
+  const steps = write.type === 'write' ? await writeSteps(write.goal, write.live) : undefined;
+  return appliedOf(subject, { write, response, steps }, 'configmaps');
+}
+
+const create = (purpose: 'create' | 'revert'): Applied['write'] => ({
+  type: 'create',
+  purpose,
+  object: BLUE.object,
+  hash: BLUE.hash,
+});
+
+test.each<[name: string, write: Applied['write'], response: KubeObject, entry: object | undefined]>([
+  ['a create', create('create'), LIVE, { type: 'child.created' }],
+  ['the end of an unfinished create', writeOf('create', BLUE), LIVE, { type: 'child.created' }],
+  ['the revert of a deletion', create('revert'), LIVE, undefined],
+  ['the revert of an edit', writeOf('revert', BLUE, EDITED), LIVE, undefined],
+  ['an update', writeOf('update', GREEN), NOW_GREEN, { type: 'child.updated', changes: [TO_GREEN] }],
+  ['an update that changes nothing', writeOf('update', BLUE), LIVE, undefined],
+  ['an adoption that changes nothing', writeOf('adopt', BLUE), LIVE, { type: 'child.adopted', changes: [] }],
+])('the history entry of %s', async (_, write, response, entry) => {
+  expect((await after(write, response)).entry).toEqual(entry);
+});
+
+test('an update that had landed already is compared with the baseline', async () => {
+  const { entry } = await after(writeOf('update', GREEN, NOW_GREEN), NOW_GREEN, { type: 'update', hash: GREEN.hash });
+  expect(entry).toEqual({ type: 'child.updated', changes: [TO_GREEN] });
+});
+
+test("a create's baseline is its reply without the status", async () => {
+  expect((await after(create('create'), { ...LIVE, status: { phase: 'Active' } })).baseline).toEqual(BASELINE);
+});
+
+test.each([
+  ['is reverted', BLUE, 'revert', LIVE, { standing: [], declared: [], isResisted: false, color: 'blue' }],
+  ['resists', BLUE, 'revert', EDITED, { standing: [COLOR.path], declared: [], isResisted: true, color: 'blue' }],
+  ['is spared', BLUE, 'spare', EDITED, { standing: [COLOR.path], declared: [], isResisted: false, color: 'blue' }],
+  [
+    'is what the manifest says in other words',
+    desiredOf({ ...BLUE.object, data: { color: 'RED' } }),
+    'revert',
+    EDITED,
+    { standing: [], declared: [COLOR.path], isResisted: false, color: 'red' },
+  ],
+] as const)('the reply shows that an edit %s', async (_, desired, list, response, shown) => {
+  const write = writeOf('revert', desired, EDITED);
+  const applied = await after({ ...write, goal: { ...write.goal, [list]: [FINDING] } }, response);
+  const { color } = applied.baseline.object.data as { color: string };
+  expect({
+    standing: [...applied.standing],
+    declared: [...applied.declared],
+    isResisted: applied.isResisted,
+    color,
+  }).toEqual(shown);
+});
