@@ -85,10 +85,12 @@ export class Inventory {
     this.put(child, transition.state);
     unit.add(child, transition);
     if (transition.isForgotten) return this.remove(child);
-    if (!before.isStored || !isSameRow(before, transition.state)) this.save(child, unit);
+    // A change that `update` has made goes along, so that no record is stored ahead of the row that it builds on.
+    const wasUnsaved = this.unsaved.delete(child);
+    if (wasUnsaved || !before.isStored || !isSameRow(before, transition.state)) this.save(child, unit);
   }
 
-  /** For a transition that has no history. If it changes the row, that is saved with the conditions when the pass ends. */
+  /** For a transition that has no history. If it changes the row, that is saved by the child's next batch, or when the pass ends. */
   update(child: Child, stateAfter: (state: ChildState) => ChildState): void {
     const before = child.state;
     this.put(child, stateAfter(before));
