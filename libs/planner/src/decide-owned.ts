@@ -16,6 +16,7 @@ import type { Action, Decision, Situation, Subject } from './decision';
 import { holdOn } from './holds';
 import { editsToRecord, inspect, inspectEvent } from './inspect';
 import { explainsAbsence, isFinishedByBaseline } from './leftover-intent';
+import { wasAppliedBy } from './marks';
 import { policyOf } from './situation';
 
 /** Stands for the digest of a child that does not exist. */
@@ -51,7 +52,7 @@ export async function decideOwned(
   if (hold && hold.until > Date.now()) return { ...found, action: { type: 'none', until: hold.until } };
   if (subject.paused) return { ...found, action: NONE };
   if (subject.task === 'apply' && subject.desired) {
-    return { ...found, action: await updateOf(situation, subject.desired, toWrite, live, findings) };
+    return { ...found, action: await updateOf(situation, subject, subject.desired, toWrite, live, findings) };
   }
   return { ...found, ...(await decideRevert(situation, subject, toWrite, live, findings)) };
 }
@@ -95,7 +96,7 @@ async function decideRevert(
     revert: due,
     spare: reverts ? contested : findings,
   };
-  const purpose = reverts || child.intent?.type === 'revert' ? 'revert' : 'update';
+  const purpose = reverts || child.intent?.type === 'revert' ? 'revert' : purposeOfApply(situation, subject, live);
   const hash = child.appliedHash ?? '';
   return { contested, action: { type: 'write', purpose, goal, live, hash, origin: baseline.origin } };
 }
@@ -103,6 +104,7 @@ async function decideRevert(
 /** Applies a new manifest. That reverts all of the child's drift, also in mode `report` and where it is contested. */
 async function updateOf(
   situation: Situation,
+  subject: Subject,
   desired: Desired,
   baseline: StoredBaseline,
   live: KubeObject,
@@ -118,7 +120,17 @@ async function updateOf(
   if (changesVersion && findings.length) {
     goal.first = { policy: policyOf(situation, baseline), baseline, revert: findings, spare: [] };
   }
-  return { type: 'write', purpose: 'update', goal, live, hash: desired.hash, origin: desired.origin };
+  const purpose = purposeOfApply(situation, subject, live);
+  return { type: 'write', purpose, goal, live, hash: desired.hash, origin: desired.origin };
+}
+
+/**
+ * A child is deleted, we create it anew, and the outcome is never stored. The write that finishes this is a create too.
+ * As an update, it would leave the history without `child.created`.
+ */
+function purposeOfApply({ context }: Situation, { child }: Subject, live: KubeObject): 'create' | 'update' {
+  const isMadeAnew = child.intent?.type === 'create' && live.metadata.uid !== child.uid;
+  return isMadeAnew && wasAppliedBy(context, live) ? 'create' : 'update';
 }
 
 async function decideAbsent(situation: Situation, subject: Subject, baseline: StoredBaseline): Promise<Decision> {
