@@ -60,7 +60,7 @@ async function mustStay(situation: Situation, subject: Subject, live: KubeObject
     if (asksToStay(unedited)) return true;
   }
 
-  const byStoredRevision = await situation.storedMarks.stays(subject);
+  const byStoredRevision = await situation.storedMarks.stays(subject.target.name, child.ref, baseline?.origin);
   return byStoredRevision ?? child.status.stays === true;
 }
 

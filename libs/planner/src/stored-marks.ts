@@ -1,10 +1,9 @@
 // The keep marks of revisions that were stored but never applied. Revision 2 marks a child to be kept, and revision 3 drops
 // it before revision 2 is rendered. Neither the live object nor its baseline shows the mark, yet the child must stay.
-import { appliedGenerationOf } from '@plumbline/model';
+import { appliedGenerationOf, type ObjectRef } from '@plumbline/model';
 import { listRevisionsSince, readRevision, readStatus, type RevisionMarks } from '@plumbline/store';
-import type { Subject } from './decision';
 import { outlineKey, outlineOf, resourceKey, type Outline, type OutlinedChild } from './outline';
-import type { CompositionContext } from './context';
+import type { CompositionContext, Origin } from './context';
 
 /** Stands for every child of a revision that can no longer be read, as when its blueprint is deleted. It may have marked any. */
 const ANY_CHILD = '*';
@@ -33,12 +32,8 @@ export class StoredMarks {
   ) {}
 
   /** Whether the newest unapplied revision that declares the child has it released. Undefined where none declares it. */
-  async stays({ target, child, baseline }: Subject): Promise<boolean | undefined> {
-    const keys = [
-      outlineKey(target.name, child.ref),
-      ANY_CHILD,
-      ...(baseline?.origin ? [resourceKey(baseline.origin.id)] : []),
-    ];
+  async stays(workspace: string, ref: ObjectRef, origin: Origin | undefined): Promise<boolean | undefined> {
+    const keys = [outlineKey(workspace, ref), ANY_CHILD, ...(origin ? [resourceKey(origin.id)] : [])];
     for (;;) {
       const [newest] = keys.flatMap((key) => this.marks.get(key) ?? []).sort((a, b) => a.age - b.age);
       if (newest) return newest.stays;
