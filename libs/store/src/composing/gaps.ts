@@ -4,12 +4,7 @@ import type { HistoryDraft } from '@plumbline/model';
 import type { Database } from '../database';
 import { appendHistory } from '../history/append';
 import type { NamedValues } from '../sql';
-import type { Lease } from './leases';
-
-const TOLERATED = `interval '5 s'`;
-
-/** SQL for whether a gap that began at `since` is too long to go unrecorded. */
-export const isLong = (since: string): string => `(${since} < clock_timestamp() - ${TOLERATED})`;
+import { isLongGap, type Lease } from './leases';
 
 /** SQL for whether a row of `leases` is one of those given to `leaseValues`, at the same epoch. */
 const IS_GIVEN_LEASE = `(workspace_id, epoch) IN (SELECT * FROM unnest($workspaceIds::uuid[], $epochs::integer[]))`;
@@ -32,7 +27,7 @@ export async function openGaps(db: Database, leases: Lease[]): Promise<void> {
 export async function dropShortGap(db: Database, lease: Lease): Promise<void> {
   await db.prepared(
     'drop-short-gap',
-    `DELETE FROM gaps WHERE NOT recorded AND NOT ${isLong('since')}
+    `DELETE FROM gaps WHERE NOT recorded AND NOT ${isLongGap('since')}
      AND workspace_id IN (SELECT workspace_id FROM leases WHERE ${IS_GIVEN_LEASE})`,
     leaseValues([lease]),
   );
@@ -51,7 +46,7 @@ export function recordGaps(db: Database, tenantId: string, begun: Lease[], ended
   const ofLeases = `w.id = workspace_id AND w.id IN (SELECT workspace_id FROM leases WHERE ${IS_GIVEN_LEASE})`;
   return db.transaction(async (tx) => {
     const lost = await tx.query<Gap>(
-      `UPDATE gaps SET recorded = true FROM workspaces w WHERE ${ofLeases} AND NOT recorded AND ${isLong('since')}
+      `UPDATE gaps SET recorded = true FROM workspaces w WHERE ${ofLeases} AND NOT recorded AND ${isLongGap('since')}
        RETURNING name AS workspace, since`,
       leaseValues(begun),
     );

@@ -1,12 +1,16 @@
 // Replicas share workspaces through leases. A lease lives as long as its replica's row, by the database's clock,
 // which is why these statements are SQL.
 import type { Database } from '../database';
-import { isLong } from './gaps';
 
 export const LEASE_MS = 15_000;
 const LEASE = `interval '${LEASE_MS} ms'`;
 /** SQL for a replica's last sign of life. */
 const RENEWED_AT = `(expires_at - ${LEASE})`;
+
+const TOLERATED_GAP = `interval '5 s'`;
+
+/** SQL for whether a gap between composers that began at `since` is too long to go unrecorded. */
+export const isLongGap = (since: string): string => `(${since} < clock_timestamp() - ${TOLERATED_GAP})`;
 
 export interface Lease {
   workspaceId: string;
@@ -48,7 +52,7 @@ export async function renewReplica(db: Database, replicaId: string): Promise<boo
     'renew-replica',
     `WITH missed AS (
        INSERT INTO gaps SELECT workspace_id, ${RENEWED_AT} FROM replicas JOIN leases ON replica_id = $replicaId
-       WHERE id = $replicaId AND ${isLong(RENEWED_AT)} ON CONFLICT DO NOTHING
+       WHERE id = $replicaId AND ${isLongGap(RENEWED_AT)} ON CONFLICT DO NOTHING
      )
      UPDATE replicas SET expires_at = clock_timestamp() + ${LEASE}
      WHERE id = $replicaId AND expires_at > clock_timestamp() RETURNING 1`,
@@ -62,7 +66,7 @@ export async function renewReplica(db: Database, replicaId: string): Promise<boo
 export async function leaveReplicas(db: Database, replicaId: string): Promise<void> {
   await db.query(
     `WITH gone AS (DELETE FROM replicas WHERE id = $replicaId RETURNING ${RENEWED_AT} AS renewed_at)
-     INSERT INTO gaps SELECT workspace_id, CASE WHEN ${isLong('renewed_at')} THEN renewed_at ELSE now() END
+     INSERT INTO gaps SELECT workspace_id, CASE WHEN ${isLongGap('renewed_at')} THEN renewed_at ELSE now() END
      FROM gone JOIN leases ON replica_id = $replicaId ON CONFLICT DO NOTHING`,
     { replicaId },
   );
@@ -85,7 +89,7 @@ export function ownLeases(db: Database, replicaId: string): Promise<OwnLease[]> 
   return db.prepared(
     'own-leases',
     `SELECT workspace_id, epoch, version, tenant_id,
-       CASE WHEN recorded THEN 'recorded' WHEN ${isLong('since')} THEN 'unrecorded' END AS gap
+       CASE WHEN recorded THEN 'recorded' WHEN ${isLongGap('since')} THEN 'unrecorded' END AS gap
      FROM leases LEFT JOIN gaps USING (workspace_id) JOIN workspaces ON id = workspace_id WHERE replica_id = $replicaId`,
     { replicaId },
   );
