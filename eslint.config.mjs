@@ -42,6 +42,12 @@ export default defineConfig(
     ignores: ['**/*.test.ts'],
     languageOptions: { parserOptions: { project: './tsconfig.json', tsconfigRootDir: import.meta.dirname } },
     rules: {
+      // Oxlint, which refuses import circles, does not follow these two forms.
+      'no-restricted-syntax': [
+        'error',
+        { selector: 'TSImportType', message: 'Use `import type`.' },
+        { selector: 'ImportExpression[source.value=/^[.]/]', message: 'Import our own files statically.' },
+      ],
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/no-floating-promises': 'error',
       '@typescript-eslint/no-misused-promises': 'error',

@@ -2,7 +2,7 @@
 import { dirname } from 'node:path';
 
 const targets = {
-  lint: { command: 'eslint --max-warnings=0 {projectRoot}' },
+  lint: { command: 'oxlint {projectRoot} && eslint --max-warnings=0 {projectRoot}' },
   test: { command: 'jest --selectProjects=unit --passWithNoTests --roots={projectRoot}' },
 };
 

@@ -1,5 +1,6 @@
 // The other bundles in dist/. They are loaded by path and on demand, so that client verbs start quickly.
 import { createRequire } from 'node:module';
+import type * as dev from './dev/main';
 
 const load = createRequire(__filename);
 
@@ -14,8 +15,8 @@ export function loadServer(): void {
   load('./server.js');
 }
 
-export function loadDev(): typeof import('./dev/main') {
-  return load('./dev.js') as typeof import('./dev/main');
+export function loadDev(): typeof dev {
+  return load('./dev.js') as typeof dev;
 }
 
 export function packageVersion(): string {
