@@ -1,33 +1,5 @@
-// Installs and builds what is missing. It runs before any dependency is there, so it imports none.
-import { spawnSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+// Installs and builds what is missing.
+import './install.mjs';
 
-process.chdir(join(import.meta.dirname, '..'));
-
-const INSTALLED = 'node_modules/.package-lock.json';
-const packagesOf = (lockfile) => JSON.parse(readFileSync(lockfile, 'utf8')).packages;
-
-function isInstalled() {
-  if (!existsSync(INSTALLED)) return false;
-  const installed = packagesOf(INSTALLED);
-  return Object.entries(packagesOf('package-lock.json'))
-    .filter(([path, { optional, devOptional }]) => path.includes('node_modules/') && !optional && !devOptional)
-    .every(([path, { version }]) => path in installed && installed[path].version === version);
-}
-
-if (!process.features.require_module) {
-  console.error(`Plumbline needs Node 20.19 or later (22.12 or later on Node 22), and this is ${process.version}.`);
-  process.exit(1);
-}
-
-if (!isInstalled()) {
-  console.error('Installing dependencies…');
-  // `ci` would empty a node_modules that another command may be using.
-  const verb = existsSync('node_modules') ? ['install', '--no-save'] : ['ci'];
-  const flags = ['--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'];
-  if (spawnSync('npm', [...verb, ...flags], { stdio: ['ignore', 2, 2] }).status !== 0) process.exit(1);
-  console.error('Building…');
-}
-
+// A static import would be resolved before the packages that it needs are installed.
 await import('./build.mjs');
