@@ -86,7 +86,7 @@ function expectExactHistory(simulation: Simulation): void {
   expect(surplus(undone, [...reverted, ...editsIn(ofPruned)])).toEqual([]);
 }
 
-describe('with a crash at each step, and at each step after the reload', () => {
+describe('with a crash at each step, a second one after the reload, or a write that fails', () => {
   const edit = (key: string): HandChange => ({ type: 'edit', child: 'web', key, manager: 'kubectl' });
   const REVERT = ['drift.detected web', 'drift.reverted web'];
   const CASES: [name: string, changes: (HandChange | SpecChange)[], writes: string[], history: string[]][] = [
@@ -139,6 +139,9 @@ describe('with a crash at each step, and at each step after the reload', () => {
     for (const first of crashesIn(steps.length)) {
       expect(await run(first)).toContain('crash');
       for (const second of crashesIn(steps.length)) await run(first, second);
+    }
+    for (const failure of ['refused', 'lost', 'unanswered'] as const) {
+      for (const next of ['succeeds', 'crash before', 'crash after'] as const) await run(['succeeds', failure, next]);
     }
   });
 });
