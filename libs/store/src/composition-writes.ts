@@ -7,7 +7,7 @@ import type { Database, Queryable } from './database';
 import type { Fence } from './fence';
 import { appendHistory } from './history/append';
 import { jsonColumn, nullableJsonColumn } from './json-columns';
-import { storeForesights, type Foresight } from './prune-guards';
+import { storeGuardChanges, type PruneGuardChange } from './prune-guards';
 import { hasRevision, packSpec, revisionContext } from './revisions';
 import { jsonParameter } from './sql';
 import { lockTenant, type Tenant } from './tenants';
@@ -28,7 +28,7 @@ export interface RevisionDraft {
   owner?: SpecOwner;
   fence?: Fence;
   /** This is stored even where the spec is as before, and so makes no revision. */
-  foresight?: Foresight;
+  guardChange?: PruneGuardChange;
   /** These fields replace those of the history entry, to say more than `composition.updated`. */
   entry?: Partial<HistoryDraft>;
 }
@@ -122,7 +122,7 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
       throw new Problem('Conflict', `composition "${name}" is being deleted: wait until it is gone`);
 
     const isUnchanged = current !== undefined && (await hasRevision(tx, id, current.generation, hash));
-    if (draft.foresight) await storeForesights(tx, [{ ...draft.foresight, isForNext: !isUnchanged }]);
+    if (draft.guardChange) await storeGuardChanges(tx, [{ ...draft.guardChange, isForNext: !isUnchanged }]);
     if (isUnchanged) return { result: 'unchanged', id, workspaceId };
     await checkBlueprintExists(tx, tenant.id, spec.blueprint);
     await checkRoom(tx, tenant, childCount - (current?.childCount ?? 0));

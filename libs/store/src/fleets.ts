@@ -5,7 +5,7 @@ import { checkBlueprintExists } from './composition-writes';
 import type { Database, Queryable } from './database';
 import { appendHistory } from './history/append';
 import { jsonColumn, narrowed } from './json-columns';
-import { storeForesights, type Foresight } from './prune-guards';
+import { storeGuardChanges, type PruneGuardChange } from './prune-guards';
 import { pack, unpack } from './sealing/packing';
 import { lockTenant } from './tenants';
 
@@ -103,7 +103,7 @@ export async function writeFleet(
   db: Database,
   { tenantId, name, actor, check }: FleetChange,
   spec: FleetSpec,
-  foresights: Foresight[],
+  guardChanges: PruneGuardChange[],
 ): Promise<{ fleet: Fleet; created: boolean }> {
   const { hash, seal } = await pack(db, [spec]);
   const { blueprint, source } = spec.composition;
@@ -134,7 +134,7 @@ export async function writeFleet(
     } else {
       written = await tx.prisma.fleet.create({ select: FLEET_FIELDS, data: { ...columns, id, tenantId, name } });
     }
-    await storeForesights(tx, foresights);
+    await storeGuardChanges(tx, guardChanges);
     if (!written) return { fleet: current!, created: false };
     const fleet = fleetOf(written);
     const type = current ? 'fleet.updated' : 'fleet.created';

@@ -22,7 +22,7 @@ export interface PruneGuard {
 }
 
 /** How an API call changes one composition's confirmations and marks, along with the spec that it gives. */
-export interface Foresight {
+export interface PruneGuardChange {
   compositionId: string;
   /** Whether the spec will be the composition's next generation. If not, the composition has that spec already. */
   isForNext: boolean;
@@ -101,10 +101,10 @@ async function ensureGuards(db: Queryable, compositionIds: string[]): Promise<vo
   );
 }
 
-const STORE_FORESIGHTS = `
+const STORE_GUARD_CHANGES = `
   WITH given AS (
     SELECT f.*, c.generation AS current_generation, c.generation + f."isForNext"::integer AS spec_generation
-    FROM json_to_recordset($foresights) AS f (
+    FROM json_to_recordset($guardChanges) AS f (
       "compositionId" uuid, "isForNext" boolean, confirm text[], revoke text[], "coversAll" boolean, mark text[], unmark text[]
     ) JOIN compositions c ON c.id = f."compositionId"
   ),
@@ -124,12 +124,12 @@ const STORE_FORESIGHTS = `
   FROM given f WHERE g.composition_id = f."compositionId"`;
 
 /** Call it in the transaction that stores the spec, before any new revision of it. */
-export async function storeForesights(tx: Queryable, foresights: Foresight[]): Promise<void> {
-  if (!foresights.length) return;
-  const confirming = foresights.filter(({ confirm, coversAll }) => confirm.length || coversAll);
-  const idsOf = (some: Foresight[]): string[] => some.map(({ compositionId }) => compositionId);
+export async function storeGuardChanges(tx: Queryable, guardChanges: PruneGuardChange[]): Promise<void> {
+  if (!guardChanges.length) return;
+  const confirming = guardChanges.filter(({ confirm, coversAll }) => confirm.length || coversAll);
+  const idsOf = (some: PruneGuardChange[]): string[] => some.map(({ compositionId }) => compositionId);
   await ensureGuards(tx, idsOf(confirming));
-  await tx.query(STORE_FORESIGHTS, { foresights: JSON.stringify(foresights) });
+  await tx.query(STORE_GUARD_CHANGES, { guardChanges: JSON.stringify(guardChanges) });
   // A new revision wakes its composition anyway. A confirmation that comes without one must do so itself.
   const due = idsOf(confirming.filter(({ isForNext }) => !isForNext));
   if (due.length) await triggerCompositions(tx, due);
@@ -189,7 +189,7 @@ export async function narrowConfirmation(
   db: Database,
   { id, generation }: Pick<Composition, 'id' | 'generation'>,
   load: number,
-  { confirm, revoke }: Pick<Foresight, 'confirm' | 'revoke'>,
+  { confirm, revoke }: Pick<PruneGuardChange, 'confirm' | 'revoke'>,
 ): Promise<void> {
   await db.query(
     `UPDATE prune_guards g

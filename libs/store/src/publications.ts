@@ -5,7 +5,7 @@ import type { Database, Queryable } from './database';
 import type { Prisma } from './generated/client';
 import { appendHistory } from './history/append';
 import { jsonColumn, narrowed } from './json-columns';
-import { storeForesights, type Foresight } from './prune-guards';
+import { storeGuardChanges, type PruneGuardChange } from './prune-guards';
 import { lockTenant } from './tenants';
 import type { Workspace } from './workspaces';
 
@@ -46,7 +46,7 @@ interface PublicationChange {
 
 /** What a new spec means for the roots. */
 export interface RootLosses {
-  foresights: Foresight[];
+  guardChanges: PruneGuardChange[];
   /** What its author has agreed to lose, for the history. */
   confirmed: string[];
 }
@@ -88,7 +88,7 @@ export function writePublication(
   db: Database,
   { workspace, blueprint, actor, check }: PublicationChange,
   { spec, rootType }: Pick<Publication, 'spec' | 'rootType'>,
-  { foresights, confirmed }: RootLosses,
+  { guardChanges, confirmed }: RootLosses,
 ): Promise<{ publication: Publication; created: boolean }> {
   return db.transaction(async (tx) => {
     const all = await lockPublications(tx, workspace);
@@ -104,7 +104,7 @@ export function writePublication(
       create: { ...key, id: randomUUID(), spec, rootType: jsonColumn(rootType), actor },
       update: { generation: { increment: 1 }, spec, actor },
     });
-    await storeForesights(tx, foresights);
+    await storeGuardChanges(tx, guardChanges);
     const type = current ? 'publication.updated' : 'publication.created';
     const message = storableText([`blueprint ${blueprint}, version ${spec.version}`, ...confirmed].join('; '), 2000);
     await appendHistory(tx, workspace.tenantId, [{ type, workspace: workspace.name, actor, message }]);

@@ -119,9 +119,9 @@ export const putFleet = operation({
   async handler(call, { fleet: name, ifMatch, confirmPrune = false }, body) {
     const change = changeBy(call, name);
     const before = await store.findFleet(call.db, call.tenant.id, name);
-    const { spec, foresights } = await settleFleet(call, { id: before?.id, name }, body, confirmPrune);
+    const { spec, guardChanges } = await settleFleet(call, { id: before?.id, name }, body, confirmPrune);
     const check = (current: store.Fleet | undefined): void => checkIfMatch(ifMatch, etagOfFleet(current));
-    const { fleet, created } = await store.writeFleet(call.db, { ...change, check }, spec, foresights);
+    const { fleet, created } = await store.writeFleet(call.db, { ...change, check }, spec, guardChanges);
     call.onWorkspaceWritten();
     return createdIf(created, await show(call, fleet, spec));
   },

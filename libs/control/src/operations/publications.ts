@@ -120,7 +120,7 @@ export const putPublication = operation({
 
     const upgrade = { workspace, name: blueprint, current, spec, blueprint: compiled, confirmPrune, confirmBreaking };
     const isSame = current !== undefined && canonicalJson(current.spec) === canonicalJson(spec);
-    const losses = isSame ? { foresights: [], confirmed: [] } : await checkRootLosses(call, upgrade);
+    const losses = isSame ? { guardChanges: [], confirmed: [] } : await checkRootLosses(call, upgrade);
     const check = (locked: store.Publication | undefined): void => {
       checkCurrent(call, ifMatch, locked);
       // The losses were measured from another spec.

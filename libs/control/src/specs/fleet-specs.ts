@@ -116,14 +116,14 @@ async function forecastMember(
   { workspace, composition, state }: Member,
   { before, spec }: SpecChange,
   confirmPrune: boolean,
-): Promise<store.Foresight | undefined> {
+): Promise<store.PruneGuardChange | undefined> {
   if (!before || !composition?.owner || composition.deletion) return undefined;
   const current = { ...composition, tenantId: call.tenant.id, workspace, name, spec: before };
   // A workspace that no longer matches gets no new spec, but deleting the fleet deletes its children too.
   if (state === 'unmatched') return forecastMarks(call, current, spec);
-  const { largePrune, foresight } = await forecastPrune(call, current, { spec, confirmPrune });
+  const { largePrune, guardChange } = await forecastPrune(call, current, { spec, confirmPrune });
   if (largePrune && !confirmPrune) throw needsConfirming(name, largePrune, ` in workspace ${workspace}`);
-  return foresight;
+  return guardChange;
 }
 
 export async function settleFleet(
@@ -131,22 +131,22 @@ export async function settleFleet(
   fleet: { id?: string; name: string },
   body: FleetBody,
   confirmPrune: boolean,
-): Promise<{ spec: FleetSpec; foresights: store.Foresight[] }> {
+): Promise<{ spec: FleetSpec; guardChanges: store.PruneGuardChange[] }> {
   const spec = { ...body, composition: await about('.composition', '', () => baseOf(call, body.composition)) };
   await checkEntries(call, spec);
   const candidates = await store.listCandidates(call.db, { ...fleet, tenantId: call.tenant.id });
-  const foresights: store.Foresight[] = [];
+  const guardChanges: store.PruneGuardChange[] = [];
   for (const members of bySpecChange(membersOf({ generation: 0, rules: rulesOfFleet(spec) }, candidates))) {
     const first = members[0]!;
     const change = await specChangeOf(call, spec, first).catch((error: unknown) =>
       error instanceof Problem && first.state === 'unmatched' ? undefined : Promise.reject(error),
     );
     for (const member of members) {
-      const foresight = change && (await forecastMember(call, fleet.name, member, change, confirmPrune));
-      if (foresight) foresights.push(foresight);
+      const guardChange = change && (await forecastMember(call, fleet.name, member, change, confirmPrune));
+      if (guardChange) guardChanges.push(guardChange);
     }
   }
-  return { spec, foresights };
+  return { spec, guardChanges };
 }
 
 export async function maskFleet(call: Call, spec: FleetSpec): Promise<FleetSpec> {

@@ -24,7 +24,7 @@ export interface PruneForecast {
   /** The keys of the children whose prune is confirmed already. */
   confirmed: ReadonlySet<string>;
   /** What to store with the spec. Undefined where there is nothing. */
-  foresight?: store.Foresight;
+  guardChange?: store.PruneGuardChange;
 }
 
 interface NextSpec {
@@ -78,7 +78,7 @@ async function marksOf(
   call: Call,
   current: CurrentComposition,
   next: Outline,
-): Promise<Pick<store.Foresight, 'mark' | 'unmark'>> {
+): Promise<Pick<store.PruneGuardChange, 'mark' | 'unmark'>> {
   if (!current.owner) return { mark: [], unmark: [] };
   const [newest] = await store.listRevisionsSince(call.db, current.id, current.generation);
   return {
@@ -88,7 +88,11 @@ async function marksOf(
 }
 
 /** Only the keep marks of a spec, for a composition that will not get the spec itself. */
-export async function forecastMarks(call: Call, current: CurrentComposition, spec: Spec): Promise<store.Foresight> {
+export async function forecastMarks(
+  call: Call,
+  current: CurrentComposition,
+  spec: Spec,
+): Promise<store.PruneGuardChange> {
   const marks = await marksOf(call, current, (await outlineOf(call.db, current, spec)) ?? UNKNOWN);
   return { compositionId: current.id, isForNext: false, confirm: [], revoke: [], coversAll: false, ...marks };
 }
@@ -135,7 +139,7 @@ export async function forecastPrune(
   const agreed = confirmPrune
     ? [...droppedFromSpec.flatMap(({ keys }) => keys), ...[...droppedFromInventory, ...waiting].map(({ key }) => key)]
     : [];
-  const foresight: store.Foresight = {
+  const guardChange: store.PruneGuardChange = {
     compositionId: current.id,
     isForNext: !isSame,
     confirm: [...inherited.filter((key) => !next.stays.has(key)), ...agreed],
@@ -143,9 +147,9 @@ export async function forecastPrune(
     coversAll: isSame ? isAllConfirmed : Boolean(confirmPrune) && !next.isExact,
     ...(await marksOf(call, current, next)),
   };
-  const { confirm, revoke, mark, unmark, coversAll } = foresight;
+  const { confirm, revoke, mark, unmark, coversAll } = guardChange;
   const changesGuard = [confirm, revoke, mark, unmark].some(({ length }) => length) || coversAll || guard.coversAll;
-  return { largePrune, isExact: next.isExact, confirmed, foresight: changesGuard ? foresight : undefined };
+  return { largePrune, isExact: next.isExact, confirmed, guardChange: changesGuard ? guardChange : undefined };
 }
 
 /** A plan has read the live objects, so it also shows the prune that would wait in the composer. */

@@ -85,7 +85,7 @@ export async function checkRootLosses(call: Call, upgrade: Upgrade): Promise<sto
   const carry = await carrierOf(call, upgrade);
   const storedBreaks = new Map<string, string[]>();
   const prunes: string[] = [];
-  const foresights: store.Foresight[] = [];
+  const guardChanges: store.PruneGuardChange[] = [];
 
   await eachPaced((await store.rootCompositionNames(call.db, workspace.id, name)).sort(), async (root) => {
     const composition = await store.findComposition(call.db, lookupOf(call, workspace.name), root);
@@ -96,9 +96,9 @@ export async function checkRootLosses(call: Call, upgrade: Upgrade): Promise<sto
     const spec = nextSpecOf(upgrade, before, values);
     if (!spec) return;
     const next = { spec, confirmPrune, isRevised: true };
-    const { largePrune, foresight } = await forecastPrune(call, { ...composition, spec: before }, next);
+    const { largePrune, guardChange } = await forecastPrune(call, { ...composition, spec: before }, next);
     if (largePrune) prunes.push(describePrune(root, largePrune));
-    if (foresight) foresights.push(foresight);
+    if (guardChange) guardChanges.push(guardChange);
   });
 
   const breaks = (await liveBreaks(call, upgrade, carry)) ?? storedBreaks;
@@ -107,5 +107,5 @@ export async function checkRootLosses(call: Call, upgrade: Upgrade): Promise<sto
     ...(breaks.size ? [`confirmed to break the fields of ${listed([...breaks.keys()], ', ')}`] : []),
     ...(prunes.length ? [`confirmed to drop ${listed(prunes, ', ')}`] : []),
   ];
-  return { foresights, confirmed };
+  return { guardChanges, confirmed };
 }

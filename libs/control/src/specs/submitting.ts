@@ -88,10 +88,10 @@ export function submit(
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       const { current, spec, declared, forecast } = await prepare(call, submission, derive);
       await checkSendable(call, spec, current?.spec);
-      const { largePrune, foresight } = forecast ?? {};
+      const { largePrune, guardChange } = forecast ?? {};
       if (largePrune && !submission.confirmPrune) throw needsConfirming(name, largePrune);
       const childCount = declared.children.length;
-      const draft = { tenant, workspace, name, basis: current, spec, childCount, entry, foresight };
+      const draft = { tenant, workspace, name, basis: current, spec, childCount, entry, guardChange };
       const outcome = await writeRevision(call.db, { ...draft, actor: caller.name, reach: caller.scope });
       if (outcome.result === 'stale') continue;
       if (outcome.result === 'unchanged') return { composition: current!, created: false };
