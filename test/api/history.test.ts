@@ -22,7 +22,7 @@ const append = (drafts) => appendHistory(site.db, tenant.id, drafts);
 const notes = (count) =>
   Array.from({ length: count }, (_, i) => ({ type: 'test.noted', workspace: 'prod', message: `${i}` }));
 const seqs = (entries) => entries.map(({ seq }) => seq);
-const sql = (text) => site.db.query(text, [tenant.id]);
+const sql = (text) => site.db.query(text, { tenantId: tenant.id });
 const verify = (head?) => api.ok('GET', `${T}/history/verify?${new URLSearchParams(head)}`);
 const exported = async (accept, query = '') =>
   (await api.send('GET', `${T}/history${query}`, undefined, { accept })).text;
@@ -130,15 +130,15 @@ describe('verify', () => {
   beforeEach(() => append([...notes(3), edit('a', '.a', 'kubectl'), ...notes(3)]));
 
   test.each([
-    ['an altered message', `UPDATE history SET message = 'x' WHERE tenant_id = $1 AND seq = 5`, 5],
-    ['an altered time', `UPDATE history SET time = time - interval '1 day' WHERE tenant_id = $1 AND seq = 5`, 5],
-    ['altered changes', `UPDATE history SET changes = '[]' WHERE tenant_id = $1 AND seq = 7`, 7],
-    ['an added child name', `UPDATE history SET name = 'x' WHERE tenant_id = $1 AND seq = 5`, 5],
-    ['an altered hash', `UPDATE history SET hash = repeat('1', 64) WHERE tenant_id = $1 AND seq = 10`, 10],
-    ['a deleted entry', 'DELETE FROM history WHERE tenant_id = $1 AND seq = 6', 6],
-    ['a deleted first entry', 'DELETE FROM history WHERE tenant_id = $1 AND seq = 1', 1],
-    ['a cut tail', 'DELETE FROM history WHERE tenant_id = $1 AND seq > 8', 9],
-    ['a deleted head', 'DELETE FROM history_heads WHERE tenant_id = $1', 1],
+    ['an altered message', `UPDATE history SET message = 'x' WHERE tenant_id = $tenantId AND seq = 5`, 5],
+    ['an altered time', `UPDATE history SET time = time - interval '1 day' WHERE tenant_id = $tenantId AND seq = 5`, 5],
+    ['altered changes', `UPDATE history SET changes = '[]' WHERE tenant_id = $tenantId AND seq = 7`, 7],
+    ['an added child name', `UPDATE history SET name = 'x' WHERE tenant_id = $tenantId AND seq = 5`, 5],
+    ['an altered hash', `UPDATE history SET hash = repeat('1', 64) WHERE tenant_id = $tenantId AND seq = 10`, 10],
+    ['a deleted entry', 'DELETE FROM history WHERE tenant_id = $tenantId AND seq = 6', 6],
+    ['a deleted first entry', 'DELETE FROM history WHERE tenant_id = $tenantId AND seq = 1', 1],
+    ['a cut tail', 'DELETE FROM history WHERE tenant_id = $tenantId AND seq > 8', 9],
+    ['a deleted head', 'DELETE FROM history_heads WHERE tenant_id = $tenantId', 1],
   ])('finds %s', async (_, statement, brokenAt) => {
     await sql(statement);
     expect(await verify()).toMatchObject({ intact: false, brokenAt });
@@ -148,9 +148,9 @@ describe('verify', () => {
     const { head } = await verify();
     await append(notes(1));
     expect((await verify(head)).intact).toBe(true);
-    await sql('DELETE FROM history WHERE tenant_id = $1 AND seq > 8');
-    await sql(`UPDATE history_heads SET (seq, hash) = (SELECT seq, hash FROM history WHERE tenant_id = $1 AND seq = 8)
-      WHERE tenant_id = $1`);
+    await sql('DELETE FROM history WHERE tenant_id = $tenantId AND seq > 8');
+    await sql(`UPDATE history_heads SET (seq, hash) = (SELECT seq, hash FROM history WHERE tenant_id = $tenantId AND seq = 8)
+      WHERE tenant_id = $tenantId`);
     expect((await verify()).intact).toBe(true);
     expect(await verify(head)).toMatchObject({ intact: false, brokenAt: 9 });
     await append(notes(5));
@@ -163,11 +163,11 @@ describe('retention', () => {
     await append([...notes(2500), edit('old', '.a', 'kubectl')]);
     const [{ head }, { nextPageToken }] = [await verify(), await api.ok('GET', `${T}/history`)];
     await append([edit('new', '.a', 'kubectl')]);
-    await sql(`UPDATE history SET time = time - interval '2 days' WHERE tenant_id = $1 AND seq <= 2504`);
+    await sql(`UPDATE history SET time = time - interval '2 days' WHERE tenant_id = $tenantId AND seq <= 2504`);
     await Promise.all([1, 2].map(() => trimHistory(site.db, 86_400_000)));
 
     expect(seqs(await api.list(`${T}/history`))).toEqual([2505]);
-    expect(await sql('SELECT DISTINCT seq FROM history_facets WHERE tenant_id = $1')).toEqual([{ seq: '2505' }]);
+    expect(await sql('SELECT DISTINCT seq FROM history_facets WHERE tenant_id = $tenantId')).toEqual([{ seq: '2505' }]);
     expect(await verify(head)).toMatchObject({ intact: true, entries: 1, checkpoint: head });
     for (const path of [`?pageToken=${nextPageToken}`, '/stream?lastEventId=2503', '/verify?seq=3&hash=x']) {
       expect((await api.send('GET', `${T}/history${path}`)).status).toBe(410);

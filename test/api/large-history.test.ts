@@ -32,7 +32,7 @@ async function appendWhole(changes: object[], tenantId = tenant.id): Promise<voi
     facets: [],
     digest: hash('sha256', canonicalJson(content)),
   };
-  await site.db.query('SELECT append_history($1, $2)', [tenantId, JSON.stringify([entry])]);
+  await site.db.query('SELECT append_history($tenantId, $entries)', { tenantId, entries: JSON.stringify([entry]) });
 }
 
 test('every read of large entries goes in slices, and misses none', async () => {
@@ -60,9 +60,9 @@ test('pages of large drift records are bounded, and retention removes them', asy
   await site.db.query(
     `INSERT INTO drift_records (id, tenant_id, composition_id, child_id, workspace, composition, target, api_version, kind,
        name, state, changes, facets, detected_at, closed_at)
-     SELECT gen_random_uuid(), $1, $1, $1, 'prod', 'shop', 'prod', 'v1', 'ConfigMap', n, 'reverted', $2, '{}', now(), now()
+     SELECT gen_random_uuid(), $id, $id, $id, 'prod', 'shop', 'prod', 'v1', 'ConfigMap', n, 'reverted', $changes, '{}', now(), now()
      FROM generate_series(1, 5) n`,
-    [tenant.id, JSON.stringify([changeOf('x'.repeat(900_000))])],
+    { id: tenant.id, changes: JSON.stringify([changeOf('x'.repeat(900_000))]) },
   );
   expect(jsonBytes(await api.ok('GET', `${T}/drift`))).toBeLessThan(PAGE_BYTES);
   expect((await api.list(`${T}/drift`)).map(({ child }) => child.name).join('')).toBe('54321');
@@ -75,7 +75,9 @@ test('pages of compositions with large outputs are bounded, and join up', async 
   const names = Array.from({ length: 45 }, (_, i) => `c${10 + i}`);
   await Promise.all(names.map((name) => api.ok('PUT', `${route}/${name}`, { manifests: [map(name)] })));
   expect((await api.ok('GET', route)).items.map(({ name }) => name)).toEqual(names);
-  await site.db.query('UPDATE compositions SET status = status || $1', [{ outputs: { a: 'x'.repeat(250_000) } }]);
+  await site.db.query('UPDATE compositions SET status = status || $more', {
+    more: { outputs: { a: 'x'.repeat(250_000) } },
+  });
   expect((await api.ok('GET', route)).items).toHaveLength(8);
   expect((await api.list(route)).map(({ name }) => name)).toEqual(names);
 });
@@ -100,8 +102,8 @@ test('paths that lie very deep give a bounded index, and are found by their begi
     { type: 'drift.detected', changes: Array.from({ length: 80 }, (_, i) => deep(i)) },
   ] as never);
   const [{ count }] = await site.db.query<{ count: number }>(
-    'SELECT count(*)::int FROM history_facets WHERE tenant_id = $1',
-    [tenant.id],
+    'SELECT count(*)::int FROM history_facets WHERE tenant_id = $id',
+    { id: tenant.id },
   );
   expect(count).toBe(20_001);
   expect(await api.list(`${T}/history?path=.spec.k70.list[*].list[port=1]`)).toHaveLength(1);

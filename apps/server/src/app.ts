@@ -32,7 +32,7 @@ export const ROLES = {
   composer: [...IN_EVERY_ROLE, ComposerModule],
 } satisfies Record<string, Type[]>;
 
-export type Role = keyof typeof ROLES;
+export type ReplicaRole = keyof typeof ROLES;
 
 @Module({})
 class AppModule {}

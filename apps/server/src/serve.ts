@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { INestApplication } from '@nestjs/common';
-import { createApp, ROLES, type Role } from './app';
+import { createApp, ROLES, type ReplicaRole } from './app';
 import { createLog } from './logging';
 import { readSettings, settingsSchema } from './settings';
 import { Telemetry } from './telemetry/telemetry';
@@ -26,7 +26,7 @@ async function close(app: INestApplication): Promise<void> {
 }
 
 /** Runs the service until SIGINT or SIGTERM. */
-export async function serve({ role, paused = false }: { role: Role; paused?: boolean }): Promise<number> {
+export async function serve({ role, paused = false }: { role: ReplicaRole; paused?: boolean }): Promise<number> {
   const settings = readSettings(settingsSchema);
   const log = createLog(settings.PLUMBLINE_LOG_LEVEL);
   const app = await createApp(ROLES[role], { settings, log, startPaused: paused });

@@ -2,7 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import { KubeError } from '@plumbline/kube';
 import { messageOf, storableText, type Log } from '@plumbline/model';
-import { isUnavailable } from '@plumbline/store';
+import { isUnavailable, type RegisteredWorkspace } from '@plumbline/store';
 
 const QUIET_MS = 60_000;
 
@@ -13,6 +13,10 @@ export interface LogSubject {
   fleet?: string;
   composition?: string;
   child?: string;
+}
+
+export function logSubjectOf({ tenant, name }: RegisteredWorkspace): { tenant: string; workspace: string } {
+  return { tenant, workspace: name };
 }
 
 const recent = new LRUCache<string, { loggedAt: number; leftOut: number }>({ max: 10_000 });

@@ -63,7 +63,7 @@ export function targetOf(workspace: MemoryWorkspace, send: Wires['send']): Probe
 /** What a pass reads of its composition: one in revert mode, with manifests that all render, that is never paused. */
 export function passContextOf(inventory: Inventory, store: PassStore): PassContext {
   const home = {
-    site: { ...TARGET, tenant: 'acme' },
+    workspace: { ...TARGET, tenant: 'acme' },
     settings: { concurrency: 2, log: { warn: ignore } },
     salt: CONTEXT.salt,
     hasLease: () => true,

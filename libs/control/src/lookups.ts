@@ -1,7 +1,7 @@
 // Finding what a call names. Whatever is outside the caller's tenant or scope is reported as absent.
 import { dottedNameSchema, nameSchema } from '@plumbline/model';
 import { findComposition, findWorkspace } from '@plumbline/store';
-import type { Composition, WorkspaceLookup, Triggered, View, Workspace } from '@plumbline/store';
+import type { Composition, WorkspaceLookup, Woken, View, Workspace } from '@plumbline/store';
 import { z } from 'zod';
 import { notFound } from './caller';
 import type { Call } from './operation';
@@ -38,6 +38,6 @@ export async function compositionOf(call: Call, names: CompositionName): Promise
   return found;
 }
 
-export function enqueue({ queues }: Call, triggered: Triggered[]): void {
-  for (const { workspaceId, id } of triggered) queues.enqueue(workspaceId, id);
+export function enqueue({ queues }: Call, woken: Woken[]): void {
+  for (const { workspaceId, id } of woken) queues.enqueue(workspaceId, id);
 }

@@ -14,7 +14,7 @@ import { guardedPart, type Baseline } from './baseline';
 import { compare, type Difference } from './compare';
 import { isAboutField, replacementFinding, undo, type Finding, type Judged } from './finding';
 import { foreignPaths, keptWith, withoutRevoked } from './kept';
-import { isOurs, Ownership, withManagedFields } from './ownership';
+import { isOurApplyEntry, Ownership, withManagedFields } from './ownership';
 import type { Policy } from './policy';
 import { isDrift, joinPositions, judge, type Comparison } from './verdict';
 
@@ -54,7 +54,7 @@ export async function assess(
   const { upcoming, unfinished, landed } = options;
   const derived = new Set(options.derived?.map(printPath));
   const isReplaced = live.metadata.uid !== baseline.object.metadata.uid;
-  const isWiped = !live.metadata.managedFields?.some(isOurs);
+  const isWiped = !live.metadata.managedFields?.some(isOurApplyEntry);
   const isUndeclared = ({ path }: Finding): boolean => valueAt(policy.declared, path) === undefined;
 
   const mayBeOurWrite = (difference: Judged): boolean => {
@@ -124,7 +124,7 @@ async function withTolerated(
     return { ...baseline, object: withValuesAt(baseline.object, edits), kept };
   }
   // After a wipe, only the earlier managedFields still know the list keys and what we applied.
-  const isWiped = !live.metadata.managedFields?.some(isOurs);
+  const isWiped = !live.metadata.managedFields?.some(isOurApplyEntry);
   const { managedFields } = isWiped ? baseline.object.metadata : live.metadata;
   return { ...baseline, object: { ...live, status: undefined, metadata: { ...live.metadata, managedFields } }, kept };
 }

@@ -10,7 +10,7 @@ import {
   type ManagedFieldsEntry,
 } from '@plumbline/model';
 import { fieldSetOf, parseFieldSet, partition, printFieldSet, union } from './field-set';
-import { isOurs } from './ownership';
+import { isOurApplyEntry } from './ownership';
 
 /** The tools whose fields become ours on adoption. */
 const FORMER_APPLIERS = [
@@ -42,11 +42,11 @@ export async function claimedEntries(
   claim: Claim,
 ): Promise<ManagedFieldsEntry[] | undefined> {
   const takenWhole = (entry: ManagedFieldsEntry): boolean =>
-    isOurs(entry) || (claim.adopts === true && isFormerApplier(entry));
+    isOurApplyEntry(entry) || (claim.adopts === true && isFormerApplier(entry));
   const entries = live.metadata.managedFields ?? [];
-  const takesFromOthers = entries.some((entry) => takenWhole(entry) && !isOurs(entry));
+  const takesFromOthers = entries.some((entry) => takenWhole(entry) && !isOurApplyEntry(entry));
   // Our entry must move to the new API version: one in a version that lacks a field of the new one fails every apply.
-  const changesVersion = entries.some((entry) => isOurs(entry) && entry.apiVersion !== apiVersion);
+  const changesVersion = entries.some((entry) => isOurApplyEntry(entry) && entry.apiVersion !== apiVersion);
   if (!claim.paths.length && !takesFromOthers && !changesVersion) return undefined;
 
   const isDropped = ({ apiVersion: version, subresource, manager = '' }: ManagedFieldsEntry): boolean =>
@@ -60,7 +60,7 @@ export async function claimedEntries(
   const ours = await inTurn(() => union([claimed, ...taken, ...others.map(({ inside }) => inside)]));
 
   const ourEntry = {
-    ...entries.find(isOurs),
+    ...entries.find(isOurApplyEntry),
     manager: FIELD_MANAGER,
     operation: 'Apply',
     apiVersion,

@@ -20,6 +20,6 @@ export { pin } from './kept';
 export { Rules, type Policy } from './policy';
 export { joinParts, settlingRule, summaryOf } from './summary';
 export { obstaclesIn } from './obstacles';
-export { declaredEdits, outcomeOf, withDefaultsSpelled } from './write-outcome';
+export { declaredEdits, assessResponse, withDefaultsSpelled } from './write-outcome';
 export { predict, writeSteps, type WriteGoal, type WriteSteps } from './write-steps';
-export { isOurs, Ownership } from './ownership';
+export { isOurApplyEntry, Ownership } from './ownership';

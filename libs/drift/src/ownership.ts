@@ -25,7 +25,7 @@ export interface Owner extends Editor {
 }
 
 /** Our own name with another operation is someone else using it. */
-export function isOurs({ manager, operation, subresource }: ManagedFieldsEntry): boolean {
+export function isOurApplyEntry({ manager, operation, subresource }: ManagedFieldsEntry): boolean {
   return manager === FIELD_MANAGER && operation === 'Apply' && !subresource;
 }
 
@@ -73,7 +73,7 @@ function addFields(node: Node, fields: JsonObject, writer: Owner | 'us' | 'nobod
 
 function writerOf(entry: ManagedFieldsEntry): Owner | 'us' | 'nobody' {
   const { manager = '', operation = 'Update', subresource } = entry;
-  if (isOurs(entry)) return 'us';
+  if (isOurApplyEntry(entry)) return 'us';
   return manager === UNTRACKED ? 'nobody' : { manager, operation, subresource };
 }
 
@@ -145,7 +145,7 @@ export class Ownership {
 
   /** What our apply owns. */
   parseOurs(): FieldSet {
-    const entry = this.entries.find(isOurs);
+    const entry = this.entries.find(isOurApplyEntry);
     return entry ? parseFieldSet(entry.fieldsV1) : NO_FIELDS;
   }
 

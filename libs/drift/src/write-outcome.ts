@@ -34,7 +34,7 @@ export function withDefaultsSpelled(goal: WriteGoal, response: KubeObject): Writ
 }
 
 /** The drift that still stands, and the next baseline. That has the earlier value at a standing path, so the drift goes on showing. */
-export function outcomeOf(
+export function assessResponse(
   goal: WriteGoal,
   steps: WriteSteps,
   response: KubeObject,

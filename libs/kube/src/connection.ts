@@ -107,7 +107,7 @@ export class Connection {
   }
 
   /** Runs the list that a watch begins with, once its turn has come. See `LISTS_AT_ONCE`. */
-  inTurn(apiVersion: string, kind: string, list: () => Promise<void>): Promise<void> {
+  limitingLists(apiVersion: string, kind: string, list: () => Promise<void>): Promise<void> {
     return this.listTurns.memo(`${this.tenantServerKey} ${apiVersion} ${kind}`)(list);
   }
 

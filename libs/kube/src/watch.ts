@@ -60,11 +60,11 @@ export class Watch {
 
   stop(): void {
     this.stopper.abort();
-    this.hurry();
+    this.wake();
   }
 
   /** Cuts short the wait before the next try. */
-  hurry(): void {
+  wake(): void {
     this.pause?.abort();
   }
 
@@ -100,7 +100,7 @@ export class Watch {
     const relisted = !this.resourceVersion;
     if (relisted) {
       this.handlers.listing();
-      await connection.inTurn(selection.apiVersion, selection.kind, () => this.list());
+      await connection.limitingLists(selection.apiVersion, selection.kind, () => this.list());
     }
     const resource = await connection.discovery.require(selection.apiVersion, selection.kind);
     const timeoutSeconds = Math.round(WATCH_SECONDS * (0.75 + Math.random() / 4));

@@ -2,7 +2,7 @@
 import { KubeError, type Connections, type BorrowedConnection } from '@plumbline/kube';
 import { Problem, storableText, type KubeObject, type ObjectRef } from '@plumbline/model';
 import type { MergeSchema } from '@plumbline/render';
-import { readSite, type Database, type WorkspaceSite } from '@plumbline/store';
+import { readRegistered, type Database, type RegisteredWorkspace } from '@plumbline/store';
 import { mergeSchemasIn } from './merge-schemas';
 import { readLive } from './read-live';
 import type { Target } from './context';
@@ -19,30 +19,30 @@ export class CallConnections {
 
   constructor(private readonly services: PlannerServices) {}
 
-  async site(id: string): Promise<WorkspaceSite> {
-    const site = await readSite(this.services.db, id);
-    if (!site) throw new Problem('NotFound', 'the workspace was deleted');
-    return site;
+  async workspace(id: string): Promise<RegisteredWorkspace> {
+    const workspace = await readRegistered(this.services.db, id);
+    if (!workspace) throw new Problem('NotFound', 'the workspace was deleted');
+    return workspace;
   }
 
-  targetOf(site: WorkspaceSite): Promise<Target> {
-    if (!this.targets.has(site.id)) this.targets.set(site.id, this.connect(site));
-    return this.targets.get(site.id)!;
+  targetOf(workspace: RegisteredWorkspace): Promise<Target> {
+    if (!this.targets.has(workspace.id)) this.targets.set(workspace.id, this.connect(workspace));
+    return this.targets.get(workspace.id)!;
   }
 
   async targetById(id: string): Promise<Target> {
-    return this.targets.get(id) ?? this.targetOf(await this.site(id));
+    return this.targets.get(id) ?? this.targetOf(await this.workspace(id));
   }
 
   giveBack(): void {
     for (const borrowed of this.borrowed.splice(0)) borrowed.giveBack();
   }
 
-  private async connect(site: WorkspaceSite): Promise<Target> {
-    const borrowed = this.services.connections.borrow(site);
+  private async connect(workspace: RegisteredWorkspace): Promise<Target> {
+    const borrowed = this.services.connections.borrow(workspace);
     this.borrowed.push(borrowed);
-    await borrowed.connection.probe(site.identity ?? undefined);
-    return { id: site.id, name: site.name, connection: borrowed.connection };
+    await borrowed.connection.probe(workspace.identity ?? undefined);
+    return { id: workspace.id, name: workspace.name, connection: borrowed.connection };
   }
 }
 
@@ -80,8 +80,8 @@ export function readMergeSchema(
 ): Promise<MergeSchema | undefined> {
   return withConnections(services, async (connections) => {
     try {
-      const site = await connections.site(workspaceId);
-      return (await mergeSchemasIn(site.tenantId, await connections.targetOf(site), apiVersion)).get(
+      const workspace = await connections.workspace(workspaceId);
+      return (await mergeSchemasIn(workspace.tenantId, await connections.targetOf(workspace), apiVersion)).get(
         `${apiVersion}/${kind}`,
       );
     } catch (error) {

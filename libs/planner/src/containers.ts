@@ -1,6 +1,6 @@
 // Deleting a Namespace or a CRD deletes all that is in it, and deleting an owner deletes its dependents, whatever their own
 // marks say. A survivor is such an object that must stay, for whose sake the container is released rather than pruned.
-import { isOurs } from '@plumbline/drift';
+import { isOurApplyEntry } from '@plumbline/drift';
 import { failedWith, listPages, type Connection, type Selection } from '@plumbline/kube';
 import {
   CRD_KIND,
@@ -13,7 +13,7 @@ import {
 } from '@plumbline/model';
 import type { Situation } from './decision';
 import { markOf } from './marks';
-import { deletesItsClaims, isReleased } from './removal';
+import { deletesItsClaims, wouldBeReleased } from './removal';
 import type { Target } from './context';
 
 interface Contents {
@@ -56,7 +56,7 @@ function isSurvivor({ context, isDesired }: Situation, object: KubeObject): bool
   const isAnotherCompositions = mark !== undefined && mark !== context.id;
   if (isDesired(uid) || isAnotherCompositions) return true;
   // Controllers copy annotations to their dependents, so a keep mark counts only on an object that has no owner.
-  return !ownerReferences.length && isReleased(object);
+  return !ownerReferences.length && wouldBeReleased(object);
 }
 
 async function findSurvivor(
@@ -87,7 +87,9 @@ async function claimOwnedBy(
   const mustSurvive = (claim: KubeObject): boolean => {
     const { ownerReferences, managedFields, deletionTimestamp } = claim.metadata;
     if (deletionTimestamp || !ownerReferences?.some((reference) => reference.uid === uid)) return false;
-    return managedFields?.some(isOurs) === true && (isDesired(claim.metadata.uid ?? '') || isReleased(claim));
+    return (
+      managedFields?.some(isOurApplyEntry) === true && (isDesired(claim.metadata.uid ?? '') || wouldBeReleased(claim))
+    );
   };
   const kind = 'PersistentVolumeClaim';
   const claim = await findSurvivor(connection, { apiVersion: 'v1', kind, namespace }, mustSurvive);

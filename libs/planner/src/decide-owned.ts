@@ -11,7 +11,7 @@ import { KubeError } from '@plumbline/kube';
 import { mapPaced, maskPath, printPath, readNeighbours, type KubeObject } from '@plumbline/model';
 import { settleReplicas, withDueReplicas } from './autoscaling';
 import type { Desired, StoredBaseline } from './context';
-import { terminating } from './decide-removal';
+import { waitUntilGone } from './decide-removal';
 import type { Action, Decision, Situation, Subject } from './decision';
 import { holdOn } from './holds';
 import { editsToRecord, inspect, inspectEvent } from './inspect';
@@ -161,7 +161,7 @@ async function decideTerminating(
   const deletion = findingsOfDeletion(situation, subject, baseline);
   const edits = await editsToRecord(situation, subject, live);
   const findings = edits.length ? [...(deletion ?? []), ...edits] : deletion;
-  return { live, findings, action: subject.task === 'apply' ? terminating(live, 'create') : NONE };
+  return { live, findings, action: subject.task === 'apply' ? waitUntilGone(live, 'create') : NONE };
 }
 
 /** The deletion, if it is drift. Undefined, for "not compared", where it is no drift and a write is unfinished. */

@@ -9,7 +9,7 @@ import { holdOn } from './holds';
 import { editsToRecord } from './inspect';
 import { wasAppliedBy } from './marks';
 import { bearsForeignMark } from './other-owners';
-import { isReleased } from './removal';
+import { wouldBeReleased } from './removal';
 
 export async function decideRemoval(
   situation: Situation,
@@ -33,7 +33,7 @@ export async function decideRemoval(
 
   const stays = await mustStay(situation, subject, live);
   if (live.metadata.deletionTimestamp) {
-    return { live, action: stays ? { type: 'forget', gone: false } : terminating(live, 'prune') };
+    return { live, action: stays ? { type: 'forget', gone: false } : waitUntilGone(live, 'prune') };
   }
 
   const survivor = stays ? undefined : await survivorIn(situation, subject.target, live);
@@ -51,7 +51,7 @@ export async function decideRemoval(
 /** A keep mark counts on the live object, in the manifest that was applied, and in the newest manifest that was stored. */
 async function mustStay(situation: Situation, subject: Subject, live: KubeObject): Promise<boolean> {
   const { child, baseline } = subject;
-  if (situation.deletion === 'orphan' || asksToStay(live) || isReleased(baseline?.declared ?? live)) return true;
+  if (situation.deletion === 'orphan' || asksToStay(live) || wouldBeReleased(baseline?.declared ?? live)) return true;
 
   // A mark is set by hand, an edit such as a rollout undo takes it off, and a hold keeps that edit from being reverted.
   // The mark still counts, since the revert would have brought it back.
@@ -65,7 +65,7 @@ async function mustStay(situation: Situation, subject: Subject, live: KubeObject
 }
 
 /** The action for an object that is being deleted: wait until it is gone. `next` is what a plan shows meanwhile. */
-export function terminating(
+export function waitUntilGone(
   { metadata: { finalizers = [] } }: KubeObject,
   next: 'create' | 'prune',
 ): Action & { type: 'refuse' } {

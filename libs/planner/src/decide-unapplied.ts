@@ -1,9 +1,16 @@
 // A child with no baseline, since no apply of it is on record: create it, adopt it, or finish a first write that was interrupted.
-import { assessUnanswered, baselineAtAdoption, isOurs, undo, type Finding, type Policy } from '@plumbline/drift';
+import {
+  assessUnanswered,
+  baselineAtAdoption,
+  isOurApplyEntry,
+  undo,
+  type Finding,
+  type Policy,
+} from '@plumbline/drift';
 import type { Failure, KubeObject } from '@plumbline/model';
 import { settleReplicas } from './autoscaling';
 import type { Desired } from './context';
-import { terminating } from './decide-removal';
+import { waitUntilGone } from './decide-removal';
 import type { Decision, Situation, Subject } from './decision';
 import { RECHECK_MS, refusal } from './failure';
 import { dryRunUnfinished } from './leftover-intent';
@@ -18,7 +25,7 @@ export async function decideUnapplied(
 ): Promise<Decision> {
   const { object, hash, origin } = desired;
   if (!live) return { action: { type: 'create', purpose: 'create', object, hash, origin } };
-  if (live.metadata.deletionTimestamp) return { live, action: terminating(live, 'create') };
+  if (live.metadata.deletionTimestamp) return { live, action: waitUntilGone(live, 'create') };
   const policy = situation.rules.policyFor(object, origin?.id);
 
   // Our create has landed, but its reply was never stored. Whatever was edited since is drift, which this write reverts.
@@ -75,7 +82,7 @@ async function editsSinceUnfinishedAdoption(
   if (intent?.type !== 'adopt' || intent.hash !== desired.hash || !wasAppliedBy(context, live)) return undefined;
   const earlier = intent.managedFields;
   // If the object had our entry before, that entry does not prove that the adoption landed, so a missing field proves no removal.
-  const hadOurEntry = earlier?.some(isOurs);
+  const hadOurEntry = earlier?.some(isOurApplyEntry);
   const landed = hadOurEntry ? undefined : await dryRunUnfinished(subject, live, policy);
   const { findings } = await assessUnanswered(live, policy, { earlier, landed });
   return findings;

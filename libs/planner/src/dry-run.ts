@@ -5,7 +5,7 @@ import { type KubeObject, type PlanItem } from '@plumbline/model';
 import { replicasNote } from './autoscaling';
 import { changesOfApply, restartsPods } from './changes';
 import type { Action, Subject } from './decision';
-import { mayRecreate, pastObstacles } from './refused-write';
+import { mayRecreate, goalAfterRefusal } from './refused-write';
 
 /** A plan's item, without the name of its child. */
 export type PlannedAction = Pick<PlanItem, 'action'> & Partial<Omit<PlanItem, 'child'>>;
@@ -48,7 +48,7 @@ async function dryRunWrite(
     return await dryRunReplace(connection, { ...predicted, apiVersion: steps.body.apiVersion });
   } catch (error) {
     if (!failedWith(error, 'Invalid')) throw error;
-    const next = pastObstacles(goal, live, steps.body, error);
+    const next = goalAfterRefusal(goal, live, steps.body, error);
     if (next) return dryRunWrite(connection, next, live);
     if (await mayRecreate(connection, goal, live, error)) return 'recreate';
     throw error;

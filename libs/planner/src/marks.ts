@@ -1,5 +1,5 @@
 // The marks by which a child is known to be ours.
-import { isOurs } from '@plumbline/drift';
+import { isOurApplyEntry } from '@plumbline/drift';
 import {
   COMPOSITION_LABEL,
   fields,
@@ -10,7 +10,7 @@ import {
   type KubeObject,
   type RootOwner,
 } from '@plumbline/model';
-import { isReleased } from './removal';
+import { wouldBeReleased } from './removal';
 import type { CompositionContext, Target } from './context';
 
 const UID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
@@ -25,7 +25,7 @@ const MARKS = [
  * child in another workspace or namespace gets none. Nor does a child that is to outlast its root.
  */
 function rootReferences({ owner, home }: CompositionContext, target: Target, object: KubeObject): JsonObject[] {
-  if (owner?.type !== 'root' || target.id !== home.id || isReleased(object)) return [];
+  if (owner?.type !== 'root' || target.id !== home.id || wouldBeReleased(object)) return [];
   const { apiVersion, kind, namespace, name, uid } = owner;
   return !namespace || namespace === object.metadata.namespace ? [{ apiVersion, kind, name, uid }] : [];
 }
@@ -60,7 +60,7 @@ export function markOf({ metadata }: KubeObject): string | undefined {
 
 /** Whether this composition has applied the object. An operator may copy our marks to its own objects, but not our entry in managedFields. */
 export function wasAppliedBy(composition: CompositionContext, live: KubeObject): boolean {
-  return markOf(live) === composition.id && (live.metadata.managedFields?.some(isOurs) ?? false);
+  return markOf(live) === composition.id && (live.metadata.managedFields?.some(isOurApplyEntry) ?? false);
 }
 
 /** The merge patch that takes our marks off and changes nothing else. An empty apply would strip every field. */

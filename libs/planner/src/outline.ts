@@ -6,7 +6,7 @@ import type { JsonObject, KubeObject, ObjectRef, Override, Spec, SpecOwner } fro
 import { applyOverrides, hookOf } from '@plumbline/render';
 import type { Database } from '@plumbline/store';
 import { compiledBlueprint } from './compiled-blueprints';
-import { isReleased } from './removal';
+import { wouldBeReleased } from './removal';
 
 /** The composition that a spec is for. */
 export interface Outlined {
@@ -100,7 +100,7 @@ export async function outlineOf(db: Database, composition: Outlined, spec: Spec)
       .filter(({ target }) => matchesTarget(target, { ...refOf(namespaced), id }));
     const results = [await withOverrides(namespaced, id, overrides), ...(isNamed ? [] : [namespaced])];
     const isMarked = results.some(asksToStay) || unknown.some((path) => PRUNE_MARKS.some((one) => overlaps(one, path)));
-    const stays = isMarked || spec.mode === 'observe' || results.some(isReleased);
+    const stays = isMarked || spec.mode === 'observe' || results.some(wouldBeReleased);
 
     outline.isExact &&= isNamed && !isConditional;
     if (!isNamed) {

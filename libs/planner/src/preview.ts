@@ -9,7 +9,7 @@ import {
   digestSalt,
   findCompositionOwner,
   findOtherOwner,
-  findSite,
+  findRegistered,
   readBaselines,
   readInventory,
   type Database,
@@ -21,7 +21,7 @@ import { PlanSizeLimit } from './plan-size-limit';
 import { readLive } from './read-live';
 import { joinNotes, type PlannedAction } from './dry-run';
 import { listExternals, renderSpec, type LiveSource } from './render-spec';
-import { childKey, type Fault, type Rendering } from './rendering';
+import { childKey, type RenderFault, type Rendering } from './rendering';
 import type { CompositionContext, Desired, Target, StoredBaseline } from './context';
 import { rulesOf, scaleTargetsOf } from './situation';
 import { StoredMarks } from './stored-marks';
@@ -49,7 +49,7 @@ function itemOf(workspace: string, ref: ObjectRef, plan: PlannedAction): PlanIte
   return { child: { workspace, ...ref }, changes: [], restartsPods: false, ...plan };
 }
 
-function itemOfFault({ workspace, ref, failure }: Fault): PlanItem {
+function itemOfFault({ workspace, ref, failure }: RenderFault): PlanItem {
   return itemOf(workspace, ref, { action: failure.stalls ? 'invalid' : 'unknown', message: failure.message });
 }
 
@@ -77,20 +77,20 @@ async function contextOf(
   connections: CallConnections,
   { workspaceId, name }: PlanRequest,
 ): Promise<CompositionContext> {
-  const site = await connections.site(workspaceId);
+  const workspace = await connections.workspace(workspaceId);
   const existing = await findCompositionOwner(db, workspaceId, name);
   const targetNamed = async (other: string): Promise<Target | undefined> => {
-    const found = await findSite(db, site.tenantId, other);
+    const found = await findRegistered(db, workspace.tenantId, other);
     return found && connections.targetOf(found);
   };
-  const { tenantId, tenant } = site;
+  const { tenantId, tenant } = workspace;
   const identity = { id: existing?.id ?? randomUUID(), name, owner: existing?.owner ?? undefined };
   return {
     db,
     salt: await digestSalt(db),
     tenantId,
     tenant,
-    home: await connections.targetOf(site),
+    home: await connections.targetOf(workspace),
     targetNamed,
     otherOwnerOf: (object) => findOtherOwner(db, object, identity.id),
     ...identity,

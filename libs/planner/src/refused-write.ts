@@ -18,7 +18,7 @@ const LEFTOVER_FIELD_REASONS = ['FieldValueForbidden', 'FieldValueInvalid'];
 const ALLOCATED_FIELD = /^spec\.(clusterIP|healthCheckNodePort|ports\[\d+\]\.nodePort)/;
 
 /** The goal to try after the server has refused `body`. Each remedy is tried once, and undefined means that none is left. */
-export function pastObstacles(
+export function goalAfterRefusal(
   goal: WriteGoal,
   live: KubeObject,
   body: KubeObject,

@@ -28,7 +28,7 @@ export function deletesItsClaims(object: KubeObject): boolean {
 }
 
 /** Whether a child with this manifest is released rather than deleted. */
-export function isReleased(declared: KubeObject): boolean {
+export function wouldBeReleased(declared: KubeObject): boolean {
   if (asksToStay(declared)) return true;
   const asksToBePruned = declared.metadata.annotations?.[PRUNE_ANNOTATION] === 'always';
   return destroysContents(declared) && !asksToBePruned;

@@ -33,7 +33,7 @@ import { checkOverridable } from './overridable';
 import type { CompositionContext, Desired, Origin, Target } from './context';
 
 /** An object of the spec that could not be rendered. */
-export interface Fault {
+export interface RenderFault {
   workspace: string;
   ref: ObjectRef;
   failure: Failure;
@@ -57,7 +57,7 @@ function once<T>(cache: Map<string, Promise<T>>, key: string, load: () => Promis
 /** One render of a spec. An object that cannot be rendered becomes a fault, and stops no other. */
 export class Rendering {
   readonly children = new Map<string, Desired>();
-  readonly faults: Fault[] = [];
+  readonly faults: RenderFault[] = [];
   readonly skipped: { workspace: string; ref: ObjectRef; message: string }[] = [];
   /** The CRDs among the objects, by workspace and the kind that they define. */
   readonly definitions = new Map<string, KubeObject>();

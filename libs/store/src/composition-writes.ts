@@ -11,7 +11,7 @@ import { storeGuardChanges, type PruneGuardChange } from './prune-guards';
 import { hasRevision, packSpec, revisionContext } from './revisions';
 import { jsonParameter } from './sql';
 import { lockTenant, type Tenant } from './tenants';
-import { currentTraceparent, type Triggered } from './triggers';
+import { currentTraceparent, type Woken } from './wakes';
 
 export interface RevisionDraft {
   tenant: Pick<Tenant, 'id' | 'limits'>;
@@ -34,7 +34,7 @@ export interface RevisionDraft {
 }
 
 /** `stale`: the composition is no longer what `basis` says, and nothing was written. */
-export type RevisionOutcome = { result: 'stale' } | ({ result: 'written' | 'unchanged' } & Triggered);
+export type RevisionOutcome = { result: 'stale' } | ({ result: 'written' | 'unchanged' } & Woken);
 
 function firstStatus(): CompositionStatus {
   const pending = { message: 'waiting for the first pass', observedGeneration: 0 };

@@ -88,9 +88,8 @@ export class Database implements Queryable {
     });
   }
 
-  /** With a list of values, `text` numbers its parameters itself, as in `psql`. */
-  query<Row>(text: string, values: NamedValues | unknown[] = {}): Promise<Row[]> {
-    return Array.isArray(values) ? queryRows(this.pool, { text, values }) : queryNamed(this.pool, text, values);
+  query<Row>(text: string, values: NamedValues = {}): Promise<Row[]> {
+    return queryNamed(this.pool, text, values);
   }
 
   /** For statements that run often: each connection plans them once. A name must always come with the same text. */

@@ -55,6 +55,6 @@ export * from './sealing/rotation';
 export type { Range } from './sql';
 export * from './tenants';
 export * from './tokens';
-export { triggerCompositions, type Triggered } from './triggers';
+export { wakeCompositions, type Woken } from './wakes';
 export * from './workspace-removal';
 export { findWorkspace, listWorkspaces, writeWorkspace, type Workspace, type WorkspaceSettings } from './workspaces';

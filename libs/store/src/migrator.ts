@@ -43,8 +43,8 @@ async function readMigrations(folder: string): Promise<Migration[]> {
 
 async function findPending(client: pg.Client, folder: string): Promise<Migration[]> {
   const migrations = await readMigrations(folder);
-  const ledger = await client.query(`SELECT 1 WHERE to_regclass('_prisma_migrations') IS NOT NULL`);
-  if (!ledger.rowCount) return migrations;
+  const table = await client.query(`SELECT 1 WHERE to_regclass('_prisma_migrations') IS NOT NULL`);
+  if (!table.rowCount) return migrations;
   const { rows: applied } = await client.query<Omit<Migration, 'sql'>>(
     'SELECT migration_name AS name, checksum FROM _prisma_migrations WHERE finished_at IS NOT NULL',
   );

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Database, Queryable } from './database';
 import { appendHistory } from './history/append';
-import { compositionsTouching, triggerCompositions, type Triggered } from './triggers';
+import { compositionsTouching, wakeCompositions, type Woken } from './wakes';
 
 const INTENT_POLL_MS = 25;
 
@@ -34,8 +34,8 @@ export function pauseOf(row: string): string {
 
 const tableOf = ({ composition }: Pausable): string => (composition ? 'compositions' : 'workspaces');
 
-async function triggerAffected(tx: Queryable, { id, composition }: Pausable): Promise<Triggered[]> {
-  return triggerCompositions(tx, composition ? [id] : await compositionsTouching(tx, [id]));
+async function wakeAffected(tx: Queryable, { id, composition }: Pausable): Promise<Woken[]> {
+  return wakeCompositions(tx, composition ? [id] : await compositionsTouching(tx, [id]));
 }
 
 export interface PauseRequest {
@@ -50,7 +50,7 @@ export interface PauseRequest {
 }
 
 export interface Paused {
-  triggered: Triggered[];
+  woken: Woken[];
   /** This is undefined where nothing was paused. */
   term?: { setAt: Date; until: Date | null };
 }
@@ -71,16 +71,16 @@ export function pause(db: Database, subject: Pausable, { ms, reason, actor, repl
        RETURNING pause_set_at AS set_at, paused_until AS until`,
       { id, ms, reason, replaces },
     );
-    if (!term) return { triggered: [] };
-    const triggered = await triggerAffected(tx, subject);
+    if (!term) return { woken: [] };
+    const woken = await wakeAffected(tx, subject);
     const message = term.until ? `${reason} (until ${term.until.toISOString()})` : reason;
     await appendHistory(tx, tenantId, [{ type: 'pause.started', workspace, composition, actor, message }]);
-    return { triggered, term };
+    return { woken, term };
   });
 }
 
 /** A pause that has run out is left to the composer, which records its end. */
-export function resume(db: Database, subject: Pausable, actor: string): Promise<Triggered[]> {
+export function resume(db: Database, subject: Pausable, actor: string): Promise<Woken[]> {
   const { tenantId, id, workspace, composition } = subject;
   return db.transaction(async (tx) => {
     const resumed = await tx.query(
@@ -89,9 +89,9 @@ export function resume(db: Database, subject: Pausable, actor: string): Promise<
       { id },
     );
     if (resumed.length === 0) return [];
-    const triggered = await triggerAffected(tx, subject);
+    const woken = await wakeAffected(tx, subject);
     await appendHistory(tx, tenantId, [{ type: 'pause.ended', workspace, composition, actor, message: 'resumed' }]);
-    return triggered;
+    return woken;
   });
 }
 

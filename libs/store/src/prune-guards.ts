@@ -5,7 +5,7 @@ import { childRefOf, type ChildColumns, type Composition } from './compositions'
 import type { Database, Queryable } from './database';
 import { appendHistory } from './history/append';
 import { narrowed } from './json-columns';
-import { triggerCompositions } from './triggers';
+import { wakeCompositions } from './wakes';
 
 /** What has been confirmed for one composition. It names children by the keys of the planner's outlines. */
 export interface PruneGuard {
@@ -132,7 +132,7 @@ export async function storeGuardChanges(tx: Queryable, guardChanges: PruneGuardC
   await tx.query(STORE_GUARD_CHANGES, { guardChanges: JSON.stringify(guardChanges) });
   // A new revision wakes its composition anyway. A confirmation that comes without one must do so itself.
   const due = idsOf(confirming.filter(({ isForNext }) => !isForNext));
-  if (due.length) await triggerCompositions(tx, due);
+  if (due.length) await wakeCompositions(tx, due);
 }
 
 interface Confirmation {
@@ -151,7 +151,7 @@ export function confirmWaitingPrune(
   return db.transaction(async (tx) => {
     const waiting = (await listOwnedChildren(tx, id)).filter(({ status }) => status.awaitsConfirmation).map(childRefOf);
     if (!waiting.length) return [];
-    await triggerCompositions(tx, [id]);
+    await wakeCompositions(tx, [id]);
     await ensureGuards(tx, [id]);
     const changed = await tx.query(
       `UPDATE prune_guards SET confirmed = ${amended('confirmed', '$keys::text[]', `'{}'::text[]`)},

@@ -3,7 +3,7 @@ import { childRefOf, IS_IN_SCOPE, type ChildColumns } from './compositions';
 import type { Database, Queryable } from './database';
 import { appendHistory } from './history/append';
 import { lockTenant } from './tenants';
-import { compositionsTouching, triggerCompositions, type Triggered } from './triggers';
+import { compositionsTouching, wakeCompositions, type Woken } from './wakes';
 import type { Workspace } from './workspaces';
 
 export interface Removal {
@@ -78,7 +78,7 @@ export function deleteWorkspace(
   { tenantId, id, name }: Workspace,
   removal: Removal,
   check: (current: Named & { version: number }) => void,
-): Promise<{ leftBehind: ChildRef[]; triggered: Triggered[] }> {
+): Promise<{ leftBehind: ChildRef[]; woken: Woken[] }> {
   const { actor } = removal;
   return db.transaction(async (tx) => {
     await lockTenant(tx, tenantId);
@@ -96,7 +96,7 @@ export function deleteWorkspace(
     const forgotten = dependents.filter(({ workspaceId }) => workspaceIds.includes(workspaceId));
     const leftBehind = await forgetChildren(tx, workspaceIds, idsOf(forgotten));
     await tx.prisma.workspace.deleteMany({ where: { OR: [{ id }, { discoveredBy: id }] } });
-    const triggered = await triggerCompositions(tx, idsOf(dependents));
+    const woken = await wakeCompositions(tx, idsOf(dependents));
     await appendHistory(tx, tenantId, [
       ...forgotten.map(({ workspace, name }): HistoryDraft => ({
         type: 'composition.forgotten',
@@ -106,6 +106,6 @@ export function deleteWorkspace(
       })),
       ...workspaces.map(({ name }): HistoryDraft => ({ type: 'workspace.deleted', workspace: name, actor })),
     ]);
-    return { leftBehind, triggered };
+    return { leftBehind, woken };
   });
 }

@@ -68,7 +68,7 @@ async function printDocument(format: 'json' | 'yaml', items: AsyncIterable<unkno
   await write(isEmpty ? await documentOf({ items: [] }, format) : closing);
 }
 
-/** Like `printList`, for a list that may not fit into memory. Only a table's rows are held. */
+/** Like `printList`, for a list that may not fit into memory. Only a table's rows are kept. */
 export async function printEach<T>(format: Format, items: AsyncIterable<T>, view: View<T>): Promise<void> {
   if (format === 'json' || format === 'yaml') return printDocument(format, items);
   const table: Row[][] = [];

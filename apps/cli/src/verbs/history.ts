@@ -65,7 +65,7 @@ async function lineOf({ output }: Session, entry: HistoryEntry, isFirst: boolean
 
 /** Oldest first: what `--since` or `--limit` asks for, and then each new entry. */
 async function tail(session: Session, route: string, query: Query, limit: number | undefined): Promise<void> {
-  // The stream starts before the oldest entry that is asked for, so that no list is held and nothing falls between.
+  // The stream starts before the oldest entry that is asked for, so that no list is kept and nothing falls between.
   const [newest] = await session.api.list<HistoryEntry>(route, {}, 1);
   let after = newest?.id;
   if (newest && (query.since !== undefined || limit !== undefined)) {
@@ -79,9 +79,9 @@ async function tail(session: Session, route: string, query: Query, limit: number
 }
 
 async function verify({ api, output }: Session, route: string, earlier: Query | undefined): Promise<void> {
-  const verdict = await api.send<Verification>('GET', `${route}/verify`, { query: earlier });
-  const { intact, entries, head, brokenAt, message = `entry ${brokenAt} does not fit` } = verdict;
-  if (!(await printedData(output, verdict)) && intact) {
+  const verification = await api.send<Verification>('GET', `${route}/verify`, { query: earlier });
+  const { intact, entries, head, brokenAt, message = `entry ${brokenAt} does not fit` } = verification;
+  if (!(await printedData(output, verification)) && intact) {
     await write(`intact: ${counted(entries, 'entry', 'entries')}, head ${printable(`${head.seq}:${head.hash}`)}\n`);
   }
   if (!intact) {

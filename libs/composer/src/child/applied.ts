@@ -1,6 +1,6 @@
 // Reads from the server's reply what an apply has done. That can take long for a large object, so it yields, and comes
 // before the transition.
-import { declaredEdits, outcomeOf, type Finding, type WriteSteps } from '@plumbline/drift';
+import { declaredEdits, assessResponse, type Finding, type WriteSteps } from '@plumbline/drift';
 import { inTurn, printPath, type KubeObject } from '@plumbline/model';
 import { changesOfApply, type StoredBaseline, type Subject } from '@plumbline/planner';
 import type { Write } from './decided';
@@ -55,7 +55,7 @@ export async function appliedOf(subject: Subject, reply: ApplyReply, plural: str
     return { ...facts, baseline, standing: new Set(), isResisted: false, declared: new Set() };
   }
 
-  const { baseline, standing } = await inTurn(() => outcomeOf(write.goal, steps!, response));
+  const { baseline, standing } = await inTurn(() => assessResponse(write.goal, steps!, response));
   const spared = new Set(write.goal.spare);
   return {
     ...facts,

@@ -1,5 +1,5 @@
 // What a revision and its renders do to a child.
-import { isReleased, type Desired } from '@plumbline/planner';
+import { wouldBeReleased, type Desired } from '@plumbline/planner';
 import { desiredOf, GUARD, isGuarded, isLeaving, isObserved, mayExist, withStatus, withStored } from './state';
 import type { ChildState, Wanted } from './state';
 
@@ -33,7 +33,7 @@ export function declared(before: ChildState, desired: Desired, observes: boolean
   if (observes !== isObserved(state)) state = withModeSwitched(state, observes);
 
   // The next revision may drop the child before this manifest is applied, and a mark that keeps it must count even then.
-  const stays = state.stored.uid !== undefined && pending !== undefined && isReleased(desired.object);
+  const stays = state.stored.uid !== undefined && pending !== undefined && wouldBeReleased(desired.object);
   state = withStatus(state, { stays: stays || undefined });
 
   const isAsBefore = before.wanted.type === state.wanted.type && desiredOf(before)?.hash === desired.hash;

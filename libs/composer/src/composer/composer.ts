@@ -2,8 +2,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Consumer } from '@plumbline/queue';
-import { compositionsIn, readHeader, type Lease, type PublicationHeader, type WorkspaceSite } from '@plumbline/store';
-import { logFailure } from '../failure-log';
+import {
+  compositionsIn,
+  readHeader,
+  type Lease,
+  type PublicationHeader,
+  type RegisteredWorkspace,
+} from '@plumbline/store';
+import { logFailure, logSubjectOf } from '../failure-log';
 import { Loop, RETRY } from '../loop';
 import { renewLostPause } from '../restores/pause-ahead';
 import { Publishers } from '../roots/publishers';
@@ -23,7 +29,7 @@ import { snapshotOf, type WorkspaceSnapshot } from './snapshot';
 const STOP_GRACE_MS = 800;
 
 export interface ComposerOptions {
-  site: WorkspaceSite;
+  workspace: RegisteredWorkspace;
   lease: Lease;
   salt: string;
   /** Whether the replica's leases still hold. */
@@ -31,7 +37,7 @@ export interface ComposerOptions {
 }
 
 export class Composer implements Home {
-  readonly site: WorkspaceSite;
+  readonly workspace: RegisteredWorkspace;
   readonly lease: Lease;
   readonly salt: string;
   readonly targets: Targets;
@@ -55,14 +61,14 @@ export class Composer implements Home {
     readonly settings: ComposerSettings,
     private readonly options: ComposerOptions,
   ) {
-    this.site = options.site;
+    this.workspace = options.workspace;
     this.lease = options.lease;
     this.salt = options.salt;
     const { log } = settings;
-    const subject = { tenant: this.site.tenant, workspace: this.site.name };
+    const subject = logSubjectOf(this.workspace);
     this.events = new EventOutbox((event) => this.mayWrite(event), log, subject);
     this.holdAnnotations = new HoldAnnotations((rewrite) => this.mayWrite(rewrite), log, subject);
-    this.targets = new Targets(settings, this.site, this.salt, (target) => this.onTargetChanged(target));
+    this.targets = new Targets(settings, this.workspace, this.salt, (target) => this.onTargetChanged(target));
     this.runnerOwner = {
       slots: pLimit(settings.concurrency),
       onPassEnded: (header) => this.publishers.wakeRootOf(header),
@@ -82,19 +88,19 @@ export class Composer implements Home {
     const { queues, db, concurrency } = this.settings;
     await Promise.all([
       // A silent Redis must not keep the composer from starting.
-      Promise.race([queues.clear(this.site.id), sleep(JOB_LOST_AFTER_MS, undefined, { ref: false })]),
+      Promise.race([queues.clear(this.workspace.id), sleep(JOB_LOST_AFTER_MS, undefined, { ref: false })]),
       // A pause of the whole workspace is renewed here and not in a pass, because it also binds publications, and a
       // workspace may have no composition.
-      renewLostPause(this, { id: this.site.id, workspace: this.site.name }),
+      renewLostPause(this, { id: this.workspace.id, workspace: this.workspace.name }),
     ]);
-    const compositions = await compositionsIn(db, this.site.id);
+    const compositions = await compositionsIn(db, this.workspace.id);
     if (this.isStopped) return;
     this.restores.begin(compositions);
-    this.consumer = queues.consume(this.site.id, concurrency, async (id) => {
+    this.consumer = queues.consume(this.workspace.id, concurrency, async (id) => {
       if (!this.isStopped) await this.runnerOf(id).runJob();
     });
     for (const { id } of compositions) this.runnerOf(id).wake('start');
-    if (this.site.discover && !this.site.gone) this.discovery = new WorkspaceDiscovery(this);
+    if (this.workspace.discover && !this.workspace.gone) this.discovery = new WorkspaceDiscovery(this);
   }
 
   hasLease(): boolean {
@@ -164,7 +170,7 @@ export class Composer implements Home {
   }
 
   private onTargetChanged(target: ProbedTarget): void {
-    if (target.id === this.site.id) {
+    if (target.id === this.workspace.id) {
       this.conditionsLoop.wake();
       this.publishers.wake();
       this.discovery?.wake();
@@ -179,7 +185,7 @@ export class Composer implements Home {
 
   /** Whether the lease holds and nothing is paused. It guards the writes that no pass makes. */
   private async mayWrite({ compositionId, target }: ChildEvent | Rewrite): Promise<boolean> {
-    const header = await readHeader(this.settings.db, this.site.id, compositionId, [this.site.id, target.id]);
+    const header = await readHeader(this.settings.db, this.workspace.id, compositionId, [this.workspace.id, target.id]);
     return this.hasLease() && !header?.paused && !header?.pausedWorkspaces.length;
   }
 }

@@ -6,6 +6,7 @@
 import type { LimitFunction } from 'p-limit';
 import { messageOf } from '@plumbline/model';
 import { isUnavailable, readHeader, type CompositionHeader } from '@plumbline/store';
+import { logSubjectOf } from '../failure-log';
 import { Composition, type Next } from '../composition/composition';
 import { againIn, Loop, RETRY, type WorkResult } from '../loop';
 import { continueTrace, inSpan, observe } from '../telemetry';
@@ -100,7 +101,7 @@ export class Runner {
     const hasFreeSlot = slots.activeCount + slots.pendingCount < slots.concurrency;
     const skipsQueue = (!this.isHeaderStale && hasFreeSlot) || !queues.available;
     if (skipsQueue) void this.runInSlot();
-    else if (!this.isWaitingForSlot) queues.enqueue(this.home.site.id, this.id);
+    else if (!this.isWaitingForSlot) queues.enqueue(this.home.workspace.id, this.id);
   }
 
   private async runInSlot(): Promise<void> {
@@ -114,7 +115,7 @@ export class Runner {
   }
 
   private async attempt(waitedMs: number): Promise<WorkResult> {
-    const { tenant } = this.home.site;
+    const { tenant } = this.home.workspace;
     const beganAt = performance.now();
     observe('plumbline_queue_wait_seconds', tenant, waitedMs);
     try {
@@ -137,7 +138,7 @@ export class Runner {
   }
 
   private async pass(queuedAt: number): Promise<Next> {
-    const { site } = this.home;
+    const { workspace } = this.home;
     if (!this.home.hasLease()) throw new Superseded();
     const header = await this.currentHeader();
     if (!header) return 'gone';
@@ -145,7 +146,7 @@ export class Runner {
     const composition = (this.composition ??= new Composition(this.home, () => this.wake('watch')));
     const servesRequest = header.wanted > header.served;
     const traceparent = servesRequest ? (header.trace ?? undefined) : undefined;
-    const attributes = { tenant: site.tenant, workspace: site.name, composition: header.name };
+    const attributes = { ...logSubjectOf(workspace), composition: header.name };
     return continueTrace(traceparent, queuedAt, () => inSpan('reconcile', attributes, () => composition.pass(header)));
   }
 
@@ -154,18 +155,18 @@ export class Runner {
    * its commit if a pause or a revision has come meanwhile.
    */
   private async currentHeader(): Promise<CompositionHeader | undefined> {
-    const { settings, site, targets } = this.home;
+    const { settings, workspace, targets } = this.home;
     const known = this.composition?.header;
     const hasOnlyEdits = this.composition?.hasOnlyEdits;
     if (known && hasOnlyEdits && !this.isHeaderStale) return { ...known, served: known.wanted };
     this.isHeaderStale = false;
-    return readHeader(settings.db, site.id, this.id, [...targets.all.keys()]);
+    return readHeader(settings.db, workspace.id, this.id, [...targets.all.keys()]);
   }
 
   private logFailure(error: unknown, failures: number): void {
     if (failures > 1 || isExpected(error)) return;
-    const { settings, site } = this.home;
-    const subject = { tenant: site.tenant, workspace: site.name, composition: this.name ?? this.id };
+    const { settings, workspace } = this.home;
+    const subject = { ...logSubjectOf(workspace), composition: this.name ?? this.id };
     const stack = error instanceof Error ? error.stack : undefined;
     settings.log.error({ ...subject, cause: messageOf(error), stack }, 'a pass failed');
   }

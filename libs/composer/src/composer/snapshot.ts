@@ -20,25 +20,25 @@ export interface WorkspaceSnapshot {
 
 const HEALTHY: Record<string, string> = { Applied: 'True', Ready: 'True', Stalled: 'False', ComponentDrift: 'False' };
 
-function troublesOf({ site }: Home, { header, status }: Composition): WorkspaceSnapshot['troubles'] {
+function troublesOf({ workspace }: Home, { header, status }: Composition): WorkspaceSnapshot['troubles'] {
   if (!header) return [];
   const unhealthy = status.conditions.filter(
     ({ type, status: value, reason }) => value !== HEALTHY[type] && reason !== 'Observing',
   );
   const paused =
-    header.paused || header.pausedWorkspaces.includes(site.id) ? [{ type: 'Paused', reason: 'Paused' }] : [];
+    header.paused || header.pausedWorkspaces.includes(workspace.id) ? [{ type: 'Paused', reason: 'Paused' }] : [];
   return [...unhealthy, ...paused].map(({ type, reason }) => ({ composition: header.name, type, reason }));
 }
 
 export function snapshotOf(home: Home, compositions: Composition[]): WorkspaceSnapshot {
-  const { site, targets, tally } = home;
+  const { workspace, targets, tally } = home;
   const sum = (count: (composition: Composition) => number): number =>
     compositions.reduce((total, one) => total + count(one), 0);
   return {
-    tenant: site.tenant,
-    workspace: site.name,
+    tenant: workspace.tenant,
+    workspace: workspace.name,
     reachable: !targets.home.outage,
-    credentialExpiresAt: site.credentialExpiresAt ?? undefined,
+    credentialExpiresAt: workspace.credentialExpiresAt ?? undefined,
     compositions: compositions.length,
     children: sum(({ inventory }) => inventory.all.size),
     openDrift: sum(({ inventory }) => inventory.sets.drifted.size),

@@ -197,8 +197,8 @@ export class Composition {
     const composition: CompositionContext = {
       db: home.settings.db,
       salt: home.salt,
-      tenantId: home.site.tenantId,
-      tenant: home.site.tenant,
+      tenantId: home.workspace.tenantId,
+      tenant: home.workspace.tenant,
       home: home.targets.home,
       id: header.id,
       name: header.name,
@@ -234,8 +234,8 @@ export class Composition {
   }
 
   private async remove({ id, name, generation }: CompositionHeader): Promise<Next> {
-    const { settings, lease, site } = this.home;
-    const entry = { type: 'composition.deleted', workspace: site.name, composition: name, generation } as const;
+    const { settings, lease, workspace } = this.home;
+    const entry = { type: 'composition.deleted', workspace: workspace.name, composition: name, generation } as const;
     if (!(await removeComposition(settings.db, lease, id, [entry]))) throw new Superseded();
     return 'gone';
   }

@@ -2,7 +2,7 @@
 import { joinParts, summaryOf } from '@plumbline/drift';
 import { maskUrls, no, shortNameOf, storableText, yes } from '@plumbline/model';
 import type { Condition, ConditionDraft, ConditionState, ConditionType, Failure } from '@plumbline/model';
-import type { Fault } from '@plumbline/planner';
+import type { RenderFault } from '@plumbline/planner';
 import { desiredOf } from '../child/state';
 import { specPhrase } from '../inventory/announcements';
 import type { Child } from '../inventory/child';
@@ -13,7 +13,7 @@ import { unconfirmedDeletes } from './unconfirmed';
 const notChecked = (message: string): ConditionState => ({ status: 'Unknown', reason: 'NotChecked', message });
 
 const about = ({ state }: Child, text: string | undefined): string => `${shortNameOf(state.stored.ref)}: ${text}`;
-const faultText = ({ ref, failure }: Fault): string => `${shortNameOf(ref)}: ${failure.message}`;
+const faultText = ({ ref, failure }: RenderFault): string => `${shortNameOf(ref)}: ${failure.message}`;
 const unreadyText = (child: Child): string => about(child, child.state.stored.status.unready?.message);
 
 function failuresOf(pass: PassContext): Failure[] {

@@ -30,7 +30,7 @@ export function announcementOf(
       return () => home.events.add({ ...about, reason: 'HoldRefused', message, count: 1, at: Date.now() });
     }
     case 'reverted': {
-      const { tenant, name: workspace } = home.site;
+      const { tenant, name: workspace } = home.workspace;
       const message = `${shortNameOf(child)}: ${notice.summary} is reverted to ${specPhrase(header)}`;
       const tookMs = watch.editedSince === undefined ? undefined : performance.now() - watch.editedSince;
       return () => {

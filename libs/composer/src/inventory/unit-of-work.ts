@@ -62,7 +62,7 @@ export class UnitOfWork {
 
   note({ message, ...entry }: Entry): void {
     const { home, header } = this.basis;
-    const about = { workspace: home.site.name, composition: header.name, generation: header.generation };
+    const about = { workspace: home.workspace.name, composition: header.name, generation: header.generation };
     this.history.push({ ...entry, ...about, message: message && storableText(message, 2000) });
   }
 

@@ -19,7 +19,7 @@ export interface PassContext extends Basis {
 
 /** A pause of the composition, of its own workspace, or of the workspace that the child is in. */
 export function isPaused({ header, home }: PassContext, child: Child): boolean {
-  return header.paused || header.pausedWorkspaces.some((id) => id === child.target.id || id === home.site.id);
+  return header.paused || header.pausedWorkspaces.some((id) => id === child.target.id || id === home.workspace.id);
 }
 
 /** For one transition, since it reads the clocks. */
@@ -29,7 +29,7 @@ export function transitionContextOf({ home, header, revision }: PassContext): Tr
     monotonicNow: performance.now(),
     newId: randomUUID,
     salt: home.salt,
-    homeId: home.site.id,
+    homeId: home.workspace.id,
     generation: header.generation,
     authorship: revision.authorship,
     rulesDigest: revision.rules.serviceDigest,

@@ -2,13 +2,13 @@
 import { guardDigest } from '@plumbline/drift';
 import type { KubeError } from '@plumbline/kube';
 import { inTurn, shortNameOf, type KubeObject } from '@plumbline/model';
-import { terminating } from '@plumbline/planner';
+import { waitUntilGone } from '@plumbline/planner';
 import { positionOf } from '@plumbline/schedule';
 import { appliedOf } from '../child/applied';
 import type { Write } from '../child/decided';
 import { prerequisiteApplied } from '../child/retried';
 import { written, type WriteResult } from '../child/written';
-import { logFailure } from '../failure-log';
+import { logFailure, logSubjectOf } from '../failure-log';
 import type { UnitOfWork } from '../inventory/unit-of-work';
 import { inSpan } from '../telemetry';
 import { transitionContextOf, type PassContext } from './context';
@@ -70,7 +70,7 @@ async function resultOf(pass: PassContext, step: Step, write: Write, outcome: Ou
       return appliedOf(step.subject, outcome, step.child.target.connection.discovery.pluralOf(outcome.response));
     case 'deleted':
       if (!outcome.left) return { type: 'pruned' };
-      return { type: 'terminating', live: outcome.left, failure: terminating(outcome.left, 'prune').failure };
+      return { type: 'terminating', live: outcome.left, failure: waitUntilGone(outcome.left, 'prune').failure };
     case 'failed': {
       const failureAfter = failureAfterOf(pass, step, outcome.error, liveOf(write));
       return { ...outcome, failureAfter, hint: hintAtPredecessor(pass, step, outcome.error) };
@@ -81,10 +81,10 @@ async function resultOf(pass: PassContext, step: Step, write: Write, outcome: Ou
 }
 
 function reportFailure(pass: PassContext, step: Step, write: Write, error: KubeError): void {
-  const { site, settings } = pass.home;
+  const { workspace, settings } = pass.home;
   if (error.isOutage) step.child.target.suspect();
   const child = shortNameOf(step.subject.child.ref);
-  const about = { tenant: site.tenant, workspace: site.name, composition: pass.header.name, child };
+  const about = { ...logSubjectOf(workspace), composition: pass.header.name, child };
   // The error's own message may quote a secret, and a failure's is redacted.
   const cause = (): string => failureAfterOf(pass, step, error, liveOf(write))(undefined).message;
   logFailure(settings.log, about, 'a write to a child failed', error, cause);

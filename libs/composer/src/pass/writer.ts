@@ -11,7 +11,7 @@ import {
 } from '@plumbline/kube';
 import type { Connection, WriteOptions } from '@plumbline/kube';
 import { refOf, type KubeObject, type ManagedFieldsEntry } from '@plumbline/model';
-import { mayRecreate, pastObstacles, releasePatch, type CompositionContext } from '@plumbline/planner';
+import { mayRecreate, goalAfterRefusal, releasePatch, type CompositionContext } from '@plumbline/planner';
 import type { ApplyReply } from '../child/applied';
 import type { Write } from '../child/decided';
 
@@ -156,7 +156,7 @@ class Writer {
   ): Promise<Converged> {
     const { connection, options, managedFields = NO_MANAGERS } = this.writing;
     if (error.reason === 'Invalid') {
-      const next = pastObstacles(goal, live, body, error);
+      const next = goalAfterRefusal(goal, live, body, error);
       if (next) return this.converge(next, live);
       if (await mayRecreate(connection, goal, live, error)) {
         this.isTouched = true;

@@ -143,13 +143,15 @@ export class ComposerHost {
   /** The composers that write to another workspace which has since been changed or deleted. */
   private async composersWithChangedTarget(): Promise<Set<Composer>> {
     const uses = this.composers().flatMap((composer) => {
-      const others = [...composer.targets.all.values()].filter(({ id }) => id !== composer.site.id);
-      return others.map(({ site }) => ({ composer, site }));
+      const others = [...composer.targets.all.values()].filter(({ id }) => id !== composer.workspace.id);
+      return others.map(({ workspace }) => ({ composer, workspace }));
     });
     if (!uses.length) return new Set();
-    const ids = uses.map(({ site }) => site.id);
+    const ids = uses.map(({ workspace }) => workspace.id);
     const versions = await workspaceVersions(this.settings.db, ids);
-    return new Set(uses.filter(({ site }) => versions.get(site.id) !== site.version).map(({ composer }) => composer));
+    return new Set(
+      uses.filter(({ workspace }) => versions.get(workspace.id) !== workspace.version).map(({ composer }) => composer),
+    );
   }
 
   /** Finds the work that Postgres shows and that no job may have announced, and wakes whatever does it. */
@@ -160,8 +162,8 @@ export class ComposerHost {
     const unserved = groupBy(await unservedCompositions(db, id), ({ workspaceId }) => workspaceId);
     const publications = groupBy(await publicationHeaders(db, id), ({ workspaceId }) => workspaceId);
     for (const composer of this.composers()) {
-      const unservedIds = unserved.get(composer.site.id)?.map((composition) => composition.id) ?? [];
-      composer.sweep(unservedIds, publications.get(composer.site.id) ?? []);
+      const unservedIds = unserved.get(composer.workspace.id)?.map((composition) => composition.id) ?? [];
+      composer.sweep(unservedIds, publications.get(composer.workspace.id) ?? []);
     }
     this.fleets.wake();
   }

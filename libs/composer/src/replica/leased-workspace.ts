@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LimitFunction } from 'p-limit';
 import { messageOf } from '@plumbline/model';
-import { digestSalt, dropShortGap, isUnavailable, openGaps, readSite, type OwnLease } from '@plumbline/store';
+import { digestSalt, dropShortGap, isUnavailable, openGaps, readRegistered, type OwnLease } from '@plumbline/store';
 import { Composer } from '../composer/composer';
 import { logFailure } from '../failure-log';
 import { Loop, RETRY, type WorkResult } from '../loop';
@@ -64,14 +64,14 @@ export class LeasedWorkspace {
 
   private async startComposer(): Promise<void> {
     const { settings, lease, membership } = this;
-    const site = await readSite(settings.db, lease.workspaceId);
+    const workspace = await readRegistered(settings.db, lease.workspaceId);
     const salt = await digestSalt(settings.db);
-    if (!site || this.isStopped) return;
-    const composer = new Composer(settings, { site, lease, salt, isReplicaLive: () => membership.isLive });
+    if (!workspace || this.isStopped) return;
+    const composer = new Composer(settings, { workspace, lease, salt, isReplicaLive: () => membership.isLive });
     this.composer = composer;
     await composer.start();
     if (composer.hasLease()) await dropShortGap(settings.db, lease);
-    this.starts.loggedFailures.delete(site.id);
+    this.starts.loggedFailures.delete(workspace.id);
     await Promise.race([composer.targets.home.probed, sleep(FIRST_PROBE_PATIENCE_MS, undefined, { ref: false })]);
   }
 

@@ -8,7 +8,7 @@ const reasonOf = (cause: string): string =>
 /** Pauses a composition, or without one the workspace, that is ahead of the database. */
 export async function pauseAhead(home: Home, cause: string, composition?: { id: string; name: string }): Promise<void> {
   const { db, log } = home.settings;
-  const { tenantId, tenant, id, name: workspace } = home.site;
+  const { tenantId, tenant, id, name: workspace } = home.workspace;
   if (!home.hasLease()) throw new Superseded();
   const reason = reasonOf(cause);
   log.warn({ tenant, workspace, composition: composition?.name }, reason);
@@ -20,7 +20,7 @@ export async function pauseAhead(home: Home, cause: string, composition?: { id: 
 /** Pauses the subject again, and returns true, where Redis knows of a pause of it that the database does not. */
 export async function renewLostPause(home: Home, subject: Omit<Pausable, 'tenantId'>): Promise<boolean> {
   const { db, log, queues } = home.settings;
-  const { tenantId, tenant } = home.site;
+  const { tenantId, tenant } = home.workspace;
   const replaces = await queues.pauseMarks.read(subject.id);
   if (!replaces) return false;
   const reason = reasonOf(`it was paused later, at ${replaces.toISOString()}`);

@@ -8,7 +8,7 @@ import { KubeError } from '@plumbline/kube';
 import { shortNameOf, type KubeObject } from '@plumbline/model';
 import { readLive, type Decision, type StoredBaseline, type Subject } from '@plumbline/planner';
 import type { Watermark } from '@plumbline/queue';
-import { hasHeeded, hasRevision, heedWatermark, readBaselines, recordReviewed } from '@plumbline/store';
+import { hasHeeded, hasRevision, heedWatermark, readBaselines, recordRestoreChecked } from '@plumbline/store';
 import type { CompositionHeader, Database } from '@plumbline/store';
 import type { Child } from '../inventory/child';
 import type { Inventory } from '../inventory/inventory';
@@ -107,7 +107,7 @@ export class RestoreCheck {
   /** After a batch has decided, and before it records anything. */
   async checkDecisions(header: CompositionHeader, revision: Revision, batch: readonly Decided[]): Promise<void> {
     const adopts = ({ decision }: Decided): boolean =>
-      !(decision instanceof KubeError) && adoptsFromLostMember(this.home.site, header, decision);
+      !(decision instanceof KubeError) && adoptsFromLostMember(this.home.workspace, header, decision);
     if (batch.some(adopts)) await this.pauseOnce(header, LOST_MEMBER, 'its fleet deployed here later');
     for (const { child, subject, decision } of batch) {
       if (decision instanceof KubeError || !(decision.live ?? decision.findings) || !this.unseen.has(child)) continue;
@@ -141,7 +141,7 @@ export class RestoreCheck {
     const { home, inventory } = this;
     const targets = new Set([home.targets.home, ...inventory.targets]);
     const subjects = [
-      { id, workspace: home.site.name, composition: name },
+      { id, workspace: home.workspace.name, composition: name },
       ...[...targets].map((target) => ({ id: target.id, workspace: target.name })),
     ];
     const renewed = await Promise.all(subjects.map((subject) => renewLostPause(home, subject)));
@@ -252,14 +252,14 @@ export class RestoreCheck {
 
   private async end({ id }: CompositionHeader): Promise<void> {
     const { restores, settings } = this.home;
-    if (restores.unchecked.get(id)?.isCopied) await recordReviewed(settings.db, id);
+    if (restores.unchecked.get(id)?.isCopied) await recordRestoreChecked(settings.db, id);
     restores.end(id);
   }
 
   /** A paused composition acts on nothing, so its watermark stays, and also stops a second try at the same restore. */
   private writeWatermark({ id, generation, hash, deletion, paused, pausedWorkspaces }: CompositionHeader): void {
-    const { restores, site, settings } = this.home;
-    if (paused || pausedWorkspaces.includes(site.id)) return;
+    const { restores, workspace, settings } = this.home;
+    if (paused || pausedWorkspaces.includes(workspace.id)) return;
     const mark = { generation, hash, deletion, isComplete: !restores.unchecked.has(id) };
     if (isDeepStrictEqual({ ...mark, id: this.written?.id }, this.written)) return;
     this.written = { ...mark, id: randomUUID() };

@@ -1,4 +1,4 @@
-import { isOurs } from '@plumbline/drift';
+import { isOurApplyEntry } from '@plumbline/drift';
 import { KubeError, listPages } from '@plumbline/kube';
 import { COMPOSITION_LABEL, refOf, type KubeObject, type ObjectRef } from '@plumbline/model';
 import { childKey } from '@plumbline/planner';
@@ -15,7 +15,7 @@ export async function findStray(compositionId: string, inventory: Inventory): Pr
     const isStray = (object: KubeObject): boolean | undefined =>
       !uids.has(object.metadata.uid) &&
       !inventory.all.has(childKey(target.id, refOf(object))) &&
-      object.metadata.managedFields?.some(isOurs);
+      object.metadata.managedFields?.some(isOurApplyEntry);
     try {
       for await (const { objects } of listPages(target.connection, { ...informer.selection, labelSelector })) {
         const stray = objects.find(isStray);

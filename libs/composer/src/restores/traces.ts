@@ -1,5 +1,13 @@
 // What a live child shows of a deploy that the database does not know.
-import { assess, differencesOf, isOurs, Ownership, type Baseline, type Finding, type Policy } from '@plumbline/drift';
+import {
+  assess,
+  differencesOf,
+  isOurApplyEntry,
+  Ownership,
+  type Baseline,
+  type Finding,
+  type Policy,
+} from '@plumbline/drift';
 import { COMPOSITION_LABEL, inTurn, printPath, shortNameOf, valueAt, type KubeObject } from '@plumbline/model';
 import type { StoredChild } from '@plumbline/store';
 
@@ -21,7 +29,8 @@ export interface ChildEvidence {
 }
 
 /** When the server took our last apply that changed the object, in whole seconds. Without one, NaN. */
-const appliedAt = ({ metadata }: KubeObject): number => Date.parse(String(metadata.managedFields?.find(isOurs)?.time));
+const appliedAt = ({ metadata }: KubeObject): number =>
+  Date.parse(String(metadata.managedFields?.find(isOurApplyEntry)?.time));
 
 function traceOfAbsence({ child: { ref, status, record }, policy }: ChildEvidence): Trace | undefined {
   const isOnRecord = record?.changes.some(({ path }) => path === printPath([]));

@@ -4,7 +4,7 @@ import type { Evaluation } from '@plumbline/blueprint';
 import type { Rules } from '@plumbline/drift';
 import { groupKindOf, mapPaced, type Spec } from '@plumbline/model';
 import { childKey, refusal, renderSpec, rulesOf, scaleTargetsOf } from '@plumbline/planner';
-import type { CompositionContext, Desired, Fault, LiveSource, Rendered } from '@plumbline/planner';
+import type { CompositionContext, Desired, RenderFault, LiveSource, Rendered } from '@plumbline/planner';
 import { readRevision, recordTargets, reserveChildren, type CompositionHeader } from '@plumbline/store';
 import { added } from '../child/loaded';
 import { declared, undeclared } from '../child/rendered';
@@ -19,7 +19,7 @@ const LIMIT_RECHECK_MS = 10_000;
 /** What a render has found, besides the children. */
 export interface RenderResult {
   /** The objects of the spec that could not become children. */
-  readonly faults: readonly Fault[];
+  readonly faults: readonly RenderFault[];
   readonly evaluation?: Evaluation;
   /** The children that it did not name. */
   readonly undeclared: readonly Child[];
@@ -180,7 +180,8 @@ export class Revision {
     const count = rendering.children.size;
     const isPartial = rendering.faults.length > 0 || evaluation?.waiting.length !== 0;
     if (count === childCount || (isPartial && count < childCount)) return;
-    const limit = count > maxChildren ? maxChildren : await reserveChildren(db, this.home.site.tenantId, id, count);
+    const limit =
+      count > maxChildren ? maxChildren : await reserveChildren(db, this.home.workspace.tenantId, id, count);
     if (limit === undefined) return;
     rendering.children.clear();
     const cause = `its ${count} children are over the limit of ${limit} for a composition or for the tenant`;
@@ -190,7 +191,7 @@ export class Revision {
 
   private async recordTargets(header: CompositionHeader, { rendering }: Rendered): Promise<void> {
     const targets = new Set([...rendering.children.values()].map(({ target }) => target.name));
-    const names = [...targets].filter((name) => name !== this.home.site.name).sort();
+    const names = [...targets].filter((name) => name !== this.home.workspace.name).sort();
     if (names.join() !== this.recordedTargets) await recordTargets(this.home.settings.db, header, names);
     this.recordedTargets = names.join();
   }

@@ -6,7 +6,7 @@ import { pauseAhead } from '../restores/pause-ahead';
 
 /** Keyed, so that no hand edit can make one. */
 function stampOf({ home, publication }: Publishing, time: number): string {
-  return `${time}.${digestOf([home.salt, home.site.id, publication.blueprint, time])}`;
+  return `${time}.${digestOf([home.salt, home.workspace.id, publication.blueprint, time])}`;
 }
 
 export async function withStamp(publishing: Publishing, crd: KubeObject): Promise<KubeObject> {

@@ -6,17 +6,17 @@ import { loadBlueprint, unreadinessOf } from '@plumbline/planner';
 import { pauseIfAhead, withStamp } from './crd-stamp';
 import { permitted, type Publishing } from './publishing';
 
-const markOf = ({ home: { site }, publication }: Publishing): string =>
-  `${site.tenant}/${site.name}/${publication.blueprint}`;
+const markOf = ({ home: { workspace }, publication }: Publishing): string =>
+  `${workspace.tenant}/${workspace.name}/${publication.blueprint}`;
 
 export function isOurs(publishing: Publishing, crd: KubeObject | undefined): boolean {
   return crd?.metadata.annotations?.[PUBLICATION_ANNOTATION] === markOf(publishing);
 }
 
 async function desiredCrd(publishing: Publishing): Promise<KubeObject> {
-  const { settings, site } = publishing.home;
+  const { settings, workspace } = publishing.home;
   const { blueprint: name, spec } = publishing.publication;
-  const blueprint = await loadBlueprint(settings.db, site.tenantId, { name, version: spec.version });
+  const blueprint = await loadBlueprint(settings.db, workspace.tenantId, { name, version: spec.version });
   const crd = crdOf(blueprint, { overridable: Boolean(spec.overridable?.length) });
   const annotations = { ...crd.metadata.annotations, [PUBLICATION_ANNOTATION]: markOf(publishing) };
   return { ...crd, metadata: { ...crd.metadata, annotations } };

@@ -1,7 +1,7 @@
 // Infers how a root was deleted, where no watch saw it. For `--cascade=orphan`, Kubernetes takes the owner reference off
 // each child and then drops its `orphan` finalizer. A plain deletion leaves the references, so the children tell which.
 import type { Deletion, KubeObject, RootOwner } from '@plumbline/model';
-import { isOwnedBy, isReleased, readLive, type StoredBaseline } from '@plumbline/planner';
+import { isOwnedBy, wouldBeReleased, readLive, type StoredBaseline } from '@plumbline/planner';
 import { readBaselines, readInventory, type StoredChild } from '@plumbline/store';
 import type { Home } from '../workspace/home';
 
@@ -21,7 +21,7 @@ export async function inferDeletion(
     if (!child.uid && !child.intent) continue;
     const declared = await declaredOf(child);
     // Only a child in the root's own workspace can bear a reference to it.
-    const isAtHome = child.targetId === home.site.id;
+    const isAtHome = child.targetId === home.workspace.id;
     const live = isAtHome ? await readLive(home.targets.home.connection, child.ref, child.status.plural) : undefined;
     const hadReference = declared && isOwnedBy(owner, declared);
     const isSameObject = live?.metadata.uid === child.uid;
@@ -31,8 +31,8 @@ export async function inferDeletion(
     else if (hadReference && isSameObject && !mayHaveBeenUpdated) return 'orphan';
 
     const mayExist = !isAtHome || live !== undefined;
-    const wouldBeReleased = declared && isReleased(declared);
-    if (mayExist && !wouldBeReleased) wouldDeleteAny = true;
+    const isKept = declared && wouldBeReleased(declared);
+    if (mayExist && !isKept) wouldDeleteAny = true;
   }
   // Where every child is gone or would be released, both ways end the same.
   return isAnyReferenced || !wouldDeleteAny ? 'delete' : undefined;

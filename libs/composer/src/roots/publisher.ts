@@ -12,7 +12,7 @@ import {
 } from '@plumbline/model';
 import { readPublication, removePublication, writePublicationStatus } from '@plumbline/store';
 import type { Publication, PublicationHeader } from '@plumbline/store';
-import { logStepFailure } from '../failure-log';
+import { logStepFailure, logSubjectOf } from '../failure-log';
 import { Loop, RETRY, type WorkResult } from '../loop';
 import type { Home } from '../workspace/home';
 import { Mirror } from '../workspace/mirror';
@@ -42,18 +42,18 @@ export class Publisher {
     private readonly home: Home,
     public header: PublicationHeader,
   ) {
-    const { site, settings } = home;
+    const { workspace, settings } = home;
     this.loop = new Loop({
       work: () => this.reconcile(),
       retry: RETRY.step,
-      logFailure: logStepFailure(settings.log, { tenant: site.tenant, workspace: site.name }),
+      logFailure: logStepFailure(settings.log, logSubjectOf(workspace)),
     });
     this.loop.wake();
   }
 
   /** Wakes the publication and all its roots, as after a pause or an outage. */
   wake(): void {
-    if (this.crd?.error) this.crd.watch.hurry();
+    if (this.crd?.error) this.crd.watch.wake();
     this.loop.wake();
     this.roots?.wake();
   }
@@ -167,7 +167,7 @@ export class Publisher {
   }
 
   private async storeStatus(publication: Publication, installed: ConditionState): Promise<void> {
-    const { settings, site, lease } = this.home;
+    const { settings, workspace, lease } = this.home;
     const { generation, blueprint } = publication;
     const previous = publication.status.conditions;
     // A watch that is only starting, as after a restart, does not undo what was known.
@@ -191,7 +191,7 @@ export class Publisher {
       reason !== 'Progressing' && reason !== previous.find((one) => one.type === type)?.reason;
     const history = drafts.filter(isNews).map((draft) => ({
       type: 'condition.changed' as const,
-      workspace: site.name,
+      workspace: workspace.name,
       message: `publication ${blueprint}: ${draft.type} is ${draft.status} (${draft.reason}): ${draft.message}`,
     }));
     await writePublicationStatus(settings.db, lease, publication, status, history);

@@ -1,7 +1,7 @@
 // What the work on one generation of a publication shares, and the one way in which it writes to the workspace.
 import { KubeError, REQUEST_TIMEOUT_MS, type WriteOptions } from '@plumbline/kube';
 import { returnPermit, takePermit, type Publication } from '@plumbline/store';
-import { logFailure } from '../failure-log';
+import { logFailure, logSubjectOf } from '../failure-log';
 import type { Home } from '../workspace/home';
 import { START_WINDOW_MS } from '../child/decided';
 
@@ -22,7 +22,7 @@ export async function permitted<T>(
   write: (options: WriteOptions) => Promise<T>,
 ): Promise<T | undefined> {
   const { db, log } = home.settings;
-  const subject = { tenant: home.site.tenant, workspace: home.site.name };
+  const subject = logSubjectOf(home.workspace);
   const startBy = performance.now() + START_WINDOW_MS;
   const ms = START_WINDOW_MS + REQUEST_TIMEOUT_MS;
   const permit = await takePermit(db, home.lease, publication, { compositionId, ms });

@@ -19,7 +19,7 @@ import type { Publishing } from './publishing';
 async function specOf({ home, publication }: Publishing, root: KubeObject): Promise<Spec> {
   const { version, overridable, drift } = publication.spec;
   const pinned = { name: publication.blueprint, version };
-  const blueprint = await loadBlueprint(home.settings.db, home.site.tenantId, pinned);
+  const blueprint = await loadBlueprint(home.settings.db, home.workspace.tenantId, pinned);
   const given = isObject(root.spec) ? root.spec : {};
   const { overrides } = parseOrRefuse(specInputSchema, {
     overrides: overridable?.length ? given.overrides : undefined,
@@ -50,14 +50,14 @@ export async function submitRoot(
   const { targets = [], overridable = [] } = publication.spec;
   return writeRevision(home.settings.db, {
     // A blueprint's children are counted against the limits when it is rendered.
-    tenant: { id: home.site.tenantId, limits: {} },
+    tenant: { id: home.workspace.tenantId, limits: {} },
     childCount: basis?.childCount ?? 0,
-    workspace: home.site.name,
+    workspace: home.workspace.name,
     name: compositionNameOf(refOf(root)),
     basis,
     spec: await specOf(publishing, root),
     actor: publication.actor,
-    reach: [home.site.name, ...targets],
+    reach: [home.workspace.name, ...targets],
     owner: { type: 'root', ...refOf(root), uid: root.metadata.uid!, overridable },
     fence: publicationFence(home.lease, publication),
   });

@@ -60,7 +60,7 @@ export class Root {
 
   /** Takes the next step. `watched` is the root as the watch shows it. */
   async reconcile(watched: KubeObject | undefined): Promise<WorkResult> {
-    const { site, settings, targets } = this.publishing.home;
+    const { workspace, settings, targets } = this.publishing.home;
     const root = this.newest(watched);
     this.noteDeletion(root);
     if (targets.home.isGone) {
@@ -68,7 +68,7 @@ export class Root {
       if (root?.metadata.deletionTimestamp) await this.setFinalizer(root, 'absent');
       return 'done';
     }
-    const lookup = { tenantId: site.tenantId, workspace: site.name, scope: null };
+    const lookup = { tenantId: workspace.tenantId, workspace: workspace.name, scope: null };
     const composition = await findComposition(settings.db, lookup, this.name);
     this.isGone = !root && !composition;
     if (composition && ownerOf(composition).uid !== root?.metadata.uid) return this.handleLostRoot(composition, root);

@@ -51,7 +51,7 @@ export class Roots {
 
   /** Wakes every root. After a pause, an outage or a new CRD, any of them may have work left. */
   wake(): void {
-    if (this.mirror.error) this.mirror.watch.hurry();
+    if (this.mirror.error) this.mirror.watch.wake();
     this.resyncLoop.wake();
   }
 
@@ -79,7 +79,7 @@ export class Roots {
 
   private loopFor(work: () => Promise<WorkResult>, composition?: string): Loop {
     const { home, publication } = this.publishing;
-    const { tenant, name: workspace } = home.site;
+    const { tenant, name: workspace } = home.workspace;
     const subject = { tenant, workspace, publication: publication.blueprint, composition };
     return new Loop({ work, retry: RETRY.step, logFailure: logStepFailure(home.settings.log, subject) });
   }
@@ -88,7 +88,7 @@ export class Roots {
   private async resync(): Promise<WorkResult> {
     const { home, publication } = this.publishing;
     if (!this.mirror.objects) return 'done';
-    const composed = await rootCompositionNames(home.settings.db, home.site.id, publication.blueprint);
+    const composed = await rootCompositionNames(home.settings.db, home.workspace.id, publication.blueprint);
     const watched = this.mirror.objects?.keys() ?? [];
     for (const name of new Set([...composed, ...watched])) this.wakeRoot(name);
     return 'done';

@@ -2,8 +2,14 @@
 import { pathIn, workspaceUrl } from '@plumbline/kube';
 import { fields, labelsSchema, nameSchema, storableText, valueAt } from '@plumbline/model';
 import type { ConditionDraft, ConditionReason, KubeObject, Labels } from '@plumbline/model';
-import { followDiscovered, MAX_DISCOVERED, type Followed, type Listed, type WorkspaceSite } from '@plumbline/store';
-import { logStepFailure } from '../failure-log';
+import {
+  followDiscovered,
+  MAX_DISCOVERED,
+  type Followed,
+  type Listed,
+  type RegisteredWorkspace,
+} from '@plumbline/store';
+import { logStepFailure, logSubjectOf } from '../failure-log';
 import { againIn, Loop, RETRY, type WorkResult } from '../loop';
 import type { Home } from './home';
 import { Mirror } from './mirror';
@@ -32,14 +38,14 @@ function labelsOf(parent: Labels, { metadata }: KubeObject): Labels {
   return { ...parent, ...labelsSchema.safeParse(Object.fromEntries(own)).data };
 }
 
-function listedOf(site: WorkspaceSite, parentPath: string, object: KubeObject): Listed[] {
+function listedOf(workspace: RegisteredWorkspace, parentPath: string, object: KubeObject): Listed[] {
   const name = nameSchema.safeParse(object.metadata.name).data;
   const id = nameSchema.safeParse(valueAt(object, fields('spec', 'cluster'))).data;
   if (!name || !id || object.metadata.deletionTimestamp) return [];
   const path = `${parentPath}:${name}`;
-  const identity = { id, server: workspaceUrl(site.credential.server, path) };
+  const identity = { id, server: workspaceUrl(workspace.credential.server, path) };
   const isReady = valueAt(object, fields('status', 'phase')) === 'Ready';
-  return [{ name: `${site.name}.${name}`, path, identity, labels: labelsOf(site.labels, object), isReady }];
+  return [{ name: `${workspace.name}.${name}`, path, identity, labels: labelsOf(workspace.labels, object), isReady }];
 }
 
 function conditionOf({ refused }: Followed): ConditionDraft {
@@ -55,18 +61,18 @@ export class WorkspaceDiscovery {
   private mirror?: Mirror;
 
   constructor(private readonly home: Home) {
-    const { site, settings } = home;
+    const { workspace, settings } = home;
     this.loop = new Loop({
       work: () => this.follow(),
       retry: RETRY.step,
-      logFailure: logStepFailure(settings.log, { tenant: site.tenant, workspace: site.name }),
+      logFailure: logStepFailure(settings.log, logSubjectOf(workspace)),
     });
     this.wake();
   }
 
   /** Also ends the back-off of the watch, since the workspace may have become reachable. */
   wake(): void {
-    this.mirror?.watch.hurry();
+    this.mirror?.watch.wake();
     this.loop.wake();
   }
 
@@ -76,8 +82,8 @@ export class WorkspaceDiscovery {
   }
 
   private async follow(): Promise<WorkResult> {
-    const { site, settings, lease, targets } = this.home;
-    const path = site.path ?? pathIn(site.credential.server);
+    const { workspace, settings, lease, targets } = this.home;
+    const path = workspace.path ?? pathIn(workspace.credential.server);
     if (!path) {
       this.condition = discovering('False', 'NoPath', "give `path`: the kubeconfig's server names no kcp workspace");
       return 'done';
@@ -100,8 +106,8 @@ export class WorkspaceDiscovery {
     }
     if (!objects) return 'done';
 
-    const listed = [...objects.values()].flatMap((object) => listedOf(site, path, object));
-    const followed = await followDiscovered(settings.db, lease, site, listed);
+    const listed = [...objects.values()].flatMap((object) => listedOf(workspace, path, object));
+    const followed = await followDiscovered(settings.db, lease, workspace, listed);
     if (!followed) return 'done';
     if (followed.hasMore) return againIn(0);
     this.condition = conditionOf(followed);

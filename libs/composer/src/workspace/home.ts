@@ -1,4 +1,4 @@
-import type { Lease, WorkspaceSite } from '@plumbline/store';
+import type { Lease, RegisteredWorkspace } from '@plumbline/store';
 import type { EventOutbox } from './events';
 import type { HoldAnnotations } from './hold-annotations';
 import type { RestoreFindings } from './restore-findings';
@@ -9,7 +9,7 @@ import type { Targets } from './targets';
 /** What all compositions of one workspace share. */
 export interface Home {
   settings: ComposerSettings;
-  site: WorkspaceSite;
+  workspace: RegisteredWorkspace;
   lease: Lease;
   salt: string;
   targets: Targets;

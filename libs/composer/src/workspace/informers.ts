@@ -170,8 +170,8 @@ export class Informers implements InformerOwner {
   }
 
   /** The workspace answers again, so the watches that are down need not wait out their back-off. */
-  hurry(): void {
-    for (const informer of this.informers.values()) if (informer.error) informer.watch.hurry();
+  wake(): void {
+    for (const informer of this.informers.values()) if (informer.error) informer.watch.wake();
   }
 
   stop(): void {

@@ -1,6 +1,7 @@
 // Keeps a workspace's Reachable condition, its history and the log in step with its probes.
 import { settleConditions, storableText, type ConditionDraft } from '@plumbline/model';
-import { writeSiteStatus } from '@plumbline/store';
+import { writeWorkspaceStatus } from '@plumbline/store';
+import { logSubjectOf } from '../failure-log';
 import type { Home } from './home';
 
 /** The reasons that the condition shows as they are. Any other shows as `Unreachable`. */
@@ -15,11 +16,11 @@ function draftOf({ targets: { home } }: Home): ConditionDraft {
 
 /** Does nothing where the stored conditions already say the same. `discovering` is undefined until discovery has run. */
 export async function reportReachability(home: Home, discovering?: ConditionDraft): Promise<void> {
-  const { site, settings, lease, targets } = home;
+  const { workspace, settings, lease, targets } = home;
   if (targets.home.state === 'unknown') return;
-  const { conditions } = site.status;
+  const { conditions } = workspace.status;
   const [, storedDiscovery] = conditions;
-  const discovery = site.discover && !site.gone ? (discovering ?? storedDiscovery) : undefined;
+  const discovery = workspace.discover && !workspace.gone ? (discovering ?? storedDiscovery) : undefined;
   const drafts = discovery ? [draftOf(home), discovery] : [draftOf(home)];
   const isStored = (draft: ConditionDraft): boolean =>
     conditions.some(
@@ -35,14 +36,11 @@ export async function reportReachability(home: Home, discovering?: ConditionDraf
     `${draft.type} is ${draft.status} (${draft.reason}): ${draft.message}`;
   const history = news.map((draft) => ({
     type: 'condition.changed' as const,
-    workspace: site.name,
+    workspace: workspace.name,
     message: textOf(draft),
   }));
-  await writeSiteStatus(settings.db, lease, status, history);
-  site.status = status;
+  await writeWorkspaceStatus(settings.db, lease, status, history);
+  workspace.status = status;
   for (const draft of news)
-    settings.log[draft.status === 'True' ? 'info' : 'warn'](
-      { tenant: site.tenant, workspace: site.name },
-      textOf(draft),
-    );
+    settings.log[draft.status === 'True' ? 'info' : 'warn'](logSubjectOf(workspace), textOf(draft));
 }

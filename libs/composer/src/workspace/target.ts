@@ -2,7 +2,7 @@
 import { KubeError, type Connection, type BorrowedConnection } from '@plumbline/kube';
 import { jsonEqual, messageOf } from '@plumbline/model';
 import type { Target } from '@plumbline/planner';
-import { pinIdentity, recordGone, type WorkspaceSite } from '@plumbline/store';
+import { pinIdentity, recordGone, type RegisteredWorkspace } from '@plumbline/store';
 import { againIn, Loop, RETRY, type WorkResult } from '../loop';
 import type { ComposerSettings } from '../settings';
 import { Informers } from './informers';
@@ -36,13 +36,13 @@ export class ProbedTarget implements Target {
 
   constructor(
     private readonly settings: ComposerSettings,
-    readonly site: WorkspaceSite,
+    readonly workspace: RegisteredWorkspace,
     home: { id: string; salt: string },
     private readonly onChange: (target: ProbedTarget) => void,
   ) {
-    this.id = site.id;
-    this.name = site.name;
-    this.borrowed = settings.connections.borrow(site);
+    this.id = workspace.id;
+    this.name = workspace.name;
+    this.borrowed = settings.connections.borrow(workspace);
     this.connection = this.borrowed.connection;
     this.informers = new Informers(this.connection, home.salt, home.id, () => this.suspect());
     this.probed = this.loop.run();
@@ -54,7 +54,7 @@ export class ProbedTarget implements Target {
 
   /** kcp is proven to have deleted the workspace. A `Gone` reply is no proof: a shard also gives it for a path that it cannot resolve. */
   get isGone(): boolean {
-    return this.site.gone;
+    return this.workspace.gone;
   }
 
   get outage(): KubeError | undefined {
@@ -85,7 +85,7 @@ export class ProbedTarget implements Target {
       // Any other error comes from Postgres, and says nothing about the workspace.
       if (error instanceof KubeError) this.state = this.outageOf(error);
       // A discovered workspace is probed while kcp deletes it. Once it no longer answers as itself, it never will again.
-      if (this.isGone && this.site.discovered && error !== GONE) return 'done';
+      if (this.isGone && this.workspace.discovered && error !== GONE) return 'done';
       throw error;
     } finally {
       if (!this.isStopped && summaryOf(before) !== summaryOf(this.state)) this.announceChange();
@@ -93,7 +93,7 @@ export class ProbedTarget implements Target {
   }
 
   private announceChange(): void {
-    if (this.isReachable) this.informers.hurry();
+    if (this.isReachable) this.informers.wake();
     this.onChange(this);
   }
 
@@ -102,7 +102,7 @@ export class ProbedTarget implements Target {
    * when that path names a new workspace. Discovery registers the new one by itself.
    */
   private outageOf(error: KubeError): KubeError {
-    const isPathReused = error.reason === 'IdentityChanged' && !this.site.discovered;
+    const isPathReused = error.reason === 'IdentityChanged' && !this.workspace.discovered;
     return this.isGone && !isPathReused ? GONE : error;
   }
 
@@ -111,16 +111,16 @@ export class ProbedTarget implements Target {
     if (!this.isGone && !this.connection.isEnding) return;
     // The state changes first, so that writes stop even if Postgres does not take the record.
     this.state = GONE;
-    if (!this.isGone) await recordGone(this.settings.db, this.site);
+    if (!this.isGone) await recordGone(this.settings.db, this.workspace);
     throw GONE;
   }
 
   private async confirmIdentity(): Promise<void> {
-    const { site } = this;
-    const identity = await this.connection.probe(site.identity ?? undefined);
-    if (jsonEqual({ ...identity }, site.identity && { ...site.identity })) return;
-    if (!(await pinIdentity(this.settings.db, site, identity))) throw new Error('the workspace changed meanwhile');
-    site.identity = identity;
+    const { workspace } = this;
+    const identity = await this.connection.probe(workspace.identity ?? undefined);
+    if (jsonEqual({ ...identity }, workspace.identity && { ...workspace.identity })) return;
+    if (!(await pinIdentity(this.settings.db, workspace, identity))) throw new Error('the workspace changed meanwhile');
+    workspace.identity = identity;
   }
 
   /** An outage of the workspace is logged with its Reachable condition instead. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findSite, readSite, type WorkspaceSite } from '@plumbline/store';
+import { findRegistered, readRegistered, type RegisteredWorkspace } from '@plumbline/store';
 import type { ComposerSettings } from '../settings';
 import { ProbedTarget } from './target';
 
@@ -14,23 +14,23 @@ export class Targets {
 
   constructor(
     private readonly settings: ComposerSettings,
-    private readonly site: WorkspaceSite,
+    private readonly workspace: RegisteredWorkspace,
     private readonly salt: string,
     private readonly onChange: (target: ProbedTarget) => void,
   ) {
-    this.home = this.open(site);
+    this.home = this.open(workspace);
   }
 
   async byId(id: string): Promise<ProbedTarget> {
-    const site = this.all.get(id)?.site ?? (await readSite(this.settings.db, id));
-    if (!site) throw new Error('a workspace that holds children was deleted');
-    return this.open(site);
+    const workspace = this.all.get(id)?.workspace ?? (await readRegistered(this.settings.db, id));
+    if (!workspace) throw new Error('a workspace that holds children was deleted');
+    return this.open(workspace);
   }
 
   async byName(name: string): Promise<ProbedTarget | undefined> {
     const known = [...this.all.values()].find((target) => target.name === name);
-    const site = known?.site ?? (await findSite(this.settings.db, this.site.tenantId, name));
-    const target = site && this.open(site);
+    const workspace = known?.workspace ?? (await findRegistered(this.settings.db, this.workspace.tenantId, name));
+    const target = workspace && this.open(workspace);
     if (target?.state === 'unknown')
       await Promise.race([target.probed, sleep(FIRST_PROBE_MS, undefined, { ref: false })]);
     return target;
@@ -41,12 +41,12 @@ export class Targets {
     for (const target of this.all.values()) target.stop();
   }
 
-  private open(site: WorkspaceSite): ProbedTarget {
+  private open(workspace: RegisteredWorkspace): ProbedTarget {
     if (this.isStopped) throw new Error('the composer has stopped');
     const target =
-      this.all.get(site.id) ??
-      new ProbedTarget(this.settings, site, { id: this.site.id, salt: this.salt }, this.onChange);
-    this.all.set(site.id, target);
+      this.all.get(workspace.id) ??
+      new ProbedTarget(this.settings, workspace, { id: this.workspace.id, salt: this.salt }, this.onChange);
+    this.all.set(workspace.id, target);
     return target;
   }
 }

@@ -145,7 +145,7 @@ export const reconcileComposition = operation({
   output: compositionSummarySchema,
   async handler(call, input) {
     const composition = await compositionOf(call, input);
-    enqueue(call, await store.triggerCompositions(call.db, [composition.id]));
+    enqueue(call, await store.wakeCompositions(call.db, [composition.id]));
     return summaryOf(composition);
   },
 });

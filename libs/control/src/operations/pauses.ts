@@ -25,13 +25,13 @@ function compositionSubject({ tenantId, id, workspace, name }: store.Composition
 /** Once this returns, no write to the subject's children is under way. */
 async function pause(call: Call, subject: store.Pausable, body: z.infer<typeof pauseSchema>): Promise<void> {
   const ms = body.for === undefined ? undefined : parseDuration(body.for);
-  const { triggered, term } = await store.pause(call.db, subject, {
+  const { woken, term } = await store.pause(call.db, subject, {
     ms,
     reason: maskText(body.reason),
     actor: call.caller.name,
   });
   call.queues.pauseMarks.write(subject.id, term);
-  enqueue(call, triggered);
+  enqueue(call, woken);
   await store.awaitIntents(call.db, subject, call.signal);
 }
 

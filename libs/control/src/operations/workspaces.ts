@@ -101,13 +101,13 @@ export const deleteWorkspace = operation({
   output: z.object({ leftBehind: z.array(childRefSchema) }),
   async handler(call, { workspace, forget, ifMatch }) {
     const { name: actor, scope } = call.caller;
-    const { leftBehind, triggered } = await store.deleteWorkspace(
+    const { leftBehind, woken } = await store.deleteWorkspace(
       call.db,
       await workspaceOf(call, workspace),
       { forget, actor, scope },
       ({ id, version }) => checkIfMatch(ifMatch, etagOf(id, version)),
     );
-    enqueue(call, triggered);
+    enqueue(call, woken);
     call.onWorkspaceWritten();
     return { leftBehind };
   },

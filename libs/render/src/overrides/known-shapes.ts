@@ -51,16 +51,13 @@ export const ANY_OBJECT = having({
 });
 
 /** Each list below a container asks about the containers again. */
-const verdicts = new WeakMap<Json[], boolean>();
+const answers = new WeakMap<Json[], boolean>();
 
 function looksLikeContainers(list: Json[]): boolean {
-  if (!verdicts.has(list)) {
-    verdicts.set(
-      list,
-      list.every(isObject) && (list.length === 1 || list.some(({ name }) => typeof name === 'string')),
-    );
+  if (!answers.has(list)) {
+    answers.set(list, list.every(isObject) && (list.length === 1 || list.some(({ name }) => typeof name === 'string')));
   }
-  return verdicts.get(list)!;
+  return answers.get(list)!;
 }
 
 export function hasPodSpecShape(value: Json | undefined): boolean {

@@ -6,10 +6,10 @@ import { wakeFleets } from '../fleets';
 import { appendHistory } from '../history/append';
 import { jsonColumn } from '../json-columns';
 import { lockTenant } from '../tenants';
-import { compositionsTouching } from '../triggers';
+import { compositionsTouching } from '../wakes';
 import { markGone } from './gone';
 import type { Lease } from './leases';
-import type { WorkspaceSite } from './sites';
+import type { RegisteredWorkspace } from './registered';
 
 /** The limit on workspaces for a tenant that has none of its own, since a server may list any number. */
 export const MAX_DISCOVERED = 10_000;
@@ -60,7 +60,7 @@ async function retire(tx: Queryable, { id, name }: Known): Promise<HistoryDraft 
 
 async function register(
   tx: Queryable,
-  parent: WorkspaceSite,
+  parent: RegisteredWorkspace,
   { name, path, identity, labels }: Listed,
 ): Promise<HistoryDraft> {
   const { tenantId, server, discoveredBy } = await tx.prisma.workspace.findFirstOrThrow({
@@ -103,7 +103,7 @@ function listKnown(tx: Queryable, parentId: string): Promise<Known[]> {
 /** `room` is how many more workspaces the tenant may have. */
 async function follow(
   tx: Queryable,
-  parent: WorkspaceSite,
+  parent: RegisteredWorkspace,
   listed: Listed[],
   room: number,
 ): Promise<[Followed, HistoryDraft[]]> {
@@ -150,7 +150,7 @@ async function follow(
 export function followDiscovered(
   db: Database,
   lease: Lease,
-  parent: WorkspaceSite,
+  parent: RegisteredWorkspace,
   listed: Listed[],
 ): Promise<Followed | undefined> {
   return db.transaction(async (tx) => {

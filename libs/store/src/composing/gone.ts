@@ -5,7 +5,7 @@ import { wakeFleets } from '../fleets';
 import { Prisma } from '../generated/client';
 import { appendHistory } from '../history/append';
 import { lockTenant } from '../tenants';
-import type { WorkspaceSite } from './sites';
+import type { RegisteredWorkspace } from './registered';
 
 /** Finds the compositions that a fleet or a root owns, but for those that a deleted root has left to a user. */
 const IS_OWNED: Prisma.CompositionWhereInput = {
@@ -44,7 +44,7 @@ export async function markGone({ prisma }: Queryable, id: string, cause: string)
 }
 
 /** Marks a workspace that has itself said that it is being deleted, unless it has changed since it was read. */
-export function recordGone(db: Database, { id, tenantId, version }: WorkspaceSite): Promise<void> {
+export function recordGone(db: Database, { id, tenantId, version }: RegisteredWorkspace): Promise<void> {
   return db.transaction(async (tx) => {
     await lockTenant(tx, tenantId);
     if ((await tx.prisma.workspace.count({ where: { id, version } })) === 0) return;

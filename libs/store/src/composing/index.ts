@@ -29,5 +29,5 @@ export {
 } from './leases';
 export * from './publishing';
 export * from './restores';
-export * from './sites';
+export * from './registered';
 export * from './sweep';

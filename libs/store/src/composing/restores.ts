@@ -14,7 +14,7 @@ export function compositionsIn(db: Database, workspaceId: string): Promise<{ id:
   );
 }
 
-export async function recordReviewed(db: Database, id: string): Promise<void> {
+export async function recordRestoreChecked(db: Database, id: string): Promise<void> {
   await db.query('UPDATE compositions SET reviewed_in = database_identity() WHERE id = $id', { id });
 }
 

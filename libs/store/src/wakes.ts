@@ -3,7 +3,7 @@
 import { isSpanContextValid, trace } from '@opentelemetry/api';
 import type { Queryable } from './database';
 
-export interface Triggered {
+export interface Woken {
   id: string;
   workspaceId: string;
 }
@@ -15,7 +15,7 @@ export function currentTraceparent(): string | null {
 }
 
 /** SQL, because it locks the rows in the order of their ids, so that two such calls cannot deadlock. */
-export function triggerCompositions(db: Queryable, ids: string[]): Promise<Triggered[]> {
+export function wakeCompositions(db: Queryable, ids: string[]): Promise<Woken[]> {
   return db.query(
     `UPDATE compositions SET wanted = wanted + 1, trace = $trace
      WHERE id IN (SELECT id FROM compositions WHERE id = ANY($ids) ORDER BY id FOR NO KEY UPDATE)

@@ -9,7 +9,7 @@ import { jsonParameter } from '../sql';
 import { openCredential } from '../workspaces';
 import type { Lease } from './leases';
 
-export interface WorkspaceSite {
+export interface RegisteredWorkspace {
   id: string;
   tenantId: string;
   tenant: string;
@@ -31,7 +31,10 @@ export interface WorkspaceSite {
 /** A discovered workspace takes these from the workspace through which it was discovered. */
 const SHARED_FIELDS = { id: true, credential: true, credentialExpiresAt: true, discover: true } as const;
 
-async function selectSite(db: Database, where: Prisma.WorkspaceWhereInput): Promise<WorkspaceSite | undefined> {
+async function selectRegistered(
+  db: Database,
+  where: Prisma.WorkspaceWhereInput,
+): Promise<RegisteredWorkspace | undefined> {
   const row = await db.prisma.workspace.findFirst({
     where,
     include: { tenant: { select: { name: true } }, discoverer: { select: SHARED_FIELDS } },
@@ -39,7 +42,7 @@ async function selectSite(db: Database, where: Prisma.WorkspaceWhereInput): Prom
   if (!row) return undefined;
   const { id, tenantId, name, version, path, labels, gone, identity, status } = row;
   const registered = row.discoverer ?? row;
-  return narrowed<WorkspaceSite, 'labels' | 'identity' | 'status'>({
+  return narrowed<RegisteredWorkspace, 'labels' | 'identity' | 'status'>({
     id,
     tenantId,
     tenant: row.tenant.name,
@@ -57,20 +60,24 @@ async function selectSite(db: Database, where: Prisma.WorkspaceWhereInput): Prom
   });
 }
 
-export function readSite(db: Database, id: string): Promise<WorkspaceSite | undefined> {
-  return selectSite(db, { id });
+export function readRegistered(db: Database, id: string): Promise<RegisteredWorkspace | undefined> {
+  return selectRegistered(db, { id });
 }
 
-export function findSite(db: Database, tenantId: string, name: string): Promise<WorkspaceSite | undefined> {
-  return selectSite(db, { tenantId, name });
+export function findRegistered(db: Database, tenantId: string, name: string): Promise<RegisteredWorkspace | undefined> {
+  return selectRegistered(db, { tenantId, name });
 }
 
-/** Returns false where the workspace has changed since `site` was read, or someone has pinned another identity. */
-export async function pinIdentity(db: Database, site: WorkspaceSite, identity: WorkspaceIdentity): Promise<boolean> {
+/** Returns false where the workspace has changed since `workspace` was read, or someone has pinned another identity. */
+export async function pinIdentity(
+  db: Database,
+  workspace: RegisteredWorkspace,
+  identity: WorkspaceIdentity,
+): Promise<boolean> {
   const replaceable: Prisma.WorkspaceWhereInput[] = [{ identity: { path: ['id'], equals: Prisma.AnyNull } }];
   if (identity.id !== undefined) replaceable.push({ identity: { path: ['id'], equals: identity.id } });
   const { count } = await db.prisma.workspace.updateMany({
-    where: { id: site.id, version: site.version, OR: replaceable },
+    where: { id: workspace.id, version: workspace.version, OR: replaceable },
     data: { identity: jsonColumn(identity) },
   });
   return count > 0;
@@ -80,7 +87,7 @@ export async function pinIdentity(db: Database, site: WorkspaceSite, identity: W
  * Stores nothing where the lease is lost. It is one statement, because an outage changes the status of all workspaces at
  * once, and their transactions would each keep the history's head locked for a round trip.
  */
-export async function writeSiteStatus(
+export async function writeWorkspaceStatus(
   db: Database,
   lease: Lease,
   status: WorkspaceStatus,
