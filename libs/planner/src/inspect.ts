@@ -11,7 +11,7 @@ import {
   type Policy,
 } from '@plumbline/drift';
 import { dryRunReplace, failedWith } from '@plumbline/kube';
-import { fields, jsonEqual, PathIndex, valueAt, type FieldPath, type KubeObject } from '@plumbline/model';
+import { fields, jsonEqual, PathIndex, printPath, valueAt, type FieldPath, type KubeObject } from '@plumbline/model';
 import type { StoredBaseline } from './context';
 import type { Situation, Subject } from './decision';
 import { dryRunUnfinished } from './leftover-intent';
@@ -51,10 +51,12 @@ const CHANGED_BY_DELETION = PathIndex.of([
 
 /** The edits of a child that is terminating, leaving or taken by another composition. They are recorded, but not reverted. */
 export async function editsToRecord(situation: Situation, subject: Subject, live: KubeObject): Promise<Finding[]> {
-  const { baseline } = subject;
+  const { baseline, child } = subject;
   if (!baseline || live.apiVersion !== baseline.object.apiVersion) return [];
   const { findings } = await inspect(subject, baseline, live, policyOf(situation, baseline));
-  return findings.filter(({ path }) => !CHANGED_BY_DELETION.covers(path));
+  // Left out, an edit that is on record would pass for one that an unfinished write has reverted.
+  const onRecord = new Set(child.intent ? child.record?.changes.map(({ path }) => path) : []);
+  return findings.filter(({ path }) => !CHANGED_BY_DELETION.covers(path) || onRecord.has(printPath(path)));
 }
 
 function isAllAttributed({ findings }: Assessment): boolean {

@@ -5,7 +5,7 @@ import { HOLD_ANNOTATION, shortNameOf, type ExactChange, type Intent } from '@pl
 import { explainsAbsence, mayDelete, publicChanges, RECHECK_MS } from '@plumbline/planner';
 import type { Action, Decision, StoredBaseline, Subject } from '@plumbline/planner';
 import type { Task } from '@plumbline/schedule';
-import { moveRecordTo, recordDrift } from './drift-record';
+import { moveRecordTo, recordDrift, recordRevert } from './drift-record';
 import { dueBy, type ChildState } from './state';
 import { fail, forget, takeInLive, type FailureAfter } from './steps';
 import { Draft, type Transition, type TransitionContext } from './transition';
@@ -73,6 +73,7 @@ export function decided(state: ChildState, facts: DecisionFacts, context: Transi
   recordHold(child, facts.decision);
   recordAllowedChanges(child, facts);
   if (facts.drift) recordFindings(child, facts.drift, action);
+  closeUnfinishedRevert(child, facts);
   recordAction(child, facts);
   return child;
 }
@@ -134,6 +135,18 @@ function recordFindings(child: Draft, { changes, contested }: Drift, action: Act
   } else if (action.type === 'none' && !status.blocked) {
     moveRecordTo(child, 'open');
   }
+}
+
+/**
+ * A revert lands, its outcome is lost, and the next revision drops the child. No apply will then finish that revert, so
+ * what it has undone is closed now, before the removal's intent replaces its own.
+ */
+function closeUnfinishedRevert(child: Draft, { decision: { action }, drift }: DecisionFacts): void {
+  const { intent, uid } = child.stored;
+  if ((action.type !== 'prune' && action.type !== 'release') || !intent || !('hash' in intent)) return;
+  // An object with another UID is one that the write has created anew, so none of the recorded edits is on it.
+  if (action.live.metadata.uid !== uid) recordRevert(child, new Set());
+  else if (drift) recordRevert(child, new Set(drift.changes.map(({ path }) => path)));
 }
 
 function recordAction(child: Draft, { task, decision: { action }, plural }: DecisionFacts): void {

@@ -76,14 +76,7 @@ function expectExactHistory(simulation: Simulation): void {
   expectSettled(simulation);
   expectEachRecordOnce(simulation);
   expect(recordedEffects(simulation).sort()).toEqual(effects.toSorted());
-
-  // If a child is pruned before the outcome of its revert is stored, the record is closed because the child has left.
-  const ofPruned = simulation.log.records.filter(
-    ({ record }) => record.message === 'the child has left the composition',
-  );
-  const [reverted, undone] = [revertedEdits(simulation), overwritten.map(textOf)];
-  expect(surplus(reverted, undone)).toEqual([]);
-  expect(surplus(undone, [...reverted, ...editsIn(ofPruned)])).toEqual([]);
+  expect(revertedEdits(simulation).sort()).toEqual(overwritten.map(textOf).sort());
 }
 
 describe('with a crash at each step, a second one after the reload, or a write that fails', () => {
@@ -144,6 +137,22 @@ describe('with a crash at each step, a second one after the reload, or a write t
       for (const next of ['succeeds', 'crash before', 'crash after'] as const) await run(['succeeds', failure, next]);
     }
   });
+});
+
+test.each<[HandChange, Fate, string]>([
+  [{ type: 'edit', child: 'web', key: 'color', manager: 'kubectl' }, 'crash after', 'drift.reverted web'],
+  [{ type: 'delete', child: 'web' }, 'crash after', 'drift.reverted web'],
+  [{ type: 'edit', child: 'web', key: 'color', manager: 'kubectl' }, 'crash before', 'drift.resolved web'],
+])('a child that is pruned after %j and a %s the revert has %s', async (change, fate, closing) => {
+  const simulation = await simulationWith('web');
+  const entriesBefore = simulation.log.history.length;
+  simulation.change(change);
+  await simulation.pass(['succeeds', fate]);
+  simulation.change({ type: 'drop', child: 'web' });
+  await simulation.settle();
+  const history = simulation.log.history.slice(entriesBefore).map(lineOf);
+  expect(history).toEqual(['drift.detected web', closing, 'child.pruned web']);
+  expectExactHistory(simulation);
 });
 
 describe('in any run', () => {
