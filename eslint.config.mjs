@@ -24,6 +24,28 @@ const depConstraints = [
   { sourceTag: 'app:cli', onlyDependOnLibsWithTags: [...PURE, 'lib:kube', 'layer:sandbox'] },
 ];
 
+/** Within the composer, a folder imports only those after it. */
+const COMPOSER_FOLDERS = [
+  'replica',
+  'fleets',
+  'composer',
+  'roots',
+  'composition',
+  'pass',
+  'restores',
+  'revision',
+  'inventory',
+  'child',
+  'workspace',
+];
+const composerLayers = COMPOSER_FOLDERS.slice(1).map((folder, index) => {
+  const group = COMPOSER_FOLDERS.slice(0, index + 1).map((above) => `../${above}/*`);
+  return {
+    files: [`libs/composer/src/${folder}/*.ts`],
+    rules: { 'no-restricted-imports': ['error', { patterns: [{ group, message: 'See docs/architecture.md.' }] }] },
+  };
+});
+
 export default defineConfig(
   globalIgnores(['**/dist', '.nx', '.plumbline', '**/generated']),
   js.configs.recommended,
@@ -37,6 +59,7 @@ export default defineConfig(
     plugins: { '@nx': nx },
     rules: { '@nx/enforce-module-boundaries': ['error', { depConstraints }] },
   },
+  composerLayers,
   {
     files: ['{apps,libs}/*/src/**/*.ts'],
     ignores: ['**/*.test.ts'],

@@ -99,6 +99,18 @@ test('a call in flight can still use the database, and a second signal does not 
   expect(replica.log().map(({ msg }) => msg)).toEqual(['migrated the database', 'ready', 'stopped']);
 });
 
+test('a replica with a running composer writes nothing but JSON lines', async () => {
+  const { replica } = await startWorld();
+  await eventually(() => expect(replica.output()).toContain('Reachable is True'));
+  expect(
+    replica
+      .output()
+      .trimEnd()
+      .split('\n')
+      .filter((line) => !line.startsWith('{')),
+  ).toEqual([]);
+});
+
 test('a call that never ends holds up neither the handover of the leases nor the exit', async () => {
   const { replica, settings } = await startWorld();
   const db = openDatabase(settings);

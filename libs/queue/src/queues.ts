@@ -46,7 +46,8 @@ export class Queues {
   ) {
     const retryStrategy = (attempt: number): number => Math.min(attempt * 100, MAX_RECONNECT_MS);
     const options = { maxRetriesPerRequest: null, retryStrategy, socketTimeout: SILENCE_MS };
-    this.redis = new ImpatientRedis(redisUrl, options).setMaxListeners(0);
+    // Every workspace's queue listens on this connection. BullMQ adds to the limit, so the usual 0 for "none" would become 3.
+    this.redis = new ImpatientRedis(redisUrl, options).setMaxListeners(Infinity);
     this.admission = new Admission(this.redis);
     this.watermarks = new Watermarks(this.redis);
     this.pauseMarks = new PauseMarks(this.redis);
