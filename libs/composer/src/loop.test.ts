@@ -233,7 +233,7 @@ test('whatever happens, runs never overlap, and a run starts after the last wake
   const steps = fc.array(fc.constantFrom('wake', 'wake later', 'run', 'done', 'again', 'fail', 'wait'), {
     size: 'medium',
   });
-  const policies = fc.constantFrom<RetryPolicy>(RETRY.step, RETRY.probe, RETRY.after(50), RETRY.atNextWake);
+  const policies = fc.constantFrom<RetryPolicy>(RETRY.standard, RETRY.probe, RETRY.after(50), RETRY.atNextWake);
   const property = fc.asyncProperty(steps, policies, fc.nat(50), async (script, retry, restMs) => {
     const { loop, starts, open, succeed, fail } = manualLoop({ retry, restMs: () => restMs });
     let runsBeforeWake = -1;
@@ -259,9 +259,9 @@ describe('the retry policies', () => {
   const pass = RETRY.pass((error) => error === outage);
 
   test.each<[string, RetryPolicy, unknown, number, number]>([
-    ['a step', RETRY.step, bug, 250, 30_000],
-    ['a step that a server fails', RETRY.step, new KubeError('Unreachable', 'down'), 250, 30_000],
-    ['a step without Postgres', RETRY.step, outage, 250, 2000],
+    ['a step', RETRY.standard, bug, 250, 30_000],
+    ['a step that a server fails', RETRY.standard, new KubeError('Unreachable', 'down'), 250, 30_000],
+    ['a step without Postgres', RETRY.standard, outage, 250, 2000],
     ['a pass', pass, bug, 20, 30_000],
     ['a pass whose failure is expected', pass, outage, 20, 2000],
     ['a probe', RETRY.probe, bug, 500, 10_000],
@@ -278,6 +278,6 @@ describe('the retry policies', () => {
 
   test("a step and a probe honour a server's Retry-After", () => {
     const throttled = new KubeError('Throttled', 'slow down', [], 45_000);
-    expect([RETRY.step.delayMs(1, throttled), RETRY.probe.delayMs(1, throttled)]).toEqual([45_000, 45_000]);
+    expect([RETRY.standard.delayMs(1, throttled), RETRY.probe.delayMs(1, throttled)]).toEqual([45_000, 45_000]);
   });
 });

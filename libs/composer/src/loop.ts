@@ -1,4 +1,5 @@
-// The one loop that runs background work, and the retry policy of each kind of work.
+// The one loop that runs background work, and the retry policy of each kind of work. A single child's failed write is
+// no failed run: it gets a timer of its own, from `failureOf` in libs/planner.
 import { backoffMs, KubeError } from '@plumbline/kube';
 import { isUnavailable } from '@plumbline/store';
 
@@ -28,7 +29,7 @@ const MAX_OUTAGE_BACKOFF_MS = 2000;
 
 export const RETRY = {
   /** For work on roots, publications, discovery and hold annotations. It honours a server's `Retry-After`. */
-  step: {
+  standard: {
     delayMs: (failures, error) => {
       if (error instanceof KubeError) return backoffMs(failures, 250, MAX_BACKOFF_MS, error.retryAfterMs);
       return backoffMs(failures, 250, isUnavailable(error) ? MAX_OUTAGE_BACKOFF_MS : MAX_BACKOFF_MS);

@@ -6,7 +6,7 @@ import type { Desired, StoredBaseline, Target } from '@plumbline/planner';
 import type { RecordState, StoredChild } from '@plumbline/store';
 import type { Applied } from '../src/child/applied';
 import type { ChildState } from '../src/child/state';
-import type { FailureAfter } from '../src/child/steps';
+import type { FailureAfter } from '../src/child/draft-changes';
 import type { Entry, Transition, TransitionContext } from '../src/child/transition';
 
 export const COMPOSITION_ID = '00000000-0000-4000-8000-000000000001';
@@ -114,9 +114,9 @@ export function appliedWith(facts: Partial<Applied> & Pick<Applied, 'write'>): A
     response: LIVE,
     earlierBaseline: BASELINE,
     baseline: BASELINE,
-    standing: new Set(),
+    standingPaths: new Set(),
     isResisted: false,
-    declared: new Set(),
+    declaredPaths: new Set(),
     entry: undefined,
     plural: 'configmaps',
     ...facts,

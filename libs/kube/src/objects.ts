@@ -26,7 +26,7 @@ export interface WriteOptions {
   dryRun?: boolean;
   subresource?: 'status';
   /** Throws if the write may no longer be sent. */
-  guard?: () => void;
+  beforeSend?: () => void;
 }
 
 export interface Selection {
@@ -54,13 +54,13 @@ async function requestObject(
   ref: ObjectRef,
   request: Omit<KubeRequest, 'path'>,
   suffix = '',
-  guard?: () => void,
+  beforeSend?: () => void,
 ): Promise<unknown> {
   const resource = await connection.discovery.require(ref.apiVersion, ref.kind);
   const name = request.verb === 'create' ? '' : `/${encodeURIComponent(ref.name)}`;
   const path = collectionPath(resource, ref.namespace) + name + suffix;
   try {
-    return await connection.send({ ...request, path, asked: { plural: resource.plural, name: ref.name } }, guard);
+    return await connection.send({ ...request, path, asked: { plural: resource.plural, name: ref.name } }, beforeSend);
   } catch (error) {
     if (failedWith(error, 'KindNotFound')) connection.discovery.forget(ref.apiVersion);
     throw error;
@@ -79,7 +79,7 @@ async function write(
     dryRun: options.dryRun && 'All',
   });
   const suffix = (options.subresource ? `/${options.subresource}` : '') + query;
-  return objectOfReply(await requestObject(connection, ref, request, suffix, options.guard), ref);
+  return objectOfReply(await requestObject(connection, ref, request, suffix, options.beforeSend), ref);
 }
 
 /** Undefined only where the server says that this very object, or its namespace, is absent. */
@@ -160,7 +160,7 @@ export async function deleteObject(
 ): Promise<KubeObject | undefined> {
   const { uid, resourceVersion } = live.metadata;
   const body = JSON.stringify({ propagationPolicy: 'Background', preconditions: { uid, resourceVersion } });
-  const reply = await requestObject(connection, refOf(live), { verb: 'delete', body }, '', options.guard);
+  const reply = await requestObject(connection, refOf(live), { verb: 'delete', body }, '', options.beforeSend);
   if (isObject(reply) && reply.kind === 'Status') return undefined;
   // The delete has been taken, so a failed read must not look like its failure.
   const left = await getObject(connection, refOf(live)).catch(() => live);

@@ -40,8 +40,9 @@ export async function decideOwned(
   const assessment = await compareWithBaseline(situation, subject, stored, live);
   if (!assessment) return NEEDS_READ;
 
-  // Replicas that have fallen due are part of the baseline to write, but not of the one to store. If they were stored and
-  // the write did not follow, the next comparison would allow the autoscaler's number again, and they would never apply.
+  // A revision's `spec.replicas` wait while an autoscaler has the child, and fall due when it has gone. They are then part
+  // of the baseline to write, but not of the one to store. If they were stored and the write did not follow, the next
+  // comparison would allow the autoscaler's number again, and they would never apply.
   const { origin } = stored;
   const toStore = assessment.baseline === stored ? undefined : { ...assessment.baseline, origin };
   const withDue = await withDueReplicas(assessment, live, subject, situation);
@@ -66,7 +67,9 @@ async function compareWithBaseline(
 ): Promise<Assessment | undefined> {
   if (live.apiVersion === baseline.object.apiVersion) {
     const policy = policyOf(situation, baseline);
-    return subject.event ? inspectEvent(subject, baseline, live, policy) : inspect(subject, baseline, live, policy);
+    return subject.editedObject
+      ? inspectEvent(subject, baseline, live, policy)
+      : inspect(subject, baseline, live, policy);
   }
   // The baseline's API version is no longer served, and two versions cannot be compared. A new manifest starts from `live`.
   if (subject.task === 'apply') return { findings: [], baseline: { ...baseline, object: live } };

@@ -49,7 +49,7 @@ export async function decide(situation: Situation, subject: Subject): Promise<De
   }
 
   // An object with the inventory's UID is our child whatever is done to its marks, until another composition applies its own.
-  const live = subject.event ?? (await read());
+  const live = subject.editedObject ?? (await read());
   if (live && (live.metadata.uid !== child.uid || bearsForeignMark(situation, live))) {
     const failure = await ownedElsewhere(situation, subject, live);
     if (failure) {
@@ -59,7 +59,7 @@ export async function decide(situation: Situation, subject: Subject): Promise<De
   }
 
   const decision = await decideOwned(situation, subject, baseline, live);
-  return decision === NEEDS_READ ? decide(situation, { ...subject, event: undefined }) : decision;
+  return decision === NEEDS_READ ? decide(situation, { ...subject, editedObject: undefined }) : decision;
 }
 
 /** A child can be edited until it is gone, so a decision about a child that leaves lists its edits too. */

@@ -37,7 +37,7 @@ export interface Subject {
   leaving: boolean;
   paused: boolean;
   /** The object from the watch event that led to this decision. Without one, the child is read. */
-  event?: KubeObject;
+  editedObject?: KubeObject;
   /** Nothing hints that the child exists, so it is not read before its create. If it does exist, the create fails and does no harm. */
   presumedAbsent?: boolean;
 }

@@ -6,7 +6,7 @@ export { waitUntilGone } from './decide-removal';
 export type { Action, Decision, Situation, Subject } from './decision';
 export { forEachObject } from './each-object';
 export { failureOf, RECHECK_MS, refusal } from './failure';
-export { explainsAbsence } from './leftover-intent';
+export { explainsAbsence, isApply } from './leftover-intent';
 export { isOwnedBy, releasePatch } from './marks';
 export { outlineKey, outlineOf, resourceKey, type Outline, type Outlined, type OutlinedChild } from './outline';
 export { previewPlan } from './preview';

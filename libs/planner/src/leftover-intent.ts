@@ -9,7 +9,7 @@ import type { Subject } from './decision';
 type ApplyIntent = Extract<Intent, { hash: string }>;
 
 /** A create, an adoption, an update and a revert each apply a manifest. A prune and a release do not. */
-function isApply(intent: Intent | undefined): intent is ApplyIntent {
+export function isApply(intent: Intent | undefined): intent is ApplyIntent {
   return intent !== undefined && 'hash' in intent;
 }
 

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { Gate, type Backlog, type Candidate, type Turn } from './gate';
+import { Gate, type Backlog, type Candidate, type TaskOrWait } from './gate';
 import { compareForApply, compareForRemoval, type Tier } from './position';
 
 const NOW = 1000;
@@ -16,9 +16,9 @@ function gateOver(children: Candidate[], rest: Partial<Backlog> = {}) {
   return new Gate({ toApply, toRemove, failing, isWhole: true, onlyObserves: false, ...rest }, NOW);
 }
 
-const wordFor = ({ task, wait }: Turn) => task ?? `waits for ${wait.for}`;
+const wordFor = ({ task, wait }: TaskOrWait) => task ?? `waits for ${wait.for}`;
 const turns = (children: Candidate[], rest?: Partial<Backlog>) =>
-  children.map((one) => wordFor(gateOver(children, rest).turnOf(one)));
+  children.map((one) => wordFor(gateOver(children, rest).ask(one)));
 
 const invalid = { reason: 'Invalid' } as const;
 const lagging = { reason: 'Progressing', retryAt: NOW + 1 } as const;
@@ -75,7 +75,7 @@ test.each<[string, Candidate[], Partial<Backlog>, string]>([
 
 test('a wait names the stage that is ahead', () => {
   const children = [child('apply', 'webhook'), child('apply', 'custom'), child('apply', 'prerequisite')];
-  expect(gateOver(children).turnOf(children[0]!).wait).toEqual({ for: 'stage', position: children[2]!.position });
+  expect(gateOver(children).ask(children[0]!).wait).toEqual({ for: 'stage', position: children[2]!.position });
 });
 
 test('the turn of a guarded child is known without reading the backlog', () => {
@@ -85,7 +85,7 @@ test('the turn of a guarded child is known without reading the backlog', () => {
     },
   };
   const gate = gateOver([], { toApply: unreadable, toRemove: unreadable, failing: unreadable });
-  expect(wordFor(gate.turnOf(child('guard', 'builtIn', { isDirty: true })))).toBe('waits for change');
+  expect(wordFor(gate.ask(child('guard', 'builtIn', { isDirty: true })))).toBe('waits for change');
 });
 
 const positions = fc.record({
@@ -102,7 +102,7 @@ test('whichever task is done next, every child gets its turn, in order, and no r
     const done: Candidate[] = [];
     while (left.length) {
       const gate = gateOver(left);
-      const due = left.filter((one) => gate.turnOf(one).task === one.wanted);
+      const due = left.filter((one) => gate.ask(one).task === one.wanted);
       expect(due).not.toHaveLength(0);
       done.push(...left.splice(left.indexOf(due[choices.next().value % due.length]!), 1));
     }
@@ -133,7 +133,7 @@ test('no task that needs a request is given during a pause, an outage or an unco
   const property = fc.property(fc.array(anyChild, { minLength: 1 }), (children) => {
     const gate = gateOver(children);
     const barred = children.filter((one) => one.isPaused || one.awaitsConfirmation || one.workspace !== 'reachable');
-    expect(barred.filter((one) => gate.turnOf(one).task)).toEqual([]);
+    expect(barred.filter((one) => gate.ask(one).task)).toEqual([]);
   });
   fc.assert(property, { seed: 14, numRuns: 300 });
 });

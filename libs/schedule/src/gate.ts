@@ -1,4 +1,4 @@
-// Whose turn it is. For each child the gate gives a task, or says what the child waits for.
+// For each child the gate gives a task, or says what the child waits for.
 import type { Failure } from '@plumbline/model';
 import { compareForApply, compareForRemoval, type Position } from './position';
 
@@ -53,10 +53,13 @@ export type Wait =
   /** It is as it should be. */
   | { readonly for: 'change' };
 
-export type Turn =
+export type TaskOrWait =
   { readonly task: Task; readonly wait?: undefined } | { readonly task?: undefined; readonly wait: Wait };
 
-/** A child that has been tried and put off is not under way, so that one failing child stops no other. */
+/**
+ * Whether later stages wait for the child. They do not once it has failed or been put off, so that one child stops no other.
+ * `Progressing` is no such failure: it only says that the server needs a moment.
+ */
 function isBeingApplied({ workspace, failure, dueAt }: Candidate): boolean {
   if (workspace !== 'reachable') return false;
   return failure ? failure.reason === 'Progressing' : dueAt === undefined;
@@ -89,7 +92,7 @@ export class Gate {
     private readonly now: number,
   ) {}
 
-  turnOf(child: Candidate): Turn {
+  ask(child: Candidate): TaskOrWait {
     const { wanted, workspace, failure, dueAt } = child;
     const needsNoRequest = !child.mayExist || workspace === 'gone' || this.backlog.onlyObserves;
     if (wanted === 'remove' && needsNoRequest) return { task: 'remove' };
@@ -101,13 +104,13 @@ export class Gate {
     if (child.awaitsConfirmation) return { wait: { for: 'confirmation' } };
     if (dueAt !== undefined && !failure && !child.isDirty) return { wait: { for: 'timer', at: dueAt } };
 
-    if (wanted === 'apply') return this.turnToApply(child);
-    if (wanted === 'remove') return this.turnToRemove(child);
+    if (wanted === 'apply') return this.askToApply(child);
+    if (wanted === 'remove') return this.askToRemove(child);
     return child.needsRefresh ? { task: 'refresh' } : { wait: { for: 'change' } };
   }
 
   /** A stage opens once all before it have been tried. */
-  private turnToApply({ position }: Candidate): Turn {
+  private askToApply({ position }: Candidate): TaskOrWait {
     this.applying ??= { stage: earliest(this.backlog.toApply, isBeingApplied, compareForApply) };
     const { stage } = this.applying;
     if (stage && compareForApply(stage, position) < 0) return { wait: { for: 'stage', position: stage } };
@@ -115,7 +118,7 @@ export class Gate {
   }
 
   /** A stage opens only once all before it are gone, since what they depend on must outlast them. */
-  private turnToRemove({ position }: Candidate): Turn {
+  private askToRemove({ position }: Candidate): TaskOrWait {
     this.removing ??= isAllApplied(this.backlog)
       ? { isOpen: true, stage: earliest(this.backlog.toRemove, ({ mayExist }) => mayExist, compareForRemoval) }
       : { isOpen: false };

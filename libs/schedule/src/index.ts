@@ -1,3 +1,3 @@
 export { inDependencyOrder } from './dependencies';
-export { Gate, type Backlog, type Candidate, type Task, type Turn, type Wait } from './gate';
+export { Gate, type Backlog, type Candidate, type Task, type TaskOrWait, type Wait } from './gate';
 export { inApplyStages, positionOf, type Position } from './position';

@@ -76,8 +76,8 @@ test.each([
   const applied = await after({ ...write, goal: { ...write.goal, [list]: [FINDING] } }, response);
   const { color } = applied.baseline.object.data as { color: string };
   expect({
-    standing: [...applied.standing],
-    declared: [...applied.declared],
+    standing: [...applied.standingPaths],
+    declared: [...applied.declaredPaths],
     isResisted: applied.isResisted,
     color,
   }).toEqual(shown);

@@ -22,11 +22,11 @@ export interface Applied {
   readonly earlierBaseline: StoredBaseline | undefined;
   readonly baseline: StoredBaseline;
   /** The paths of the edits that the response still shows. */
-  readonly standing: ReadonlySet<string>;
+  readonly standingPaths: ReadonlySet<string>;
   /** The write was meant to revert one of those. */
   readonly isResisted: boolean;
   /** The paths of the edits that the applied manifest declares, and that are drift no more. */
-  readonly declared: ReadonlySet<string>;
+  readonly declaredPaths: ReadonlySet<string>;
   /** A revert has no entry of this kind, nor has an update that changed nothing. */
   readonly entry: Pick<Entry, 'type' | 'changes'> | undefined;
   /** Of the child's kind, as discovery knows it. */
@@ -52,7 +52,7 @@ export async function appliedOf(subject: Subject, reply: ApplyReply, plural: str
   const facts = { type: 'applied', write, response, earlierBaseline: subject.baseline, entry, plural } as const;
   if (write.type === 'create') {
     const baseline = { object: { ...response, status: undefined }, declared: write.object, kept: [], origin };
-    return { ...facts, baseline, standing: new Set(), isResisted: false, declared: new Set() };
+    return { ...facts, baseline, standingPaths: new Set(), isResisted: false, declaredPaths: new Set() };
   }
 
   const { baseline, standing } = await inTurn(() => assessResponse(write.goal, steps!, response));
@@ -60,8 +60,8 @@ export async function appliedOf(subject: Subject, reply: ApplyReply, plural: str
   return {
     ...facts,
     baseline: { ...baseline, origin },
-    standing: pathsOf(standing),
+    standingPaths: pathsOf(standing),
     isResisted: standing.some((finding) => !spared.has(finding)),
-    declared: pathsOf(declaredEdits(write.goal, response)),
+    declaredPaths: pathsOf(declaredEdits(write.goal, response)),
   };
 }

@@ -2,12 +2,12 @@
 import { guardDigest, holdAnnotation, holdWarning, settlingRule, undo } from '@plumbline/drift';
 import { REQUEST_TIMEOUT_MS } from '@plumbline/kube';
 import { HOLD_ANNOTATION, shortNameOf, type ExactChange, type Intent } from '@plumbline/model';
-import { explainsAbsence, mayDelete, publicChanges, RECHECK_MS } from '@plumbline/planner';
+import { explainsAbsence, isApply, mayDelete, publicChanges, RECHECK_MS } from '@plumbline/planner';
 import type { Action, Decision, StoredBaseline, Subject } from '@plumbline/planner';
 import type { Task } from '@plumbline/schedule';
 import { moveRecordTo, recordDrift, recordRevert } from './drift-record';
 import { dueBy, type ChildState } from './state';
-import { fail, forget, takeInLive, type FailureAfter } from './steps';
+import { fail, forget, takeInLive, type FailureAfter } from './draft-changes';
 import { Draft, type Transition, type TransitionContext } from './transition';
 
 /** A write starts within this of its intent, or not at all. That bounds how late it can arrive. */
@@ -26,6 +26,11 @@ interface Drift {
   readonly contested: ExactChange[];
 }
 
+/** Whether the planner has seen the live object, or seen that there is none. A child that is absent has only findings. */
+export function wasRead({ live, findings }: Decision): boolean {
+  return live !== undefined || findings !== undefined;
+}
+
 export interface DecisionFacts {
   readonly task: Task | undefined;
   /** The one that the decision started from. */
@@ -37,7 +42,7 @@ export interface DecisionFacts {
   readonly plural: string | undefined;
 }
 
-/** Apart from the transition because it yields: one object can have a hundred thousand findings. */
+/** This is separate from `decided` because it has to yield: one object can have a hundred thousand findings. */
 export async function driftOf({ child, baseline, desired }: Subject, decision: Decision): Promise<Drift | undefined> {
   const { live, findings } = decision;
   if (!findings) return undefined;
@@ -50,7 +55,10 @@ export async function driftOf({ child, baseline, desired }: Subject, decision: D
   return { changes, contested: changes.filter((_, index) => contested.has(findings[index]!)) };
 }
 
-/** A batch has taken the child, which uses up every reason to look at it. A retry is kept for the task that it is meant for. */
+/**
+ * A batch has taken the child, which uses up every reason to look at it. Only `mayRetry` stays where the child is merely
+ * guarded this time, since it is meant for the apply or the removal that is still to come.
+ */
 export function taken(state: ChildState, task: Task | undefined): ChildState {
   const isTaskStillToCome = !task && state.wanted.type !== 'guard';
   const mayRetry = state.mayRetry && isTaskStillToCome;
@@ -67,7 +75,7 @@ export function decided(state: ChildState, facts: DecisionFacts, context: Transi
   const child = new Draft(state, context);
   const { live, findings, action } = facts.decision;
   child.set({ retries: { ...state.retries, read: undefined } });
-  if (live || findings) takeInLive(child, live);
+  if (wasRead(facts.decision)) takeInLive(child, live);
   if (findings && context.hasBlueprint)
     child.set({ liveObject: live ? undo(live, findings) : (state.liveObject ?? facts.baseline?.object) });
   recordHold(child, facts.decision);
@@ -143,7 +151,7 @@ function recordFindings(child: Draft, { changes, contested }: Drift, action: Act
  */
 function closeUnfinishedRevert(child: Draft, { decision: { action }, drift }: DecisionFacts): void {
   const { intent, uid } = child.stored;
-  if ((action.type !== 'prune' && action.type !== 'release') || !intent || !('hash' in intent)) return;
+  if ((action.type !== 'prune' && action.type !== 'release') || !isApply(intent)) return;
   // An object with another UID is one that the write has created anew, so none of the recorded edits is on it.
   if (action.live.metadata.uid !== uid) recordRevert(child, new Set());
   else if (drift) recordRevert(child, new Set(drift.changes.map(({ path }) => path)));
@@ -182,7 +190,7 @@ function forgetAbsent(child: Draft): void {
   const { intent } = child.stored;
   const { now, monotonicNow } = child.context;
   const leftMs = (child.state.intentUntil ?? 0) - monotonicNow;
-  if (intent && 'hash' in intent && leftMs > 0) {
+  if (isApply(intent) && leftMs > 0) {
     const message = 'it is pruned once an unanswered write can no longer arrive';
     fail(child, { reason: 'Progressing', message, stalls: false, attempts: 1, retryAt: now + Math.ceil(leftMs) });
   } else if (intent?.type === 'prune') {
@@ -195,10 +203,11 @@ function forgetAbsent(child: Draft): void {
 /** `leftover` is the intent of an earlier write that may have landed. The new one must explain that write's effects too. */
 function intentOf(write: Write, leftover: Intent | undefined): Intent {
   if (write.type !== 'create' && write.type !== 'write') return { type: write.type };
-  const earlierApply = leftover && 'hash' in leftover ? leftover : undefined;
+  const earlierApply = isApply(leftover) ? leftover : undefined;
   // An unfinished update stays one, so that what it changed is never taken for drift.
   const followsUpdate = write.purpose === 'revert' && leftover !== undefined && leftover.type !== 'revert';
   const deletes = write.type === 'write' ? mayDelete(write.goal, write.live) : explainsAbsence(leftover);
+  // An intent is sole while every write that may have landed had the same manifest.
   const isSole = !leftover || (earlierApply?.isSole && earlierApply.hash === write.hash);
   const managedFields = write.type === 'write' ? write.live.metadata.managedFields : undefined;
   return {

@@ -1,5 +1,5 @@
 // What a revision and its renders do to a child.
-import { wouldBeReleased, type Desired } from '@plumbline/planner';
+import { isApply, wouldBeReleased, type Desired } from '@plumbline/planner';
 import { desiredOf, GUARD, isGuarded, isLeaving, isObserved, mayExist, withStatus, withStored } from './state';
 import type { ChildState, Wanted } from './state';
 
@@ -12,7 +12,7 @@ function withoutFailure(state: ChildState): ChildState {
 function wantedOf({ stored }: ChildState, desired: Desired, observes: boolean): Wanted {
   if (observes) return { type: 'observe', desired };
   // An unfinished write of another manifest may have landed, so the applied hash no longer tells what is there.
-  const hasOtherIntent = stored.intent && !('hash' in stored.intent && stored.intent.hash === desired.hash);
+  const hasOtherIntent = stored.intent && !(isApply(stored.intent) && stored.intent.hash === desired.hash);
   return hasOtherIntent || stored.appliedHash !== desired.hash ? { type: 'apply', desired } : GUARD;
 }
 

@@ -104,7 +104,7 @@ const result = fc.oneof<fc.Arbitrary<WriteResult>[]>(
     .tuple(error, fc.boolean())
     .map(([error, isTouched]) => ({ type: 'failed', error, isTouched, failureAfter, hint: '' })),
   fc.constantFrom(
-    { type: 'unfinished', isTouched: false },
+    { type: 'interrupted', isTouched: false },
     { type: 'terminating', live: LIVE, failure: FAILURE },
     { type: 'pruned' },
     { type: 'released', cause: undefined },

@@ -110,7 +110,7 @@ describe('an apply', () => {
   test('resolves an edit that the manifest has turned out to declare', () => {
     const { history } = after(patched(DRIFTED, { wanted: TO_UPDATE.wanted }), {
       ...updated,
-      declared: new Set([COLOR.path]),
+      declaredPaths: new Set([COLOR.path]),
     });
     expect(history.map(({ type }) => type)).toEqual(['drift.resolved']);
   });
@@ -118,7 +118,7 @@ describe('an apply', () => {
 
 describe('a revert', () => {
   const reverted = appliedWith({ write: writeOf('revert', BLUE) });
-  const standing = { ...reverted, response: EDITED, standing: new Set([COLOR.path]) };
+  const standing = { ...reverted, response: EDITED, standingPaths: new Set([COLOR.path]) };
 
   test('closes the record, and does not store the same baseline again', () => {
     const record: RecordState = { ...RECORD, state: 'reverted', closedAt: NOW };
@@ -217,14 +217,14 @@ describe('a write that does not go through', () => {
     [
       'is decided again if it never began',
       withConflicts(2),
-      { type: 'unfinished', isTouched: false },
+      { type: 'interrupted', isTouched: false },
       undefined,
       { ...again, retries: { conflicts: 0 } },
     ],
     [
       'keeps its intent if it stopped halfway',
       DRIFTED,
-      { type: 'unfinished', isTouched: true },
+      { type: 'interrupted', isTouched: true },
       undefined,
       { ...again, stored: { intent: INTENT } },
     ],

@@ -8,7 +8,7 @@ import type { Task } from '@plumbline/schedule';
 import type { Applied } from './applied';
 import { moveRecordTo, recordDeclared, recordRevert } from './drift-record';
 import { childRefOf, desiredOf, GUARD, type ChildState } from './state';
-import { fail, forget, takeInLive, type FailureAfter } from './steps';
+import { fail, forget, takeInLive, type FailureAfter } from './draft-changes';
 import { Draft, type Transition, type TransitionContext } from './transition';
 
 /** So many conflicts in a row are no race any more, and back off like any other failure. */
@@ -31,7 +31,7 @@ export type WriteResult =
   | { readonly type: 'terminating'; readonly live: KubeObject; readonly failure: Failure }
   | { readonly type: 'released'; readonly cause: string | undefined }
   /** The write was not finished, though nothing failed. It needs a new decision. */
-  | { readonly type: 'unfinished'; readonly isTouched: boolean }
+  | { readonly type: 'interrupted'; readonly isTouched: boolean }
   | Failed;
 
 export interface WriteFacts {
@@ -50,6 +50,7 @@ export function written(
   // An answered write cannot arrive any more, but an earlier one that got no answer still can.
   if (result.type !== 'failed' || !result.error.mayStillLand) child.set({ intentUntil: before.intentUntil });
   if (result.type !== 'failed') child.set({ retries: { conflicts: 0 } });
+  // Where nothing has reached the child, this write's intent is withdrawn, and any earlier one stands again.
   if ('isTouched' in result && !result.isTouched) child.setStored({ intent: before.stored.intent });
 
   switch (result.type) {
@@ -66,7 +67,7 @@ export function written(
     case 'released':
       forget(child, 'child.released', result.cause);
       break;
-    case 'unfinished':
+    case 'interrupted':
       child.set({ isDirty: true, mayRetry: true });
       break;
     case 'failed':
@@ -85,7 +86,7 @@ function willExpire(object: KubeObject): boolean {
 }
 
 function recordApplied(child: Draft, applied: Applied): void {
-  const { write, response, baseline, standing, entry } = applied;
+  const { write, response, baseline, standingPaths, entry } = applied;
   const { salt, rulesDigest, hasBlueprint, authorship } = child.context;
 
   // Most reverts bring the child back to the baseline that is stored already.
@@ -111,15 +112,15 @@ function recordApplied(child: Draft, applied: Applied): void {
   }
   if (child.state.wanted.type === 'guard') child.setStatus({ failure: undefined });
   if (hasBlueprint) child.set({ liveObject: { ...baseline.object, status: response.status } });
-  takeInLive(child, response, standing.size ? undefined : digest);
+  takeInLive(child, response, standingPaths.size ? undefined : digest);
 
   if (entry) child.history.push({ ...entry, child: childRefOf(child.state), ...authorship });
-  recordDeclared(child, applied.declared);
-  recordRevert(child, standing);
+  recordDeclared(child, applied.declaredPaths);
+  recordRevert(child, standingPaths);
   if (applied.isResisted)
     block(child, refusal('RevertBlocked', 'the server took the apply, but the edit is still there'));
   // What the write left alone on purpose is contested, and the next look sets the timer for its revert.
-  else if (standing.size) child.set({ isDirty: true });
+  else if (standingPaths.size) child.set({ isDirty: true });
 }
 
 /** The revert is not tried again until the object changes, someone asks, or the failure's own time has come. */

@@ -144,7 +144,7 @@ export class Runner {
     if (!header) return 'gone';
     this.name = header.name;
     const composition = (this.composition ??= new Composition(this.home, () => this.wake('watch')));
-    const servesRequest = header.wanted > header.served;
+    const servesRequest = header.requested > header.served;
     const traceparent = servesRequest ? (header.trace ?? undefined) : undefined;
     const attributes = { ...logSubjectOf(workspace), composition: header.name };
     return continueTrace(traceparent, queuedAt, () => inSpan('reconcile', attributes, () => composition.pass(header)));
@@ -158,7 +158,8 @@ export class Runner {
     const { settings, workspace, targets } = this.home;
     const known = this.composition?.header;
     const hasOnlyEdits = this.composition?.hasOnlyEdits;
-    if (known && hasOnlyEdits && !this.isHeaderStale) return { ...known, served: known.wanted };
+    // The last pass has served the requests in that header, and this one must not serve them again.
+    if (known && hasOnlyEdits && !this.isHeaderStale) return { ...known, served: known.requested };
     this.isHeaderStale = false;
     return readHeader(settings.db, workspace.id, this.id, [...targets.all.keys()]);
   }

@@ -124,7 +124,7 @@ export class Composition {
     const revision = this.revision?.generation === header.generation ? this.revision : await this.readRevision(header);
     if (header.deletion && header.deletion !== earlier?.deletion) revision.undeclareAll(this.inventory);
 
-    const isAskedFor = earlier ? header.wanted !== earlier.wanted : header.wanted > header.served;
+    const isAskedFor = earlier ? header.requested !== earlier.requested : header.requested > header.served;
     const pausesHaveChanged =
       earlier &&
       (header.paused !== earlier.paused || header.pausedWorkspaces.length !== earlier.pausedWorkspaces.length);
@@ -221,7 +221,7 @@ export class Composition {
     // A blueprint that is about to be rendered again would report what its last render left to do.
     const isAboutToRender = revision.hasBlueprint && revision.isRendered && this.renderDueAt(revision) === 0;
     const status = isAboutToRender ? undefined : statusAfter(pass, this.status, unit);
-    unit.conclude({ status, served: header.wanted > header.served ? header.wanted : undefined });
+    unit.conclude({ status, served: header.requested > header.served ? header.requested : undefined });
     if (status) unit.afterCommit(() => (this.status = status));
   }
 

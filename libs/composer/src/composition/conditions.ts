@@ -7,7 +7,7 @@ import { desiredOf } from '../child/state';
 import { specPhrase } from '../inventory/announcements';
 import type { Child } from '../inventory/child';
 import type { PassContext } from '../pass/context';
-import { turnsIn } from '../pass/select';
+import { gateOf } from '../pass/select';
 import { unconfirmedDeletes } from './unconfirmed';
 
 const notChecked = (message: string): ConditionState => ({ status: 'Unknown', reason: 'NotChecked', message });
@@ -35,10 +35,10 @@ function outageOf({ home, inventory }: PassContext): string | undefined {
 
 /** The children whose apply waits for the end of a hold. */
 function heldChildren(pass: PassContext): string[] {
-  const turnOf = turnsIn(pass);
+  const ask = gateOf(pass);
   return [...pass.inventory.sets.timed].flatMap((child) => {
     const { until = 0 } = child.state.stored.status.hold ?? {};
-    const isHeld = child.state.wanted.type === 'apply' && until > Date.now() && turnOf(child).wait?.for === 'timer';
+    const isHeld = child.state.wanted.type === 'apply' && until > Date.now() && ask(child).wait?.for === 'timer';
     return isHeld ? about(child, `it is held until ${new Date(until).toISOString()}`) : [];
   });
 }

@@ -80,12 +80,13 @@ export class ChildWatch implements Subscriber {
       return this.reportStatus(entry, object);
     // An informer that listed before this load may lag behind the last load's writes. Its event would then show the
     // child as it was before one of them, and that would pass for drift.
-    const isInOrder = this.contactAt !== undefined || (this.informer?.listed?.at ?? 0) > this.createdAt;
-    this.reportEdit(entry && isInOrder ? object : undefined);
+    const canTrustEvent = this.contactAt !== undefined || (this.informer?.listed?.at ?? 0) > this.createdAt;
+    this.reportEdit(entry && canTrustEvent ? object : undefined);
   }
 
   onInformerChange(): void {
     if (this.deferred) {
+      // An event that waits is older than the new list, or than the failure, and so is dropped.
       this.deferred = { informerChanged: true };
       return;
     }

@@ -11,7 +11,7 @@ import { ChildWatch } from './child-watch';
 import { Indexes, type IndexSets } from './indexes';
 import type { UnitOfWork } from './unit-of-work';
 
-export interface InventoryOwner {
+export interface InventoryListener {
   hasBlueprint(): boolean;
   /** A watch has shown something that needs a pass. */
   wake(): void;
@@ -31,7 +31,7 @@ export class Inventory {
   private readonly unsaved = new Set<Child>();
   private readonly countByTarget = new Map<ProbedTarget, number>();
 
-  constructor(private readonly owner: InventoryOwner) {}
+  constructor(private readonly listener: InventoryListener) {}
 
   get all(): ReadonlyMap<string, Child> {
     return this.children;
@@ -54,19 +54,19 @@ export class Inventory {
   add(state: ChildState, target: ProbedTarget): Child {
     const watch = new ChildWatch({
       state: () => child.state,
-      needsObjects: () => this.owner.hasBlueprint(),
+      needsObjects: () => this.listener.hasBlueprint(),
       onEdit: () => {
         this.update(child, edited);
-        this.owner.wake();
+        this.listener.wake();
       },
       onStatus: ({ unready }, object) => {
         const before = child.state;
         this.update(child, (state) => statusChanged(state, unready, object));
-        if (!isSameRow(before, child.state) || before.liveObject !== child.state.liveObject) this.owner.wake();
+        if (!isSameRow(before, child.state) || before.liveObject !== child.state.liveObject) this.listener.wake();
       },
       onInformerChange: () => {
         this.indexes.update(child);
-        this.owner.wake();
+        this.listener.wake();
       },
     });
     const child: WritableChild = { key: childKey(target.id, state.stored.ref), state, target, watch };
@@ -132,7 +132,7 @@ export class Inventory {
     // Observed children have informers of their own.
     if (isObserved(before) !== isObserved(state)) this.stopWatch(child);
     this.indexes.update(child);
-    if (before.liveObject !== state.liveObject) this.owner.onLiveObjectChange();
+    if (before.liveObject !== state.liveObject) this.listener.onLiveObjectChange();
   }
 
   private save(child: Child, unit: UnitOfWork): void {

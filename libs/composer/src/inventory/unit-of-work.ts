@@ -20,7 +20,7 @@ export interface Basis {
 /** What the last commit of a pass stores besides. Each is undefined where it has not changed. */
 export interface Conclusion {
   readonly status?: CompositionStatus;
-  /** The `wanted` counter that this pass has answered. */
+  /** The header's `requested` counter, which this pass has answered. */
   readonly served?: number;
 }
 
@@ -35,7 +35,7 @@ export class UnitOfWork {
   private readonly afterwards: (() => void)[] = [];
   private conclusion: Conclusion = {};
 
-  /** A newer revision refuses `decisions`, which its rules might make otherwise. It never refuses `outcomes`, which are facts. */
+  /** A newer revision refuses `decisions`, since its rules might decide differently. It never refuses `outcomes`. */
   constructor(
     private readonly basis: Basis,
     private readonly content: 'decisions' | 'outcomes',
@@ -56,7 +56,7 @@ export class UnitOfWork {
   }
 
   /** A write to this workspace follows the commit. A pause, a newer revision or a deletion then refuses the commit. */
-  guardWriteTo(targetId: string): void {
+  willWriteTo(targetId: string): void {
     this.writesTo.add(targetId);
   }
 

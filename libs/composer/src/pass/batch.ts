@@ -38,7 +38,7 @@ export async function runBatch(pass: PassContext, assignments: Assignment[], lis
   }
 
   // The first commit stores the drift and the intents. Unless it succeeds, nothing is written.
-  for (const { step } of writes) decisions.guardWriteTo(step.child.target.id);
+  for (const { step } of writes) decisions.willWriteTo(step.child.target.id);
   await decisions.commit();
 
   const outcomes = new UnitOfWork(pass, 'outcomes');

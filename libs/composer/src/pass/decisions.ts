@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { KubeError } from '@plumbline/kube';
 import { inTurn } from '@plumbline/model';
 import { decide, type Situation, type StoredBaseline, type Subject } from '@plumbline/planner';
-import { decided, driftOf, taken, undecided } from '../child/decided';
+import { decided, driftOf, taken, undecided, wasRead } from '../child/decided';
 import { desiredOf, isLeaving, isObserved } from '../child/state';
 import type { UnitOfWork } from '../inventory/unit-of-work';
 import { isPaused, transitionContextOf, type PassContext } from './context';
@@ -40,7 +40,7 @@ async function decideOne(
   baseline: StoredBaseline | undefined,
 ): Promise<Step> {
   const { inventory } = pass;
-  const event = child.watch.beginBatch();
+  const editedObject = child.watch.beginBatch();
   inventory.update(child, (state) => taken(state, task));
   const before = child.state;
   // An observed child is never written, so its watch starts here, before it is read.
@@ -54,7 +54,7 @@ async function decideOne(
     task,
     leaving: isLeaving(before),
     paused: isPaused(pass, child),
-    event,
+    editedObject,
     presumedAbsent: !before.isStored && !situation.adopt,
   };
   try {
@@ -92,12 +92,12 @@ export async function recordDecision(pass: PassContext, step: Step, unit: UnitOf
     return inventory.apply(child, unit, (state) => undecided(state, facts, transitionContextOf(pass)));
   }
 
-  const { live, findings, action } = decision;
+  const { live, action } = decision;
   const drift = await driftOf(subject, decision);
   const plural = child.target.connection.discovery.pluralOf(subject.child.ref);
   const facts = { task, baseline, decision, drift, plural };
   await inTurn(() => inventory.apply(child, unit, (state) => decided(state, facts, transitionContextOf(pass))));
-  if (live || findings) child.watch.noteContact(live);
+  if (wasRead(decision)) child.watch.noteContact(live);
   // An absent child is kept only while an unanswered write may still create it, and the watch would show that.
   if (action.type === 'forget' && inventory.has(child)) inventory.startWatch(child);
 }

@@ -2,7 +2,7 @@
 import { guardDigest } from '@plumbline/drift';
 import type { KubeError } from '@plumbline/kube';
 import { inTurn, shortNameOf, type KubeObject } from '@plumbline/model';
-import { waitUntilGone } from '@plumbline/planner';
+import { isApply, waitUntilGone } from '@plumbline/planner';
 import { positionOf } from '@plumbline/schedule';
 import { appliedOf } from '../child/applied';
 import type { Write } from '../child/decided';
@@ -13,7 +13,7 @@ import type { UnitOfWork } from '../inventory/unit-of-work';
 import { inSpan } from '../telemetry';
 import { transitionContextOf, type PassContext } from './context';
 import { failureAfterOf, type Step } from './step';
-import { carryOut, TooLate, type Outcome } from './writer';
+import { carryOut, TooLate, type Outcome, type Writing } from './writer';
 
 /** No request starts after `startBy`, on the monotonic clock, or once the lease is lost. */
 export async function sendWrite(pass: PassContext, { child }: Step, write: Write, startBy: number): Promise<Outcome> {
@@ -25,15 +25,15 @@ export async function sendWrite(pass: PassContext, { child }: Step, write: Write
   if (!child.watch.informer && (await connection.discovery.find(ref.apiVersion, ref.kind).catch(() => undefined)))
     inventory.startWatch(child);
 
-  const guard = (): void => {
+  const beforeSend = (): void => {
     if (performance.now() > startBy || !home.hasLease()) throw new TooLate();
   };
-  const writing = {
+  const writing: Writing = {
     context: pass.composition,
     connection,
-    options: { guard },
-    digestOf: (object: KubeObject) => guardDigest(object, home.salt),
-    managedFields: intent && 'hash' in intent ? intent.managedFields : undefined,
+    options: { beforeSend },
+    digestOf: (object) => guardDigest(object, home.salt),
+    managedFields: isApply(intent) ? intent.managedFields : undefined,
   };
   const name = write.type === 'create' || write.type === 'write' ? 'apply' : write.type;
   return inSpan(name, { 'k8s.kind': ref.kind, 'k8s.name': ref.name }, () => carryOut(writing, write));

@@ -22,7 +22,7 @@ export class Pass {
   private started = 0;
   private running = 0;
   /** How many of the taken children are still to be decided or written. */
-  private unfinished = 0;
+  private outstanding = 0;
   private isConcluded = false;
   private resume?: () => void;
 
@@ -59,23 +59,26 @@ export class Pass {
     const { home } = this.context;
     const isOpen = !this.isConcluded && !this.errors.length && performance.now() < this.openUntil;
     const hasRoom =
-      this.started < MAX_BATCHES && this.running < BATCHES_AT_ONCE && this.unfinished < home.settings.concurrency;
+      this.started < MAX_BATCHES && this.running < BATCHES_AT_ONCE && this.outstanding < home.settings.concurrency;
     if (!isOpen || !hasRoom || !home.hasLease()) return;
     // A removal waits for the next pass, because all that comes before it must be stored by then.
     const edits = selectEdits(this.context, (child) => !this.taken.has(child) && !isLeaving(child.state));
     if (edits.length) void this.start(edits);
   }
 
-  /** Never rejects. After an error the other batches still store what they have written, or a pause would wait for their intents. */
+  /**
+   * Never rejects, so that after one batch's error the others still store their outcomes. A pause waits for every open
+   * intent, and would otherwise have to wait until theirs run out.
+   */
   private async start(assignments: Assignment[]): Promise<void> {
     this.started += 1;
     this.running += 1;
-    this.unfinished += assignments.length;
+    this.outstanding += assignments.length;
     for (const { child } of assignments) this.taken.add(child);
     try {
       await runBatch(this.context, assignments, {
         onProgress: (count) => {
-          this.unfinished -= count;
+          this.outstanding -= count;
           this.wake();
         },
         beforeLastCommit: (unit) => {

@@ -1,5 +1,5 @@
 // Chooses the children of a batch, by asking the schedule's gate. Nothing here changes a child.
-import { Gate, positionOf, type Candidate, type Task, type Turn } from '@plumbline/schedule';
+import { Gate, positionOf, type Candidate, type Task, type TaskOrWait } from '@plumbline/schedule';
 import { mayExist } from '../child/state';
 import type { Child } from '../inventory/child';
 import { isPaused, type PassContext } from './context';
@@ -37,8 +37,8 @@ function candidateOf(pass: PassContext, child: Child): Candidate {
   };
 }
 
-/** Gives each child's turn as of now. */
-export function turnsIn(pass: PassContext): (child: Child) => Turn {
+/** Asks the gate about a child, as of now. */
+export function gateOf(pass: PassContext): (child: Child) => TaskOrWait {
   const { sets } = pass.inventory;
   const { isWhole, onlyObserves } = pass.revision;
   const candidatesIn = (children: Iterable<Child>): Iterable<Candidate> => ({
@@ -54,29 +54,29 @@ export function turnsIn(pass: PassContext): (child: Child) => Turn {
     onlyObserves,
   };
   const gate = new Gate(backlog, Date.now());
-  return (child) => gate.turnOf(candidateOf(pass, child));
+  return (child) => gate.ask(candidateOf(pass, child));
 }
 
 function take(
   pass: PassContext,
   from: ReadonlySet<Child>,
   most: number,
-  isWanted: (child: Child, turn: Turn) => boolean,
+  isWanted: (child: Child, answer: TaskOrWait) => boolean,
 ): Assignment[] {
   if (!from.size) return [];
-  const turnOf = turnsIn(pass);
+  const ask = gateOf(pass);
   const batch: Assignment[] = [];
   for (const child of from) {
-    const turn = turnOf(child);
-    if (isWanted(child, turn)) batch.push({ child, task: turn.task });
+    const answer = ask(child);
+    if (isWanted(child, answer)) batch.push({ child, task: answer.task });
     if (batch.length === most) break;
   }
   return batch;
 }
 
 /** A dirty child is looked at whatever its task waits for, so a revert never waits for a stage, a retry or a confirmation. */
-const canBeRead = (_: Child, { wait }: Turn): boolean => wait?.for !== 'workspace';
-const hasTask = (_: Child, { task }: Turn): boolean => task !== undefined;
+const canBeRead = (_: Child, { wait }: TaskOrWait): boolean => wait?.for !== 'workspace';
+const hasTask = (_: Child, { task }: TaskOrWait): boolean => task !== undefined;
 
 /** Dirty children come first, then those that are to be applied, then those that are to be removed. */
 export function selectBatch(pass: PassContext, most = BATCH_SIZE): Assignment[] {
@@ -89,7 +89,7 @@ export function selectBatch(pass: PassContext, most = BATCH_SIZE): Assignment[] 
 
 /** Only children that a watch has shown to be edited. */
 export function selectEdits(pass: PassContext, isFree: (child: Child) => boolean): Assignment[] {
-  const isEdit = (child: Child, turn: Turn): boolean =>
-    child.watch.editedSince !== undefined && isFree(child) && canBeRead(child, turn);
+  const isEdit = (child: Child, answer: TaskOrWait): boolean =>
+    child.watch.editedSince !== undefined && isFree(child) && canBeRead(child, answer);
   return take(pass, pass.inventory.sets.dirty, DIRTY_BATCH_SIZE, isEdit);
 }

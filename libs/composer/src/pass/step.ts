@@ -3,7 +3,7 @@ import type { KubeError } from '@plumbline/kube';
 import { isCustomKind, type KubeObject } from '@plumbline/model';
 import { failureOf, type Decision, type Subject } from '@plumbline/planner';
 import type { ChildState } from '../child/state';
-import type { FailureAfter } from '../child/steps';
+import type { FailureAfter } from '../child/draft-changes';
 import type { Child } from '../inventory/child';
 import type { PassContext } from './context';
 

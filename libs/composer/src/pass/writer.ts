@@ -30,7 +30,7 @@ export type Outcome =
   /** `left` is the object, where it is still there. */
   | { type: 'deleted'; left?: KubeObject }
   | { type: 'released'; cause: string | undefined }
-  | { type: 'unfinished'; isTouched: boolean }
+  | { type: 'interrupted'; isTouched: boolean }
   | { type: 'failed'; error: KubeError; isTouched: boolean };
 
 export interface Writing {
@@ -59,7 +59,7 @@ class Writer {
         return { type: 'applied', write, response: await applyObject(connection, write.object, undefined, options) };
       case 'write': {
         const converged = await this.retrying(write.live, (live) => this.write(write.goal, live));
-        if (converged === 'deleted') return { type: 'unfinished', isTouched: true };
+        if (converged === 'deleted') return { type: 'interrupted', isTouched: true };
         return { type: 'applied', write, ...converged };
       }
       case 'prune':
@@ -178,7 +178,7 @@ export async function carryOut(writing: Writing, write: Write): Promise<Outcome>
   try {
     return await writer.carryOut(write);
   } catch (error) {
-    if (error instanceof TooLate) return { type: 'unfinished', isTouched: writer.isTouched };
+    if (error instanceof TooLate) return { type: 'interrupted', isTouched: writer.isTouched };
     if (!(error instanceof KubeError)) throw error;
     return { type: 'failed', error, isTouched: writer.isTouched || error.mayHaveLanded };
   }

@@ -10,6 +10,7 @@ import { readLive, type Decision, type StoredBaseline, type Subject } from '@plu
 import type { Watermark } from '@plumbline/queue';
 import { hasHeeded, hasRevision, heedWatermark, readBaselines, recordRestoreChecked } from '@plumbline/store';
 import type { CompositionHeader, Database } from '@plumbline/store';
+import { wasRead } from '../child/decided';
 import type { Child } from '../inventory/child';
 import type { Inventory } from '../inventory/inventory';
 import type { Revision } from '../revision/revision';
@@ -110,7 +111,7 @@ export class RestoreCheck {
       !(decision instanceof KubeError) && adoptsFromLostMember(this.home.workspace, header, decision);
     if (batch.some(adopts)) await this.pauseOnce(header, LOST_MEMBER, 'its fleet deployed here later');
     for (const { child, subject, decision } of batch) {
-      if (decision instanceof KubeError || !(decision.live ?? decision.findings) || !this.unseen.has(child)) continue;
+      if (decision instanceof KubeError || !wasRead(decision) || !this.unseen.has(child)) continue;
       await this.examine(header, revision, child, subject.baseline, decision.live);
     }
     await this.pauseIfConvinced(header);

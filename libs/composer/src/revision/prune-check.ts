@@ -20,8 +20,8 @@ function isAtStake({ state, target }: Child): boolean {
 export class PruneCheck {
   /** What Postgres holds of confirmations. */
   private guard?: PruneGuard;
-  /** The `wanted` counter for which the guard was read. Every confirmation raises it. */
-  private wanted?: number;
+  /** The `requested` counter for which the guard was read. Every confirmation raises it. */
+  private readFor?: number;
 
   constructor(
     private readonly home: Home,
@@ -49,7 +49,7 @@ export class PruneCheck {
   /** Without a new render, the check is due again where a confirmation or a deletion may have come for what is to leave. */
   isDue(header: CompositionHeader, revision: Revision): boolean {
     const { toRemove, unconfirmed } = this.inventory.sets;
-    return revision.isRendered && toRemove.size + unconfirmed.size > 0 && header.wanted !== this.wanted;
+    return revision.isRendered && toRemove.size + unconfirmed.size > 0 && header.requested !== this.readFor;
   }
 
   /** Once a prune is over, the next is measured against the children that there are then. */
@@ -58,9 +58,10 @@ export class PruneCheck {
     if (![...this.inventory.sets.toRemove].some(isAtStake)) await this.storeBasis(header, load, null);
   }
 
-  private async readGuard({ id, wanted }: CompositionHeader): Promise<PruneGuard> {
-    if (!this.guard || wanted !== this.wanted) this.guard = { ...(await readPruneGuard(this.home.settings.db, id)) };
-    this.wanted = wanted;
+  private async readGuard({ id, requested }: CompositionHeader): Promise<PruneGuard> {
+    if (!this.guard || requested !== this.readFor)
+      this.guard = { ...(await readPruneGuard(this.home.settings.db, id)) };
+    this.readFor = requested;
     return this.guard;
   }
 

@@ -45,7 +45,7 @@ export class Publisher {
     const { workspace, settings } = home;
     this.loop = new Loop({
       work: () => this.reconcile(),
-      retry: RETRY.step,
+      retry: RETRY.standard,
       logFailure: logStepFailure(settings.log, logSubjectOf(workspace)),
     });
     this.loop.wake();

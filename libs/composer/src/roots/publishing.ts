@@ -27,12 +27,12 @@ export async function permitted<T>(
   const ms = START_WINDOW_MS + REQUEST_TIMEOUT_MS;
   const permit = await takePermit(db, home.lease, publication, { compositionId, ms });
   if (!permit) return undefined;
-  const guard = (): void => {
+  const beforeSend = (): void => {
     if (performance.now() > startBy || !home.hasLease()) throw new KubeError('Conflict', 'its permit has run out');
   };
   let mayStillLand = false;
   try {
-    return await write({ guard });
+    return await write({ beforeSend });
   } catch (error) {
     mayStillLand = error instanceof KubeError && error.mayStillLand;
     throw error;

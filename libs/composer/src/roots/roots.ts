@@ -81,7 +81,7 @@ export class Roots {
     const { home, publication } = this.publishing;
     const { tenant, name: workspace } = home.workspace;
     const subject = { tenant, workspace, publication: publication.blueprint, composition };
-    return new Loop({ work, retry: RETRY.step, logFailure: logStepFailure(home.settings.log, subject) });
+    return new Loop({ work, retry: RETRY.standard, logFailure: logStepFailure(home.settings.log, subject) });
   }
 
   /** The names of the compositions are woken too, because their roots may have vanished while nobody watched. */

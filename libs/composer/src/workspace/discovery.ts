@@ -64,7 +64,7 @@ export class WorkspaceDiscovery {
     const { workspace, settings } = home;
     this.loop = new Loop({
       work: () => this.follow(),
-      retry: RETRY.step,
+      retry: RETRY.standard,
       logFailure: logStepFailure(settings.log, logSubjectOf(workspace)),
     });
     this.wake();

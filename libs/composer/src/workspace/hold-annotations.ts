@@ -38,7 +38,7 @@ export class HoldAnnotations {
   ) {
     this.loop = new Loop({
       work: () => this.flush(),
-      retry: RETRY.step,
+      retry: RETRY.standard,
       restMs: () => REST_MS,
       logFailure: logStepFailure(log, subject),
     });

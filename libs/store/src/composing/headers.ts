@@ -14,7 +14,8 @@ export interface CompositionHeader {
   generation: number;
   /** The hash of that generation's spec. */
   hash: string;
-  wanted: number;
+  /** Each call that needs a pass raises this, the column `wanted`. A pass stores what it has read of it as `served`. */
+  requested: number;
   served: number;
   trace: string | null;
   owner: SpecOwner | null;
@@ -34,7 +35,7 @@ export async function readHeader(
 ): Promise<CompositionHeader | undefined> {
   const [header] = await db.prepared<CompositionHeader>(
     'composition-header',
-    `SELECT id, name, generation, wanted, served, trace, owner, deletion, child_count, ${inForce('c')} AS paused,
+    `SELECT id, name, generation, wanted AS requested, served, trace, owner, deletion, child_count, ${inForce('c')} AS paused,
        (SELECT hash FROM revisions WHERE composition_id = c.id AND generation = c.generation),
        ARRAY(SELECT id::text FROM workspaces w WHERE id = ANY($workspaceIds) AND ${inForce('w')}) AS paused_workspaces
      FROM compositions c WHERE id = $id AND workspace_id = $homeId`,

@@ -1,4 +1,4 @@
-// The steps that a decision and the outcome of a write have in common.
+// The changes to a draft that both `decided` and `written` make.
 import { guardDigest } from '@plumbline/drift';
 import { WORKSPACE_LABEL, type ChildStatus, type Failure, type KubeObject } from '@plumbline/model';
 import { ABSENT, RECHECK_MS, unreadinessOf } from '@plumbline/planner';
