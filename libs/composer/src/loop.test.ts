@@ -1,3 +1,5 @@
+import { trace } from '@opentelemetry/api';
+import { NodeTracerProvider } from '@opentelemetry/sdk-trace-node';
 import fc from 'fast-check';
 import { KubeError } from '@plumbline/kube';
 import { againIn, Loop, RETRY, type LoopOptions, type RetryPolicy, type WorkResult } from './loop';
@@ -280,4 +282,19 @@ describe('the retry policies', () => {
     const throttled = new KubeError('Throttled', 'slow down', [], 45_000);
     expect([RETRY.standard.delayMs(1, throttled), RETRY.probe.delayMs(1, throttled)]).toEqual([45_000, 45_000]);
   });
+});
+
+test('a run is no part of the trace of whoever woke it', () => {
+  new NodeTracerProvider().register();
+  const spans: unknown[] = [];
+  const work = async (): Promise<WorkResult> => {
+    spans.push(trace.getActiveSpan());
+    return 'done';
+  };
+  const loop = new Loop({ work, retry: RETRY.atNextWake, logFailure: () => {} });
+  trace.getTracer('test').startActiveSpan('call', (span) => {
+    expect(trace.getActiveSpan()).toBe(span);
+    loop.wake();
+  });
+  expect(spans).toEqual([undefined]);
 });

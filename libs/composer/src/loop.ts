@@ -1,5 +1,6 @@
 // The one loop that runs background work, and the retry policy of each kind of work. A single child's failed write is
 // no failed run: it gets a timer of its own, from `failureOf` in libs/planner.
+import { context, ROOT_CONTEXT } from '@opentelemetry/api';
 import { backoffMs, KubeError } from '@plumbline/kube';
 import { isUnavailable } from '@plumbline/store';
 
@@ -131,7 +132,8 @@ export class Loop {
     clearTimeout(this.timer);
     this.state = 'running';
     this.dueAt = Infinity;
-    this.lastRun = this.attempt(waitedMs);
+    // Otherwise a wake from an API call would put this run, and through its timer every later one, into that call's trace.
+    this.lastRun = context.with(ROOT_CONTEXT, () => this.attempt(waitedMs));
     await this.lastRun;
     this.state = 'idle';
     this.schedule('wake');

@@ -47,7 +47,7 @@ export function continueTrace<T>(
   queuedAt: number,
   work: () => Promise<T>,
 ): Promise<T> {
-  if (!traceparent) return context.with(ROOT_CONTEXT, work);
+  if (!traceparent) return work();
   const parent = propagation.extract(ROOT_CONTEXT, { traceparent });
   trace.getTracer('plumbline').startSpan('queue', { startTime: queuedAt }, parent).end();
   return context.with(parent, work);
