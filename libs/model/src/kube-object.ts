@@ -76,6 +76,7 @@ export function shortNameOf({ kind, name }: { kind: string; name: string }): str
 
 export const CRD_KIND = 'CustomResourceDefinition.apiextensions.k8s.io';
 
+// The groups under k8s.io are listed, because some, such as the Gateway API's, are those of custom resources.
 const BUILT_IN_GROUP =
   /^([a-z]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage|storagemigration)\.k8s\.io)$/;
 

@@ -84,7 +84,7 @@ export class Database implements Queryable {
     this.prisma = new PrismaClient({
       adapter: this.adapter,
       transactionOptions: NO_PRISMA_LIMITS,
-      errorFormat: 'minimal', // The other formats take a stack trace at every call, and quote its arguments.
+      errorFormat: 'minimal', // The other formats take a stack trace at every call.
     });
   }
 

@@ -34,7 +34,8 @@ export function pauseOf(row: string): string {
 
 const tableOf = ({ composition }: Pausable): string => (composition ? 'compositions' : 'workspaces');
 
-async function wakeAffected(tx: Queryable, { id, composition }: Pausable): Promise<Woken[]> {
+/** Wakes the compositions that a pause of the subject bears on. */
+export async function wakeAffected(tx: Queryable, { id, composition }: Pausable): Promise<Woken[]> {
   return wakeCompositions(tx, composition ? [id] : await compositionsTouching(tx, [id]));
 }
 

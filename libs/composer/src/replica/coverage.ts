@@ -18,7 +18,7 @@ interface TenantGaps {
 
 export class CoverageRecorder {
   private readonly limit = pLimit(TENANTS_AT_ONCE);
-  /** Each tenant has a loop of its own, so that one whose history is locked delays no other. */
+  /** Each tenant has a loop of its own, so that one whose history is locked delays no other. Only `follow` wakes them, so they need no stop. */
   private readonly tenants = new Map<string, TenantGaps>();
 
   constructor(private readonly settings: ComposerSettings) {}
@@ -38,10 +38,6 @@ export class CoverageRecorder {
       gaps.ended = own.filter(({ gap, workspaceId }) => gap === 'recorded' && hasComparedAll(workspaceId));
       if (gaps.begun.length || gaps.ended.length) gaps.loop.wake();
     }
-  }
-
-  stop(): void {
-    for (const { loop } of this.tenants.values()) loop.stop();
   }
 
   private addTenant(tenantId: string): TenantGaps {

@@ -71,7 +71,6 @@ export class ComposerHost {
     if (!wasStarted) return;
     this.loop.stop();
     this.fleets.stop();
-    this.coverage.stop();
     await this.stopComposers([...this.workspaces.values()]);
     await Promise.race([this.leave(), sleep(LEAVE_TIMEOUT_MS, undefined, { ref: false })]);
   }

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { failedWith, KubeError } from '@plumbline/kube';
 import { compositionNameOf, fields, redactText, refOf, type KubeObject } from '@plumbline/model';
 import { rootCompositionNames } from '@plumbline/store';
-import { logStepFailure } from '../failure-log';
+import { logStepFailure, logSubjectOf } from '../failure-log';
 import { Loop, RETRY, type WorkResult } from '../loop';
 import { Mirror } from '../workspace/mirror';
 import type { Publishing } from './publishing';
@@ -79,8 +79,7 @@ export class Roots {
 
   private loopFor(work: () => Promise<WorkResult>, composition?: string): Loop {
     const { home, publication } = this.publishing;
-    const { tenant, name: workspace } = home.workspace;
-    const subject = { tenant, workspace, publication: publication.blueprint, composition };
+    const subject = { ...logSubjectOf(home.workspace), publication: publication.blueprint, composition };
     return new Loop({ work, retry: RETRY.standard, logFailure: logStepFailure(home.settings.log, subject) });
   }
 

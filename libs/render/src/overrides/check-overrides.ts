@@ -3,6 +3,7 @@ import {
   field,
   groupKindOf,
   invalid,
+  isCustomKind,
   Problem,
   refOf,
   shortNameOf,
@@ -20,7 +21,6 @@ import {
   type Renderable,
 } from './apply-overrides';
 import { checkDirectives } from './directives';
-import { isBuiltIn } from './known-shapes';
 import { UnkeyedList } from './merge';
 import { mergeSchemasOfCrd } from './merge-schema';
 
@@ -71,7 +71,7 @@ function tryOverrides(child: Renderable, overrides: Override[], options: MergeOp
   let { object } = child;
   for (const [index, override] of overrides.entries()) {
     if (!isTargetOf(override, child)) continue;
-    if (!options.schema && !isBuiltIn(object) && needsSchema(child, [override])) return;
+    if (!options.schema && isCustomKind(object) && needsSchema(child, [override])) return;
     try {
       object = applyOverride(object, override, options);
     } catch (error) {

@@ -3,6 +3,7 @@ import {
   covers,
   field,
   invalid,
+  isCustomKind,
   parsePath,
   printPath,
   valueAt,
@@ -13,7 +14,7 @@ import {
   type Problem,
   type Step,
 } from '@plumbline/model';
-import { ANY_OBJECT, CONTAINERS, hasPodSpecShape, isBuiltIn, POD_SPEC } from './known-shapes';
+import { ANY_OBJECT, CONTAINERS, hasPodSpecShape, POD_SPEC } from './known-shapes';
 import { schemaOfField, type ListRule, type MergeSchema } from './merge-schema';
 
 export interface Cursor {
@@ -37,7 +38,7 @@ function parsed(keys: ListKeys | undefined): [FieldPath, string[]][] {
 
 /** Of several `keys`, the first that names a list counts. */
 export function rootOf(object: KubeObject, keys: (ListKeys | undefined)[], schema?: MergeSchema): Cursor {
-  const kind = { isBuiltIn: isBuiltIn(object), hasSchema: schema !== undefined, keys: keys.flatMap(parsed) };
+  const kind = { isBuiltIn: !isCustomKind(object), hasSchema: schema !== undefined, keys: keys.flatMap(parsed) };
   return { path: [], schema, known: ANY_OBJECT, kind };
 }
 

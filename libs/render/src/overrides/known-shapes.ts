@@ -1,5 +1,5 @@
 // The lists of Kubernetes' own types. Many CRDs embed these types, and drop their marks or their whole schema.
-import { fieldOf, groupOf, isObject, type Json } from '@plumbline/model';
+import { fieldOf, isObject, type Json } from '@plumbline/model';
 import type { MergeSchema } from './merge-schema';
 
 const keyed = (...keys: string[]): MergeSchema => ({ list: { type: 'keyed', keys } });
@@ -65,12 +65,4 @@ export function hasPodSpecShape(value: Json | undefined): boolean {
     const list = fieldOf(value, name);
     return Array.isArray(list) && looksLikeContainers(list);
   });
-}
-
-// Some groups under k8s.io, such as the Gateway API's, are custom resources.
-const BUILT_IN_GROUP =
-  /^[a-z]*$|^(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io$/;
-
-export function isBuiltIn({ apiVersion }: { apiVersion: string }): boolean {
-  return BUILT_IN_GROUP.test(groupOf(apiVersion));
 }

@@ -58,27 +58,26 @@ async function retire(tx: Queryable, { id, name }: Known): Promise<HistoryDraft 
   return { type: 'workspace.renamed', workspace: name, message, kept: true };
 }
 
+/** What a discovered workspace takes from its parent. At any depth, `discoveredBy` is the workspace that has the credential. */
+interface Inherited {
+  tenantId: string;
+  server: string;
+  discoveredBy: string;
+}
+
+async function inheritedFrom(tx: Queryable, parentId: string): Promise<Inherited> {
+  const select = { tenantId: true, server: true, discoveredBy: true };
+  const parent = await tx.prisma.workspace.findFirstOrThrow({ select, where: { id: parentId } });
+  return { ...parent, discoveredBy: parent.discoveredBy ?? parentId };
+}
+
 async function register(
   tx: Queryable,
-  parent: RegisteredWorkspace,
+  inherited: Inherited,
   { name, path, identity, labels }: Listed,
 ): Promise<HistoryDraft> {
-  const { tenantId, server, discoveredBy } = await tx.prisma.workspace.findFirstOrThrow({
-    select: { tenantId: true, server: true, discoveredBy: true },
-    where: { id: parent.id },
-  });
   await tx.prisma.workspace.createMany({
-    data: {
-      id: randomUUID(),
-      tenantId,
-      name,
-      discoveredBy: discoveredBy ?? parent.id, // At any depth, this is the workspace that has the credential.
-      server,
-      path,
-      discover: true,
-      labels,
-      identity: jsonColumn(identity),
-    },
+    data: { ...inherited, id: randomUUID(), name, path, discover: true, labels, identity: jsonColumn(identity) },
   });
   return { type: 'workspace.discovered', workspace: name, message: `${path}, logical cluster ${identity.id}` };
 }
@@ -108,6 +107,7 @@ async function follow(
   room: number,
 ): Promise<[Followed, HistoryDraft[]]> {
   const rows = await listKnown(tx, parent.id);
+  const inherited = await inheritedFrom(tx, parent.id);
   const known = new Map(rows.map((row) => [row.name, row]));
   const clusters = new Map(listed.map(({ name, identity }) => [name, identity.id]));
   const refused: Followed['refused'] = [];
@@ -136,7 +136,7 @@ async function follow(
         history.push(entry);
         if (!kept) room++;
       }
-      if (room-- > 0) history.push(await register(tx, parent, one));
+      if (room-- > 0) history.push(await register(tx, inherited, one));
       else refused.push({ name, reason: 'LimitReached' });
     }
   }

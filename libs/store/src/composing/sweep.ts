@@ -2,8 +2,8 @@
 // the standing questions are prepared SQL: Prisma takes three times the CPU.
 import type { HistoryDraft } from '@plumbline/model';
 import type { Database } from '../database';
-import type { Prisma } from '../generated/client';
 import { appendHistory } from '../history/append';
+import { wakeAffected } from '../pauses';
 
 export function unservedCompositions(db: Database, replicaId: string): Promise<{ id: string; workspaceId: string }[]> {
   return db.prepared(
@@ -27,17 +27,7 @@ interface EndedPause {
   composition: string | null;
 }
 
-/** Finds the compositions that a pause has kept from writing. */
-function affectedBy({ id, tenantId, workspace, composition }: EndedPause): Prisma.CompositionWhereInput {
-  if (composition !== null) return { id };
-  return {
-    workspace: { tenantId },
-    OR: [{ workspaceId: id }, { children: { some: { targetId: id } } }, { targets: { has: workspace } }],
-  };
-}
-
-function endPause(db: Database, pause: EndedPause): Promise<void> {
-  const { id, tenantId, workspace, composition } = pause;
+function endPause(db: Database, { id, tenantId, workspace, composition }: EndedPause): Promise<void> {
   return db.transaction(async (tx) => {
     // The database's clock is asked again, since someone may have extended the pause meanwhile.
     const ended = await tx.query(
@@ -47,16 +37,9 @@ function endPause(db: Database, pause: EndedPause): Promise<void> {
       { id },
     );
     if (!ended.length) return;
-    await tx.prisma.composition.updateMany({
-      where: affectedBy(pause),
-      data: { wanted: { increment: 1 }, trace: null },
-    });
-    const entry: HistoryDraft = {
-      type: 'pause.ended',
-      workspace,
-      composition: composition ?? undefined,
-      message: 'its time ran out',
-    };
+    const subject = { workspace, composition: composition ?? undefined };
+    await wakeAffected(tx, { ...subject, id, tenantId });
+    const entry: HistoryDraft = { ...subject, type: 'pause.ended', message: 'its time ran out' };
     await appendHistory(tx, tenantId, [entry]);
   });
 }
