@@ -154,3 +154,16 @@ test.concurrent('an edit is reverted by a revision that moves to another API ver
   await scene.record('reverted');
   expect((await scene.get('horizontalpodautoscalers/api')).spec.behavior).toBeUndefined();
 });
+
+test.concurrent('an edit of a field that a refused revision drops is reverted, and the writes then end', async () => {
+  const scene = await Scene.start(world, [configMap('app', { a: '1', z: '1' })]);
+  await scene.submit([configMap('app', { z: '1', 'b b': '1' })]);
+  await scene.condition('Stalled', 'True');
+  const before = scene.writes().length;
+
+  await scene.edit('configmaps/app', { data: { a: 'x' } });
+  await scene.record('reverted');
+  expect((await scene.get('configmaps/app')).data).toEqual({ a: '1', z: '1' });
+  // The claim, the refused apply, the undoing of the claim, and the revert.
+  await eventually(() => expect(scene.writes().slice(before)).toHaveLength(4));
+});

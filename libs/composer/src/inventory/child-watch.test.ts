@@ -85,9 +85,9 @@ describe('an event', () => {
     ['is told once', (child) => [blue(11), blue(11)].forEach((one) => child.event(one)), ['status 11']],
     ['with another guarded part is an edit', (child) => child.event(red(11)), ['edit'], red(11)],
     [
-      'that undoes a waiting edit replaces it',
+      'that undoes a waiting edit replaces it, and is no further edit',
       (child) => [red(11), blue(12)].forEach((one) => child.event(one)),
-      ['edit', 'edit'],
+      ['edit'],
       blue(12),
     ],
     ['by which the object leaves the watch needs a read', (child) => child.watch.onEvent(blue(11)), ['edit']],

@@ -75,13 +75,17 @@ export class ChildWatch implements Subscriber {
     }
     const isEcho = !isNewer(object.metadata.resourceVersion, this.version);
     if (isEcho) return;
-    // While an edit waits, even an event that undoes it must replace the object that the batch will take.
-    if (entry && entry.digest === this.listener.state().seenDigest && this.editedAt === undefined)
-      return this.reportStatus(entry, object);
+    const isAsSeen = entry !== undefined && entry.digest === this.listener.state().seenDigest;
+    if (isAsSeen && this.editedAt === undefined) return this.reportStatus(entry, object);
+
     // An informer that listed before this load may lag behind the last load's writes. Its event would then show the
     // child as it was before one of them, and that would pass for drift.
     const canTrustEvent = this.contactAt !== undefined || (this.informer?.listed?.at ?? 0) > this.createdAt;
-    this.reportEdit(entry && canTrustEvent ? object : undefined);
+    const editedObject = entry && canTrustEvent ? object : undefined;
+    // The child is dirty already, and its batch gets the newer object. But this is no further edit, which would bring a
+    // failed apply another try: the apply claims a field, is refused, undoes the claim, and those events would start it again.
+    if (isAsSeen) this.editedObject = editedObject;
+    else this.reportEdit(editedObject);
   }
 
   onInformerChange(): void {
