@@ -3,7 +3,16 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { connect, createServer } from 'node:net';
-import { eventually, freePort, freshSettings, onCleanUp, plumbline, startReplica, startWorld } from '../support';
+import {
+  eventually,
+  freePort,
+  freshSettings,
+  onCleanUp,
+  plumbline,
+  Replica,
+  startReplica,
+  startWorld,
+} from '../support';
 import { openDatabase, startApi } from './fixtures';
 
 const ANY_PORTS = { PLUMBLINE_PORT: '0', PLUMBLINE_GRPC_PORT: '0', PLUMBLINE_METRICS_PORT: '0' };
@@ -86,6 +95,17 @@ test.each(Object.keys(ANY_PORTS))('a replica whose %s is in use exits without jo
     stderr: expect.stringMatching(/^plumbline: .*EADDRINUSE/m),
   });
   expect(await openDatabase(env).prisma.replica.count()).toBe(0);
+});
+
+test('a signal during the start ends the replica cleanly, even while its migration waits', async () => {
+  const settings = await freshSettings(ANY_PORTS);
+  const blocker = await openDatabase(settings).pool.connect();
+  await blocker.query('SELECT pg_advisory_lock(72707369)');
+  const replica = new Replica(settings, []);
+  const others = 'SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = $1';
+  await eventually(async () => expect((await blocker.query(others, ['advisory'])).rowCount).toBe(1));
+  expect(await replica.stop()).toEqual({ code: 0, signal: null });
+  blocker.release();
 });
 
 test('a call in flight can still use the database, and a second signal does not cut the stop short', async () => {

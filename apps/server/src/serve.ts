@@ -30,9 +30,10 @@ export async function serve({ role, paused = false }: { role: ReplicaRole; pause
   const settings = readSettings(settingsSchema);
   const log = createLog(settings.PLUMBLINE_LOG_LEVEL);
   const app = await createApp(ROLES[role], { settings, log, startPaused: paused });
-  // A migration may take long, so until it is done a signal ends the process at once.
-  await app.init();
   const signalled = stopSignal();
+  // A migration may take long, and the replica has no lease or call yet, so a signal does not wait for the start.
+  const hasStarted = await Promise.race([app.init().then(() => true), signalled.then(() => false)]);
+  if (!hasStarted) return 0;
   await app.listen(settings.PLUMBLINE_PORT, settings.PLUMBLINE_HOST);
   log.info({ role, url: await app.getUrl() }, 'ready');
 
