@@ -3,7 +3,7 @@ import { conditionSchema } from './condition';
 import { matchesGlob } from './glob';
 import { jsonObjectSchema, type JsonObject } from './json';
 import type { KubeObject, ObjectRef } from './kube-object';
-import { globSchema, nameSchema, pathSchema, textSchema } from './text';
+import { dottedNameSchema, globSchema, nameSchema, pathSchema, textSchema } from './text';
 
 const targetSchema = z.strictObject({
   apiVersion: textSchema(320).optional(),
@@ -60,6 +60,29 @@ export type Mode = z.infer<typeof modeSchema>;
 
 export const sourceSchema = textSchema(1000);
 
+export const orderingSchema = z.enum(['follow', 'ignore']).describe('`ignore` turns off waves and hooks');
+
+export const dependencySchema = z.strictObject({
+  composition: dottedNameSchema,
+  workspace: dottedNameSchema.optional().describe("Without it, the composition's own"),
+});
+export type Dependency = z.infer<typeof dependencySchema>;
+export const MAX_DEPENDENCIES = 50;
+
+const expressionSchema = textSchema(4000).min(1);
+
+const readinessRuleSchema = z.strictObject({
+  apiVersion: textSchema(320).min(1).describe('Only its group counts'),
+  kind: textSchema(63).min(1),
+  current: expressionSchema.describe("CEL over the object's top-level fields: true once it is ready"),
+  failed: expressionSchema.optional(),
+  inProgress: expressionSchema.optional(),
+});
+export type ReadinessRule = z.infer<typeof readinessRuleSchema>;
+
+const setOnceSchema = z.strictObject({ target: targetSchema, paths: z.array(pathSchema).min(1).max(100) });
+export type SetOnce = z.infer<typeof setOnceSchema>;
+
 /** A spec as users write it. */
 export const specInputSchema = z.strictObject({
   manifests: z.union([z.string(), z.array(jsonObjectSchema)]).optional(),
@@ -72,6 +95,10 @@ export const specInputSchema = z.strictObject({
   source: sourceSchema.optional(),
   keys: listKeysSchema.optional(),
   drift: driftPolicySchema.optional(),
+  ordering: orderingSchema.optional(),
+  dependsOn: z.array(dependencySchema).max(MAX_DEPENDENCIES).optional(),
+  readiness: z.array(readinessRuleSchema).max(50).optional(),
+  setOnce: z.array(setOnceSchema).max(200).optional(),
 });
 export type SpecInput = z.infer<typeof specInputSchema>;
 
@@ -87,6 +114,10 @@ export interface Spec {
   source?: string;
   keys?: ListKeys;
   drift?: DriftPolicy;
+  ordering?: z.infer<typeof orderingSchema>;
+  dependsOn?: Dependency[];
+  readiness?: ReadinessRule[];
+  setOnce?: SetOnce[];
 }
 
 /** What writes a composition's spec, where its users do not. */

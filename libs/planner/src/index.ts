@@ -24,7 +24,7 @@ export {
 } from './pod-uses';
 export { previewPlan } from './preview';
 export { readLive } from './read-live';
-export { rolloutOf, unreadinessOf, type Rollout } from './readiness';
+export * from './readiness';
 export { mayDelete, mayRecreate, goalAfterRefusal } from './refused-write';
 export { wouldBeReleased } from './removal';
 export { listExternals, renderSpec, type LiveSource, type Rendered } from './render-spec';

@@ -8,7 +8,7 @@ import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { compositionOf, enqueue, inComposition, inWorkspace, lookupOf, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call, type Created } from '../operation';
 import { inSteps, pageOf, paging, readPage, textKey, versionKey } from '../paging';
-import { draftOfPatch, draftOfPut, specBody, specOptions, specPatchBody } from '../specs/drafting';
+import { draftOfPatch, draftOfPut, draftOfRollback, specBody, specOptions, specPatchBody } from '../specs/drafting';
 import { isLargeByPlan } from '../specs/prune-forecast';
 import { withLapses } from '../specs/lapses';
 import { isUnmatched } from '../specs/fleet-specs';
@@ -126,8 +126,7 @@ export const rollbackComposition = operation({
       async (current) => {
         if (!current) throw notFound('composition');
         const { spec } = await store.readRevision(call.db, current.id, generation);
-        // An old mode could release every child, and an old `adopt` could take objects that have come since.
-        return { ...spec, mode: current.spec.mode, adopt };
+        return draftOfRollback(spec, current.spec, adopt);
       },
       { message: `rolled back to generation ${generation}` },
     );

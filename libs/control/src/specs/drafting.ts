@@ -18,6 +18,7 @@ import type { BodyKind } from '../bodies/body';
 import type { SpecBody } from '../bodies/parser';
 import { isViewer } from '../caller';
 import type { Call } from '../operation';
+import { checkOrderAndReadiness } from './ordering';
 import { requireBlueprint } from './require-blueprint';
 import { valuesWithoutSecrets } from './viewing';
 
@@ -81,6 +82,11 @@ export function draftOfPatch({ fields, manifests }: SpecBody, before: Spec): Dra
   return parseFields(mergePatch(lasting, fields), manifests ?? keptManifests);
 }
 
+/** An old mode could release every child, and an old `adopt` could take objects that have come since. */
+export function draftOfRollback(earlier: Spec, current: Spec, adopt: boolean | undefined): Draft {
+  return { ...earlier, mode: current.mode, adopt };
+}
+
 /** Accepting the same edit again changes nothing. */
 export function withAccepted(before: Spec, override: Override): Draft {
   const { overrides = [] } = before;
@@ -121,5 +127,6 @@ export async function settleSpec(call: Call, draft: Draft, before: Spec | undefi
   };
   if (spec.overrides && manifests) await call.parser.checkOverrides(spec, call.tenant.id);
   else checkOverrides(manifests ?? [], spec);
+  await checkOrderAndReadiness(spec);
   return spec;
 }
