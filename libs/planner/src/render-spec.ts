@@ -5,6 +5,7 @@ import { cleanObject } from '@plumbline/render';
 import { loadBlueprint } from './compiled-blueprints';
 import { Rendering } from './rendering';
 import type { CompositionContext, Desired, Target } from './context';
+import type { Viewer } from './viewer-plan';
 
 const MAX_EXTERNALS = 1000;
 
@@ -22,6 +23,8 @@ export interface RenderRequest {
   live: LiveSource;
   /** The last render's failure, so that retries back off. */
   earlier?: Failure;
+  /** Set for a viewer's plan, which may depend on no stored secret. */
+  viewer?: Viewer;
 }
 
 export interface Rendered {
