@@ -15,13 +15,15 @@ const BELOW_SERVICES = [...PURE, 'layer:adapter', 'layer:planner'];
 /** Imports point one way. */
 const depConstraints = [
   { sourceTag: 'layer:model', onlyDependOnLibsWithTags: [] },
-  { sourceTag: 'layer:pure', onlyDependOnLibsWithTags: ['layer:model', 'lib:schedule'] },
+  { sourceTag: 'layer:pure', onlyDependOnLibsWithTags: ['layer:model', 'lib:schedule', 'lib:cel'] },
   { sourceTag: 'layer:adapter', onlyDependOnLibsWithTags: PURE },
   { sourceTag: 'layer:planner', onlyDependOnLibsWithTags: [...PURE, 'layer:adapter'] },
   { sourceTag: 'layer:service', onlyDependOnLibsWithTags: BELOW_SERVICES },
   { sourceTag: 'layer:sandbox', onlyDependOnLibsWithTags: [...PURE, 'lib:kube'] },
   { sourceTag: 'app:server', onlyDependOnLibsWithTags: [...BELOW_SERVICES, 'layer:service'] },
   { sourceTag: 'app:cli', onlyDependOnLibsWithTags: [...PURE, 'lib:kube', 'layer:sandbox'] },
+  // Setting up CEL would slow every command.
+  { sourceTag: 'app:cli', notDependOnLibsWithTags: ['lib:cel'] },
 ];
 
 /** Within the composer, a folder imports only those after it. */

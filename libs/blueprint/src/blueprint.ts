@@ -1,5 +1,5 @@
+import type { Expression } from '@plumbline/cel';
 import type { FieldPath } from '@plumbline/model';
-import type { Expression } from './cel/expression';
 import type { SchemaDefinition } from './definition';
 import type { Slot, Template } from './graph/template';
 import type { Schema } from './schema/schema';

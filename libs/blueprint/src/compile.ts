@@ -1,8 +1,8 @@
+import { Budget, spendOnJson, STEPS_AT_ONCE } from '@plumbline/cel';
 import { fields, parseOrRefuse, type Json } from '@plumbline/model';
 import { inDependencyOrder } from '@plumbline/schedule';
 import pluralize from 'pluralize';
 import type { Blueprint, Resource } from './blueprint';
-import { Budget, STEPS_AT_ONCE, spendOnJson } from './budget';
 import { definitionSchema, type ResourceDefinition } from './definition';
 import { compileResource, compileStatus } from './graph/resource';
 import { expressionCompiler, instanceSchemaOf } from './graph/expression-compiler';

@@ -1,4 +1,5 @@
 // Walks the graph once: renders what can be rendered, and says what the rest waits for.
+import { celOf, excerpt, quoted } from '@plumbline/cel';
 import {
   fieldOf,
   fields,
@@ -10,11 +11,9 @@ import {
   type KubeObject,
 } from '@plumbline/model';
 import type { Blueprint, Resource } from './blueprint';
-import { quoted } from './cel/expression';
-import { celOf } from './cel/value';
 import { variablesOf } from './graph/resource';
 import { instanceSchemaOf } from './graph/expression-compiler';
-import { at, below, excerpt, refusal } from './refusal';
+import { at, below, refusal } from './refusal';
 import { checkCollectionSize, itemsOf } from './run/collection';
 import { NO_LOCALS, Renderer, Wait } from './run/renderer';
 import { selectorText } from './run/selector';

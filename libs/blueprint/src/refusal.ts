@@ -1,6 +1,6 @@
 // Refuses a definition, or values, with the path of the field that is at fault.
+import { Fault } from '@plumbline/cel';
 import { field, invalid, printPath, type FieldPath, type Problem } from '@plumbline/model';
-import { Fault } from './budget';
 
 export function below(path: FieldPath, ...parts: (string | number)[]): FieldPath {
   return [
@@ -20,9 +20,4 @@ export function at<T>(path: FieldPath, work: () => T): T {
   } catch (error) {
     throw error instanceof Fault ? refusal(path, error.message) : error;
   }
-}
-
-/** The start of a long text, on one line, for a message. */
-export function excerpt(text: string): string {
-  return (text.length > 120 ? `${text.slice(0, 119)}…` : text).replace(/\s+/g, ' ').toWellFormed();
 }

@@ -1,8 +1,8 @@
 // What the values alone tell of a blueprint's children: their names, labels and annotations. No live object is read.
+import { celOf } from '@plumbline/cel';
 import { covers, fieldOf, fields, isObject, overlaps, Problem, TARGET_ANNOTATION } from '@plumbline/model';
 import type { FieldPath, Json, KubeObject } from '@plumbline/model';
 import type { Blueprint, Resource } from './blueprint';
-import { celOf } from './cel/value';
 import { instanceSchemaOf } from './graph/expression-compiler';
 import { expressionsOf, fillTemplate, type Slot } from './graph/template';
 import { at } from './refusal';

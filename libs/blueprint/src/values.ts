@@ -1,6 +1,6 @@
+import { Budget, STEPS_AT_ONCE } from '@plumbline/cel';
 import { fields, invalidAll, type JsonObject } from '@plumbline/model';
 import type { Blueprint } from './blueprint';
-import { Budget, STEPS_AT_ONCE } from './budget';
 import { at } from './refusal';
 import { conform } from './schema/conform';
 

@@ -1,7 +1,6 @@
 // Compiles a blueprint's expressions, and checks what they read of `schema`.
+import { compileExpression, Fault, OverBudget, quoted, type Budget, type Expression } from '@plumbline/cel';
 import { printPath, type FieldPath } from '@plumbline/model';
-import { Fault, OverBudget, type Budget } from '../budget';
-import { compileExpression, quoted, type Expression } from '../cel/expression';
 import type { Schema } from '../schema/schema';
 import type { ExpressionCompiler } from './template';
 

@@ -1,4 +1,5 @@
 // Compiles one entry of `resources`, and the status.
+import { quoted, type Budget } from '@plumbline/cel';
 import {
   covers,
   fieldOf,
@@ -11,8 +12,6 @@ import {
   type JsonObject,
 } from '@plumbline/model';
 import type { Resource, WholeSlot } from '../blueprint';
-import type { Budget } from '../budget';
-import { quoted } from '../cel/expression';
 import type { ResourceDefinition } from '../definition';
 import { below, refusal } from '../refusal';
 import { compileTemplate, expressionsOf, type ExpressionCompiler, type Slot, type Template } from './template';

@@ -1,9 +1,8 @@
 // Follows secrets through a blueprint without running it: back to the values that reach a Secret, and on to every
 // slot that reads a Secret or one of those values. It errs on the side of secrecy.
+import { ANY, extended, type Budget, type Read } from '@plumbline/cel';
 import { fields, printPath, secretPathsOf, type FieldPath } from '@plumbline/model';
 import type { Resource } from '../blueprint';
-import type { Budget } from '../budget';
-import { ANY, extended, type Read } from '../cel/reads';
 import { refusal } from '../refusal';
 import type { Schema } from '../schema/schema';
 import { isName } from './resource';

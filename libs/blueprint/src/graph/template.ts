@@ -1,7 +1,6 @@
 // A JSON value whose strings may contain `${...}`.
+import { checkDepth, Fault, type Budget, type Expression } from '@plumbline/cel';
 import { isObject, type FieldPath, type Json } from '@plumbline/model';
-import { checkDepth, Fault, type Budget } from '../budget';
-import type { Expression } from '../cel/expression';
 import { at, below } from '../refusal';
 
 /** A string with at least one expression. */

@@ -1,10 +1,21 @@
 // Runs slots and templates against the variables of one evaluation, within its budget.
 import { Optional } from '@marcbachmann/cel-js';
+import {
+  Budget,
+  celOf,
+  Fault,
+  jsonOf,
+  MAX_TEXT_LENGTH,
+  OverBudget,
+  Pending,
+  quoted,
+  runExpression,
+  spendOnJson,
+  type CelMap,
+  type Expression,
+} from '@plumbline/cel';
 import { printPath, type Json, type JsonObject, type KubeObject } from '@plumbline/model';
 import type { Blueprint, Resource, WholeSlot } from '../blueprint';
-import { Budget, Fault, MAX_TEXT_LENGTH, OverBudget, spendOnJson } from '../budget';
-import { Pending, quoted, runExpression, type Expression } from '../cel/expression';
-import { celOf, jsonOf, type CelMap } from '../cel/value';
 import { isName } from '../graph/resource';
 import { fillTemplate, type Slot } from '../graph/template';
 import { at, below, refusal } from '../refusal';

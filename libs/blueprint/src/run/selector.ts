@@ -1,6 +1,6 @@
+import { Fault } from '@plumbline/cel';
 import type { Json } from '@plumbline/model';
 import { z } from 'zod';
-import { Fault } from '../budget';
 
 // A comma or a bracket in a key or a value would change what the text selects.
 const key = z.string().regex(/^([a-z0-9.-]{1,253}\/)?[\w.-]{1,63}$/);

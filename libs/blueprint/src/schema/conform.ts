@@ -1,5 +1,16 @@
 // Defaults and checks values as an API server does with a CRD. No message quotes a value: it may be a secret.
 import {
+  celOf,
+  excerpt,
+  Fault,
+  hasMatch,
+  OverBudget,
+  runExpression,
+  spendOnJson,
+  type Budget,
+  type Expression,
+} from '@plumbline/cel';
+import {
   canonicalJson,
   fieldOf,
   isObject,
@@ -10,11 +21,7 @@ import {
   type Json,
   type JsonObject,
 } from '@plumbline/model';
-import { Fault, OverBudget, spendOnJson, type Budget } from '../budget';
-import { runExpression, type Expression } from '../cel/expression';
-import { celOf } from '../cel/value';
-import { below, excerpt } from '../refusal';
-import { hasMatch } from '../regex';
+import { below } from '../refusal';
 import type { Schema } from './schema';
 
 const STEPS_PER_VALUE = 5;

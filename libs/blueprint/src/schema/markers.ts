@@ -1,9 +1,6 @@
 // The part of a field's type after `|`: `required=true default="a b" minimum=1`.
+import { compileExpression, compileRegex, excerpt, Fault, type Budget } from '@plumbline/cel';
 import type { Json } from '@plumbline/model';
-import { Fault, type Budget } from '../budget';
-import { compileExpression } from '../cel/expression';
-import { excerpt } from '../refusal';
-import { compileRegex } from '../regex';
 import type { Keywords, Schema } from './schema';
 
 const VALIDATION_VARIABLES = new Set(['self', 'oldSelf']);

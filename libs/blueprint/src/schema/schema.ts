@@ -1,7 +1,6 @@
+import type { Expression, ValueShape } from '@plumbline/cel';
 import type { Json } from '@plumbline/model';
 import type { RE2JS } from 're2js';
-import type { Expression } from '../cel/expression';
-import type { ValueShape } from '../cel/value';
 
 /** The markers that OpenAPI has under the same name. */
 export interface Keywords {

@@ -1,7 +1,7 @@
 // kro's SimpleSchema: `replicas: integer | default=2`.
+import { excerpt, Fault, type Budget } from '@plumbline/cel';
 import { fieldOf, fields, isObject, printPath, type FieldPath, type Json, type JsonObject } from '@plumbline/model';
-import { Fault, type Budget } from '../budget';
-import { at, below, excerpt, refusal } from '../refusal';
+import { at, below, refusal } from '../refusal';
 import { conform } from './conform';
 import { withMarkers } from './markers';
 import type { Schema } from './schema';

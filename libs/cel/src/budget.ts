@@ -1,5 +1,5 @@
-// Blueprints come from untrusted tenants and run on the event loop, so all work on them is counted in steps.
-// A step is about one operation on a small value.
+// Blueprints and readiness rules come from untrusted tenants and run on the event loop, so all work on them is counted
+// in steps. A step is about one operation on a small value.
 import { setImmediate } from 'node:timers/promises';
 import type { Json } from '@plumbline/model';
 
@@ -11,7 +11,7 @@ const MAX_VALUE_DEPTH = 100;
 const CHARACTERS_PER_STEP = 16;
 const STEPS_BETWEEN_PAUSES = 30_000;
 
-/** A mistake in a blueprint or its values. The code that catches it knows the field path, and adds that. */
+/** A mistake in what a tenant wrote. The code that catches it knows the field path, and adds that. */
 export class Fault extends Error {}
 
 export class OverBudget extends Fault {}

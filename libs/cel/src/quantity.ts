@@ -1,6 +1,6 @@
 // Kubernetes quantities, such as 500m or 2Gi.
 import { billionthsOf } from '@plumbline/model';
-import { Fault } from '../budget';
+import { Fault } from './budget';
 import type { FunctionTable } from './function-table';
 import { budget } from './meter';
 

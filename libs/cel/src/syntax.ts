@@ -1,6 +1,6 @@
 // The forms of a parsed expression that both the rewriting and the search for reads need to recognise.
 import type { ASTNode } from '@marcbachmann/cel-js';
-import { Fault } from '../budget';
+import { Fault } from './budget';
 import { LIBRARY_NAMES, OWN_NAMES } from './environment';
 
 export interface Call {
@@ -36,7 +36,7 @@ const KNOWN = new Set([...OWN_NAMES, ...LIBRARY_NAMES, 'cel.bind', 'has']);
 const NAMESPACES = new Set([...KNOWN].filter((name) => name.includes('.')).map((name) => name.split('.')[0]));
 for (const unsupported of ['runtime', 'math', 'sets', 'regex', 'ip']) NAMESPACES.add(unsupported);
 
-/** Refuses a function that blueprints do not have. */
+/** Refuses a function that expressions do not have. */
 export function callOf(node: ASTNode): Call | undefined {
   const call = writtenCallOf(node);
   if (!call || KNOWN.has(call.name) || COMPREHENSIONS.has(call.name)) return call;

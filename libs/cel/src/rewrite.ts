@@ -1,7 +1,7 @@
 // Writes a parsed expression out again so that the library runs it at a counted cost, with kro's functions and macros.
 import type { ASTNode } from '@marcbachmann/cel-js';
-import { Fault } from '../budget';
-import { compileRegex } from '../regex';
+import { Fault } from './budget';
+import { compileRegex } from './regex';
 import { OWN_NAMES, OWN_PREFIX } from './environment';
 import { budget, ERROR_STEPS } from './meter';
 import { binderOf, callOf, type Binder, type Call } from './syntax';

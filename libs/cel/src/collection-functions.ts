@@ -1,7 +1,7 @@
 // Lists and maps.
 import { Optional } from '@marcbachmann/cel-js';
 import { canonicalJson } from '@plumbline/model';
-import { checkDepth, Fault } from '../budget';
+import { checkDepth, Fault } from './budget';
 import type { FunctionTable } from './function-table';
 import { budget, spendOnWhole } from './meter';
 import { jsonOf, type CelMap } from './value';

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { compose, configMap, definition, resultOf } from '../../test/samples';
+import { compose, configMap, definition, resultOf } from '../test/samples';
 
 test.each<[string, unknown]>([
   ['1 + 2 * 3 - -1', 8],

@@ -1,7 +1,7 @@
 // Which fields of which variables an expression reads, whichever branch runs.
 import type { ASTNode } from '@marcbachmann/cel-js';
 import { field, type FieldPath, type Step } from '@plumbline/model';
-import { Fault } from '../budget';
+import { Fault } from './budget';
 import { binderOf, callOf, operandsOf, type Binder } from './syntax';
 
 export interface Read {
@@ -26,9 +26,15 @@ export interface Reads {
  */
 type Locals = ReadonlyMap<string, Read | undefined>;
 
+/** The variables that exist. */
+export type Declared = Pick<ReadonlySet<string>, 'has'>;
+
 export const ANY: Step = { type: 'any' };
 
-const TYPE_NAMES = new Set(['bool', 'bytes', 'double', 'int', 'list', 'map', 'null_type', 'string', 'type', 'uint']);
+export const TYPE_NAMES: ReadonlySet<string> = new Set(
+  'bool bytes double int list map null_type string type uint'.split(' '),
+);
+
 const KEEP_ITEMS = new Set(['filter', 'sortBy']);
 const MAX_PATH_LENGTH = 64;
 
@@ -36,7 +42,7 @@ export function extended(read: Read, steps: FieldPath): Read {
   return { ...read, path: [...read.path, ...steps].slice(0, MAX_PATH_LENGTH) };
 }
 
-export function readsOf(root: ASTNode, declared: ReadonlySet<string>): Reads {
+export function readsOf(root: ASTNode, declared: Declared): Reads {
   const reads: Read[] = [];
   const typeNames = new Set<ASTNode>();
 

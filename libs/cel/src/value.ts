@@ -2,7 +2,7 @@
 import { Optional } from '@marcbachmann/cel-js';
 import { Duration, UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { isObject, type Json } from '@plumbline/model';
-import { checkDepth, Fault, type Budget } from '../budget';
+import { checkDepth, Fault, type Budget } from './budget';
 
 export type CelMap = Map<unknown, unknown>;
 

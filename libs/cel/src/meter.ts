@@ -1,6 +1,6 @@
 // The CEL library counts no cost. So an expression is rewritten to pass its values through the macros here.
 import type { ASTNode, Environment } from '@marcbachmann/cel-js';
-import { Budget, checkDepth, Fault, MAX_TEXT_LENGTH, OverBudget } from '../budget';
+import { Budget, checkDepth, Fault, MAX_TEXT_LENGTH, OverBudget } from './budget';
 
 /**
  * An error is costly, since the library builds a stack trace for it, and `||` or `exists` can swallow any number of

@@ -1,10 +1,10 @@
 import { EvaluationError, ParseError, type ParseResult } from '@marcbachmann/cel-js';
 import { messageOf } from '@plumbline/model';
-import { Budget, Fault, STEPS_AT_ONCE } from '../budget';
-import { excerpt } from '../refusal';
+import { Budget, Fault, STEPS_AT_ONCE } from './budget';
+import { excerpt } from './excerpt';
 import { meteredEnvironment, OWN_PREFIX, sourceEnvironment } from './environment';
 import { withBudget } from './meter';
-import { readsOf, type Read } from './reads';
+import { readsOf, type Declared, type Read } from './reads';
 import { Rewriter, VARIABLE_PREFIX } from './rewrite';
 
 const MAX_SOURCE_LENGTH = 16_384;
@@ -21,8 +21,24 @@ export interface Expression {
   program: ParseResult;
 }
 
+/** The library could not evaluate an expression. The message may quote a value, and the other fields never do. */
+export class EvaluationFault extends Fault {
+  /** The library's name for the fault, such as `division_by_zero`. */
+  readonly code: string;
+  /** The field or variable that is missing, where the expression spells out its name. */
+  readonly missing?: string;
+
+  constructor(error: EvaluationError) {
+    super(summaryOf(error));
+    const { code, node } = error;
+    this.code = code;
+    if (code === 'unknown_variable' && node?.op === 'id') this.missing = node.args.slice(VARIABLE_PREFIX.length);
+    if (code === 'no_such_key' && node?.op === '.') this.missing = node.args[1];
+  }
+}
+
 /** The data that an expression reads is not there yet. */
-export class Pending extends Fault {}
+export class Pending extends EvaluationFault {}
 
 /** The library's error message, with our functions named as the user wrote them. */
 function summaryOf(error: unknown): string {
@@ -42,8 +58,8 @@ function parse(source: string): ParseResult {
   }
 }
 
-/** `declared` are the variables that exist. Throws a Fault. */
-export function compileExpression(source: string, declared: ReadonlySet<string>, budget: Budget): Expression {
+/** Throws a Fault. */
+export function compileExpression(source: string, declared: Declared, budget: Budget): Expression {
   if (source.length > MAX_SOURCE_LENGTH) throw new Fault(`an expression has at most ${MAX_SOURCE_LENGTH} characters`);
   budget.spend(100 + source.length);
   const { ast } = parse(source);
@@ -56,18 +72,14 @@ export function compileExpression(source: string, declared: ReadonlySet<string>,
   return { source, type, reads, verbatim, variables, usesOmit: rewriter.usesOmit, program };
 }
 
-/**
- * Runs an expression and converts its result. Both share a budget of their own, whose steps are then charged to `total`.
- * Throws a Fault, which may quote the values that were read.
- */
-export function runExpression<T>(
+/** Runs an expression and converts its result, both on `budget`. Throws a Fault, which may quote the values read. */
+export function runWithin<T>(
   { program, variables }: Expression,
   valueOf: (variable: string) => unknown,
-  total: Budget,
+  budget: Budget,
   convert: (result: unknown, budget: Budget) => T,
 ): T {
   const context = Object.fromEntries(variables.map((name) => [VARIABLE_PREFIX + name, valueOf(name)]));
-  const budget = new Budget(STEPS_AT_ONCE, 'the expression');
   try {
     return convert(
       withBudget(budget, () => program(context)),
@@ -77,11 +89,25 @@ export function runExpression<T>(
     // If the budget has run out, this throws OverBudget instead of whatever error the library made of it.
     budget.spend(0);
     if (error instanceof Fault) throw error;
-    const isPending = error instanceof EvaluationError && PENDING_CODES.has(error.code);
-    throw new (isPending ? Pending : Fault)(summaryOf(error));
+    if (!(error instanceof EvaluationError)) throw new Fault(summaryOf(error));
+    throw new (PENDING_CODES.has(error.code) ? Pending : EvaluationFault)(error);
   } finally {
     // The library keeps the last context of each macro, which would keep live objects in memory.
     for (const name of Object.keys(context)) context[name] = undefined;
+  }
+}
+
+/** As `runWithin`, on a budget of its own, whose steps are then charged to `total`. */
+export function runExpression<T>(
+  expression: Expression,
+  valueOf: (variable: string) => unknown,
+  total: Budget,
+  convert: (result: unknown, budget: Budget) => T,
+): T {
+  const budget = new Budget(STEPS_AT_ONCE, 'the expression');
+  try {
+    return runWithin(expression, valueOf, budget, convert);
+  } finally {
     total.spend(10 + Math.min(budget.spent, STEPS_AT_ONCE));
   }
 }

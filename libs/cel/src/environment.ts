@@ -1,7 +1,7 @@
-// The functions that a blueprint may call.
+// The functions that an expression may call.
 import { Environment } from '@marcbachmann/cel-js';
 import type { Duration, UnsignedInt } from '@marcbachmann/cel-js/evaluator';
-import { Fault } from '../budget';
+import { Fault } from './budget';
 import { COLLECTION_FUNCTIONS, REWRITE_FUNCTIONS } from './collection-functions';
 import { ENCODING_FUNCTIONS } from './encoding-functions';
 import type { FunctionTable } from './function-table';
@@ -45,7 +45,7 @@ const MISSING_CONVERSIONS: FunctionTable = {
 
 export const OWN_NAMES = new Set(Object.keys(OWN).map((signature) => NAME.exec(signature)![0].replace('_', '.')));
 
-/** The library's functions that a blueprint may call: those whose cost is linear in their arguments. */
+/** The library's functions that an expression may call: those whose cost is linear in their arguments. */
 export const LIBRARY_NAMES = new Set(
   `bool bytes double duration dyn int string timestamp type uint size startsWith endsWith substring trim
    hasValue value or orValue optional.of optional.none getDate getDayOfMonth getDayOfWeek getDayOfYear getFullYear

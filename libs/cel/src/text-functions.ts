@@ -1,6 +1,6 @@
 // Strings and patterns. Some replace the library's own, whose cost has no bound.
-import { Fault } from '../budget';
-import { compileRegex, hasMatch, matchesOf } from '../regex';
+import { Fault } from './budget';
+import { compileRegex, hasMatch, matchesOf } from './regex';
 import type { FunctionTable } from './function-table';
 import { budget, reserveText } from './meter';
 import { jsonOf } from './value';

@@ -1,7 +1,7 @@
 // Encodings, hashes, and the seeded values that kro derives from them.
 import { hash } from 'node:crypto';
 import { canonicalJson, type Json } from '@plumbline/model';
-import { Fault } from '../budget';
+import { Fault } from './budget';
 import type { FunctionTable } from './function-table';
 import { budget, reserveText } from './meter';
 import { celOf, jsonOf } from './value';

@@ -1,0 +1,3 @@
+export { unreadinessOf } from './readiness';
+export { followedBy, hasNoPods, hasRolledOut, type Followed } from './rollout';
+export { compileReadiness, type ReadinessRules } from './spec-rules';
