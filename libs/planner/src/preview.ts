@@ -159,7 +159,7 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
       (await readInventory(planner.db, context.id)).map((child) => [childKey(child.targetId, child.ref), child]),
     );
     const live = liveSourceOf(context, inventory, viewer);
-    const { rendering, evaluation } = await renderSpec(context, { spec, reach, live });
+    const { rendering, evaluation } = await renderSpec(context, { spec, reach, live, viewer });
     const waiting = evaluation?.waiting ?? [];
     const isWhole = !rendering.faults.length && !waiting.length;
     // While part of the spec is not rendered, a child that seems to have left may be that part.
