@@ -1,5 +1,6 @@
 export { inClusterCredential } from './authentication';
 export { backoffMs } from './backoff';
+export { capabilitiesOf, type Capabilities } from './capabilities';
 export {
   Connection,
   Connections,

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { conditionSchema } from './condition';
+import { field, type FieldPath, type Step } from './field-path';
 import { matchesGlob } from './glob';
-import { jsonObjectSchema, type JsonObject } from './json';
+import { fieldOf, jsonObjectSchema, type Json, type JsonObject } from './json';
 import type { KubeObject, ObjectRef } from './kube-object';
 import { dottedNameSchema, globSchema, nameSchema, pathSchema, textSchema } from './text';
 
@@ -80,8 +81,41 @@ const readinessRuleSchema = z.strictObject({
 });
 export type ReadinessRule = z.infer<typeof readinessRuleSchema>;
 
-const setOnceSchema = z.strictObject({ target: targetSchema, paths: z.array(pathSchema).min(1).max(100) });
+const setOnceSchema = z.strictObject({
+  target: targetSchema,
+  paths: z.array(pathSchema).min(1).max(100),
+  generated: z
+    .boolean()
+    .optional()
+    .describe('Set by `--generated=keep`. The client drops such a path once the chart gives it a fixed value'),
+});
 export type SetOnce = z.infer<typeof setOnceSchema>;
+
+/** A Secret's `stringData` is stored as its `data`. */
+export function setOncePathOf({ apiVersion, kind }: ObjectRef, path: FieldPath): FieldPath {
+  const [first, ...rest] = path;
+  const isStringData =
+    apiVersion === 'v1' && kind === 'Secret' && first?.type === 'field' && first.name === 'stringData';
+  return isStringData ? [field('data'), ...rest] : path;
+}
+
+/** How `setOnce` finds each item of a list again in a later revision: by name where all have their own, else by position. */
+export function stepsToItems(list: readonly Json[]): Step[] {
+  const names = list.map((item) => fieldOf(item, 'name')).filter((name) => typeof name === 'string');
+  if (new Set(names).size === list.length) return names.map((name) => ({ type: 'item', keys: { name } }));
+  return list.map((_, index) => ({ type: 'index', index }));
+}
+
+export const rotateSchema = z
+  .array(textSchema(320).regex(/^[A-Za-z][\w-]*\/[^/]+$/, 'must be KIND/NAME'))
+  .max(100)
+  .describe('Children, as `Kind/name`, whose values that are set once are taken afresh. Lasts one revision');
+
+/** Whether an entry of `rotate` names this child. The kind may be in any case. */
+export function namesChild(entry: string, { kind, name }: ObjectRef): boolean {
+  const slash = entry.indexOf('/');
+  return entry.slice(slash + 1) === name && entry.slice(0, slash).toLowerCase() === kind.toLowerCase();
+}
 
 /** A spec as users write it. */
 export const specInputSchema = z.strictObject({
@@ -99,6 +133,7 @@ export const specInputSchema = z.strictObject({
   dependsOn: z.array(dependencySchema).max(MAX_DEPENDENCIES).optional(),
   readiness: z.array(readinessRuleSchema).max(50).optional(),
   setOnce: z.array(setOnceSchema).max(200).optional(),
+  rotate: rotateSchema.optional(),
 });
 export type SpecInput = z.infer<typeof specInputSchema>;
 
@@ -118,6 +153,7 @@ export interface Spec {
   dependsOn?: Dependency[];
   readiness?: ReadinessRule[];
   setOnce?: SetOnce[];
+  rotate?: string[];
 }
 
 /** What writes a composition's spec, where its users do not. */
@@ -139,10 +175,10 @@ export const compositionStatusSchema = z.object({
   observedGeneration: z.number().int(),
   conditions: z.array(conditionSchema),
   outputs: jsonObjectSchema.optional().describe("The status fields of the composition's blueprint"),
+  /** It is stored only while `Applied` is False: read it with `appliedGenerationOf`. */
+  appliedGeneration: z.int().optional().describe('The newest generation that was applied in full, once there is one'),
 });
 export type CompositionStatus = z.infer<typeof compositionStatusSchema> & {
   /** The history holds a `coverage.lost` that no `coverage.restored` has followed. Not shown. */
   coverageLost?: boolean;
-  /** While `Applied` is False, the last generation for which it was True. Not shown. */
-  appliedGeneration?: number;
 };

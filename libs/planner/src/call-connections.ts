@@ -1,5 +1,11 @@
 // Connections for one API call, which may run on a replica that has no composer for these workspaces.
-import { KubeError, type Connections, type BorrowedConnection } from '@plumbline/kube';
+import {
+  capabilitiesOf,
+  KubeError,
+  type Capabilities,
+  type Connections,
+  type BorrowedConnection,
+} from '@plumbline/kube';
 import { Problem, storableText, type KubeObject, type ObjectRef } from '@plumbline/model';
 import type { MergeSchema } from '@plumbline/render';
 import { readRegistered, type Database, type RegisteredWorkspace } from '@plumbline/store';
@@ -69,6 +75,12 @@ export function readChild(
 ): Promise<KubeObject | undefined> {
   return withConnections(services, async (connections) =>
     readLive((await connections.targetById(workspaceId)).connection, ref),
+  );
+}
+
+export function readCapabilities(services: PlannerServices, workspaceId: string): Promise<Capabilities> {
+  return withConnections(services, async (connections) =>
+    capabilitiesOf((await connections.targetById(workspaceId)).connection),
   );
 }
 

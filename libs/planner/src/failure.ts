@@ -8,6 +8,7 @@ import {
   type Failure,
   type KubeObject,
 } from '@plumbline/model';
+import { immutableMessage } from './immutable-fields';
 
 export const RECHECK_MS = 30_000;
 const MAX_BACKOFF_MS = 5 * 60_000;
@@ -15,7 +16,7 @@ const MAX_BACKOFF_MS = 5 * 60_000;
 const BRIEF_ATTEMPTS = 6;
 
 export interface Attempt {
-  /** Objects whose secret values the server's text may quote. */
+  /** Objects whose secret values the server's text may quote. The one that was sent goes first. */
   objects?: (KubeObject | undefined)[];
   secretPaths?: string[];
   /** The kind's CRD may have only just been written, which the server takes a moment to follow. */
@@ -39,7 +40,7 @@ export function mayPass({ message }: { message: string }): boolean {
 export function failureOf(error: KubeError, { objects = [], secretPaths, schemaMayLag, earlier }: Attempt): Failure {
   const attempts = (earlier?.attempts ?? 0) + 1;
   const secrets = secretPathsOf({ kind: objects.find(Boolean)?.kind ?? '' }, secretPaths);
-  const message = redactText(error.message, objects, secrets);
+  const message = redactText(immutableMessage(error, objects) ?? error.message, objects, secrets);
   const retry = (firstMs: number, maxMs: number): number =>
     Date.now() + backoffMs(attempts, firstMs, maxMs, error.retryAfterMs);
 

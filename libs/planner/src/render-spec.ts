@@ -4,6 +4,7 @@ import { eachPaced, invalid, type Failure, type KubeObject, type Spec } from '@p
 import { cleanObject } from '@plumbline/render';
 import { loadBlueprint } from './compiled-blueprints';
 import { Rendering } from './rendering';
+import { FirstValues, type Added } from './set-once';
 import type { CompositionContext, Desired, Target } from './context';
 import type { Viewer } from './viewer-plan';
 
@@ -48,13 +49,15 @@ async function renderBlueprint(
   context: CompositionContext,
   { spec, live }: RenderRequest,
   rendering: Rendering,
+  firstValues: FirstValues | undefined,
 ): Promise<Evaluation> {
   const blueprint = await loadBlueprint(context.db, context.tenantId, spec.blueprint!);
   const liveObjects: LiveObjects = {
     async child({ object: rendered, ...origin }) {
       const object = cleanObject(rendered);
       rendering.define(object);
-      const desired = await rendering.add(object, origin);
+      const added = await rendering.add(object, origin);
+      const desired = added && firstValues ? await firstValues.keepIn({ given: object, desired: added }) : added;
       return desired && live.child(desired);
     },
     external: (ref) => live.external(selectionOf(ref)),
@@ -79,16 +82,31 @@ async function renderBlueprint(
   return evaluation;
 }
 
+async function renderManifests(
+  manifests: KubeObject[],
+  rendering: Rendering,
+  firstValues: FirstValues | undefined,
+): Promise<void> {
+  for (const object of manifests) rendering.define(object);
+  if (!firstValues) return eachPaced(manifests, (object) => rendering.add(object));
+  const added: Added[] = [];
+  await eachPaced(manifests, async (given) => {
+    const desired = await rendering.add(given);
+    if (desired) added.push({ given, desired });
+  });
+  await firstValues.keepInAll(added);
+}
+
 export async function renderSpec(context: CompositionContext, request: RenderRequest): Promise<Rendered> {
-  const { spec, reach, earlier } = request;
+  const { spec, reach, earlier, viewer } = request;
   const rendering = new Rendering(context, spec, reach, earlier);
+  const firstValues = spec.setOnce?.length ? new FirstValues(context, spec, rendering, viewer) : undefined;
   if (spec.manifests) {
-    for (const object of spec.manifests) rendering.define(object);
-    await eachPaced(spec.manifests, (object) => rendering.add(object));
+    await renderManifests(spec.manifests, rendering, firstValues);
     return { rendering };
   }
   try {
-    return { rendering, evaluation: await renderBlueprint(context, request, rendering) };
+    return { rendering, evaluation: await renderBlueprint(context, request, rendering, firstValues) };
   } catch (error) {
     rendering.fail(rendering.failureOf(error));
     return { rendering };

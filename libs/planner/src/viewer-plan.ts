@@ -5,13 +5,15 @@ import { assessDeclared } from '@plumbline/drift';
 import type { KubeError } from '@plumbline/kube';
 import { fields, inTurn, isObject, jsonEqual, MASK, parsePath, redact, secretPathsOf } from '@plumbline/model';
 import { maskValue, passwordsIn, shownPathOf, valueAt, withoutOtherPasswords, withValueAt } from '@plumbline/model';
-import type { ExactChange, Json, KubeObject } from '@plumbline/model';
+import { matchesTarget, refOf } from '@plumbline/model';
+import type { ExactChange, Json, KubeObject, SetOnce } from '@plumbline/model';
+import type { StoredChild } from '@plumbline/store';
 import { changesOfApply, publicChanges, restartsPods, undoing } from './changes';
 import type { Situation, Subject } from './decision';
 import { markOf, withoutMarks } from './marks';
 import { planChild, planOfError, type Siblings, type ChildPlan } from './plan-child';
 import { readLive } from './read-live';
-import type { Desired } from './context';
+import type { CompositionContext, Desired } from './context';
 
 const DATA = fields('data');
 const FROM_ADMISSION = /admission webhook|with binding/;
@@ -21,6 +23,8 @@ export interface Viewer {
   seesObserved: boolean;
   /** The passwords of accepted edits, which its view of the spec masks. */
   hidden: ReadonlySet<string>;
+  /** The stored spec's. A first value may have come from a live object or an accepted edit, and be in no spec. */
+  setOnce?: SetOnce[];
 }
 
 type Declared = Subject & { desired: Desired };
@@ -32,9 +36,13 @@ function derivedPathsOf({ baseline, desired }: Pick<Subject, 'baseline' | 'desir
 const containsSecrets = (subject: Subject): boolean =>
   subject.child.ref.kind === 'Secret' || derivedPathsOf(subject).length > 0;
 
-/** Whether the applied manifest has a password that an accepted edit put there, and that the viewer may not see. */
-function declaresHidden({ hidden }: Viewer, { baseline }: Pick<Subject, 'baseline'>): boolean {
-  return hidden.size > 0 && passwordsIn(baseline?.declared ?? null).some((password) => hidden.has(password));
+/** Whether the applied manifest has a password that the viewer may not see: an accepted edit's, or perhaps a first value. */
+export function declaresHidden({ hidden, setOnce }: Viewer, { baseline }: Pick<Subject, 'baseline'>): boolean {
+  if (!baseline) return false;
+  const { declared, origin } = baseline;
+  const keepsValues = setOnce?.some(({ target }) => matchesTarget(target, { ...refOf(declared), id: origin?.id }));
+  if (!keepsValues && !hidden.size) return false;
+  return passwordsIn(declared).some((password) => keepsValues || hidden.has(password));
 }
 
 /** A viewer may read the passwords that were declared, but not those that an edit has brought. */
@@ -42,9 +50,17 @@ function hasEditedPasswords({ baseline }: Subject, live: KubeObject): boolean {
   return withoutOtherPasswords([live, baseline?.object ?? null], baseline?.declared ?? null) !== undefined;
 }
 
+export function isObservedBy(
+  viewer: Viewer,
+  { id }: CompositionContext,
+  child: StoredChild,
+  live: KubeObject,
+): boolean {
+  return viewer.seesObserved && child.status.observed === true && [undefined, id].includes(markOf(live));
+}
+
 function isOwn(viewer: Viewer, { context }: Situation, { child, baseline }: Subject, live: KubeObject): boolean {
-  if (baseline) return live.metadata.uid === child.uid;
-  return viewer.seesObserved && child.status.observed === true && [undefined, context.id].includes(markOf(live));
+  return baseline ? live.metadata.uid === child.uid : isObservedBy(viewer, context, child, live);
 }
 
 /** A child as a blueprint's expressions read it in a viewer's plan. An expression that reads a secret finds it missing, and so waits. */

@@ -40,6 +40,7 @@ export const routes: Route[] = [
   route('PUT', W, op.putWorkspace),
   route('PATCH', W, op.patchWorkspace),
   route('DELETE', W, op.deleteWorkspace),
+  route('GET', `${W}/capabilities`, op.getCapabilities),
   route('POST', `${W}/pause`, op.pauseWorkspace),
   route('POST', `${W}/resume`, op.resumeWorkspace),
 

@@ -1,4 +1,5 @@
 import { mergePatch, childRefSchema, invalid, jsonObjectSchema, parseOrRefuse } from '@plumbline/model';
+import { readCapabilities } from '@plumbline/planner';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
@@ -48,6 +49,19 @@ export const getWorkspace = operation({
   input: inWorkspace,
   output: workspaceSchema,
   handler: async (call, { workspace }) => showWorkspace(await workspaceOf(call, workspace)),
+});
+
+export const getCapabilities = operation({
+  name: 'getCapabilities',
+  summary: "Read a workspace's Kubernetes version and APIs, for which a chart is to be rendered",
+  role: 'viewer',
+  lasts: true,
+  input: inWorkspace,
+  output: z.object({
+    kubeVersion: z.string(),
+    apiVersions: z.array(z.string()).describe('Each `group/version` that is served, and each `group/version/Kind`'),
+  }),
+  handler: async (call, { workspace }) => readCapabilities(call, (await workspaceOf(call, workspace)).id),
 });
 
 export const putWorkspace = operation({

@@ -10,14 +10,15 @@ import {
   nameSchema,
   parseOrRefuse,
 } from '@plumbline/model';
-import { sourceSchema, specInputSchema } from '@plumbline/model';
-import type { JsonObject, KubeObject, Override, Spec, SpecInput } from '@plumbline/model';
+import { MAX_DEPENDENCIES, orderingSchema, rotateSchema, sourceSchema, specInputSchema } from '@plumbline/model';
+import type { Dependency, JsonObject, KubeObject, Override, Spec, SpecInput } from '@plumbline/model';
 import { checkOverrides, withoutSuperseded } from '@plumbline/render';
 import { z } from 'zod';
 import type { BodyKind } from '../bodies/body';
 import type { SpecBody } from '../bodies/parser';
 import { isViewer } from '../caller';
 import type { Call } from '../operation';
+import { checkFirstValues, setOnceOfRollback } from './first-values';
 import { checkOrderAndReadiness } from './ordering';
 import { requireBlueprint } from './require-blueprint';
 import { valuesWithoutSecrets } from './viewing';
@@ -28,8 +29,16 @@ export const specOptions = {
   mode: modeSchema.optional(),
   adopt: z.boolean().optional().describe('Take over objects that exist. Lasts one revision'),
   source: sourceSchema.optional().describe('Free text, copied into the history. Lasts one revision'),
+  ordering: orderingSchema.optional(),
+  dependsOn: z
+    .array(z.string().max(801))
+    .max(MAX_DEPENDENCIES)
+    .optional()
+    .describe('Each is `NAME` or `WORKSPACE/NAME`. One empty value clears the field'),
+  rotate: rotateSchema.optional(),
+  partial: z.boolean().optional().describe('A spec in the body replaces only the fields that it gives'),
 };
-export type SpecOptions = Pick<Partial<Spec>, keyof typeof specOptions>;
+export type SpecOptions = z.infer<z.ZodObject<typeof specOptions>>;
 
 /** A spec that is not yet defaulted or pinned. Its manifests are already clean. */
 export type Draft = Omit<SpecInput, 'manifests'> & { manifests?: KubeObject[] };
@@ -54,21 +63,44 @@ function parseFields(fields: unknown, manifests: KubeObject[] | undefined): Draf
   return { ...parseOrRefuse(specInputSchema, fields), manifests };
 }
 
-/** `adopt` and `source` last one revision. */
-function carriedOver({ adopt, source, ...rest }: Spec): Draft {
+/** `adopt`, `source` and `rotate` last one revision. */
+function carriedOver({ adopt, source, rotate, ...rest }: Spec): Draft {
   return rest;
 }
 
+function dependencyOf(text: string): Dependency {
+  const slash = text.indexOf('/');
+  return slash < 0 ? { composition: text } : { workspace: text.slice(0, slash), composition: text.slice(slash + 1) };
+}
+
+function fieldsOfOptions({ namespace, mode, adopt, source, ordering, rotate, dependsOn }: SpecOptions): JsonObject {
+  const clears = dependsOn?.length === 1 && dependsOn[0] === '';
+  const all = {
+    namespace,
+    mode,
+    adopt,
+    source,
+    ordering,
+    rotate,
+    dependsOn: clears ? [] : dependsOn?.map(dependencyOf),
+  };
+  return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
+}
+
 export function draftOfPut({ fields, manifests }: SpecBody, options: SpecOptions, before: Spec | undefined): Draft {
-  const given = Object.entries(options).filter(([name, value]) => name in specOptions && value !== undefined);
-  if (!fields) {
-    const { blueprint, values, ...kept } = before ? carriedOver(before) : ({} as Draft);
-    return { ...kept, ...Object.fromEntries(given), manifests };
+  const given = fieldsOfOptions(options);
+  for (const [name, value] of Object.entries(given)) {
+    if (!jsonEqual(fields?.[name] ?? value, value))
+      throw invalid(`.${name}`, 'the query and the body differ: give it once');
   }
-  for (const [name, value] of given) {
-    if ((fields[name] ?? value) !== value) throw invalid(`.${name}`, 'the query and the body differ: give it once');
-  }
-  return parseFields({ ...fields, ...Object.fromEntries(given) }, manifests);
+  const { manifests: _none, ...sent } = parseFields({ ...fields, ...given }, undefined);
+  if (fields && !options.partial) return { ...sent, manifests };
+
+  // Manifests and a blueprint exclude each other, so the one that is sent replaces the other.
+  const stored: Draft = before ? carriedOver(before) : {};
+  const { blueprint, values, manifests: _stored, ...kept } = stored;
+  if (manifests) return { ...kept, ...sent, manifests };
+  return sent.blueprint ? { ...kept, values, ...sent } : { ...stored, ...sent };
 }
 
 export function draftOfPatch({ fields, manifests }: SpecBody, before: Spec): Draft {
@@ -77,14 +109,14 @@ export function draftOfPatch({ fields, manifests }: SpecBody, before: Spec): Dra
   const whole = stored as JsonObject;
   const changesNothing = !manifests && !('manifests' in fields) && jsonEqual(mergePatch(whole, fields), whole);
   if (changesNothing) return before;
-  const { adopt, source, ...lasting } = whole;
+  const { adopt, source, rotate, ...lasting } = whole;
   const keptManifests = fields.manifests === null ? undefined : earlier;
   return parseFields(mergePatch(lasting, fields), manifests ?? keptManifests);
 }
 
-/** An old mode could release every child, and an old `adopt` could take objects that have come since. */
+/** An old mode could release every child, an old `adopt` take objects that have come since, and an old `rotate` change a password. */
 export function draftOfRollback(earlier: Spec, current: Spec, adopt: boolean | undefined): Draft {
-  return { ...earlier, mode: current.mode, adopt };
+  return { ...earlier, mode: current.mode, adopt, rotate: undefined, setOnce: setOnceOfRollback(earlier, current) };
 }
 
 /** Accepting the same edit again changes nothing. */
@@ -121,12 +153,16 @@ export async function settleSpec(call: Call, draft: Draft, before: Spec | undefi
     blueprint: pinned?.blueprint,
     values: pinned?.values,
     overrides: overrides?.length ? overrides : undefined,
+    dependsOn: draft.dependsOn?.length ? draft.dependsOn : undefined,
+    setOnce: draft.setOnce?.length ? draft.setOnce : undefined,
+    rotate: draft.rotate?.length ? draft.rotate : undefined,
     namespace,
     mode,
     adopt,
   };
   if (spec.overrides && manifests) await call.parser.checkOverrides(spec, call.tenant.id);
   else checkOverrides(manifests ?? [], spec);
+  checkFirstValues(spec);
   await checkOrderAndReadiness(spec);
   return spec;
 }

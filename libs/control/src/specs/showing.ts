@@ -1,6 +1,7 @@
 // Compositions as callers see them.
 import { compositionStatusSchema, jsonObjectSchema, mapPaced, modeSchema, redact, redactSpec } from '@plumbline/model';
 import {
+  appliedGenerationOf,
   secretPathsOf,
   specInputSchema,
   targetsOf,
@@ -100,6 +101,7 @@ export function summaryOf(composition: Composition): z.infer<typeof compositionS
       observedGeneration: status.observedGeneration,
       conditions: conditionsOf(composition),
       outputs: status.outputs,
+      appliedGeneration: appliedGenerationOf(status) || undefined,
     },
   };
 }

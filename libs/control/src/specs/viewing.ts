@@ -46,7 +46,8 @@ export async function valuesWithoutSecrets(
 
 export async function viewerOf(call: Call, stored: Spec | undefined): Promise<Viewer> {
   const hidden = stored ? acceptedPasswords(stored) : new Set<string>();
-  if (!stored?.blueprint) return { seesObserved: true, hidden };
+  const setOnce = stored?.setOnce;
+  if (!stored?.blueprint) return { seesObserved: true, hidden, setOnce };
   const compiled = await compiledBlueprint(call.db, call.tenant.id, stored.blueprint);
-  return { seesObserved: compiled?.secretSlots.size === 0, hidden };
+  return { seesObserved: compiled?.secretSlots.size === 0, hidden, setOnce };
 }

@@ -1,0 +1,69 @@
+// What `setOnce` and `rotate` mean for a submission. The render keeps the values: see `set-once.ts` in the planner.
+import {
+  appliedGenerationOf,
+  canonicalJson,
+  invalid,
+  jsonEqual,
+  mapPaced,
+  matchesTarget,
+  namesChild,
+  parsePath,
+  refOf,
+  type FieldPath,
+  type KubeObject,
+  type SetOnce,
+  type Spec,
+} from '@plumbline/model';
+import { SetOnceRules, withValuesFrom } from '@plumbline/planner';
+import type { Composition } from '@plumbline/store';
+
+const NOT_VALUES = ['apiVersion', 'kind', 'status'];
+
+function namesValues([first, second]: FieldPath): boolean {
+  if (first?.type !== 'field' || NOT_VALUES.includes(first.name)) return false;
+  return first.name !== 'metadata' || (second?.type === 'field' && ['labels', 'annotations'].includes(second.name));
+}
+
+export function checkFirstValues({ setOnce = [], rotate = [], manifests, namespace }: Spec): void {
+  for (const [index, { paths }] of setOnce.entries()) {
+    const at = paths.findIndex((path) => !namesValues(parsePath(path)));
+    if (at < 0) continue;
+    const allowed = 'a label, an annotation, or a field outside apiVersion, kind, metadata and status';
+    throw invalid(`.setOnce[${index}].paths[${at}]`, `must name ${allowed}`);
+  }
+  // Only a render tells a blueprint's children.
+  if (!manifests) return;
+  for (const [index, name] of rotate.entries()) {
+    const refs = manifests.map(refOf).filter((ref) => namesChild(name, ref));
+    const keeps = ({ target }: SetOnce): boolean =>
+      refs.some((ref) => matchesTarget(target, { ...ref, namespace: ref.namespace ?? namespace }));
+    if (!setOnce.some(keeps)) throw invalid(`.rotate[${index}]`, `${name} is no child with a value that is set once`);
+  }
+}
+
+/** An old revision holds generated values that were never applied, so what is set once now stays so in a rollback. */
+export function setOnceOfRollback(earlier: Spec, current: Spec): SetOnce[] | undefined {
+  const all = [...(earlier.setOnce ?? []), ...(current.setOnce ?? [])];
+  return all.length ? [...new Map(all.map((entry) => [canonicalJson(entry), entry])).values()] : undefined;
+}
+
+/**
+ * Whether the manifests differ from the current ones only in values that would be ignored. That is known once the
+ * current ones are applied in full: before that, a child may still be waiting for a first value that the server takes.
+ */
+export async function changesOnlyKeptValues(
+  next: Partial<Pick<Spec, 'manifests' | 'namespace' | 'setOnce' | 'rotate'>>,
+  current: Composition & { spec: Spec },
+): Promise<boolean> {
+  const { manifests, setOnce, rotate } = next;
+  const { spec, status, generation } = current;
+  if (!setOnce?.length || rotate?.length || !manifests || manifests.length !== spec.manifests?.length) return false;
+  if (appliedGenerationOf(status) !== generation || (next.namespace ?? 'default') !== spec.namespace) return false;
+  const rules = new SetOnceRules(setOnce);
+  const isAsBefore = (object: KubeObject, index: number): boolean => {
+    const before = spec.manifests![index]!;
+    const patterns = rules.patternsFor({ ...refOf(object), namespace: object.metadata.namespace ?? spec.namespace });
+    return jsonEqual(withValuesFrom(object, before, patterns), before);
+  };
+  return (await mapPaced(manifests, isAsBefore)).every(Boolean);
+}
