@@ -1,5 +1,6 @@
 // The other bundles in dist/. They are loaded by path and on demand, so that client verbs start quickly.
 import { createRequire } from 'node:module';
+import type * as charts from './charts/main';
 import type * as dev from './dev/main';
 
 const load = createRequire(__filename);
@@ -17,6 +18,10 @@ export function loadServer(): void {
 
 export function loadDev(): typeof dev {
   return load('./dev.js') as typeof dev;
+}
+
+export function loadCharts(): typeof charts {
+  return load('./charts.js') as typeof charts;
 }
 
 export function packageVersion(): string {

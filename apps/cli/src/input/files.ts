@@ -40,7 +40,7 @@ function expanded(path: string): string[] {
   if (files.length === 0) throw refusal(`${path} holds no .yaml, .yml or .json file.`, 'Check the path.');
   const kustomization = files.find((file) => /(^|[\\/])kustomization\.ya?ml$/.test(file));
   if (!kustomization) return files;
-  throw refusal(`${kustomization} is for kustomize, not a manifest.`, 'Pipe the output of `kustomize build` to -f -.');
+  throw refusal(`${kustomization} is for kustomize, not a manifest.`, 'Give its folder to -k.');
 }
 
 /** Each file may have an encoding of its own, so they are joined as text. */

@@ -32,7 +32,12 @@ async function followUp(
 async function apply(name: string, options: SubmissionOptions, command: Command): Promise<void> {
   const session = openSession(command);
   const { reply, sent } = await submit<Composition>(session, 'PUT', session.composition(name), options);
-  await followUp(session, reply, options, () => options.mode === 'observe' || isWholeSpec(sent));
+  await followUp(
+    session,
+    reply,
+    options,
+    () => options.mode === 'observe' || (sent !== undefined && isWholeSpec(sent)),
+  );
 }
 
 async function rollback(

@@ -1,0 +1,3 @@
+// The entry of a bundle of its own, since the parser of manifests would slow every other verb's start.
+export { Failure } from '../failure';
+export { renderChart } from './chart';
