@@ -98,6 +98,7 @@ test('every read gives what REST gives', async () => {
   const reads = [
     ['ListWorkspaces', TENANT, '/workspaces'],
     ['GetWorkspace', WORKSPACE, '/workspaces/prod'],
+    ['GetCapabilities', WORKSPACE, '/workspaces/prod/capabilities'],
     ['ListCompositions', WORKSPACE, '/workspaces/prod/compositions'],
     ['GetComposition', SHOP, shop],
     ['ListConditions', SHOP, `${shop}/conditions`],
@@ -147,6 +148,10 @@ test('the writes take effect', async () => {
     mode: 'report',
   });
   expect(await ok('RollbackComposition', { ...blog, generation: 1 })).toMatchObject({ generation: 3, mode: 'report' });
+  const ordered = await ok('PutComposition', { ...objects, dependsOn: ['prod/shop'], ordering: 'ignore' });
+  expect(ordered.spec).toMatchObject({ dependsOn: [{ workspace: 'prod', composition: 'shop' }], ordering: 'ignore' });
+  const { spec } = await ok('PutComposition', { ...blog, dependsOn: [''], partial: true, spec: { source: 'a' } });
+  expect([spec.dependsOn, spec.ordering, spec.manifests]).toEqual([undefined, 'ignore', ordered.spec.manifests]);
   expect(isPaused(await ok('PauseComposition', { ...blog, reason: 'work' }))).toBe('True');
   expect(isPaused(await ok('ResumeComposition', blog))).toBe('False');
   expect((await ok('ReconcileComposition', blog)).name).toBe('blog');

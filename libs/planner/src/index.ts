@@ -32,7 +32,7 @@ export { resizeFor } from './resize';
 export { childKey, type RenderFault } from './rendering';
 export type { CompositionContext, Desired, Origin, Target, StoredBaseline } from './context';
 export { isStillNamed, referencesIn, type Listings } from './referrers';
-export { SetOnceRules, withValuesFrom } from './set-once-paths';
+export { SetOnceRules, valuesIn, withValuesFrom } from './set-once-paths';
 export { rulesOf } from './situation';
 export { StoredMarks } from './stored-marks';
 export { rolloutNote, usersAmong, type UsersOf } from './users';

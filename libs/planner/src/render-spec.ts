@@ -94,7 +94,13 @@ async function renderManifests(
     const desired = await rendering.add(given);
     if (desired) added.push({ given, desired });
   });
-  await firstValues.keepInAll(added);
+  try {
+    await firstValues.keepInAll(added);
+  } catch (error) {
+    // Some children may still have the revision's own values, so none may be written.
+    rendering.children.clear();
+    rendering.fail(rendering.failureOf(error));
+  }
 }
 
 export async function renderSpec(context: CompositionContext, request: RenderRequest): Promise<Rendered> {

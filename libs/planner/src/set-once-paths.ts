@@ -2,11 +2,14 @@
 import {
   field,
   fieldOf,
+  invalid,
   isObject,
   matchesTarget,
   parsePath,
   printPath,
+  refOf,
   setOncePathOf,
+  shortNameOf,
   stepsToItems,
   valueAt,
   withValuesAt,
@@ -20,7 +23,13 @@ import {
   type Step,
 } from '@plumbline/model';
 
+/** These bound the work that a spec can ask for: in all, and for one object, which is done in one turn of the event loop. */
+const MAX_MATCHED_PATHS = 500_000;
+const MAX_STEPS = 100_000;
+
+/** For one pass over a spec's children. */
 export class SetOnceRules {
+  private matchedPaths = 0;
   private readonly entries: { target: ObjectMatcher; paths: FieldPath[] }[];
 
   constructor(setOnce: readonly SetOnce[]) {
@@ -29,6 +38,9 @@ export class SetOnceRules {
 
   patternsFor(ref: ObjectRef & { id?: string }): FieldPath[] {
     const matching = this.entries.filter(({ target }) => matchesTarget(target, ref));
+    this.matchedPaths += matching.reduce((sum, { paths }) => sum + paths.length, 0);
+    if (this.matchedPaths > MAX_MATCHED_PATHS)
+      throw invalid('.setOnce', `its paths, counted for each child, are over the limit of ${MAX_MATCHED_PATHS}`);
     return matching.flatMap(({ paths }) => paths.map((path) => setOncePathOf(ref, path)));
   }
 }
@@ -38,17 +50,20 @@ function stepsInto(value: Json): Step[] {
   return isObject(value) ? Object.keys(value).map(field) : [];
 }
 
-function* covered(value: Json | undefined, [step, ...rest]: FieldPath, path: FieldPath): Generator<Edit> {
-  if (value === undefined) return;
-  if (!step && !isObject(value)) return yield { path, value };
-  for (const next of step && step.type !== 'any' ? [step] : stepsInto(value))
-    yield* covered(valueAt(value, [next]), rest, [...path, next]);
-}
-
 /** Each key of a map counts by itself, so that a later revision can add one. A list at a path's end is one value. */
 export function valuesIn(object: KubeObject, patterns: readonly FieldPath[]): Edit[] {
-  const found = patterns.flatMap((pattern) => [...covered(object, pattern, [])]);
-  return [...new Map(found.map((one) => [printPath(one.path), one])).values()];
+  const found = new Map<string, Edit>();
+  let steps = 0;
+  const visit = (value: Json | undefined, pattern: FieldPath, path: FieldPath): void => {
+    if (++steps > MAX_STEPS) throw invalid('.setOnce', `covers too many values of ${shortNameOf(refOf(object))}`);
+    if (value === undefined) return;
+    const step = pattern[path.length];
+    if (!step && !isObject(value)) return void found.set(printPath(path), { path, value });
+    for (const next of step && step.type !== 'any' ? [step] : stepsInto(value))
+      visit(valueAt(value, [next]), pattern, [...path, next]);
+  };
+  for (const pattern of patterns) visit(object, pattern, []);
+  return [...found.values()];
 }
 
 /** Whether a value can be put at `path` by adding only maps. A list item that held nothing else would be invalid. */

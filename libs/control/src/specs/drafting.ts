@@ -162,7 +162,7 @@ export async function settleSpec(call: Call, draft: Draft, before: Spec | undefi
   };
   if (spec.overrides && manifests) await call.parser.checkOverrides(spec, call.tenant.id);
   else checkOverrides(manifests ?? [], spec);
-  checkFirstValues(spec);
+  await checkFirstValues(spec);
   await checkOrderAndReadiness(spec);
   return spec;
 }

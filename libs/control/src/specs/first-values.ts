@@ -5,16 +5,16 @@ import {
   invalid,
   jsonEqual,
   mapPaced,
-  matchesTarget,
   namesChild,
   parsePath,
   refOf,
   type FieldPath,
   type KubeObject,
+  type ObjectRef,
   type SetOnce,
   type Spec,
 } from '@plumbline/model';
-import { SetOnceRules, withValuesFrom } from '@plumbline/planner';
+import { SetOnceRules, valuesIn, withValuesFrom } from '@plumbline/planner';
 import type { Composition } from '@plumbline/store';
 
 const NOT_VALUES = ['apiVersion', 'kind', 'status'];
@@ -24,7 +24,11 @@ function namesValues([first, second]: FieldPath): boolean {
   return first.name !== 'metadata' || (second?.type === 'field' && ['labels', 'annotations'].includes(second.name));
 }
 
-export function checkFirstValues({ setOnce = [], rotate = [], manifests, namespace }: Spec): void {
+function refIn(object: KubeObject, namespace: string): ObjectRef {
+  return { ...refOf(object), namespace: object.metadata.namespace ?? namespace };
+}
+
+export async function checkFirstValues({ setOnce = [], rotate = [], manifests, namespace }: Spec): Promise<void> {
   for (const [index, { paths }] of setOnce.entries()) {
     const at = paths.findIndex((path) => !namesValues(parsePath(path)));
     if (at < 0) continue;
@@ -32,13 +36,16 @@ export function checkFirstValues({ setOnce = [], rotate = [], manifests, namespa
     throw invalid(`.setOnce[${index}].paths[${at}]`, `must name ${allowed}`);
   }
   // Only a render tells a blueprint's children.
-  if (!manifests) return;
-  for (const [index, name] of rotate.entries()) {
-    const refs = manifests.map(refOf).filter((ref) => namesChild(name, ref));
-    const keeps = ({ target }: SetOnce): boolean =>
-      refs.some((ref) => matchesTarget(target, { ...ref, namespace: ref.namespace ?? namespace }));
-    if (!setOnce.some(keeps)) throw invalid(`.rotate[${index}]`, `${name} is no child with a value that is set once`);
-  }
+  if (!manifests || !(setOnce.length || rotate.length)) return;
+  const rules = new SetOnceRules(setOnce);
+  const unmatched = new Set(rotate);
+  await mapPaced(manifests, (object) => {
+    const ref = refIn(object, namespace);
+    if (!valuesIn(object, rules.patternsFor(ref)).length) return;
+    for (const name of unmatched) if (namesChild(name, ref)) unmatched.delete(name);
+  });
+  for (const name of unmatched)
+    throw invalid(`.rotate[${rotate.indexOf(name)}]`, `${name} is no child with a value that is set once`);
 }
 
 /** An old revision holds generated values that were never applied, so what is set once now stays so in a rollback. */
@@ -62,8 +69,10 @@ export async function changesOnlyKeptValues(
   const rules = new SetOnceRules(setOnce);
   const isAsBefore = (object: KubeObject, index: number): boolean => {
     const before = spec.manifests![index]!;
-    const patterns = rules.patternsFor({ ...refOf(object), namespace: object.metadata.namespace ?? spec.namespace });
-    return jsonEqual(withValuesFrom(object, before, patterns), before);
+    const patterns = rules.patternsFor(refIn(object, spec.namespace));
+    // Both ways, so that a field which the manifest drops is dropped from the spec too.
+    const becomes = (from: KubeObject, to: KubeObject): boolean => jsonEqual(withValuesFrom(from, to, patterns), to);
+    return becomes(object, before) && becomes(before, object);
   };
   return (await mapPaced(manifests, isAsBefore)).every(Boolean);
 }
