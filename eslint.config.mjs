@@ -33,6 +33,7 @@ const COMPOSER_FOLDERS = [
   'composer',
   'roots',
   'composition',
+  'hooks',
   'pass',
   'restores',
   'revision',

@@ -17,11 +17,13 @@ import { objectSize } from './scenarios/object-size';
 import { revert } from './scenarios/revert';
 import { storm } from './scenarios/storm';
 import { trouble } from './scenarios/trouble';
+import { waves } from './scenarios/waves';
 import { workspaces } from './scenarios/workspaces';
 
 const SCENARIOS = {
   'first-apply': firstApply,
   revert,
+  waves,
   storm,
   trouble,
   handover,

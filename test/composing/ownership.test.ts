@@ -194,15 +194,3 @@ test.concurrent('a child whose CRD is gone is proven absent, but not one whose C
   await scene.condition('Applied', 'True');
   await scene.condition('ComponentDrift', 'False/NoDrift');
 });
-
-test.concurrent("Helm's uninstall hook is skipped, and the plan says so", async () => {
-  const hook = (name: string) => configMap(name, undefined, { annotations: { 'helm.sh/hook': name } });
-  const scene = await Scene.start(world);
-  const manifests = [hook('pre-install'), hook('pre-delete')];
-  expect(await scene.plan(manifests)).toMatchObject([
-    { action: 'create', message: expect.stringContaining('ordinary child') },
-    { action: 'skip', message: expect.stringContaining('skipped') },
-  ]);
-  await scene.compose(manifests);
-  expect((await scene.get('configmaps')).items.map(({ metadata }) => metadata.name)).toEqual(['pre-install']);
-});

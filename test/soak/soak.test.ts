@@ -7,5 +7,6 @@ test('two replicas under random revisions, edits and faults keep every invariant
     throw error;
   });
   expect(totals.edits).toBeGreaterThan(0);
+  expect(totals.hookRuns).toBeGreaterThan(0);
   expect(totals.faults).toBeGreaterThan(0);
 }, 240_000);

@@ -6,8 +6,11 @@ import { eventually } from '../support';
 import { Dice } from './dice';
 import { startInstallation, type Mishap } from './installation';
 import { Life } from './life';
+import { Release } from './release';
 
-const USERS = 6;
+const USERS = 5;
+/** So many more have compositions with waves and hooks. */
+const RELEASERS = 2;
 /** The longest outlasts a lease. */
 const OUTAGES_MS = [50, 300, 1000, 1000, 3000, 6000, 18_000];
 
@@ -15,6 +18,7 @@ export interface Totals {
   compositions: number;
   revisions: number;
   edits: number;
+  hookRuns: number;
   faults: number;
 }
 
@@ -23,9 +27,10 @@ export async function soak(seed: number, seconds: number, tell: (line: string) =
   const { api, cluster, settings, workspaces, mishaps, everStarted } = await startInstallation();
   let endsAt = performance.now() + seconds * 1000;
   const lives: Life[] = [];
+  const releases: Release[] = [];
   let faults = 0;
 
-  const blame = (life: Life) => async (error: unknown) => {
+  const blame = (life: Life | Release) => async (error: unknown) => {
     endsAt = 0;
     for (const { time, type, child, changes, message } of await life.sample.entries(/./)) {
       tell([time, life.sample.name, type, child?.name, JSON.stringify(changes), message].filter(Boolean).join(' '));
@@ -38,6 +43,14 @@ export async function soak(seed: number, seconds: number, tell: (line: string) =
       const life = await Life.begin({ api, cluster, workspace: dice.pick(workspaces) }, dice);
       lives.push(life);
       await life.live(endsAt).catch(blame(life));
+    }
+  };
+  const release = async (user: number) => {
+    const dice = new Dice(`${seed}/releaser ${user}`);
+    while (performance.now() < endsAt) {
+      const one = await Release.begin({ api, cluster, workspace: dice.pick(workspaces) }, dice);
+      releases.push(one);
+      await one.live(endsAt).catch(blame(one));
     }
   };
   const strike = async (choices: Record<string, Mishap>, i: number) => {
@@ -54,19 +67,21 @@ export async function soak(seed: number, seconds: number, tell: (line: string) =
   const ends = await Promise.allSettled([
     ...mishaps.map(strike),
     ...Array.from({ length: USERS }, (_, user) => use(user)),
+    ...Array.from({ length: RELEASERS }, (_, user) => release(user)),
   ]);
   const surprises = everStarted.flatMap((replica) => replica.log()).filter(({ stack }) => stack);
   assert.deepEqual(surprises.slice(0, 5), [], 'a replica met an error that it did not expect');
   for (const end of ends) if (end.status === 'rejected') throw end.reason;
 
-  for (const life of lives) await life.checkEnd().catch(blame(life));
-  assert.deepEqual(await query(settings, 'SELECT name FROM children'), []);
+  for (const life of [...lives, ...releases]) await life.checkEnd().catch(blame(life));
+  assert.deepEqual(await query(settings, 'SELECT name FROM children UNION ALL SELECT name FROM hook_runs'), []);
   assert.equal((await api.ok('GET', '/v1/tenants/acme/history/verify')).intact, true);
 
   const sum = (count: (life: Life) => number) => lives.reduce((total, life) => total + count(life), 0);
   return {
-    compositions: lives.length,
-    revisions: sum(({ revisions }) => revisions),
+    compositions: lives.length + releases.length,
+    revisions: [...lives, ...releases].reduce((total, { revisions }) => total + revisions, 0),
+    hookRuns: releases.reduce((total, { hookRuns }) => total + hookRuns, 0),
     edits: sum(({ edits }) => edits.length),
     faults,
   };

@@ -10,6 +10,7 @@ import type { PassStore } from '../src/inventory/pass-store';
 import type { PassContext } from '../src/pass/context';
 import { Pass } from '../src/pass/pass';
 import { selectBatch } from '../src/pass/select';
+import { Waves } from '../src/pass/waves';
 import type { CacheEntry, Informer, Subscriber } from '../src/workspace/informers';
 import type { ProbedTarget } from '../src/workspace/target';
 import type { CommitLog } from './commit-log';
@@ -83,6 +84,7 @@ export function passContextOf(inventory: Inventory, store: PassStore): PassConte
     store,
     home,
     revision,
+    waves: new Waves(inventory),
     header: { id: COMPOSITION_ID, name: 'shop', generation: 1, paused: false, pausedWorkspaces: [], deletion: null },
     composition: { id: COMPOSITION_ID, salt: CONTEXT.salt, otherOwnerOf: async () => undefined },
     restoreCheck: { checkDecisions: ignore },

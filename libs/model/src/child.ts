@@ -1,5 +1,6 @@
 // What is stored about a child between passes.
 import type { ConditionReason } from './condition';
+import type { HookPhase } from './hook';
 import type { ManagedFieldsEntry } from './kube-object';
 
 export interface Failure {
@@ -42,6 +43,17 @@ export interface Unready {
   readonly failed: boolean;
   /** Set for a claim whose binding has not begun. It is ready after all if this class binds on first use. */
   readonly storageClass?: string;
+}
+
+/** What its manifest's annotations add to a child's place in the order of kinds. */
+export interface Place {
+  readonly wave?: number;
+  /** Set for a hook that is applied in place: the first phase in which it runs. */
+  readonly hook?: HookPhase;
+  /** The length of the longest chain of `depends-on` behind it. */
+  readonly depth?: number;
+  /** The tier of a dependency that would otherwise be removed before it. */
+  readonly leavesWith?: string;
 }
 
 export interface ChildStatus {
@@ -99,6 +111,10 @@ export interface ChildStatus {
   readonly plural?: string;
   /** The child's depth in a blueprint's graph. */
   readonly depth?: number;
+  /** As of the newest revision that declared it. A child that leaves has no manifest to say so. */
+  readonly place?: Place;
+  /** A rule of the spec has judged its readiness. */
+  readonly hasReadinessRule?: boolean;
 }
 
 /** Why the child is not ready. Undefined when it is. */

@@ -29,6 +29,8 @@ export const conditionReasonSchema = z
     'Applied',
     'Ready',
     'Progressing',
+    'Waiting',
+    'HookFailed',
     'Terminating',
     'Deleting',
     'Observing',

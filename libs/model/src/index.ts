@@ -15,6 +15,7 @@ export * from './generated';
 export * from './glob';
 export * from './group-by';
 export * from './history-entry';
+export * from './hook';
 export * from './json';
 export * from './json-bytes';
 export * from './json-lines';

@@ -8,6 +8,12 @@ export const WORKSPACE_LABEL = 'plumbline.dev/workspace';
 export const COMPOSITION_LABEL = 'plumbline.dev/composition';
 export const OWNER_ANNOTATION = 'plumbline.dev/owner';
 
+/** On a hook's Job or Pod: the id of its run. */
+export const HOOK_RUN_ANNOTATION = 'plumbline.dev/hook-run';
+/** Keeps a hook's Job or Pod until its result is stored. */
+export const HOOK_FINALIZER = 'plumbline.dev/hook';
+
+export const WAVE_ANNOTATION = 'plumbline.dev/wave';
 export const TARGET_ANNOTATION = 'plumbline.dev/target-workspace';
 export const HOLD_ANNOTATION = 'plumbline.dev/hold-until';
 export const PRUNE_ANNOTATION = 'plumbline.dev/prune';

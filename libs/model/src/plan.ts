@@ -10,6 +10,7 @@ const planItemSchema = z.object({
     'adopt',
     'prune',
     'release',
+    'hook',
     'skip',
     'unchanged',
     'conflict',
@@ -23,9 +24,17 @@ const planItemSchema = z.object({
     .optional()
     .describe("What a viewer's plan did not compare. It may change, whatever the action says"),
   restartsPods: z.boolean(),
+  wave: z.int().optional().describe('Set where the manifest names one'),
   message: z.string().optional(),
 });
 export type PlanItem = z.infer<typeof planItemSchema>;
 
-export const planSchema = z.object({ items: z.array(planItemSchema), needsConfirmPrune: z.boolean() });
+export const planSchema = z.object({
+  items: z.array(planItemSchema),
+  needsConfirmPrune: z.boolean(),
+  waitsFor: z
+    .array(z.string())
+    .optional()
+    .describe('The compositions of `dependsOn` that are not ready, each with why'),
+});
 export type Plan = z.infer<typeof planSchema>;

@@ -2,6 +2,7 @@
 import type { Baseline } from '@plumbline/drift';
 import type { Connection } from '@plumbline/kube';
 import type { KubeObject, ObjectRef, SpecOwner } from '@plumbline/model';
+import type { Placement } from '@plumbline/render';
 import type { Database, findOtherOwner } from '@plumbline/store';
 
 /** A workspace that children go to. */
@@ -22,6 +23,8 @@ export interface CompositionContext {
   id: string;
   name: string;
   owner?: SpecOwner;
+  /** The revision is one of release 0.1.0, which is applied as that did: with no waves, hooks or dependencies. */
+  predatesOrder?: boolean;
   /** Another workspace of the tenant. */
   targetNamed(name: string): Promise<Target | undefined>;
   /** Another composition that owns the object, or is about to. */
@@ -42,6 +45,7 @@ export interface Desired {
   object: KubeObject;
   hash: string;
   origin?: Origin;
+  placement?: Placement;
   note?: string;
 }
 

@@ -31,8 +31,9 @@ export async function decide(situation: Situation, subject: Subject): Promise<De
     return withEditsRecorded(situation, subject, removal);
   }
 
-  // The composition is being deleted, and this child's turn has not come. Its edits are recorded, but not reverted.
-  if (situation.deletion) {
+  // The composition is being deleted, and this child's turn has not come. Its edits are recorded, but not reverted. Only
+  // a delete hook is still applied.
+  if (situation.deletion && task !== 'apply') {
     if (!baseline) return NOTHING;
     return withEditsRecorded(situation, subject, { ...NOTHING, live: await read() });
   }

@@ -37,6 +37,8 @@ export interface Subject {
   desired?: Desired;
   /** What is due besides checking the child for drift. */
   task?: Task;
+  /** The revision has not reached the child, so its newest manifest excuses no edit. */
+  isHeldBack?: boolean;
   /** No manifest names the child any more, and no pod needs it. */
   leaving: boolean;
   /** Its removal was put off by `goLast`. */

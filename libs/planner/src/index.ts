@@ -12,6 +12,7 @@ export { refusalOfIgnored } from './ignored-changes';
 export { explainsAbsence, isApply } from './leftover-intent';
 export { isOwnedBy, releasePatch } from './marks';
 export { outlineKey, outlineOf, resourceKey, type Outline, type Outlined, type OutlinedChild } from './outline';
+export * from './order';
 export { OwnAccess } from './own-access';
 export {
   accountsPulledAs,

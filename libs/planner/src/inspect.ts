@@ -70,7 +70,7 @@ function isReplaced({ child }: Subject, live: KubeObject): boolean {
 /** What `assess` must know so that it takes neither an unfinished write of ours nor a waiting revision for drift. */
 async function ourOwnChanges(subject: Subject, live: KubeObject, policy: Policy): Promise<AssessOptions> {
   const { intent } = subject.child;
-  const upcoming = subject.desired?.object;
+  const upcoming = subject.isHeldBack ? undefined : subject.desired?.object;
   if (!intent) return { upcoming };
   // Any unfinished write may have made the child anew, as the revert of a deletion does.
   if (isReplaced(subject, live)) return { upcoming, unfinished: true };

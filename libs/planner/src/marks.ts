@@ -3,6 +3,7 @@ import { isOurApplyEntry } from '@plumbline/drift';
 import {
   COMPOSITION_LABEL,
   fields,
+  HOOK_RUN_ANNOTATION,
   OWNER_ANNOTATION,
   withValueAt,
   WORKSPACE_LABEL,
@@ -69,7 +70,7 @@ export function releasePatch({ owner }: CompositionContext, { metadata: { ownerR
   return {
     metadata: {
       labels: { [WORKSPACE_LABEL]: null, [COMPOSITION_LABEL]: null },
-      annotations: { [OWNER_ANNOTATION]: null },
+      annotations: { [OWNER_ANNOTATION]: null, [HOOK_RUN_ANNOTATION]: null },
       ...(others?.length !== ownerReferences?.length && { ownerReferences: others }),
     },
   };

@@ -1,11 +1,12 @@
 // Which children a spec declares, and which of them are to be kept, as far as that is known without a workspace.
 import { sketch, type Sketch } from '@plumbline/blueprint';
-import { eachPaced, fieldOf, identityOf, isObject, mapPaced, matchesTarget, overlaps, Problem } from '@plumbline/model';
+import { eachPaced, identityOf, mapPaced, overlaps, Problem } from '@plumbline/model';
 import { asksToStay, PRUNE_MARKS, refOf, TARGET_ANNOTATION } from '@plumbline/model';
-import type { JsonObject, KubeObject, ObjectRef, Override, Spec, SpecOwner } from '@plumbline/model';
-import { applyOverrides, hookOf } from '@plumbline/render';
+import type { KubeObject, ObjectRef, Spec, SpecOwner } from '@plumbline/model';
+import { hookOf, isChild } from '@plumbline/render';
 import type { Database } from '@plumbline/store';
 import { compiledBlueprint } from './compiled-blueprints';
+import { markedHead, markingParts } from './marking';
 import { wouldBeReleased } from './removal';
 
 /** The composition that a spec is for. */
@@ -37,32 +38,13 @@ export interface Outline {
   stays: Map<string, boolean>;
   /** No live object can change which children there are. */
   isExact: boolean;
+  hasDeleteHooks: boolean;
 }
 
 /** A child's name across specs, inventories and confirmations. */
 export const outlineKey = (workspace: string, ref: ObjectRef): string => `${workspace}/${identityOf(ref)}`;
 
 export const resourceKey = (id: string): string => `#${id}`;
-
-function picked(source: JsonObject, names: string[]): JsonObject {
-  return Object.fromEntries(names.flatMap((name) => (source[name] === undefined ? [] : [[name, source[name]]])));
-}
-
-/** The part of an override that bears on labels and annotations, which needs no schema to merge. */
-function markingPart(override: Override): Override[] {
-  const metadata = fieldOf(override.patch, 'metadata');
-  if (!isObject(metadata)) return [];
-  return [{ ...override, patch: { metadata: picked(metadata, ['labels', 'annotations']) } }];
-}
-
-async function withOverrides(object: KubeObject, id: string | undefined, overrides: Override[]): Promise<KubeObject> {
-  try {
-    return overrides.length ? await applyOverrides({ object, id }, overrides, {}) : object;
-  } catch (error) {
-    if (error instanceof Problem) return object; // A render would refuse these overrides too.
-    throw error;
-  }
-}
 
 type Head = Pick<Sketch, 'head'> & Partial<Sketch>;
 
@@ -87,18 +69,22 @@ async function headsOf(db: Database, composition: Outlined, spec: Spec): Promise
 export async function outlineOf(db: Database, composition: Outlined, spec: Spec): Promise<Outline | undefined> {
   const heads = await headsOf(db, composition, spec);
   if (!heads) return undefined;
-  const marking = (spec.overrides ?? []).flatMap(markingPart);
-  const outline: Outline = { children: [], stays: new Map(), isExact: true };
+  const marking = markingParts(spec.overrides);
+  const outline: Outline = { children: [], stays: new Map(), isExact: true, hasDeleteHooks: false };
 
   await eachPaced(heads, async ({ id, head, isNamed = true, isConditional = false, unknown = [] }) => {
-    if (hookOf(head)?.skip) return;
     const { name, namespace = spec.namespace, annotations } = head.metadata;
     const namespaced = { ...head, metadata: { ...head.metadata, namespace, name: isNamed ? name : 'any' } };
     // A child whose name is not known may be any override's target.
-    const overrides = marking
-      .map((one) => (isNamed ? one : { ...one, target: { ...one.target, name: undefined, namespace: undefined } }))
-      .filter(({ target }) => matchesTarget(target, { ...refOf(namespaced), id }));
-    const results = [await withOverrides(namespaced, id, overrides), ...(isNamed ? [] : [namespaced])];
+    const overrides = marking.map((one) =>
+      isNamed ? one : { ...one, target: { ...one.target, name: undefined, namespace: undefined } },
+    );
+    const marked = await markedHead(namespaced, { id, namespace }, overrides);
+    const hook = spec.ordering === 'ignore' ? undefined : hookOf(marked);
+    outline.hasDeleteHooks ||= hook?.skip === false && hook.moments.some(({ event }) => event === 'delete');
+    if (!isChild(marked, spec.ordering ?? 'follow')) return;
+
+    const results: KubeObject[] = [marked, ...(isNamed ? [] : [namespaced])];
     const isMarked = results.some(asksToStay) || unknown.some((path) => PRUNE_MARKS.some((one) => overlaps(one, path)));
     const stays = isMarked || spec.mode === 'observe' || results.some(wouldBeReleased);
 

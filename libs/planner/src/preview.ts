@@ -4,8 +4,8 @@ import pLimit from 'p-limit';
 import type { Delay } from '@plumbline/blueprint';
 import { failedWith } from '@plumbline/kube';
 import { groupKindOf, maskedChange, refOf, shortNameOf } from '@plumbline/model';
-import type { Change, ExactChange, ObjectRef, PlanItem, Spec } from '@plumbline/model';
-import { compareForRemoval, inApplyStages, positionOf } from '@plumbline/schedule';
+import type { Change, CompositionStatus, ExactChange, ObjectRef, Plan, PlanItem, Spec } from '@plumbline/model';
+import { compareForRemoval, inApplyStages, positionOf, WAVE, type Position } from '@plumbline/schedule';
 import {
   digestSalt,
   findCompositionOwner,
@@ -18,6 +18,9 @@ import {
 } from '@plumbline/store';
 import { neededToAdmit } from './admission-needs';
 import type { Situation, Subject } from './decision';
+import { dependencyWaits, orderOf, type RenderedHook } from './order';
+import { conflictOf, dueHooks, itemOfTurn, standInFor, whyNotDue } from './order/planned-hooks';
+import { inPlanOrder } from './order/planned-order';
 import { OwnAccess } from './own-access';
 import { planChild, type ChildPlan, type Siblings } from './plan-child';
 import { PlanSizeLimit } from './plan-size-limit';
@@ -42,6 +45,10 @@ export interface PlanRequest {
   name: string;
   spec: Spec;
   reach: string[] | null;
+  /** The composition, if it exists. `predatesOrder`: the spec is its newest already, and release 0.1.0 stored that. */
+  current?: { generation: number; status: CompositionStatus; predatesOrder: boolean };
+  /** For a viewer: a spec as that may see it. */
+  masked?: (spec: Spec) => Promise<Spec>;
   /** Set for a caller who may not use the workspace's credential. */
   viewer?: Viewer;
   /** Aborts once nobody waits for the plan. */
@@ -55,8 +62,22 @@ function itemOf(workspace: string, ref: ObjectRef, plan: PlannedAction): PlanIte
   return { child: { workspace, ...ref }, changes: [], restartsPods: false, ...plan };
 }
 
-function itemOfFault({ workspace, ref, failure }: RenderFault): PlanItem {
+/** With `followsOthers`, the revision first waits for something that may bring a kind, such as an operator. */
+function itemOfFault({ workspace, ref, failure }: RenderFault, followsOthers: boolean): PlanItem {
+  if (followsOthers && failure.reason === 'KindNotFound')
+    return itemOf(workspace, ref, {
+      action: 'unknown',
+      message: `${failure.message}; what it waits for may bring that`,
+    });
   return itemOf(workspace, ref, { action: failure.stalls ? 'invalid' : 'unknown', message: failure.message });
+}
+
+function skipOfFault({ workspace, ref, failure }: RenderFault): { workspace: string; ref: ObjectRef; message: string } {
+  return {
+    workspace,
+    ref,
+    message: `this hook runs when the composition is deleted, and would hold that up: ${failure.message}`,
+  };
 }
 
 function siblingsOf(
@@ -91,7 +112,7 @@ function excusingRefusal(plan: ChildPlan, { desired }: Subject, planned: Map<str
 async function contextOf(
   { db }: PlannerServices,
   connections: CallConnections,
-  { workspaceId, name }: PlanRequest,
+  { workspaceId, name, current }: PlanRequest,
 ): Promise<CompositionContext> {
   const workspace = await connections.workspace(workspaceId);
   const existing = await findCompositionOwner(db, workspaceId, name);
@@ -108,6 +129,7 @@ async function contextOf(
     tenant,
     home: await connections.targetOf(workspace),
     targetNamed,
+    predatesOrder: current?.predatesOrder,
     otherOwnerOf: (object) => findOtherOwner(db, object, identity.id),
     ...identity,
   };
@@ -121,6 +143,7 @@ async function baselineOf(db: Database, child: StoredChild): Promise<StoredBasel
 function liveSourceOf(context: CompositionContext, inventory: Map<string, StoredChild>, viewer?: Viewer): LiveSource {
   return {
     async child(desired) {
+      if (desired.placement?.hook) return desired.object;
       const child = inventory.get(childKey(desired.target.id, desired.ref));
       if (!child?.uid) return undefined;
       const live = await readLive(desired.target.connection, desired.ref);
@@ -144,14 +167,10 @@ function taskFor(child: StoredChild, desired: Desired | undefined): Subject['tas
 
 type Keyed<T> = [key: string, T];
 
-/** A blueprint's child is applied after those that it depends on, whatever their kinds. */
-const byDepth = ([, a]: Keyed<Desired>, [, b]: Keyed<Desired>): number =>
-  (a.origin?.depth ?? 0) - (b.origin?.depth ?? 0);
-
 const forRemoval = ([, a]: Keyed<StoredChild>, [, b]: Keyed<StoredChild>): number =>
-  compareForRemoval(positionOf(a.ref, a.status.depth), positionOf(b.ref, b.status.depth));
+  compareForRemoval(positionOf(a.ref, a.status), positionOf(b.ref, b.status));
 
-export function previewPlan(planner: PlannerServices, request: PlanRequest): Promise<PlanItem[]> {
+export function previewPlan(planner: PlannerServices, request: PlanRequest): Promise<Pick<Plan, 'items' | 'waitsFor'>> {
   return withConnections(planner, async (connections) => {
     const { spec, reach, viewer, signal } = request;
     const context = await contextOf(planner, connections, request);
@@ -160,14 +179,30 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
     );
     const live = liveSourceOf(context, inventory, viewer);
     const { rendering, evaluation } = await renderSpec(context, { spec, reach, live, viewer });
+    const order = orderOf(rendering, spec.namespace);
     const waiting = evaluation?.waiting ?? [];
+    const home = { tenantId: context.tenantId, workspace: context.home.name };
+    const waitsFor = spec.mode === 'observe' ? [] : await dependencyWaits(planner.db, home, spec.dependsOn);
+    const due = await dueHooks(context, order.hooks, {
+      spec,
+      generation: (request.current?.generation ?? 0) + 1,
+      status: request.current?.status,
+      children: [...rendering.children.values()],
+      ownsChildren: [...inventory.values()].some(({ uid }) => uid !== undefined),
+      masked: request.masked,
+    });
+    const dueKeys = new Set(due.turns.map(({ hook }) => hook.key));
     const isWhole = !rendering.faults.length && !waiting.length;
     // While part of the spec is not rendered, a child that seems to have left may be that part.
-    const leaving = isWhole ? [...inventory].filter(([key]) => !rendering.children.has(key)) : [];
+    const leaving = isWhole
+      ? [...inventory].filter(([key, { ref }]) => !rendering.children.has(key) && !rendering.spares(ref))
+      : [];
     const planned = new Map<string, PlanItem>();
     /** Of the children that go last. */
     const turns = new Map<PlanItem, number>();
-    const desiredUids = new Set<string | undefined>();
+    const desiredUids = new Set(
+      order.hooks.map(({ key }) => (rendering.children.has(key) ? inventory.get(key)?.uid : undefined)),
+    );
     const users = new PlannedUsers();
     const situation: Situation = {
       context,
@@ -194,17 +229,24 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
       const task = taskFor(child, desired);
       const subject: Subject = { child, target, baseline, desired, task, leaving: !desired, paused: false };
       const siblings = siblingsOf(subject, rendering, planned);
+      // A composition that this one waits for may bring its namespace.
+      siblings.bringNamespace ||= waitsFor.length > 0;
       const planning = viewer
         ? planChildForViewer(viewer, situation, subject, siblings)
         : planChild(situation, subject, siblings);
       const { uid, cause, isIdle, turn, changes = [], ...plan } = excusingRefusal(await planning, subject, planned);
-      if (desired) {
+      if (desired && !desired.placement?.hook?.isAwaited) {
         desiredUids.add(uid);
         users.add(subject, { ...plan, changes, isIdle });
       }
       const fitted = await sizeLimit.fit(changes, viewer ? maskedChange : plainChange);
-      const message = joinNotes(plan.message, desired?.note);
-      const item = itemOf(target.name, desired?.ref ?? child.ref, { ...plan, ...fitted, message });
+      const message = joinNotes(
+        plan.message,
+        desired?.note,
+        desired && order.notes.get(childKey(target.id, desired.ref)),
+      );
+      const wave = desired ? desired.placement?.wave : child.status.place?.wave;
+      const item = itemOf(target.name, desired?.ref ?? child.ref, { ...plan, ...fitted, wave, message });
       if (turn !== undefined) turns.set(item, turn);
       return item;
     };
@@ -214,22 +256,56 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
 
     const limit = pLimit(CONCURRENCY);
     // Children are planned in the composer's order, since what becomes of a CRD bears on the plan for its objects.
-    const stages = inApplyStages(rendering.children, ([, { ref }]) => positionOf(ref));
+    const positionOfChild = ([key, { ref, origin }]: Keyed<Desired>): Position =>
+      positionOf(ref, { depth: origin?.depth, place: order.places.get(key) });
+    const toPlan = [...rendering.children].filter(([key, { placement }]) => !placement?.hook || dueKeys.has(key));
+    const stages = inApplyStages(toPlan, positionOfChild);
     for (const stage of stages) {
       await limit.map(stage, async ([key, desired]) =>
         planned.set(key, await itemOfChild(inventory.get(key), desired)),
       );
     }
     const removals = await limit.map(leaving.sort(forRemoval), ([, child]) => itemOfChild(child, undefined));
-    return [
-      ...stages
-        .flat()
-        .sort(byDepth)
-        .map(([key]) => planned.get(key)!),
-      ...rendering.faults.map(itemOfFault),
+
+    const tryHook = async (hook: RenderedHook): Promise<PlanItem> => {
+      if (!hook.placement.hook.isAwaited) return planned.get(hook.key)!;
+      const conflict = await conflictOf(context, spec.adopt, hook);
+      if (conflict) return itemOf(hook.target.name, hook.ref, { action: 'conflict', message: conflict });
+      const standIn = standInFor(hook);
+      const { child, message, ...tried } = await itemOfChild(undefined, standIn);
+      const { name } = hook.ref;
+      return { ...tried, child: { ...child, name }, message: message?.replaceAll(standIn.ref.name, name) };
+    };
+    const hooks = await limit.map(due.turns, async (turn) => ({
+      turn,
+      item: itemOfTurn(turn, due.event!, await tryHook(turn.hook)),
+    }));
+    const undue = order.hooks
+      .filter(({ key }) => !dueKeys.has(key))
+      .map((hook) => ({
+        workspace: hook.target.name,
+        ref: hook.ref,
+        message: whyNotDue(hook, due, spec.mode, viewer !== undefined),
+      }));
+
+    const children = stages
+      .flat()
+      .filter(([, { placement }]) => !placement?.hook)
+      .map((child) => ({ ...positionOfChild(child), item: planned.get(child[0])! }));
+    const changing = children.filter(({ item, wave }) => item.action !== 'unchanged' && wave > WAVE.prerequisites);
+    const firstChange = hooks[0]?.turn.phase === 'before' ? WAVE.beforeHooks : (changing[0]?.wave ?? WAVE.end);
+    const followsOthers = (fault: RenderFault): boolean => {
+      const { key = '', wave = WAVE.start } = order.faults.get(fault) ?? {};
+      return waitsFor.length > 0 || wave > firstChange || Boolean(order.dependencies.get(key)?.length);
+    };
+    const items = inPlanOrder(children, hooks, [
+      ...rendering.faults.map((fault) => itemOfFault(fault, followsOthers(fault))),
       ...waiting.map((delay) => itemOfDelay(context.home.name, delay, viewer)),
-      ...rendering.skipped.map(({ workspace, ref, message }) => itemOf(workspace, ref, { action: 'skip', message })),
+      ...[...rendering.skipped, ...undue, ...rendering.laterFaults.map(skipOfFault)].map(
+        ({ workspace, ref, message }) => itemOf(workspace, ref, { action: 'skip', message }),
+      ),
       ...removals.sort((a, b) => (turns.get(a) ?? -1) - (turns.get(b) ?? -1)),
-    ];
+    ]);
+    return { items, waitsFor: waitsFor.length ? waitsFor : undefined };
   });
 }

@@ -45,6 +45,9 @@ function selectionOf({ apiVersion, kind, namespace, name, selector }: ExternalRe
   return { apiVersion, kind, namespace, labelSelector: selector, fieldSelector };
 }
 
+/** A hook's Job or Pod is made anew for each run, and so has no first values. */
+const isChild = ({ placement }: Desired): boolean => !placement?.hook?.isAwaited;
+
 async function renderBlueprint(
   context: CompositionContext,
   { spec, live }: RenderRequest,
@@ -57,7 +60,8 @@ async function renderBlueprint(
       const object = cleanObject(rendered);
       rendering.define(object);
       const added = await rendering.add(object, origin);
-      const desired = added && firstValues ? await firstValues.keepIn({ given: object, desired: added }) : added;
+      const desired =
+        added && firstValues && isChild(added) ? await firstValues.keepIn({ given: object, desired: added }) : added;
       return desired && live.child(desired);
     },
     external: (ref) => live.external(selectionOf(ref)),
@@ -92,7 +96,7 @@ async function renderManifests(
   const added: Added[] = [];
   await eachPaced(manifests, async (given) => {
     const desired = await rendering.add(given);
-    if (desired) added.push({ given, desired });
+    if (desired && isChild(desired)) added.push({ given, desired });
   });
   try {
     await firstValues.keepInAll(added);

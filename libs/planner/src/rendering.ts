@@ -23,14 +23,16 @@ import {
   applyOverrides,
   checkMergeCost,
   foldDuplicates,
-  hookOf,
   mergeSchemasOfCrd,
   needsSchema,
+  placementOf,
   type MergeSchema,
+  type Placement,
 } from '@plumbline/render';
 import { joinNotes } from './dry-run';
 import { duplicatesNote } from './duplicates';
 import { failureOf, RECHECK_MS, refusal } from './failure';
+import { markedHead, markingParts } from './marking';
 import { withMarks } from './marks';
 import { mergeSchemasIn, type MergeSchemas } from './merge-schemas';
 import { checkOverridable } from './overridable';
@@ -41,6 +43,7 @@ export interface RenderFault {
   workspace: string;
   ref: ObjectRef;
   failure: Failure;
+  placement?: Placement;
 }
 
 export function childKey(targetId: string, ref: ObjectRef): string {
@@ -55,8 +58,13 @@ class Refused extends Error {
 
 /** One render of a spec. An object that cannot be rendered becomes a fault, and stops no other. */
 export class Rendering {
+  /** With the hooks that are applied in place. */
   readonly children = new Map<string, Desired>();
+  /** The Jobs and Pods that run as hooks, and so are no children. */
+  readonly awaitedHooks = new Map<string, Desired>();
   readonly faults: RenderFault[] = [];
+  /** Those of the hooks that only a deletion runs. They hold no revision back. */
+  readonly laterFaults: RenderFault[] = [];
   readonly skipped: { workspace: string; ref: ObjectRef; message: string }[] = [];
   /** The CRDs among the objects, by workspace and the kind that they define. */
   readonly definitions = new Map<string, KubeObject>();
@@ -64,6 +72,7 @@ export class Rendering {
   private readonly scopes = new Map<string, Promise<boolean>>();
   private readonly schemas = new Map<string, Promise<MergeSchemas>>();
   private readonly targets = new Map<string, Promise<Target | undefined>>();
+  private readonly marking: Override[];
   private merges = 0;
   private patchedBytes = 0;
 
@@ -72,7 +81,9 @@ export class Rendering {
     private readonly spec: Spec,
     private readonly reach: string[] | null,
     private readonly earlier?: Failure,
-  ) {}
+  ) {
+    this.marking = markingParts(spec.overrides);
+  }
 
   /** Makes a CRD known to the objects of its kind, whichever comes first. */
   define(object: KubeObject): void {
@@ -85,14 +96,35 @@ export class Rendering {
   async add(object: KubeObject, origin?: Origin): Promise<Desired | undefined> {
     const workspace = this.workspaceOf(object);
     const ref = refOf(object);
-    const hook = hookOf(object);
+    const { namespace, ordering = 'follow' } = this.spec;
+    // An override may give an object a wave, or make a hook of it.
+    const head = this.marking.length ? await markedHead(object, { id: origin?.id, namespace }, this.marking) : object;
+    let placement: Placement | undefined;
     try {
-      if (!hook?.skip) return await this.render(object, origin, hook?.message);
-      this.skipped.push({ workspace, ref, message: hook.message });
+      const found = placementOf(head, this.context.predatesOrder ? 'none' : ordering);
+      if (found?.skip) {
+        this.skipped.push({ workspace, ref, message: found.message });
+        for (const override of this.overridesOf(head, origin?.id)) this.usedOverrides.add(override);
+        return undefined;
+      }
+      placement = found;
+      return await this.render(object, origin, placement);
     } catch (error) {
-      this.faults.push({ workspace, ref, failure: this.failureOf(error) });
+      const isForDeletion = placement?.hook?.moments.every(({ event }) => event === 'delete');
+      (isForDeletion ? this.laterFaults : this.faults).push({
+        workspace,
+        ref,
+        failure: this.failureOf(error),
+        placement,
+      });
+      return undefined;
     }
-    return undefined;
+  }
+
+  /** Of the children that it does not name: release 0.1.0 applied some hooks that are skipped now, and they stay until the next revision. */
+  spares(ref: ObjectRef): boolean {
+    if (!this.context.predatesOrder) return false;
+    return this.skipped.some((one) => groupKindOf(one.ref) === groupKindOf(ref) && one.ref.name === ref.name);
   }
 
   /** Records a fault of the whole spec, rather than of one object. */
@@ -113,7 +145,7 @@ export class Rendering {
     return metadata.annotations?.[TARGET_ANNOTATION] ?? this.context.home.name;
   }
 
-  private async render(given: KubeObject, origin: Origin | undefined, note: string | undefined): Promise<Desired> {
+  private async render(given: KubeObject, origin: Origin | undefined, placement?: Placement): Promise<Desired> {
     const target = await this.targetOf(this.workspaceOf(given));
     const namespace = (await this.isNamespaced(target, given))
       ? (given.metadata.namespace ?? this.spec.namespace)
@@ -122,7 +154,8 @@ export class Rendering {
     const namespaced = { ...given, metadata: namespace ? { ...metadata, namespace } : metadata };
     const ref = refOf(namespaced);
     const key = childKey(target.id, ref);
-    if (this.children.has(key)) throw new Refused(refusal('Invalid', 'it is declared twice'));
+    if (this.children.has(key) || this.awaitedHooks.has(key))
+      throw new Refused(refusal('Invalid', 'it is declared twice'));
 
     const overridden = await this.override(target, namespaced, origin?.id);
     const { owner } = this.context;
@@ -137,9 +170,10 @@ export class Rendering {
       object,
       hash: await inTurn(() => digestOf([this.context.salt, object, origin])),
       origin,
-      note: joinNotes(note, duplicates),
+      placement,
+      note: joinNotes(placement?.note, duplicates),
     };
-    this.children.set(key, desired);
+    (placement?.hook?.isAwaited ? this.awaitedHooks : this.children).set(key, desired);
     return desired;
   }
 
@@ -167,10 +201,12 @@ export class Rendering {
     });
   }
 
+  private overridesOf(object: KubeObject, id: string | undefined): Override[] {
+    return (this.spec.overrides ?? []).filter(({ target }) => matchesTarget(target, { ...refOf(object), id }));
+  }
+
   private async override(target: Target, object: KubeObject, id: string | undefined): Promise<KubeObject> {
-    const overrides = (this.spec.overrides ?? []).filter(({ target }) =>
-      matchesTarget(target, { ...refOf(object), id }),
-    );
+    const overrides = this.overridesOf(object, id);
     if (!overrides.length) return object;
     for (const override of overrides) this.usedOverrides.add(override);
     this.merges += overrides.length;

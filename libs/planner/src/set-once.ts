@@ -147,9 +147,9 @@ export class FirstValues {
   }
 
   /** Without its first values a child must not be written, so it leaves this render. */
-  private fail({ target, ref }: Desired, failure: Failure): void {
+  private fail({ target, ref, placement }: Desired, failure: Failure): void {
     this.rendering.children.delete(childKey(target.id, ref));
-    this.rendering.faults.push({ workspace: target.name, ref, failure });
+    this.rendering.faults.push({ workspace: target.name, ref, failure, placement });
   }
 
   private replace(desired: Desired, earlier: EarlierState | undefined, { kept, stamp, note }: Settled): void {

@@ -6,7 +6,8 @@ export {
   listsWithDuplicates,
   type ListWithDuplicates,
 } from './manifests/duplicates';
-export { hookOf } from './manifests/hooks';
+export { hasGeneratedName, hookOf, type Hook, type SkippedHook } from './manifests/hooks';
+export { isChild, placementOf, type Ordering, type Placement } from './manifests/placement';
 export { readManifests } from './manifests/read-manifests';
 export { acceptedOverride, isAcceptable } from './overrides/accepted';
 export { applyOverrides, needsSchema, type Renderable } from './overrides/apply-overrides';

@@ -1,7 +1,7 @@
 // Stands in for the kubelet that the sandbox lacks, so that rollouts and Jobs finish.
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { JsonObject, ObjectMeta } from '@plumbline/model';
+import { HOOK_RUN_ANNOTATION, type JsonObject, type ObjectMeta } from '@plumbline/model';
 import { KubeApi, type KubeAccess } from './kube-api';
 
 interface Pod {
@@ -13,7 +13,8 @@ const PENDING = '/api/v1/pods?fieldSelector=status.phase%3DPending';
 
 function statusOf({ metadata, spec }: Pod): JsonObject {
   const now = new Date().toISOString();
-  const done = metadata.ownerReferences?.some(({ kind }) => kind === 'Job') ?? false;
+  const isHook = metadata.annotations?.[HOOK_RUN_ANNOTATION] !== undefined;
+  const done = isHook || (metadata.ownerReferences?.some(({ kind }) => kind === 'Job') ?? false);
   const conditions = { PodScheduled: true, Initialized: true, ContainersReady: !done, Ready: !done };
   const state: JsonObject = done
     ? { terminated: { exitCode: 0, reason: 'Completed', startedAt: now, finishedAt: now } }
@@ -55,7 +56,7 @@ async function follow(api: KubeApi): Promise<void> {
   }
 }
 
-/** Marks every Pod ready, and a Job's Pod succeeded, until the returned function is called. */
+/** Marks every Pod ready, and a Job's Pod or a hook succeeded, until the returned function is called. */
 export function markPodsReady(access: KubeAccess): () => void {
   const api = new KubeApi(access, 'kubelet');
   let stopped = false;

@@ -10,11 +10,13 @@ function child(wanted: Candidate['wanted'], tier: Tier = 'builtIn', rest: Partia
     isPaused: false,
     awaitsConfirmation: false,
     isInUse: false,
+    isHeldBack: false,
+    isOutOfOrder: false,
     needsRefresh: false,
     mayRetry: false,
     isDirty: false,
   };
-  return { wanted, position: { tier, depth: 0 }, workspace: 'reachable', mayExist: true, ...flags, ...rest };
+  return { wanted, position: { wave: 0, tier, depth: 0 }, workspace: 'reachable', mayExist: true, ...flags, ...rest };
 }
 
 function gateOver(children: Candidate[], rest: Partial<Backlog> = {}) {
@@ -47,7 +49,9 @@ test.each<[Candidate['wanted'], Partial<Candidate>, string]>([
   ['apply', { failure: { ...lagging, retryAt: NOW }, dueAt: NOW }, 'apply'],
   ['apply', { dueAt: NOW + 1 }, 'waits for timer'],
   ['apply', { dueAt: NOW + 1, isDirty: true }, 'apply'],
+  ['apply', { isHeldBack: true, isDirty: true, mayRetry: true }, 'waits for wave'],
   ['remove', {}, 'remove'],
+  ['remove', { isHeldBack: true }, 'waits for wave'],
   ['remove', { awaitsConfirmation: true }, 'waits for confirmation'],
   ['remove', { awaitsConfirmation: true, isDirty: true, mayRetry: true }, 'waits for confirmation'],
   ['remove', { isInUse: true, isDirty: true, mayRetry: true }, 'waits for rollout'],
@@ -66,6 +70,7 @@ test.each<[string, Partial<Candidate>, string]>([
   ['keeps meeting conflicts', { failure: { ...lagging, attempts: 7 } }, 'apply'],
   ['is in a paused workspace', { isPaused: true }, 'apply'],
   ['has failed', { failure: invalid }, 'apply'],
+  ['waits for a dependency', { isHeldBack: true }, 'apply'],
   ['is held', { dueAt: NOW + 1 }, 'apply'],
   ['is in a workspace that does not answer', { workspace: 'unreachable' }, 'apply'],
 ])('behind a prerequisite that %s', (_, rest, expected) => {
@@ -79,10 +84,19 @@ test.each<[string, Candidate[], Partial<Backlog>, string]>([
   ['observe mode', [child('remove', 'custom')], { isWhole: false, onlyObserves: true }, 'remove'],
   ['a custom resource that leaves', [child('remove', 'custom')], {}, 'waits for stage'],
   ['a custom resource that cannot leave', [child('remove', 'custom', { failure: invalid })], {}, 'waits for stage'],
+  ['a custom resource that a hook needs', [child('remove', 'custom', { isHeldBack: true })], {}, 'remove'],
   ['a custom resource that never came', [child('remove', 'custom', { mayExist: false })], {}, 'remove'],
   ['a namespace that cannot leave', [child('remove', 'prerequisite', { failure: invalid })], {}, 'remove'],
 ])('a removal beside %s', (_, others, rest, expected) => {
   expect(turns([child('remove'), ...others], rest)[0]).toBe(expected);
+});
+
+test('a hook is applied and disposed of whatever the other children wait for', () => {
+  const hooks = [
+    child('apply', 'admission', { isOutOfOrder: true }),
+    child('remove', 'builtIn', { isOutOfOrder: true }),
+  ];
+  expect(turns([...hooks, child('apply', 'prerequisite')], { isWhole: false })).toEqual(['apply', 'remove', 'apply']);
 });
 
 test('a wait names the stage that is ahead', () => {
@@ -101,6 +115,7 @@ test('the turn of a guarded child is known without reading the backlog', () => {
 });
 
 const positions = fc.record({
+  wave: fc.constant(0),
   tier: fc.constantFrom(...(Object.keys(TIERS) as Tier[])),
   depth: fc.nat(2),
 });
@@ -147,6 +162,8 @@ test('no task that needs a request is given during a pause, an outage or an unco
     isPaused: fc.boolean(),
     awaitsConfirmation: fc.boolean(),
     isInUse: fc.boolean(),
+    isHeldBack: fc.boolean(),
+    isOutOfOrder: fc.boolean(),
     needsRefresh: fc.boolean(),
     failure: fc.constantFrom(undefined, invalid, lagging),
     mayRetry: fc.boolean(),

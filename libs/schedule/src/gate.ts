@@ -16,6 +16,10 @@ export interface Candidate {
   readonly awaitsConfirmation: boolean;
   /** Its prune was put off for workloads that used it, and one of them has still not rolled out. */
   readonly isInUse: boolean;
+  /** The revision has not reached it: an earlier wave, a hook or a dependency is outstanding. */
+  readonly isHeldBack: boolean;
+  /** A hook's run needs it applied or removed now, whatever the other children wait for. */
+  readonly isOutOfOrder: boolean;
   readonly needsRefresh: boolean;
   /** Why its last apply or removal did not go through. */
   readonly failure?: Pick<Failure, 'reason' | 'retryAt' | 'attempts'>;
@@ -50,6 +54,8 @@ export type Wait =
   | { readonly for: 'timer'; readonly at: number }
   /** Pods may still need it. */
   | { readonly for: 'rollout' }
+  /** An earlier wave, a hook or a dependency comes first. */
+  | { readonly for: 'wave' }
   /** Children at an earlier position go first. */
   | { readonly for: 'stage'; readonly position: Position }
   /** Nothing is removed until all else is applied. */
@@ -67,13 +73,13 @@ const AWAITED_ATTEMPTS = 6;
  * Whether later stages wait for the child. They do not once it has failed or been put off, so that one child stops no other.
  * `Progressing` is at first no such failure: it only says that the server needs a moment.
  */
-function isBeingApplied({ workspace, isPaused, failure, dueAt }: Candidate): boolean {
-  if (workspace !== 'reachable' || isPaused) return false;
+function isBeingApplied({ workspace, isPaused, isHeldBack, failure, dueAt }: Candidate): boolean {
+  if (workspace !== 'reachable' || isPaused || isHeldBack) return false;
   return failure ? failure.reason === 'Progressing' && failure.attempts <= AWAITED_ATTEMPTS : dueAt === undefined;
 }
 
-/** Whether later stages wait for the child to go. A rollout may take days, so they do not wait for that. */
-const isBeingRemoved = ({ mayExist, isInUse }: Candidate): boolean => mayExist && !isInUse;
+/** Whether later stages wait for the child to go. A rollout may take days, and a hook may need them gone first. */
+const isBeingRemoved = ({ mayExist, isInUse, isHeldBack }: Candidate): boolean => mayExist && !isInUse && !isHeldBack;
 
 function earliest(
   candidates: Iterable<Candidate>,
@@ -109,6 +115,7 @@ export class Gate {
 
     if (workspace !== 'reachable') return { wait: { for: 'workspace' } };
     if (child.isPaused) return { wait: { for: 'resume' } };
+    if (child.isHeldBack) return { wait: { for: 'wave' } };
     if (failure && !child.mayRetry && (failure.retryAt ?? Infinity) > this.now)
       return { wait: { for: 'retry', at: failure.retryAt } };
     if (child.awaitsConfirmation) return { wait: { for: 'confirmation' } };
@@ -120,7 +127,8 @@ export class Gate {
   }
 
   /** A stage opens once all before it have been tried. */
-  private askToApply({ position }: Candidate): TaskOrWait {
+  private askToApply({ position, isOutOfOrder }: Candidate): TaskOrWait {
+    if (isOutOfOrder) return { task: 'apply' };
     this.applying ??= { stage: earliest(this.backlog.toApply, isBeingApplied, compareForApply) };
     const { stage } = this.applying;
     if (stage && compareForApply(stage, position) < 0) return { wait: { for: 'stage', position: stage } };
@@ -128,8 +136,9 @@ export class Gate {
   }
 
   /** A stage opens only once all before it are gone, since what they depend on must outlast them. */
-  private askToRemove({ position, isInUse }: Candidate): TaskOrWait {
+  private askToRemove({ position, isInUse, isOutOfOrder }: Candidate): TaskOrWait {
     if (isInUse) return { wait: { for: 'rollout' } };
+    if (isOutOfOrder) return { task: 'remove' };
     this.removing ??= isAllApplied(this.backlog)
       ? { isOpen: true, stage: earliest(this.backlog.toRemove, isBeingRemoved, compareForRemoval) }
       : { isOpen: false };

@@ -1,3 +1,7 @@
 export { inDependencyOrder } from './dependencies';
 export { Gate, type Backlog, type Candidate, type Task, type TaskOrWait, type Wait } from './gate';
+export { placesOf, type Placed } from './places';
 export { compareForRemoval, inApplyStages, positionOf, type Position } from './position';
+export { TIERS } from './tiers';
+export { childrenAllow, compareTurns, waveOfTurn, type ChildProgress, type Turn } from './turns';
+export { WAVE } from './waves';

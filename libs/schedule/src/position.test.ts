@@ -12,7 +12,7 @@ const GROUPS: Record<string, string> = {
 /** `Kind`, or `Kind.group` with the first word of the group. */
 function at(name: string, depth?: number): Position {
   const [kind, group] = name.split('.');
-  return positionOf({ apiVersion: group ? `${GROUPS[group] ?? `${group}.k8s.io`}/v1` : 'v1', kind: kind! }, depth);
+  return positionOf({ apiVersion: group ? `${GROUPS[group] ?? `${group}.k8s.io`}/v1` : 'v1', kind: kind! }, { depth });
 }
 
 test.each([
@@ -69,7 +69,11 @@ test('no kind is in two tiers', () => {
   expect(new Set(kinds).size).toBe(kinds.length);
 });
 
-const positions = fc.record<Position>({ tier: fc.constantFrom(...(Object.keys(TIERS) as Tier[])), depth: fc.nat(3) });
+const positions = fc.record<Position>({
+  wave: fc.constant(0),
+  tier: fc.constantFrom(...(Object.keys(TIERS) as Tier[])),
+  depth: fc.nat(3),
+});
 
 test('at one depth, what is applied earlier is never removed earlier, save for custom resources', () => {
   const property = fc.property(positions, positions, (a, { tier }) => {
@@ -90,7 +94,9 @@ test('at any depths, what a finalizer holds is removed after its holder', () => 
     ['claim', 'prerequisite'],
   ];
   const property = fc.property(fc.constantFrom(...holders), fc.nat(3), fc.nat(3), ([holder, held], one, other) => {
-    expect(compareForRemoval({ tier: holder, depth: one }, { tier: held, depth: other })).toBeLessThan(0);
+    expect(
+      compareForRemoval({ wave: 0, tier: holder, depth: one }, { wave: 0, tier: held, depth: other }),
+    ).toBeLessThan(0);
   });
   fc.assert(property, { seed: 14 });
 });

@@ -1,9 +1,11 @@
 // Every change of a composition's spec comes through `writeRevision`, whether from a user, a fleet or a root.
 import { randomUUID } from 'node:crypto';
 import { invalid, maskUrls, Problem, settleConditions, targetsOf } from '@plumbline/model';
-import type { CompositionStatus, ConditionDraft, Deletion, HistoryDraft, Spec, SpecOwner } from '@plumbline/model';
+import type { CompositionStatus, ConditionDraft, Deletion, HistoryDraft } from '@plumbline/model';
+import type { RevisionCause, Spec, SpecOwner } from '@plumbline/model';
 import { countChildren, type Composition } from './compositions';
 import type { Database, Queryable } from './database';
+import { checkDependencies, dependencyKeys } from './dependencies';
 import type { Fence } from './fence';
 import { appendHistory } from './history/append';
 import { jsonColumn, nullableJsonColumn } from './json-columns';
@@ -25,6 +27,8 @@ export interface RevisionDraft {
   actor: string;
   /** The names of the workspaces that the author may write to; null for all. */
   reach: string[] | null;
+  /** `change`, unless it is given. */
+  cause?: RevisionCause;
   owner?: SpecOwner;
   fence?: Fence;
   /** This is stored even where the spec is as before, and so makes no revision. */
@@ -103,16 +107,18 @@ async function checkRoom(tx: Queryable, { id, limits }: RevisionDraft['tenant'],
 }
 
 export async function writeRevision(db: Database, draft: RevisionDraft): Promise<RevisionOutcome> {
-  const { workspace, name, basis, spec, childCount, actor, reach, owner } = draft;
+  const { workspace, name, basis, spec, childCount, actor, reach, owner, cause = 'change' } = draft;
   const [id, generation] = [basis?.id ?? randomUUID(), (basis?.generation ?? 0) + 1];
   const targets = targetsOf(spec).filter((target) => target !== workspace);
+  const dependsOn = dependencyKeys(workspace, spec.dependsOn);
   const { hash, seal } = await packSpec(db, spec);
   const source = spec.source && maskUrls(spec.source);
   const sealed = seal(revisionContext(id, generation));
 
   return db.transaction(async (tx) => {
-    // Only the checks of a blueprint and of a limit need the tenant's lock. Other writes of one tenant run side by side.
-    const needsTenantLock = spec.blueprint !== undefined || draft.tenant.limits.children !== undefined;
+    // Only the checks of a blueprint, a cycle and a limit need the tenant's lock. Other writes of one tenant run side by side.
+    const needsTenantLock =
+      spec.blueprint !== undefined || dependsOn.length > 0 || draft.tenant.limits.children !== undefined;
     const tenant = needsTenantLock ? await lockTenant(tx, draft.tenant.id) : draft.tenant;
     const workspaceId = await lockWorkspaces(tx, draft, targets);
     if (draft.fence && !(await draft.fence(tx))) return { result: 'stale' };
@@ -125,6 +131,7 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
     if (draft.guardChange) await storeGuardChanges(tx, [{ ...draft.guardChange, isForNext: !isUnchanged }]);
     if (isUnchanged) return { result: 'unchanged', id, workspaceId };
     await checkBlueprintExists(tx, tenant.id, spec.blueprint);
+    await checkDependencies(tx, { tenantId: tenant.id, workspace, name }, spec.dependsOn, reach);
     await checkRoom(tx, tenant, childCount - (current?.childCount ?? 0));
 
     const columns = {
@@ -135,6 +142,7 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
       blueprint: spec.blueprint?.name ?? null,
       childCount,
       targets,
+      dependsOn,
     };
     if (current) {
       await tx.prisma.composition.updateMany({ where: { id }, data: { ...columns, wanted: { increment: 1 } } });
@@ -146,9 +154,9 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
     }
     // SQL, because a spec may have tens of megabytes, which Prisma would copy several times on the event loop.
     await tx.query(
-      `INSERT INTO revisions (composition_id, generation, spec, hash, actor, source, reach)
-       VALUES ($id, $generation, $sealed, $hash, $actor, $source, $reach)`,
-      { id, generation, sealed, hash, actor, source, reach: jsonParameter(reach) },
+      `INSERT INTO revisions (composition_id, generation, spec, hash, actor, source, reach, cause)
+       VALUES ($id, $generation, $sealed, $hash, $actor, $source, $reach, $cause)`,
+      { id, generation, sealed, hash, actor, source, reach: jsonParameter(reach), cause },
     );
     const type = basis ? 'composition.updated' : 'composition.created';
     const entry: HistoryDraft = { type, workspace, composition: name, generation, actor, source, ...draft.entry };

@@ -51,7 +51,9 @@ export function childRefOf({ target, apiVersion, kind, namespace, name, uid }: C
 export const IS_IN_SCOPE = `($scope::text[] IS NULL OR (
   (w.name || c.targets) <@ $scope AND NOT EXISTS (
     SELECT FROM children k JOIN workspaces t ON t.id = k.target_id WHERE k.composition_id = c.id AND t.name <> ALL($scope)
-  )
+  ) AND NOT (c.has_round AND EXISTS (
+    SELECT FROM hook_runs h JOIN workspaces t ON t.id = h.target_id WHERE h.composition_id = c.id AND t.name <> ALL($scope)
+  ))
 ))`;
 
 /** SQL for the pause of composition `c`'s home workspace `w`, or else for that of its first paused target. */

@@ -12,6 +12,7 @@ export {
 } from './compositions';
 export { checkDatabaseUrl } from './connecting/parameters';
 export * from './database';
+export { checkDependencies, dependencyKeys, readDependencies, type DependencyState } from './dependencies';
 export * from './drift-records';
 export { isUnavailable } from './failures';
 export type { Fence } from './fence';
@@ -30,6 +31,7 @@ export * from './history/head';
 export * from './history/retention';
 export * from './history/search';
 export * from './history/verify';
+export { permittedMs, readDeleteHooks, readRound, readRuns, requestReconcile, type ListedRun } from './hooks';
 export * from './migrator';
 export { awaitIntents, pause, pauseAllWorkspaces, resume, type Pausable, type Pause } from './pauses';
 export * from './prune-guards';
@@ -45,6 +47,7 @@ export {
 } from './publications';
 export {
   hasRevision,
+  listCauses,
   listRevisions,
   readRevision,
   unknownRevision,

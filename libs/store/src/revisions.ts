@@ -1,4 +1,4 @@
-import { Problem, type KubeObject, type Spec } from '@plumbline/model';
+import { Problem, type KubeObject, type RevisionCause, type Spec } from '@plumbline/model';
 import type { Database, Queryable } from './database';
 import { pack, unpack, type Packed } from './sealing/packing';
 import type { Range } from './sql';
@@ -10,6 +10,7 @@ export interface Revision {
   actor: string;
   /** The names of the workspaces that its author may write to; null for all. */
   reach: string[] | null;
+  cause: RevisionCause | null;
   createdAt: Date;
 }
 
@@ -34,7 +35,7 @@ export function packSpec(db: Database, { manifests = [], ...rest }: Spec): Promi
 export async function readRevision(db: Database, compositionId: string, generation: number): Promise<Revision> {
   // SQL reads the spec in slices, because a row is decoded in one piece and a large one would stall the event loop.
   const rows = await db.query<Omit<Revision, 'spec'> & { slice: Buffer }>(
-    `SELECT actor, reach, created_at, substring(spec FROM start FOR $sliceBytes) AS slice
+    `SELECT actor, reach, cause, created_at, substring(spec FROM start FOR $sliceBytes) AS slice
      FROM revisions, generate_series(1, length(spec), $sliceBytes) start
      WHERE composition_id = $compositionId AND generation = $generation ORDER BY start`,
     { compositionId, generation, sliceBytes: SLICE_BYTES },
@@ -43,8 +44,21 @@ export async function readRevision(db: Database, compositionId: string, generati
   const sealed = Buffer.concat(rows.map(({ slice }) => slice));
   const lines = await unpack(db, sealed, revisionContext(compositionId, generation));
   const [rest, ...manifests] = lines as [Spec, ...KubeObject[]];
-  const { actor, reach, createdAt } = rows[0];
-  return { spec: rest.blueprint ? rest : { ...rest, manifests }, actor, reach, createdAt };
+  const { actor, reach, cause, createdAt } = rows[0];
+  return { spec: rest.blueprint ? rest : { ...rest, manifests }, actor, reach, cause, createdAt };
+}
+
+/** What made each of the revisions after one generation and up to another, newest first. */
+export async function listCauses(
+  db: Database,
+  compositionId: string,
+  { after, upTo }: { after: number; upTo: number },
+): Promise<{ generation: number; cause: string | null }[]> {
+  return db.prisma.revision.findMany({
+    select: { generation: true, cause: true },
+    where: { compositionId, generation: { gt: after, lte: upTo } },
+    orderBy: { generation: 'desc' },
+  });
 }
 
 /** Whether the composition has this generation, with a spec of this hash. */

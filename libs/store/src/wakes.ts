@@ -25,13 +25,14 @@ export function wakeCompositions(db: Queryable, ids: string[]): Promise<Woken[]>
 }
 
 /**
- * The ids of the compositions that live in one of these workspaces, have children in it, or name it as a target. SQL,
+ * The ids of the compositions that live in one of these workspaces, have children or hooks in it, or name it as a target. SQL,
  * because `targets` is a list of names, which is no relation to Prisma.
  */
 export async function compositionsTouching(db: Queryable, workspaceIds: string[]): Promise<string[]> {
   const rows = await db.query<{ id: string }>(
     `SELECT id FROM compositions WHERE workspace_id = ANY($workspaceIds)
      UNION SELECT composition_id FROM children WHERE target_id = ANY($workspaceIds)
+     UNION SELECT composition_id FROM hook_runs WHERE target_id = ANY($workspaceIds) AND remains IS NOT NULL
      UNION SELECT c.id FROM workspaces target
        JOIN workspaces home ON home.tenant_id = target.tenant_id
        JOIN compositions c ON c.workspace_id = home.id

@@ -70,6 +70,19 @@ async function forgetChildren(tx: Queryable, workspaceIds: string[], composition
   return rows.map(childRefOf);
 }
 
+/** The Jobs and Pods of hooks that stay in these workspaces, or of these compositions. Their rows go with either. */
+async function remainsOfHooks(tx: Queryable, workspaceIds: string[], compositionIds: string[]): Promise<ChildRef[]> {
+  const rows = await tx.prisma.hookRun.findMany({
+    include: { target: { select: { name: true } } },
+    where: {
+      remains: { not: null },
+      OR: [{ targetId: { in: workspaceIds } }, { compositionId: { in: compositionIds } }],
+    },
+    orderBy: { seq: 'asc' },
+  });
+  return rows.map((row) => childRefOf({ ...row, target: row.target.name }));
+}
+
 const idsOf = (rows: Named[]): string[] => rows.map(({ id }) => id);
 
 /** Removes a workspace and those discovered through it. `check` may refuse the version that it finds under the lock. */
@@ -94,7 +107,10 @@ export function deleteWorkspace(
 
     // The compositions that live in these workspaces go with them. The others lose a target, and get a pass.
     const forgotten = dependents.filter(({ workspaceId }) => workspaceIds.includes(workspaceId));
-    const leftBehind = await forgetChildren(tx, workspaceIds, idsOf(forgotten));
+    const leftBehind = [
+      ...(await forgetChildren(tx, workspaceIds, idsOf(forgotten))),
+      ...(await remainsOfHooks(tx, workspaceIds, idsOf(forgotten))),
+    ];
     await tx.prisma.workspace.deleteMany({ where: { OR: [{ id }, { discoveredBy: id }] } });
     const woken = await wakeCompositions(tx, idsOf(dependents));
     await appendHistory(tx, tenantId, [

@@ -1,5 +1,5 @@
 // The parts of the API's replies that the client reads. JSON and YAML output shows a reply whole.
-import type { ChildRef, CompositionStatus, Condition, Mode } from '@plumbline/model';
+import type { ChildRef, CompositionStatus, Condition, HookRun as StoredRun, Mode } from '@plumbline/model';
 
 export interface Tenant {
   name: string;
@@ -42,6 +42,12 @@ export interface Child extends ChildRef {
   ready: boolean;
   message?: string;
   drift?: string;
+  wave?: number;
+}
+
+export interface HookRun extends ChildRef, Pick<StoredRun, 'generation' | 'event' | 'phase' | 'message'> {
+  state: string;
+  startedAt: string;
 }
 
 export interface Revision {

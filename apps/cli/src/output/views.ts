@@ -62,6 +62,11 @@ export function childRow(child: reply.Child, home?: string): Row {
   };
 }
 
+export function hookRow(run: reply.HookRun, home?: string): Row {
+  const { generation, event, phase, state, startedAt, message } = run;
+  return { hook: childName(run, home), generation, event, phase, state, ...age(startedAt), message };
+}
+
 export function revisionRow({ generation, actor, source, createdAt }: reply.Revision): Row {
   return { generation, ...age(createdAt), actor, source };
 }

@@ -1,5 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { Condition } from '@plumbline/model';
+import type { HookRun } from '../api/replies';
+import { EXIT, Failure } from '../failure';
 import { confirm, yesOption } from '../input/confirm';
 import { note } from '../output/terminal';
 import { openSession } from '../session';
@@ -23,6 +25,13 @@ async function remove(
   await waitFor(name, timeout, async (signal) => {
     const page = await session.api.find<{ items: Condition[] }>(`${route}/conditions`, { signal });
     if (!page) return { done: `${name} is deleted${orphan ? ', and its children are left in place' : ''}.` };
+    const failed = page.items.find(({ type, reason }) => type === 'Stalled' && reason === 'HookFailed');
+    // Until a pass has taken the deletion in, the conditions may still tell of a revision's hook.
+    const runs = failed && !orphan ? await session.api.list<HookRun>(`${route}/hooks`) : [];
+    if (failed && runs.some(({ event, state }) => event === 'delete' && state === 'failed')) {
+      const advice = `\`plumbline reconcile ${name}\` runs it again, and \`plumbline delete ${name} --orphan\` gives up.`;
+      throw new Failure(EXIT.stalled, `${name} is not deleted: ${failed.message}`, advice);
+    }
     const blocker =
       page.items.find(({ type, status }) => type === 'Paused' && status === 'True') ??
       page.items.find(({ type, status }) => type === 'Applied' && status === 'False');

@@ -53,6 +53,8 @@ const KINDS: Record<string, (request: Request) => Promise<void>> = {
   compositions: (request) => showInWorkspace(request, 'compositions', views.compositionRow),
   children: (request) =>
     showPart(request, 'children', (child: reply.Child) => views.childRow(child, request.session.chosen.workspace)),
+  hooks: (request) =>
+    showPart(request, 'hooks', (run: reply.HookRun) => views.hookRow(run, request.session.chosen.workspace)),
   revisions: (request) => showPart(request, 'revisions', views.revisionRow),
   workspaces: (request) => show(request, `${request.session.tenant()}/workspaces`, views.workspaceRow),
   blueprints: (request) => show(request, `${request.session.tenant()}/blueprints`, views.blueprintRow),
@@ -79,7 +81,7 @@ export function addGet(program: Command): void {
     .command('get')
     .description('list things, or show one')
     .addArgument(new Argument('<kind>', Object.keys(KINDS).join(', ')))
-    .argument('[name]', 'only this one; for children and revisions, their composition')
+    .argument('[name]', 'only this one; for children, hooks and revisions, their composition')
     .option('-A, --all-workspaces', 'compositions or publications of the whole tenant')
     .action(get);
 }

@@ -16,6 +16,7 @@ const ACTIONS: Record<Action, { sign: string; color: 'green' | 'yellow' | 'red' 
   adopt: { sign: '>', color: 'yellow', tally: 'to adopt' },
   prune: { sign: '-', color: 'red', tally: 'to prune' },
   release: { sign: '<', color: 'yellow', tally: 'to release' },
+  hook: { sign: '*', color: 'yellow', tally: 'to run as hooks' },
   conflict: { sign: '!', color: 'red', tally: 'in conflict' },
   invalid: { sign: '!', color: 'red', tally: 'invalid' },
   unknown: { sign: '?', color: 'yellow', tally: 'not yet known' },
@@ -39,10 +40,14 @@ function lineOf(change: Change): string {
   return `${change.path}  ${found} -> ${expected}`;
 }
 
-function linesOf({ child, action, restartsPods, message, changes, omittedChanges }: PlanItem, home?: string): string[] {
+function linesOf(
+  { child, action, restartsPods, wave, message, changes, omittedChanges }: PlanItem,
+  home?: string,
+): string[] {
   if (action === 'unchanged' && !message) return [];
   const { sign, color } = ACTIONS[action];
-  const heading = `${sign} ${childName(child, home)}  ${action}${restartsPods ? ', restarts pods' : ''}`;
+  const inWave = wave === undefined || action === 'hook' ? '' : `, wave ${wave}`;
+  const heading = `${sign} ${childName(child, home)}  ${action}${restartsPods ? ', restarts pods' : ''}${inWave}`;
   const details = [...changes.map(lineOf), ...(omittedChanges ? [`and ${omittedChanges} more`] : [])];
   return [
     colorsFor(process.stdout)[color](printable(heading)),
@@ -66,6 +71,7 @@ async function plan(name: string, options: SubmissionOptions, command: Command):
   if (session.output === 'table') await write(planText(result, session.chosen.workspace));
   else await printList(session.output, result.items, CSV, result);
 
+  for (const wait of result.waitsFor ?? []) note(`The revision would wait for ${wait}.`);
   if (result.needsConfirmPrune && !options.confirmPrune) {
     note('This drops more than half of the children, so `apply` needs --confirm-prune.');
   }

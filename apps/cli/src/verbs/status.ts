@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { Condition } from '@plumbline/model';
-import type { Child, Composition } from '../api/replies';
+import type { Child, Composition, HookRun } from '../api/replies';
 import { counted } from '../output/cells';
 import { documentOf, printList, tableOf, type Row } from '../output/print';
 import { printable, write } from '../output/terminal';
-import { childRow } from '../output/views';
+import { childRow, hookRow } from '../output/views';
 import { openSession } from '../session';
 
 function conditionRow({ type, status, reason, lastTransitionTime, message }: Condition): Row {
@@ -28,13 +28,22 @@ async function status(name: string, _: object, command: Command): Promise<void> 
   const route = session.composition(name);
   const { spec, ...composition } = await session.api.send<Composition & { spec: unknown }>('GET', route);
   const { conditions, outputs } = composition.status;
-  const children = await session.api.list<Child>(`${route}/children`);
+  const [children, hooks] = await Promise.all([
+    session.api.list<Child>(`${route}/children`),
+    session.api.list<HookRun>(`${route}/hooks`),
+  ]);
   const troubled = children.filter(({ ready, drift }) => !ready || drift);
   if (session.output !== 'table') {
-    return printList(session.output, conditions, { rows: conditionRow }, { ...composition, children: troubled });
+    return printList(session.output, conditions, { rows: conditionRow }, { ...composition, children: troubled, hooks });
   }
   const parts = [headingOf(composition), await tableOf(conditions.map(conditionRow))];
-  if (troubled.length > 0) parts.push(await tableOf(troubled.map((child) => childRow(child, composition.workspace))));
+  const hasWaves = troubled.some(({ wave }) => wave !== undefined);
+  const rowOf = (child: Child): Row => {
+    const { message, ...row } = childRow(child, composition.workspace);
+    return { ...row, ...(hasWaves && { wave: child.wave }), message };
+  };
+  if (troubled.length > 0) parts.push(await tableOf(troubled.map(rowOf)));
+  if (hooks.length > 0) parts.push(await tableOf(hooks.map((run) => hookRow(run, composition.workspace))));
   if (Object.keys(outputs ?? {}).length > 0) parts.push(await documentOf({ outputs }, 'yaml'));
   await write(parts.join('\n'));
 }
@@ -42,6 +51,6 @@ async function status(name: string, _: object, command: Command): Promise<void> 
 export function addStatus(program: Command): void {
   program
     .command('status <name>')
-    .description("show a composition's conditions, and the children that are not ready or have drifted")
+    .description("show a composition's conditions, its hooks, and the children that are not ready or have drifted")
     .action(status);
 }

@@ -83,7 +83,8 @@ export function judge(
     return { done: `${name} is ${until}${remarks}.` };
   }
   if (stalled?.status === 'True') {
-    const advice = `Waiting will not help. Correct the cause and apply again, or see \`plumbline rollback --help\`.`;
+    const again = stalled.reason === 'HookFailed' ? ` \`plumbline reconcile ${name}\` runs the hook again.` : '';
+    const advice = `Waiting will not help. Correct the cause and apply again, or see \`plumbline rollback --help\`.${again}`;
     throw new Failure(EXIT.stalled, `${name} is stalled (${stalled.reason}): ${stalled.message}`, advice);
   }
   if (applied?.reason === 'Observing') {

@@ -51,6 +51,7 @@ export const routes: Route[] = [
   route('DELETE', C, op.deleteComposition, { status: 202 }),
   route('GET', `${C}/conditions`, op.listConditions),
   route('GET', `${C}/children`, op.listChildren),
+  route('GET', `${C}/hooks`, op.listHooks),
   route('GET', `${C}/revisions`, op.listRevisions),
   route('GET', `${C}/revisions/{generation}`, op.getRevision),
   route('POST', `${C}/plan`, op.planComposition),

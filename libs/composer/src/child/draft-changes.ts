@@ -20,7 +20,7 @@ export function fail(child: Draft, failure: Failure): void {
 
 /** Takes in the live object that was read or written, or its absence. `digest` is its own, where that is known already. */
 export function takeInLive(child: Draft, live: KubeObject | undefined, digest?: string): void {
-  const { salt, homeId, now } = child.context;
+  const { salt, homeId, now, readiness } = child.context;
   const { expires, observed, follows } = child.stored.status;
   child.set({ seenDigest: digest ?? (live ? guardDigest(live, salt) : ABSENT) });
   if (!isGuarded(child.state)) return;
@@ -31,7 +31,8 @@ export function takeInLive(child: Draft, live: KubeObject | undefined, digest?: 
   // A workload that someone has deleted may have left its pods behind, so its absence completes no rollout.
   if (live || hasExpired) child.state = rolloutSeen(child.state, live && !hasExpired ? rolloutOf(live) : undefined);
   if (hasExpired) return child.setStatus({ unready: undefined });
-  child.setStatus({ unready: live ? unreadinessOf(live) : MISSING });
+  const hasReadinessRule = readiness?.covers(child.stored.ref) || undefined;
+  child.setStatus({ unready: live ? unreadinessOf(live, readiness) : MISSING, hasReadinessRule });
   // The watch selects by our label, so it cannot show what becomes of a child that lacks it.
   if (!observed && live?.metadata.labels?.[WORKSPACE_LABEL] !== homeId) child.dueBy(now + RECHECK_MS);
 }

@@ -1,7 +1,20 @@
 // What a revision and its renders do to a child.
+import { jsonEqual, type Json, type Place } from '@plumbline/model';
 import { isApply, mayHaveNeeds, wouldBeReleased, type Desired } from '@plumbline/planner';
-import { desiredOf, GUARD, isGuarded, isLeaving, isObserved, mayExist, withStatus, withStored } from './state';
+import {
+  desiredOf,
+  GUARD,
+  isGuarded,
+  isLeaving,
+  isObserved,
+  isOutOfOrder,
+  mayExist,
+  withStatus,
+  withStored,
+} from './state';
 import type { ChildState, Wanted } from './state';
+
+const UNJUDGED = { message: 'its readiness has not been checked yet', failed: false };
 
 /** A guarded child needs a look afterwards, since its failure may have stood in the way of a revert. */
 function withoutFailure(state: ChildState): ChildState {
@@ -59,16 +72,31 @@ export function undeclared(state: ChildState, isWhole: boolean): ChildState {
   };
 }
 
+/** A render has given the child its place among the waves. */
+export function placed(state: ChildState, place: Place | undefined): ChildState {
+  const before = state.stored.status.place;
+  return before === place || jsonEqual(before as Json, place as Json) ? state : withStatus(state, { place });
+}
+
+/** A hook's delete policy removes the child, or a hook that has its name needs it gone. */
+export function disposed(state: ChildState): ChildState {
+  if (isLeaving(state) && isOutOfOrder(state)) return state;
+  return { ...undeclared(state, true), wanted: { type: 'remove', isDue: true } };
+}
+
 export interface RevisionFacts {
   /** No pass has yet stored conditions for this revision, so its drift rules may differ from those last used. */
   readonly isNew: boolean;
   /** Of the service's own drift rules, which an upgrade or a setting can change. */
   readonly rulesDigest: string;
   readonly hasBlueprint: boolean;
+  /** The spec has a readiness rule for the child's kind. */
+  readonly hasReadinessRule?: boolean;
 }
 
 /** A revision has been read. Other rules may make drift of what was allowed, and a blueprint needs every live object. */
-export function revised(state: ChildState, { isNew, rulesDigest, hasBlueprint }: RevisionFacts): ChildState {
+export function revised(state: ChildState, facts: RevisionFacts): ChildState {
+  const { isNew, rulesDigest, hasBlueprint, hasReadinessRule } = facts;
   const { ref, status, digest } = state.stored;
   const mayCompareOtherwise = isNew
     ? status.keeps !== undefined || isObserved(state) || state.seenDigest !== digest
@@ -77,7 +105,10 @@ export function revised(state: ChildState, { isNew, rulesDigest, hasBlueprint }:
   // Release 0.1.0 stored no needs, and a new revision may drop what they name.
   const lacksNeeds = isNew && !status.needs && mayHaveNeeds(ref);
   const needsLook = isGuarded(state) && (mayCompareOtherwise || lacksNeeds || (hasBlueprint && !liveObject));
-  return { ...state, liveObject, isDirty: state.isDirty || needsLook };
+  const next = { ...state, liveObject, isDirty: state.isDirty || needsLook };
+  // Until the look, what another rule has said of it must let no wave start and make no revision ready.
+  const isJudgedAnew = isNew && isGuarded(state) && (hasReadinessRule || status.hasReadinessRule);
+  return isJudgedAnew ? { ...withStatus(next, { unready: UNJUDGED }), isDirty: true } : next;
 }
 
 /** Whether the child is part of a large prune that nobody has confirmed. */

@@ -20,8 +20,11 @@ export type Wanted =
   | { readonly type: 'apply'; readonly desired: Desired }
   /** It is compared with this manifest, and never written. */
   | { readonly type: 'observe'; readonly desired: Desired }
-  /** No manifest names it any more. It `isLast` once the workspace's credential is found to rest on it. */
-  | { readonly type: 'remove'; readonly isLast?: true };
+  /**
+   * No manifest names it any more. It `isLast` once the workspace's credential is found to rest on it. It `isDue` where a
+   * hook's delete policy or the run of a hook of its name removes it, whatever the other children wait for.
+   */
+  | { readonly type: 'remove'; readonly isLast?: true; readonly isDue?: true };
 
 /** Failures that a restart may forget. That of an apply or a removal is stored, as `status.failure`. */
 export interface Retries {
@@ -75,6 +78,12 @@ export function awaitsRollout(state: ChildState): boolean {
 
 export function goesLast({ wanted }: ChildState): boolean {
   return wanted.type === 'remove' && wanted.isLast === true;
+}
+
+/** A hook's run needs it applied or removed now. */
+export function isOutOfOrder({ wanted }: ChildState): boolean {
+  if (wanted.type === 'remove') return wanted.isDue === true;
+  return wanted.type === 'apply' && wanted.desired.placement?.hook !== undefined;
 }
 
 export function isObserved({ stored }: ChildState): boolean {

@@ -1,6 +1,6 @@
 // The step of a child from one state to the next, with all that has to be stored together with it.
 import type { ChildStatus, DriftState, HistoryDraft } from '@plumbline/model';
-import type { StoredBaseline } from '@plumbline/planner';
+import type { ReadinessRules, StoredBaseline } from '@plumbline/planner';
 import type { RecordState, StoredChild } from '@plumbline/store';
 import { dueBy, withStatus, withStored, type ChildState } from './state';
 
@@ -51,6 +51,8 @@ export interface TransitionContext {
   readonly rulesDigest: string;
   readonly allowsHold: boolean;
   readonly hasBlueprint: boolean;
+  /** The spec's own. */
+  readonly readiness?: ReadinessRules;
 }
 
 /** A transition while it is being put together. Only the function that made it can reach it until it is returned. */

@@ -21,6 +21,7 @@ import type { Home } from '../workspace/home';
 import { Superseded } from '../workspace/superseded';
 import { ClaimCheck } from './claim-check';
 import { ReferrerCheck } from './referrer-check';
+import { Sequence } from './sequence';
 import { expireReverts, nextRevertExpiry, statusAfter } from './status';
 
 /** How often every child is applied again. */
@@ -40,6 +41,7 @@ export class Composition {
   private readonly referrerCheck: ReferrerCheck;
   private readonly pruneCheck: PruneCheck;
   private readonly restoreCheck: RestoreCheck;
+  private readonly sequence: Sequence;
   private revision?: Revision;
   /** Read once for each call of the API, however many passes a prune takes. */
   private storedMarks?: StoredMarks;
@@ -56,6 +58,7 @@ export class Composition {
   ) {
     this.inventory = new Inventory({
       hasBlueprint: () => this.revision?.hasBlueprint ?? false,
+      readiness: () => this.revision?.readiness,
       onLiveObjectChange: () => (this.hasNewInputs = true),
       wake: () => {
         if (this.inventory.sets.dirty.size) this.runningPass?.wake();
@@ -70,6 +73,7 @@ export class Composition {
     this.referrerCheck = new ReferrerCheck(this.inventory, wake);
     this.pruneCheck = new PruneCheck(home, this.inventory);
     this.restoreCheck = new RestoreCheck(home, this.inventory);
+    this.sequence = new Sequence(home, this.inventory, wake);
   }
 
   /** Between passes: no child waits to be compared, save those that cannot be for a reason which the conditions give. */
@@ -86,10 +90,12 @@ export class Composition {
     return this.runningPass?.waitsForSlowWrite ?? false;
   }
 
-  /** Nothing is to be rendered, applied or removed. */
+  /** Nothing is to be rendered, and whatever is to be applied or removed waits. */
   get hasOnlyEdits(): boolean {
     const { toApply, toRemove } = this.inventory.sets;
-    return !this.revision?.hasBlueprint && !toApply.size && !toRemove.size;
+    const { waves } = this.sequence;
+    const waits = (!toApply.size || waves.holdsAllApplies) && (!toRemove.size || waves.holdsRemovals);
+    return !this.revision?.hasBlueprint && waits;
   }
 
   /** Renders the revision if that is due, runs the batches, and stores the conditions. */
@@ -108,8 +114,9 @@ export class Composition {
       // A child that leaves may be a referrer. A blueprint drops it only after its revision's look at the allowed changes.
       if (toRemove.size > leavingBefore) this.inventory.updateEach([...keeping], askedAgain);
     }
-    await this.restoreCheck.checkRender(header, revision);
+    await this.restoreCheck.checkRender(header, revision, this.isApplied(header));
     if (renders || this.pruneCheck.isDue(header, revision)) await this.pruneCheck.run(header, revision, this.load);
+    await this.sequence.prepare(context, this.status);
 
     this.referrerCheck.startIfDue(Date.now());
     this.runningPass = new Pass(context, {
@@ -119,6 +126,8 @@ export class Composition {
     await this.runningPass.run().finally(() => (this.runningPass = undefined));
 
     if (this.isDeleted(header)) return this.remove(header);
+    // The next render may give further children of a wave that looks done.
+    this.sequence.hooks.advance(context, !this.isAboutToRender(revision));
     await this.pruneCheck.closeIfOver(header, revision, this.load);
     return this.nextPassAt(context);
   }
@@ -128,12 +137,14 @@ export class Composition {
     const { failing, timed } = this.inventory.sets;
     this.inventory.updateEach([...failing, ...timed], workspaceRecovered);
     this.revision?.retryFaults();
+    this.sequence.hooks.retry();
   }
 
   dispose(): void {
     this.inventory.dispose();
     this.externals.dispose();
     this.claimCheck.dispose();
+    this.sequence.dispose();
   }
 
   /** Takes in what the API has done since the last pass. */
@@ -160,6 +171,7 @@ export class Composition {
     if (!begun) throw new Superseded();
     this.status = begun.status;
     this.load = begun.load;
+    await this.sequence.hooks.ledger.open(id, begun.load, begun.hasRound);
     const rows = await readInventory(settings.db, id);
     for (const targetId of new Set(rows.map((stored) => stored.targetId))) await targets.byId(targetId);
     await mapPaced(rows, (stored) => {
@@ -173,11 +185,14 @@ export class Composition {
     const { hasBlueprint, rules } = revision;
     const isFirstSinceLoad = !this.revision;
     this.revision = revision;
-    if (isFirstSinceLoad && this.isApplied(header) && !hasBlueprint) revision.skipRender();
+    const needsRender = hasBlueprint || this.sequence.hooks.needsRender;
+    if (isFirstSinceLoad && this.isApplied(header) && !needsRender) revision.skipRender();
     if (!hasBlueprint) this.externals.dropUnused();
     const isNew = this.status.observedGeneration !== header.generation;
     const facts = { isNew, hasBlueprint, rulesDigest: rules.serviceDigest };
-    this.inventory.updateEach(this.inventory.all.values(), (state) => revised(state, facts));
+    this.inventory.updateEach(this.inventory.all.values(), (state) =>
+      revised(state, { ...facts, hasReadinessRule: revision.readiness.covers(state.stored.ref) }),
+    );
     return revision;
   }
 
@@ -187,7 +202,11 @@ export class Composition {
   }
 
   private isDeleted({ deletion }: CompositionHeader): boolean {
-    return deletion !== null && !this.inventory.all.size;
+    return deletion !== null && !this.inventory.all.size && this.sequence.hooks.isOver;
+  }
+
+  private isAboutToRender(revision: Revision): boolean {
+    return revision.isRendered && this.renderDueAt(revision) === 0;
   }
 
   /**
@@ -198,6 +217,7 @@ export class Composition {
     const { failing, drifted, timed, blind, unfinished, keeping } = this.inventory.sets;
     this.inventory.updateEach([...failing, ...drifted, ...timed, ...blind, ...unfinished, ...keeping], askedAgain);
     revision.retryFaults();
+    this.sequence.hooks.retry();
   }
 
   private refresh({ spec }: Revision): void {
@@ -230,7 +250,11 @@ export class Composition {
     };
     this.storedMarks ??= new StoredMarks(composition, header.deletion ? undefined : revision.generation);
     const store = passStoreOf(home, header, this.load);
-    return { home, header, store, inventory, revision, restoreCheck, composition, storedMarks: this.storedMarks };
+    const {
+      storedMarks,
+      sequence: { waves },
+    } = this;
+    return { home, header, store, inventory, revision, waves, restoreCheck, composition, storedMarks };
   }
 
   /** Adds to the last commit of a pass the rows that changed outside its batches, and the conditions. */
@@ -239,25 +263,28 @@ export class Composition {
     expireReverts(pass);
     this.claimCheck.run(Date.now());
     this.inventory.saveUpdates(unit);
+    if (pass.waves.holdsAllApplies) this.inventory.saveWaiting(unit);
     if (this.isDeleted(header)) return;
 
-    // A blueprint that is about to be rendered again would report what its last render left to do.
-    const isAboutToRender = revision.hasBlueprint && revision.isRendered && this.renderDueAt(revision) === 0;
-    const status = isAboutToRender ? undefined : statusAfter(pass, this.status, unit);
+    // A spec that is about to be rendered again would report what its last render left to do.
+    this.sequence.retryCuredFaults(pass);
+    const status = this.isAboutToRender(revision)
+      ? undefined
+      : statusAfter(pass, this.sequence.outstanding, this.status, unit);
     unit.conclude({ status, served: header.requested > header.served ? header.requested : undefined });
     if (status) unit.afterCommit(() => (this.status = status));
   }
 
   /** Adds to `unit` the conditions of a pass that still waits for a slow write. */
   private report(pass: PassContext, unit: UnitOfWork, slowness: string): void {
-    const status = statusAfter(pass, this.status, unit, slowness);
+    const status = statusAfter(pass, this.sequence.outstanding, this.status, unit, slowness);
     unit.conclude({ status });
     if (status) unit.afterCommit(() => (this.status = status));
   }
 
   private nextPassAt(pass: PassContext): number {
     if (selectBatch(pass, 1).length) return 0;
-    const checkAt = Math.min(this.claimCheck.dueAt, this.referrerCheck.dueAt);
+    const checkAt = Math.min(this.claimCheck.dueAt, this.referrerCheck.dueAt, this.sequence.dueAt);
     let next = Math.min(this.renderDueAt(pass.revision), this.refreshAt, checkAt, nextRevertExpiry(pass));
     for (const { state, target } of this.inventory.sets.timed)
       if (target.isReachable) next = Math.min(next, state.dueAt!);

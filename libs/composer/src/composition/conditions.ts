@@ -3,12 +3,15 @@ import { joinParts, summaryOf } from '@plumbline/drift';
 import { maskUrls, no, shortNameOf, storableText, yes } from '@plumbline/model';
 import type { Condition, ConditionDraft, ConditionState, ConditionType, Failure } from '@plumbline/model';
 import { rolloutNote, type RenderFault } from '@plumbline/planner';
-import { desiredOf } from '../child/state';
+import { isOutOfOrder } from '../child/state';
+import { asHookFailure } from '../hooks/hooks';
 import { specPhrase } from '../inventory/announcements';
 import type { Child } from '../inventory/child';
 import type { PassContext } from '../pass/context';
+import { failedChildren } from '../pass/failed-children';
 import { gateOf } from '../pass/select';
 import { unconfirmedDeletes } from './unconfirmed';
+import { waitOf, type Outstanding } from './waits';
 
 const notChecked = (message: string): ConditionState => ({ status: 'Unknown', reason: 'NotChecked', message });
 
@@ -16,14 +19,17 @@ const about = ({ state }: Child, text: string | undefined): string => `${shortNa
 const faultText = ({ ref, failure }: RenderFault): string => `${shortNameOf(ref)}: ${failure.message}`;
 const unreadyText = (child: Child): string => about(child, child.state.stored.status.unready?.message);
 
-function failuresOf(pass: PassContext): Failure[] {
+function failuresOf(pass: PassContext, { hooks }: Outstanding): Failure[] {
   const ofChild = (child: Child): Failure => {
     const failure = child.state.stored.status.failure!;
-    return { ...failure, message: about(child, failure.message) };
+    const isHook = child.state.wanted.type === 'apply' && isOutOfOrder(child.state);
+    return { ...(isHook ? asHookFailure(failure) : failure), message: about(child, failure.message) };
   };
+  const faults = pass.revision.lastRender.faults.filter((fault) => !pass.waves.mayBeCured(fault));
   return [
+    ...hooks.failures,
     ...unconfirmedDeletes(pass),
-    ...pass.revision.lastRender.faults.map((fault) => ({ ...fault.failure, message: faultText(fault) })),
+    ...faults.map((fault) => ({ ...fault.failure, message: faultText(fault) })),
     ...[...pass.inventory.sets.failing].map(ofChild),
   ];
 }
@@ -52,16 +58,21 @@ function childrenInUse({ inventory }: PassContext): string[] {
   });
 }
 
-function applied(pass: PassContext, failures: Failure[]): ConditionState {
+function applied(pass: PassContext, outstanding: Outstanding, failures: Failure[]): ConditionState {
   const { header, revision, inventory } = pass;
   const { toApply, toRemove } = inventory.sets;
   const worst = failures.find(({ stalls }) => stalls) ?? failures[0];
   const causes = joinParts(failures.map(({ message }) => message));
   const outage = outageOf(pass);
-  if (header.deletion) return no('Deleting', outage ?? (causes || `${toRemove.size} children are still to go`));
+  if (header.deletion) {
+    if (worst?.reason === 'HookFailed') return no('HookFailed', causes);
+    const wait = outstanding.hooks.next?.hasBegun ? waitOf(pass, outstanding) : undefined;
+    return no('Deleting', outage ?? (causes || (wait ?? `${toRemove.size} children are still to go`)));
+  }
   if (revision.onlyObserves) return no('Observing', causes || 'observe mode writes nothing');
   const inUse = childrenInUse(pass);
-  if (revision.isWhole && !toApply.size && toRemove.size === inUse.length && !worst) {
+  const isAllWritten = revision.isWhole && !toApply.size && toRemove.size === inUse.length;
+  if (isAllWritten && !worst && !outstanding.hooks.isOutstanding) {
     const unstored = [...inventory.sets.partlyStored].map((child) => about(child, child.state.stored.status.unstored));
     return yes('Applied', ['every child is applied', joinParts(unstored), joinParts(inUse)].filter(Boolean).join('; '));
   }
@@ -70,8 +81,11 @@ function applied(pass: PassContext, failures: Failure[]): ConditionState {
   if (header.paused || header.pausedWorkspaces.length)
     return no('Progressing', 'nothing is written until the pause ends');
   if (!revision.isRendered) return no('Progressing', 'the spec is still to be rendered');
+  const wait = waitOf(pass, outstanding);
+  if (wait) return no('Waiting', wait);
   const waiting = revision.lastRender.evaluation?.waiting.map(({ id, message }) => `${id}: ${message}`) ?? [];
   if (waiting.length && !toApply.size) return no('Progressing', joinParts(waiting));
+  if (isAllWritten) return no('Progressing', 'its hooks are still to be finished');
   const held = heldChildren(pass);
   const count = `${toApply.size} children are still to be applied, and ${toRemove.size} to be pruned`;
   return no('Progressing', held.length ? `${count}; ${joinParts(held)}` : count);
@@ -83,7 +97,7 @@ function applied(pass: PassContext, failures: Failure[]): ConditionState {
  */
 function appliedMeanwhile(now: ConditionState, wasApplied: boolean, slowness: string): ConditionState {
   if (now.status === 'True') return wasApplied ? now : no('Progressing', slowness);
-  const isWaiting = now.reason === 'Progressing' || now.reason === 'Deleting';
+  const isWaiting = ['Progressing', 'Waiting', 'Deleting'].includes(now.reason);
   return isWaiting ? { ...now, message: `${now.message}; ${slowness}` } : now;
 }
 
@@ -96,13 +110,10 @@ function ready({ inventory, revision }: PassContext, whetherApplied: ConditionSt
   return parts.length ? no('ChildNotReady', joinParts(parts)) : yes('Ready', 'every child is ready');
 }
 
-function stalled({ inventory, revision }: PassContext, failures: Failure[]): ConditionState {
+function stalled(pass: PassContext, failures: Failure[]): ConditionState {
   const permanent = failures.filter(({ stalls }) => stalls);
   if (permanent[0]) return yes(permanent[0].reason, joinParts(permanent.map(({ message }) => message)));
-  // That a child has failed counts only once it has its newest manifest, which may be the cure.
-  const failed = [...inventory.sets.unready].filter(
-    ({ state }) => state.stored.status.unready?.failed && revision.isRendered && !desiredOf(state),
-  );
+  const failed = failedChildren(pass);
   if (failed.length) return yes('ChildFailed', joinParts(failed.map(unreadyText)));
   return no('NotStalled', 'no permanent error holds this generation back');
 }
@@ -160,7 +171,12 @@ function componentDrift(pass: PassContext, before: Condition | undefined, isInPa
 }
 
 /** With `slowness`, the pass has not ended, and waits for that. */
-export function conditionsOf(pass: PassContext, previous: readonly Condition[], slowness?: string): ConditionDraft[] {
+export function conditionsOf(
+  pass: PassContext,
+  outstanding: Outstanding,
+  previous: readonly Condition[],
+  slowness?: string,
+): ConditionDraft[] {
   const { generation } = pass.header;
   const before = (type: ConditionType): Condition | undefined => previous.find((one) => one.type === type);
   const draftOf = (type: ConditionType, { status, reason, message }: ConditionState): ConditionDraft => ({
@@ -177,8 +193,8 @@ export function conditionsOf(pass: PassContext, previous: readonly Condition[], 
     return draftOf(type, stands ? earlier : state);
   };
 
-  const failures = failuresOf(pass);
-  const inMemory = applied(pass, failures);
+  const failures = failuresOf(pass, outstanding);
+  const inMemory = applied(pass, outstanding, failures);
   const wasApplied = before('Applied')?.status === 'True' && before('Applied')?.observedGeneration === generation;
   const whetherApplied = slowness ? appliedMeanwhile(inMemory, wasApplied, slowness) : inMemory;
   return [

@@ -12,6 +12,7 @@ import type { Child } from '../inventory/child';
 import type { UnitOfWork } from '../inventory/unit-of-work';
 import type { PassContext } from '../pass/context';
 import { blindnessOf, conditionsOf } from './conditions';
+import type { Outstanding } from './waits';
 
 /** A revert shows in the ComponentDrift condition until its window has passed or a revision has come. */
 function expiryOf({ home, header }: PassContext, { state }: Child): number {
@@ -48,13 +49,14 @@ function isDriftUnknown(conditions: Condition[]): boolean {
  */
 export function statusAfter(
   pass: PassContext,
+  outstanding: Outstanding,
   previous: CompositionStatus,
   unit: UnitOfWork,
   slowness?: string,
 ): CompositionStatus | undefined {
   const conditions = settleConditions(
     previous.conditions,
-    conditionsOf(pass, previous.conditions, slowness),
+    conditionsOf(pass, outstanding, previous.conditions, slowness),
     new Date(),
   );
   const wasLost = previous.coverageLost === true;

@@ -8,7 +8,7 @@ import type { CacheEntry, Informer, Subscriber } from '../workspace/informers';
 
 export interface WatchListener {
   state(): ChildState;
-  /** A blueprint reads the live objects, and the informer's cache does not have them. */
+  /** A blueprint or a readiness rule of the spec reads the live object, and the informer's cache does not have it. */
   needsObjects(): boolean;
   /** The child's guarded part may have changed. */
   onEdit(): void;

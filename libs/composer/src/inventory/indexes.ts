@@ -1,12 +1,16 @@
 // The sets of children that a pass and the conditions read, so that neither has to scan them all.
 import { unreadinessIn } from '@plumbline/model';
-import { awaitsRollout, isGuarded, isLeaving } from '../child/state';
+import { awaitsRollout, isGuarded, isLeaving, isOutOfOrder } from '../child/state';
 import type { Child } from './child';
 
 const IS_IN = {
   dirty: ({ state }) => state.isDirty,
   toApply: ({ state }) => state.wanted.type === 'apply',
+  /** They are to be applied, and have no row yet. */
+  unlisted: ({ state }) => state.wanted.type === 'apply' && !state.isStored,
+  dueHooks: ({ state }) => state.wanted.type === 'apply' && isOutOfOrder(state),
   toRemove: ({ state }) => isLeaving(state),
+  disposed: ({ state }) => isLeaving(state) && isOutOfOrder(state),
   unconfirmed: ({ state }) => state.stored.status.awaitsConfirmation === true,
   awaitingRollout: ({ state }) => awaitsRollout(state),
   /** They are workloads whose pods may need a child that leaves. */
@@ -43,19 +47,28 @@ const IS_IN = {
 type Name = keyof typeof IS_IN;
 const NAMES = Object.keys(IS_IN) as Name[];
 
+/** The sets on which it depends how far a revision has come. */
+const OF_PROGRESS: ReadonlySet<Name> = new Set(['toApply', 'unready', 'unchecked', 'blind', 'failing']);
+
 export type IndexSets = { readonly [name in Name]: ReadonlySet<Child> };
 
 export class Indexes {
   readonly sets = Object.fromEntries(NAMES.map((name) => [name, new Set()])) as Record<Name, Set<Child>>;
+  /** Counts the changes of the sets in `OF_PROGRESS`. */
+  progress = 0;
 
   update(child: Child): void {
     for (const name of NAMES) {
-      if (IS_IN[name](child)) this.sets[name].add(child);
-      else this.sets[name].delete(child);
+      const set = this.sets[name];
+      const { size } = set;
+      if (IS_IN[name](child)) set.add(child);
+      else set.delete(child);
+      if (set.size !== size && OF_PROGRESS.has(name)) this.progress += 1;
     }
   }
 
   remove(child: Child): void {
+    this.progress += 1;
     for (const name of NAMES) this.sets[name].delete(child);
   }
 }

@@ -1,6 +1,6 @@
 // A composition's children in memory, and the only code that changes one. Every change goes through `put`, which indexes
 // the child again, and through `apply` or `update`, which mark it for saving.
-import { childKey, usersAmong, type UsersOf } from '@plumbline/planner';
+import { childKey, unreadinessOf, usersAmong, type ReadinessRules, type UsersOf } from '@plumbline/planner';
 import { saved } from '../child/loaded';
 import { isGuarded, isObserved, isSameRow, type ChildState } from '../child/state';
 import type { Transition } from '../child/transition';
@@ -13,6 +13,8 @@ import type { UnitOfWork } from './unit-of-work';
 
 export interface InventoryListener {
   hasBlueprint(): boolean;
+  /** The spec's own rules. An informer serves every composition, and judges by the built-in ones. */
+  readiness?(): ReadinessRules | undefined;
   /** A watch has shown something that needs a pass. */
   wake(): void;
   /** A live object that a blueprint reads has changed. */
@@ -46,6 +48,11 @@ export class Inventory {
     return this.countByTarget.keys();
   }
 
+  /** Rises whenever a child may have begun or ceased to hold up others. */
+  get progress(): number {
+    return this.indexes.progress;
+  }
+
   /** Answers for one moment. */
   users(): UsersOf {
     return usersAmong(() => [...this.sets.rollingOut, ...this.sets.needing].map(({ state }) => state.stored));
@@ -57,16 +64,22 @@ export class Inventory {
 
   /** A guarded child is watched at once, and compared with what its informer has cached. */
   add(state: ChildState, target: ProbedTarget): Child {
+    const rulesFor = (): ReadinessRules | undefined => {
+      const rules = this.listener.readiness?.();
+      return rules?.covers(child.state.stored.ref) ? rules : undefined;
+    };
     const watch = new ChildWatch({
       state: () => child.state,
-      needsObjects: () => this.listener.hasBlueprint(),
+      needsObjects: () => this.listener.hasBlueprint() || rulesFor() !== undefined,
       onEdit: () => {
         this.update(child, edited);
         this.listener.wake();
       },
       onStatus: (entry, object) => {
         const { liveObject } = child.state;
-        const isRowChanged = this.update(child, (state) => statusChanged(state, entry, object));
+        const rules = rulesFor();
+        const seen = rules && object ? { ...entry, unready: unreadinessOf(object, rules) } : entry;
+        const isRowChanged = this.update(child, (state) => statusChanged(state, seen, object));
         if (isRowChanged || liveObject !== child.state.liveObject) this.listener.wake();
       },
       onInformerChange: () => {
@@ -119,6 +132,11 @@ export class Inventory {
   saveUpdates(unit: UnitOfWork): void {
     for (const child of this.unsaved) if (child.state.isStored) this.save(child, unit);
     this.unsaved.clear();
+  }
+
+  /** Gives a row to the children that wait for their first batch, so that the inventory lists them meanwhile. */
+  saveWaiting(unit: UnitOfWork): void {
+    for (const child of this.sets.unlisted) this.save(child, unit);
   }
 
   /** Drops a child that has no row, and so has never been written. */

@@ -51,14 +51,16 @@ async function decideOne(
   // An observed child is never written, so its watch starts here, before it is read.
   if (isObserved(before) && !isLeaving(before)) inventory.startWatch(child);
 
+  const isHeldBack = !task && !situation.deletion && pass.waves.isHeldBack(child);
   const subject: Subject = {
     child: before.stored,
     target: child.target,
     baseline,
     desired: desiredOf(before),
     task,
-    // A child that pods still need is guarded in full, so it is also made again if someone deletes it.
-    leaving: task === 'remove' || (isLeaving(before) && !awaitsRollout(before)),
+    isHeldBack,
+    // A child that pods still need, or that the revision has not reached, is also made again if someone deletes it.
+    leaving: task === 'remove' || (isLeaving(before) && !awaitsRollout(before) && !isHeldBack),
     goesLast: goesLast(before),
     paused: isPaused(pass, child),
     editedObject,

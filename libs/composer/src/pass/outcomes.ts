@@ -1,7 +1,7 @@
 // The second half of a batch: send each write, and put what came of it on record.
 import { guardDigest } from '@plumbline/drift';
 import { causeOfSlowness, KubeError } from '@plumbline/kube';
-import { inTurn, shortNameOf, type KubeObject } from '@plumbline/model';
+import { fieldOf, inTurn, shortNameOf, type KubeObject } from '@plumbline/model';
 import { isApply, waitUntilGone } from '@plumbline/planner';
 import { positionOf } from '@plumbline/schedule';
 import { appliedOf } from '../child/applied';
@@ -94,6 +94,8 @@ export async function recordOutcome(
   if (result.type !== 'applied') return;
   inventory.startWatch(child);
   child.watch.noteContact(result.response);
+  const { status, metadata } = result.response;
+  if (result.entry) pass.waves.noteApplied(child, fieldOf(status, 'observedGeneration') === metadata.generation);
   const followers = followersOf(pass, child);
   if (!followers.length) return;
   // Once the new baseline is stored, nothing else remembers the old template.

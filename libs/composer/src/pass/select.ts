@@ -1,7 +1,7 @@
 // Chooses the children of a batch, by asking the schedule's gate. Nothing here changes a child.
 import type { UsersOf } from '@plumbline/planner';
-import { Gate, positionOf, type Candidate, type Task, type TaskOrWait } from '@plumbline/schedule';
-import { awaitsRollout, goesLast, isLeaving, mayExist } from '../child/state';
+import { Gate, positionOf, WAVE, type Candidate, type Task, type TaskOrWait } from '@plumbline/schedule';
+import { awaitsRollout, goesLast, isLeaving, isOutOfOrder, mayExist } from '../child/state';
 import type { Child } from '../inventory/child';
 import { isPaused, type PassContext } from './context';
 import { sharesTemplate } from './followers';
@@ -28,18 +28,21 @@ export function isInUse(usersOf: UsersOf, { state }: Child): boolean {
 
 function candidateOf(pass: PassContext, usersOf: UsersOf, child: Child): Candidate {
   const { stored, wanted, needsRefresh, mayRetry, dueAt, isDirty } = child.state;
-  const { depth, failure, awaitsConfirmation = false } = stored.status;
+  const { failure } = stored.status;
+  const awaitsConfirmation = stored.status.awaitsConfirmation === true && !isOutOfOrder(child.state);
   // Those that go last are asked together, and all but one are put off again. If that one has to wait, it falls back to its
   // kind's stage, which keeps the others from being asked without end.
   const isLast = goesLast(child.state) && !failure && !awaitsConfirmation && dueAt === undefined;
   return {
-    position: isLast ? { tier: 'ownAccess', depth: 0 } : positionOf(stored.ref, depth),
+    position: isLast ? { wave: WAVE.start, tier: 'ownAccess', depth: 0 } : positionOf(stored.ref, stored.status),
     wanted: wanted.type,
     workspace: workspaceOf(child),
     mayExist: mayExist(child.state),
     isPaused: isPaused(pass, child),
     awaitsConfirmation,
     isInUse: isInUse(usersOf, child),
+    isHeldBack: pass.waves.isHeldBack(child),
+    isOutOfOrder: isOutOfOrder(child.state),
     needsRefresh,
     failure,
     mayRetry,
@@ -102,11 +105,12 @@ function withLeavingAccounts(pass: PassContext, batch: Assignment[]): Assignment
 
 /** Dirty children come first, then those that are to be applied, then those that are to be removed. */
 export function selectBatch(pass: PassContext, most = BATCH_SIZE): Assignment[] {
-  const { dirty, toApply, toRemove } = pass.inventory.sets;
+  const { dirty, toApply, toRemove, disposed } = pass.inventory.sets;
   const looks = take(pass, dirty, Math.min(most, DIRTY_BATCH_SIZE), canBeRead);
   if (looks.length) return withLeavingAccounts(pass, looks);
-  const applies = take(pass, toApply, most, hasTask);
-  return applies.length ? applies : withLeavingAccounts(pass, take(pass, toRemove, most, hasTask));
+  const applies = pass.waves.holdsAllApplies ? [] : take(pass, toApply, most, hasTask);
+  if (applies.length) return applies;
+  return withLeavingAccounts(pass, take(pass, pass.waves.holdsRemovals ? disposed : toRemove, most, hasTask));
 }
 
 /** The children that a watch has shown to be edited, and that can have a batch beside those which are `running`. */

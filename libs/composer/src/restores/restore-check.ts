@@ -46,12 +46,13 @@ async function lostSince(db: Database, header: CompositionHeader, mark: Watermar
 }
 
 /** What is left to do of a rendered spec, if anything. */
-function unfinishedIn(revision: Revision, { sets }: Inventory): string | undefined {
+function unfinishedIn(revision: Revision, { sets }: Inventory, isApplied: boolean): string | undefined {
   if (revision.onlyObserves) return undefined;
   const [toApply] = sets.toApply;
   if (toApply) return `${shortNameOf(toApply.state.stored.ref)} would be applied`;
   const toRemove = [...sets.toRemove].find(({ state }) => state.stored.uid);
   if (toRemove) return `${shortNameOf(toRemove.state.stored.ref)} would be removed`;
+  if (!isApplied && revision.lastRender.order.hooks.length) return 'its hooks may have run since';
   return revision.isWhole ? undefined : 'part of the spec is still to be applied';
 }
 
@@ -96,9 +97,9 @@ export class RestoreCheck {
   }
 
   /** After the render. What a restored database has left to apply or to prune may have been called off since. */
-  async checkRender(header: CompositionHeader, revision: Revision): Promise<void> {
+  async checkRender(header: CompositionHeader, revision: Revision, isApplied: boolean): Promise<void> {
     if (!this.isRestored(header) || !revision.isRendered) return;
-    const text = header.deletion ? undefined : unfinishedIn(revision, this.inventory);
+    const text = header.deletion ? undefined : unfinishedIn(revision, this.inventory, isApplied);
     if (text) this.trace = { weight: 'hint', text };
     await this.pauseIfConvinced(header);
     if (this.unseen.size) return;

@@ -1,6 +1,6 @@
 import { isOurApplyEntry } from '@plumbline/drift';
 import { KubeError, listPages } from '@plumbline/kube';
-import { COMPOSITION_LABEL, refOf, type KubeObject, type ObjectRef } from '@plumbline/model';
+import { COMPOSITION_LABEL, HOOK_RUN_ANNOTATION, refOf, type KubeObject, type ObjectRef } from '@plumbline/model';
 import { childKey } from '@plumbline/planner';
 import type { Inventory } from '../inventory/inventory';
 
@@ -14,6 +14,7 @@ export async function findStray(compositionId: string, inventory: Inventory): Pr
     // An operator may copy our labels to an object of its own, but not our entry in managedFields.
     const isStray = (object: KubeObject): boolean | undefined =>
       !uids.has(object.metadata.uid) &&
+      !object.metadata.annotations?.[HOOK_RUN_ANNOTATION] &&
       !inventory.all.has(childKey(target.id, refOf(object))) &&
       object.metadata.managedFields?.some(isOurApplyEntry);
     try {

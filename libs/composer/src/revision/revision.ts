@@ -2,12 +2,30 @@
 import { randomUUID } from 'node:crypto';
 import type { Evaluation } from '@plumbline/blueprint';
 import type { Rules } from '@plumbline/drift';
-import { groupKindOf, mapPaced, type Spec } from '@plumbline/model';
-import { childKey, refusal, referencesIn, renderSpec, rulesOf } from '@plumbline/planner';
-import type { CompositionContext, Desired, RenderFault, LiveSource, Rendered } from '@plumbline/planner';
+import { groupKindOf, mapPaced, type Place, type Spec } from '@plumbline/model';
+import {
+  childKey,
+  compileReadiness,
+  NO_ORDER,
+  orderOf,
+  refusal,
+  referencesIn,
+  renderSpec,
+  rulesOf,
+} from '@plumbline/planner';
+import type {
+  CompositionContext,
+  Desired,
+  LiveSource,
+  Order,
+  ReadinessRules,
+  RenderFault,
+  Rendered,
+} from '@plumbline/planner';
 import { readRevision, recordTargets, reserveChildren, type CompositionHeader } from '@plumbline/store';
+import type { Revision as StoredRevision } from '@plumbline/store';
 import { added } from '../child/loaded';
-import { declared, undeclared } from '../child/rendered';
+import { declared, placed, undeclared } from '../child/rendered';
 import type { Authorship } from '../child/transition';
 import type { Child } from '../inventory/child';
 import type { Inventory } from '../inventory/inventory';
@@ -21,6 +39,7 @@ export interface RenderResult {
   /** The objects of the spec that could not become children. */
   readonly faults: readonly RenderFault[];
   readonly evaluation?: Evaluation;
+  readonly order: Order;
   /** The children that it did not name. */
   readonly undeclared: readonly Child[];
   /** What the composition's own autoscalers and other referrers name. */
@@ -29,25 +48,37 @@ export interface RenderResult {
   readonly definedKinds: ReadonlySet<string>;
 }
 
-const NOTHING_FOUND: RenderResult = { faults: [], undeclared: [], references: new Set(), definedKinds: new Set() };
+const NOTHING_FOUND: RenderResult = {
+  faults: [],
+  order: NO_ORDER,
+  undeclared: [],
+  references: new Set(),
+  definedKinds: new Set(),
+};
 
 export class Revision {
   readonly rules: Rules;
+  readonly readiness: ReadinessRules;
   readonly authorship: Authorship;
+  readonly cause: StoredRevision['cause'];
+  readonly reach: string[] | null;
   /** Without its manifests, which stay in memory only until they are rendered. */
   readonly spec: Spec;
   private manifests: Spec['manifests'];
   private result?: RenderResult;
+  private isSkipped = false;
+  private isBackOffVoid = false;
   private renderAt = 0;
   private recordedTargets = '';
 
   private constructor(
     private readonly home: Home,
     readonly generation: number,
-    { manifests, ...spec }: Spec,
-    actor: string,
-    private readonly reach: string[] | null,
+    { spec: { manifests, ...spec }, actor, reach, cause }: StoredRevision,
   ) {
+    this.reach = reach;
+    this.cause = cause;
+    this.readiness = compileReadiness(spec.readiness);
     this.spec = spec;
     this.manifests = manifests;
     this.rules = rulesOf(spec, home.settings.handTools);
@@ -55,8 +86,7 @@ export class Revision {
   }
 
   static async read(home: Home, { id, generation }: CompositionHeader): Promise<Revision> {
-    const { spec, actor, reach } = await readRevision(home.settings.db, id, generation);
-    return new Revision(home, generation, spec, actor, reach);
+    return new Revision(home, generation, await readRevision(home.settings.db, id, generation));
   }
 
   get hasBlueprint(): boolean {
@@ -69,6 +99,11 @@ export class Revision {
 
   get isRendered(): boolean {
     return this.result !== undefined;
+  }
+
+  /** It counts as rendered, but which objects it has is not known. */
+  get isRenderSkipped(): boolean {
+    return this.isSkipped;
   }
 
   /** Empty before the first render. */
@@ -96,9 +131,16 @@ export class Revision {
     if (this.lastRender.faults.length) this.renderAt = 0;
   }
 
+  /** What its faults have waited for has come, so they are tried as if for the first time. */
+  restartFaults(): void {
+    this.renderAt = 0;
+    this.isBackOffVoid = true;
+  }
+
   /** For manifests that are all applied already. A restart then needs no render, so an upgrade cannot change a child. */
   skipRender(): void {
-    this.result = { ...this.lastRender, faults: [], evaluation: undefined };
+    this.result = { ...this.lastRender, faults: [], order: NO_ORDER, evaluation: undefined };
+    this.isSkipped = true;
     this.renderAt = Infinity;
     this.manifests = undefined;
   }
@@ -116,36 +158,56 @@ export class Revision {
     header: CompositionHeader,
     externals: Externals,
   ): Promise<void> {
-    const rendered = await renderSpec(context, {
-      spec: await this.wholeSpec(header),
-      reach: this.reach,
-      live: this.liveSourceOf(inventory, externals),
-      earlier: this.lastRender.faults[0]?.failure,
-    });
+    const predatesOrder = this.cause === null;
+    const rendered = await renderSpec(
+      { ...context, predatesOrder },
+      {
+        spec: await this.wholeSpec(header),
+        reach: this.reach,
+        live: this.liveSourceOf(inventory, externals),
+        earlier: this.isBackOffVoid ? undefined : this.lastRender.faults[0]?.failure,
+      },
+    );
+    this.isBackOffVoid = false;
     externals.dropUnused();
     if (this.hasBlueprint) {
       await this.enforceLimits(header, rendered);
       await this.recordTargets(header, rendered);
     }
 
-    const { faults, definitions, children } = rendered.rendering;
-    await mapPaced(children, ([key, desired]) => this.declare(inventory, key, desired));
+    const order = orderOf(rendered.rendering, this.spec.namespace);
+    const { faults, definitions, children, awaitedHooks } = rendered.rendering;
+    // A hook that is applied in place is declared once its turn has come.
+    await mapPaced(children, ([key, desired]) => {
+      if (!desired.placement?.hook) this.declare(inventory, key, desired, order.places.get(key));
+    });
+    const unnamed = [...inventory.all.values()].filter(
+      ({ key, state }) => !children.has(key) && !rendered.rendering.spares(state.stored.ref),
+    );
     this.result = {
       faults,
+      order,
       evaluation: rendered.evaluation,
-      undeclared: [...inventory.all.values()].filter(({ key }) => !children.has(key)),
+      // A child that has become a hook is replaced by its runs, which is no part of a large prune.
+      undeclared: unnamed.filter(({ key }) => !awaitedHooks.has(key)),
       references: referencesIn(children.values()),
       definedKinds: new Set(definitions.keys()),
     };
     this.renderAt = faults.reduce((at, { failure }) => Math.min(at, failure.retryAt ?? Infinity), Infinity);
     this.manifests = undefined;
-    this.undeclare(inventory, this.result.undeclared);
+    this.undeclare(inventory, unnamed);
   }
 
-  private declare(inventory: Inventory, key: string, desired: Desired): void {
+  /** The spec with its manifests, which are read again where they have been rendered. */
+  async wholeSpec({ id }: CompositionHeader): Promise<Spec> {
+    if (this.hasBlueprint || this.manifests) return { ...this.spec, manifests: this.manifests };
+    return (await readRevision(this.home.settings.db, id, this.generation)).spec;
+  }
+
+  declare(inventory: Inventory, key: string, desired: Desired, place: Place | undefined): void {
     const target = this.home.targets.all.get(desired.target.id)!;
     const child = inventory.all.get(key) ?? inventory.add(added(randomUUID(), target, desired.ref), target);
-    inventory.update(child, (state) => declared(state, desired, this.onlyObserves));
+    inventory.update(child, (state) => placed(declared(state, desired, this.onlyObserves), place));
   }
 
   private undeclare(inventory: Inventory, children: readonly Child[]): void {
@@ -155,20 +217,16 @@ export class Revision {
     }
   }
 
-  /** A blueprint's expression gets a child's live object only once the child has its newest manifest. */
+  /** A blueprint's expression gets a child's live object only once the child has its newest manifest. Of a hook, which may never run, it gets the manifest. */
   private liveSourceOf(inventory: Inventory, externals: Externals): LiveSource {
     return {
-      child: ({ target, ref, hash }) => {
+      child: ({ target, ref, hash, object, placement }) => {
+        if (placement?.hook) return Promise.resolve(object);
         const state = inventory.all.get(childKey(target.id, ref))?.state;
         return Promise.resolve(this.onlyObserves || state?.stored.appliedHash === hash ? state?.liveObject : undefined);
       },
       external: (selection) => externals.read(selection),
     };
-  }
-
-  private async wholeSpec({ id }: CompositionHeader): Promise<Spec> {
-    if (this.hasBlueprint || this.manifests) return { ...this.spec, manifests: this.manifests };
-    return (await readRevision(this.home.settings.db, id, this.generation)).spec;
   }
 
   /** The API counts manifests, but only a render tells how many children a blueprint has. */
@@ -177,20 +235,23 @@ export class Revision {
     { rendering, evaluation }: Rendered,
   ): Promise<void> {
     const { db, maxChildren } = this.home.settings;
-    const count = rendering.children.size;
+    const count = rendering.children.size + rendering.awaitedHooks.size;
     const isPartial = rendering.faults.length > 0 || evaluation?.waiting.length !== 0;
     if (count === childCount || (isPartial && count < childCount)) return;
     const limit =
       count > maxChildren ? maxChildren : await reserveChildren(db, this.home.workspace.tenantId, id, count);
     if (limit === undefined) return;
     rendering.children.clear();
+    rendering.awaitedHooks.clear();
     const cause = `its ${count} children are over the limit of ${limit} for a composition or for the tenant`;
     // The render is done again, since the limit may be raised, or another composition may shrink.
     rendering.fail(refusal('Invalid', cause, LIMIT_RECHECK_MS));
   }
 
   private async recordTargets(header: CompositionHeader, { rendering }: Rendered): Promise<void> {
-    const targets = new Set([...rendering.children.values()].map(({ target }) => target.name));
+    const targets = new Set(
+      [...rendering.children.values(), ...rendering.awaitedHooks.values()].map(({ target }) => target.name),
+    );
     const names = [...targets].filter((name) => name !== this.home.workspace.name).sort();
     if (names.join() !== this.recordedTargets) await recordTargets(this.home.settings.db, header, names);
     this.recordedTargets = names.join();

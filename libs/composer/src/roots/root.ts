@@ -133,7 +133,8 @@ export class Root {
     const isOrphanedSince = composition.deletion === 'delete' && this.knownDeletion(composition) === 'orphan';
     if (!composition.deletion || isOrphanedSince) return this.endComposition(composition, root);
     const { status } = composition;
-    if (status.conditions.some(({ reason }) => reason === 'Deleting')) await this.report(root, { status }, composition);
+    if (status.conditions.some(({ reason }) => reason === 'Deleting' || reason === 'HookFailed'))
+      await this.report(root, { status }, composition);
     return 'done';
   }
 

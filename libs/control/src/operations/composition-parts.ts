@@ -1,8 +1,10 @@
-// The lists below a composition: its conditions, children and revisions.
+// The lists below a composition: its conditions, children, hooks and revisions.
 import {
   childRefSchema,
   conditionReasonSchema,
   conditionSchema,
+  hookEventSchema,
+  hookPhaseSchema,
   PRUNE_UNCONFIRMED,
   unreadinessIn,
 } from '@plumbline/model';
@@ -22,8 +24,21 @@ const childSchema = childRefSchema
     message: z.string().optional(),
     drift: z.string().optional().describe('The id of its unclosed drift record'),
     heldUntil: z.string().optional(),
+    wave: z.int().optional().describe('Set where its manifest names one'),
   })
   .meta({ id: 'Child' });
+
+const hookRunSchema = childRefSchema
+  .extend({
+    generation: z.int().describe('The revision that it runs for'),
+    event: hookEventSchema,
+    phase: hookPhaseSchema,
+    state: z.enum(['running', 'succeeded', 'failed']),
+    message: z.string().optional().describe('Why it has failed'),
+    startedAt: z.string(),
+    endedAt: z.string().optional(),
+  })
+  .meta({ id: 'HookRun' });
 
 const revisionSchema = z.object({
   generation: z.int(),
@@ -57,6 +72,26 @@ function showChild(entry: store.InventoryEntry): z.infer<typeof childSchema> {
     message: (obstacle ?? unready)?.message,
     drift: entry.driftId ?? undefined,
     heldUntil: hold && hold.until > Date.now() ? new Date(hold.until).toISOString() : undefined,
+    wave: entry.status.place?.wave,
+  };
+}
+
+function showRun({
+  target,
+  ref,
+  uid,
+  generation,
+  event,
+  phase,
+  state,
+  message,
+  ...run
+}: store.ListedRun): z.infer<typeof hookRunSchema> {
+  return {
+    ...{ workspace: target, ...ref, uid, generation, event, phase, message },
+    state: state === 'starting' ? 'running' : state,
+    startedAt: run.startedAt.toISOString(),
+    endedAt: run.endedAt?.toISOString(),
   };
 }
 
@@ -86,6 +121,19 @@ export const listChildren = operation({
       keyOf: ({ key }: store.InventoryEntry) => key,
       show: showChild,
     });
+  },
+});
+
+export const listHooks = operation({
+  name: 'listHooks',
+  summary: "List the runs of a composition's newest hooks, and earlier ones whose Job or Pod remains, oldest first",
+  role: 'viewer',
+  input: listing,
+  output: pageOf(hookRunSchema),
+  async handler(call, input) {
+    const runs = await store.readRuns(call.db, (await compositionOf(call, input)).id);
+    const { items, ...page } = await pageFrom(input, runs, ({ seq }) => String(seq).padStart(20, '0'));
+    return { ...page, items: items.map(showRun) };
   },
 });
 

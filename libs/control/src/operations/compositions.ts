@@ -1,4 +1,4 @@
-import { planSchema, Problem, targetsOf } from '@plumbline/model';
+import { planSchema, Problem, targetsOf, type Spec } from '@plumbline/model';
 import { previewPlan } from '@plumbline/planner';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
@@ -9,7 +9,7 @@ import { compositionOf, enqueue, inComposition, inWorkspace, lookupOf, workspace
 import { createdIf, operation, type Call, type Created } from '../operation';
 import { inSteps, pageOf, paging, readPage, textKey, versionKey } from '../paging';
 import { draftOfPatch, draftOfPut, draftOfRollback, specBody, specOptions, specPatchBody } from '../specs/drafting';
-import { isLargeByPlan } from '../specs/prune-forecast';
+import { isLargeByPlan, isSameSpec } from '../specs/prune-forecast';
 import { withLapses } from '../specs/lapses';
 import { isUnmatched } from '../specs/fleet-specs';
 import { compositionSchema, compositionSummarySchema, maskSpec, showComposition, summaryOf } from '../specs/showing';
@@ -105,9 +105,15 @@ export const planComposition = operation({
     const { id: workspaceId } = await workspaceOf(call, input.workspace);
     const { caller, signal } = call;
     const viewer = isViewer(call) ? await viewerOf(call, current?.spec) : undefined;
-    const request = { workspaceId, name: input.composition, spec, reach: caller.scope, viewer, signal };
-    const items = await previewPlan(call, request);
-    return { items, needsConfirmPrune: forecast !== undefined && isLargeByPlan(forecast, items) };
+    const masked = viewer && ((one: Spec): Promise<Spec> => maskSpec(call, one));
+    const shown = masked ?? (async (one: Spec): Promise<Spec> => one);
+    const predatesOrder = current?.cause === null && (await isSameSpec(await shown(current.spec), await shown(spec)));
+    const request = { workspaceId, name: input.composition, spec, reach: caller.scope, viewer, masked, signal };
+    const { items, waitsFor } = await previewPlan(call, {
+      ...request,
+      current: current && { ...current, predatesOrder },
+    });
+    return { items, waitsFor, needsConfirmPrune: forecast !== undefined && isLargeByPlan(forecast, items) };
   },
 });
 
@@ -122,7 +128,7 @@ export const rollbackComposition = operation({
   async handler(call, input, { generation, adopt }) {
     const submitted = await submit(
       call,
-      input,
+      { ...input, cause: 'rollback' },
       async (current) => {
         if (!current) throw notFound('composition');
         const { spec } = await store.readRevision(call.db, current.id, generation);
@@ -136,7 +142,7 @@ export const rollbackComposition = operation({
 
 export const reconcileComposition = operation({
   name: 'reconcileComposition',
-  summary: 'Ask for a pass now',
+  summary: 'Ask for a pass now, and for another run of a hook that has failed',
   role: 'editor',
   writes: true,
   input: inComposition,
@@ -144,7 +150,7 @@ export const reconcileComposition = operation({
   output: compositionSummarySchema,
   async handler(call, input) {
     const composition = await compositionOf(call, input);
-    enqueue(call, await store.wakeCompositions(call.db, [composition.id]));
+    enqueue(call, await store.requestReconcile(call.db, composition.id));
     return summaryOf(composition);
   },
 });
@@ -163,7 +169,9 @@ export const deleteComposition = operation({
     const composition = await compositionOf(call, input);
     checkIfMatch(input.ifMatch, etagOf(composition.id, composition.generation));
     const isLetGo = composition.owner?.type === 'root' && composition.owner.isLetGo;
-    if (!isLetGo && !(await isUnmatched(call, composition))) checkWritable(composition);
+    // A delete hook that fails holds the deletion, whoever has asked for that.
+    const givesUp = composition.deletion !== null && input.children === 'orphan';
+    if (!isLetGo && !givesUp && !(await isUnmatched(call, composition))) checkWritable(composition);
     const deletion = input.children;
     if (!(await store.requestDeletion(call.db, composition, { deletion, actor: call.caller.name }))) {
       throw new Problem('Conflict', `composition "${composition.name}" changed during this call: try again`);

@@ -75,7 +75,7 @@ export const acceptDrift = operation({
     const overrideWith = await overrideFor(call, record, changes, reason);
     const { composition } = await submit(
       call,
-      record,
+      { ...record, cause: 'accept' },
       (current) => {
         if (current?.id !== compositionId) throw new Problem('Conflict', 'the composition of this record was deleted');
         return withAccepted(current.spec, overrideWith(current.spec.keys));

@@ -36,9 +36,9 @@ interface NextSpec {
 
 type KeyedChild = store.OwnedChild & { key: string };
 
-const UNKNOWN: Outline = { children: [], stays: new Map(), isExact: false };
+const UNKNOWN: Outline = { children: [], stays: new Map(), isExact: false, hasDeleteHooks: false };
 
-async function isSameSpec(one: Spec, other: Spec): Promise<boolean> {
+export async function isSameSpec(one: Spec, other: Spec): Promise<boolean> {
   const partsOf = ({ manifests = [], ...rest }: Spec): Json[] => [rest as JsonObject, ...manifests];
   const parts = partsOf(one);
   const others = partsOf(other);

@@ -1,6 +1,15 @@
 // The one way in which a caller changes a spec: read, derive, check, and write if nothing came between.
-import { nameSchema, parseOrRefuse, Problem, targetsOf, type HistoryDraft, type Spec } from '@plumbline/model';
-import { readRevision, unknownTarget, writeRevision, type Composition } from '@plumbline/store';
+import {
+  nameSchema,
+  parseOrRefuse,
+  Problem,
+  targetsOf,
+  type HistoryDraft,
+  type RevisionCause,
+  type Spec,
+} from '@plumbline/model';
+import { checkOrder } from '@plumbline/planner';
+import { checkDependencies, readRevision, unknownTarget, writeRevision, type Composition } from '@plumbline/store';
 import { z } from 'zod';
 import { reaches } from '../caller';
 import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
@@ -25,11 +34,13 @@ export const submissionOptions = {
   ifMatch: ifMatchSchema,
 };
 
-export type Current = Composition & { spec: Spec };
+export type Current = Composition & { spec: Spec; cause?: RevisionCause | null };
 
 export interface Submission extends CompositionName {
   confirmPrune?: boolean;
   ifMatch?: string;
+  /** `change`, unless it is given. */
+  cause?: RevisionCause;
 }
 
 export interface Prepared {
@@ -53,7 +64,8 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
   const found = await compositionIfAny(call, submission);
   checkIfMatch(submission.ifMatch, found && etagOf(found.id, found.generation));
   if (found) checkWritable(found);
-  const current = found && { ...found, spec: (await readRevision(call.db, found.id, found.generation)).spec };
+  const revision = found && (await readRevision(call.db, found.id, found.generation));
+  const current = found && revision && { ...found, spec: revision.spec, cause: revision.cause };
   const draft = await derive(current);
   // Only the compositions of roots have dots in their names.
   if (!found) parseOrRefuse(z.object({ composition: nameSchema }), submission);
@@ -66,6 +78,9 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
   if (declared.children.length > maxChildren) {
     throw new Problem('TooLarge', `more than the limit of ${maxChildren} children in a composition`);
   }
+  if (spec.blueprint) await checkOrder(declared.children, spec);
+  const dependent = { tenantId: call.tenant.id, workspace: submission.workspace, name: submission.composition };
+  await checkDependencies(call.db, dependent, spec.dependsOn, call.caller.scope);
   const next = { spec, confirmPrune: submission.confirmPrune };
   return { current, spec, declared, forecast: current && (await forecastPrune(call, current, next)) };
 }
@@ -83,7 +98,7 @@ export function submit(
   entry?: Partial<HistoryDraft>,
 ): Promise<Submitted> {
   const { tenant, caller } = call;
-  const { workspace, composition: name } = submission;
+  const { workspace, composition: name, cause } = submission;
   return turns.take(`${tenant.id}/${workspace}/${name}`, async () => {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       const { current, spec, declared, forecast } = await prepare(call, submission, derive);
@@ -92,7 +107,7 @@ export function submit(
       if (largePrune && !submission.confirmPrune) throw needsConfirming(name, largePrune);
       const childCount = declared.children.length;
       const draft = { tenant, workspace, name, basis: current, spec, childCount, entry, guardChange };
-      const outcome = await writeRevision(call.db, { ...draft, actor: caller.name, reach: caller.scope });
+      const outcome = await writeRevision(call.db, { ...draft, cause, actor: caller.name, reach: caller.scope });
       if (outcome.result === 'stale') continue;
       if (outcome.result === 'unchanged') return { composition: current!, created: false };
       enqueue(call, [outcome]);

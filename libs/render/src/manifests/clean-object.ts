@@ -3,6 +3,7 @@ import {
   COMPOSITION_LABEL,
   field,
   HOLD_ANNOTATION,
+  HOOK_RUN_ANNOTATION,
   invalid,
   isObject,
   LAST_APPLIED_ANNOTATION,
@@ -16,6 +17,7 @@ import {
   type KubeObject,
 } from '@plumbline/model';
 import { MASKED_VALUE } from '../text/document';
+import { hookOf } from './hooks';
 import { objectHeadSchema } from './object-head';
 import { isSecret, withoutStringData } from './secret-data';
 
@@ -35,6 +37,7 @@ const UNDECLARED = {
   annotations: [
     OWNER_ANNOTATION,
     HOLD_ANNOTATION,
+    HOOK_RUN_ANNOTATION,
     LAST_APPLIED_ANNOTATION,
     'deployment.kubernetes.io/revision',
     'deprecated.daemonset.template.generation',
@@ -81,10 +84,20 @@ function dropUndeclared(metadata: JsonObject): void {
   }
 }
 
+/** Every manifest has a name, so a hook that leaves its own to each run goes by its `generateName`. */
+function nameHook(object: JsonObject): void {
+  const { metadata } = object;
+  if (!isObject(metadata) || metadata.name !== undefined || typeof metadata.generateName !== 'string') return;
+  const named = { ...object, metadata: { ...metadata, name: metadata.generateName } };
+  parseOrRefuse(objectHeadSchema, named);
+  if (hookOf(named as KubeObject)) metadata.name = metadata.generateName;
+}
+
 /** Checks one object, and returns a copy without its status, server-set metadata, nulls and Plumbline's own marks. */
 export function cleanObject({ status, ...declared }: JsonObject): KubeObject {
   const object = withoutNulls(declared, []) as JsonObject;
   if (isObject(object.metadata)) dropUndeclared(object.metadata);
+  nameHook(object);
   parseOrRefuse(objectHeadSchema, object);
   return (isSecret(object) ? withoutStringData(object) : object) as KubeObject;
 }

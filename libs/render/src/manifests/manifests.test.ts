@@ -124,13 +124,3 @@ describe('cleanObject', () => {
     [object('Pod', 'a', { spec: { env: [{ value: MASK }] } }), '.spec.env[0].value: holds the mask'],
   ])('refuses case %#', (input, message) => expect(() => cleanObject(input)).toThrow(message));
 });
-
-test.each([
-  [{}, undefined],
-  [{ 'helm.sh/hook': 'test-success' }, true],
-  [{ 'helm.sh/hook': 'pre-delete, post-rollback' }, true],
-  [{ 'helm.sh/hook': 'pre-upgrade,pre-rollback' }, false],
-  [{ 'argocd.argoproj.io/sync-wave': '2' }, false],
-])('with the annotations %j, skip is %s', (annotations, skip) => {
-  expect(hookOf(object('Job', 'a', {}, { annotations }))?.skip).toBe(skip);
-});

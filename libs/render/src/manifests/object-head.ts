@@ -12,7 +12,7 @@ function text(whenMissing = 'is missing'): z.ZodString {
 const textMap = z.record(z.string(), text(), { error: 'must be a map' });
 
 /** The API server's own rule differs by kind. This one only keeps a name to a single segment of a path. */
-const objectName = text('is missing; every child needs a fixed name, and generateName does not give one')
+const objectName = text('is missing; every child needs a fixed name, and generateName is only for hooks')
   .pipe(textSchema(253).min(1, 'is empty'))
   .refine(
     (name) => !/^\.\.?$|[/\\%?#\p{Cc}]/u.test(name),

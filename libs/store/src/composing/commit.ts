@@ -42,10 +42,10 @@ export interface PassChanges {
 // The parts of the statement follow, in the order in which they take their locks.
 
 /** The share lock makes a pause wait for this commit, so that the pause then sees the intents and waits for them too. */
-const TARGETS = `SELECT ${inForce('w')} AS paused FROM workspaces w WHERE id = ANY($writesTo) FOR SHARE`;
+export const TARGETS = `SELECT ${inForce('w')} AS paused FROM workspaces w WHERE id = ANY($writesTo) FOR SHARE`;
 
 /** Yields the composition if the commit may go ahead, and else no row. Every write joins it, so all happen or none. */
-const ALLOWED = `
+export const ALLOWED = `
   SELECT c.id, c.name, w.name AS workspace, w.tenant_id
   FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
   WHERE c.id = $compositionId

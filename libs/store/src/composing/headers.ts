@@ -71,15 +71,15 @@ export async function beginLoad(
   db: Database,
   lease: Lease,
   id: string,
-): Promise<{ load: Load; status: CompositionStatus } | undefined> {
-  const [row] = await db.prepared<{ loads: number; status: CompositionStatus }>(
+): Promise<{ load: Load; status: CompositionStatus; hasRound: boolean } | undefined> {
+  const [row] = await db.prepared<{ loads: number; status: CompositionStatus; hasRound: boolean }>(
     'begin-load',
     `UPDATE compositions SET loads = loads + 1
      WHERE id = $id AND EXISTS (SELECT FROM leases WHERE workspace_id = $workspaceId AND epoch = $epoch)
-     RETURNING loads, status`,
+     RETURNING loads, status, has_round`,
     { ...lease, id },
   );
-  return row && { load: { number: row.loads }, status: row.status };
+  return row && { load: { number: row.loads }, status: row.status, hasRound: row.hasRound };
 }
 
 /** Counts what a blueprint rendered against its tenant's limit. Past that, returns the limit and changes nothing. */
@@ -116,7 +116,7 @@ export async function recordTargets(
   });
 }
 
-/** Ends a deletion. Returns false where the lease is lost or the inventory is not empty. SQL, for the lease's lock. */
+/** Ends a deletion. Returns false where the lease is lost or a child or a hook remains. SQL, for the lease's lock. */
 export async function removeComposition(
   db: Database,
   lease: Lease,
@@ -127,6 +127,7 @@ export async function removeComposition(
     `WITH removed AS (
        DELETE FROM compositions WHERE id = $id AND deletion IS NOT NULL AND ${OWNS_LEASE}
          AND NOT EXISTS (SELECT FROM children WHERE composition_id = $id)
+         AND NOT EXISTS (SELECT FROM hook_runs WHERE composition_id = $id AND remains IS NOT NULL)
        RETURNING workspace_id
      ) SELECT append_history(tenant_id, $history) FROM removed JOIN workspaces ON id = workspace_id`,
     { ...lease, id, history: historyParameter(history) },

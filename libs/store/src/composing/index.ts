@@ -14,6 +14,7 @@ export {
   type CompositionHeader,
   type Load,
 } from './headers';
+export * from './hook-commit';
 export * from './inventory';
 export {
   fairShare,

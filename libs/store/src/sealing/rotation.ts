@@ -22,6 +22,7 @@ export const SEALED_COLUMNS: SealedColumn[] = [
   { table: 'baselines', column: 'content', prefix: 'baseline', key: 'child_id' },
   { table: 'blueprint_versions', column: 'definition', prefix: 'blueprint', key: 'tenant_id, name, version' },
   { table: 'drift_records', column: 'exact', prefix: 'drift', key: 'id' },
+  { table: 'hook_rounds', column: 'hooks', prefix: 'hooks', key: 'composition_id' },
   { table: 'fleets', column: 'spec', prefix: 'fleet', key: 'id' },
 ];
 

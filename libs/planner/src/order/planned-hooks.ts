@@ -1,0 +1,80 @@
+// Which hooks a plan's spec would run, and what the plan says of each.
+import { getObject, KubeError } from '@plumbline/kube';
+import { hookPhrase, type HookEvent, type PlanItem } from '@plumbline/model';
+import { hasGeneratedName } from '@plumbline/render';
+import { readRound, readRuns } from '@plumbline/store';
+import type { CompositionContext, Desired } from '../context';
+import { joinNotes } from '../dry-run';
+import { whyNotToReplace, withRandomName } from './hook-objects';
+import { nextRound, type RoundRequest } from './rounds';
+import { turnsOf, type HookTurn, type RenderedHook } from './turns';
+
+export interface DueHooks {
+  /** Undefined where the revision begins no round, and goes on with none. */
+  readonly event?: HookEvent;
+  /** In order. */
+  readonly turns: readonly HookTurn[];
+}
+
+const mayRun = ({ phase }: HookTurn): boolean => phase !== 'failure';
+
+export async function dueHooks(
+  context: CompositionContext,
+  hooks: readonly RenderedHook[],
+  request: Omit<RoundRequest, 'round'>,
+): Promise<DueHooks> {
+  if (!hooks.length || request.spec.mode === 'observe') return { turns: [] };
+  const round = await readRound(context.db, context.id);
+  const event = await nextRound(context, { ...request, round });
+  if (event !== 'same') return { event, turns: turnsOf(hooks, event).filter(mayRun) };
+  if (round?.state !== 'open') return { turns: [] };
+  const runs = await readRuns(context.db, context.id);
+  const done = runs.filter(
+    ({ roundId, state, isRetried }) => roundId === round.id && state === 'succeeded' && !isRetried,
+  );
+  const isDone = ({ hook, phase }: HookTurn): boolean =>
+    done.some((run) => run.hookKey === hook.key && run.phase === phase);
+  return { event: round.event, turns: turnsOf(hooks, round.event).filter((turn) => mayRun(turn) && !isDone(turn)) };
+}
+
+/** What a Job or a Pod is tried as. It is made anew, so the object that has its name must not be in the dry run's way. */
+export function standInFor(hook: RenderedHook): Desired {
+  const ref = withRandomName(hook.ref);
+  const { name } = ref;
+  return { ...hook, ref, object: { ...hook.object, metadata: { ...hook.object.metadata, name } } };
+}
+
+/** Why a run could not take the name of its Job or Pod. A read that fails shows in the dry run. */
+export async function conflictOf(
+  context: CompositionContext,
+  adopt: boolean,
+  hook: RenderedHook,
+): Promise<string | undefined> {
+  if (hasGeneratedName(hook.object)) return undefined;
+  const live = await getObject(hook.target.connection, hook.ref).catch((error: unknown) => {
+    if (error instanceof KubeError) return undefined;
+    throw error;
+  });
+  return live && whyNotToReplace(context, adopt, live)?.message;
+}
+
+/** `tried` is what would become of the hook as a child. */
+export function itemOfTurn({ phase }: HookTurn, event: HookEvent, tried: PlanItem): PlanItem {
+  const isRefused = tried.action === 'invalid' || tried.action === 'conflict';
+  const message = joinNotes(hookPhrase({ event, phase }), tried.message);
+  return { ...tried, action: isRefused ? tried.action : 'hook', restartsPods: false, message };
+}
+
+/** What a plan says of a hook that does not run. `isBlind`: a viewer's plan has not compared the secret values. */
+export function whyNotDue({ placement }: RenderedHook, { event }: DueHooks, mode: string, isBlind: boolean): string {
+  const { moments } = placement.hook;
+  if (mode === 'observe') return 'observe mode runs no hook';
+  if (moments.every((moment) => moment.event === 'delete')) return 'this hook runs when the composition is deleted';
+  if (!event)
+    return `no hook runs, since the manifests and values are as before${isBlind ? ', unless a secret value differs' : ''}`;
+  const due = moments.filter((moment) => moment.event === event);
+  if (!due.length) return `this hook does not run at ${event === 'rollback' ? 'a' : 'an'} ${event}`;
+  return due.every(({ phase }) => phase === 'failure')
+    ? 'this hook runs only if the revision fails'
+    : 'this hook has run';
+}
