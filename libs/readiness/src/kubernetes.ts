@@ -72,6 +72,4 @@ export const BY_KIND: Record<string, (object: KubeObject) => Unready | undefined
     if (names?.status === 'False') return byCondition(names, true);
     return isTrue(object, 'Established') ? undefined : waits('it is not established');
   },
-  'Workspace.tenancy.kcp.io': (object) =>
-    read(object, 'status.phase') === 'Ready' ? undefined : waits('it is not ready'),
 };

@@ -1,3 +1,6 @@
+import fc from 'fast-check';
+import { readinessOf } from '../test/objects';
+import { PROJECTS } from './built-in';
 import { unreadinessOf } from './readiness';
 
 const of = (type: string, status?: object, spec: object = {}) => {
@@ -65,4 +68,38 @@ test.each([
   ['a.test/v1 Deployment', { conditions: 'odd' }, {}, undefined],
 ])('%s with status %j and spec %j: %s', (type, status, spec, expected) => {
   expect(of(type, status, spec)).toBe(expected);
+});
+
+test('no status makes it throw, or gets free text into a message', () => {
+  const kinds = PROJECTS.flatMap(({ rules }) => rules.flatMap((rule) => rule.kinds.slice(0, 1)));
+  const kind = fc.oneof(fc.constantFrom(...kinds), fc.constantFrom('Kiln.a.test', 'Deployment.apps', 'Job.batch'));
+  const text = 'failed: the password is sesame';
+  const odd = fc.oneof(fc.constant(text), fc.jsonValue({ maxDepth: 1 }));
+  const or = (...words: unknown[]) => fc.oneof(fc.constantFrom(...words), odd);
+  const some = (fields: Record<string, fc.Arbitrary<unknown>>) => fc.record(fields, { requiredKeys: [] });
+  const listOf = (item: fc.Arbitrary<unknown>) =>
+    fc.oneof({ arbitrary: fc.array(item, { maxLength: 3 }), weight: 4 }, odd);
+  const conditions = listOf(
+    some({
+      type: or('Ready', 'Accepted', 'Failed', 'Stalled', 'Synced'),
+      status: or('True', 'False'),
+      reason: odd,
+      message: odd,
+      observedGeneration: or(1, 2),
+    }),
+  );
+  const items = listOf(some({ conditions }));
+  const status = some({
+    conditions,
+    parents: items,
+    listeners: items,
+    phase: odd,
+    state: odd,
+    health: odd,
+    error: odd,
+  });
+  const property = fc.property(kind, status, (type, generated) => {
+    expect(readinessOf(type, generated)).not.toContain('sesame');
+  });
+  fc.assert(property, { seed: 8, numRuns: 1000 });
 });
