@@ -211,6 +211,11 @@ test.concurrent("a viewer's plan confirms no guess at a first value, nor at what
   expect(await plansAlike({ setOnce })).toEqual(['unchanged', 'unchanged', 'unchanged']);
   await plansAlike({});
   await plansAlike({ setOnce, rotate: ['ConfigMap/settings', 'Secret/login'] });
+
+  // The value is live until a revision that no longer keeps it has been applied.
+  await scene.post('pause', { reason: 'a freeze' });
+  await scene.submit(manifests);
+  await plansAlike({});
 });
 
 test.concurrent('a path or a rotation that could never work is refused', async () => {

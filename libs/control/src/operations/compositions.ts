@@ -104,7 +104,7 @@ export const planComposition = operation({
     if (missing !== undefined) throw store.unknownTarget(missing);
     const { id: workspaceId } = await workspaceOf(call, input.workspace);
     const { caller, signal } = call;
-    const viewer = isViewer(call) ? await viewerOf(call, current?.spec) : undefined;
+    const viewer = isViewer(call) ? await viewerOf(call, current) : undefined;
     const masked = viewer && ((one: Spec): Promise<Spec> => maskSpec(call, one));
     const shown = masked ?? (async (one: Spec): Promise<Spec> => one);
     const predatesOrder = current?.cause === null && (await isSameSpec(await shown(current.spec), await shown(spec)));

@@ -1,10 +1,20 @@
 // The stored spec as a viewer's plan may use it. Whatever is compared with a stored secret, or carries one to a workspace,
 // could confirm a guess at it.
-import { acceptedPasswords, isObject, mapPaced, MASK, matchesTarget, parsePath, refOf } from '@plumbline/model';
-import type { Json, JsonObject, KubeObject, Override, Spec } from '@plumbline/model';
+import {
+  acceptedPasswords,
+  appliedGenerationOf,
+  isObject,
+  mapPaced,
+  MASK,
+  matchesTarget,
+  parsePath,
+  refOf,
+} from '@plumbline/model';
+import type { Json, JsonObject, KubeObject, Override, SetOnce, Spec } from '@plumbline/model';
 import { compiledBlueprint, type Viewer } from '@plumbline/planner';
 import type { Call } from '../operation';
 import { maskSpec } from './showing';
+import type { Current } from './submitting';
 
 /** An override may not contain the mask, so this stands in for it. It is valid both as text and as base64. */
 const STAND_IN = 'AAAA';
@@ -44,9 +54,14 @@ export async function valuesWithoutSecrets(
   return Object.fromEntries(Object.entries(values).filter(([name]) => !secret.has(name)));
 }
 
-export async function viewerOf(call: Call, stored: Spec | undefined): Promise<Viewer> {
+/** Until the newest revision is applied, any child may still have a first value or an accepted edit that it has dropped. */
+const EVERY_CHILD: SetOnce[] = [{ target: {}, paths: [] }];
+
+export async function viewerOf(call: Call, current: Current | undefined): Promise<Viewer> {
+  const stored = current?.spec;
+  const isApplied = !current || appliedGenerationOf(current.status) === current.generation;
   const hidden = stored ? acceptedPasswords(stored) : new Set<string>();
-  const setOnce = stored?.setOnce;
+  const setOnce = isApplied ? stored?.setOnce : EVERY_CHILD;
   if (!stored?.blueprint) return { seesObserved: true, hidden, setOnce };
   const compiled = await compiledBlueprint(call.db, call.tenant.id, stored.blueprint);
   return { seesObserved: compiled?.secretSlots.size === 0, hidden, setOnce };
