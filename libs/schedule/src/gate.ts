@@ -35,6 +35,9 @@ export interface Candidate {
 export interface Backlog {
   readonly toApply: Iterable<Candidate>;
   readonly toRemove: Iterable<Candidate>;
+  /** Parts of those two that have all of the first stage. Giving them spares the gate the rest. */
+  readonly nextToApply?: Iterable<Candidate>;
+  readonly nextToRemove?: Iterable<Candidate>;
   readonly failing: Iterable<Candidate>;
   /** Every object of the spec is rendered, so the children that are to be removed have really left it. */
   readonly isWhole: boolean;
@@ -79,7 +82,8 @@ function isBeingApplied({ workspace, isPaused, isHeldBack, failure, dueAt }: Can
 }
 
 /** Whether later stages wait for the child to go. A rollout may take days, and a hook may need them gone first. */
-const isBeingRemoved = ({ mayExist, isInUse, isHeldBack }: Candidate): boolean => mayExist && !isInUse && !isHeldBack;
+export const isBeingRemoved = ({ mayExist, isInUse, isHeldBack }: Candidate): boolean =>
+  mayExist && !isInUse && !isHeldBack;
 
 function earliest(
   candidates: Iterable<Candidate>,
@@ -129,7 +133,8 @@ export class Gate {
   /** A stage opens once all before it have been tried. */
   private askToApply({ position, isOutOfOrder }: Candidate): TaskOrWait {
     if (isOutOfOrder) return { task: 'apply' };
-    this.applying ??= { stage: earliest(this.backlog.toApply, isBeingApplied, compareForApply) };
+    const { toApply, nextToApply = toApply } = this.backlog;
+    this.applying ??= { stage: earliest(nextToApply, isBeingApplied, compareForApply) };
     const { stage } = this.applying;
     if (stage && compareForApply(stage, position) < 0) return { wait: { for: 'stage', position: stage } };
     return { task: 'apply' };
@@ -139,8 +144,9 @@ export class Gate {
   private askToRemove({ position, isInUse, isOutOfOrder }: Candidate): TaskOrWait {
     if (isInUse) return { wait: { for: 'rollout' } };
     if (isOutOfOrder) return { task: 'remove' };
+    const { toRemove, nextToRemove = toRemove } = this.backlog;
     this.removing ??= isAllApplied(this.backlog)
-      ? { isOpen: true, stage: earliest(this.backlog.toRemove, isBeingRemoved, compareForRemoval) }
+      ? { isOpen: true, stage: earliest(nextToRemove, isBeingRemoved, compareForRemoval) }
       : { isOpen: false };
     const { isOpen, stage } = this.removing;
     if (!isOpen) return { wait: { for: 'applies' } };

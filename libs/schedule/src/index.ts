@@ -1,5 +1,6 @@
 export { inDependencyOrder } from './dependencies';
-export { Gate, type Backlog, type Candidate, type Task, type TaskOrWait, type Wait } from './gate';
+export { Frontier } from './frontier';
+export { Gate, isBeingRemoved, type Backlog, type Candidate, type Task, type TaskOrWait, type Wait } from './gate';
 export { placesOf, type Placed } from './places';
 export { compareForRemoval, inApplyStages, positionOf, type Position } from './position';
 export { TIERS } from './tiers';

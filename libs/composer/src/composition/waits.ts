@@ -1,13 +1,13 @@
 // What a revision waits for, in words.
 import { joinParts } from '@plumbline/drift';
 import { shortNameOf, unreadinessIn } from '@plumbline/model';
-import { WAVE } from '@plumbline/schedule';
+import { WAVE, type Frontier } from '@plumbline/schedule';
 import type { HookReport } from '../hooks/hooks';
 import type { PassContext } from '../pass/context';
-import type { Obstacle } from '../pass/waves';
+import { isChild, type Obstacle } from '../pass/waves';
 
 /** More would not fit into a condition. */
-const MOST_NAMED = 20;
+const MOST_NAMED = 8;
 
 /** What holds a revision back, besides its children. */
 export interface Outstanding {
@@ -17,10 +17,10 @@ export interface Outstanding {
 }
 
 const nameOf = (obstacle: Obstacle): string =>
-  shortNameOf('state' in obstacle ? obstacle.state.stored.ref : obstacle.ref);
+  shortNameOf(isChild(obstacle) ? obstacle.state.stored.ref : obstacle.ref);
 
 function whyNotReady(obstacle: Obstacle): string {
-  if (!('state' in obstacle)) return obstacle.failure.message;
+  if (!isChild(obstacle)) return obstacle.failure.message;
   const { wanted, stored } = obstacle.state;
   if (wanted.type === 'apply') return 'it is still to be applied';
   return unreadinessIn(stored.status)?.message ?? 'its status is still to be read';
@@ -28,26 +28,37 @@ function whyNotReady(obstacle: Obstacle): string {
 
 const describe = (obstacle: Obstacle): string => `${nameOf(obstacle)}: ${whyNotReady(obstacle)}`;
 
-function listOf(parts: readonly string[], count: number): string {
-  return joinParts(count > parts.length ? [...parts, `and ${count - parts.length} more`] : parts);
+function listOf(items: ReadonlyMap<string, Obstacle>): string {
+  const parts: string[] = [];
+  for (const item of items.values()) if (parts.push(describe(item)) === MOST_NAMED) break;
+  const more = items.size > parts.length ? `; and ${items.size - parts.length} more` : '';
+  return parts.sort().join('; ') + more;
+}
+
+/** Names the start of one chain, since all that follow it only wait in turn. */
+function waitsOfDependents(frontier: Frontier<Obstacle>): string {
+  const [first] = frontier.dependent;
+  let [key, waiting] = first!;
+  let lacked = frontier.lackedBy(key)!;
+  while (isChild(lacked) && frontier.dependent.has(lacked.key)) {
+    [key, waiting] = [lacked.key, lacked];
+    lacked = frontier.lackedBy(key)!;
+  }
+  const more = frontier.dependent.size > 1 ? `; and ${frontier.dependent.size - 1} more wait for a dependency` : '';
+  return `${nameOf(waiting)} waits for ${describe(lacked)}${more}`;
 }
 
 function waitForChildren({ waves, inventory }: PassContext, { next }: HookReport): string | undefined {
-  const { obstacles, firstUnready, firstUnapplied, lacking } = waves.survey;
+  const { frontier } = waves;
+  const { obstacles, firstUnready, firstUnapplied, dependent } = frontier;
   // The children of the open wave go first, and only what is left after them waits.
   if (inventory.sets.toApply.size && !waves.holdsAllApplies) return undefined;
   const isForWave = firstUnapplied > firstUnready && firstUnapplied < WAVE.end;
-  if (lacking.size && !isForWave) {
-    const named = [...lacking].slice(0, MOST_NAMED);
-    return listOf(
-      named.map(([one, lacked]) => `${nameOf(one)} waits for ${describe(lacked)}`),
-      lacking.size,
-    );
-  }
+  if (dependent.size && !isForWave) return waitsOfDependents(frontier);
   const isHookFirst = next !== undefined && (!isForWave || waves.barrier.wave < firstUnapplied);
-  if (!obstacles.length || !(isForWave || isHookFirst)) return undefined;
-  const waiting = isHookFirst ? next.name : firstUnapplied < WAVE.afterHooks ? `wave ${firstUnapplied}` : 'a hook';
-  return `${waiting} waits for ${listOf(obstacles.slice(0, MOST_NAMED).map(describe), obstacles.length)}`;
+  if (!obstacles.size || !(isForWave || isHookFirst)) return undefined;
+  const wave = Math.abs(firstUnapplied) < WAVE.afterHooks ? `wave ${firstUnapplied}` : 'a hook';
+  return `${isHookFirst ? next.name : wave} waits for ${listOf(obstacles)}`;
 }
 
 /** Undefined where the revision only needs time. */
@@ -58,7 +69,7 @@ export function waitOf(pass: PassContext, { dependencies, hooks }: Outstanding):
     const why = next.turn.hook.placement.hook.isAwaited ? 'it has not ended' : 'it is being applied';
     return `it waits for ${next.name}: ${why}`;
   }
-  if (next && pass.waves.survey.firstUnready >= pass.waves.barrier.wave && next.turn.phase === 'before')
+  if (next && pass.waves.frontier.firstUnready >= pass.waves.barrier.wave && next.turn.phase === 'before')
     return `it waits for ${next.name}: it is about to start`;
   return waitForChildren(pass, hooks);
 }

@@ -9,7 +9,7 @@ import type { Revision } from '../revision/revision';
 import type { Home } from '../workspace/home';
 import { AwaitedRun, type RunStep } from './awaited-run';
 import { fateOf } from './fates';
-import { directChildren } from './in-place';
+import { directChildren, type Direction } from './in-place';
 import { hasEnded, isLive, Ledger } from './ledger';
 import { Progress } from './progress';
 import { NO_ROUND, roundOfDeletion, roundOfRevision, type FoundRound } from './rounds';
@@ -47,6 +47,7 @@ export class Hooks {
   private progress?: Progress;
   /** What that was worked out from. */
   private lastInputs: unknown[] = [];
+  private readonly told = new WeakMap<RenderedHook, Direction>();
   private readonly awaited = new Map<string, AwaitedRun>();
   private running?: Promise<void>;
   private error?: { thrown: unknown };
@@ -161,7 +162,7 @@ export class Hooks {
     this.lastInputs = inputs;
 
     const progress = new Progress(hooks, round, ledger.runs, revision.isWhole);
-    directChildren(pass, progress);
+    directChildren(pass, progress, this.told);
     this.progress = isKnown ? progress : undefined;
     waves.barrier = isKnown ? this.barrierOf(pass, progress) : HOLDS_ALL;
   }

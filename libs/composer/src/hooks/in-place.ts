@@ -7,7 +7,7 @@ import type { Child } from '../inventory/child';
 import type { PassContext } from '../pass/context';
 import type { Progress } from './progress';
 
-type Direction =
+export type Direction =
   /** It gets its newest manifest. */
   | 'declare'
   /** It stays as it was last applied, if it exists. A hook for the install keeps the password that it was made with. */
@@ -34,8 +34,8 @@ function directionOf(pass: PassContext, progress: Progress, hook: RenderedHook, 
   return isObserved(child.state) || (revision.cause === 'accept' && hasAcceptedEdit(pass, hook)) ? 'declare' : 'keep';
 }
 
-/** Call it between batches. It tells each such child what the round now wants of it. */
-export function directChildren(pass: PassContext, progress: Progress): void {
+/** Call it between batches. It tells each such child what the round now wants of it. `told` has what each was told last. */
+export function directChildren(pass: PassContext, progress: Progress, told: WeakMap<RenderedHook, Direction>): void {
   const { inventory, revision } = pass;
   for (const hook of progress.hooks.values()) {
     const child = inventory.all.get(hook.key);
@@ -49,6 +49,8 @@ export function directChildren(pass: PassContext, progress: Progress): void {
     }
     const place = revision.lastRender.order.places.get(hook.key) ?? { hook: 'after' };
     const direction = directionOf(pass, progress, hook, child);
+    if (told.get(hook) === direction) continue;
+    told.set(hook, direction);
     if (direction === 'declare') revision.declare(inventory, hook.key, hook, place);
     else if (child && !child.state.isStored) inventory.discard(child);
     else if (child && direction === 'dispose') inventory.update(child, disposed);

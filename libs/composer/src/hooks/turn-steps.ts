@@ -22,7 +22,7 @@ function isAllPruned({ inventory }: PassContext): boolean {
 
 function isAllReady(pass: PassContext): boolean {
   const { revision, waves } = pass;
-  const isReady = waves.survey.firstUnready === WAVE.end && !revision.lastRender.evaluation?.unready.length;
+  const isReady = waves.frontier.firstUnready === WAVE.end && !revision.lastRender.evaluation?.unready.length;
   return revision.isWhole && isReady && isAllPruned(pass);
 }
 
@@ -46,7 +46,7 @@ function childrenLetStart(pass: PassContext, ledger: Ledger, turn: HookTurn): bo
   if (pass.header.deletion)
     return turn.phase === 'before' || [...pass.inventory.sets.toRemove].every(({ state }) => outlastsHooks(state));
   if (hasPhaseBegun(ledger, turn)) return true;
-  return turn.phase === 'after' ? isAllReady(pass) : childrenAllow(turn, pass.waves.survey);
+  return turn.phase === 'after' ? isAllReady(pass) : childrenAllow(turn, pass.waves.frontier);
 }
 
 function beginning(pass: PassContext, ledger: Ledger, round: Round, { hook, phase }: HookTurn): Step | undefined {

@@ -47,28 +47,23 @@ const IS_IN = {
 type Name = keyof typeof IS_IN;
 const NAMES = Object.keys(IS_IN) as Name[];
 
-/** The sets on which it depends how far a revision has come. */
-const OF_PROGRESS: ReadonlySet<Name> = new Set(['toApply', 'unready', 'unchecked', 'blind', 'failing']);
-
 export type IndexSets = { readonly [name in Name]: ReadonlySet<Child> };
 
 export class Indexes {
+  /** Hears of every child that may have changed, or has left. */
+  onChange?: (child: Child) => void;
   readonly sets = Object.fromEntries(NAMES.map((name) => [name, new Set()])) as Record<Name, Set<Child>>;
-  /** Counts the changes of the sets in `OF_PROGRESS`. */
-  progress = 0;
 
   update(child: Child): void {
     for (const name of NAMES) {
-      const set = this.sets[name];
-      const { size } = set;
-      if (IS_IN[name](child)) set.add(child);
-      else set.delete(child);
-      if (set.size !== size && OF_PROGRESS.has(name)) this.progress += 1;
+      if (IS_IN[name](child)) this.sets[name].add(child);
+      else this.sets[name].delete(child);
     }
+    this.onChange?.(child);
   }
 
   remove(child: Child): void {
-    this.progress += 1;
     for (const name of NAMES) this.sets[name].delete(child);
+    this.onChange?.(child);
   }
 }

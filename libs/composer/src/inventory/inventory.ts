@@ -48,9 +48,9 @@ export class Inventory {
     return this.countByTarget.keys();
   }
 
-  /** Rises whenever a child may have begun or ceased to hold up others. */
-  get progress(): number {
-    return this.indexes.progress;
+  /** For the one index that is kept outside: `listener` hears of every child that may have changed, or has left. */
+  follow(listener: (child: Child) => void): void {
+    this.indexes.onChange = listener;
   }
 
   /** Answers for one moment. */

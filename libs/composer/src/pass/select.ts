@@ -1,6 +1,16 @@
 // Chooses the children of a batch, by asking the schedule's gate. Nothing here changes a child.
 import type { UsersOf } from '@plumbline/planner';
-import { Gate, positionOf, WAVE, type Candidate, type Task, type TaskOrWait } from '@plumbline/schedule';
+import {
+  compareForRemoval,
+  Gate,
+  isBeingRemoved,
+  positionOf,
+  WAVE,
+  type Candidate,
+  type Position,
+  type Task,
+  type TaskOrWait,
+} from '@plumbline/schedule';
 import { awaitsRollout, goesLast, isLeaving, isOutOfOrder, mayExist } from '../child/state';
 import type { Child } from '../inventory/child';
 import { isPaused, type PassContext } from './context';
@@ -51,20 +61,39 @@ function candidateOf(pass: PassContext, usersOf: UsersOf, child: Child): Candida
   };
 }
 
+/** The children that leave, up to the end of the first stage that later ones wait for. A few are simply all asked. */
+function* nextToRemove(pass: PassContext): Iterable<Child> {
+  const { toRemove, disposed } = pass.inventory.sets;
+  if (pass.waves.holdsRemovals) return yield* disposed;
+  if (toRemove.size <= BATCH_SIZE) return yield* toRemove;
+  yield* disposed;
+  const usersOf = pass.inventory.users();
+  let stage: Position | undefined;
+  for (const child of pass.waves.inRemovalOrder()) {
+    const candidate = candidateOf(pass, usersOf, child);
+    const isInStage = !disposed.has(child) && !goesLast(child.state);
+    if (stage && isInStage && compareForRemoval(stage, candidate.position) < 0) return;
+    if (isInStage && isBeingRemoved(candidate)) stage ??= candidate.position;
+    if (!disposed.has(child)) yield child;
+  }
+}
+
 /** Asks the gate about a child, as of now. */
 export function gateOf(pass: PassContext): (child: Child) => TaskOrWait {
   const { sets } = pass.inventory;
   const { isWhole, onlyObserves } = pass.revision;
   const usersOf = pass.inventory.users();
-  const candidatesIn = (children: Iterable<Child>): Iterable<Candidate> => ({
+  const candidatesIn = (children: () => Iterable<Child>): Iterable<Candidate> => ({
     *[Symbol.iterator]() {
-      for (const child of children) yield candidateOf(pass, usersOf, child);
+      for (const child of children()) yield candidateOf(pass, usersOf, child);
     },
   });
   const backlog = {
-    toApply: candidatesIn(sets.toApply),
-    toRemove: candidatesIn(sets.toRemove),
-    failing: candidatesIn(sets.failing),
+    toApply: candidatesIn(() => sets.toApply),
+    toRemove: candidatesIn(() => sets.toRemove),
+    nextToApply: candidatesIn(() => pass.waves.nextToApply()),
+    nextToRemove: candidatesIn(() => nextToRemove(pass)),
+    failing: candidatesIn(() => sets.failing),
     isWhole,
     onlyObserves,
   };
@@ -74,14 +103,14 @@ export function gateOf(pass: PassContext): (child: Child) => TaskOrWait {
 
 function take(
   pass: PassContext,
-  from: ReadonlySet<Child>,
+  from: Iterable<Child>,
   most: number,
   isWanted: (child: Child, answer: TaskOrWait) => boolean,
 ): Assignment[] {
-  if (!from.size) return [];
-  const ask = gateOf(pass);
+  let ask: ReturnType<typeof gateOf> | undefined;
   const batch: Assignment[] = [];
   for (const child of from) {
+    ask ??= gateOf(pass);
     const answer = ask(child);
     if (isWanted(child, answer)) batch.push({ child, task: answer.task });
     // Those that go last share a batch, since only the planner can tell whose turn it is.
@@ -105,12 +134,10 @@ function withLeavingAccounts(pass: PassContext, batch: Assignment[]): Assignment
 
 /** Dirty children come first, then those that are to be applied, then those that are to be removed. */
 export function selectBatch(pass: PassContext, most = BATCH_SIZE): Assignment[] {
-  const { dirty, toApply, toRemove, disposed } = pass.inventory.sets;
-  const looks = take(pass, dirty, Math.min(most, DIRTY_BATCH_SIZE), canBeRead);
+  const looks = take(pass, pass.inventory.sets.dirty, Math.min(most, DIRTY_BATCH_SIZE), canBeRead);
   if (looks.length) return withLeavingAccounts(pass, looks);
-  const applies = pass.waves.holdsAllApplies ? [] : take(pass, toApply, most, hasTask);
-  if (applies.length) return applies;
-  return withLeavingAccounts(pass, take(pass, pass.waves.holdsRemovals ? disposed : toRemove, most, hasTask));
+  const applies = take(pass, pass.waves.nextToApply(), most, hasTask);
+  return applies.length ? applies : withLeavingAccounts(pass, take(pass, nextToRemove(pass), most, hasTask));
 }
 
 /** The children that a watch has shown to be edited, and that can have a batch beside those which are `running`. */

@@ -1,9 +1,9 @@
-// How far a revision has come through its waves, and so which children it has not reached. The children are read again
-// only after one of them has moved on, so a revert beside a waiting wave costs what it does elsewhere.
+// How far a revision has come through its waves, and so which children it has not reached. Each change of a
+// child is tracked as it comes, so a revert beside a waiting wave costs what it does elsewhere.
 import { isCustomKind, isRemoval } from '@plumbline/model';
 import { isApply, type RenderFault } from '@plumbline/planner';
-import { positionOf, WAVE, type ChildProgress } from '@plumbline/schedule';
-import { goesLast, isOutOfOrder, type ChildState } from '../child/state';
+import { compareForRemoval, Frontier, positionOf, WAVE, type Position } from '@plumbline/schedule';
+import { goesLast, isLeaving, isOutOfOrder, type ChildState } from '../child/state';
 import type { Child } from '../inventory/child';
 import type { Inventory } from '../inventory/inventory';
 import type { RenderResult, Revision } from '../revision/revision';
@@ -24,28 +24,10 @@ export const NO_BARRIER: Barrier = { wave: WAVE.end, removes: 'all' };
 /** A child that is not ready, or an object that could not be rendered. */
 export type Obstacle = Child | RenderFault;
 
-interface Survey extends ChildProgress {
-  /** Those of the first wave that has any. */
-  readonly obstacles: Obstacle[];
-  /** For each that is still to be applied, the first of its `depends-on` that is not ready. */
-  readonly lacking: ReadonlyMap<Obstacle, Obstacle>;
-  /** The first wave with a child that could be applied, and the last with one that is to be. */
-  readonly firstFree: number;
-  readonly lastPending: number;
-}
+export const isChild = (obstacle: Obstacle): obstacle is Child => 'state' in obstacle;
 
-const UNORDERED: Survey = {
-  firstUnready: WAVE.end,
-  firstUnapplied: WAVE.end,
-  obstacles: [],
-  lacking: new Map(),
-  firstFree: WAVE.start,
-  lastPending: WAVE.start,
-};
-
-function firstWaveOf(items: readonly { wave: number }[]): number {
-  return items.reduce<number>((first, { wave }) => Math.min(first, wave), WAVE.end);
-}
+/** Nothing is ever outstanding in it. */
+const UNORDERED = new Frontier<Obstacle>(new Map());
 
 export function waveOfChild({ stored }: ChildState): number {
   return positionOf(stored.ref, stored.status).wave;
@@ -68,19 +50,28 @@ export class Waves {
   private isWaived = false;
   /** Until when each child that has just been written counts as not ready, in epoch milliseconds. */
   private readonly settling = new Map<Child, number>();
-  private last?: { survey: Survey; render: RenderResult; progress: number };
+  /** Of the last render that had an order. */
+  private tracked?: { render: RenderResult; frontier: Frontier<Obstacle> };
+  /** The children that leave, in the order of removal. Undefined once a further one has joined them. */
+  private leaving?: Set<Child>;
 
-  constructor(private readonly inventory: Inventory) {}
+  constructor(private readonly inventory: Inventory) {
+    inventory.follow((child) => {
+      this.track(child);
+      if (!inventory.sets.toRemove.has(child)) this.leaving?.delete(child);
+      else if (!this.leaving?.has(child)) this.leaving = undefined;
+    });
+  }
 
   /** With `isWaived`, no child of this revision waits for another. */
   follow(revision: Revision, isWaived: boolean): void {
-    if (revision !== this.revision) this.last = undefined;
     this.revision = revision;
     this.isWaived = isWaived;
+    if (this.tracked && !this.orderedRender) this.tracked = undefined;
     for (const [child, until] of this.settling) {
-      if (until > Date.now()) continue;
+      if (until > Date.now()) break;
       this.settling.delete(child);
-      this.last = undefined;
+      this.track(child);
     }
   }
 
@@ -90,66 +81,82 @@ export class Waves {
     return first;
   }
 
-  /** Undefined where no child waits for another's readiness. */
-  private get orderedRender(): RenderResult | undefined {
-    if (!this.revision || this.revision.onlyObserves) return undefined;
-    const { lastRender } = this.revision;
-    return lastRender.order.hasWaves || lastRender.order.dependencies.size ? lastRender : undefined;
-  }
-
-  get survey(): Survey {
+  get frontier(): Frontier<Obstacle> {
     const render = this.orderedRender;
     if (!render) return UNORDERED;
-    const { progress } = this.inventory;
-    if (this.last?.render !== render || this.last.progress !== progress)
-      this.last = { survey: this.surveyOf(render), render, progress };
-    return this.last.survey;
+    if (this.tracked?.render === render) return this.tracked.frontier;
+    const frontier = new Frontier<Obstacle>(render.order.dependencies);
+    this.tracked = { render, frontier };
+    for (const [item, { key, wave }] of render.order.faults) frontier.set(key, { item, wave, isPending: true });
+    for (const child of this.inventory.all.values()) this.track(child);
+    return frontier;
   }
 
   /** The last wave whose children may be applied. */
   get openWave(): number {
     const waitsForReadiness = !this.isWaived && this.revision?.lastRender.order.hasWaves;
-    return Math.min(this.barrier.wave, waitsForReadiness ? this.survey.firstUnready : WAVE.end);
+    return Math.min(this.barrier.wave, waitsForReadiness ? this.frontier.firstUnready : WAVE.end);
   }
 
-  /** Every child that is to be applied is held back, so a pass need not ask about any. */
+  /** There are children to apply, and every one of them is held back. */
   get holdsAllApplies(): boolean {
-    const { toApply, dueHooks, unfinished } = this.inventory.sets;
-    if (!toApply.size || dueHooks.size || this.isWaived) return false;
-    const { firstFree } = this.survey;
-    const isHeld = this.barrier.wave === WAVE.start || firstFree === WAVE.end || firstFree > this.openWave;
-    return isHeld && ![...unfinished].some(({ state }) => state.wanted.type === 'apply' && hasBeenReached(state));
+    const [first] = this.nextToApply();
+    return !first && this.inventory.sets.toApply.size > 0;
   }
 
-  /** Some child that is to be applied is held back. */
   get holdsAnyApply(): boolean {
-    const { lastPending, lacking } = this.survey;
-    return !this.isWaived && (lastPending > this.openWave || lacking.size > 0);
+    const { lastUnapplied, dependent } = this.frontier;
+    return !this.isWaived && (lastUnapplied > this.openWave || dependent.size > 0);
   }
 
   get holdsRemovals(): boolean {
     return this.barrier.removes === 'none' || this.holdsAnyApply;
   }
 
+  /** The children that are to be applied and are not held back, each once. */
+  *nextToApply(): Iterable<Child> {
+    const { toApply, dueHooks, unfinished } = this.inventory.sets;
+    const isHeldAtStart = this.barrier.wave === WAVE.start;
+    if (!isHeldAtStart && (this.isWaived || !this.orderedRender)) return yield* toApply;
+    const due = new Set([
+      ...dueHooks,
+      ...[...unfinished].filter((child) => toApply.has(child) && hasBeenReached(child.state)),
+    ]);
+    yield* due;
+    if (isHeldAtStart || this.frontier.firstFree > this.openWave) return;
+    for (const free of this.frontier.freeUpTo(this.openWave)) if (isChild(free) && !due.has(free)) yield free;
+  }
+
+  /** All that leave. They are sorted once, so that a deletion in many stages does not look at each child in every one. */
+  inRemovalOrder(): Iterable<Child> {
+    const positioned = (child: Child): [Child, Position] => [
+      child,
+      positionOf(child.state.stored.ref, child.state.stored.status),
+    ];
+    this.leaving ??= new Set(
+      [...this.inventory.sets.toRemove]
+        .map(positioned)
+        .sort(([, a], [, b]) => compareForRemoval(a, b))
+        .map(([child]) => child),
+    );
+    return this.leaving;
+  }
+
   /** Its kind is unknown, and what the revision still waits for may be the operator that brings it. */
   mayBeCured(fault: RenderFault): boolean {
     if (fault.failure.reason !== 'KindNotFound') return false;
-    const { wave = 0 } = this.revision?.lastRender.order.faults.get(fault) ?? {};
-    return wave > this.openWave || this.survey.lacking.has(fault);
+    const { key = '', wave = 0 } = this.revision?.lastRender.order.faults.get(fault) ?? {};
+    return wave > this.openWave || this.frontier.dependent.has(key);
   }
 
-  isHeldBack(child: Child): boolean {
-    const { state } = child;
+  isHeldBack({ key, state }: Child): boolean {
     const { type } = state.wanted;
-    if (type === 'guard' || type === 'observe' || hasBeenReached(state)) return false;
-    if (type === 'remove') {
-      const { removes } = this.barrier;
-      if (removes === 'allButLast') return outlastsHooks(state);
-      return !isOutOfOrder(state) && this.holdsRemovals;
-    }
-    if (isOutOfOrder(state)) return false;
+    if (type === 'guard' || type === 'observe' || hasBeenReached(state) || isOutOfOrder(state)) return false;
+    if (type === 'remove') return this.barrier.removes === 'allButLast' ? outlastsHooks(state) : this.holdsRemovals;
     const { openWave } = this;
-    return (openWave < WAVE.end && waveOfChild(state) > openWave) || (!this.isWaived && this.survey.lacking.has(child));
+    return (
+      (openWave < WAVE.end && waveOfChild(state) > openWave) || (!this.isWaived && this.frontier.dependent.has(key))
+    );
   }
 
   /** An apply has changed the child. `hasObserved`: its status is about that spec already. */
@@ -158,41 +165,32 @@ export class Waves {
     if (hasObserved || status.unready || !isCustomKind(ref) || !this.orderedRender) return;
     this.settling.delete(child);
     this.settling.set(child, Date.now() + SETTLE_MS);
-    this.last = undefined;
+    this.track(child);
   }
 
-  private surveyOf({ order }: RenderResult): Survey {
+  /** Undefined where no child waits for another's readiness. */
+  private get orderedRender(): RenderResult | undefined {
+    if (!this.revision || this.revision.onlyObserves) return undefined;
+    const { lastRender } = this.revision;
+    return lastRender.order.hasWaves || lastRender.order.dependencies.size ? lastRender : undefined;
+  }
+
+  private track(child: Child): void {
+    if (!this.tracked) return;
     const { all, sets } = this.inventory;
+    const { key, state } = child;
+    // Another child may have taken its key since it left.
+    if ((all.get(key) ?? child) !== child) return;
+    // A hook that is applied in place is not awaited, unless it is part of a wave.
+    const counts = all.has(key) && !isLeaving(state) && (state.stored.status.place?.hook ?? 'wave') === 'wave';
     // After a restart, the stored readiness of a child may be out of date until its watch has listed it.
-    const unseen = [...sets.unchecked].filter((child) => !sets.blind.has(child));
-    const candidates = [...sets.toApply, ...sets.unready, ...sets.failing, ...unseen, ...this.settling.keys()];
-    const holdsOthers = ({ state: { wanted, stored } }: Child): boolean =>
-      wanted.type !== 'remove' && (stored.status.place?.hook ?? 'wave') === 'wave';
-    const outstanding = new Map<string, { obstacle: Obstacle; wave: number }>();
-    for (const child of candidates)
-      if (all.get(child.key) === child && holdsOthers(child))
-        outstanding.set(child.key, { obstacle: child, wave: waveOfChild(child.state) });
-    const faults = [...order.faults].map(([obstacle, place]) => ({ obstacle, ...place }));
-    for (const fault of faults) outstanding.set(fault.key, fault);
-
-    const children = [...sets.toApply]
-      .filter(({ state }) => !isOutOfOrder(state))
-      .map((child) => ({ obstacle: child, key: child.key, wave: waveOfChild(child.state) }));
-    const pending = [...children, ...faults];
-    const lacking = new Map<Obstacle, Obstacle>();
-    for (const { obstacle, key } of pending) {
-      const lacked = order.dependencies.get(key)?.find((dependency) => outstanding.has(dependency));
-      if (lacked) lacking.set(obstacle, outstanding.get(lacked)!.obstacle);
-    }
-
-    const firstUnready = firstWaveOf([...outstanding.values()]);
-    return {
-      firstUnready,
-      firstUnapplied: firstWaveOf(pending),
-      obstacles: [...outstanding.values()].flatMap(({ obstacle, wave }) => (wave === firstUnready ? obstacle : [])),
-      lacking,
-      firstFree: firstWaveOf(children.filter(({ obstacle }) => !lacking.has(obstacle))),
-      lastPending: pending.reduce<number>((last, { wave }) => Math.max(last, wave), WAVE.start),
-    };
+    const isUnseen = sets.unchecked.has(child) && !sets.blind.has(child);
+    const isOutstanding =
+      isUnseen || [sets.toApply, sets.unready, sets.failing, this.settling].some((set) => set.has(child));
+    const isPending = sets.toApply.has(child) && !isOutOfOrder(state);
+    this.tracked.frontier.set(
+      key,
+      counts && isOutstanding ? { item: child, wave: waveOfChild(state), isPending } : undefined,
+    );
   }
 }

@@ -17,6 +17,8 @@ import type { RenderFault, Rendering } from '../rendering';
 import { firstPhaseOf, isHook, type RenderedHook } from './turns';
 
 const MOST_NAMED = 3;
+/** They run one after another, and each step looks at them all. */
+const MAX_HOOKS = 500;
 
 export interface Order {
   /** Some object has a wave, or is a hook. Otherwise no child waits for the readiness of one that it does not name. */
@@ -145,5 +147,7 @@ export async function checkOrder(objects: readonly { object: KubeObject; id?: st
     const workspace = head.metadata.annotations?.[TARGET_ANNOTATION] ?? '';
     members.push({ key: String(members.length), workspace, ref: refOf(head), isScopeUnknown: true, placement });
   });
+  if (members.filter(({ placement }) => placement?.hook).length > MAX_HOOKS)
+    throw new Problem('TooLarge', `more than the limit of ${MAX_HOOKS} hooks in a composition`);
   if (members.some(({ placement }) => placement?.dependsOn)) arrange(members);
 }
