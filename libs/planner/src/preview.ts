@@ -4,8 +4,8 @@ import pLimit from 'p-limit';
 import type { Delay } from '@plumbline/blueprint';
 import { failedWith } from '@plumbline/kube';
 import { groupKindOf, maskedChange, refOf, shortNameOf } from '@plumbline/model';
-import type { Change, CompositionStatus, ExactChange, ObjectRef, Plan, PlanItem, Spec } from '@plumbline/model';
-import { compareForRemoval, inApplyStages, positionOf, WAVE, type Position } from '@plumbline/schedule';
+import type { Change, CompositionStatus, ExactChange, Plan, PlanItem, Spec } from '@plumbline/model';
+import { compareForRemoval, positionOf } from '@plumbline/schedule';
 import {
   digestSalt,
   findCompositionOwner,
@@ -18,18 +18,17 @@ import {
 } from '@plumbline/store';
 import { neededToAdmit } from './admission-needs';
 import type { Situation, Subject } from './decision';
-import { dependencyWaits, orderOf, type RenderedHook } from './order';
-import { conflictOf, dueHooks, itemOfTurn, standInFor, whyNotDue } from './order/planned-hooks';
-import { inPlanOrder } from './order/planned-order';
+import { PlannedOrder } from './order/planned-order';
 import { OwnAccess } from './own-access';
 import { planChild, type ChildPlan, type Siblings } from './plan-child';
+import { itemOf } from './plan-item';
 import { PlanSizeLimit } from './plan-size-limit';
 import { PlannedUsers } from './planned-users';
 import { mayHaveNeeds } from './pod-uses';
 import { readLive } from './read-live';
-import { joinNotes, type PlannedAction } from './dry-run';
+import { joinNotes } from './dry-run';
 import { listExternals, renderSpec, type LiveSource } from './render-spec';
-import { childKey, type RenderFault, type Rendering } from './rendering';
+import { childKey, type Rendering } from './rendering';
 import type { CompositionContext, Desired, Target, StoredBaseline } from './context';
 import { referencesIn } from './referrers';
 import { rulesOf } from './situation';
@@ -57,28 +56,6 @@ export interface PlanRequest {
 
 /** A change without the fields that only records need. */
 const plainChange = ({ digest, isPassword, maskedPath, ...change }: ExactChange): Change => change;
-
-function itemOf(workspace: string, ref: ObjectRef, plan: PlannedAction): PlanItem {
-  return { child: { workspace, ...ref }, changes: [], restartsPods: false, ...plan };
-}
-
-/** With `followsOthers`, the revision first waits for something that may bring a kind, such as an operator. */
-function itemOfFault({ workspace, ref, failure }: RenderFault, followsOthers: boolean): PlanItem {
-  if (followsOthers && failure.reason === 'KindNotFound')
-    return itemOf(workspace, ref, {
-      action: 'unknown',
-      message: `${failure.message}; what it waits for may bring that`,
-    });
-  return itemOf(workspace, ref, { action: failure.stalls ? 'invalid' : 'unknown', message: failure.message });
-}
-
-function skipOfFault({ workspace, ref, failure }: RenderFault): { workspace: string; ref: ObjectRef; message: string } {
-  return {
-    workspace,
-    ref,
-    message: `this hook runs when the composition is deleted, and would hold that up: ${failure.message}`,
-  };
-}
 
 function siblingsOf(
   { target, child: { ref } }: Subject,
@@ -179,19 +156,18 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
     );
     const live = liveSourceOf(context, inventory, viewer);
     const { rendering, evaluation } = await renderSpec(context, { spec, reach, live, viewer });
-    const order = orderOf(rendering, spec.namespace);
-    const waiting = evaluation?.waiting ?? [];
-    const home = { tenantId: context.tenantId, workspace: context.home.name };
-    const waitsFor = spec.mode === 'observe' ? [] : await dependencyWaits(planner.db, home, spec.dependsOn);
-    const due = await dueHooks(context, order.hooks, {
+    const { current, masked } = request;
+    const ownsChildren = [...inventory.values()].some(({ uid }) => uid !== undefined);
+    const revision = {
       spec,
-      generation: (request.current?.generation ?? 0) + 1,
-      status: request.current?.status,
-      children: [...rendering.children.values()],
-      ownsChildren: [...inventory.values()].some(({ uid }) => uid !== undefined),
-      masked: request.masked,
-    });
-    const dueKeys = new Set(due.turns.map(({ hook }) => hook.key));
+      generation: (current?.generation ?? 0) + 1,
+      status: current?.status,
+      ownsChildren,
+      masked,
+    };
+    const plannedOrder = await PlannedOrder.of(context, revision, rendering);
+    const { order, waitsFor, stages } = plannedOrder;
+    const waiting = evaluation?.waiting ?? [];
     const isWhole = !rendering.faults.length && !waiting.length;
     // While part of the spec is not rendered, a child that seems to have left may be that part.
     const leaving = isWhole
@@ -200,6 +176,7 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
     const planned = new Map<string, PlanItem>();
     /** Of the children that go last. */
     const turns = new Map<PlanItem, number>();
+    // A hook that is applied in place stays, whether it would run or not.
     const desiredUids = new Set(
       order.hooks.map(({ key }) => (rendering.children.has(key) ? inventory.get(key)?.uid : undefined)),
     );
@@ -256,56 +233,18 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
 
     const limit = pLimit(CONCURRENCY);
     // Children are planned in the composer's order, since what becomes of a CRD bears on the plan for its objects.
-    const positionOfChild = ([key, { ref, origin }]: Keyed<Desired>): Position =>
-      positionOf(ref, { depth: origin?.depth, place: order.places.get(key) });
-    const toPlan = [...rendering.children].filter(([key, { placement }]) => !placement?.hook || dueKeys.has(key));
-    const stages = inApplyStages(toPlan, positionOfChild);
     for (const stage of stages) {
       await limit.map(stage, async ([key, desired]) =>
         planned.set(key, await itemOfChild(inventory.get(key), desired)),
       );
     }
     const removals = await limit.map(leaving.sort(forRemoval), ([, child]) => itemOfChild(child, undefined));
-
-    const tryHook = async (hook: RenderedHook): Promise<PlanItem> => {
-      if (!hook.placement.hook.isAwaited) return planned.get(hook.key)!;
-      const conflict = await conflictOf(context, spec.adopt, hook);
-      if (conflict) return itemOf(hook.target.name, hook.ref, { action: 'conflict', message: conflict });
-      const standIn = standInFor(hook);
-      const { child, message, ...tried } = await itemOfChild(undefined, standIn);
-      const { name } = hook.ref;
-      return { ...tried, child: { ...child, name }, message: message?.replaceAll(standIn.ref.name, name) };
-    };
-    const hooks = await limit.map(due.turns, async (turn) => ({
-      turn,
-      item: itemOfTurn(turn, due.event!, await tryHook(turn.hook)),
-    }));
-    const undue = order.hooks
-      .filter(({ key }) => !dueKeys.has(key))
-      .map((hook) => ({
-        workspace: hook.target.name,
-        ref: hook.ref,
-        message: whyNotDue(hook, due, spec.mode, viewer !== undefined),
-      }));
-
-    const children = stages
-      .flat()
-      .filter(([, { placement }]) => !placement?.hook)
-      .map((child) => ({ ...positionOfChild(child), item: planned.get(child[0])! }));
-    const changing = children.filter(({ item, wave }) => item.action !== 'unchanged' && wave > WAVE.prerequisites);
-    const firstChange = hooks[0]?.turn.phase === 'before' ? WAVE.beforeHooks : (changing[0]?.wave ?? WAVE.end);
-    const followsOthers = (fault: RenderFault): boolean => {
-      const { key = '', wave = WAVE.start } = order.faults.get(fault) ?? {};
-      return waitsFor.length > 0 || wave > firstChange || Boolean(order.dependencies.get(key)?.length);
-    };
-    const items = inPlanOrder(children, hooks, [
-      ...rendering.faults.map((fault) => itemOfFault(fault, followsOthers(fault))),
-      ...waiting.map((delay) => itemOfDelay(context.home.name, delay, viewer)),
-      ...[...rendering.skipped, ...undue, ...rendering.laterFaults.map(skipOfFault)].map(
-        ({ workspace, ref, message }) => itemOf(workspace, ref, { action: 'skip', message }),
-      ),
-      ...removals.sort((a, b) => (turns.get(a) ?? -1) - (turns.get(b) ?? -1)),
-    ]);
+    const items = await plannedOrder.itemsOf({
+      planned,
+      delays: waiting.map((delay) => itemOfDelay(context.home.name, delay, viewer)),
+      removals: removals.sort((a, b) => (turns.get(a) ?? -1) - (turns.get(b) ?? -1)),
+      tryNew: (desired) => itemOfChild(undefined, desired),
+    });
     return { items, waitsFor: waitsFor.length ? waitsFor : undefined };
   });
 }

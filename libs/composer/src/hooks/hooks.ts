@@ -1,6 +1,7 @@
 // The hooks of one composition. A pass finds their round, tells the inventory what they hold back, and starts their next
 // step. That step runs beside the passes, so no revert waits for a hook's request, and it asks for a pass when it is done.
-import { cached, hookPhrase, shortNameOf, type CompositionStatus, type Failure, type HookRun } from '@plumbline/model';
+import { appliedGenerationOf, cached, hookPhrase, shortNameOf } from '@plumbline/model';
+import type { CompositionStatus, Deletion, Failure, HookRun } from '@plumbline/model';
 import { refusal, type HookTurn, type RenderedHook } from '@plumbline/planner';
 import { WAVE, waveOfTurn } from '@plumbline/schedule';
 import { isPaused, type PassContext } from '../pass/context';
@@ -15,7 +16,7 @@ import { Progress } from './progress';
 import { NO_ROUND, roundOfDeletion, roundOfRevision, type FoundRound } from './rounds';
 import { endingInPlace, turnStep, type Step } from './turn-steps';
 
-export const HOLDS_ALL: Barrier = { wave: WAVE.start, removes: 'none' };
+const HOLDS_ALL: Barrier = { wave: WAVE.start, removes: 'none' };
 
 const NO_HOOKS: readonly RenderedHook[] = [];
 
@@ -41,15 +42,17 @@ export class Hooks {
   /** When a step is due without any news, in epoch milliseconds. */
   dueAt = Infinity;
   /** What `found` is the round of. */
-  private subject?: { revision: Revision; deletion: string | null };
+  private subject?: { revision: Revision; deletion: Deletion | null };
   private found?: FoundRound;
   /** What the children were last told. Undefined while the round is not known. */
   private progress?: Progress;
   /** What that was worked out from. */
   private lastInputs: unknown[] = [];
+  /** What each hook that is applied in place was told last. Every render gives new hooks. */
   private readonly told = new WeakMap<RenderedHook, Direction>();
   private readonly awaited = new Map<string, AwaitedRun>();
   private running?: Promise<void>;
+  /** What a step has thrown. The next pass throws it, and the composition is loaded again. */
   private error?: { thrown: unknown };
   private isDisposed = false;
 
@@ -147,7 +150,8 @@ export class Hooks {
     const mayHaveRound = this.ledger.round !== undefined || revision.lastRender.order.hooks.length > 0;
     if (!mayHaveRound || revision.isRenderSkipped) return NO_ROUND;
     // A revision that a pause keeps back may be overtaken, and then has never been one for the hooks.
-    const mayBegin = this.ledger.round?.generation === revision.generation || !isPaused(pass, { target: home });
+    const isBegun = [this.ledger.round?.generation, appliedGenerationOf(status)].includes(revision.generation);
+    const mayBegin = isBegun || !isPaused(pass, { target: home });
     return revision.isRendered && mayBegin ? roundOfRevision(pass, this.ledger, status, earlier) : undefined;
   }
 
@@ -158,7 +162,7 @@ export class Hooks {
     const hooks = header.deletion ? (isKnown && found.deleteHooks) || NO_HOOKS : revision.lastRender.order.hooks;
     const round = isKnown && found.round ? ledger.round : undefined;
     const inputs = [found, revision.lastRender, round, ledger.runs];
-    if (this.lastInputs.length && inputs.every((input, index) => input === this.lastInputs[index])) return;
+    if (inputs.every((input, index) => input === this.lastInputs[index])) return;
     this.lastInputs = inputs;
 
     const progress = new Progress(hooks, round, ledger.runs, revision.isWhole);
@@ -179,8 +183,7 @@ export class Hooks {
 
   /** What has begun is seen to first, so that an earlier run is out of the way before the next begins. */
   private nextStep(pass: PassContext, mayTurn: boolean): Step | undefined {
-    const { ledger } = this;
-    const { progress } = this;
+    const { ledger, progress } = this;
     const spent = ledger.runs.filter((run) => !isLive(run) && !ledger.isCurrent(run));
     if (spent.length) return () => ledger.drop(pass, spent);
     const live = ledger.runs.filter(isLive);
@@ -195,8 +198,7 @@ export class Hooks {
   }
 
   private awaitedStep(pass: PassContext, run: HookRun): Step | undefined {
-    const { ledger, home } = this;
-    const { progress } = this;
+    const { ledger, home, progress } = this;
     const target = home.targets.all.get(run.targetId)!;
     if (target.isGone) {
       if (hasEnded(run)) return () => ledger.update(pass, { ...run, remains: undefined });

@@ -1,10 +1,11 @@
 // Which hooks a plan's spec would run, and what the plan says of each.
 import { getObject, KubeError } from '@plumbline/kube';
-import { hookPhrase, type HookEvent, type PlanItem } from '@plumbline/model';
+import { hookPhrase, type HookEvent, type Mode, type PlanItem } from '@plumbline/model';
 import { hasGeneratedName } from '@plumbline/render';
 import { readRound, readRuns } from '@plumbline/store';
 import type { CompositionContext, Desired } from '../context';
 import { joinNotes } from '../dry-run';
+import { itemOf } from '../plan-item';
 import { whyNotToReplace, withRandomName } from './hook-objects';
 import { nextRound, type RoundRequest } from './rounds';
 import { turnsOf, type HookTurn, type RenderedHook } from './turns';
@@ -37,15 +38,8 @@ export async function dueHooks(
   return { event: round.event, turns: turnsOf(hooks, round.event).filter((turn) => mayRun(turn) && !isDone(turn)) };
 }
 
-/** What a Job or a Pod is tried as. It is made anew, so the object that has its name must not be in the dry run's way. */
-export function standInFor(hook: RenderedHook): Desired {
-  const ref = withRandomName(hook.ref);
-  const { name } = ref;
-  return { ...hook, ref, object: { ...hook.object, metadata: { ...hook.object.metadata, name } } };
-}
-
 /** Why a run could not take the name of its Job or Pod. A read that fails shows in the dry run. */
-export async function conflictOf(
+async function conflictOf(
   context: CompositionContext,
   adopt: boolean,
   hook: RenderedHook,
@@ -58,6 +52,22 @@ export async function conflictOf(
   return live && whyNotToReplace(context, adopt, live)?.message;
 }
 
+/** A Job or a Pod is made anew, so it is tried under another name. The object of its last run would be in the way. */
+export async function tryAwaited(
+  context: CompositionContext,
+  adopt: boolean,
+  hook: RenderedHook,
+  tryNew: (desired: Desired) => Promise<PlanItem>,
+): Promise<PlanItem> {
+  const conflict = await conflictOf(context, adopt, hook);
+  if (conflict) return itemOf(hook.target.name, hook.ref, { action: 'conflict', message: conflict });
+  const ref = withRandomName(hook.ref);
+  const object = { ...hook.object, metadata: { ...hook.object.metadata, name: ref.name } };
+  const { child, message, ...tried } = await tryNew({ ...hook, ref, object });
+  const { name } = hook.ref;
+  return { ...tried, child: { ...child, name }, message: message?.replaceAll(ref.name, name) };
+}
+
 /** `tried` is what would become of the hook as a child. */
 export function itemOfTurn({ phase }: HookTurn, event: HookEvent, tried: PlanItem): PlanItem {
   const isRefused = tried.action === 'invalid' || tried.action === 'conflict';
@@ -66,7 +76,7 @@ export function itemOfTurn({ phase }: HookTurn, event: HookEvent, tried: PlanIte
 }
 
 /** What a plan says of a hook that does not run. `isBlind`: a viewer's plan has not compared the secret values. */
-export function whyNotDue({ placement }: RenderedHook, { event }: DueHooks, mode: string, isBlind: boolean): string {
+export function whyNotDue({ placement }: RenderedHook, { event }: DueHooks, mode: Mode, isBlind: boolean): string {
   const { moments } = placement.hook;
   if (mode === 'observe') return 'observe mode runs no hook';
   if (moments.every((moment) => moment.event === 'delete')) return 'this hook runs when the composition is deleted';

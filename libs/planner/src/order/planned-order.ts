@@ -1,29 +1,118 @@
-// Lays the items of a plan out in the order in which they are carried out.
+// The order of a plan: what its revision would wait for, and where each child, hook and removal comes.
 import type { PlanItem } from '@plumbline/model';
-import { WAVE, waveOfTurn } from '@plumbline/schedule';
+import { inApplyStages, positionOf, WAVE, waveOfTurn, type Position } from '@plumbline/schedule';
+import type { CompositionContext, Desired } from '../context';
+import { itemOf } from '../plan-item';
+import type { RenderFault, Rendering } from '../rendering';
+import { dependencyWaits } from './depends-on';
+import { orderOf, type Order } from './order';
+import { dueHooks, itemOfTurn, tryAwaited, whyNotDue, type DueHooks } from './planned-hooks';
+import type { RoundRequest } from './rounds';
 import type { HookTurn } from './turns';
 
-export interface PlannedChild {
-  readonly item: PlanItem;
-  readonly wave: number;
-  readonly depth: number;
+type Request = Omit<RoundRequest, 'round' | 'children'>;
+type KeyedChild = [key: string, Desired];
+
+/** The parts of a plan that are known before its hooks are tried. */
+export interface PlanParts {
+  /** By key, each child of `stages`. */
+  readonly planned: ReadonlyMap<string, PlanItem>;
+  /** The resources of a blueprint that could not be rendered yet. */
+  readonly delays: readonly PlanItem[];
+  readonly removals: readonly PlanItem[];
+  /** Plans an object as a child that is new. */
+  tryNew(desired: Desired): Promise<PlanItem>;
 }
 
-export interface PlannedTurn {
-  readonly item: PlanItem;
-  readonly turn: HookTurn;
-}
+export class PlannedOrder {
+  /** The children to plan, with the hooks that would be applied in place, in the composer's stages. */
+  readonly stages: KeyedChild[][];
+  private readonly dueKeys: ReadonlySet<string>;
 
-/**
- * `children` come in their stages, and `turns` in their order. A child is applied after those that it depends on, whatever
- * their kinds, and a wave's hooks follow its children. `between` comes before the hooks that wait for all of them.
- */
-export function inPlanOrder(children: PlannedChild[], turns: PlannedTurn[], between: PlanItem[]): PlanItem[] {
-  const last = Number.MAX_SAFE_INTEGER;
-  const entries = [
-    ...children,
-    ...between.map((item) => ({ item, wave: WAVE.afterHooks, depth: 0 })),
-    ...turns.map(({ item, turn }) => ({ item, wave: waveOfTurn(turn), depth: last })),
-  ];
-  return entries.sort((a, b) => a.wave - b.wave || a.depth - b.depth).map(({ item }) => item);
+  private constructor(
+    private readonly context: CompositionContext,
+    private readonly request: Request,
+    private readonly rendering: Rendering,
+    readonly order: Order,
+    private readonly due: DueHooks,
+    /** The compositions of `dependsOn` that are not ready. */
+    readonly waitsFor: string[],
+  ) {
+    this.dueKeys = new Set(due.turns.map(({ hook }) => hook.key));
+    const toPlan = [...rendering.children].filter(([key, { placement }]) => !placement?.hook || this.dueKeys.has(key));
+    this.stages = inApplyStages(toPlan, (child) => this.positionOf(child));
+  }
+
+  static async of(context: CompositionContext, request: Request, rendering: Rendering): Promise<PlannedOrder> {
+    const { mode, namespace, dependsOn } = request.spec;
+    const order = orderOf(rendering, namespace);
+    const home = { tenantId: context.tenantId, workspace: context.home.name };
+    const waitsFor = mode === 'observe' ? [] : await dependencyWaits(context.db, home, dependsOn);
+    const due = await dueHooks(context, order.hooks, { ...request, children: [...rendering.children.values()] });
+    return new PlannedOrder(context, request, rendering, order, due, waitsFor);
+  }
+
+  /** A child comes after those that it depends on, whatever their kinds. A wave's hooks follow its children, and the last hooks all else. */
+  async itemsOf(parts: PlanParts): Promise<PlanItem[]> {
+    const children = this.stages
+      .flat()
+      .filter(([, { placement }]) => !placement?.hook)
+      .map((child) => ({ ...this.positionOf(child), item: parts.planned.get(child[0])! }));
+    const changing = children.find(({ item, wave }) => item.action !== 'unchanged' && wave > WAVE.prerequisites);
+    const firstChange = Math.min(changing?.wave ?? WAVE.end, ...this.due.turns.slice(0, 1).map(waveOfTurn));
+    const faults = this.rendering.faults.map((fault) => this.itemOfFault(fault, firstChange));
+    const others = [...faults, ...parts.delays, ...this.skips(), ...parts.removals];
+
+    const entries = [...children, ...others.map((item) => ({ item, wave: WAVE.afterHooks, depth: 0 }))];
+    for (const turn of this.due.turns)
+      entries.push({
+        item: await this.itemOfHook(turn, parts),
+        wave: waveOfTurn(turn),
+        depth: Number.MAX_SAFE_INTEGER,
+      });
+    return entries.sort((a, b) => a.wave - b.wave || a.depth - b.depth).map(({ item }) => item);
+  }
+
+  private positionOf([key, { ref, origin }]: KeyedChild): Position {
+    return positionOf(ref, { depth: origin?.depth, place: this.order.places.get(key) });
+  }
+
+  private async itemOfHook(turn: HookTurn, { planned, tryNew }: PlanParts): Promise<PlanItem> {
+    const { hook } = turn;
+    const tried = hook.placement.hook.isAwaited
+      ? await tryAwaited(this.context, this.request.spec.adopt, hook, tryNew)
+      : planned.get(hook.key)!;
+    return itemOfTurn(turn, this.due.event!, tried);
+  }
+
+  /** What an object first waits for may be the operator that brings its kind. */
+  private itemOfFault(fault: RenderFault, firstChange: number): PlanItem {
+    const { workspace, ref, failure } = fault;
+    const { key = '', wave = WAVE.start } = this.order.faults.get(fault) ?? {};
+    const waits = this.waitsFor.length > 0 || wave > firstChange || Boolean(this.order.dependencies.get(key)?.length);
+    if (waits && failure.reason === 'KindNotFound')
+      return itemOf(workspace, ref, {
+        action: 'unknown',
+        message: `${failure.message}; what it waits for may bring that`,
+      });
+    return itemOf(workspace, ref, { action: failure.stalls ? 'invalid' : 'unknown', message: failure.message });
+  }
+
+  private skips(): PlanItem[] {
+    const { spec, masked } = this.request;
+    const undue = this.order.hooks
+      .filter(({ key }) => !this.dueKeys.has(key))
+      .map((hook) => ({
+        ...hook,
+        workspace: hook.target.name,
+        message: whyNotDue(hook, this.due, spec.mode, masked !== undefined),
+      }));
+    const faulty = this.rendering.laterFaults.map((fault) => ({
+      ...fault,
+      message: `this hook runs when the composition is deleted, and would hold that up: ${fault.failure.message}`,
+    }));
+    return [...this.rendering.skipped, ...undue, ...faulty].map(({ workspace, ref, message }) =>
+      itemOf(workspace, ref, { action: 'skip', message }),
+    );
+  }
 }
