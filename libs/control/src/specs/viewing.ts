@@ -12,9 +12,9 @@ import {
 } from '@plumbline/model';
 import type { Json, JsonObject, KubeObject, Override, SetOnce, Spec } from '@plumbline/model';
 import { compiledBlueprint, type Viewer } from '@plumbline/planner';
+import type { Composition } from '@plumbline/store';
 import type { Call } from '../operation';
 import { maskSpec } from './showing';
-import type { Current } from './submitting';
 
 /** An override may not contain the mask, so this stands in for it. It is valid both as text and as base64. */
 const STAND_IN = 'AAAA';
@@ -57,7 +57,7 @@ export async function valuesWithoutSecrets(
 /** Until the newest revision is applied, any child may still have a first value or an accepted edit that it has dropped. */
 const EVERY_CHILD: SetOnce[] = [{ target: {}, paths: [] }];
 
-export async function viewerOf(call: Call, current: Current | undefined): Promise<Viewer> {
+export async function viewerOf(call: Call, current: (Composition & { spec: Spec }) | undefined): Promise<Viewer> {
   const stored = current?.spec;
   const isApplied = !current || appliedGenerationOf(current.status) === current.generation;
   const hidden = stored ? acceptedPasswords(stored) : new Set<string>();
