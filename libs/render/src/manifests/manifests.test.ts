@@ -1,5 +1,5 @@
 import { COMPOSITION_LABEL, MASK, OWNER_ANNOTATION, TARGET_ANNOTATION } from '@plumbline/model';
-import { cleanObject, hookOf, parseDocuments, readManifests } from '..';
+import { cleanObject, parseDocuments, readManifests } from '..';
 
 const limits = { maxChildren: 3, maxDepth: 20 };
 const object = (kind, name, rest = {}, metadata = {}) => ({
