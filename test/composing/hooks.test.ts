@@ -201,7 +201,7 @@ test.concurrent("an adoption is an upgrade, and only that replaces another's Job
   const { metadata } = await scene.create('jobs', jobNamed('migrate', helm('pre-install')));
   expect(actions(await scene.plan(manifests))).toEqual(['conflict migrate', 'hook first', 'conflict app', 'skip wipe']);
   await scene.submit(manifests);
-  await scene.condition('Stalled', 'True/AlreadyExists');
+  expect((await scene.condition('Stalled', 'True/AlreadyExists')).message).toMatch(/^ConfigMap\/app: .* no hook runs/);
   await scene.remove();
   expect([await work.names('jobs'), (await scene.get('jobs/migrate')).metadata.uid]).toEqual([
     ['migrate'],
@@ -215,7 +215,7 @@ test.concurrent("an adoption is an upgrade, and only that replaces another's Job
   await work.end('migrate');
   await scene.condition('Ready', 'True');
   await scene.remove('?children=orphan');
-  expect(await work.started()).toEqual(['migrate', 'migrate']);
+  expect(await work.started()).toEqual(['migrate']);
   const left = (await scene.get('jobs/migrate')).metadata;
   expect(JSON.stringify([left.labels, left.annotations, left.finalizers])).not.toContain('plumbline');
 });
@@ -390,3 +390,143 @@ test.concurrent(
     ]);
   },
 );
+
+test.concurrent(
+  'a hook for the install stays as it is, through an accepted edit, observe mode and a spec that lacks it',
+  async () => {
+    const { scene, work } = await start();
+    const revision = (n: number) => [mapNamed('key', n, helm('pre-install')), mapNamed('app', n)];
+    await scene.compose(revision(1));
+    await scene.compose(revision(2));
+    await scene.edit('configmaps/key', { metadata: { labels: { team: 'a' } } });
+    await world.api.ok('POST', `${world.tenant}/drift/${(await scene.record('reverted')).id}/accept`, {
+      reason: 'ours',
+    });
+    await scene.condition('Applied', 'True');
+    expect(await scene.get('configmaps/key')).toMatchObject({
+      metadata: { labels: { team: 'a', 'plumbline.dev/composition': expect.any(String) } },
+      data: { version: '1' },
+    });
+
+    await world.api.ok('PATCH', scene.route, { mode: 'observe' });
+    await scene.condition('Applied', 'False/Observing');
+    await scene.edit('configmaps/key', { data: { version: '9' } });
+    await scene.settle();
+    await world.api.ok('PATCH', scene.route, { mode: 'revert', adopt: true });
+    await scene.record('reverted', 'reverted');
+    expect(await work.versionOf('key')).toBe('1');
+
+    expect(actions(await scene.plan([mapNamed('app', 2)]))).toEqual(['unchanged app']);
+    await scene.compose([mapNamed('app', 2)]);
+    await scene.delete('configmaps/key');
+    await work.reaches('key', 1);
+    await scene.remove();
+    expect([await work.names('configmaps'), await work.started()]).toEqual([[], ['key']]);
+  },
+);
+
+test.concurrent(
+  'a hook for the install is applied again to rotate it or to move it, and no policy deletes a claim',
+  async () => {
+    const [{ scene, work }, other] = [await start(), await start()];
+    const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+    const claim = {
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: { name: 'disk', annotations: helm('pre-install', 0, 'hook-succeeded') },
+      spec,
+    };
+    const revision = (n: number) => [mapNamed('key', n, helm('pre-install')), claim, mapNamed('app', 1)];
+    const setOnce = [
+      { target: { name: 'key' }, paths: ['.data'] },
+      { target: { name: 'typo' }, paths: ['.data'] },
+    ];
+    expect(await scene.plan(revision(1), { setOnce })).toContainEqual(
+      expect.objectContaining({ message: 'this target of setOnce matches no child' }),
+    );
+    await scene.compose(revision(1), { setOnce });
+    await scene.compose(revision(2), { setOnce, rotate: ['ConfigMap/key'] });
+    expect([await work.versionOf('key'), await work.names('persistentvolumeclaims')]).toEqual(['2', ['disk']]);
+    await scene.compose(revision(3), { namespace: other.scene.name });
+    expect([await work.names('configmaps'), await other.work.names('configmaps')]).toEqual([[], ['app', 'key']]);
+  },
+);
+
+test.concurrent(
+  "no delete hook runs against another's objects, and one takes over what Helm has left of it",
+  async () => {
+    const { scene, work } = await start();
+    const left = [account('runner', helm('pre-install,pre-delete', -1)), jobNamed('wipe', helm('pre-delete'))];
+    await scene.create('configmaps', mapNamed('app', 1));
+    await scene.submit([left[1], mapNamed('app', 1), mapNamed('new', 1)]);
+    await scene.condition('Stalled', 'True/AlreadyExists');
+    await work.reaches('new', 1);
+    await scene.remove();
+    expect([await work.started(), await work.names('configmaps')]).toEqual([[], ['app']]);
+
+    await scene.create('serviceaccounts', left[0]);
+    await scene.compose([...left, mapNamed('app', 1)], { adopt: true });
+    await scene.compose([...left, mapNamed('app', 2)]);
+    const broken = await scene.plan([{ ...left[1], spec: {} }, mapNamed('app', 2)]);
+    expect(broken[1].message).toContain('it would fail, and hold the deletion');
+    await world.api.ok('DELETE', scene.route);
+    await work.end('wipe');
+    await scene.gone();
+    expect(await work.names('serviceaccounts')).toEqual([]);
+  },
+);
+
+test.concurrent(
+  'a hook that the credential may not even read is called off by the revision that mends it',
+  async () => {
+    const { scene, work } = await start();
+    const narrow = await world.cluster.account({
+      namespaces: { [scene.name]: [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }] },
+    });
+    const route = `${await world.api.register('acme', 'narrow', narrow.kubeconfig())}/compositions/${scene.name}`;
+    const hook = jobNamed('migrate', helm('pre-install'));
+    const put = (namespace: string) =>
+      world.api.ok('PUT', route, {
+        namespace: scene.name,
+        manifests: [{ ...hook, metadata: { ...hook.metadata, namespace } }, mapNamed('app', 1)],
+      });
+    await put('default');
+    await world.api.condition(route, 'Stalled', 'True/HookFailed');
+    expect(await world.api.list(`${route}/hooks`)).toMatchObject([{ state: 'pending' }]);
+    await put(scene.name);
+    await work.end('migrate');
+    await world.api.condition(route, 'Ready', 'True');
+  },
+);
+
+test.concurrent("a root's delete hook does not keep its namespace from being deleted", async () => {
+  const { scene, work } = await start();
+  const schema = { apiVersion: 'v1alpha1', kind: 'Tenancy', group: scene.group, spec: {} };
+  const resources = [
+    account('runner', helm('pre-delete', -1)),
+    jobNamed('drain', helm('pre-delete')),
+    mapNamed('app', 1),
+  ].map((template) => ({ id: template.metadata.name, template }));
+  await world.api.ok('PUT', `${world.tenant}/blueprints/tenancy`, {
+    apiVersion: 'kro.run/v1alpha1',
+    kind: 'ResourceGraphDefinition',
+    metadata: { name: 'tenancy' },
+    spec: { schema, resources },
+  });
+  await world.api.ok('PUT', `${world.workspace}/publications/tenancy`, {});
+  const roots = `/apis/${scene.group}/v1alpha1/namespaces/${scene.name}/tenancies`;
+  await eventually(() =>
+    scene.create(roots, {
+      apiVersion: `${scene.group}/v1alpha1`,
+      kind: 'Tenancy',
+      metadata: { name: 'one' },
+      spec: {},
+    }),
+  );
+  await work.reaches('app', 1);
+  await scene.delete(`${roots}/one`);
+  await work.running('drain');
+  await scene.delete(`/api/v1/namespaces/${scene.name}`);
+  await eventually(async () => expect(await scene.get(`${roots}/one`)).toBeUndefined());
+  for (const plural of ['serviceaccounts', 'configmaps', 'jobs']) expect(await work.names(plural)).toEqual([]);
+});

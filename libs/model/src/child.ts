@@ -50,6 +50,8 @@ export interface Place {
   readonly wave?: number;
   /** Set for a hook that is applied in place: the first phase in which it runs. */
   readonly hook?: HookPhase;
+  /** It is such a hook, which only an install applies. */
+  readonly isForInstall?: true;
   /** The length of the longest chain of `depends-on` behind it. */
   readonly depth?: number;
   /** The tier of a dependency that would otherwise be removed before it. */

@@ -32,8 +32,8 @@ export interface HookRun {
   readonly hookKey: string;
   readonly targetId: string;
   readonly ref: ObjectRef;
-  /** `starting`: the create of its Job or Pod may or may not have reached the workspace. */
-  readonly state: 'starting' | 'running' | HookResult;
+  /** `pending`: its Job or Pod does not exist. `starting`: the create of that may or may not have reached the workspace. */
+  readonly state: 'pending' | 'starting' | 'running' | HookResult;
   readonly uid?: string;
   /** Why it has failed. */
   readonly message?: string;

@@ -8,6 +8,7 @@ import { waiting } from './failure';
 import { holdOn } from './holds';
 import { editsToRecord } from './inspect';
 import { wasAppliedBy, withoutMarks } from './marks';
+import { declaresInstallHook } from './order/lasting-hooks';
 import { bearsForeignMark } from './other-owners';
 import type { LastRemoval } from './own-access';
 import { wouldBeReleased } from './removal';
@@ -78,6 +79,9 @@ function isLeftToCluster({ baseline }: Subject, live: KubeObject): boolean {
 /** A keep mark counts on the live object, in the manifest that was applied, and in the newest manifest that was stored. */
 async function mustStay(situation: Situation, subject: Subject, live: KubeObject): Promise<boolean> {
   const { child, baseline } = subject;
+  // It was applied with no place, as by release 0.1.0, and would have outlasted its manifest as a hook.
+  const isLastingHook = !child.status.place && baseline !== undefined && declaresInstallHook(baseline.declared);
+  if (isLastingHook && situation.runsHooks && !situation.deletion) return true;
   if (situation.deletion === 'orphan' || asksToStay(live) || wouldBeReleased(baseline?.declared ?? live)) return true;
 
   // A mark is set by hand, an edit such as a rollout undo takes it off, and a hold keeps that edit from being reverted.

@@ -15,6 +15,7 @@ import type { Decision, Situation, Subject } from './decision';
 import { RECHECK_MS, refusal } from './failure';
 import { dryRunUnfinished } from './leftover-intent';
 import { markOf, wasAppliedBy } from './marks';
+import { mayTake } from './order/hook-objects';
 import { ownedElsewhere } from './other-owners';
 
 export async function decideUnapplied(
@@ -63,8 +64,9 @@ async function whyNotToAdopt(situation: Situation, subject: Subject, live: KubeO
 
   const failure = await ownedElsewhere(situation, subject, live);
   if (failure) return failure;
-  if (situation.adopt) return undefined;
-  return refusal('AlreadyExists', "it exists and is not this composition's; `adopt` takes it over", RECHECK_MS);
+  if (mayTake(situation, live)) return undefined;
+  const advice = situation.deletion ? 'delete it' : '`adopt` takes it over';
+  return refusal('AlreadyExists', `it exists and is not this composition's; ${advice}`, RECHECK_MS);
 }
 
 /**

@@ -14,6 +14,8 @@ export interface Situation {
   rules: Rules;
   mode: Mode;
   adopt: boolean;
+  /** The spec does not ignore the order. */
+  runsHooks: boolean;
   /** Set while the composition is being deleted. */
   deletion?: Deletion;
   /** Every object of the spec is rendered, so a child that the render lacks has really left the spec. */

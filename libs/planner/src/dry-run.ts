@@ -88,6 +88,8 @@ export async function dryRunAction(
       return { action: 'unchanged', message };
     }
     case 'forget':
+      if (!child.uid && !child.intent && !child.status.observed)
+        return { action: 'skip', message: 'it was never applied' };
       return { action: 'skip', message: action.gone ? 'it is already gone' : 'it is not ours, and stays as it is' };
     case 'prune':
     case 'release':

@@ -11,6 +11,7 @@ import {
   type KubeObject,
   type RootOwner,
 } from '@plumbline/model';
+import { runsOnDelete, type Hook } from '@plumbline/render';
 import { wouldBeReleased } from './removal';
 import type { CompositionContext, Target } from './context';
 
@@ -27,6 +28,7 @@ const MARKS = [
  */
 function rootReferences({ owner, home }: CompositionContext, target: Target, object: KubeObject): JsonObject[] {
   if (owner?.type !== 'root' || target.id !== home.id || wouldBeReleased(object)) return [];
+  if (isOwnedBy(owner, object)) return [];
   const { apiVersion, kind, namespace, name, uid } = owner;
   return !namespace || namespace === object.metadata.namespace ? [{ apiVersion, kind, name, uid }] : [];
 }
@@ -35,9 +37,10 @@ export function isOwnedBy(root: RootOwner, { metadata }: KubeObject): boolean {
   return metadata.ownerReferences?.some(({ uid }) => uid === root.uid) ?? false;
 }
 
-export function withMarks(context: CompositionContext, target: Target, object: KubeObject): KubeObject {
+export function withMarks(context: CompositionContext, target: Target, object: KubeObject, hook?: Hook): KubeObject {
   const { labels, annotations, ownerReferences = [] } = object.metadata;
-  const references = rootReferences(context, target, object);
+  // A hook of the deletion is made when the root is already going, and the garbage collector must leave it alone.
+  const references = hook && runsOnDelete(hook) ? [] : rootReferences(context, target, object);
   const metadata = {
     ...object.metadata,
     labels: { ...labels, [WORKSPACE_LABEL]: context.home.id, [COMPOSITION_LABEL]: context.id },

@@ -3,7 +3,7 @@ import { sketch, type Sketch } from '@plumbline/blueprint';
 import { eachPaced, identityOf, mapPaced, overlaps, Problem } from '@plumbline/model';
 import { asksToStay, PRUNE_MARKS, refOf, TARGET_ANNOTATION } from '@plumbline/model';
 import type { KubeObject, ObjectRef, Spec, SpecOwner } from '@plumbline/model';
-import { hookOf, isChild } from '@plumbline/render';
+import { hookOf, isChild, runsOnDelete } from '@plumbline/render';
 import type { Database } from '@plumbline/store';
 import { compiledBlueprint } from './compiled-blueprints';
 import { markedHead, markingParts } from './marking';
@@ -81,7 +81,7 @@ export async function outlineOf(db: Database, composition: Outlined, spec: Spec)
     );
     const marked = await markedHead(namespaced, { id, namespace }, overrides);
     const hook = spec.ordering === 'ignore' ? undefined : hookOf(marked);
-    outline.hasDeleteHooks ||= hook?.skip === false && hook.moments.some(({ event }) => event === 'delete');
+    outline.hasDeleteHooks ||= hook?.skip === false && runsOnDelete(hook);
     if (!isChild(marked, spec.ordering ?? 'follow')) return;
 
     const results: KubeObject[] = [marked, ...(isNamed ? [] : [namespaced])];

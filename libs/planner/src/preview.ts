@@ -18,6 +18,7 @@ import {
 } from '@plumbline/store';
 import { neededToAdmit } from './admission-needs';
 import type { Situation, Subject } from './decision';
+import { outlastsSpec } from './order';
 import { PlannedOrder } from './order/planned-order';
 import { OwnAccess } from './own-access';
 import { planChild, type ChildPlan, type Siblings } from './plan-child';
@@ -165,27 +166,29 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
       ownsChildren,
       masked,
     };
-    const plannedOrder = await PlannedOrder.of(context, revision, rendering);
+    const plannedOrder = await PlannedOrder.of(context, revision, rendering, inventory);
     const { order, waitsFor, stages } = plannedOrder;
     const waiting = evaluation?.waiting ?? [];
     const isWhole = !rendering.faults.length && !waiting.length;
+    const stays = (child: StoredChild): boolean => outlastsSpec(child, order.hooks) || rendering.spares(child.ref);
     // While part of the spec is not rendered, a child that seems to have left may be that part.
     const leaving = isWhole
-      ? [...inventory].filter(([key, { ref }]) => !rendering.children.has(key) && !rendering.spares(ref))
+      ? [...inventory].filter(([key, child]) => !rendering.children.has(key) && !stays(child))
       : [];
     const planned = new Map<string, PlanItem>();
     /** Of the children that go last. */
     const turns = new Map<PlanItem, number>();
     // A hook that is applied in place stays, whether it would run or not.
-    const desiredUids = new Set(
-      order.hooks.map(({ key }) => (rendering.children.has(key) ? inventory.get(key)?.uid : undefined)),
-    );
+    const isHook = ([key, child]: Keyed<StoredChild>): boolean =>
+      rendering.children.get(key)?.placement?.hook !== undefined || (!rendering.children.has(key) && stays(child));
+    const desiredUids = new Set([...inventory].filter(isHook).map(([, { uid }]) => uid));
     const users = new PlannedUsers();
     const situation: Situation = {
       context,
       rules: rulesOf(spec, planner.handTools),
       mode: spec.mode,
       adopt: spec.adopt,
+      runsHooks: spec.ordering !== 'ignore',
       isWhole,
       references: referencesIn(rendering.children.values()),
       isDesired: (uid) => desiredUids.has(uid),

@@ -33,10 +33,10 @@ import { joinNotes } from './dry-run';
 import { duplicatesNote } from './duplicates';
 import { failureOf, RECHECK_MS, refusal } from './failure';
 import { markedHead, markingParts } from './marking';
-import { withMarks } from './marks';
+import { withMarks, withoutMarks } from './marks';
 import { mergeSchemasIn, type MergeSchemas } from './merge-schemas';
 import { checkOverridable } from './overridable';
-import type { CompositionContext, Desired, Origin, Target } from './context';
+import type { CompositionContext, Desired, Origin, StoredBaseline, Target } from './context';
 
 /** An object of the spec that could not be rendered. */
 export interface RenderFault {
@@ -127,6 +127,30 @@ export class Rendering {
     return this.skipped.some((one) => groupKindOf(one.ref) === groupKindOf(ref) && one.ref.name === ref.name);
   }
 
+  /**
+   * For a hook that is not applied again: the manifest that it last had, with the edits that have been accepted. Undefined
+   * where none has been, or where that is a fault.
+   */
+  async amended(desired: Desired, applied: () => Promise<StoredBaseline | undefined>): Promise<Desired | undefined> {
+    const { target, ref, origin, placement } = desired;
+    const accepted = this.overridesOf(desired.object, origin?.id).filter((override) => override.accepted);
+    const baseline = accepted.length ? await applied() : undefined;
+    if (!baseline) return undefined;
+    try {
+      const overridden = await this.override(target, withoutMarks(baseline.declared), origin?.id, accepted);
+      const object = withMarks(this.context, target, overridden, placement?.hook);
+      return { ...desired, object, origin: baseline.origin, hash: this.hashOf(object, baseline.origin) };
+    } catch (error) {
+      this.faults.push({ workspace: target.name, ref, failure: this.failureOf(error), placement });
+      return undefined;
+    }
+  }
+
+  /** A child is applied where this differs from what it was last applied with. */
+  hashOf(object: KubeObject, origin: Origin | undefined): string {
+    return digestOf([this.context.salt, object, origin]);
+  }
+
   /** Records a fault of the whole spec, rather than of one object. */
   fail(failure: Failure): void {
     const ref = { apiVersion: '', kind: 'Composition', name: this.context.name };
@@ -163,12 +187,12 @@ export class Rendering {
       checkOverridable(namespaced, overridden, owner.overridable);
     const duplicates = await inTurn(() => duplicatesNote(overridden, origin));
     const folded = duplicates ? await inTurn(() => foldDuplicates(overridden)) : overridden;
-    const object = withMarks(this.context, target, folded);
+    const object = withMarks(this.context, target, folded, placement?.hook);
     const desired = {
       target,
       ref: refOf(object),
       object,
-      hash: await inTurn(() => digestOf([this.context.salt, object, origin])),
+      hash: await inTurn(() => this.hashOf(object, origin)),
       origin,
       placement,
       note: joinNotes(placement?.note, duplicates),
@@ -205,15 +229,20 @@ export class Rendering {
     return (this.spec.overrides ?? []).filter(({ target }) => matchesTarget(target, { ...refOf(object), id }));
   }
 
-  private async override(target: Target, object: KubeObject, id: string | undefined): Promise<KubeObject> {
-    const overrides = this.overridesOf(object, id);
+  private async override(
+    target: Target,
+    object: KubeObject,
+    id: string | undefined,
+    only?: Override[],
+  ): Promise<KubeObject> {
+    const overrides = only ?? this.overridesOf(object, id);
     if (!overrides.length) return object;
     for (const override of overrides) this.usedOverrides.add(override);
     this.merges += overrides.length;
     this.patchedBytes += JSON.stringify(overrides).length;
     if (this.spec.blueprint) checkMergeCost(this.merges, this.patchedBytes); // Manifests were counted on submission.
     const schema = needsSchema({ object, id }, overrides) ? await this.schemaOf(target, object) : undefined;
-    return applyOverrides({ object, id }, this.spec.overrides ?? [], { keys: this.spec.keys, schema });
+    return applyOverrides({ object, id }, only ?? this.spec.overrides ?? [], { keys: this.spec.keys, schema });
   }
 
   private async schemaOf(target: Target, object: KubeObject): Promise<MergeSchema | undefined> {

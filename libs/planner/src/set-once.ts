@@ -159,7 +159,7 @@ export class FirstValues {
       ...desired,
       object,
       origin,
-      hash: digestOf([this.context.salt, object, origin]),
+      hash: this.rendering.hashOf(object, origin),
       note: joinNotes(desired.note, note, certificateNote(desired.object, kept)),
     });
   }

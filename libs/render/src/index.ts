@@ -6,7 +6,7 @@ export {
   listsWithDuplicates,
   type ListWithDuplicates,
 } from './manifests/duplicates';
-export { hasGeneratedName, hookOf, type Hook, type SkippedHook } from './manifests/hooks';
+export { hasGeneratedName, hookOf, runsOnDelete, type Hook, type SkippedHook } from './manifests/hooks';
 export { isChild, placementOf, type Ordering, type Placement } from './manifests/placement';
 export { readManifests } from './manifests/read-manifests';
 export { acceptedOverride, isAcceptable } from './overrides/accepted';

@@ -28,8 +28,8 @@ async function remove(
     const failed = page.items.find(({ type, reason }) => type === 'Stalled' && reason === 'HookFailed');
     // Until a pass has taken the deletion in, the conditions may still tell of a revision's hook.
     const runs = failed && !orphan ? await session.api.list<HookRun>(`${route}/hooks`) : [];
-    if (failed && runs.some(({ event, state }) => event === 'delete' && state === 'failed')) {
-      const advice = `\`plumbline reconcile ${name}\` runs it again, and \`plumbline delete ${name} --orphan\` gives up.`;
+    if (failed && runs.some(({ event }) => event === 'delete')) {
+      const advice = `Correct the cause. \`plumbline reconcile ${name}\` then runs the hook again.`;
       throw new Failure(EXIT.stalled, `${name} is not deleted: ${failed.message}`, advice);
     }
     const blocker =

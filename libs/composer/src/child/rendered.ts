@@ -78,6 +78,11 @@ export function placed(state: ChildState, place: Place | undefined): ChildState 
   return before === place || jsonEqual(before as Json, place as Json) ? state : withStatus(state, { place });
 }
 
+/** The child is a hook that stays as it was last applied. It gets a look, since observe mode has passed over its edits. */
+export function kept(state: ChildState): ChildState {
+  return { ...undeclared(state, false), isDirty: state.isDirty || isGuarded(state) };
+}
+
 /** A hook's delete policy removes the child, or a hook that has its name needs it gone. */
 export function disposed(state: ChildState): ChildState {
   if (isLeaving(state) && isOutOfOrder(state)) return state;

@@ -4,7 +4,6 @@ import { maskUrls, no, shortNameOf, storableText, yes } from '@plumbline/model';
 import type { Condition, ConditionDraft, ConditionState, ConditionType, Failure } from '@plumbline/model';
 import { rolloutNote, type RenderFault } from '@plumbline/planner';
 import { isOutOfOrder } from '../child/state';
-import { asHookFailure } from '../hooks/hooks';
 import { specPhrase } from '../inventory/announcements';
 import type { Child } from '../inventory/child';
 import type { PassContext } from '../pass/context';
@@ -19,15 +18,26 @@ const about = ({ state }: Child, text: string | undefined): string => `${shortNa
 const faultText = ({ ref, failure }: RenderFault): string => `${shortNameOf(ref)}: ${failure.message}`;
 const unreadyText = (child: Child): string => about(child, child.state.stored.status.unready?.message);
 
+/** A refusal by the workspace is the hook's failure, even where it is tried again by itself. In a deletion, so is all that stalls. */
+function asHookFailure({ header }: PassContext, failure: Failure): Failure {
+  if (!failure.stalls) return failure;
+  const wayOut = `; \`plumbline delete ${header.name} --orphan\` gives up, and leaves the children`;
+  if (header.deletion === 'delete') return { ...failure, reason: 'HookFailed', message: failure.message + wayOut };
+  return failure.reason === 'Invalid' || failure.reason === 'Forbidden'
+    ? { ...failure, reason: 'HookFailed' }
+    : failure;
+}
+
 function failuresOf(pass: PassContext, { hooks }: Outstanding): Failure[] {
   const ofChild = (child: Child): Failure => {
     const failure = child.state.stored.status.failure!;
     const isHook = child.state.wanted.type === 'apply' && isOutOfOrder(child.state);
-    return { ...(isHook ? asHookFailure(failure) : failure), message: about(child, failure.message) };
+    const named = { ...failure, message: about(child, failure.message) };
+    return isHook ? asHookFailure(pass, named) : named;
   };
   const faults = pass.revision.lastRender.faults.filter((fault) => !pass.waves.mayBeCured(fault));
   return [
-    ...hooks.failures,
+    ...hooks.failures.map((failure) => asHookFailure(pass, failure)),
     ...unconfirmedDeletes(pass),
     ...faults.map((fault) => ({ ...fault.failure, message: faultText(fault) })),
     ...[...pass.inventory.sets.failing].map(ofChild),

@@ -28,6 +28,11 @@ export interface RunStep {
   readonly hook?: RenderedHook;
 }
 
+/** Of a run whose object has not been seen: no round wants it any more. */
+export function isUnwanted(ledger: Ledger, { run, fate }: Pick<RunStep, 'run' | 'fate'>): boolean {
+  return fate.type !== 'keep' || !ledger.isCurrent(run);
+}
+
 /** A pause has come, or the lease is lost. */
 class NoPermit extends Error {}
 
@@ -76,7 +81,7 @@ export class AwaitedRun implements Subscriber {
     if (!this.target.isReachable) return Infinity;
     const needsWrite = fate.type !== 'keep' || hook !== undefined || (hasEnded(run) && run.remains === 'held');
     if (needsWrite && !isPaused(pass, { target: this.target })) return this.restsUntil;
-    return hasEnded(run) ? Infinity : Math.max(this.readAt, this.restsUntil);
+    return hasEnded(run) || run.state === 'pending' ? Infinity : Math.max(this.readAt, this.restsUntil);
   }
 
   async step(step: RunStep): Promise<void> {
@@ -89,7 +94,8 @@ export class AwaitedRun implements Subscriber {
       const live = found && isRunBy(run, found) ? found : undefined;
       if (hasEnded(run)) this.failure = await this.tidy(step, live);
       else if (live || run.state === 'running') this.failure = await this.follow(step, live);
-      else this.failure = await (hook ? this.create(step, hook, found) : this.abandon(step));
+      else if (hook) this.failure = await this.create(step, hook, found);
+      else if (isUnwanted(this.ledger, step)) await this.ledger.callOff(pass, run);
     } catch (error) {
       if (error instanceof NoPermit) return void (this.restsUntil = Date.now() + POLL_MS);
       if (!(error instanceof KubeError)) throw error;
@@ -97,7 +103,11 @@ export class AwaitedRun implements Subscriber {
       if (hook && this.failure.retryAt === undefined) {
         const { message } = this.failure;
         this.failure = undefined;
-        return this.ledger.endRun(pass, run, { state: 'failed', message });
+        return this.ledger.endRun(
+          pass,
+          this.ledger.runs.find(({ id }) => id === run.id)!,
+          { state: 'failed', message },
+        );
       }
     }
     if (this.failure) this.restsUntil = this.failure.retryAt ?? Date.now() + RECHECK_MS;
@@ -111,35 +121,35 @@ export class AwaitedRun implements Subscriber {
     const { composition, revision, header } = pass;
     if (isPaused(pass, hook)) return undefined;
     if (found) {
-      const refusal = whyNotToReplace(composition, revision.spec.adopt && !header.deletion, found);
+      const refusal = whyNotToReplace(composition, { adopt: revision.spec.adopt, deletion: header.deletion }, found);
       if (refusal) return refusal;
       const left = await this.remove(pass, found);
       return left && this.stillThere(left);
     }
-    const created = await this.write(pass, (options) =>
-      createChild(this.target.connection, hookObjectOf(hook, run), options).catch((error: unknown) => {
-        if (error instanceof KubeError && error.mayStillLand) this.landsBy = Date.now() + WRITE_WINDOW_MS;
-        throw error;
-      }),
-    );
-    await this.ledger.update(pass, { ...run, state: 'running', uid: created.metadata.uid });
-    return undefined;
+    const starting = await this.ledger.willCreate(pass, run);
+    try {
+      const object = hookObjectOf(hook, run);
+      const { metadata } = await this.write(pass, (options) => createChild(this.target.connection, object, options));
+      await this.ledger.update(pass, { ...starting, state: 'running', uid: metadata.uid });
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof KubeError)) throw error;
+      if (error.mayStillLand) this.landsBy = Date.now() + WRITE_WINDOW_MS;
+      // With nothing of it in the workspace, the run can be called off without a request, which might be refused too.
+      const isRefused = error.type === 'permanent' && !error.mayHaveLanded && Date.now() >= this.landsBy;
+      if (isRefused) await this.ledger.update(pass, { ...starting, state: 'pending', remains: undefined });
+      throw error;
+    }
   }
 
   private async follow({ pass, run, fate }: RunStep, live: KubeObject | undefined): Promise<undefined> {
     // An object that we have not seen being made is that of the create which got no answer.
     if (!run.uid) this.landsBy = 0;
-    const seen = { ...run, uid: live?.metadata.uid ?? run.uid };
+    const seen: HookRun = { ...run, uid: live?.metadata.uid ?? run.uid, remains: 'held' };
     const isCutShort = fate.type !== 'keep' && !isPaused(pass, { target: this.target });
     const result = resultOf(live) ?? (isCutShort ? ({ state: 'failed', message: fate.why } as const) : undefined);
     if (result) await this.ledger.endRun(pass, seen, result);
-    else if (run.state === 'starting') await this.ledger.update(pass, { ...seen, state: 'running' });
-  }
-
-  /** Its object was never seen, and no round wants it any more. */
-  private async abandon({ pass, run, fate }: RunStep): Promise<undefined> {
-    if (fate.type === 'keep' && this.ledger.isCurrent(run)) return undefined;
-    await this.ledger.endRun(pass, run, { state: 'failed', message: 'it was called off before it began' });
+    else if (run.state !== 'running') await this.ledger.update(pass, { ...seen, state: 'running' });
   }
 
   /** Takes the finalizer off, and carries out the fate. */

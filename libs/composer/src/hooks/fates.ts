@@ -21,7 +21,7 @@ const KEEP: Fate = { type: 'keep' };
 function fateInDeletion({ header, revision }: PassContext, progress: Progress, run: HookRun): Fate | undefined {
   if (header.deletion === 'orphan' || revision.onlyObserves)
     return { type: 'release', why: 'it was released before it ended' };
-  const isDone = run.event !== 'delete' || progress.hasSucceeded(run.phase);
+  const isDone = run.event !== 'delete' || !progress.hooks.has(run.hookKey) || progress.hasSucceeded(run.phase);
   return isDone ? { type: 'prune', why: 'its composition was deleted before it ended' } : undefined;
 }
 

@@ -8,12 +8,13 @@ import { isPaused, type PassContext } from '../pass/context';
 import { NO_BARRIER, type Barrier } from '../pass/waves';
 import type { Revision } from '../revision/revision';
 import type { Home } from '../workspace/home';
-import { AwaitedRun, type RunStep } from './awaited-run';
+import { AwaitedRun, isUnwanted, type RunStep } from './awaited-run';
+import { roundOfDeletion } from './delete-round';
 import { fateOf } from './fates';
 import { directChildren, type Direction } from './in-place';
 import { hasEnded, isLive, Ledger } from './ledger';
 import { Progress } from './progress';
-import { NO_ROUND, roundOfDeletion, roundOfRevision, type FoundRound } from './rounds';
+import { NO_ROUND, roundOfRevision, type FoundRound } from './rounds';
 import { endingInPlace, turnStep, type Step } from './turn-steps';
 
 const HOLDS_ALL: Barrier = { wave: WAVE.start, removes: 'none' };
@@ -30,12 +31,6 @@ export interface HookReport {
 
 const nameOf = (run: Pick<HookRun, 'event' | 'phase' | 'ref'>): string =>
   `the ${hookPhrase(run)} ${shortNameOf(run.ref)}`;
-
-/** A refusal by the workspace is the hook's failure, even where it is tried again by itself. */
-export function asHookFailure(failure: Failure): Failure {
-  const isRefused = failure.stalls && (failure.reason === 'Invalid' || failure.reason === 'Forbidden');
-  return isRefused ? { ...failure, reason: 'HookFailed' } : failure;
-}
 
 export class Hooks {
   readonly ledger: Ledger;
@@ -86,14 +81,14 @@ export class Hooks {
     const earlier = this.found?.type === 'failed' ? this.found.failure : undefined;
     // A blueprint may give its first hook only in a later render.
     const isProvisional = this.found === NO_ROUND && !header.deletion;
-    const isDue = earlier ? (earlier.retryAt ?? Infinity) <= Date.now() : !this.found || isProvisional;
+    const isDue = !this.found || isProvisional || (this.found.againAt ?? Infinity) <= Date.now();
     if (isDue) this.found = isHeldBack ? undefined : await this.findRound(pass, status, earlier);
     this.direct(pass);
   }
 
   /** After the batches of a pass: starts the next step, unless one is running. With `mayTurn` false, no hook begins. */
   advance(pass: PassContext, mayTurn: boolean): void {
-    this.dueAt = this.found?.type === 'failed' ? (this.found.failure.retryAt ?? Infinity) : Infinity;
+    this.dueAt = this.found?.againAt ?? Infinity;
     if (this.running || this.error || this.isDisposed || !this.ledger.round) return;
     // A step may have ended during the batches.
     this.direct(pass);
@@ -120,9 +115,7 @@ export class Hooks {
     const { round, next, failed } = progress;
     const failures = this.ledger.runs.flatMap((run) => {
       const failure = this.awaited.get(run.id)?.failure;
-      return failure && run.phase !== 'failure'
-        ? { ...asHookFailure(failure), message: `${nameOf(run)}: ${failure.message}` }
-        : [];
+      return failure && run.phase !== 'failure' ? { ...failure, message: `${nameOf(run)}: ${failure.message}` } : [];
     });
     if (failed) failures.unshift(refusal('HookFailed', `${nameOf(failed)} has failed: ${failed.message}`));
     const isOutstanding = round?.state === 'open';
@@ -190,7 +183,8 @@ export class Hooks {
     this.forgetAllBut(live);
 
     for (const run of live) {
-      const step = run.remains ? this.awaitedStep(pass, run) : progress && endingInPlace(pass, ledger, progress, run);
+      const isInPlace = run.state === 'running' && !run.remains;
+      const step = isInPlace ? progress && endingInPlace(pass, ledger, progress, run) : this.awaitedStep(pass, run);
       if (step) return step;
     }
     const setbacks = live.flatMap(({ id, phase }) => (phase !== 'failure' && this.awaited.get(id)?.failure) || []);
@@ -206,7 +200,9 @@ export class Hooks {
     }
     const awaited = cached(this.awaited, run.id, () => new AwaitedRun(ledger, target, run, this.wake));
     const fate = fateOf(pass, progress, run);
-    const isToCreate = run.state === 'starting' && fate.type === 'keep' && progress?.lastRunOf(run.hookKey) === run;
+    if (run.state === 'pending' && isUnwanted(ledger, { run, fate })) return () => ledger.callOff(pass, run);
+    const isUnseen = run.state === 'pending' || run.state === 'starting';
+    const isToCreate = isUnseen && fate.type === 'keep' && progress?.lastRunOf(run.hookKey) === run;
     // A child of its name is removed first, as a child.
     if (isToCreate && pass.inventory.all.has(run.hookKey)) return undefined;
     const step: RunStep = { pass, run, fate, hook: isToCreate ? progress.hooks.get(run.hookKey) : undefined };

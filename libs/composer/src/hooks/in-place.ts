@@ -1,8 +1,8 @@
 // The hooks that are no Job or Pod. Each is a child, which the round declares when its turn has come, and removes by its policy.
-import { isRemoval, matchesTarget } from '@plumbline/model';
+import { isRemoval } from '@plumbline/model';
 import { isKeptByPolicy, type RenderedHook } from '@plumbline/planner';
-import { disposed, placed, undeclared } from '../child/rendered';
-import { isObserved } from '../child/state';
+import { disposed, kept, placed, undeclared } from '../child/rendered';
+import { isLeaving } from '../child/state';
 import type { Child } from '../inventory/child';
 import type { PassContext } from '../pass/context';
 import type { Progress } from './progress';
@@ -12,31 +12,35 @@ export type Direction =
   | 'declare'
   /** It stays as it was last applied, if it exists. A hook for the install keeps the password that it was made with. */
   | 'keep'
+  /** The same, but for an edit that has been accepted. */
+  | 'amend'
   /** It goes with the other children of a deletion. */
   | 'leave'
   | 'dispose';
 
-function hasAcceptedEdit({ revision }: PassContext, { ref, origin }: RenderedHook): boolean {
-  const { overrides = [] } = revision.spec;
-  return overrides.some(({ accepted, target }) => accepted && matchesTarget(target, { ...ref, id: origin?.id }));
-}
-
-function directionOf(pass: PassContext, progress: Progress, hook: RenderedHook, child: Child | undefined): Direction {
-  const { header, revision } = pass;
-  if (revision.onlyObserves) return child ? 'declare' : 'keep';
+function directionOf(
+  { header, revision }: PassContext,
+  progress: Progress,
+  hook: RenderedHook,
+  child: Child | undefined,
+): Direction {
+  // Observing it would forget its baseline, and its newest manifest may be one that it is never to get.
+  if (revision.onlyObserves) return 'keep';
   const run = progress.lastRunOf(hook.key);
   if (run?.state === 'running') return 'declare';
   if (run && progress.isDisposable(run) && !isKeptByPolicy(hook)) return 'dispose';
   if (header.deletion) return 'leave';
   if (run?.state === 'succeeded') return 'declare';
-  if (!child) return 'keep';
-  if (isRemoval(child.state.stored.intent)) return 'dispose';
-  return isObserved(child.state) || (revision.cause === 'accept' && hasAcceptedEdit(pass, hook)) ? 'declare' : 'keep';
+  if (child && isRemoval(child.state.stored.intent)) return 'dispose';
+  return child && revision.lastRender.amended.has(hook.key) ? 'amend' : 'keep';
 }
 
 /** Call it between batches. It tells each such child what the round now wants of it. `told` has what each was told last. */
 export function directChildren(pass: PassContext, progress: Progress, told: WeakMap<RenderedHook, Direction>): void {
-  const { inventory, revision } = pass;
+  const { inventory, revision, header } = pass;
+  // A hook that has been left out of a deletion's round since it was declared goes with the other children.
+  const isLeftOut = ({ key, state }: Child): boolean => !isLeaving(state) && !progress.hooks.has(key);
+  if (header.deletion && progress.round) revision.undeclare(inventory, [...inventory.all.values()].filter(isLeftOut));
   for (const hook of progress.hooks.values()) {
     const child = inventory.all.get(hook.key);
     if (hook.placement.hook.isAwaited) {
@@ -52,8 +56,14 @@ export function directChildren(pass: PassContext, progress: Progress, told: Weak
     if (told.get(hook) === direction) continue;
     told.set(hook, direction);
     if (direction === 'declare') revision.declare(inventory, hook.key, hook, place);
-    else if (child && !child.state.isStored) inventory.discard(child);
-    else if (child && direction === 'dispose') inventory.update(child, disposed);
-    else if (child) inventory.update(child, (state) => placed(undeclared(state, direction === 'leave'), place));
+    else if (!child) continue;
+    else if (!child.state.isStored) inventory.discard(child);
+    else if (direction === 'dispose') inventory.update(child, disposed);
+    else if (direction === 'leave') inventory.update(child, (state) => placed(undeclared(state, true), place));
+    else {
+      inventory.update(child, (state) => placed(kept(state), place));
+      if (direction === 'amend')
+        revision.declare(inventory, hook.key, revision.lastRender.amended.get(hook.key)!, place);
+    }
   }
 }

@@ -73,6 +73,18 @@ export class Ledger {
     return this.commit(pass, () => ({ runs: [run], history, writesTo: run.targetId }));
   }
 
+  /** Goes before the create of a Job or a Pod. */
+  async willCreate(pass: PassContext, before: HookRun): Promise<HookRun> {
+    const run: HookRun = { ...before, state: 'starting', remains: 'held' };
+    await this.commit(pass, () => ({ runs: [run], writesTo: run.targetId }));
+    return run;
+  }
+
+  /** It has done nothing, so if its round goes on after all, the hook gets another run. */
+  callOff(pass: PassContext, run: HookRun): Promise<void> {
+    return this.endRun(pass, run, { state: 'failed', message: 'it was called off before it began', isRetried: true });
+  }
+
   endRun(pass: PassContext, before: HookRun, end: { state: HookResult } & Partial<HookRun>): Promise<void> {
     const run = { ...before, ...end, message: end.message && storableText(end.message, 1000) };
     return this.commit(pass, () => ({ runs: [run], history: [this.entryOf(pass, `hook.${end.state}`, run)] }));

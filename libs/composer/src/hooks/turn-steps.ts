@@ -61,8 +61,7 @@ function beginning(pass: PassContext, ledger: Ledger, round: Round, { hook, phas
     hookKey: hook.key,
     targetId: hook.target.id,
     ref: refOfRun(hook),
-    state: isAwaited ? 'starting' : 'running',
-    remains: isAwaited ? 'held' : undefined,
+    state: isAwaited ? 'pending' : 'running',
     deleteOn,
     isRetried: false,
   };
@@ -72,8 +71,7 @@ function beginning(pass: PassContext, ledger: Ledger, round: Round, { hook, phas
 /** A hook that is applied in place has succeeded once it is applied, and failed once no further try is to come. */
 export function endingInPlace(pass: PassContext, ledger: Ledger, progress: Progress, run: HookRun): Step | undefined {
   const hook = progress.lastRunOf(run.hookKey) === run ? progress.hooks.get(run.hookKey) : undefined;
-  if (!hook)
-    return () => ledger.endRun(pass, run, { state: 'failed', message: 'it was called off before it was applied' });
+  if (!hook) return () => ledger.callOff(pass, run);
   const { uid, appliedHash, intent, status } = pass.inventory.all.get(hook.key)?.state.stored ?? {};
   if (appliedHash === hook.hash && !intent) return () => ledger.endRun(pass, run, { state: 'succeeded', uid });
   const { failure } = status ?? {};

@@ -29,6 +29,7 @@ function situationOf({ composition, storedMarks, header, revision, inventory }: 
     rules: revision.rules,
     mode: revision.spec.mode,
     adopt: revision.spec.adopt,
+    runsHooks: revision.spec.ordering !== 'ignore',
     deletion: header.deletion ?? undefined,
     isWhole: revision.isWhole,
     references: revision.lastRender.references,

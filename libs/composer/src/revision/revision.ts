@@ -8,6 +8,7 @@ import {
   compileReadiness,
   NO_ORDER,
   orderOf,
+  outlastsSpec,
   refusal,
   referencesIn,
   renderSpec,
@@ -21,11 +22,12 @@ import type {
   ReadinessRules,
   RenderFault,
   Rendered,
+  StoredBaseline,
 } from '@plumbline/planner';
-import { readRevision, recordTargets, reserveChildren, type CompositionHeader } from '@plumbline/store';
+import { readBaselines, readRevision, recordTargets, reserveChildren, type CompositionHeader } from '@plumbline/store';
 import type { Revision as StoredRevision } from '@plumbline/store';
 import { added } from '../child/loaded';
-import { declared, placed, undeclared } from '../child/rendered';
+import { declared, kept, placed, undeclared } from '../child/rendered';
 import type { Authorship } from '../child/transition';
 import type { Child } from '../inventory/child';
 import type { Inventory } from '../inventory/inventory';
@@ -40,6 +42,8 @@ export interface RenderResult {
   readonly faults: readonly RenderFault[];
   readonly evaluation?: Evaluation;
   readonly order: Order;
+  /** By key, the hooks in place with an accepted edit: each as it was last applied, with that edit. */
+  readonly amended: ReadonlyMap<string, Desired>;
   /** The children that it did not name. */
   readonly undeclared: readonly Child[];
   /** What the composition's own autoscalers and other referrers name. */
@@ -51,6 +55,7 @@ export interface RenderResult {
 const NOTHING_FOUND: RenderResult = {
   faults: [],
   order: NO_ORDER,
+  amended: new Map(),
   undeclared: [],
   references: new Set(),
   definedKinds: new Set(),
@@ -175,18 +180,23 @@ export class Revision {
       await this.recordTargets(header, rendered);
     }
 
-    const order = orderOf(rendered.rendering, this.spec.namespace);
+    const rows = [...inventory.all.values()].map(({ state }) => state.stored);
+    const amended = await this.amendedHooks(inventory, rendered);
+    const order = orderOf(rendered.rendering, this.spec, rows);
     const { faults, definitions, children, awaitedHooks } = rendered.rendering;
     // A hook that is applied in place is declared once its turn has come.
     await mapPaced(children, ([key, desired]) => {
       if (!desired.placement?.hook) this.declare(inventory, key, desired, order.places.get(key));
     });
-    const unnamed = [...inventory.all.values()].filter(
-      ({ key, state }) => !children.has(key) && !rendered.rendering.spares(state.stored.ref),
-    );
+    const stays = ({ state: { stored } }: Child): boolean =>
+      outlastsSpec(stored, order.hooks) || rendered.rendering.spares(stored.ref);
+    const absent = [...inventory.all.values()].filter(({ key }) => !children.has(key));
+    inventory.updateEach(absent.filter(stays), kept);
+    const unnamed = absent.filter((child) => !stays(child));
     this.result = {
       faults,
       order,
+      amended,
       evaluation: rendered.evaluation,
       // A child that has become a hook is replaced by its runs, which is no part of a large prune.
       undeclared: unnamed.filter(({ key }) => !awaitedHooks.has(key)),
@@ -210,11 +220,25 @@ export class Revision {
     inventory.update(child, (state) => placed(declared(state, desired, this.onlyObserves), place));
   }
 
-  private undeclare(inventory: Inventory, children: readonly Child[]): void {
+  undeclare(inventory: Inventory, children: readonly Child[]): void {
     for (const child of children) {
       if (child.state.isStored) inventory.update(child, (state) => undeclared(state, this.isWhole));
       else inventory.discard(child);
     }
+  }
+
+  private async amendedHooks(inventory: Inventory, { rendering }: Rendered): Promise<Map<string, Desired>> {
+    const amended = new Map<string, Desired>();
+    if (!this.spec.overrides) return amended;
+    for (const [key, desired] of rendering.children) {
+      const { id, uid } = (desired.placement?.hook && inventory.all.get(key)?.state.stored) ?? {};
+      if (!id || !uid) continue;
+      const baseline = async (): Promise<StoredBaseline | undefined> =>
+        (await readBaselines<StoredBaseline>(this.home.settings.db, [id])).get(id);
+      const hook = await rendering.amended(desired, baseline);
+      if (hook) amended.set(key, hook);
+    }
+    return amended;
   }
 
   /** A blueprint's expression gets a child's live object only once the child has its newest manifest. Of a hook, which may never run, it gets the manifest. */

@@ -33,7 +33,7 @@ const hookRunSchema = childRefSchema
     generation: z.int().describe('The revision that it runs for'),
     event: hookEventSchema,
     phase: hookPhaseSchema,
-    state: z.enum(['running', 'succeeded', 'failed']),
+    state: z.enum(['pending', 'running', 'succeeded', 'failed']).describe('`pending` until its Job or Pod is created'),
     message: z.string().optional().describe('Why it has failed'),
     startedAt: z.string(),
     endedAt: z.string().optional(),
@@ -89,7 +89,7 @@ function showRun({
 }: store.ListedRun): z.infer<typeof hookRunSchema> {
   return {
     ...{ workspace: target, ...ref, uid, generation, event, phase, message },
-    state: state === 'starting' ? 'running' : state,
+    state: state === 'starting' ? 'pending' : state,
     startedAt: run.startedAt.toISOString(),
     endedAt: run.endedAt?.toISOString(),
   };

@@ -1,8 +1,8 @@
 // The Job or Pod of one run of a hook.
 import { randomInt } from 'node:crypto';
 import { fieldOf, HOOK_FINALIZER, HOOK_RUN_ANNOTATION, isObject } from '@plumbline/model';
-import type { Failure, HookResult, HookRun, KubeObject, ObjectRef } from '@plumbline/model';
-import { hasGeneratedName } from '@plumbline/render';
+import type { Deletion, Failure, HookResult, HookRun, KubeObject, ObjectRef } from '@plumbline/model';
+import { hasGeneratedName, hookOf } from '@plumbline/render';
 import type { CompositionContext, Desired } from '../context';
 import { RECHECK_MS, refusal } from '../failure';
 import { markOf, wasAppliedBy } from '../marks';
@@ -58,13 +58,27 @@ export function resultOf(live: KubeObject | undefined): { state: HookResult; mes
     : { state: 'failed', message: 'it was deleted before it ended' };
 }
 
+interface Permission {
+  readonly adopt: boolean;
+  readonly deletion?: Deletion | null;
+}
+
+/** Nobody can ask a deletion to adopt. Its hooks take only what is a hook too, such as Helm leaves before an adoption. */
+export function mayTake({ adopt, deletion }: Permission, live: KubeObject): boolean {
+  return deletion ? hookOf(live) !== undefined : adopt;
+}
+
 /** Undefined where an object that has the hook's name may be deleted to make way for a run. */
-export function whyNotToReplace(context: CompositionContext, adopt: boolean, live: KubeObject): Failure | undefined {
+export function whyNotToReplace(
+  context: CompositionContext,
+  permission: Permission,
+  live: KubeObject,
+): Failure | undefined {
   if (wasAppliedBy(context, live)) return undefined;
   const mark = markOf(live);
   if (mark !== undefined && mark !== context.id)
     return refusal('OwnedElsewhere', 'an object of its name bears the mark of another composition', RECHECK_MS);
-  if (adopt) return undefined;
-  const advice = 'delete it, or have `adopt` replace it';
+  if (mayTake(permission, live)) return undefined;
+  const advice = permission.deletion ? 'delete it' : 'delete it, or have `adopt` replace it';
   return refusal('AlreadyExists', `an object of its name exists and is not this composition's; ${advice}`, RECHECK_MS);
 }

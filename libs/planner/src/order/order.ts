@@ -12,8 +12,10 @@ import {
 import type { KubeObject, ObjectRef, Place, Spec } from '@plumbline/model';
 import { placementOf, type Placement } from '@plumbline/render';
 import { placesOf, positionOf } from '@plumbline/schedule';
+import type { StoredChild } from '@plumbline/store';
 import { markedHead, markingParts } from '../marking';
 import type { RenderFault, Rendering } from '../rendering';
+import { isForInstall, withLaterRuns } from './lasting-hooks';
 import { firstPhaseOf, isHook, type RenderedHook } from './turns';
 
 const MOST_NAMED = 3;
@@ -89,13 +91,13 @@ function arrange(all: readonly Member[]): Pick<Order, 'places' | 'dependencies' 
     })),
   );
   for (const [key, { wave, depth }] of places) if (wave === undefined && !depth) places.delete(key);
-  for (const { key, placement } of all)
-    if (placement?.hook) places.set(key, { wave: placement.wave, hook: firstPhaseOf(placement.hook) });
+  for (const { key, placement: { wave, hook } = {} } of all)
+    if (hook) places.set(key, { wave, hook: firstPhaseOf(hook), isForInstall: isForInstall(hook) || undefined });
   return { places, dependencies, notes };
 }
 
 /** A cycle becomes a fault of the whole render, which then has no children. Only a blueprint's gets this far. */
-export function orderOf(rendering: Rendering, namespace: string): Order {
+export function orderOf(rendering: Rendering, spec: Spec, inventory: Iterable<StoredChild> = []): Order {
   const rendered = [...rendering.children, ...rendering.awaitedHooks];
   const isPlaced = ({ placement }: { placement?: Placement }): boolean => placement !== undefined;
   if (!rendered.some(([, desired]) => isPlaced(desired)) && !rendering.faults.some(isPlaced)) return NO_ORDER;
@@ -103,7 +105,7 @@ export function orderOf(rendering: Rendering, namespace: string): Order {
   const faulted = rendering.faults.map((fault, index) => ({
     ...fault,
     key: `fault ${index}`,
-    ref: { ...fault.ref, namespace: fault.ref.namespace ?? namespace },
+    ref: { ...fault.ref, namespace: fault.ref.namespace ?? spec.namespace },
     isScopeUnknown: true,
     fault,
   }));
@@ -119,12 +121,13 @@ export function orderOf(rendering: Rendering, namespace: string): Order {
   ];
   try {
     const arranged = arrange(members);
+    const hooks = rendered.flatMap(([key, desired]) => (isHook(desired) ? { ...desired, key } : []));
     const waveOf = ({ key, ref }: Member): number => positionOf(ref, { place: arranged.places.get(key) }).wave;
     return {
       ...arranged,
       hasWaves: members.some(({ placement }) => (placement?.wave ?? placement?.hook) !== undefined),
       faults: new Map(faulted.map((member) => [member.fault, { key: member.key, wave: waveOf(member) }])),
-      hooks: rendered.flatMap(([key, desired]) => (isHook(desired) ? { ...desired, key } : [])),
+      hooks: withLaterRuns(hooks, spec, inventory),
     };
   } catch (error) {
     if (!(error instanceof Problem)) throw error;

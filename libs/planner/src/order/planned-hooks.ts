@@ -15,6 +15,8 @@ export interface DueHooks {
   readonly event?: HookEvent;
   /** In order. */
   readonly turns: readonly HookTurn[];
+  /** The key of the hook at which the round has failed. */
+  readonly failed?: string;
 }
 
 const mayRun = ({ phase }: HookTurn): boolean => phase !== 'failure';
@@ -29,13 +31,18 @@ export async function dueHooks(
   const event = await nextRound(context, { ...request, round });
   if (event !== 'same') return { event, turns: turnsOf(hooks, event).filter(mayRun) };
   if (round?.state !== 'open') return { turns: [] };
-  const runs = await readRuns(context.db, context.id);
-  const done = runs.filter(
-    ({ roundId, state, isRetried }) => roundId === round.id && state === 'succeeded' && !isRetried,
+  const runs = (await readRuns(context.db, context.id)).filter(
+    ({ roundId, isRetried }) => roundId === round.id && !isRetried,
   );
+  const done = runs.filter(({ state }) => state === 'succeeded');
+  const failed = runs.find(({ state, phase }) => state === 'failed' && phase !== 'failure')?.hookKey;
   const isDone = ({ hook, phase }: HookTurn): boolean =>
     done.some((run) => run.hookKey === hook.key && run.phase === phase);
-  return { event: round.event, turns: turnsOf(hooks, round.event).filter((turn) => mayRun(turn) && !isDone(turn)) };
+  return {
+    event: round.event,
+    failed,
+    turns: turnsOf(hooks, round.event).filter((turn) => mayRun(turn) && !isDone(turn)),
+  };
 }
 
 /** Why a run could not take the name of its Job or Pod. A read that fails shows in the dry run. */
@@ -49,7 +56,7 @@ async function conflictOf(
     if (error instanceof KubeError) return undefined;
     throw error;
   });
-  return live && whyNotToReplace(context, adopt, live)?.message;
+  return live && whyNotToReplace(context, { adopt }, live)?.message;
 }
 
 /** A Job or a Pod is made anew, so it is tried under another name. The object of its last run would be in the way. */
@@ -69,9 +76,10 @@ export async function tryAwaited(
 }
 
 /** `tried` is what would become of the hook as a child. */
-export function itemOfTurn({ phase }: HookTurn, event: HookEvent, tried: PlanItem): PlanItem {
+export function itemOfTurn({ hook, phase }: HookTurn, { event, failed }: DueHooks, tried: PlanItem): PlanItem {
   const isRefused = tried.action === 'invalid' || tried.action === 'conflict';
-  const message = joinNotes(hookPhrase({ event, phase }), tried.message);
+  const again = hook.key === failed ? 'it has failed, and only `reconcile` or a change runs it again' : undefined;
+  const message = joinNotes(hookPhrase({ event: event!, phase }), again, tried.message);
   return { ...tried, action: isRefused ? tried.action : 'hook', restartsPods: false, message };
 }
 

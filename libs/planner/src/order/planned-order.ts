@@ -1,14 +1,19 @@
 // The order of a plan: what its revision would wait for, and where each child, hook and removal comes.
-import type { PlanItem } from '@plumbline/model';
+import { matchesTarget, type PlanItem } from '@plumbline/model';
+import { runsOnDelete } from '@plumbline/render';
 import { inApplyStages, positionOf, WAVE, waveOfTurn, type Position } from '@plumbline/schedule';
+import type { StoredChild } from '@plumbline/store';
 import type { CompositionContext, Desired } from '../context';
+import { joinNotes } from '../dry-run';
 import { itemOf } from '../plan-item';
 import type { RenderFault, Rendering } from '../rendering';
 import { dependencyWaits } from './depends-on';
 import { orderOf, type Order } from './order';
 import { dueHooks, itemOfTurn, tryAwaited, whyNotDue, type DueHooks } from './planned-hooks';
 import type { RoundRequest } from './rounds';
-import type { HookTurn } from './turns';
+import type { HookTurn, RenderedHook } from './turns';
+
+const HOLDS_DELETION = 'as it is, it would fail, and hold the deletion';
 
 type Request = Omit<RoundRequest, 'round' | 'children'>;
 type KeyedChild = [key: string, Desired];
@@ -43,12 +48,18 @@ export class PlannedOrder {
     this.stages = inApplyStages(toPlan, (child) => this.positionOf(child));
   }
 
-  static async of(context: CompositionContext, request: Request, rendering: Rendering): Promise<PlannedOrder> {
-    const { mode, namespace, dependsOn } = request.spec;
-    const order = orderOf(rendering, namespace);
+  static async of(
+    context: CompositionContext,
+    request: Request,
+    rendering: Rendering,
+    inventory: ReadonlyMap<string, StoredChild>,
+  ): Promise<PlannedOrder> {
+    const { mode, dependsOn } = request.spec;
+    const order = orderOf(rendering, request.spec, inventory.values());
     const home = { tenantId: context.tenantId, workspace: context.home.name };
     const waitsFor = mode === 'observe' ? [] : await dependencyWaits(context.db, home, dependsOn);
-    const due = await dueHooks(context, order.hooks, { ...request, children: [...rendering.children.values()] });
+    const children = [...rendering.children].flatMap(([key, desired]) => (inventory.get(key)?.uid ? [] : desired));
+    const due = await dueHooks(context, order.hooks, { ...request, children });
     return new PlannedOrder(context, request, rendering, order, due, waitsFor);
   }
 
@@ -61,7 +72,7 @@ export class PlannedOrder {
     const changing = children.find(({ item, wave }) => item.action !== 'unchanged' && wave > WAVE.prerequisites);
     const firstChange = Math.min(changing?.wave ?? WAVE.end, ...this.due.turns.slice(0, 1).map(waveOfTurn));
     const faults = this.rendering.faults.map((fault) => this.itemOfFault(fault, firstChange));
-    const others = [...faults, ...parts.delays, ...this.skips(), ...parts.removals];
+    const others = [...faults, ...parts.delays, ...(await this.skips(parts)), ...parts.removals];
 
     const entries = [...children, ...others.map((item) => ({ item, wave: WAVE.afterHooks, depth: 0 }))];
     for (const turn of this.due.turns)
@@ -82,7 +93,7 @@ export class PlannedOrder {
     const tried = hook.placement.hook.isAwaited
       ? await tryAwaited(this.context, this.request.spec.adopt, hook, tryNew)
       : planned.get(hook.key)!;
-    return itemOfTurn(turn, this.due.event!, tried);
+    return itemOfTurn(turn, this.due, tried);
   }
 
   /** What an object first waits for may be the operator that brings its kind. */
@@ -98,21 +109,37 @@ export class PlannedOrder {
     return itemOf(workspace, ref, { action: failure.stalls ? 'invalid' : 'unknown', message: failure.message });
   }
 
-  private skips(): PlanItem[] {
+  /** The spec cannot be mended once a deletion has begun, so a plan tries the hooks of that now. */
+  private async whySkipped(hook: RenderedHook, { tryNew }: PlanParts): Promise<string> {
     const { spec, masked } = this.request;
-    const undue = this.order.hooks
-      .filter(({ key }) => !this.dueKeys.has(key))
-      .map((hook) => ({
-        ...hook,
-        workspace: hook.target.name,
-        message: whyNotDue(hook, this.due, spec.mode, masked !== undefined),
+    const why = joinNotes(whyNotDue(hook, this.due, spec.mode, masked !== undefined), hook.placement.note)!;
+    if (!hook.placement.hook.isAwaited || spec.mode === 'observe' || !runsOnDelete(hook.placement.hook)) return why;
+    const { action, message } = await tryAwaited(this.context, true, hook, tryNew);
+    return action === 'invalid' ? `${why}; ${HOLDS_DELETION}: ${message}` : why;
+  }
+
+  /** A misspelt target would keep nothing, and a password would change with the next revision. */
+  private unusedSetOnce(): Rendering['skipped'] {
+    const { setOnce = [], manifests } = this.request.spec;
+    const { children, awaitedHooks, faults } = this.rendering;
+    if (!manifests || faults.length) return [];
+    const refs = setOnce.length ? [...children.values(), ...awaitedHooks.values()].map(({ ref }) => ref) : [];
+    return setOnce
+      .filter(({ target, generated }) => !generated && !refs.some((ref) => matchesTarget(target, ref)))
+      .map(({ target: { kind = 'Resource', name = '*', namespace } }) => ({
+        workspace: this.context.home.name,
+        ref: { apiVersion: '', kind, namespace, name },
+        message: 'this target of setOnce matches no child',
       }));
-    const faulty = this.rendering.laterFaults.map((fault) => ({
-      ...fault,
-      message: `this hook runs when the composition is deleted, and would hold that up: ${fault.failure.message}`,
-    }));
-    return [...this.rendering.skipped, ...undue, ...faulty].map(({ workspace, ref, message }) =>
-      itemOf(workspace, ref, { action: 'skip', message }),
-    );
+  }
+
+  private async skips(parts: PlanParts): Promise<PlanItem[]> {
+    const { skipped, laterFaults } = this.rendering;
+    const skips = [...skipped, ...this.unusedSetOnce()];
+    for (const hook of this.order.hooks.filter(({ key }) => !this.dueKeys.has(key)))
+      skips.push({ workspace: hook.target.name, ref: hook.ref, message: await this.whySkipped(hook, parts) });
+    for (const { failure, ...fault } of laterFaults)
+      skips.push({ ...fault, message: `${HOLDS_DELETION}: ${failure.message}` });
+    return skips.map(({ workspace, ref, message }) => itemOf(workspace, ref, { action: 'skip', message }));
   }
 }

@@ -7,6 +7,9 @@ import type { CompositionContext, Desired } from '../context';
 import { wasAppliedBy } from '../marks';
 import { hasSameContent } from './content';
 
+/** Below a workspace's concurrency, so that reverts still have room. */
+const READS_AT_ONCE = 4;
+
 export interface RoundRequest {
   spec: Spec;
   /** Of the revision. For a plan, that is one more than the newest. */
@@ -23,18 +26,33 @@ export interface RoundRequest {
 /** `same`: the revision goes on with the newest round, or has no hooks to run where there is none. */
 export type NextRound = 'same' | Exclude<HookEvent, 'delete'>;
 
-/** A Namespace or a CRD often comes before the first install, so neither counts. */
-async function adoptsAny(context: CompositionContext, children: readonly Desired[]): Promise<boolean> {
-  for (const { target, ref, placement } of children) {
-    if (placement?.hook || positionOf(ref).tier === 'prerequisite') continue;
-    try {
-      const live = await getObject(target.connection, ref);
-      if (live && !wasAppliedBy(context, live)) return true;
-    } catch (error) {
-      if (!failedWith(error, 'KindNotFound')) throw error;
-    }
+async function isForeign(context: CompositionContext, { target, ref }: Desired): Promise<boolean> {
+  try {
+    const live = await getObject(target.connection, ref);
+    return live !== undefined && !live.metadata.deletionTimestamp && !wasAppliedBy(context, live);
+  } catch (error) {
+    if (failedWith(error, 'KindNotFound')) return false;
+    throw error;
   }
-  return false;
+}
+
+/**
+ * The first of these children whose object exists and is someone else's. A Namespace or a CRD often comes before the first
+ * install, so neither counts. Throws a KubeError where a workspace leaves that in doubt.
+ */
+export async function firstForeign(
+  context: CompositionContext,
+  children: readonly Desired[],
+): Promise<Desired | undefined> {
+  const candidates = children.filter(
+    ({ ref, placement }) => !placement?.hook && positionOf(ref).tier !== 'prerequisite',
+  );
+  for (let start = 0; start < candidates.length; start += READS_AT_ONCE) {
+    const some = candidates.slice(start, start + READS_AT_ONCE);
+    const index = (await Promise.all(some.map((child) => isForeign(context, child)))).indexOf(true);
+    if (index >= 0) return some[index];
+  }
+  return undefined;
 }
 
 /** Throws a KubeError where a workspace leaves in doubt whether the revision adopts anything. */
@@ -53,7 +71,7 @@ export async function nextRound(context: CompositionContext, request: RoundReque
   // Release 0.1.0 did not note that an earlier revision had been applied in full.
   const mayHaveBeenApplied = request.ownsChildren && causes.some(({ cause }) => cause === null);
   const isInstalled = applied > 0 || (round !== undefined && round.event !== 'install') || mayHaveBeenApplied;
-  if (!isInstalled) return spec.adopt && (await adoptsAny(context, request.children)) ? 'upgrade' : 'install';
+  if (!isInstalled) return spec.adopt && (await firstForeign(context, request.children)) ? 'upgrade' : 'install';
 
   // A change of rules may have overtaken the rollback.
   const rollback = causes.find(({ cause }) => cause === 'rollback');

@@ -21,6 +21,7 @@ export interface Hook {
   readonly deleteOn: readonly HookResult[];
   /** What an earlier run has left is deleted before the next. */
   readonly replacesEarlier: boolean;
+  readonly hasUnknownPolicy: boolean;
 }
 
 /** A hook that never runs. */
@@ -28,6 +29,8 @@ export interface SkippedHook {
   readonly skip: true;
   readonly message: string;
 }
+
+export const runsOnDelete = ({ moments }: Hook): boolean => moments.some(({ event }) => event === 'delete');
 
 const atEveryRevision = (phase: HookPhase): Moment[] =>
   (['install', 'upgrade', 'rollback'] as const).map((event) => ({ event, phase }));
@@ -59,12 +62,15 @@ function wordsOf(text = ''): string[] {
 }
 
 /** Both tools' annotations count, and their words differ only in hyphens and case. Without any, the earlier object is replaced. */
-function policiesOf(annotations: Record<string, string>): Pick<Hook, 'deleteOn' | 'replacesEarlier'> {
+function policiesOf(
+  annotations: Record<string, string>,
+): Pick<Hook, 'deleteOn' | 'replacesEarlier' | 'hasUnknownPolicy'> {
   const texts = [HELM_HOOK, ARGO_HOOK].map((name) => annotations[`${name}-delete-policy`]);
   const policies = texts.flatMap((text) => wordsOf(text?.replaceAll('-', '')));
   return {
     deleteOn: (['succeeded', 'failed'] as const).filter((result) => policies.includes(`hook${result}`)),
     replacesEarlier: !policies.length || policies.includes('beforehookcreation'),
+    hasUnknownPolicy: policies.some((policy) => !/^(hook(succeeded|failed)|beforehookcreation)$/.test(policy)),
   };
 }
 

@@ -62,6 +62,13 @@ test.each([
   expect(() => placementOf(object(annotations), 'follow')).toThrow(message);
 });
 
+test('a misspelt weight or delete policy is noted', () => {
+  const annotations = { [HELM]: 'pre-install', [WEIGHT]: 'x', [`${HELM}-delete-policy`]: 'hook-suceeded' };
+  expect(placementOf(object(annotations), 'follow')).toMatchObject({
+    note: expect.stringMatching(/hook-weight is no integer.*policies is unknown/),
+  });
+});
+
 test('depends-on names objects with and without a namespace, and outlasts `ignore`', () => {
   const annotations = {
     [WAVE]: 'x',

@@ -105,6 +105,11 @@ export function placementOf(object: KubeObject, ordering: Ordering): Placement |
   const { wave, note } = waveOf(object, annotations);
   if (!hook) return (wave ?? dependsOn ?? note) === undefined ? undefined : { wave, dependsOn, note };
   const weight = integerIn(annotations[HELM_WEIGHT]);
-  const unused = dependsOn && `${DEPENDS_ON} has no effect on a hook`;
-  return { wave: wave ?? weight, hook, weight, note: [note, unused].filter(Boolean).join('; ') || undefined };
+  const notes = [
+    note,
+    weight === undefined && HELM_WEIGHT in annotations && `its ${HELM_WEIGHT} is no integer, and counts as 0`,
+    hook.hasUnknownPolicy && 'one of its delete policies is unknown, and has no effect',
+    dependsOn && `${DEPENDS_ON} has no effect on a hook`,
+  ];
+  return { wave: wave ?? weight, hook, weight, note: notes.filter(Boolean).join('; ') || undefined };
 }
