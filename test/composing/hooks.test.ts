@@ -199,7 +199,10 @@ test.concurrent("an adoption is an upgrade, and only that replaces another's Job
   ];
   await scene.create('configmaps', mapNamed('app', 1));
   const { metadata } = await scene.create('jobs', jobNamed('migrate', helm('pre-install')));
-  expect(actions(await scene.plan(manifests))).toEqual(['conflict migrate', 'hook first', 'conflict app', 'skip wipe']);
+  expect(actions(await scene.plan(manifests))).toEqual(['conflict app', 'skip first', 'skip migrate', 'skip wipe']);
+  expect(actions(await scene.plan(manifests.filter(({ metadata }) => metadata.name === 'migrate')))).toEqual([
+    'conflict migrate',
+  ]);
   await scene.submit(manifests);
   expect((await scene.condition('Stalled', 'True/AlreadyExists')).message).toMatch(/^ConfigMap\/app: .* no hook runs/);
   await scene.remove();
@@ -309,6 +312,46 @@ test.concurrent("a blueprint's hooks run for new values, and after its children 
   expect(await work.names('configmaps')).toEqual([]);
   expect((await work.end('sweep')).metadata.annotations.of).toBe('2');
   await scene.gone();
+});
+
+test.concurrent("a blueprint's hook in place holds no revision back, even with an edit that stands", async () => {
+  const { scene, work } = await start();
+  const data = { version: '${schema.spec.version}' };
+  const resources = [
+    { id: 'key', template: { ...mapNamed('key', 0, helm('pre-install')), data } },
+    { id: 'settings', template: { ...mapNamed('settings', 0), data } },
+  ];
+  await world.api.ok('PUT', `${world.tenant}/blueprints/keyed`, {
+    apiVersion: 'kro.run/v1alpha1',
+    kind: 'ResourceGraphDefinition',
+    metadata: { name: 'keyed' },
+    spec: { schema: { apiVersion: 'v1alpha1', kind: 'Keyed', spec: { version: 'string' } }, resources },
+  });
+  const compose = async (version: string) => {
+    const spec = { namespace: scene.name, mode: 'report', blueprint: { name: 'keyed' }, values: { version } };
+    await world.api.ok('PUT', scene.route, spec);
+    await scene.condition('Applied', 'True');
+    return [await work.versionOf('key'), await work.versionOf('settings')];
+  };
+  await compose('1');
+  expect(await compose('2')).toEqual(['1', '2']);
+  await scene.edit('configmaps/key', { data: { version: '9' } });
+  await scene.record('open');
+  expect(await compose('3')).toEqual(['9', '3']);
+});
+
+test.concurrent("no hook of an adoption runs while a child is another composition's", async () => {
+  const [{ scene, work }, other] = [await start(), await start()];
+  await other.scene.compose([mapNamed('app', 1)], { namespace: scene.name });
+  const manifests = [jobNamed('migrate', helm('pre-upgrade')), mapNamed('app', 2)];
+  expect(actions(await scene.plan(manifests, { adopt: true }))).toEqual(['conflict app', 'skip migrate']);
+  await scene.submit(manifests, { adopt: true });
+  await scene.condition('Stalled', 'True/OwnedElsewhere');
+  expect(await work.started()).toEqual([]);
+  await other.scene.remove('?children=orphan');
+  await scene.post('reconcile');
+  await work.end('migrate');
+  await work.reaches('app', 2);
 });
 
 test.concurrent("whether a viewer's plan lists a hook does not depend on a secret", async () => {

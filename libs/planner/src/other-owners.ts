@@ -1,18 +1,33 @@
 // Two compositions share one field manager, so the server would let them overwrite each other. The marks keep them apart.
 import { Ownership, withManagedFields } from '@plumbline/drift';
 import { COMPOSITION_LABEL, fields, type Failure, type KubeObject } from '@plumbline/model';
+import type { CompositionContext, Desired } from './context';
 import type { Situation, Subject } from './decision';
 import { RECHECK_MS, refusal } from './failure';
 import { markOf } from './marks';
 
 /** Whether another composition has applied its mark, through our field manager. A mark that any other manager wrote or copied says nothing. */
 export function bearsForeignMark({ context }: Situation, { child }: Subject, live: KubeObject): boolean {
+  return isMarkedByAnother(context, live, child.uid);
+}
+
+function isMarkedByAnother(context: CompositionContext, live: KubeObject, childUid?: string): boolean {
   const mark = markOf(live);
   if (mark === undefined || mark === context.id) return false;
   // A create by POST marks only a new object. On the one in our inventory, its manager's name is that of an edit.
-  const mayBeCreated = live.metadata.uid !== child.uid;
+  const mayBeCreated = live.metadata.uid !== childUid;
   const entries = live.metadata.managedFields?.filter(({ operation }) => mayBeCreated || operation === 'Apply');
   return new Ownership(withManagedFields(live, entries)).weOwn(fields('metadata', 'labels', COMPOSITION_LABEL));
+}
+
+/** Of the object that has a new child's name: not even `adopt` takes it. */
+export async function hasOtherOwner(
+  context: CompositionContext,
+  { target, ref }: Desired,
+  live: KubeObject,
+): Promise<boolean> {
+  const marks = { mark: markOf(live), isMarkApplied: isMarkedByAnother(context, live) };
+  return (await context.otherOwnerOf({ targetId: target.id, ref, uid: live.metadata.uid, ...marks })) !== undefined;
 }
 
 /** The refusal for an object that belongs to another composition. Undefined where it belongs to none. */

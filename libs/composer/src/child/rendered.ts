@@ -63,6 +63,8 @@ export function declared(before: ChildState, desired: Desired, observes: boolean
 export function undeclared(state: ChildState, isWhole: boolean): ChildState {
   const leaves = isWhole || !mayExist(state);
   if (leaves && isLeaving(state)) return state;
+  // Nothing changes for it. A look would have a blueprint rendered again, and so on without end.
+  if (!leaves && state.wanted.type === 'guard' && state.stored.status.failure?.hash === undefined) return state;
   const cleared = withoutFailure(state);
   return {
     ...cleared,
@@ -78,10 +80,8 @@ export function placed(state: ChildState, place: Place | undefined): ChildState 
   return before === place || jsonEqual(before as Json, place as Json) ? state : withStatus(state, { place });
 }
 
-/** The child is a hook that stays as it was last applied. It gets a look, since observe mode has passed over its edits. */
-export function kept(state: ChildState): ChildState {
-  return { ...undeclared(state, false), isDirty: state.isDirty || isGuarded(state) };
-}
+/** The child is a hook that stays as it was last applied. */
+export const kept = (state: ChildState): ChildState => undeclared(state, false);
 
 /** A hook's delete policy removes the child, or a hook that has its name needs it gone. */
 export function disposed(state: ChildState): ChildState {
@@ -109,7 +109,9 @@ export function revised(state: ChildState, facts: RevisionFacts): ChildState {
   const liveObject = hasBlueprint ? state.liveObject : undefined;
   // Release 0.1.0 stored no needs, and a new revision may drop what they name.
   const lacksNeeds = isNew && !status.needs && mayHaveNeeds(ref);
-  const needsLook = isGuarded(state) && (mayCompareOtherwise || lacksNeeds || (hasBlueprint && !liveObject));
+  // Observe mode passes over the edits of a hook, and the revision before may have had that mode.
+  const isHook = isNew && status.place?.hook !== undefined;
+  const needsLook = isGuarded(state) && (mayCompareOtherwise || lacksNeeds || isHook || (hasBlueprint && !liveObject));
   const next = { ...state, liveObject, isDirty: state.isDirty || needsLook };
   // Until the look, what another rule has said of it must let no wave start and make no revision ready.
   const isJudgedAnew = isNew && isGuarded(state) && (hasReadinessRule || status.hasReadinessRule);

@@ -1,16 +1,8 @@
 // Finds the round of the newest revision, and begins it where it is new.
 import { randomUUID } from 'node:crypto';
 import { KubeError } from '@plumbline/kube';
-import { shortNameOf, type CompositionStatus, type Failure, type Round } from '@plumbline/model';
-import {
-  failureOf,
-  firstForeign,
-  nextRound,
-  RECHECK_MS,
-  refusal,
-  turnsOf,
-  type RenderedHook,
-} from '@plumbline/planner';
+import type { CompositionStatus, Failure, Round } from '@plumbline/model';
+import { failureOf, nextRound, turnsOf, whyNoHookRuns, type RenderedHook } from '@plumbline/planner';
 import { desiredOf, isObserved, mayExist } from '../child/state';
 import type { PassContext } from '../pass/context';
 import type { Ledger } from './ledger';
@@ -49,13 +41,9 @@ export async function roundOfRevision(
     const event = await nextRound(composition, request);
     if (event === 'same') return { type: 'found', round: ledger.round };
 
-    // Whoever has forgotten to adopt a live release must not have its install hooks run against that.
-    const mayConflict = !spec.adopt && turnsOf(revision.lastRender.order.hooks, event).length > 0;
-    const foreign = mayConflict && (await firstForeign(composition, children));
-    if (foreign) {
-      const cause = "it exists and is not this composition's, so no hook runs; `adopt` takes it over";
-      return failedRound(refusal('AlreadyExists', cause, RECHECK_MS), shortNameOf(foreign.ref));
-    }
+    const hasTurns = turnsOf(revision.lastRender.order.hooks, event).length > 0;
+    const failure = hasTurns ? await whyNoHookRuns(composition, spec.adopt, children) : undefined;
+    if (failure) return { type: 'failed', failure, againAt: failure.retryAt };
     await ledger.beginRound(pass, { id: randomUUID(), generation, event, state: 'open' });
     return { type: 'found', round: ledger.round };
   } catch (error) {

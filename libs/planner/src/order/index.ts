@@ -1,6 +1,7 @@
 export { dependencyWaits } from './depends-on';
+export { firstForeign, whyNoHookRuns } from './foreign-children';
 export { hookObjectOf, isRunBy, refOfRun, resultOf, whyNotToReplace } from './hook-objects';
 export { outlastsSpec } from './lasting-hooks';
 export { checkOrder, NO_ORDER, orderOf, type Order } from './order';
-export { firstForeign, nextRound, type RoundRequest } from './rounds';
+export { nextRound, type RoundRequest } from './rounds';
 export { isKeptByPolicy, turnsOf, type HookTurn, type RenderedHook } from './turns';

@@ -6,6 +6,7 @@ import { readRound, readRuns } from '@plumbline/store';
 import type { CompositionContext, Desired } from '../context';
 import { joinNotes } from '../dry-run';
 import { itemOf } from '../plan-item';
+import { whyNoHookRuns } from './foreign-children';
 import { whyNotToReplace, withRandomName } from './hook-objects';
 import { nextRound, type RoundRequest } from './rounds';
 import { turnsOf, type HookTurn, type RenderedHook } from './turns';
@@ -17,6 +18,8 @@ export interface DueHooks {
   readonly turns: readonly HookTurn[];
   /** The key of the hook at which the round has failed. */
   readonly failed?: string;
+  /** Why the revision cannot begin its round, and so would write nothing. */
+  readonly refusal?: string;
 }
 
 const mayRun = ({ phase }: HookTurn): boolean => phase !== 'failure';
@@ -29,7 +32,11 @@ export async function dueHooks(
   if (!hooks.length || request.spec.mode === 'observe') return { turns: [] };
   const round = await readRound(context.db, context.id);
   const event = await nextRound(context, { ...request, round });
-  if (event !== 'same') return { event, turns: turnsOf(hooks, event).filter(mayRun) };
+  if (event !== 'same') {
+    const turns = turnsOf(hooks, event);
+    const refused = turns.length ? await whyNoHookRuns(context, request.spec.adopt, request.children) : undefined;
+    return refused ? { turns: [], refusal: refused.message } : { event, turns: turns.filter(mayRun) };
+  }
   if (round?.state !== 'open') return { turns: [] };
   const runs = (await readRuns(context.db, context.id)).filter(
     ({ roundId, isRetried }) => roundId === round.id && !isRetried,
@@ -84,10 +91,16 @@ export function itemOfTurn({ hook, phase }: HookTurn, { event, failed }: DueHook
 }
 
 /** What a plan says of a hook that does not run. `isBlind`: a viewer's plan has not compared the secret values. */
-export function whyNotDue({ placement }: RenderedHook, { event }: DueHooks, mode: Mode, isBlind: boolean): string {
+export function whyNotDue(
+  { placement }: RenderedHook,
+  { event, refusal }: DueHooks,
+  mode: Mode,
+  isBlind: boolean,
+): string {
   const { moments } = placement.hook;
   if (mode === 'observe') return 'observe mode runs no hook';
   if (moments.every((moment) => moment.event === 'delete')) return 'this hook runs when the composition is deleted';
+  if (refusal) return refusal;
   if (!event)
     return `no hook runs, since the manifests and values are as before${isBlind ? ', unless a secret value differs' : ''}`;
   const due = moments.filter((moment) => moment.event === event);

@@ -1,14 +1,9 @@
 // Whether a revision begins a round of hooks, and of which event.
-import { failedWith, getObject } from '@plumbline/kube';
 import { appliedGenerationOf, type CompositionStatus, type HookEvent, type Round, type Spec } from '@plumbline/model';
-import { positionOf } from '@plumbline/schedule';
 import { listCauses, readRevision } from '@plumbline/store';
 import type { CompositionContext, Desired } from '../context';
-import { wasAppliedBy } from '../marks';
 import { hasSameContent } from './content';
-
-/** Below a workspace's concurrency, so that reverts still have room. */
-const READS_AT_ONCE = 4;
+import { firstForeign } from './foreign-children';
 
 export interface RoundRequest {
   spec: Spec;
@@ -25,35 +20,6 @@ export interface RoundRequest {
 
 /** `same`: the revision goes on with the newest round, or has no hooks to run where there is none. */
 export type NextRound = 'same' | Exclude<HookEvent, 'delete'>;
-
-async function isForeign(context: CompositionContext, { target, ref }: Desired): Promise<boolean> {
-  try {
-    const live = await getObject(target.connection, ref);
-    return live !== undefined && !live.metadata.deletionTimestamp && !wasAppliedBy(context, live);
-  } catch (error) {
-    if (failedWith(error, 'KindNotFound')) return false;
-    throw error;
-  }
-}
-
-/**
- * The first of these children whose object exists and is someone else's. A Namespace or a CRD often comes before the first
- * install, so neither counts. Throws a KubeError where a workspace leaves that in doubt.
- */
-export async function firstForeign(
-  context: CompositionContext,
-  children: readonly Desired[],
-): Promise<Desired | undefined> {
-  const candidates = children.filter(
-    ({ ref, placement }) => !placement?.hook && positionOf(ref).tier !== 'prerequisite',
-  );
-  for (let start = 0; start < candidates.length; start += READS_AT_ONCE) {
-    const some = candidates.slice(start, start + READS_AT_ONCE);
-    const index = (await Promise.all(some.map((child) => isForeign(context, child)))).indexOf(true);
-    if (index >= 0) return some[index];
-  }
-  return undefined;
-}
 
 /** Throws a KubeError where a workspace leaves in doubt whether the revision adopts anything. */
 export async function nextRound(context: CompositionContext, request: RoundRequest): Promise<NextRound> {
