@@ -1,7 +1,7 @@
 // A password stays hidden where a path or the server's words spell it out, and from a viewer who guesses it.
 import { MASK } from '@plumbline/model';
 import { eventually, program, run, startWorld, viewerIn, type Api, type World } from '../support';
-import { configMap, deployment, job } from './objects';
+import { configMap, deployment } from './objects';
 import { Scene } from './scene';
 
 let world: World;
@@ -99,14 +99,14 @@ test("a viewer's plan compares an observed child, apart from its passwords", asy
 });
 
 test('a password that the server quotes with escapes is masked', async () => {
-  const jobOf = (word: string) => {
-    const containers = [{ name: 'seed', image: 'seed', args: ['--password', word] }];
-    return job('seed', { template: { spec: { restartPolicy: 'Never', containers } } });
-  };
-  const scene = await Scene.start(world, [jobOf('first')]);
-  await scene.submit([jobOf('hunter-7&<more>')]);
+  const word = 'hunter-7&<more>';
+  const manifest = deployment({}, { args: ['--password', word] });
+  // The server quotes labels that miss the selector as JSON.
+  Object.assign(manifest.spec.template, { metadata: { labels: { other: word } } });
+  const scene = await Scene.start(world);
+  await scene.submit([manifest]);
   const { message } = await scene.condition('Applied', 'False/Invalid');
-  expect(message).toContain('"--password","[redacted');
+  expect(message).toContain('{"other":"[redacted');
   expect(await leaks()).toBeNull();
 });
 
