@@ -5,6 +5,7 @@ import { Redis } from 'ioredis';
 import { startPostgres, type Postgres } from '@plumbline/sandbox';
 import { freshDatabase, ownRedis, program, run, scratchDir, startReplica, startWorld, type World } from '../support';
 import { untilCleanUp } from '../support/servers';
+import { postgresTuning } from '../support/tuning';
 import { lapseLeases } from './database';
 
 /** Gives the URL of a database that holds it. */
@@ -25,7 +26,7 @@ export class Installation {
 
   static async start(): Promise<Installation> {
     const dir = scratchDir();
-    const [postgres, redis] = await Promise.all([untilCleanUp(startPostgres(dir)), ownRedis()]);
+    const [postgres, redis] = await Promise.all([untilCleanUp(startPostgres(dir, postgresTuning())), ownRedis()]);
     const settings = { PLUMBLINE_DATABASE_URL: postgres.url, PLUMBLINE_REDIS_URL: redis.url };
     return new Installation(await startWorld({ settings }), postgres, dir, redis);
   }
@@ -47,7 +48,7 @@ export class Installation {
     await succeeds('cp', ['-a', this.dir, copy]);
     if (isStandby) await succeeds('cp', ['-a', join(copy, 'data/PG_VERSION'), join(copy, 'data/standby.signal')]);
     await this.postgres.start();
-    return async () => (await untilCleanUp(startPostgres(copy))).url;
+    return async () => (await untilCleanUp(startPostgres(copy, postgresTuning()))).url;
   }
 
   async tellRedis(command: 'FLUSHALL' | 'SAVE'): Promise<void> {

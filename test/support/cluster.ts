@@ -9,6 +9,7 @@ import { onCleanUp, scratchDir } from './clean-up';
 import { run, type Result, type RunOptions } from './commands';
 import { eventually } from './eventually';
 import { sharedServers, untilCleanUp, type ClusterAddress } from './servers';
+import { clusterTuning } from './tuning';
 
 const RBAC = '/apis/rbac.authorization.k8s.io/v1';
 const EVERYTHING = [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }];
@@ -165,6 +166,6 @@ export async function sharedCluster(): Promise<TestCluster> {
 
 /** Starts another cluster, which takes some seconds. Its `servers` can be stopped and started. */
 export async function ownCluster(options: ClusterOptions = {}): Promise<TestCluster & { servers: Cluster }> {
-  const servers = await untilCleanUp(startCluster(scratchDir(), { audit: true, ...options }));
+  const servers = await untilCleanUp(startCluster(scratchDir(), { ...clusterTuning(), audit: true, ...options }));
   return Object.assign(new TestCluster(servers), { servers });
 }

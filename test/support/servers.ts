@@ -4,6 +4,7 @@ import { startCluster, startPostgres, startRedis } from '@plumbline/sandbox';
 import type { Cluster, Postgres, Redis } from '@plumbline/sandbox';
 import { Client } from 'pg';
 import { onCleanUp, scratchDir } from './clean-up';
+import { clusterTuning, postgresTuning } from './tuning';
 
 export type ClusterAddress = Pick<Cluster, 'access' | 'kubeconfig' | 'auditLog'>;
 
@@ -23,7 +24,7 @@ export async function untilCleanUp<T extends { stop(): Promise<unknown> }>(start
 }
 
 export function ownPostgres(settings?: Record<string, string | number>): Promise<Postgres> {
-  return untilCleanUp(startPostgres(scratchDir(), settings));
+  return untilCleanUp(startPostgres(scratchDir(), { ...postgresTuning(), ...settings }));
 }
 
 export function ownRedis(settings?: string[]): Promise<Redis> {
@@ -34,7 +35,7 @@ async function startShared(): Promise<SharedServers> {
   const [postgres, redis, { access, kubeconfig, auditLog }] = await Promise.all([
     ownPostgres(),
     ownRedis(),
-    untilCleanUp(startCluster(scratchDir(), { audit: true })),
+    untilCleanUp(startCluster(scratchDir(), { ...clusterTuning(), audit: true })),
   ]);
   return { postgresUrl: postgres.url, redisUrl: redis.url, cluster: { access, kubeconfig, auditLog } };
 }

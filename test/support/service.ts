@@ -5,6 +5,7 @@ import { Api } from './api';
 import { onCleanUp, scratchDir } from './clean-up';
 import { CLI, environment } from './commands';
 import { freshDatabase, sharedServers } from './servers';
+import { nodeTuning } from './tuning';
 
 /** The service's environment. Undefined unsets. */
 export type Settings = Record<string, string | undefined>;
@@ -34,7 +35,7 @@ export class Replica extends Process {
     flags: string[],
     nodeFlags: string[] = [],
   ) {
-    super(process.execPath, [...nodeFlags, CLI, 'serve', ...flags], {
+    super(process.execPath, [...nodeTuning(), ...nodeFlags, CLI, 'serve', ...flags], {
       env: environment(settings),
       log: join(scratchDir(), 'serve.log'),
     });

@@ -14,6 +14,8 @@ export interface ClusterOptions {
   controllers?: boolean;
   /** Logs every request of a ServiceAccount. */
   audit?: boolean;
+  /** Spares CPU and disk, at the cost of more memory, and of the data if the machine crashes. */
+  disposable?: boolean;
   /** More flags for kube-apiserver. */
   flags?: string[];
 }
@@ -65,11 +67,12 @@ const CONTROLLER_FLAGS = [
   '--controllers=*,-node-lifecycle-controller,-persistentvolume-attach-detach-controller',
 ];
 
-function etcdFlags(client: string, peer: string): string[] {
+function etcdFlags(client: string, peer: string, { disposable }: ClusterOptions): string[] {
   return [
     '--data-dir=etcd',
     ...[`--listen-client-urls=${client}`, `--advertise-client-urls=${client}`],
     ...[`--listen-peer-urls=${peer}`, `--initial-advertise-peer-urls=${peer}`, `--initial-cluster=default=${peer}`],
+    ...(disposable ? ['--unsafe-no-fsync'] : []),
   ];
 }
 
@@ -134,7 +137,11 @@ export async function startCluster(dir: string, options: ClusterOptions = {}): P
 
   // A webhook's URL goes to a proxy that is not there, unless it is on loopback, for which Go uses no proxy. No name is
   // exempt, not even a Service's: the server would ask DNS for a URL that has it.
-  const env = { HTTPS_PROXY: `http://127.0.0.1:${await freePort()}`, ETCD_UNSUPPORTED_ARCH: process.arch };
+  const env = {
+    HTTPS_PROXY: `http://127.0.0.1:${await freePort()}`,
+    ETCD_UNSUPPORTED_ARCH: process.arch,
+    ...(options.disposable && { GOGC: '400' }),
+  };
   const started: Server[] = [];
   const start = async (name: ProgramName, args: string[], answers: () => Promise<boolean>): Promise<Server> => {
     const path = await program(name);
@@ -150,7 +157,11 @@ export async function startCluster(dir: string, options: ClusterOptions = {}): P
   };
 
   try {
-    const etcd = await start('etcd', etcdFlags(client, peer), async () => (await fetch(`${client}/health`)).ok);
+    const etcd = await start(
+      'etcd',
+      etcdFlags(client, peer, options),
+      async () => (await fetch(`${client}/health`)).ok,
+    );
     const apiServer = await start(
       'kube-apiserver',
       apiServerFlags(client, port, options),
