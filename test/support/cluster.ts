@@ -1,10 +1,11 @@
 /* eslint-disable @typescript-eslint/no-explicit-any -- tests read replies as they come */
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { KubeApi, program, startCluster } from '@plumbline/sandbox';
 import type { Cluster, ClusterOptions, KubeAccess, KubeReply } from '@plumbline/sandbox';
+import { followRequests, type AuditedRequest } from './audit-log';
 import { onCleanUp, scratchDir } from './clean-up';
 import { run, type Result, type RunOptions } from './commands';
 import { eventually } from './eventually';
@@ -13,18 +14,6 @@ import { clusterTuning } from './tuning';
 
 const RBAC = '/apis/rbac.authorization.k8s.io/v1';
 const EVERYTHING = [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }];
-
-export interface AuditedRequest {
-  /** get, list, watch, create, update, patch or delete. */
-  verb: string;
-  uri: string;
-  code: number;
-  /** Epoch milliseconds. */
-  receivedAt: number;
-  resource?: string;
-  namespace?: string;
-  name?: string;
-}
 
 /** A ServiceAccount of its own, so that its requests can be told from those of other test files. */
 export interface Account {
@@ -111,7 +100,9 @@ export class TestCluster {
       spec: { expirationSeconds: 400 * 86_400 },
     });
     const access = { ...this.address.access, token: status.token };
-    const requests = () => this.requestsOf(user);
+    const { auditLog } = this.address;
+    // Nobody has the token yet, so the log holds none of its requests.
+    const requests = followRequests(auditLog, user, statSync(auditLog, { throwIfNoEntry: false })?.size);
     const isWrite = ({ verb, uri }: AuditedRequest) =>
       /^(create|update|patch|delete)/.test(verb) && !/[?&]dryRun=|\/selfsubject/.test(uri);
     return {
@@ -144,18 +135,7 @@ export class TestCluster {
   }
 
   requestsOf(user: string): AuditedRequest[] {
-    const lines = readFileSync(this.address.auditLog, 'utf8').split('\n').slice(0, -1);
-    const events = lines.filter((line) => line.includes(`"username":"${user}"`)).map((line) => JSON.parse(line));
-    // A watch is logged when it starts and again when it ends.
-    return [...new Map(events.map((event) => [event.auditID, event])).values()].map((event) => ({
-      verb: event.verb,
-      uri: event.requestURI,
-      code: event.responseStatus?.code,
-      receivedAt: Date.parse(event.requestReceivedTimestamp),
-      resource: event.objectRef?.resource,
-      namespace: event.objectRef?.namespace,
-      name: event.objectRef?.name,
-    }));
+    return followRequests(this.address.auditLog, user)();
   }
 }
 

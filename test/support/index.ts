@@ -2,8 +2,9 @@
 // which jest calls after each file. Another program calls it itself, and is run by `node scripts/run.mjs FILE`.
 export { freePort, markPodsReady, Process, program } from '@plumbline/sandbox';
 export { Api } from './api';
+export type { AuditedRequest } from './audit-log';
 export { cleanUp, onCleanUp, scratchDir } from './clean-up';
-export { ownCluster, sharedCluster, TestCluster, type Account, type AuditedRequest } from './cluster';
+export { ownCluster, sharedCluster, TestCluster, type Account } from './cluster';
 export { CLI, plumbline, ROOT, run, type Result } from './commands';
 export { eventually } from './eventually';
 export { startKubeRelay, type Fault, type KubeRelay, type RelayedRequest, type Trap } from './kube-relay';
