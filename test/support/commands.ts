@@ -22,7 +22,9 @@ export interface Result {
 
 /** Our environment without the developer's own settings, plus `env`. */
 export function environment(env?: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const isSetting = (name: string) => /^(PLUMBLINE_(?!CACHE_DIR)|OTEL_|KUBECONFIG|FORCE_COLOR)/.test(name);
+  // Loading NODE_EXTRA_CA_CERTS can take a third of a command's time.
+  const isSetting = (name: string) =>
+    /^(PLUMBLINE_(?!CACHE_DIR)|OTEL_|KUBECONFIG|FORCE_COLOR|NODE_EXTRA_CA_CERTS)/.test(name);
   return { ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !isSetting(name))), ...env };
 }
 
