@@ -4,6 +4,7 @@ import { Agent } from 'node:https';
 import { join } from 'node:path';
 import { keptSecret, KubeApi, Process, program, startCluster } from '@plumbline/sandbox';
 import { eventually } from '../../eventually';
+import { clusterTuning } from '../../tuning';
 import { tokenFile, USERS, WORKSPACES, type Tokens } from '../installation';
 
 export const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
@@ -67,7 +68,7 @@ export async function startBackend(dir: string, tokens: Tokens, logicalCluster: 
   mkdirSync(dir);
   const masterLine = `${keptSecret(join(dir, 'token'))},admin,admin,system:masters\n`;
   writeFileSync(join(dir, 'users.csv'), masterLine + tokenFile(tokens), { mode: 0o600 });
-  const cluster = await startCluster(dir, { flags: ['--token-auth-file=users.csv'] });
+  const cluster = await startCluster(dir, { ...clusterTuning(), flags: ['--token-auth-file=users.csv'] });
   const master = new Master(cluster.access);
   await furnish(master, logicalCluster).catch(async (error) => {
     await cluster.stop();
