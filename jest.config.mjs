@@ -7,7 +7,8 @@ const swc = {
 const shared = { transform: { '\\.(ts|js|mjs)$': ['@swc/jest', swc] }, transformIgnorePatterns: [] };
 
 export default {
-  maxWorkers: 2,
+  // One more than CI has cores, since many files mostly wait for the product's timers. Yet more would squeeze timing bounds.
+  maxWorkers: 3,
   testTimeout: 180_000,
   projects: [
     { ...shared, displayName: 'unit', roots: ['apps', 'libs'], testMatch: ['**/src/**/*.test.ts'] },
