@@ -4,7 +4,7 @@ import { z } from 'zod';
 const MAX_VALUES = 50;
 
 /** A repeated filter means "or". */
-function anyOf<Value extends z.ZodType>(value: Value): z.ZodOptional<z.ZodArray<Value>> {
+export function anyOf<Value extends z.ZodType>(value: Value): z.ZodOptional<z.ZodArray<Value>> {
   return z.array(value).min(1).max(MAX_VALUES).optional();
 }
 

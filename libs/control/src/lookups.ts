@@ -1,9 +1,9 @@
 // Finding what a call names. Whatever is outside the caller's tenant or scope is reported as absent.
-import { dottedNameSchema, nameSchema } from '@plumbline/model';
-import { findComposition, findWorkspace } from '@plumbline/store';
-import type { Composition, WorkspaceLookup, Woken, View, Workspace } from '@plumbline/store';
+import { dottedNameSchema, nameSchema, targetsOf } from '@plumbline/model';
+import { findComposition, findWorkspace, readRevision, unknownRevision } from '@plumbline/store';
+import type { Composition, Revision, WorkspaceLookup, Woken, View, Workspace } from '@plumbline/store';
 import { z } from 'zod';
-import { notFound } from './caller';
+import { notFound, reaches } from './caller';
 import type { Call } from './operation';
 
 export const inTenant = z.strictObject({ tenant: nameSchema });
@@ -36,6 +36,13 @@ export async function compositionOf(call: Call, names: CompositionName): Promise
   const found = await compositionIfAny(call, names);
   if (!found) throw notFound('composition');
   return found;
+}
+
+/** An earlier revision may have had children in a workspace that the caller does not reach. */
+export async function revisionOf(call: Call, compositionId: string, generation: number): Promise<Revision> {
+  const revision = await readRevision(call.db, compositionId, generation);
+  if (!targetsOf(revision.spec).every((target) => reaches(call.caller, target))) throw unknownRevision(generation);
+  return revision;
 }
 
 export function enqueue({ queues }: Call, woken: Woken[]): void {

@@ -15,7 +15,7 @@ test('a summary groups paths by manager, and never guesses one', () => {
 
 test('the settling rule names a contested path, or the parent of keys that are new each time', () => {
   const added = { ...change('.data["stamp.9"]', 'rival'), change: 'added' as const };
-  const pathsOf = (contests: object) => JSON.parse(settlingRule('A', 'a', [added], contests)).paths;
+  const pathsOf = (contests: object) => settlingRule({ kind: 'A' }, [added], { contests }).paths;
   expect(pathsOf({ '*': { times: [], delayMs: 2000 } })).toEqual(['.data']);
   expect(pathsOf({ [added.path]: { times: [], delayMs: 2000 } })).toEqual([added.path]);
 });

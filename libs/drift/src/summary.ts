@@ -1,6 +1,6 @@
 // Drift in words, for the condition and the Event. It names paths and managers, never values.
-import { firstFew, groupBy, parsePath, printPath, shownPathOf, storableText } from '@plumbline/model';
-import type { ChildStatus, ExactChange } from '@plumbline/model';
+import { firstFew, groupBy, MASK, parsePath, printPath, shownPathOf, storableText } from '@plumbline/model';
+import type { AllowRule, ChildStatus, ExactChange, ObjectMatcher } from '@plumbline/model';
 import { isPathContested } from './contest';
 
 const MAX_PATHS = 3;
@@ -17,23 +17,25 @@ export function summaryOf(changes: readonly ExactChange[]): string {
   return storableText(parts.join(' and '), MAX_SUMMARY_LENGTH);
 }
 
-/** The allow rule that would end a fight over these changes. Against a rival that takes a new key each time, it names their parent. */
+/** The allow rule for these changes. In a fight with a rival that takes a new key each time, it names their parent. */
 export function settlingRule(
-  kind: string,
-  name: string,
+  target: ObjectMatcher,
   changes: readonly ExactChange[],
-  contests: ChildStatus['contests'],
-): string {
-  const named = changes.slice(0, MAX_PATHS).map((change) => ({ ...change, path: shownPathOf(change) }));
-  const managers = [...new Set(named.map(({ manager }) => manager))];
-  const paths = named.map(({ path, change }) =>
-    change === 'added' && !isPathContested(contests, path) ? parentOf(path) : path,
-  );
-  return JSON.stringify({
-    target: { kind, name },
-    managers: managers.includes(null) ? undefined : managers,
-    paths: [...new Set(paths)],
+  fight?: Pick<ChildStatus, 'contests'>,
+): AllowRule {
+  const managers = [...new Set(changes.map(({ manager }) => manager))];
+  const paths = changes.map((one) => {
+    const path = shownPathOf(one);
+    const takesNewKeys = fight && one.change === 'added' && !isPathContested(fight.contests, path);
+    return withoutMasks(takesNewKeys ? parentOf(path) : path);
   });
+  const areNamed = managers.every((manager) => manager !== null);
+  return { target, managers: areNamed ? managers : undefined, paths: [...new Set(paths)] };
+}
+
+/** A rule is no place for a password, and a masked step would match nothing. */
+function withoutMasks(text: string): string {
+  return printPath(parsePath(text).map((step) => (printPath([step]).includes(MASK) ? { type: 'any' } : step)));
 }
 
 function parentOf(text: string): string {

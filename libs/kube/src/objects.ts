@@ -54,6 +54,7 @@ export interface WriteOptions {
   /** Withdraws the request that is out, which then fails with `Expired` unless it has landed. */
   withdrawal?: AbortSignal;
   witness?: Witness;
+  onWarning?: KubeRequest['onWarning'];
 }
 
 export interface Selection {
@@ -99,14 +100,15 @@ async function requestWrite(
   connection: Connection,
   ref: ObjectRef,
   request: Omit<KubeRequest, 'path'>,
-  { dryRun, subresource, fieldManager, beforeSend, withdrawal }: WriteOptions,
+  { dryRun, subresource, fieldManager, beforeSend, withdrawal, onWarning }: WriteOptions,
 ): Promise<unknown> {
   const force = request.verb === 'apply';
   const query = queryOf({ fieldManager, force, dryRun: dryRun && 'All', timeout: `${SERVER_TIMEOUT_S}s` });
   const suffix = (subresource ? `/${subresource}` : '') + query;
   let sentAt = Infinity;
   try {
-    return await requestObject(connection, ref, { ...request, withdrawal, timeoutMs: WRITE_TIMEOUT_MS }, suffix, () => {
+    const whole = { ...request, withdrawal, onWarning, timeoutMs: WRITE_TIMEOUT_MS };
+    return await requestObject(connection, ref, whole, suffix, () => {
       beforeSend?.();
       sentAt = performance.now();
     });

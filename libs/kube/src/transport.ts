@@ -10,6 +10,7 @@ import { authenticate, type Authentication } from './authentication';
 import { errorOfReply, following, KubeError, notSent, type Asked } from './kube-error';
 import { RateLimit } from './rate-limit';
 import { SLOW_MS } from './slots';
+import { warningsIn } from './warnings';
 import { hostOf, type AddressGuard } from './address-guard';
 
 const REQUEST_TIMEOUT_MS = 15_000;
@@ -36,6 +37,8 @@ export interface KubeRequest {
   withdrawal?: AbortSignal;
   /** Throws if the request may not be sent a second time, as after a stale socket. */
   beforeResend?: () => void;
+  /** Gets each warning of a successful reply. */
+  onWarning?: (text: string) => void;
 }
 
 const METHODS = {
@@ -144,6 +147,7 @@ export class Transport {
   /** Resolves with the parsed reply. */
   send(request: KubeRequest): Promise<unknown> {
     return this.exchange(request, async (response) => {
+      if (request.onWarning) for (const text of warningsIn(response.headers.warning)) request.onWarning(text);
       const text = await readText(response, this.replyRate);
       try {
         return JSON.parse(text) as unknown;

@@ -93,6 +93,8 @@ export interface ChildStatus {
   readonly delayingClass?: string;
   /** Names the fields of its last apply that the server did not store. */
   readonly unstored?: string;
+  /** What the API server warned of at its last apply, such as a deprecated version. */
+  readonly warnings?: readonly string[];
   /** Why its apply, prune or release does not go through. */
   readonly failure?: Failure;
   /** Why its revert does not go through, and the digest of the object that refused it. */

@@ -4,7 +4,7 @@ import { field, type FieldPath, type Step } from './field-path';
 import { matchesGlob } from './glob';
 import { fieldOf, jsonObjectSchema, type Json, type JsonObject } from './json';
 import type { KubeObject, ObjectRef } from './kube-object';
-import { dottedNameSchema, globSchema, nameSchema, pathSchema, textSchema } from './text';
+import { dottedNameSchema, globSchema, nameSchema, pathSchema, textSchema, timeSchema } from './text';
 
 const targetSchema = z.strictObject({
   apiVersion: textSchema(320).optional(),
@@ -34,13 +34,17 @@ export const overrideSchema = z.strictObject({
   patch: jsonObjectSchema,
   keys: listKeysSchema.optional(),
   accepted: z
-    .strictObject({ reason: textSchema(1000), paths: z.array(pathSchema).max(200) })
+    .strictObject({
+      reason: textSchema(1000),
+      paths: z.array(pathSchema).max(200),
+      expiresAt: timeSchema.optional().describe('When it is dropped'),
+    })
     .optional()
     .describe('Set on an accepted edit. A path lapses when the manifests change it'),
 });
 export type Override = z.infer<typeof overrideSchema>;
 
-const allowRuleSchema = z
+export const allowRuleSchema = z
   .strictObject({
     target: targetSchema.optional(),
     managers: z.array(globSchema).min(1).max(50).optional(),
@@ -107,12 +111,14 @@ export function stepsToItems(list: readonly Json[]): Step[] {
   return list.map((_, index) => ({ type: 'index', index }));
 }
 
+export const childNameSchema = textSchema(320).regex(/^[A-Za-z][\w-]*\/[^/]+$/, 'must be KIND/NAME');
+
 export const rotateSchema = z
-  .array(textSchema(320).regex(/^[A-Za-z][\w-]*\/[^/]+$/, 'must be KIND/NAME'))
+  .array(childNameSchema)
   .max(100)
   .describe('Children, as `Kind/name`, whose values that are set once are taken afresh. Lasts one revision');
 
-/** Whether an entry of `rotate` names this child. The kind may be in any case. */
+/** Whether a text such as `Secret/db` names this child. The kind may be in any case. */
 export function namesChild(entry: string, { kind, name }: ObjectRef): boolean {
   const slash = entry.indexOf('/');
   return entry.slice(slash + 1) === name && entry.slice(0, slash).toLowerCase() === kind.toLowerCase();

@@ -85,6 +85,10 @@ export type ConditionState = Pick<Condition, 'status' | 'reason' | 'message'>;
 export const yes = (reason: ConditionReason, message: string): ConditionState => ({ status: 'True', reason, message });
 export const no = (reason: ConditionReason, message: string): ConditionState => ({ status: 'False', reason, message });
 
+/** The message of `Applied` and `Ready` says so of a child whose apply waits for a hold. Those who wait go by it. */
+export const HELD_UNTIL = 'it is held until';
+export const RETRYING = 'it is being tried again';
+
 export function isTrue(conditions: readonly Condition[], type: ConditionType): boolean {
   return conditions.some((condition) => condition.type === type && condition.status === 'True');
 }

@@ -25,6 +25,7 @@ export const historyTypeSchema = z
     'workspace.renamed',
     'fleet.created',
     'fleet.updated',
+    'fleet.soaked',
     'fleet.halted',
     'fleet.completed',
     'fleet.deleting',
@@ -56,6 +57,9 @@ export const historyTypeSchema = z
     'drift.accepted',
     'drift.allowed',
     'drift.attributed',
+    'acceptance.lapsed',
+    'acceptance.dropped',
+    'acceptance.expired',
     'hold.started',
     'hold.ended',
     'condition.changed',
@@ -97,7 +101,9 @@ export const historyEntrySchema = z.object({
   until: z
     .string()
     .optional()
-    .describe('When the hold is to end, or has ended; or until when further allowed edits are only counted'),
+    .describe(
+      'When the hold is to end, or has ended; until when further allowed edits are only counted; or when an accepted edit expires',
+    ),
 });
 export type HistoryEntry = z.infer<typeof historyEntrySchema>;
 

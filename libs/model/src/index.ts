@@ -1,3 +1,4 @@
+export * from './accepted-paths';
 export * from './cached';
 export * from './chain';
 export * from './child';
@@ -11,10 +12,12 @@ export * from './field-access';
 export * from './field-path';
 export * from './first-few';
 export * from './fleet';
+export * from './fleet-members';
 export * from './cluster-made';
 export * from './generated';
 export * from './glob';
 export * from './group-by';
+export * from './health';
 export * from './history-entry';
 export * from './hook';
 export * from './json';

@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { acceptedFateSchema } from './accepted-paths';
 import { changeSchema, omittedChangesSchema } from './drift-record';
 import { childRefSchema } from './kube-object';
 
-const planItemSchema = z.object({
+export const planItemSchema = z.object({
   child: childRefSchema,
   action: z.enum([
     'create',
@@ -26,6 +27,11 @@ const planItemSchema = z.object({
   restartsPods: z.boolean(),
   wave: z.int().optional().describe('Set where the manifest names one'),
   message: z.string().optional(),
+  unvalidated: z
+    .boolean()
+    .optional()
+    .describe('It is a create that could not be tried, for want of its namespace or CRD'),
+  warnings: z.array(z.string()).optional().describe('What the API server warns of, as for Pod Security'),
 });
 export type PlanItem = z.infer<typeof planItemSchema>;
 
@@ -36,5 +42,22 @@ export const planSchema = z.object({
     .array(z.string())
     .optional()
     .describe('The compositions of `dependsOn` that are not ready, each with why'),
+  accepted: z.array(acceptedFateSchema).describe('What becomes of each accepted path'),
 });
 export type Plan = z.infer<typeof planSchema>;
+
+export const memberPlanSchema = z.object({
+  workspace: z.string(),
+  stage: z.string().optional(),
+  plan: planSchema.optional(),
+  error: z.string().optional().describe('Why it has no plan'),
+  skipped: z.boolean().optional().describe('The rollout would go on without it'),
+});
+export type MemberPlan = z.infer<typeof memberPlanSchema>;
+
+export const revisionDiffSchema = z.object({
+  changes: z.array(changeSchema).describe('Of the spec, apart from its manifests. `found` is the value in `from`'),
+  omittedChanges: omittedChangesSchema,
+  items: z.array(planItemSchema).describe('The manifests that differ, as `create`, `update` or `prune`'),
+});
+export type RevisionDiff = z.infer<typeof revisionDiffSchema>;

@@ -50,6 +50,15 @@ export function invalidAll(causes: Cause[]): Problem {
   return new Problem('Invalid', lines.join('; ') + more, shown);
 }
 
+/** A refusal of one part of a body, as one of the whole. `subject` is added to each message. Any other error stays as it is. */
+export function refusalBelow(path: string, error: unknown, subject = ''): unknown {
+  if (!(error instanceof Problem) || error.code !== 'Invalid') return error;
+  const causes = error.errors.length ? error.errors : [{ path: '.', message: error.message }];
+  return invalidAll(
+    causes.map((cause) => ({ path: path + cause.path.replace(/^\.$/, ''), message: cause.message + subject })),
+  );
+}
+
 /** Parses unknown input, or refuses it with the path and cause of each fault. */
 export function parseOrRefuse<T>(schema: z.ZodType<T>, input: unknown): T {
   const result = schema.safeParse(input, {

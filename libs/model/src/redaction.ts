@@ -119,7 +119,7 @@ export function withoutAcceptedPasswords(spec: Spec): Spec {
   const overrides = spec.overrides?.map((override) => {
     if (!override.accepted) return override;
     const { reason, paths } = override.accepted;
-    const accepted = { reason: maskText(reason), paths: paths.map(maskPath) };
+    const accepted = { ...override.accepted, reason: maskText(reason), paths: paths.map(maskPath) };
     return { ...override, patch: maskValue(override.patch) as JsonObject, accepted };
   });
   return { ...spec, overrides };

@@ -30,13 +30,13 @@ function* differingPaths(before: Json | undefined, after: Json | undefined, path
 }
 
 /**
- * As for a child, `expected` is what is wanted now and `found` what stood there. All `values` are masked: only their
- * blueprint knows which of them reach a Secret, and its next version may send another there.
+ * As for a child, `expected` is what is wanted now and `found` what stood there. By default all `values` are masked: only
+ * their blueprint knows which of them reach a Secret, and its next version may send another there.
  */
-export function* changesOfSpec(previous: Spec | undefined, next: Spec): Generator<ExactChange> {
+export function* changesOfSpec(previous: Spec | undefined, next: Spec, secretValues = ['.']): Generator<ExactChange> {
   const specs = [previous ?? DEFAULTS, next].map(comparedPart);
   const [before, after] = specs as unknown as JsonObject[];
-  const shown = specs.map((spec) => withoutAcceptedPasswords(redactSpec(spec, ['.'])) as unknown as JsonObject);
+  const shown = specs.map((spec) => withoutAcceptedPasswords(redactSpec(spec, secretValues)) as unknown as JsonObject);
   for (const path of differingPaths(before, after, [])) {
     const [found, expected] = shown.map((spec) => valueAt(spec, path));
     const change = found === undefined ? 'added' : expected === undefined ? 'removed' : 'changed';

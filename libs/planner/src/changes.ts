@@ -8,7 +8,7 @@ import {
   type Rules,
 } from '@plumbline/drift';
 import { digestOf, groupKindOf, jsonEqual, mapPaced, printPath, readNeighbours } from '@plumbline/model';
-import { redactChange, redactPath, secretPathsOf } from '@plumbline/model';
+import { redact, redactChange, redactPath, secretPathsOf } from '@plumbline/model';
 import type { ExactChange, KubeObject } from '@plumbline/model';
 import { withoutMarks } from './marks';
 import type { Origin, StoredBaseline } from './context';
@@ -64,6 +64,12 @@ export async function changesOfApply(
   const differences = eachDifference(comparable(applied), comparable(live), policy);
   const changes = await publicChanges(differences, { kind: live.kind, objects: [live, applied], origins });
   return mapPaced(changes, undoing);
+}
+
+/** A child that is to be created, whole and without a Secret's values. */
+export function changeOfCreation(object: KubeObject, origin?: Origin): ExactChange {
+  const expected = redact(withoutMarks(object), secretPathsOf(object, origin?.secretPaths));
+  return { path: '.', change: 'added', expected, manager: null, operation: null };
 }
 
 /** How a child that is made anew differs from the one before. No dry run can tell, so the manifests are compared. */

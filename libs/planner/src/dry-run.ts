@@ -1,6 +1,6 @@
 // An action as a plan shows it. Writes are tried by dry run.
 import { declaredEdits, sizeNote, unstoredNote, type WriteGoal, type WriteSteps } from '@plumbline/drift';
-import { applyObject, failedWith, dryRunReplace, type Connection } from '@plumbline/kube';
+import { applyObject, failedWith, replaceObject, type Connection, type WriteOptions } from '@plumbline/kube';
 import { type KubeObject, type PlanItem } from '@plumbline/model';
 import { replicasNote } from './autoscaling';
 import { changesOfApply, changesOfRecreation, restartsPods } from './changes';
@@ -10,6 +10,7 @@ import { refusalOfIgnored } from './ignored-changes';
 import { mayRecreate, goalAfterRefusal } from './refused-write';
 import { rolloutNote } from './users';
 import { resizeFor } from './resize';
+import { ServerWarnings } from './server-warnings';
 
 /** A plan's item, without the name of its child. `turn` orders the children that go last. */
 export type PlannedAction = Pick<PlanItem, 'action'> & Partial<Omit<PlanItem, 'child'>> & { turn?: number };
@@ -37,19 +38,21 @@ async function dryRunSteps(
   goal: WriteGoal,
   steps: WriteSteps,
   live: KubeObject,
+  onWarning: WriteOptions['onWarning'],
 ): Promise<KubeObject> {
+  const options = { dryRun: true, onWarning };
   try {
-    const applied = await applyObject(connection, steps.body, live, { dryRun: true });
+    const applied = await applyObject(connection, steps.body, live, options);
     if (!steps.managedFields) return applied;
   } catch (error) {
     if (isRefusedForDuplicates(error, steps.body))
-      return dryRunReplace(connection, await replacementOf(connection, goal, steps, live));
+      return replaceObject(connection, await replacementOf(connection, goal, steps, live), options);
     const mayLackClaim = live.apiVersion !== steps.body.apiVersion || failedWith(error, 'Invalid');
     if (!steps.managedFields || !mayLackClaim) throw error;
   }
   // A dry run cannot apply on top of a claim, so the predicted result is tried as a replace. A replace drops unknown
   // fields in silence, so the apply has been tried first, only to find those. Without its claim it may well be invalid.
-  return dryRunReplace(connection, await predictWithDuplicates(goal, steps, live));
+  return replaceObject(connection, await predictWithDuplicates(goal, steps, live), options);
 }
 
 /** What the write would send and leave, or `recreate` where it would delete the object and create it anew. */
@@ -57,6 +60,7 @@ export async function dryRunWrite(
   connection: Connection,
   goal: WriteGoal,
   live: KubeObject,
+  onWarning?: WriteOptions['onWarning'],
 ): Promise<{ sent: KubeObject; after: KubeObject } | 'recreate'> {
   const ignored = refusalOfIgnored(goal, live);
   if (ignored) {
@@ -68,11 +72,11 @@ export async function dryRunWrite(
 
   const steps = await stepsOf(goal, live);
   try {
-    return { sent: steps.body, after: await dryRunSteps(connection, goal, steps, live) };
+    return { sent: steps.body, after: await dryRunSteps(connection, goal, steps, live, onWarning) };
   } catch (error) {
     if (!failedWith(error, 'Invalid')) throw error;
     const next = goalAfterRefusal(goal, live, steps.body, error);
-    if (next) return dryRunWrite(connection, next, live);
+    if (next) return dryRunWrite(connection, next, live, onWarning);
     if (await mayRecreate(connection, goal, live, error)) return 'recreate';
     throw error;
   }
@@ -82,10 +86,12 @@ export async function dryRunAction(
   { child, target, baseline }: Subject,
   { action, live }: Decision,
 ): Promise<PlannedAction> {
+  const heard = new ServerWarnings();
+  const { onWarning } = heard;
   switch (action.type) {
     case 'none': {
       const message = baseline && live && joinNotes(sizeNote(baseline.declared, live), child.status.unstored);
-      return { action: 'unchanged', message };
+      return { action: 'unchanged', message, warnings: child.status.warnings?.slice() };
     }
     case 'forget':
       if (!child.uid && !child.intent && !child.status.observed)
@@ -101,12 +107,13 @@ export async function dryRunAction(
     case 'refuse':
       return { action: action.next ?? 'conflict', message: action.failure.message };
     case 'create': {
-      const created = await createChild(target.connection, action.object, { dryRun: true });
-      return { action: 'create', message: await unstoredNote(action.object, created, action.origin?.secretPaths) };
+      const created = await createChild(target.connection, action.object, { dryRun: true, onWarning });
+      const message = await unstoredNote(action.object, created, action.origin?.secretPaths);
+      return { action: 'create', message, warnings: heard.redacted([action.object], action.origin) };
     }
     case 'write': {
       const { goal, live, purpose, origin } = action;
-      const tried = await dryRunWrite(target.connection, goal, live);
+      const tried = await dryRunWrite(target.connection, goal, live, onWarning);
       if (tried === 'recreate') {
         const hasPods = live.kind === 'Pod' || JSON.stringify(live.spec ?? {}).includes('"containers"');
         return {
@@ -118,7 +125,11 @@ export async function dryRunAction(
       }
       const { sent, after } = tried;
       const changes = await changesOfApply(live, after, goal.policy, origin, baseline?.origin);
-      const effects = { changes, restartsPods: restartsPods(live, changes) };
+      const effects = {
+        changes,
+        restartsPods: restartsPods(live, changes),
+        warnings: heard.redacted([sent, live], origin),
+      };
       const overruled = joinNotes(
         replicasNote(goal.policy.declared, after) ?? sizeNote(goal.policy.declared, after),
         await unstoredNote(sent, after, origin?.secretPaths),

@@ -1,6 +1,7 @@
 export { changesOfApply, changesOfRecreation, keptChanges, publicChanges, type Compared } from './changes';
 export { compiledBlueprint, loadBlueprint } from './compiled-blueprints';
 export { decide } from './decide';
+export { declaredBy, type Declared } from './declared';
 export { ABSENT } from './decide-owned';
 export { waitUntilGone } from './decide-removal';
 export type { Action, Decision, Situation, Subject } from './decision';
@@ -9,6 +10,7 @@ export { forEachObject } from './each-object';
 export { failureOf, mayPass, RECHECK_MS, refusal } from './failure';
 export { checkGatedFields } from './gated-fields';
 export { refusalOfIgnored } from './ignored-changes';
+export { lastingOverrides } from './lasting-overrides';
 export { explainsAbsence, isApply } from './leftover-intent';
 export { isOwnedBy, releasePatch } from './marks';
 export { outlineKey, outlineOf, resourceKey, type Outline, type Outlined, type OutlinedChild } from './outline';
@@ -23,13 +25,16 @@ export {
   templateDigestOf,
   usesDropped,
 } from './pod-uses';
-export { previewPlan } from './preview';
+export { PLAN_BYTES } from './plan-size-limit';
+export { previewPlan, type PlanRequest } from './preview';
 export { readLive } from './read-live';
 export * from './readiness';
 export { mayDelete, mayRecreate, goalAfterRefusal } from './refused-write';
 export { wouldBeReleased } from './removal';
 export { listExternals, renderSpec, type LiveSource, type Rendered } from './render-spec';
 export { resizeFor } from './resize';
+export { diffRevisions } from './revision-diff';
+export { ServerWarnings } from './server-warnings';
 export { childKey, type RenderFault } from './rendering';
 export type { CompositionContext, Desired, Origin, Target, StoredBaseline } from './context';
 export { isStillNamed, referencesIn, type Listings } from './referrers';

@@ -1,6 +1,6 @@
 // What a plan says of one child.
 import { failedWith, KubeError } from '@plumbline/kube';
-import { inTurn, type KubeObject } from '@plumbline/model';
+import { HELD_UNTIL, inTurn, type KubeObject } from '@plumbline/model';
 import { publicChanges } from './changes';
 import { decide } from './decide';
 import type { Situation, Subject } from './decision';
@@ -17,6 +17,8 @@ export interface Siblings {
   bringNamespace: boolean;
   /** The spec creates or changes the child's CRD. */
   changeDefinition: boolean;
+  /** It creates that CRD. */
+  bringDefinition: boolean;
 }
 
 export interface ChildPlan extends PlannedAction {
@@ -32,8 +34,17 @@ export function planOfError(error: unknown, subject: Subject, siblings: Siblings
   if (!(error instanceof KubeError)) throw error;
   const awaitsNamespace = siblings.bringNamespace && failedWith(error, 'NamespaceNotFound');
   const awaitsDefinition = siblings.changeDefinition && failedWith(error, 'KindNotFound');
-  if (awaitsNamespace || awaitsDefinition)
-    return { action: 'unknown', message: 'its CRD or namespace is still to come' };
+  if (awaitsNamespace || awaitsDefinition) {
+    const lacked = awaitsNamespace ? 'namespace' : 'CRD';
+    // An object of a version that is still to be served may well exist in another.
+    const mayExist = awaitsDefinition && !siblings.bringDefinition;
+    if (mayExist) return { action: 'unknown', message: `its ${lacked} is still to come` };
+    return {
+      action: 'create',
+      unvalidated: true,
+      message: `it is not validated, since its ${lacked} is still to come`,
+    };
+  }
   const origin = subject.desired?.origin ?? subject.baseline?.origin;
   const { stalls, message } = failureOf(error, {
     objects: [subject.desired?.object, live],
@@ -70,7 +81,7 @@ export async function planChild(
     }
     const { action, hold } = decision;
     if (hold && action.type === 'none' && subject.task === 'apply') {
-      return { action: 'update', message: `it is held until ${new Date(hold.until).toISOString()}` };
+      return { action: 'update', message: `${HELD_UNTIL} ${new Date(hold.until).toISOString()}` };
     }
     await checkGatedFields(subject, action);
     return {

@@ -1,15 +1,18 @@
 // Bounds a plan's changes in bytes. They are cut as each child is planned, so the memory of a plan is bounded too.
 import { jsonBytes, mapPaced, recordedChange, type Change, type ExactChange, type PlanItem } from '@plumbline/model';
 
-const PLAN_BYTES = 8 * 1024 * 1024;
+export const PLAN_BYTES = 8 * 1024 * 1024;
 const CHILD_BYTES = 512 * 1024;
 /** Each child has this much, however much the others took. */
 const ASSURED_BYTES = 1024;
 /** A child is full once so many of its changes have not fitted. */
 const MAX_MISFITS = 100;
 
+/** A change without the fields that only records need. */
+export const plainChange = ({ digest, isPassword, maskedPath, ...change }: ExactChange): Change => change;
+
 export class PlanSizeLimit {
-  private left = PLAN_BYTES;
+  constructor(private left = PLAN_BYTES) {}
 
   /** A change whose values do not fit is given as the history would record it, or else only counted. */
   async fit(

@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import type { Delay } from '@plumbline/blueprint';
 import { failedWith } from '@plumbline/kube';
 import { groupKindOf, maskedChange, refOf, shortNameOf } from '@plumbline/model';
-import type { Change, CompositionStatus, ExactChange, Plan, PlanItem, Spec } from '@plumbline/model';
+import type { CompositionStatus, Plan, PlanItem, Spec } from '@plumbline/model';
 import { compareForRemoval, positionOf } from '@plumbline/schedule';
 import {
   digestSalt,
@@ -17,13 +17,14 @@ import {
   type StoredChild,
 } from '@plumbline/store';
 import { neededToAdmit } from './admission-needs';
+import { changeOfCreation } from './changes';
 import type { Situation, Subject } from './decision';
 import { outlastsSpec } from './order';
 import { PlannedOrder } from './order/planned-order';
 import { OwnAccess } from './own-access';
 import { planChild, type ChildPlan, type Siblings } from './plan-child';
 import { itemOf } from './plan-item';
-import { PlanSizeLimit } from './plan-size-limit';
+import { plainChange, PlanSizeLimit } from './plan-size-limit';
 import { PlannedUsers } from './planned-users';
 import { mayHaveNeeds } from './pod-uses';
 import { readLive } from './read-live';
@@ -51,12 +52,14 @@ export interface PlanRequest {
   masked?: (spec: Spec) => Promise<Spec>;
   /** Set for a caller who may not use the workspace's credential. */
   viewer?: Viewer;
+  isRollback?: boolean;
+  /** A child that is to be created is given whole. */
+  full?: boolean;
+  /** How much the changes may take, where that is less than usual. */
+  maxBytes?: number;
   /** Aborts once nobody waits for the plan. */
   signal: AbortSignal;
 }
-
-/** A change without the fields that only records need. */
-const plainChange = ({ digest, isPassword, maskedPath, ...change }: ExactChange): Change => change;
 
 function siblingsOf(
   { target, child: { ref } }: Subject,
@@ -74,6 +77,7 @@ function siblingsOf(
   return {
     bringNamespace: rendering.children.has(childKey(target.id, namespace)),
     changeDefinition: crd !== undefined && !isUnchanged,
+    bringDefinition: item?.action === 'create',
   };
 }
 
@@ -157,7 +161,7 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
     );
     const live = liveSourceOf(context, inventory, viewer);
     const { rendering, evaluation } = await renderSpec(context, { spec, reach, live, viewer });
-    const { current, masked } = request;
+    const { current, masked, isRollback } = request;
     const ownsChildren = [...inventory.values()].some(({ uid }) => uid !== undefined);
     const revision = {
       spec,
@@ -165,6 +169,7 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
       status: current?.status,
       ownsChildren,
       masked,
+      isRollback,
     };
     const plannedOrder = await PlannedOrder.of(context, revision, rendering, inventory);
     const { order, waitsFor, stages } = plannedOrder;
@@ -200,7 +205,7 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
       ),
     };
 
-    const sizeLimit = new PlanSizeLimit();
+    const sizeLimit = new PlanSizeLimit(request.maxBytes);
     const itemOfChild = async (stored: StoredChild | undefined, desired: Desired | undefined): Promise<PlanItem> => {
       signal.throwIfAborted();
       const target = desired?.target ?? (await connections.targetById(stored!.targetId));
@@ -219,7 +224,11 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
         desiredUids.add(uid);
         users.add(subject, { ...plan, changes, isIdle });
       }
-      const fitted = await sizeLimit.fit(changes, viewer ? maskedChange : plainChange);
+      const shown =
+        request.full && desired && plan.action === 'create'
+          ? [changeOfCreation(desired.object, desired.origin)]
+          : changes;
+      const fitted = await sizeLimit.fit(shown, viewer ? maskedChange : plainChange);
       const message = joinNotes(
         plan.message,
         desired?.note,

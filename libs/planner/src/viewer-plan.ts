@@ -16,6 +16,7 @@ import { readLive } from './read-live';
 import type { CompositionContext, Desired } from './context';
 
 const DATA = fields('data');
+const FROM_KUBERNETES = /^would violate PodSecurity |^\S+ (\w+ is )?deprecated (in|since) v1\./;
 const FROM_ADMISSION = /admission webhook|with binding/;
 
 export interface Viewer {
@@ -98,6 +99,14 @@ function withSafeMessage(plan: ChildPlan, subject: Subject): ChildPlan {
   const mayQuoteValues = cause.reason === 'Invalid' || cause.reason === 'SchemaMismatch';
   if (quotesOnlyChild(cause) && !(mayQuoteValues && containsSecrets(subject))) return plan;
   return { ...plan, message: `the workspace answers ${cause.reason}; only an editor's plan shows its words` };
+}
+
+/** A policy's warning may quote what its refusal would. Those of Pod Security and of deprecations quote only the child. */
+function withSafeWarnings(plan: ChildPlan, subject: Subject): ChildPlan {
+  if (!plan.warnings) return plan;
+  const safe = containsSecrets(subject) ? [] : plan.warnings.filter((text) => FROM_KUBERNETES.test(text));
+  const withheld = safe.length < plan.warnings.length ? ["there are warnings that only an editor's plan shows"] : [];
+  return { ...plan, warnings: [...safe, ...withheld] };
 }
 
 function gatherTexts(value: Json | undefined, texts: Set<string>): Set<string> {
@@ -223,5 +232,5 @@ export async function planChildForViewer(
         planOfError(error, subject, siblings),
       )
     : await planChild(situation, subject, siblings);
-  return withSafeMessage(plan, subject);
+  return withSafeWarnings(withSafeMessage(plan, subject), subject);
 }

@@ -9,10 +9,12 @@ export {
 export { hasGeneratedName, hookOf, runsOnDelete, type Hook, type SkippedHook } from './manifests/hooks';
 export { isChild, placementOf, type Ordering, type Placement } from './manifests/placement';
 export { readManifests } from './manifests/read-manifests';
-export { acceptedOverride, isAcceptable } from './overrides/accepted';
+export { acceptedOverride, isAcceptable, withoutPaths } from './overrides/accepted';
+export { acceptedValueAt } from './overrides/accepted-patch';
 export { applyOverrides, needsSchema, type Renderable } from './overrides/apply-overrides';
 export { checkMergeCost, checkOverrides } from './overrides/check-overrides';
 export { itemize, type Edited } from './overrides/itemize';
+export { kustomizePatchesOf } from './overrides/kustomize-patches';
 export { withoutLapsed } from './overrides/lapses';
 export { mergeSchemasOfCrd, mergeSchemasOfOpenApi, type MergeSchema } from './overrides/merge-schema';
 export { listKeysAt } from './overrides/cursor';

@@ -29,6 +29,7 @@ const PACKAGES = {
   kustomize: ['kustomize'],
   prometheus: ['prometheus'],
   grpcurl: ['grpcurl'],
+  actionlint: ['actionlint'],
   'docker-compose': ['docker-compose'],
 };
 export type ProgramName = keyof typeof PACKAGES;

@@ -2,23 +2,35 @@
 import { randomUUID } from 'node:crypto';
 import {
   changesOfSpec,
+  describeAccepted,
+  firstExpiryOf,
+  groupBy,
   invalid,
+  isAmendment,
   mapPaced,
   maskUrls,
   Problem,
   settleConditions,
+  storableText,
   targetsOf,
   type Actor,
 } from '@plumbline/model';
-import type { CompositionStatus, ConditionDraft, Deletion, ExactChange, HistoryDraft } from '@plumbline/model';
-import type { RevisionCause, Spec, SpecOwner } from '@plumbline/model';
+import type {
+  AcceptedPath,
+  CompositionStatus,
+  ConditionDraft,
+  Deletion,
+  ExactChange,
+  HistoryDraft,
+} from '@plumbline/model';
+import type { Fate, RevisionCause, Spec, SpecOwner } from '@plumbline/model';
 import { countChildren, type Composition } from './compositions';
 import type { Database, Queryable } from './database';
 import { checkDependencies, dependencyKeys } from './dependencies';
 import type { Fence } from './fence';
 import { appendHistory } from './history/append';
 import { jsonColumn, nullableJsonColumn } from './json-columns';
-import { storeGuardChanges, type PruneGuardChange } from './prune-guards';
+import { passGuardsOn, storeGuardChanges, type PruneGuardChange } from './prune-guards';
 import { findRevision, hasRevision, packSpec, revisionContext } from './revisions';
 import { jsonParameter } from './sql';
 import { lockTenant, type Tenant } from './tenants';
@@ -41,6 +53,8 @@ export interface RevisionDraft extends Actor {
   fence?: Fence;
   /** This is stored even where the spec is as before, and so makes no revision. */
   guardChange?: PruneGuardChange;
+  /** What the revision does to the accepted paths. Those that end go into the history. */
+  fates?: [AcceptedPath, Fate][];
   /** These fields replace those of the history entry, to say more than `composition.updated`. */
   entry?: Partial<HistoryDraft>;
 }
@@ -123,6 +137,15 @@ async function changesOfRevision(db: Database, { basis, spec }: RevisionDraft): 
   return changes.length ? changes : undefined;
 }
 
+/** An accept ends only the paths that it replaces. */
+function endsOfAcceptances({ fates = [], cause }: RevisionDraft): Pick<HistoryDraft, 'type' | 'message'>[] {
+  const ended = cause === 'accept' ? [] : fates.filter(([, fate]) => fate !== 'stays');
+  return [...groupBy(ended, ([, fate]) => fate)].map(([fate, alike]) => ({
+    type: cause === 'expiry' ? 'acceptance.expired' : fate === 'lapses' ? 'acceptance.lapsed' : 'acceptance.dropped',
+    message: storableText(describeAccepted(alike.map(([one]) => one)), 2048),
+  }));
+}
+
 export async function writeRevision(db: Database, draft: RevisionDraft): Promise<RevisionOutcome> {
   const { workspace, name, basis, spec, childCount, actor, actorId, reach, owner, cause = 'change' } = draft;
   const [id, generation] = [basis?.id ?? randomUUID(), (basis?.generation ?? 0) + 1];
@@ -134,9 +157,13 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
   const changes = await changesOfRevision(db, draft);
 
   return db.transaction(async (tx) => {
-    // Only the checks of a blueprint, a cycle and a limit need the tenant's lock. Other writes of one tenant run side by side.
+    // Only the checks of a blueprint, a cycle and a limit need the tenant's lock, and an amendment, whose guards a fleet
+    // may be changing. Other writes of one tenant run side by side.
     const needsTenantLock =
-      spec.blueprint !== undefined || dependsOn.length > 0 || draft.tenant.limits.children !== undefined;
+      spec.blueprint !== undefined ||
+      dependsOn.length > 0 ||
+      draft.tenant.limits.children !== undefined ||
+      isAmendment(cause);
     const tenant = needsTenantLock ? await lockTenant(tx, draft.tenant.id) : draft.tenant;
     const workspaceId = await lockWorkspaces(tx, draft, targets);
     if (draft.fence && !(await draft.fence(tx))) return { result: 'stale' };
@@ -161,6 +188,7 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
       childCount,
       targets,
       dependsOn,
+      acceptedUntil: firstExpiryOf(spec),
     };
     if (current) {
       await tx.prisma.composition.updateMany({ where: { id }, data: { ...columns, wanted: { increment: 1 } } });
@@ -176,10 +204,13 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
        VALUES ($id, $generation, $sealed, $hash, $actor, $actorId, $source, $reach, $cause)`,
       { id, generation, sealed, hash, actor, actorId, source, reach: jsonParameter(reach), cause },
     );
+    if (isAmendment(cause)) await passGuardsOn(tx, id, generation);
     const concerns = changes && [...new Set([...targets, ...(current?.targets ?? [])])];
     const type = basis ? 'composition.updated' : 'composition.created';
     const entry: HistoryDraft = { type, workspace, composition: name, generation, actor, actorId, source, changes };
-    await appendHistory(tx, tenant.id, [{ ...entry, concerns, ...draft.entry }]);
+    const told = { ...entry, concerns, ...draft.entry };
+    const ends = endsOfAcceptances(draft).map((end) => ({ ...told, changes: undefined, ...end }));
+    await appendHistory(tx, tenant.id, [told, ...ends]);
     return { result: 'written', id, workspaceId };
   });
 }

@@ -15,7 +15,7 @@ import type { DriftRecord as Model } from './generated/client';
 import { managerFacet, pathFacet } from './history/facets';
 import { openChanges } from './sealing/exact-changes';
 import { readSlice, type Slice } from './slices';
-import type { Range } from './sql';
+import type { NamedValues, Range } from './sql';
 
 export { PAGE_BYTES, type Slice } from './slices';
 
@@ -123,15 +123,10 @@ export async function findExactDrift(
 
 const FILTERED_COLUMNS = ['workspace', 'composition', 'state', 'namespace', 'name'] as const;
 
-/** Newest first. SQL, because Postgres ends the page at a number of bytes. */
-export async function listDrift(
-  db: Database,
-  view: View,
-  filter: DriftFilter,
-  range: Range<number>,
-): Promise<Slice<StoredDrift>> {
+/** SQL for the records that a caller may see and a filter selects, with the values of its parameters. */
+export function recordsMatching(view: View, filter: DriftFilter): { where: string; values: NamedValues } {
   const conditions = ['tenant_id = $tenantId'];
-  const values: Record<string, unknown> = { tenantId: view.tenantId, limit: range.limit };
+  const values: Record<string, unknown> = { tenantId: view.tenantId };
   const narrow = (condition: string, name: string, value: unknown): void => {
     if (value === undefined || value === null) return;
     conditions.push(condition);
@@ -154,9 +149,19 @@ export async function listDrift(
   narrow('facets && $paths', 'paths', filter.path?.map(pathFacet));
   narrow('detected_at >= $since', 'since', filter.since);
   narrow('detected_at < $until', 'until', filter.until);
-  narrow('seq < $after', 'after', range.after);
+  return { where: conditions.join(' AND '), values };
+}
 
-  const select = `SELECT ${COLUMNS} FROM drift_records WHERE ${conditions.join(' AND ')} ORDER BY seq DESC LIMIT $limit`;
-  const slice = await readSlice<Row>(db, { table: 'drift_records', select, order: 'DESC' }, values);
+/** Newest first. SQL, because Postgres ends the page at a number of bytes. */
+export async function listDrift(
+  db: Database,
+  view: View,
+  filter: DriftFilter,
+  range: Range<number>,
+): Promise<Slice<StoredDrift>> {
+  const { where, values } = recordsMatching(view, filter);
+  const before = range.after === undefined ? '' : 'AND seq < $after';
+  const select = `SELECT ${COLUMNS} FROM drift_records WHERE ${where} ${before} ORDER BY seq DESC LIMIT $limit`;
+  const slice = await readSlice<Row>(db, { table: 'drift_records', select, order: 'DESC' }, { ...values, ...range });
   return { ...slice, rows: slice.rows.map(storedOf) };
 }

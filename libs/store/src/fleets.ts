@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { Problem, rulesOfFleet, type Actor } from '@plumbline/model';
-import type { Candidate, Deletion, FleetRules, FleetSpec, RolloutState } from '@plumbline/model';
+import { maskUrls, Problem, rulesOfFleet, type Actor } from '@plumbline/model';
+import type { Deletion, FleetRules, FleetSpec, RolloutState } from '@plumbline/model';
 import { checkBlueprintExists } from './composition-writes';
 import type { Database, Queryable } from './database';
+import { insertFleetRevision, sealFleetSpec } from './fleet-revisions';
 import { appendHistory } from './history/append';
 import { jsonColumn, narrowed } from './json-columns';
 import { storeGuardChanges, type PruneGuardChange } from './prune-guards';
-import { pack, unpack } from './sealing/packing';
 import { lockTenant } from './tenants';
 
 export interface Fleet extends Actor {
@@ -15,6 +15,8 @@ export interface Fleet extends Actor {
   name: string;
   generation: number;
   rules: FleetRules;
+  /** A rollback has made its newest revision. */
+  isRollback: boolean;
   deletion: Deletion | null;
   /** The state of the rollout, as the fleet's last turn found it. */
   state: RolloutState;
@@ -34,6 +36,7 @@ const FLEET_FIELDS = {
   name: true,
   generation: true,
   rules: true,
+  isRollback: true,
   actor: true,
   actorId: true,
   deletion: true,
@@ -43,8 +46,6 @@ const FLEET_FIELDS = {
 
 const fleetOf = narrowed<Fleet, 'rules' | 'deletion' | 'state'>;
 
-const contextOf = (id: string): string => `fleet:${id}`;
-
 export async function findFleet(db: Queryable, tenantId: string, name: string): Promise<Fleet | undefined> {
   const row = await db.prisma.fleet.findFirst({ select: FLEET_FIELDS, where: { tenantId, name } });
   return row ? fleetOf(row) : undefined;
@@ -52,38 +53,6 @@ export async function findFleet(db: Queryable, tenantId: string, name: string): 
 
 export async function listFleets(db: Database, tenantId: string): Promise<Fleet[]> {
   return (await db.prisma.fleet.findMany({ select: FLEET_FIELDS, where: { tenantId } })).map(fleetOf);
-}
-
-/** Returns undefined where the fleet has changed since it was read. */
-export async function readFleetSpec(db: Database, { id, generation }: Fleet): Promise<FleetSpec | undefined> {
-  const row = await db.prisma.fleet.findFirst({ select: { spec: true }, where: { id, generation } });
-  if (!row) return undefined;
-  const [spec] = await unpack(db, row.spec, contextOf(id));
-  return spec as FleetSpec;
-}
-
-/**
- * The tenant's workspaces by name, each with what the fleet has there. `names` narrows them, unless it is null. Prepared
- * SQL, because every turn reads them all, and Prisma can neither leave out parts of a status nor sort by bytes.
- */
-export function listCandidates(
-  db: Database,
-  { id, tenantId, name }: Pick<Fleet, 'tenantId' | 'name'> & { id?: string },
-  names: string[] | null = null,
-): Promise<Candidate[]> {
-  return db.prepared(
-    'fleet-candidates',
-    `SELECT w.id AS workspace_id, w.name AS workspace, w.labels, w.gone, w.discovered_by IS NOT NULL AS discovered,
-       jsonb_path_query_first(w.status, '$.conditions[*] ? (@.type == "Reachable")') AS reachable,
-       (SELECT json_build_object('id', id, 'generation', generation, 'childCount', child_count, 'owner', owner,
-          'deletion', deletion, 'status', status - 'outputs')
-        FROM compositions WHERE workspace_id = w.id AND name = $name) AS composition,
-       (SELECT json_build_object('variant', variant, 'revision', revision, 'passed', passed, 'refusal', refusal)
-        FROM deliveries WHERE fleet_id = $id AND workspace_id = w.id) AS delivery
-     FROM workspaces w WHERE w.tenant_id = $tenantId AND ($names::text[] IS NULL OR w.name = ANY($names))
-     ORDER BY w.name COLLATE "C"`,
-    { id, tenantId, name, names },
-  );
 }
 
 /**
@@ -97,51 +66,71 @@ export async function wakeFleets(tx: Queryable, tenantId: string, id?: string): 
   );
 }
 
-/** An equal spec changes nothing. */
-export async function writeFleet(
-  db: Database,
-  { tenantId, name, actor, actorId, check }: FleetChange,
-  spec: FleetSpec,
-  guardChanges: PruneGuardChange[],
-): Promise<{ fleet: Fleet; created: boolean }> {
-  const { hash, seal } = await pack(db, [spec]);
-  const { blueprint, source } = spec.composition;
+export interface FleetDraft extends Actor {
+  tenantId: string;
+  name: string;
+  /** The fleet as the caller read it. It is absent where `spec` makes a new one. */
+  basis: Fleet | undefined;
+  spec: FleetSpec;
+  /** The spec is that of `basis`, so only the guards are stored. */
+  isUnchanged: boolean;
+  guardChanges: PruneGuardChange[];
+  /** Set where the spec is that of an earlier generation. */
+  rollback?: { generation: number; skipSoak?: boolean };
+}
+
+function rulesOfDraft({ spec, rollback }: FleetDraft): FleetRules {
+  const rules = rulesOfFleet(spec);
+  return rollback?.skipSoak ? { ...rules, stages: rules.stages?.map((stage) => ({ ...stage, soakMs: 0 })) } : rules;
+}
+
+/** Returns undefined, and writes nothing, where the fleet is no longer what `basis` says. */
+export async function writeFleet(db: Database, draft: FleetDraft): Promise<Fleet | undefined> {
+  const { tenantId, name, basis, spec, actor, actorId, rollback } = draft;
+  const [id, generation] = [basis?.id ?? randomUUID(), (basis?.generation ?? 0) + 1];
+  const sealed = draft.isUnchanged ? undefined : await sealFleetSpec(db, id, spec);
+  const { blueprint } = spec.composition;
+  const source = spec.composition.source && maskUrls(spec.composition.source);
   return db.transaction(async (tx) => {
     await lockTenant(tx, tenantId);
+    // The row is locked even where the spec is equal: a turn locks its fleet before any composition, and so must this.
+    await tx.query('SELECT FROM fleets WHERE id = $id FOR NO KEY UPDATE', { id });
     const current = await findFleet(tx, tenantId, name);
-    check(current);
+    if (current?.id !== basis?.id || current?.generation !== basis?.generation) return undefined;
     if (current?.deletion) throw new Problem('Conflict', `fleet "${name}" is being deleted: wait until it is gone`);
     await checkBlueprintExists(tx, tenantId, blueprint);
-    const id = current?.id ?? randomUUID();
+    await storeGuardChanges(tx, draft.guardChanges);
+    if (!sealed) return current;
+
     const columns = {
-      spec: seal(contextOf(id)),
-      hash,
-      rules: jsonColumn(rulesOfFleet(spec)),
+      generation,
+      rules: jsonColumn(rulesOfDraft(draft)),
       blueprint: blueprint?.name ?? null,
+      isRollback: rollback !== undefined,
+      state: 'progressing',
       actor,
       actorId,
     };
-    let written: Parameters<typeof fleetOf>[0] | undefined;
-    if (current) {
-      // The row is locked even where the spec is equal: a turn locks its fleet before any composition, and so must this.
-      await tx.query('SELECT FROM fleets WHERE id = $id FOR NO KEY UPDATE', { id });
-      [written] = await tx.prisma.fleet.updateManyAndReturn({
-        select: FLEET_FIELDS,
-        where: { id, hash: { not: hash } },
-        data: { ...columns, generation: { increment: 1 }, state: 'progressing' },
-      });
-      if (written) await wakeFleets(tx, tenantId, id);
-    } else {
-      written = await tx.prisma.fleet.create({ select: FLEET_FIELDS, data: { ...columns, id, tenantId, name } });
-    }
-    await storeGuardChanges(tx, guardChanges);
-    if (!written) return { fleet: current!, created: false };
-    const fleet = fleetOf(written);
-    const type = current ? 'fleet.updated' : 'fleet.created';
+    const written = current
+      ? await tx.prisma.fleet.update({ select: FLEET_FIELDS, where: { id }, data: columns })
+      : await tx.prisma.fleet.create({ select: FLEET_FIELDS, data: { ...columns, id, tenantId, name } });
+    await insertFleetRevision(tx, { id, generation, sealed, actor, source });
+    await wakeFleets(tx, tenantId, id);
+    const back =
+      rollback && `rolled back to generation ${rollback.generation}${rollback.skipSoak ? ', with no soak' : ''}`;
+    const message = [`fleet ${name}, generation ${generation}`, back].filter(Boolean).join(': ');
     await appendHistory(tx, tenantId, [
-      { type, actor, actorId, source, message: `fleet ${name}, generation ${fleet.generation}` },
+      { type: current ? 'fleet.updated' : 'fleet.created', actor, actorId, source, message },
     ]);
-    return { fleet, created: !current };
+    return fleetOf(written);
+  });
+}
+
+/** Has the specs that were refused offered again at once, and ends any turn that could still record those refusals. */
+export function offerAgain(db: Database, { id, tenantId }: Fleet): Promise<void> {
+  return db.transaction(async (tx) => {
+    await wakeFleets(tx, tenantId, id);
+    await tx.prisma.delivery.deleteMany({ where: { fleetId: id, refusal: { not: null } } });
   });
 }
 

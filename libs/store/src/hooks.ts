@@ -71,10 +71,11 @@ const RETRY_FAILED = `
       OR (r.phase = failed.phase AND r.kind NOT IN ('Job', 'Pod') AND 'succeeded' = ANY(r.delete_on))
     )`;
 
-/** Asks for a pass, and for another run of a hook that has failed. No other request runs a hook again. */
-export function requestReconcile(db: Database, compositionId: string): Promise<Woken[]> {
+/** Asks for another try: a pass, and another run of a hook that has failed. No other request runs a hook again. */
+export function requestRetry(db: Database, compositionId: string): Promise<Woken[]> {
   return db.transaction(async (tx) => {
     const woken = await wakeCompositions(tx, [compositionId]);
+    await tx.query('UPDATE compositions SET retried = wanted WHERE id = $compositionId', { compositionId });
     await tx.query(RETRY_FAILED, { compositionId });
     return woken;
   });

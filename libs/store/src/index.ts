@@ -19,14 +19,16 @@ export { checkDependencies, dependencyKeys, readDependencies, type DependencySta
 export * from './drift-records';
 export { isUnavailable } from './failures';
 export type { Fence } from './fence';
+export { listCandidates } from './fleet-candidates';
+export { findFleetRevision, listFleetRevisions, type FleetRevision } from './fleet-revisions';
 export {
   findFleet,
-  listCandidates,
   listFleets,
-  readFleetSpec,
+  offerAgain,
   requestFleetDeletion,
   writeFleet,
   type Fleet,
+  type FleetDraft,
 } from './fleets';
 export * from './history/append';
 export * from './history/child-history';
@@ -35,8 +37,9 @@ export * from './history/head';
 export * from './history/retention';
 export * from './history/search';
 export * from './history/verify';
-export { permittedMs, readDeleteHooks, readRound, readRuns, requestReconcile, type ListedRun } from './hooks';
+export { permittedMs, readDeleteHooks, readRound, readRuns, requestRetry, type ListedRun } from './hooks';
 export * from './migrator';
+export * from './overview';
 export { awaitIntents, pause, pauseAllWorkspaces, resume, type Pausable, type Pause } from './pauses';
 export * from './prune-guards';
 export {

@@ -198,3 +198,19 @@ export async function narrowConfirmation(
     { id, generation, load, confirm, revoke },
   );
 }
+
+/**
+ * For a revision that has the manifests of the one before. It takes over that one's marks, and what was confirmed for
+ * that one, or for a fleet's spec that is still to come, moves on by a generation.
+ */
+export async function passGuardsOn(tx: Queryable, compositionId: string, generation: number): Promise<void> {
+  await tx.query(
+    `WITH marked AS (
+       UPDATE revisions r SET upcoming_marks = before.upcoming_marks FROM revisions before
+       WHERE (r.composition_id, r.generation) = ($compositionId, $generation)
+         AND (before.composition_id, before.generation) = ($compositionId, $generation - 1)
+     )
+     UPDATE prune_guards SET generation = generation + 1 WHERE composition_id = $compositionId AND generation >= $generation - 1`,
+    { compositionId, generation },
+  );
+}

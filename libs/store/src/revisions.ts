@@ -3,7 +3,7 @@ import type { Database, Queryable } from './database';
 import { pack, unpack, type Packed } from './sealing/packing';
 import type { Range } from './sql';
 
-const SLICE_BYTES = 1024 * 1024;
+export const SLICE_BYTES = 1024 * 1024;
 
 export interface Revision extends Actor {
   spec: Spec;

@@ -20,6 +20,7 @@ export const HEADERS: Record<string, string> = { ifMatch: 'If-Match', lastEventI
 const T = '/v1/tenants/{tenant}';
 const W = `${T}/workspaces/{workspace}`;
 const C = `${W}/compositions/{composition}`;
+const F = `${T}/fleets/{fleet}`;
 const B = `${T}/blueprints/{blueprint}`;
 
 function route(method: Route['method'], path: string, operation: Operation, more?: Partial<Route>): Route {
@@ -48,6 +49,10 @@ export const routes: Route[] = [
   route('POST', `${W}/pause`, op.pauseWorkspace),
   route('POST', `${W}/resume`, op.resumeWorkspace),
 
+  route('GET', `${T}/compositions`, op.listAllCompositions),
+  route('GET', `${T}/summary`, op.getSummary),
+  route('GET', `${T}/drift-counts`, op.countDrift),
+
   route('GET', `${W}/compositions`, op.listCompositions),
   route('GET', C, op.getComposition),
   route('PUT', C, op.putComposition),
@@ -58,15 +63,20 @@ export const routes: Route[] = [
   route('GET', `${C}/hooks`, op.listHooks),
   route('GET', `${C}/revisions`, op.listRevisions),
   route('GET', `${C}/revisions/{generation}`, op.getRevision),
+  route('GET', `${C}/revisions/{generation}/diff`, op.compareRevisions),
+  route('GET', `${C}/accepted`, op.listAccepted),
+  route('DELETE', `${C}/accepted`, op.dropAccepted),
   route('POST', `${C}/plan`, op.planComposition),
   route('POST', `${C}/pause`, op.pauseComposition),
   route('POST', `${C}/resume`, op.resumeComposition),
   route('POST', `${C}/reconcile`, op.reconcileComposition),
   route('POST', `${C}/rollback`, op.rollbackComposition),
+  route('POST', `${C}/rollback/plan`, op.planRollback),
   route('POST', `${C}/confirm-prune`, op.confirmPrune),
 
   route('GET', `${T}/drift`, op.listDrift),
   route('GET', `${T}/drift/{id}`, op.getDrift),
+  route('GET', `${T}/drift/{id}/rule`, op.getSettlingRule),
   route('POST', `${T}/drift/{id}/accept`, op.acceptDrift),
 
   route('GET', `${T}/history`, op.listHistory, { stream: { operation: op.exportHistory, formats: [NDJSON, CSV] } }),
@@ -89,7 +99,12 @@ export const routes: Route[] = [
   route('DELETE', `${W}/publications/{blueprint}`, op.deletePublication),
 
   route('GET', `${T}/fleets`, op.listFleets),
-  route('GET', `${T}/fleets/{fleet}`, op.getFleet),
-  route('PUT', `${T}/fleets/{fleet}`, op.putFleet),
-  route('DELETE', `${T}/fleets/{fleet}`, op.deleteFleet, { status: 202 }),
+  route('GET', F, op.getFleet),
+  route('PUT', F, op.putFleet),
+  route('DELETE', F, op.deleteFleet, { status: 202 }),
+  route('POST', `${F}/plan`, op.planFleet),
+  route('GET', `${F}/revisions`, op.listFleetRevisions),
+  route('GET', `${F}/revisions/{generation}`, op.getFleetRevision),
+  route('POST', `${F}/rollback`, op.rollbackFleet),
+  route('POST', `${F}/rollback/plan`, op.planFleetRollback),
 ];

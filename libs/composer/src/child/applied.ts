@@ -28,6 +28,7 @@ export interface ApplyReply {
   readonly write: Apply;
   readonly response: KubeObject;
   readonly steps?: WriteSteps;
+  readonly warnings?: readonly string[];
 }
 
 export interface Applied {
@@ -46,6 +47,7 @@ export interface Applied {
   readonly entry: Pick<Entry, 'type' | 'changes' | 'object' | 'kept'> | undefined;
   /** Names the fields that were sent and not stored. */
   readonly unstored: string | undefined;
+  readonly warnings?: readonly string[];
   /** Of the child's kind, as discovery knows it. */
   readonly plural: string | undefined;
 }
@@ -102,12 +104,12 @@ export async function appliedOf(
   plural: string | undefined,
   rules: Rules,
 ): Promise<Applied> {
-  const { write, response, steps } = reply;
+  const { write, response, steps, warnings } = reply;
   const { origin } = write;
   const entry = await entryOf(subject, reply, rules);
   const unstored = await unstoredOf(subject, reply);
   const earlierBaseline = subject.baseline;
-  const facts = { type: 'applied', write, response, earlierBaseline, entry, unstored, plural } as const;
+  const facts = { type: 'applied', write, response, earlierBaseline, entry, unstored, warnings, plural } as const;
   if (write.type === 'create') {
     const baseline = { object: { ...response, status: undefined }, declared: write.object, kept: [], origin };
     return { ...facts, baseline, standingPaths: new Set(), isResisted: false, settledPaths: new Set() };

@@ -152,6 +152,8 @@ function recordAllowedChanges(child: Draft, { decision, drift, baseline: before 
   if (decision.findings && baseline) child.setStatus({ keeps: baseline.kept.length ? rulesDigest : undefined });
 }
 
+const PATHS_IN_ADVICE = 3;
+
 function recordFindings(child: Draft, { changes, contested, irreversible = [] }: Drift, action: Action): void {
   recordIrreversible(child, irreversible);
   recordDrift(child, changes, child.stored.intent !== undefined);
@@ -160,7 +162,8 @@ function recordFindings(child: Draft, { changes, contested, irreversible = [] }:
 
   const { ref, status } = child.stored;
   if (contested.length) {
-    const rule = settlingRule(ref.kind, ref.name, contested, status.contests);
+    const target = { kind: ref.kind, name: ref.name };
+    const rule = JSON.stringify(settlingRule(target, contested.slice(0, PATHS_IN_ADVICE), status));
     moveRecordTo(
       child,
       'contested',

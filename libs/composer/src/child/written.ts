@@ -118,6 +118,8 @@ function recordApplied(child: Draft, applied: Applied): void {
     depth: write.origin?.depth,
     plural: applied.plural,
     unstored: applied.unstored,
+    // A server does not repeat every warning for an update that leaves its cause alone.
+    warnings: applied.warnings ?? (write.purpose === 'revert' ? child.stored.status.warnings : undefined),
     expires: willExpire(response) || undefined,
   });
   // A revert writes the manifest that was applied before, which leaves a newer one still to be applied.

@@ -271,8 +271,16 @@ export class Composition {
     const status = this.isAboutToRender(revision)
       ? undefined
       : statusAfter(pass, this.sequence.outstanding, this.status, unit);
-    unit.conclude({ status, served: header.requested > header.served ? header.requested : undefined });
+    const isServed = header.requested > header.served && !this.hasTriesLeft(pass);
+    unit.conclude({ status, served: isServed ? header.requested : undefined });
     if (status) unit.afterCommit(() => (this.status = status));
+  }
+
+  /** Whoever has asked a stalled composition for another try takes its conditions for the answer once the call is served. */
+  private hasTriesLeft(pass: PassContext): boolean {
+    if (!isTrue(this.status.conditions, 'Stalled')) return false;
+    if (this.isAboutToRender(pass.revision)) return true;
+    return [...this.inventory.sets.failing].some(({ state }) => state.mayRetry) && selectBatch(pass, 1).length > 0;
   }
 
   /** Adds to `unit` the conditions of a pass that still waits for a slow write. */

@@ -1,6 +1,6 @@
 // A composition's conditions, from the state of its children.
 import { joinParts, summaryOf } from '@plumbline/drift';
-import { maskUrls, no, shortNameOf, storableText, yes } from '@plumbline/model';
+import { HELD_UNTIL, maskUrls, no, shortNameOf, storableText, yes } from '@plumbline/model';
 import type { Condition, ConditionDraft, ConditionState, ConditionType, Failure } from '@plumbline/model';
 import { rolloutNote, type RenderFault } from '@plumbline/planner';
 import { isOutOfOrder } from '../child/state';
@@ -55,7 +55,7 @@ function heldChildren(pass: PassContext): string[] {
   return [...pass.inventory.sets.timed].flatMap((child) => {
     const { until = 0 } = child.state.stored.status.hold ?? {};
     const isHeld = child.state.wanted.type === 'apply' && until > Date.now() && ask(child).wait?.for === 'timer';
-    return isHeld ? about(child, `it is held until ${new Date(until).toISOString()}`) : [];
+    return isHeld ? about(child, `${HELD_UNTIL} ${new Date(until).toISOString()}`) : [];
   });
 }
 

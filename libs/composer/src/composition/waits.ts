@@ -1,6 +1,6 @@
 // What a revision waits for, in words.
 import { joinParts } from '@plumbline/drift';
-import { shortNameOf, unreadinessIn } from '@plumbline/model';
+import { HELD_UNTIL, shortNameOf, unreadinessIn } from '@plumbline/model';
 import { WAVE, type Frontier } from '@plumbline/schedule';
 import type { HookReport } from '../hooks/hooks';
 import type { PassContext } from '../pass/context';
@@ -24,7 +24,7 @@ function whyNotReady(obstacle: Obstacle): string {
   const { wanted, stored } = obstacle.state;
   const { heldUntil } = stored.status;
   if (wanted.type === 'apply')
-    return heldUntil ? `it is held until ${new Date(heldUntil).toISOString()}` : 'it is still to be applied';
+    return heldUntil ? `${HELD_UNTIL} ${new Date(heldUntil).toISOString()}` : 'it is still to be applied';
   return unreadinessIn(stored.status)?.message ?? 'its status is still to be read';
 }
 

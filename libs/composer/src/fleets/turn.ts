@@ -1,80 +1,15 @@
 // One turn of a fleet: it gives the next batch its spec, or removes the compositions of a fleet that is being deleted.
-import { checkValues } from '@plumbline/blueprint';
-import { memberSpecOf, membersOf, nextBatch, Problem, rolloutStateOf, storableText } from '@plumbline/model';
-import type { Deletion, FleetSpec, HistoryDraft, Member, RolloutState, Spec } from '@plumbline/model';
-import { loadBlueprint } from '@plumbline/planner';
+import { membersOf, nextBatch, rolloutStateOf, soakOf } from '@plumbline/model';
+import type { Deletion, HistoryDraft, Member, RolloutState, Soak } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import type { ComposerSettings } from '../settings';
+import { deliverAll, type Turn } from './delivery';
 
 /** A turn starts no write after this, so that a large fleet delays no other. */
 const WORK_MS = 3000;
 /** How soon the next turn is due while members are changing, and while the rollout only waits. */
 const ROLLING_MS = 200;
 const WAITING_MS = 2000;
-
-interface Turn {
-  settings: ComposerSettings;
-  fleet: store.FleetTurn;
-  /** On the monotonic clock. */
-  endsAt: number;
-}
-
-async function specFor({ settings: { db }, fleet }: Turn, fleetSpec: FleetSpec, member: Member): Promise<Spec> {
-  const spec = memberSpecOf(fleetSpec, member.entries);
-  if (!spec.blueprint) return spec;
-  const { composition } = member;
-  const before = composition && (await store.readRevision(db, composition.id, composition.generation)).spec;
-  const previous = before?.blueprint?.name === spec.blueprint.name ? before.values : undefined;
-  const blueprint = await loadBlueprint(db, fleet.tenantId, spec.blueprint);
-  return { ...spec, values: checkValues(blueprint, spec.values ?? {}, previous) };
-}
-
-/**
- * Writes one member's revision, and then records the delivery. After a crash between the two, the next turn writes an
- * equal spec, which makes no revision. Returns false where what this turn has read is out of date.
- */
-async function deliver(turn: Turn, fleetSpec: FleetSpec, member: Member): Promise<boolean> {
-  const { settings, fleet } = turn;
-  const { workspace, workspaceId, variant, composition } = member;
-  let refusal: string | undefined;
-  let revision = composition?.generation;
-  try {
-    const spec = await specFor(turn, fleetSpec, member);
-    const outcome = await store.writeRevision(settings.db, {
-      tenant: { id: fleet.tenantId, limits: fleet.limits },
-      workspace,
-      name: fleet.name,
-      basis: composition ?? undefined,
-      spec,
-      // A blueprint's children are counted when it is rendered.
-      childCount: spec.manifests?.length ?? composition?.childCount ?? 0,
-      actor: fleet.actor,
-      actorId: fleet.actorId,
-      reach: null,
-      owner: { type: 'fleet', name: fleet.name },
-      fence: store.fleetFence(fleet),
-      entry: { message: `generation ${fleet.generation} of its fleet` },
-    });
-    if (outcome.result === 'stale') return false;
-    if (outcome.result === 'written') {
-      revision = (revision ?? 0) + 1;
-      settings.queues.enqueue(workspaceId, outcome.id);
-    }
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    refusal = storableText(error.message, 1000);
-  }
-  return store.recordDeliveries(settings.db, fleet, [{ workspaceId, variant, revision, passed: false, refusal }]);
-}
-
-async function deliverAll(turn: Turn, members: Member[]): Promise<void> {
-  const fleetSpec = members.length ? await store.readFleetSpec(turn.settings.db, turn.fleet) : undefined;
-  if (!fleetSpec) return;
-  for (const member of members) {
-    const isCurrent = await deliver(turn, fleetSpec, member);
-    if (!isCurrent || performance.now() > turn.endsAt) return;
-  }
-}
 
 function historyOf(
   { name, generation, state: before }: store.Fleet,
@@ -101,18 +36,29 @@ function idleDelayMs(members: Member[]): number | undefined {
   return isSettled ? undefined : WAITING_MS;
 }
 
+/** It is stored, so that a member which is briefly not Ready later on does not have the stage soak again. */
+async function endSoak({ settings, fleet }: Turn, { stage, members }: Soak): Promise<void> {
+  const deliveries = members.map(({ workspaceId, delivery }) => ({ workspaceId, ...delivery!, soaked: true }));
+  const message = `fleet ${fleet.name}, generation ${fleet.generation}: stage ${stage.name} has been Ready for its soak`;
+  await store.recordDeliveries(settings.db, fleet, deliveries, [{ type: 'fleet.soaked', message }]);
+}
+
 async function rollOut(turn: Turn, members: Member[]): Promise<void> {
   const { settings, fleet } = turn;
   const newlyReady = members.filter(({ state, delivery }) => state === 'ready' && !delivery?.passed);
   const deliveries = newlyReady.map(({ workspaceId, delivery }) => ({ workspaceId, ...delivery!, passed: true }));
   if (deliveries.length) await store.recordDeliveries(settings.db, fleet, deliveries);
+  const soak = soakOf(members);
+  const soakMs = (soak?.endsAt ?? Infinity) - fleet.now.getTime();
+  if (soak && soakMs <= 0) await endSoak(turn, soak);
   const batch = nextBatch(fleet.rules, members);
   // A spec that was refused is offered again, since the cause, such as a limit, may have gone.
   const refused = members.filter(({ state, delivery }) => state === 'stalled' && delivery?.refusal);
   await deliverAll(turn, [...batch, ...refused]);
 
   const state = rolloutStateOf(members);
-  const againMs = batch.length || state === 'progressing' ? ROLLING_MS : idleDelayMs(members);
+  const rollingMs = soak?.endsAt ? Math.min(Math.max(soakMs, 0), WAITING_MS) : ROLLING_MS;
+  const againMs = batch.length || state === 'progressing' ? rollingMs : idleDelayMs(members);
   await store.endFleetTurn(settings.db, fleet, { state, againMs, history: historyOf(fleet, state, members) });
 }
 

@@ -23,6 +23,7 @@ import {
   releasePatch,
   replacementOf,
   resizeFor,
+  ServerWarnings,
   stepsOf,
   type CompositionContext,
   type Subject,
@@ -255,9 +256,13 @@ class Writer {
 }
 
 export async function carryOut(writing: Writing, write: Write): Promise<Outcome> {
-  const writer = new Writer(writing);
+  const heard = new ServerWarnings();
+  const writer = new Writer({ ...writing, options: { ...writing.options, onWarning: heard.onWarning } });
   try {
-    return await writer.carryOut(write);
+    const outcome = await writer.carryOut(write);
+    if (outcome.type !== 'applied') return outcome;
+    const live = write.type === 'write' ? write.live : undefined;
+    return { ...outcome, warnings: heard.redacted([outcome.response, live], outcome.write.origin) };
   } catch (error) {
     if (error instanceof TooLate) return { type: 'interrupted', isTouched: writer.isTouched };
     if (!(error instanceof KubeError)) throw error;

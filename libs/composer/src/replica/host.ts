@@ -22,6 +22,7 @@ import { Fleets } from '../fleets/fleets';
 import { againIn, Loop, RETRY, type WorkResult } from '../loop';
 import type { ComposerSettings } from '../settings';
 import { CoverageRecorder } from './coverage';
+import { expiryLoop } from './expiries';
 import { LeasedWorkspace, type Starts } from './leased-workspace';
 import { Membership } from './membership';
 import { namingLoop } from './naming';
@@ -36,6 +37,7 @@ export class ComposerHost {
   private readonly fleets: Fleets;
   private readonly coverage: CoverageRecorder;
   private readonly naming: Loop;
+  private readonly expiries: Loop;
   private readonly loop = new Loop({
     work: () => this.tick(),
     retry: RETRY.after(TICK_MS),
@@ -51,6 +53,7 @@ export class ComposerHost {
     this.fleets = new Fleets(settings);
     this.coverage = new CoverageRecorder(settings);
     this.naming = namingLoop(settings);
+    this.expiries = expiryLoop(settings, () => this.membership.id);
   }
 
   start(): void {
@@ -77,6 +80,7 @@ export class ComposerHost {
     this.loop.stop();
     this.fleets.stop();
     this.naming.stop();
+    this.expiries.stop();
     await this.stopComposers([...this.workspaces.values()]);
     await Promise.race([this.leave(), sleep(LEAVE_TIMEOUT_MS, undefined, { ref: false })]);
   }
@@ -171,6 +175,7 @@ export class ComposerHost {
       composer.sweep(unservedIds, publications.get(composer.workspace.id) ?? []);
     }
     this.fleets.wake();
+    this.expiries.wake();
   }
 
   private startComposer(lease: OwnLease): void {

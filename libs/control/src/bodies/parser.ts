@@ -24,6 +24,17 @@ export interface SpecBody {
   manifests?: KubeObject[];
 }
 
+/** A fleet's spec, with its composition apart. A body of bare manifests has no `fields`. */
+export interface FleetBody {
+  fields?: JsonObject;
+  composition: SpecBody;
+}
+
+function specBodyOf(lines: unknown[]): SpecBody {
+  const [fields, ...manifests] = lines as [JsonObject | null, ...KubeObject[]];
+  return { fields: fields ?? undefined, manifests: manifests.length > 0 ? manifests : undefined };
+}
+
 /** Whether a body can be parsed on the event loop. Not if it may have a YAML anchor, by which a small text grows large. */
 function isQuick(body: RawBody, size: number): boolean {
   if (size > SMALL_BYTES) return false;
@@ -55,9 +66,12 @@ export class BodyParser {
   }
 
   async spec(source: BodySource, tenantId: string): Promise<SpecBody> {
-    const lines = await this.parse('spec', source, tenantId);
-    const [fields, ...manifests] = lines as [JsonObject | null, ...KubeObject[]];
-    return { fields: fields ?? undefined, manifests: manifests.length > 0 ? manifests : undefined };
+    return specBodyOf(await this.parse('spec', source, tenantId));
+  }
+
+  async fleet(source: BodySource, tenantId: string): Promise<FleetBody> {
+    const [fields, ...composition] = await this.parse('fleet', source, tenantId);
+    return { fields: (fields as JsonObject | null) ?? undefined, composition: specBodyOf(composition) };
   }
 
   /** A feed never rests, so it takes its turns apart from its tenant's deploys. */
@@ -85,7 +99,7 @@ export class BodyParser {
     return this.run({ type, lines }, lines.length <= SMALL_BYTES, tenantId);
   }
 
-  private async parse(type: 'document' | 'spec', source: BodySource, tenantId: string): Promise<unknown[]> {
+  private async parse(type: 'document' | 'spec' | 'fleet', source: BodySource, tenantId: string): Promise<unknown[]> {
     const { maxBodyBytes } = this.limits;
     if (source.size > maxBodyBytes) throw tooLarge(maxBodyBytes);
     const body = await source.read();

@@ -2,7 +2,15 @@
 // between processes as JSON lines, which are quick to copy and can be read in slices.
 import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import { readAuditEvents } from '@plumbline/audit';
-import { canonicalJson, invalid, isObject, parseOrRefuse, Problem, specInputSchema } from '@plumbline/model';
+import {
+  canonicalJson,
+  invalid,
+  isObject,
+  parseOrRefuse,
+  Problem,
+  refusalBelow,
+  specInputSchema,
+} from '@plumbline/model';
 import type { Cause, JsonObject, KubeObject, Override, ProblemCode, Spec } from '@plumbline/model';
 import { checkOverrides, parseDocuments, readManifests, withoutLapsed } from '@plumbline/render';
 import type { Document, InputLimits } from '@plumbline/render';
@@ -15,7 +23,7 @@ export interface SpecLimits extends InputLimits {
 
 export type Task =
   | { type: 'document'; body: RawBody; limits: InputLimits }
-  | { type: 'spec'; body: RawBody; limits: SpecLimits }
+  | { type: 'spec' | 'fleet'; body: RawBody; limits: SpecLimits }
   | { type: 'auditEvents'; body: RawBody }
   | { type: 'overrides'; lines: Uint8Array }
   | { type: 'lapses'; lines: Uint8Array };
@@ -60,6 +68,18 @@ function readSpec(documents: Document[], limits: InputLimits): unknown[] {
   return [rest, ...readManifests(parseOrRefuse(specInputSchema, { manifests }).manifests!, limits)];
 }
 
+/** Returns the fleet's fields, or null if the body is bare manifests, and after that what `readSpec` gives of its composition. */
+function readFleet(documents: Document[], limits: InputLimits): unknown[] {
+  if (isBareManifests(documents)) return [null, ...readSpec(documents, limits)];
+  const { composition, ...fields } = soleObject(documents);
+  if (composition === undefined) return [fields, {}];
+  try {
+    return [fields, ...readSpec([{ ...documents[0]!, value: composition }], limits)];
+  } catch (error) {
+    throw refusalBelow('.composition', error);
+  }
+}
+
 function countValues(value: unknown): number {
   if (typeof value !== 'object' || value === null) return 1;
   return Object.values(value).reduce((sum: number, inner) => sum + countValues(inner), 1);
@@ -86,8 +106,10 @@ function readBatch(body: RawBody): unknown[] {
 function perform(task: Task): unknown[] {
   if (task.type === 'auditEvents') return readBatch(task.body);
   if (task.type === 'document') return [soleObject(documentsOf(task.body, task.limits))];
-  if (task.type === 'spec')
-    return withinValues(readSpec(documentsOf(task.body, task.limits), task.limits), task.limits);
+  if ('limits' in task) {
+    const read = task.type === 'spec' ? readSpec : readFleet;
+    return withinValues(read(documentsOf(task.body, task.limits), task.limits), task.limits);
+  }
   const texts = new TextDecoder().decode(task.lines).trimEnd().split('\n');
   const values = texts.map((text): unknown => JSON.parse(text));
   if (task.type === 'lapses') {
@@ -102,8 +124,8 @@ function perform(task: Task): unknown[] {
 function lineOf(value: unknown, index: number): string {
   const line = `${canonicalJson(value)}\n`;
   if (Buffer.byteLength(line) <= MAX_VALUE_BYTES) return line;
-  if (index === 0) throw tooLarge(MAX_VALUE_BYTES, 'the body, apart from any manifests,');
   const { kind, metadata } = value as KubeObject;
+  if (index === 0 || !metadata) throw tooLarge(MAX_VALUE_BYTES, 'the body, apart from any manifests,');
   throw tooLarge(MAX_VALUE_BYTES, `${kind}/${metadata.name}`);
 }
 

@@ -1,4 +1,4 @@
-// The lists below a composition: its conditions, children, hooks and revisions.
+// The lists below a composition: its conditions, children and hooks.
 import {
   childRefSchema,
   conditionReasonSchema,
@@ -10,11 +10,10 @@ import {
 } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
-import { reaches } from '../caller';
 import { compositionOf, inComposition } from '../lookups';
 import { operation } from '../operation';
-import { pageFrom, pageOf, paging, readPage, textKey, versionKey } from '../paging';
-import { conditionsOf, shownSpecSchema, showRevision } from '../specs/showing';
+import { pageFrom, pageOf, paging, readPage, textKey } from '../paging';
+import { conditionsOf } from '../specs/showing';
 
 const childSchema = childRefSchema
   .extend({
@@ -25,6 +24,7 @@ const childSchema = childRefSchema
     drift: z.string().optional().describe('The id of its unclosed drift record'),
     heldUntil: z.string().optional(),
     wave: z.int().optional().describe('Set where its manifest names one'),
+    warnings: z.array(z.string()).optional().describe('What the API server warned of at its last apply'),
   })
   .meta({ id: 'Child' });
 
@@ -39,13 +39,6 @@ const hookRunSchema = childRefSchema
     endedAt: z.string().optional(),
   })
   .meta({ id: 'HookRun' });
-
-const revisionSchema = z.object({
-  generation: z.int(),
-  actor: z.string(),
-  source: z.string().optional(),
-  createdAt: z.string(),
-});
 
 const listing = inComposition.extend(paging);
 
@@ -73,6 +66,7 @@ function showChild(entry: store.InventoryEntry): z.infer<typeof childSchema> {
     drift: entry.driftId ?? undefined,
     heldUntil: hold && hold.until > Date.now() ? new Date(hold.until).toISOString() : undefined,
     wave: entry.status.place?.wave,
+    warnings: entry.status.warnings?.slice(),
   };
 }
 
@@ -111,13 +105,15 @@ export const listChildren = operation({
   name: 'listChildren',
   summary: "List a composition's inventory",
   role: 'viewer',
-  input: listing,
+  input: listing.extend({
+    attention: z.boolean().optional().describe('Only those that are not ready, have failed, are held or have drifted'),
+  }),
   output: pageOf(childSchema),
   async handler(call, input) {
     const { id } = await compositionOf(call, input);
     return readPage(input, {
       key: textKey,
-      read: (range) => store.listInventory(call.db, id, range),
+      read: (range) => store.listInventory(call.db, id, range, input),
       keyOf: ({ key }: store.InventoryEntry) => key,
       show: showChild,
     });
@@ -134,36 +130,5 @@ export const listHooks = operation({
     const runs = await store.readRuns(call.db, (await compositionOf(call, input)).id);
     const { items, ...page } = await pageFrom(input, runs, ({ seq }) => String(seq).padStart(20, '0'));
     return { ...page, items: items.map(showRun) };
-  },
-});
-
-export const listRevisions = operation({
-  name: 'listRevisions',
-  summary: "List a composition's revisions, newest first",
-  role: 'viewer',
-  input: listing,
-  output: pageOf(revisionSchema),
-  async handler(call, input) {
-    const { id } = await compositionOf(call, input);
-    return readPage(input, {
-      key: versionKey,
-      read: (range) => store.listRevisions(call.db, id, range),
-      keyOf: ({ generation }: store.RevisionSummary) => generation,
-      show: (row) => ({ ...row, source: row.source ?? undefined, createdAt: row.createdAt.toISOString() }),
-    });
-  },
-});
-
-export const getRevision = operation({
-  name: 'getRevision',
-  summary: 'Read one revision, with its spec',
-  role: 'viewer',
-  input: inComposition.extend({ generation: versionKey }),
-  output: revisionSchema.extend({ spec: shownSpecSchema }),
-  async handler(call, { generation, ...names }) {
-    const { id } = await compositionOf(call, names);
-    const { spec, actor, createdAt, targets } = await showRevision(call, id, generation);
-    if (!targets.every((target) => reaches(call.caller, target))) throw store.unknownRevision(generation);
-    return { generation, actor, source: spec.source, createdAt: createdAt.toISOString(), spec };
   },
 });

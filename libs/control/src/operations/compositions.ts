@@ -1,28 +1,55 @@
-import { planSchema, Problem, targetsOf, type Spec } from '@plumbline/model';
-import { previewPlan } from '@plumbline/planner';
+import { planSchema, Problem, withAcceptedOf } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
+import type { SpecBody } from '../bodies/parser';
 import { actorOf, isViewer, notFound } from '../caller';
 import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
-import { compositionOf, enqueue, inComposition, inWorkspace, lookupOf, workspaceOf } from '../lookups';
+import { isUnmatched } from '../fleets/fleet-specs';
+import { compositionOf, enqueue, inComposition, inWorkspace, lookupOf, revisionOf, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call, type Created } from '../operation';
 import { inSteps, pageOf, paging, readPage, textKey, versionKey } from '../paging';
+import { showFates } from '../specs/accepted-view';
 import { draftOfPatch, draftOfPut, draftOfRollback, specBody, specOptions, specPatchBody } from '../specs/drafting';
-import { isLargeByPlan, isSameSpec } from '../specs/prune-forecast';
-import { withLapses } from '../specs/lapses';
-import { isUnmatched } from '../specs/fleet-specs';
+import { withOwnNamespace } from '../specs/own-namespace';
+import { planOf, planOptions } from '../specs/planning';
 import { compositionSchema, compositionSummarySchema, maskSpec, showComposition, summaryOf } from '../specs/showing';
-import { checkWritable, prepare, submissionOptions, submit, type Submitted } from '../specs/submitting';
-import { asViewed, viewerOf } from '../specs/viewing';
+import { checkWritable, submissionOptions, submit, type Derive, type Submitted } from '../specs/submitting';
+import { asViewed } from '../specs/viewing';
 
 type Composition = z.infer<typeof compositionSchema>;
 
 const submitting = inComposition.extend(submissionOptions);
-const putting = submitting.extend(specOptions);
+const putting = submitting.extend({
+  ...specOptions,
+  keepAccepted: z.boolean().optional().describe("The accepted edits stay, after the body's own overrides"),
+  createNamespace: z
+    .boolean()
+    .optional()
+    .describe("Add the composition's namespace to the manifests, unless it exists"),
+});
+const rollbackSchema = z.strictObject({ generation: versionKey, adopt: specOptions.adopt });
 
-async function replyTo(call: Call, { composition, created }: Submitted): Promise<Composition | Created<Composition>> {
-  return createdIf(created, { ...summaryOf(composition), spec: await maskSpec(call, composition.spec) });
+async function replyTo(call: Call, submitted: Submitted): Promise<Composition | Created<Composition>> {
+  const { composition, created, fates } = submitted;
+  const accepted = fates.length ? await showFates(call, composition, fates) : undefined;
+  return createdIf(created, { ...summaryOf(composition), spec: await maskSpec(call, composition.spec), accepted });
+}
+
+function fromPut(call: Call, input: z.infer<typeof putting>, body: SpecBody): Derive {
+  return (current) => {
+    const sent = draftOfPut(body, input, current?.spec);
+    const draft = input.keepAccepted ? { ...sent, overrides: withAcceptedOf(current?.spec, sent.overrides) } : sent;
+    return input.createNamespace ? withOwnNamespace(call, input.workspace, draft, current) : draft;
+  };
+}
+
+function fromRevision(call: Call, { generation, adopt }: z.infer<typeof rollbackSchema>): Derive {
+  return async (current) => {
+    if (!current) throw notFound('composition');
+    const { spec } = await revisionOf(call, current.id, generation);
+    return draftOfRollback(isViewer(call) ? await asViewed(call, spec) : spec, current.spec, adopt);
+  };
 }
 
 const nameOf = ({ name }: store.Composition): string => name;
@@ -62,10 +89,7 @@ export const putComposition = operation({
   input: putting,
   body: specBody,
   output: compositionSchema,
-  async handler(call, input, body) {
-    const submitted = await submit(call, input, (now) => withLapses(call, draftOfPut(body, input, now?.spec), now));
-    return replyTo(call, submitted);
-  },
+  handler: async (call, input, body) => replyTo(call, await submit(call, input, fromPut(call, input, body))),
 });
 
 export const patchComposition = operation({
@@ -79,7 +103,7 @@ export const patchComposition = operation({
   async handler(call, input, body) {
     const submitted = await submit(call, input, (current) => {
       if (!current) throw notFound('composition');
-      return withLapses(call, draftOfPatch(body, current.spec), current);
+      return draftOfPatch(body, current.spec);
     });
     return replyTo(call, submitted);
   },
@@ -90,31 +114,10 @@ export const planComposition = operation({
   summary: 'Show what a PUT of this body would do. Stores and changes nothing',
   role: 'viewer',
   lasts: true,
-  input: putting,
+  input: putting.extend(planOptions),
   body: specBody,
   output: planSchema,
-  async handler(call, input, body) {
-    const { current, spec, forecast } = await prepare(call, input, async (stored) => {
-      const now = stored && isViewer(call) ? { ...stored, spec: await asViewed(call, stored.spec) } : stored;
-      return withLapses(call, draftOfPut(body, input, now?.spec), now);
-    });
-    const targets = targetsOf(spec);
-    const known = await store.listWorkspaces(call.db, call.tenant.id, targets, { limit: targets.length });
-    const missing = targets.find((target) => !known.some(({ name }) => name === target));
-    if (missing !== undefined) throw store.unknownTarget(missing);
-    const { id: workspaceId } = await workspaceOf(call, input.workspace);
-    const { caller, signal } = call;
-    const viewer = isViewer(call) ? await viewerOf(call, current) : undefined;
-    const masked = viewer && ((one: Spec): Promise<Spec> => maskSpec(call, one));
-    const shown = masked ?? (async (one: Spec): Promise<Spec> => one);
-    const predatesOrder = current?.cause === null && (await isSameSpec(await shown(current.spec), await shown(spec)));
-    const request = { workspaceId, name: input.composition, spec, reach: caller.scope, viewer, masked, signal };
-    const { items, waitsFor } = await previewPlan(call, {
-      ...request,
-      current: current && { ...current, predatesOrder },
-    });
-    return { items, waitsFor, needsConfirmPrune: forecast !== undefined && isLargeByPlan(forecast, items) };
-  },
+  handler: (call, input, body) => planOf(call, input, fromPut(call, input, body)),
 });
 
 export const rollbackComposition = operation({
@@ -123,21 +126,23 @@ export const rollbackComposition = operation({
   role: 'editor',
   writes: true,
   input: submitting,
-  body: bodyOf(z.strictObject({ generation: versionKey, adopt: specOptions.adopt })),
+  body: bodyOf(rollbackSchema),
   output: compositionSchema,
-  async handler(call, input, { generation, adopt }) {
-    const submitted = await submit(
-      call,
-      { ...input, cause: 'rollback' },
-      async (current) => {
-        if (!current) throw notFound('composition');
-        const { spec } = await store.readRevision(call.db, current.id, generation);
-        return draftOfRollback(spec, current.spec, adopt);
-      },
-      { message: `rolled back to generation ${generation}` },
-    );
-    return replyTo(call, submitted);
+  async handler(call, input, body) {
+    const entry = { message: `rolled back to generation ${body.generation}` };
+    return replyTo(call, await submit(call, { ...input, cause: 'rollback' }, fromRevision(call, body), entry));
   },
+});
+
+export const planRollback = operation({
+  name: 'planRollback',
+  summary: 'Show what a rollback would do. Stores and changes nothing',
+  role: 'viewer',
+  lasts: true,
+  input: submitting.extend(planOptions),
+  body: bodyOf(rollbackSchema),
+  output: planSchema,
+  handler: (call, input, body) => planOf(call, { ...input, cause: 'rollback' }, fromRevision(call, body)),
 });
 
 export const reconcileComposition = operation({
@@ -150,8 +155,8 @@ export const reconcileComposition = operation({
   output: compositionSummarySchema,
   async handler(call, input) {
     const composition = await compositionOf(call, input);
-    enqueue(call, await store.requestReconcile(call.db, composition.id));
-    return summaryOf(composition);
+    enqueue(call, await store.requestRetry(call.db, composition.id));
+    return summaryOf({ ...composition, isRetrying: true });
   },
 });
 

@@ -1,5 +1,9 @@
+import { settlingRule } from '@plumbline/drift';
 import {
+  allowRuleSchema,
   driftRecordSchema,
+  durationSchema,
+  parseDuration,
   overrideSchema,
   maskText,
   pathSchema,
@@ -55,6 +59,34 @@ export const getDrift = operation({
   handler: async (call, { id }) => (await driftOf(call, id, store.findDrift)).record,
 });
 
+export const getSettlingRule = operation({
+  name: 'getSettlingRule',
+  summary: "Work out the allow rule that would settle a record. It is not added to the composition's spec",
+  role: 'viewer',
+  input: inRecord,
+  output: z.object({ rule: allowRuleSchema }),
+  async handler(call, { id }) {
+    const { record, compositionId } = await driftOf(call, id, store.findDrift);
+    const { child, changes, omittedChanges, state } = record;
+    if (changes.some(({ path }) => path === '.' || path === '.metadata.uid'))
+      throw new Problem(
+        'Conflict',
+        'the child was deleted, which only a rule that allows every edit of it would cover',
+      );
+    const inventory =
+      state === 'contested' ? await store.listInventory(call.db, compositionId, undefined, { attention: true }) : [];
+    const fight = inventory.find(({ driftId }) => driftId === record.id)?.status;
+    const { kind, namespace, name } = child;
+    const rule = allowRuleSchema.safeParse(settlingRule({ kind, namespace, name }, changes, fight)).data;
+    if (!rule || omittedChanges)
+      throw new Problem(
+        'Conflict',
+        'the edit has more changes than one rule can name: write a rule for a path above them',
+      );
+    return { rule };
+  },
+});
+
 export const acceptDrift = operation({
   name: 'acceptDrift',
   summary: 'Turn an edit into an override, in a new revision',
@@ -65,22 +97,31 @@ export const acceptDrift = operation({
     z.strictObject({
       paths: z.array(pathSchema).min(1).max(200).optional().describe('Only the changes at or below these'),
       reason: textSchema(1000).min(1),
+      for: durationSchema.optional().describe('Such as 2h. The edit is dropped after that'),
     }),
   ),
   output: z.object({ generation: z.int(), override: overrideSchema }),
-  async handler(call, { id }, { paths, reason }) {
+  async handler(call, { id }, { paths, reason, for: duration }) {
     const { record, compositionId, exact } = await driftOf(call, id, store.findExactDrift);
     if (record.state === 'resolved') throw new Problem('Conflict', 'this edit is resolved: there is nothing to accept');
     const changes = chosenChanges(record, exact, paths);
-    const overrideWith = await overrideFor(call, record, changes, reason);
+    const expiresAt = duration && new Date(Date.now() + parseDuration(duration)!).toISOString();
+    const overrideWith = await overrideFor(call, record, changes, { reason, expiresAt });
     const { composition } = await submit(
       call,
       { ...record, cause: 'accept' },
       (current) => {
         if (current?.id !== compositionId) throw new Problem('Conflict', 'the composition of this record was deleted');
-        return withAccepted(current.spec, overrideWith(current.spec.keys));
+        return withAccepted(current, overrideWith(current.spec.keys));
       },
-      { type: 'drift.accepted', record: record.id, child: record.child, changes, message: maskText(reason) },
+      {
+        type: 'drift.accepted',
+        record: record.id,
+        child: record.child,
+        changes,
+        message: maskText(reason),
+        until: expiresAt,
+      },
     );
     const override = overrideWith(composition.spec.keys);
     const patch = redact(override.patch, secretPathsOf(record.child));

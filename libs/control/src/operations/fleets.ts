@@ -1,99 +1,29 @@
-import {
-  memberStateSchema,
-  membersOf,
-  nameSchema,
-  Problem,
-  rolloutStateOf,
-  rolloutStateSchema,
-  type Actor,
-} from '@plumbline/model';
-import type { FleetSpec } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
-import { bodyOf } from '../bodies/body';
 import { actorOf, notFound } from '../caller';
-import { checkIfMatch, etagOf, etagSchema, ifMatchSchema } from '../etags';
+import { checkIfMatch, ifMatchSchema } from '../etags';
+import { checkReachesAll, etagOfFleet, inFleet, submitFleet, withSpec } from '../fleets/fleet-changes';
+import { fleetBody, fleetDraftOfPut } from '../fleets/fleet-drafts';
+import { fleetPlanOptions, fleetPlanSchema, planFleetChange } from '../fleets/fleet-plans';
+import { fleetSchema, fleetSummaryOf, fleetSummarySchema, showFleet, type FleetSummary } from '../fleets/fleet-view';
 import { inTenant } from '../lookups';
-import { createdIf, operation, type Call } from '../operation';
+import { operation } from '../operation';
 import { pageFrom, pageOf, paging } from '../paging';
-import { fleetBodySchema, maskFleet, settleFleet } from '../specs/fleet-specs';
-import { shownSpecSchema } from '../specs/showing';
+import { specOptions } from '../specs/drafting';
 import { submissionOptions } from '../specs/submitting';
 
-const inFleet = inTenant.extend({ fleet: nameSchema });
-
-const memberSchema = z.object({ workspace: z.string(), state: memberStateSchema, message: z.string().optional() });
-const summarySchema = z
-  .object({
-    name: z.string(),
-    generation: z.int(),
-    etag: etagSchema,
-    createdAt: z.string(),
-    status: z.object({
-      state: rolloutStateSchema,
-      members: z.array(memberSchema),
-      unmatched: z
-        .array(z.string())
-        .describe('The workspaces that keep its composition, though it no longer selects them'),
-    }),
-  })
-  .meta({ id: 'FleetSummary' });
-type Summary = z.infer<typeof summarySchema>;
-
-const fleetSchema = summarySchema
-  .extend({
-    spec: fleetBodySchema
-      .extend({ composition: shownSpecSchema })
-      .optional()
-      .describe('With Secret values masked. Only for a token that reaches all workspaces'),
-  })
-  .meta({ id: 'Fleet' });
-
-/** A token for some workspaces sees only those members, and no fleet that has none of them. */
-async function summaryOf({ db, caller }: Call, fleet: store.Fleet): Promise<Summary | undefined> {
-  const { id, name, generation, deletion, createdAt } = fleet;
-  const all = membersOf(fleet, await store.listCandidates(db, fleet, caller.scope));
-  if (caller.scope && !all.length) return undefined;
-  const members = all
-    .filter(({ composition }) => !deletion || composition?.owner)
-    // A message may be about a child in another workspace.
-    .map(({ workspace, state, message }) => ({ workspace, state, message: caller.scope ? undefined : message }));
-  const unmatched = members.filter(({ state }) => state === 'unmatched').map(({ workspace }) => workspace);
-  const status = { state: deletion ? ('deleting' as const) : rolloutStateOf(all), members, unmatched };
-  return { name, generation, etag: etagOf(id, generation), createdAt: createdAt.toISOString(), status };
-}
-
-async function show(
-  call: Call,
-  fleet: store.Fleet | undefined,
-  known?: FleetSpec,
-): Promise<z.infer<typeof fleetSchema>> {
-  const summary = fleet && (await summaryOf(call, fleet));
-  if (!summary) throw notFound('fleet');
-  if (call.caller.scope) return summary;
-  const spec = known ?? (await store.readFleetSpec(call.db, fleet));
-  if (!spec) return show(call, await store.findFleet(call.db, call.tenant.id, fleet.name));
-  return { ...summary, spec: await maskFleet(call, spec) };
-}
-
-/** A selector also matches the workspaces that are still to come. */
-function changeBy({ tenant, caller }: Call, name: string): { tenantId: string; name: string } & Actor {
-  if (caller.scope) throw new Problem('Forbidden', 'fleets are written by a token that reaches all workspaces');
-  return { tenantId: tenant.id, name, ...actorOf(caller) };
-}
-
-const etagOfFleet = (fleet: store.Fleet | undefined): string | undefined => fleet && etagOf(fleet.id, fleet.generation);
+const putting = inFleet.extend({ ...submissionOptions, ...specOptions });
 
 export const listFleets = operation({
   name: 'listFleets',
   summary: 'List the fleets, without their specs',
   role: 'viewer',
   input: inTenant.extend(paging),
-  output: pageOf(summarySchema),
+  output: pageOf(fleetSummarySchema),
   async handler(call, input) {
-    const visible: Summary[] = [];
+    const visible: FleetSummary[] = [];
     for (const fleet of await store.listFleets(call.db, call.tenant.id)) {
-      const summary = await summaryOf(call, fleet);
+      const summary = await fleetSummaryOf(call, fleet);
       if (summary) visible.push(summary);
     }
     return pageFrom(input, visible, ({ name }) => name);
@@ -104,28 +34,36 @@ export const getFleet = operation({
   name: 'getFleet',
   summary: "Read a fleet's spec, and where its rollout stands",
   role: 'viewer',
-  input: inFleet,
+  input: inFleet.extend({ spec: z.boolean().default(true).describe('False spares the spec, as for polling') }),
   output: fleetSchema,
-  handler: async (call, { fleet }) => show(call, await store.findFleet(call.db, call.tenant.id, fleet)),
+  async handler(call, input) {
+    const fleet = await store.findFleet(call.db, call.tenant.id, input.fleet);
+    const spec = fleet && input.spec && !call.caller.scope ? (await withSpec(call, fleet)).spec : undefined;
+    return showFleet(call, fleet, spec);
+  },
 });
 
 export const putFleet = operation({
   name: 'putFleet',
-  summary: 'Roll one composition out to every workspace that a selector matches',
-  role: 'owner',
+  summary: 'Create a fleet, or give it a new spec or new manifests. An editor may change only manifests and values',
+  role: 'editor',
   writes: true,
-  input: inFleet.extend(submissionOptions),
-  body: bodyOf(fleetBodySchema),
+  input: putting,
+  body: fleetBody,
   output: fleetSchema,
-  async handler(call, { fleet: name, ifMatch, confirmPrune = false }, body) {
-    const change = changeBy(call, name);
-    const before = await store.findFleet(call.db, call.tenant.id, name);
-    const { spec, guardChanges } = await settleFleet(call, { id: before?.id, name }, body, confirmPrune);
-    const check = (current: store.Fleet | undefined): void => checkIfMatch(ifMatch, etagOfFleet(current));
-    const { fleet, created } = await store.writeFleet(call.db, { ...change, check }, spec, guardChanges);
-    call.onWorkspaceWritten();
-    return createdIf(created, await show(call, fleet, spec));
-  },
+  handler: (call, input, body) => submitFleet(call, input, (current) => fleetDraftOfPut(body, input, current?.spec)),
+});
+
+export const planFleet = operation({
+  name: 'planFleet',
+  summary: 'Show what a PUT of this body would do in each member. Stores and changes nothing',
+  role: 'viewer',
+  lasts: true,
+  input: putting.extend(fleetPlanOptions),
+  body: fleetBody,
+  output: fleetPlanSchema,
+  handler: (call, input, body) =>
+    planFleetChange(call, input, (current) => fleetDraftOfPut(body, input, current?.spec)),
 });
 
 export const deleteFleet = operation({
@@ -143,7 +81,12 @@ export const deleteFleet = operation({
       if (!current) throw notFound('fleet');
       checkIfMatch(ifMatch, etagOfFleet(current));
     };
-    await store.requestFleetDeletion(call.db, { ...changeBy(call, name), check }, children);
+    checkReachesAll(call);
+    await store.requestFleetDeletion(
+      call.db,
+      { tenantId: call.tenant.id, name, ...actorOf(call.caller), check },
+      children,
+    );
     call.onWorkspaceWritten();
     return {};
   },

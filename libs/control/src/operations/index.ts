@@ -1,14 +1,18 @@
+import * as accepted from './accepted';
 import * as auditEvents from './audit-events';
 import * as blueprints from './blueprints';
 import * as childHistory from './child-history';
 import * as compositionParts from './composition-parts';
 import * as compositions from './compositions';
 import * as drift from './drift';
+import * as fleetRevisions from './fleet-revisions';
 import * as fleets from './fleets';
 import * as history from './history';
+import * as overview from './overview';
 import * as pauses from './pauses';
 import * as prunes from './prunes';
 import * as publications from './publications';
+import * as revisions from './revisions';
 import * as tenants from './tenants';
 import * as tokens from './tokens';
 import * as workspaces from './workspaces';
@@ -20,6 +24,9 @@ export const operations = {
   ...workspaces,
   ...compositions,
   ...compositionParts,
+  ...revisions,
+  ...accepted,
+  ...overview,
   ...pauses,
   ...prunes,
   ...drift,
@@ -29,4 +36,5 @@ export const operations = {
   ...blueprints,
   ...publications,
   ...fleets,
+  ...fleetRevisions,
 };

@@ -65,7 +65,7 @@ export async function overrideFor(
   call: Call,
   { child, closedAt }: DriftRecord,
   changes: ExactChange[],
-  reason: string,
+  terms: { reason: string; expiresAt?: string },
 ): Promise<(keys: ListKeys | undefined) => Override> {
   const workspaceId = async (): Promise<string> => (await workspaceOf(call, child.workspace)).id;
   const live = changes.some(needsLive) && !closedAt ? await readChild(call, await workspaceId(), child) : undefined;
@@ -87,6 +87,6 @@ export async function overrideFor(
     found === undefined && MARKS.some((mark) => printPath(path).includes(mark));
   return (keys) => {
     const parts = edits.flatMap((edit) => itemize(object, edit, { keys, schema })).filter((part) => !isOurMark(part));
-    return acceptedOverride(child, isAcceptable(parts) ? parts : edits, reason);
+    return acceptedOverride(child, isAcceptable(parts) ? parts : edits, terms);
   };
 }

@@ -1,6 +1,7 @@
 // From what a caller sent, and the spec before, to the next spec.
 import { checkValues } from '@plumbline/blueprint';
 import {
+  amendedSpec,
   mergePatch,
   canonicalJson,
   invalid,
@@ -18,6 +19,7 @@ import type { BodyKind } from '../bodies/body';
 import type { SpecBody } from '../bodies/parser';
 import { isViewer } from '../caller';
 import type { Call } from '../operation';
+import type { Current } from './current';
 import { checkFirstValues, setOnceOfRollback } from './first-values';
 import { checkOrderAndReadiness } from './ordering';
 import { requireBlueprint } from './require-blueprint';
@@ -53,7 +55,7 @@ function specBodyOf(schema: z.ZodType): BodyKind<SpecBody> {
   };
 }
 
-const objectsSchema = jsonObjectSchema.describe(
+export const objectsSchema = jsonObjectSchema.describe(
   'Kubernetes objects: one, a List or a YAML stream. They replace only the manifests',
 );
 export const specBody = specBodyOf(z.union([specInputSchema.meta({ id: 'SpecInput' }), objectsSchema]));
@@ -120,11 +122,11 @@ export function draftOfRollback(earlier: Spec, current: Spec, adopt: boolean | u
 }
 
 /** Accepting the same edit again changes nothing. */
-export function withAccepted(before: Spec, override: Override): Draft {
-  const { overrides = [] } = before;
-  if (canonicalJson(overrides.at(-1)) === canonicalJson(override)) return before;
-  const { manifests, ...rest } = carriedOver(before);
-  return parseFields({ ...rest, overrides: [...withoutSuperseded(overrides, override), override] }, manifests);
+export function withAccepted({ spec, isApplied }: Current, override: Override): Draft {
+  const { overrides = [] } = spec;
+  if (canonicalJson(overrides.at(-1)) === canonicalJson(override)) return spec;
+  const { manifests, ...rest } = amendedSpec(spec, [...withoutSuperseded(overrides, override), override], isApplied);
+  return parseFields(rest, manifests);
 }
 
 async function pinBlueprint(
@@ -154,6 +156,7 @@ export async function settleSpec(call: Call, draft: Draft, before: Spec | undefi
     values: pinned?.values,
     overrides: overrides?.length ? overrides : undefined,
     dependsOn: draft.dependsOn?.length ? draft.dependsOn : undefined,
+    readiness: draft.readiness?.length ? draft.readiness : undefined,
     setOnce: draft.setOnce?.length ? draft.setOnce : undefined,
     rotate: draft.rotate?.length ? draft.rotate : undefined,
     namespace,

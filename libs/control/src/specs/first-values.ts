@@ -1,6 +1,5 @@
 // What `setOnce` and `rotate` mean for a submission. The render keeps the values: see `set-once.ts` in the planner.
 import {
-  appliedGenerationOf,
   canonicalJson,
   invalid,
   jsonEqual,
@@ -15,7 +14,6 @@ import {
   type Spec,
 } from '@plumbline/model';
 import { SetOnceRules, valuesIn, withValuesFrom } from '@plumbline/planner';
-import type { Composition } from '@plumbline/store';
 
 const NOT_VALUES = ['apiVersion', 'kind', 'status'];
 
@@ -60,12 +58,11 @@ export function setOnceOfRollback(earlier: Spec, current: Spec): SetOnce[] | und
  */
 export async function changesOnlyKeptValues(
   next: Partial<Pick<Spec, 'manifests' | 'namespace' | 'setOnce' | 'rotate'>>,
-  current: Composition & { spec: Spec },
+  { spec, isApplied }: { spec: Spec; isApplied: boolean },
 ): Promise<boolean> {
   const { manifests, setOnce, rotate } = next;
-  const { spec, status, generation } = current;
   if (!setOnce?.length || rotate?.length || !manifests || manifests.length !== spec.manifests?.length) return false;
-  if (appliedGenerationOf(status) !== generation || (next.namespace ?? 'default') !== spec.namespace) return false;
+  if (!isApplied || (next.namespace ?? 'default') !== spec.namespace) return false;
   const rules = new SetOnceRules(setOnce);
   const isAsBefore = (object: KubeObject, index: number): boolean => {
     const before = spec.manifests![index]!;

@@ -126,6 +126,10 @@ export async function forecastPrune(
   const keyOf = keyFinder(existing);
   const declared = before.children.filter((child) => !confirmed.has(keyOf(child)));
   const droppedFromSpec = declared.filter((child) => isDropped(child, keyOf(child)));
+  // A child that never existed, as in a revision that stalled, is not lost.
+  const existingKeys = new Set(existing.map(({ key }) => key));
+  const countExisting = (children: OutlinedChild[]): number =>
+    children.filter((child) => existingKeys.has(keyOf(child))).length;
   // Children whose prune already waits for a confirmation are not counted again.
   const counted = existing.filter(({ key, status }) => !confirmed.has(key) && !status.awaitsConfirmation);
   const droppedFromInventory = await undeclared(call, counted, next);
@@ -134,7 +138,7 @@ export async function forecastPrune(
   const onlyObserves = current.spec.mode === 'observe' && spec.mode === 'observe';
   const largePrune = onlyObserves
     ? undefined
-    : (findLargePrune({ present: declared.length, dropped: droppedFromSpec.length }) ??
+    : (findLargePrune({ present: countExisting(declared), dropped: countExisting(droppedFromSpec) }) ??
       findLargePrune({ present: counted.length, dropped: droppedFromInventory.length, basis: guard.basis }));
   const agreed = confirmPrune
     ? [...droppedFromSpec.flatMap(({ keys }) => keys), ...[...droppedFromInventory, ...waiting].map(({ key }) => key)]

@@ -1,7 +1,11 @@
 // Compositions as callers see them.
 import { compositionStatusSchema, jsonObjectSchema, mapPaced, modeSchema, redact, redactSpec } from '@plumbline/model';
 import {
+  acceptedFateSchema,
   appliedGenerationOf,
+  isTrue,
+  no,
+  RETRYING,
   secretPathsOf,
   specInputSchema,
   targetsOf,
@@ -10,7 +14,7 @@ import {
   type Spec,
 } from '@plumbline/model';
 import { compiledBlueprint } from '@plumbline/planner';
-import { readRevision, type Composition, type Revision } from '@plumbline/store';
+import { readRevision, type Composition, type Revision, type RevisionSummary } from '@plumbline/store';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { isViewer } from '../caller';
@@ -42,7 +46,31 @@ export const compositionSummarySchema = z
   })
   .meta({ id: 'CompositionSummary' });
 
-export const compositionSchema = compositionSummarySchema.extend({ spec: shownSpecSchema }).meta({ id: 'Composition' });
+export const compositionSchema = compositionSummarySchema
+  .extend({
+    spec: shownSpecSchema,
+    accepted: z
+      .array(acceptedFateSchema)
+      .optional()
+      .describe('In the reply to a change: what it has done with each accepted path'),
+  })
+  .meta({ id: 'Composition' });
+
+export const revisionSchema = z.object({
+  generation: z.int(),
+  actor: z.string(),
+  source: z.string().optional(),
+  createdAt: z.string(),
+});
+
+export function showRevisionSummary({
+  generation,
+  actor,
+  source,
+  createdAt,
+}: RevisionSummary): z.infer<typeof revisionSchema> {
+  return { generation, actor, source: source ?? undefined, createdAt: createdAt.toISOString() };
+}
 
 export interface ShownRevision extends Omit<Revision, 'reach' | 'cause' | 'actorId'> {
   targets: string[];
@@ -79,9 +107,18 @@ export async function showRevision(call: Call, compositionId: string, generation
   return shown;
 }
 
+/** Until the try that someone has asked for is over, the error of the one before would pass for its result. */
+function whileRetrying(conditions: Condition[]): Condition[] {
+  if (!isTrue(conditions, 'Stalled')) return conditions;
+  const isOfLastTry = ({ type, status }: Condition): boolean =>
+    type === 'Stalled' || (status === 'False' && (type === 'Applied' || type === 'Ready'));
+  return conditions.map((one) => (isOfLastTry(one) ? { ...one, ...no('Progressing', RETRYING) } : one));
+}
+
 export function conditionsOf(composition: Composition): Condition[] {
   const paused = { ...pausedCondition(composition), observedGeneration: composition.generation };
-  return [...composition.status.conditions, paused];
+  const { conditions } = composition.status;
+  return [...(composition.isRetrying ? whileRetrying(conditions) : conditions), paused];
 }
 
 export function summaryOf(composition: Composition): z.infer<typeof compositionSummarySchema> {

@@ -1,27 +1,31 @@
 // The one way in which a caller changes a spec: read, derive, check, and write if nothing came between.
 import {
+  fatesOf,
+  isAmendment,
+  isTrue,
   nameSchema,
   parseOrRefuse,
   Problem,
   targetsOf,
-  type HistoryDraft,
-  type RevisionCause,
-  type Spec,
+  withoutExpired,
 } from '@plumbline/model';
-import { checkOrder } from '@plumbline/planner';
-import { checkDependencies, readRevision, unknownTarget, writeRevision, type Composition } from '@plumbline/store';
+import type { AcceptedPath, Fate, HistoryDraft, RevisionCause, Spec } from '@plumbline/model';
+import { checkOrder, declaredBy, type Declared } from '@plumbline/planner';
+import { checkDependencies, requestRetry, unknownTarget, writeRevision, type Composition } from '@plumbline/store';
 import { z } from 'zod';
-import { actorOf, reaches } from '../caller';
+import { actorOf, isViewer, reaches } from '../caller';
 import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { compositionIfAny, compositionOf, enqueue, type CompositionName } from '../lookups';
 import type { Call } from '../operation';
 import { Turns } from '../turns';
-import { declaredBy, type Declared } from './children';
+import { currentOf, type Current } from './current';
 import { settleSpec, type Draft } from './drafting';
+import { withLapses } from './lapses';
 import { forecastPrune, needsConfirming, type PruneForecast } from './prune-forecast';
 import { checkSendable } from './sendable';
+import { asViewed } from './viewing';
 
-const ATTEMPTS = 10;
+export const ATTEMPTS = 10;
 
 /** Calls on one replica take turns, so only those on other replicas can make an attempt stale. */
 const turns = new Turns(1);
@@ -34,23 +38,25 @@ export const submissionOptions = {
   ifMatch: ifMatchSchema,
 };
 
-export type Current = Composition & { spec: Spec; cause?: RevisionCause | null };
-
 export interface Submission extends CompositionName {
   confirmPrune?: boolean;
   ifMatch?: string;
   /** `change`, unless it is given. */
   cause?: RevisionCause;
+  /** For the plan of a fleet's member, which a caller may otherwise only amend. */
+  isFromFleet?: boolean;
 }
 
 export interface Prepared {
   current?: Current;
   spec: Spec;
   declared: Declared;
-  /** Undefined for a new composition. */
+  fates: [AcceptedPath, Fate][];
+  /** Undefined for a new composition, and where only accepted edits change. */
   forecast?: PruneForecast;
 }
 
+/** A viewer's `current` has no secret in its spec. */
 export type Derive = (current: Current | undefined) => Draft | Promise<Draft>;
 
 export function checkWritable({ name, owner }: Composition): void {
@@ -61,34 +67,51 @@ export function checkWritable({ name, owner }: Composition): void {
 
 /** All that a submission does short of writing. `plan` stops here. */
 export async function prepare(call: Call, submission: Submission, derive: Derive): Promise<Prepared> {
+  const { cause = 'change', isFromFleet } = submission;
   const found = await compositionIfAny(call, submission);
   checkIfMatch(submission.ifMatch, found && etagOf(found.id, found.generation));
-  if (found) checkWritable(found);
-  const revision = found && (await readRevision(call.db, found.id, found.generation));
-  const current = found && revision && { ...found, spec: revision.spec, cause: revision.cause };
-  const draft = await derive(current);
+  const isLeftToCaller = found?.owner?.type === 'fleet' && (isFromFleet || isAmendment(cause));
+  if (found && !isLeftToCaller) checkWritable(found);
+  const current = found && (await currentOf(call, found));
+  const seen = current && isViewer(call) ? { ...current, spec: await asViewed(call, current.spec) } : current;
+  const derived = await derive(seen);
+  // An old revision, or a spec that was read a while ago, may still have an accepted edit that has expired.
+  const sent = { ...derived, overrides: withoutExpired(derived.overrides, Date.now()) };
   // Only the compositions of roots have dots in their names.
   if (!found) parseOrRefuse(z.object({ composition: nameSchema }), submission);
-  const spec = await settleSpec(call, draft, current?.spec);
+  const spec = await settleSpec(
+    call,
+    seen && (cause === 'change' || isFromFleet) ? await withLapses(call, sent, seen) : sent,
+    current?.spec,
+  );
 
   const outside = targetsOf(spec).find((target) => !reaches(call.caller, target) || target.includes('\0'));
   if (outside !== undefined) throw unknownTarget(outside);
-  const declared = await declaredBy(call, spec, submission.composition, found?.id);
+  const dependent = { tenantId: call.tenant.id, workspace: submission.workspace, name: submission.composition };
+  const declared = await declaredBy(call.db, { ...dependent, id: found?.id }, spec);
   const { maxChildren } = call.parser.limits;
   if (declared.children.length > maxChildren) {
     throw new Problem('TooLarge', `more than the limit of ${maxChildren} children in a composition`);
   }
   if (spec.blueprint) await checkOrder(declared.children, spec);
-  const dependent = { tenantId: call.tenant.id, workspace: submission.workspace, name: submission.composition };
   await checkDependencies(call.db, dependent, spec.dependsOn, call.caller.scope);
   const next = { spec, confirmPrune: submission.confirmPrune };
-  return { current, spec, declared, forecast: current && (await forecastPrune(call, current, next)) };
+  const forecast = current && !isAmendment(cause) ? await forecastPrune(call, current, next) : undefined;
+  return { current, spec, declared, forecast, fates: fatesOf(seen?.spec, sent, spec) };
 }
 
-export interface Submitted {
+export interface Submitted extends Pick<Prepared, 'fates'> {
   /** As of this submission, even if a later one has come since. */
-  composition: Current;
+  composition: Composition & { spec: Spec };
   created: boolean;
+}
+
+/** Whoever sends a stalled composition the spec that it has means it to try again. */
+async function retryIfStalled(call: Call, current: Current): Promise<Current> {
+  const { id, generation, status } = current;
+  if (status.observedGeneration !== generation || !isTrue(status.conditions, 'Stalled')) return current;
+  enqueue(call, await requestRetry(call.db, id));
+  return { ...current, isRetrying: true };
 }
 
 export function submit(
@@ -101,18 +124,29 @@ export function submit(
   const { workspace, composition: name, cause } = submission;
   return turns.take(`${tenant.id}/${workspace}/${name}`, async () => {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      const { current, spec, declared, forecast } = await prepare(call, submission, derive);
+      const { current, spec, declared, forecast, fates } = await prepare(call, submission, derive);
       await checkSendable(call, spec, current?.spec);
       const { largePrune, guardChange } = forecast ?? {};
       if (largePrune && !submission.confirmPrune) throw needsConfirming(name, largePrune);
       const childCount = declared.children.length;
-      const draft = { tenant, workspace, name, basis: current, spec, childCount, entry, guardChange };
-      const outcome = await writeRevision(call.db, { ...draft, cause, ...actorOf(caller), reach: caller.scope });
+      const draft = { tenant, workspace, name, basis: current, spec, childCount, entry, guardChange, fates, cause };
+      // A member stays its fleet's, whoever accepts an edit there.
+      const rights = current?.owner ? { owner: current.owner, reach: current.reach } : { reach: caller.scope };
+      const outcome = await writeRevision(call.db, { ...draft, ...rights, ...actorOf(caller) });
       if (outcome.result === 'stale') continue;
-      if (outcome.result === 'unchanged') return { composition: current!, created: false };
+      if (outcome.result === 'unchanged')
+        return {
+          composition: isAmendment(cause) ? current! : await retryIfStalled(call, current!),
+          created: false,
+          fates,
+        };
       enqueue(call, [outcome]);
       const generation = (current?.generation ?? 0) + 1;
-      return { composition: { ...(await compositionOf(call, submission)), generation, spec }, created: !current };
+      return {
+        composition: { ...(await compositionOf(call, submission)), generation, spec },
+        created: !current,
+        fates,
+      };
     }
     throw new Problem('Conflict', `composition "${name}" keeps being changed by other calls: try again`);
   });

@@ -85,7 +85,7 @@ export async function tryAwaited(
 /** `tried` is what would become of the hook as a child. */
 export function itemOfTurn({ hook, phase }: HookTurn, { event, failed }: DueHooks, tried: PlanItem): PlanItem {
   const isRefused = tried.action === 'invalid' || tried.action === 'conflict';
-  const again = hook.key === failed ? 'it has failed, and only `reconcile` or a change runs it again' : undefined;
+  const again = hook.key === failed ? 'it has failed, and runs again' : undefined;
   const message = joinNotes(hookPhrase({ event: event!, phase }), again, tried.message);
   return { ...tried, action: isRefused ? tried.action : 'hook', restartsPods: false, message };
 }

@@ -14,6 +14,8 @@ export interface RoundRequest {
   round: Round | undefined;
   children: readonly Desired[];
   ownsChildren: boolean;
+  /** For a plan, whose revision is not stored. */
+  isRollback?: boolean;
   /** Is applied to each spec before they are compared, so that a viewer's plan depends on no secret. */
   masked?: (spec: Spec) => Promise<Spec>;
 }
@@ -39,6 +41,7 @@ export async function nextRound(context: CompositionContext, request: RoundReque
   const isInstalled = applied > 0 || (round !== undefined && round.event !== 'install') || mayHaveBeenApplied;
   if (!isInstalled) return spec.adopt && (await firstForeign(context, request.children)) ? 'upgrade' : 'install';
 
+  if (request.isRollback) return 'rollback';
   // A change of rules may have overtaken the rollback.
   const rollback = causes.find(({ cause }) => cause === 'rollback');
   return rollback && (await isSameAs(rollback.generation)) ? 'rollback' : 'upgrade';

@@ -120,6 +120,23 @@ function patchAt(patch: JsonObject, path: FieldPath): Json | undefined {
   return valueAt(patch, path.map(stepInPatch));
 }
 
+/** The opposite of `exactly`. */
+function plainly(patch: Json | undefined): Json {
+  if (Array.isArray(patch)) return patch.filter((item, at) => at > 0 || fieldOf(item, '$patch') !== 'replace');
+  if (!isObject(patch)) return patch ?? null;
+  const { $patch, $index, $value, ...fields } = patch;
+  if ($patch === 'delete') return null;
+  return $value === undefined ? fields : plainly($value);
+}
+
+/** The value that the patch leaves at one of its accepted paths: null for a removal, and the items' keys for an order. */
+export function acceptedValueAt(patch: JsonObject, path: FieldPath): Json {
+  const last = path.at(-1);
+  if (last?.type === 'field' && setsOrder(patch, path))
+    return fieldOf(patchAt(patch, path.slice(0, -1)), SET_ORDER + last.name)!;
+  return plainly(patchAt(patch, path));
+}
+
 export function setsOrder(patch: JsonObject, path: FieldPath): boolean {
   const last = path.at(-1);
   return last?.type === 'field' && fieldOf(patchAt(patch, path.slice(0, -1)), SET_ORDER + last.name) !== undefined;

@@ -37,7 +37,7 @@ const accept = (edits) =>
   acceptedOverride(
     refOf(farm),
     edits.map(({ path, value }) => ({ path, found: value })),
-    'agreed',
+    { reason: 'agreed' },
   );
 const specOf = (...manifests) => ({ namespace: 'shop', mode: 'revert', adopt: false, manifests });
 const changed = (path, value) => specOf(withValueAt(farm, parsePath(path), value));

@@ -1,5 +1,5 @@
 // An accepted edit is an override that remembers its paths, so that each can lapse alone.
-import { fieldOf, pathSchema, printPath, Problem } from '@plumbline/model';
+import { fieldOf, parsePath, pathSchema, printPath, Problem } from '@plumbline/model';
 import type { FieldPath, Json, ListKeys, ObjectRef, Override, Step } from '@plumbline/model';
 import { withInstructions, type Instruction } from './accepted-patch';
 import { isDirective } from './directives';
@@ -49,7 +49,7 @@ function checkExpressible({ path, found }: Edited): void {
 export function acceptedOverride(
   { apiVersion, kind, namespace, name }: ObjectRef,
   edits: Edited[],
-  reason: string,
+  { reason, expiresAt }: { reason: string; expiresAt?: string },
 ): Override {
   if (!isAcceptable(edits)) {
     const limits = `at most ${MAX_PATHS} paths of up to 1,000 characters`;
@@ -70,6 +70,19 @@ export function acceptedOverride(
     target: { apiVersion, kind, ...(namespace && { namespace }), name },
     patch: withInstructions({}, instructions) ?? {},
     ...(keys && { keys }),
-    accepted: { reason, paths: paths.map(printPath) },
+    accepted: { reason, paths: paths.map(printPath), ...(expiresAt && { expiresAt }) },
   };
+}
+
+/** What is left of an accepted edit's override without some of its paths: one override, or none. */
+export function withoutPaths(override: Override, isDropped: (path: string) => boolean): Override[] {
+  const { accepted } = override;
+  const dropped = accepted?.paths.filter(isDropped) ?? [];
+  if (!accepted || !dropped.length) return [override];
+  const paths = accepted.paths.filter((path) => !dropped.includes(path));
+  const patch = withInstructions(
+    override.patch,
+    dropped.map((path) => ({ type: 'drop', path: parsePath(path) })),
+  );
+  return patch && paths.length ? [{ ...override, patch, accepted: { ...accepted, paths } }] : [];
 }

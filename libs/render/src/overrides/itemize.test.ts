@@ -34,7 +34,7 @@ test('accepted variables outlast a deploy unless it declares them, also where th
   fc.assert(
     fc.property(envOf('hotfix'), envOf('declared'), fc.boolean(), (found, declared, isWhole) => {
       const edit = { path: ENV, found };
-      const override = acceptedOverride(ref, isWhole ? [edit] : itemize(pod, edit, {}), 'agreed');
+      const override = acceptedOverride(ref, isWhole ? [edit] : itemize(pod, edit, {}), { reason: 'agreed' });
       const left = withoutLapsed([override], specOf(pod), specOf(withEnv(declared)));
       const kept = found.filter(({ name }) => !declared.some((one) => one.name === name));
       expect(left.reduce((object, one) => applyOverride(object, one, {}), withEnv(declared))).toEqual(

@@ -1,12 +1,13 @@
 // An accepted path lasts until the manifests change it.
-import { canonicalJson, groupBy, groupKindOf, isObject, parsePath, Problem, valueAt } from '@plumbline/model';
+import { canonicalJson, groupBy, groupKindOf, identityOfTarget, matchesTarget } from '@plumbline/model';
+import { parsePath, Problem, refOf, valueAt } from '@plumbline/model';
 import type { FieldPath, Json, KubeObject, Override, Spec, ObjectMatcher } from '@plumbline/model';
-import { acceptedOverride, isAcceptable } from './accepted';
-import { withInstructions } from './accepted-patch';
+import { acceptedOverride, isAcceptable, withoutPaths } from './accepted';
 import { applyOverride } from './apply-overrides';
 import { itemize, type Edited } from './itemize';
 
-function finderOf({ manifests = [], namespace }: Spec): (target: ObjectMatcher) => KubeObject | undefined {
+/** Finds the manifest of an accepted edit's child. */
+export function finderOf({ manifests = [], namespace }: Spec): (target: ObjectMatcher) => KubeObject | undefined {
   const byName = groupBy(manifests, ({ metadata }) => metadata.name);
   return (target) => {
     const groupKind = groupKindOf({ apiVersion: target.apiVersion ?? '', kind: target.kind ?? '' });
@@ -78,7 +79,29 @@ function survivorsOf(
   }
 }
 
-/** Drops each accepted path that the manifests changed between two specs, and an override that has none left. */
+/** The overrides that were written by hand, and that come before the first accepted edit of this target. */
+function writtenBefore(overrides: Override[], target: ObjectMatcher): Override[] {
+  const at = overrides.findIndex((one) => one.accepted && identityOfTarget(one.target) === identityOfTarget(target));
+  return overrides.slice(0, at < 0 ? undefined : at).filter(({ accepted }) => !accepted);
+}
+
+/** One that only the workspace's schema could merge is passed over. */
+function withWritten(object: KubeObject, target: ObjectMatcher, written: Override[], { keys }: Spec): KubeObject {
+  const ref = { ...refOf(object), namespace: target.namespace };
+  return written.reduce((merged, override) => {
+    try {
+      return matchesTarget(override.target, ref) ? applyOverride(merged, override, { keys }) : merged;
+    } catch (error) {
+      if (error instanceof Problem) return merged;
+      throw error;
+    }
+  }, object);
+}
+
+/**
+ * Drops each accepted path that changed between two specs, by the manifests or by an override that the edit would
+ * otherwise hide, and an override that has none left. `overrides` are those of `after`.
+ */
 export function withoutLapsed(overrides: Override[], before: Spec, after: Spec): Override[] {
   const findBefore = finderOf(before);
   const findAfter = finderOf(after);
@@ -88,18 +111,17 @@ export function withoutLapsed(overrides: Override[], before: Spec, after: Spec):
     if (!was) return [override];
     const is = findAfter(target);
     if (!is) return [];
-    const lapsed = new Set(accepted.paths.filter((path) => hasLapsed(parsePath(path), was, is)));
-    const dropped = [...lapsed].map(parsePath);
-    const patch = withInstructions(
-      override.patch,
-      dropped.map((path) => ({ type: 'drop', path })),
-    );
-    const moved = { ...target, apiVersion: is.apiVersion };
-    const paths = accepted.paths.filter((path) => !lapsed.has(path));
-    const rest = isObject(patch) ? [{ ...override, target: moved, patch, accepted: { ...accepted, paths } }] : [];
-    const survivors = survivorsOf(override, dropped, was, is, after);
+    const pairs = [[was, is] as const];
+    const [earlier, later] = [writtenBefore(before.overrides ?? [], target), writtenBefore(overrides, target)];
+    const wasAccepted = earlier.length < (before.overrides?.length ?? 0);
+    if (wasAccepted && canonicalJson(earlier) !== canonicalJson(later))
+      pairs.push([withWritten(was, target, earlier, before), withWritten(is, target, later, after)]);
+    const lapsed = accepted.paths.filter((path) => pairs.some((pair) => hasLapsed(parsePath(path), ...pair)));
+    const moved = { ...override, target: { ...target, apiVersion: is.apiVersion } };
+    const rest = withoutPaths(moved, (path) => lapsed.includes(path));
+    const survivors = survivorsOf(override, lapsed.map(parsePath), was, is, after);
     if (!survivors.length || !isAcceptable(survivors)) return rest;
     const ref = { apiVersion: is.apiVersion, kind: is.kind, namespace: target.namespace, name: is.metadata.name };
-    return [...rest, acceptedOverride(ref, survivors, accepted.reason)];
+    return [...rest, acceptedOverride(ref, survivors, accepted)];
   });
 }

@@ -14,7 +14,7 @@ const accept = (edits: object, object = farm): Override =>
   acceptedOverride(
     refOf(object),
     Object.entries(edits).map(([path, found]) => ({ path: parsePath(path), found })),
-    'agreed',
+    { reason: 'agreed' },
   );
 const applied = (overrides: Override[]) => overrides.reduce((object, one) => applyOverride(object, one, {}), farm);
 

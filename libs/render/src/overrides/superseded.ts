@@ -1,9 +1,14 @@
 // A newly accepted edit takes the place of what earlier ones said at its paths.
-import { groupKindOf, parsePath, PathIndex, type FieldPath, type Override, type ObjectMatcher } from '@plumbline/model';
-import { deletesItem, setsOrder, withInstructions } from './accepted-patch';
-
-const identityOf = ({ apiVersion = '', kind = '', namespace, name, id }: ObjectMatcher): string =>
-  JSON.stringify([groupKindOf({ apiVersion, kind }), namespace, name, id]);
+import {
+  identityOfTarget,
+  parsePath,
+  PathIndex,
+  type FieldPath,
+  type Override,
+  type ObjectMatcher,
+} from '@plumbline/model';
+import { withoutPaths } from './accepted';
+import { deletesItem, setsOrder } from './accepted-patch';
 
 const mayMatch = ({ kind, name = '*' }: ObjectMatcher, child: ObjectMatcher): boolean =>
   (kind ?? child.kind) === child.kind && (name.includes('*') || name === child.name);
@@ -23,15 +28,9 @@ export function withoutSuperseded(overrides: Override[], later: Override): Overr
   const lastWritten = overrides.findLastIndex(({ accepted, target }) => !accepted && mayMatch(target, later.target));
   return overrides.flatMap((earlier, at) => {
     const { accepted, target } = earlier;
-    if (!accepted || at < lastWritten || identityOf(target) !== identityOf(later.target)) return [earlier];
+    if (!accepted || at < lastWritten || identityOfTarget(target) !== identityOfTarget(later.target)) return [earlier];
     const isHidden = (path: FieldPath): boolean =>
       laterPaths.covering(path).some((over) => hides(later, over, earlier, path));
-    const hidden = new Set(accepted.paths.filter((path) => isHidden(parsePath(path))));
-    const paths = accepted.paths.filter((path) => !hidden.has(path));
-    const patch = withInstructions(
-      earlier.patch,
-      [...hidden].map((path) => ({ type: 'drop', path: parsePath(path) })),
-    );
-    return patch && paths.length ? [{ ...earlier, patch, accepted: { ...accepted, paths } }] : [];
+    return withoutPaths(earlier, (path) => isHidden(parsePath(path)));
   });
 }

@@ -46,7 +46,7 @@ export const TARGETS = `SELECT ${inForce('w')} AS paused FROM workspaces w WHERE
 
 /** Yields the composition if the commit may go ahead, and else no row. Every write joins it, so all happen or none. */
 export const ALLOWED = `
-  SELECT c.id, c.name, w.name AS workspace, w.tenant_id
+  SELECT c.id, c.name, c.workspace_id, w.name AS workspace, w.tenant_id
   FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
   WHERE c.id = $compositionId
     -- Nobody has loaded the composition since.
@@ -68,11 +68,12 @@ const REMOVE_CHILDREN = 'DELETE FROM children USING allowed WHERE children.id = 
 const STORE_CHILDREN = `
   INSERT INTO children (
     id, composition_id, target_id, api_group, kind, namespace, name, api_version,
-    uid, applied_hash, digest, status, intent, intent_until
+    uid, applied_hash, digest, status, intent, intent_until, is_away
   )
   SELECT
     k.id, allowed.id, k."targetId", k."apiGroup", k.kind, k.namespace, k.name, k."apiVersion",
-    k.uid, k."appliedHash", k.digest, k.status, k.intent::json, clock_timestamp() + k."intentMs" * interval '1 ms'
+    k.uid, k."appliedHash", k.digest, k.status, k.intent::json, clock_timestamp() + k."intentMs" * interval '1 ms',
+    k."targetId" <> allowed.workspace_id
   FROM allowed, json_to_recordset($children) AS k (
     id uuid, "targetId" uuid, "apiGroup" text, kind text, namespace text, name text, "apiVersion" text,
     uid text, "appliedHash" text, digest text, status jsonb, intent text, "intentMs" integer

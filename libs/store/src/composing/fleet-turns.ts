@@ -9,6 +9,8 @@ import type { TenantLimits } from '../tenants';
 export interface FleetTurn extends Fleet {
   turn: string;
   limits: TenantLimits;
+  /** When the turn began, by the database's clock. */
+  now: Date;
 }
 
 /** A turn that has not ended after `ms` is due again, for whichever replica comes. */
@@ -19,7 +21,7 @@ export function takeFleetTurns(db: Database, most: number, ms: number): Promise<
      WHERE id = ANY(ARRAY(
        SELECT id FROM fleets WHERE due_at <= now() ORDER BY due_at LIMIT $most FOR NO KEY UPDATE SKIP LOCKED
      ))
-     RETURNING id, tenant_id, name, generation, rules, actor, actor_id, deletion, state, created_at, turn,
+     RETURNING id, tenant_id, name, generation, rules, is_rollback, actor, actor_id, deletion, state, created_at, turn, now(),
        (SELECT limits FROM tenants WHERE id = tenant_id)`,
     { most, ms },
   );
@@ -29,24 +31,31 @@ export function fleetFence({ id, turn }: FleetTurn): Fence {
   return fenceOf('SELECT FROM fleets WHERE id = $id AND turn = $turn FOR SHARE', { id, turn });
 }
 
-/** Returns false where the turn is over. SQL, because it checks the turn and upserts many rows in one statement. */
+/**
+ * Returns false where the turn is over. A delivery that has passed gets the time of now, unless it has one. SQL, because it
+ * checks the turn and upserts many rows in one statement.
+ */
 export async function recordDeliveries(
   db: Database,
-  { id, turn }: FleetTurn,
+  { id, tenantId, turn }: FleetTurn,
   deliveries: (Delivery & { workspaceId: string })[],
+  history: HistoryDraft[] = [],
 ): Promise<boolean> {
   const rows = await db.query(
-    `INSERT INTO deliveries (fleet_id, workspace_id, variant, revision, passed, refusal)
-     SELECT f.id, w.id, variant, revision, passed, refusal
-     FROM json_to_recordset($deliveries)
-       AS d ("workspaceId" uuid, variant text, revision integer, passed boolean, refusal text)
-     JOIN workspaces w ON w.id = d."workspaceId"
-     JOIN fleets f ON f.id = $id AND f.turn = $turn
-     FOR KEY SHARE OF w FOR SHARE OF f
-     ON CONFLICT (fleet_id, workspace_id) DO UPDATE SET variant = excluded.variant, revision = excluded.revision,
-       passed = excluded.passed, refusal = excluded.refusal
-     RETURNING 1`,
-    { id, turn, deliveries: JSON.stringify(deliveries) },
+    `WITH recorded AS (
+       INSERT INTO deliveries (fleet_id, workspace_id, variant, revision, passed, passed_at, soaked, refusal)
+       SELECT f.id, w.id, variant, revision, passed, CASE WHEN passed THEN coalesce("passedAt", now()) END, soaked IS TRUE, refusal
+       FROM json_to_recordset($deliveries) AS d (
+         "workspaceId" uuid, variant text, revision integer, passed boolean, "passedAt" timestamptz, soaked boolean, refusal text
+       )
+       JOIN workspaces w ON w.id = d."workspaceId"
+       JOIN fleets f ON f.id = $id AND f.turn = $turn
+       FOR KEY SHARE OF w FOR SHARE OF f
+       ON CONFLICT (fleet_id, workspace_id) DO UPDATE SET variant = excluded.variant, revision = excluded.revision,
+         passed = excluded.passed, passed_at = excluded.passed_at, soaked = excluded.soaked, refusal = excluded.refusal
+       RETURNING 1
+     ) SELECT append_history($tenantId, $history) WHERE (SELECT count(*) FROM recorded) > 0`,
+    { id, tenantId, turn, deliveries: JSON.stringify(deliveries), history: historyParameter(history) },
   );
   return rows.length > 0;
 }

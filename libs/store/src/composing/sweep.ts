@@ -20,6 +20,25 @@ export async function workspaceVersions(db: Database, ids: string[]): Promise<Ma
   return new Map(rows.map(({ id, version }) => [id, version]));
 }
 
+export interface ExpiringComposition {
+  tenantId: string;
+  workspace: string;
+  name: string;
+  /** By the database's clock. */
+  now: Date;
+}
+
+/** The compositions in this replica's workspaces with an accepted edit whose time has come. */
+export function withExpiredAcceptances(db: Database, replicaId: string): Promise<ExpiringComposition[]> {
+  return db.prepared(
+    'expired-acceptances',
+    `SELECT tenant_id, w.name AS workspace, c.name, now()::timestamptz(3)
+     FROM compositions c JOIN leases USING (workspace_id) JOIN workspaces w ON w.id = workspace_id
+     WHERE replica_id = $replicaId AND accepted_until <= now() AND deletion IS NULL`,
+    { replicaId },
+  );
+}
+
 interface EndedPause {
   id: string;
   tenantId: string;

@@ -8,8 +8,9 @@ const BATCH_ROWS = 500;
 interface SealedColumn {
   table: string;
   column: string;
-  /** A value's context is this prefix and the columns of `key`, joined by colons. */
+  /** A value's context is this prefix and the columns of `context`, or else of `key`, joined by colons. */
   prefix: string;
+  context?: string;
   /** The columns of the table's primary key. */
   key: string;
 }
@@ -23,7 +24,7 @@ export const SEALED_COLUMNS: SealedColumn[] = [
   { table: 'blueprint_versions', column: 'definition', prefix: 'blueprint', key: 'tenant_id, name, version' },
   { table: 'drift_records', column: 'exact', prefix: 'drift', key: 'id' },
   { table: 'hook_rounds', column: 'hooks', prefix: 'hooks', key: 'composition_id' },
-  { table: 'fleets', column: 'spec', prefix: 'fleet', key: 'id' },
+  { table: 'fleet_revisions', column: 'spec', prefix: 'fleet', context: 'fleet_id', key: 'fleet_id, generation' },
 ];
 
 export interface KeyUse {
@@ -36,7 +37,7 @@ export interface KeyUse {
 const keyIdIn = (column: string): string =>
   `encode(substring(${column} FROM 2 FOR get_byte(substring(${column} FOR 1), 0)), 'escape')`;
 
-const contextIn = ({ prefix, key }: SealedColumn): string => `concat_ws(':', '${prefix}', ${key})`;
+const contextIn = ({ prefix, key, context = key }: SealedColumn): string => `concat_ws(':', '${prefix}', ${context})`;
 
 /** Counts the values under each key, and opens one of each. A key that is missing or wrong throws a `KeyError`. */
 export async function checkKeys(db: Database): Promise<KeyUse[]> {

@@ -1,8 +1,15 @@
 // The children that a spec declares, as far as that can be known without asking a workspace.
 import { evaluate } from '@plumbline/blueprint';
 import { Problem, type KubeObject, type Spec } from '@plumbline/model';
-import { compiledBlueprint } from '@plumbline/planner';
-import type { Call } from '../operation';
+import type { Database } from '@plumbline/store';
+import { compiledBlueprint } from './compiled-blueprints';
+
+/** A composition, which has no id until it is stored. */
+export interface Declarer {
+  tenantId: string;
+  name: string;
+  id?: string;
+}
 
 export interface Declared {
   children: { object: KubeObject; id?: string }[];
@@ -11,8 +18,12 @@ export interface Declared {
 }
 
 /** A blueprint is evaluated as if each child came back exactly as it was sent. */
-export async function declaredBy(call: Call, spec: Spec, name: string, uid = ''): Promise<Declared> {
-  const blueprint = spec.blueprint && (await compiledBlueprint(call.db, call.tenant.id, spec.blueprint));
+export async function declaredBy(
+  db: Database,
+  { tenantId, name, id: uid = '' }: Declarer,
+  spec: Spec,
+): Promise<Declared> {
+  const blueprint = spec.blueprint && (await compiledBlueprint(db, tenantId, spec.blueprint));
   if (!blueprint) return { children: (spec.manifests ?? []).map((object) => ({ object })), unknown: [] };
   const children: Declared['children'] = [];
   try {

@@ -1,66 +1,14 @@
-// From a fleet's body to its spec, checked for each workspace that it would reach now.
-import {
-  groupBy,
-  invalid,
-  invalidAll,
-  jsonObjectSchema,
-  memberSpecOf,
-  membersOf,
-  Problem,
-  rulesOfFleet,
-} from '@plumbline/model';
-import {
-  selectorSchema,
-  selects,
-  specInputSchema,
-  targetsOf,
-  type FleetSpec,
-  type Member,
-  type Spec,
-} from '@plumbline/model';
+// A fleet's spec, checked for each workspace that it would reach now.
+import { groupBy, invalid, memberSpecOf, membersOf, Problem, refusalBelow, rulesOfFleet } from '@plumbline/model';
+import { selects, targetsOf, type FleetSpec, type Member, type Spec } from '@plumbline/model';
 import * as store from '@plumbline/store';
-import { z } from 'zod';
 import type { Call } from '../operation';
-import { requireBlueprint } from './require-blueprint';
-import { draftOfPut, settleSpec } from './drafting';
-import { forecastPrune, forecastMarks, needsConfirming } from './prune-forecast';
-import { maskSpec } from './showing';
-
-export const fleetBodySchema = z.strictObject({
-  selector: selectorSchema.describe("Chooses among the workspaces' labels. `{}` matches all"),
-  composition: jsonObjectSchema.describe("A composition's spec"),
-  perWorkspace: z
-    .array(
-      z.strictObject({ selector: selectorSchema, ...specInputSchema.pick({ values: true, overrides: true }).shape }),
-    )
-    .max(200)
-    .optional()
-    .describe('Each entry that matches a workspace merges its values and adds its overrides, in order'),
-  rollout: z.strictObject({ batch: z.int32().positive() }).optional().describe('Absent means all workspaces at once'),
-});
-export type FleetBody = z.infer<typeof fleetBodySchema>;
+import { settleSpec } from '../specs/drafting';
+import { forecastPrune, forecastMarks, needsConfirming } from '../specs/prune-forecast';
 
 /** Says which part of the body, or which workspace, a refusal is about. */
-async function about<T>(path: string, subject: string, work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    if (!(error instanceof Problem) || error.code !== 'Invalid') throw error;
-    const causes = error.errors.length ? error.errors : [{ path: '.', message: error.message }];
-    throw invalidAll(
-      causes.map((cause) => ({ path: path + cause.path.replace(/^\.$/, ''), message: cause.message + subject })),
-    );
-  }
-}
-
-async function baseOf(call: Call, composition: FleetBody['composition']): Promise<Spec> {
-  const source = { size: 0, read: async () => ({ format: 'value', value: composition }) as const };
-  const draft = draftOfPut(await call.parser.spec(source, call.tenant.id), {}, undefined);
-  if (!draft.blueprint || draft.manifests) return settleSpec(call, draft, undefined);
-  // A blueprint's values are not checked here, since they may be complete only with those of `perWorkspace`.
-  const { version } = await requireBlueprint(call, draft.blueprint);
-  const { namespace = 'default', mode = 'revert', adopt = false } = draft;
-  return { ...draft, blueprint: { ...draft.blueprint, version }, namespace, mode, adopt };
+function about<T>(path: string, subject: string, work: () => Promise<T>): Promise<T> {
+  return work().catch((error: unknown) => Promise.reject(refusalBelow(path, error, subject)));
 }
 
 /** Checks each `perWorkspace` entry as far as it can be checked alone, even one that matches no workspace yet. */
@@ -126,17 +74,18 @@ async function forecastMember(
   return guardChange;
 }
 
-export async function settleFleet(
+/** Refuses what is wrong for any member. Returns the members, and what is to be stored with the spec for their prunes. */
+export async function checkFleet(
   call: Call,
   fleet: { id?: string; name: string },
-  body: FleetBody,
+  spec: FleetSpec,
   confirmPrune: boolean,
-): Promise<{ spec: FleetSpec; guardChanges: store.PruneGuardChange[] }> {
-  const spec = { ...body, composition: await about('.composition', '', () => baseOf(call, body.composition)) };
+): Promise<{ members: Member[]; guardChanges: store.PruneGuardChange[] }> {
   await checkEntries(call, spec);
   const candidates = await store.listCandidates(call.db, { ...fleet, tenantId: call.tenant.id });
+  const all = membersOf({ generation: 0, rules: rulesOfFleet(spec) }, candidates);
   const guardChanges: store.PruneGuardChange[] = [];
-  for (const members of bySpecChange(membersOf({ generation: 0, rules: rulesOfFleet(spec) }, candidates))) {
+  for (const members of bySpecChange(all)) {
     const first = members[0]!;
     const change = await specChangeOf(call, spec, first).catch((error: unknown) =>
       error instanceof Problem && first.state === 'unmatched' ? undefined : Promise.reject(error),
@@ -146,21 +95,7 @@ export async function settleFleet(
       if (guardChange) guardChanges.push(guardChange);
     }
   }
-  return { spec, guardChanges };
-}
-
-export async function maskFleet(call: Call, spec: FleetSpec): Promise<FleetSpec> {
-  const { composition } = spec;
-  const oneSecret = composition.manifests?.filter(({ kind }) => kind === 'Secret').slice(0, 1);
-  const perWorkspace = spec.perWorkspace?.map(async ({ selector, values, overrides }) => {
-    const masked = await maskSpec(call, { ...composition, manifests: oneSecret, values, overrides });
-    return { selector, values: masked.values, overrides: masked.overrides };
-  });
-  return {
-    ...spec,
-    composition: await maskSpec(call, composition),
-    perWorkspace: perWorkspace && (await Promise.all(perWorkspace)),
-  };
+  return { members: all, guardChanges };
 }
 
 /** A composition that its fleet no longer selects is the only one of a fleet's that a caller may delete. */

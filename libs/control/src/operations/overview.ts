@@ -1,0 +1,100 @@
+// Lists and counts across a tenant's workspaces. Each has only what the caller may see.
+import { driftGroupingSchema, healthSchema, jsonBytes, textSchema, type Health } from '@plumbline/model';
+import * as store from '@plumbline/store';
+import { z } from 'zod';
+import { anyOf, driftFilters } from '../filters';
+import { inTenant, viewOf } from '../lookups';
+import { operation, type Call } from '../operation';
+import { pageOf, paging, readPage, ROWS_A_READ, textKey } from '../paging';
+import { compositionSummarySchema, summaryOf } from '../specs/showing';
+
+const MAX_KEYS = 10_000;
+
+const overviewSchema = compositionSummarySchema
+  .extend({
+    health: healthSchema,
+    source: z.string().optional().describe('That of its last deploy or rollback'),
+  })
+  .meta({ id: 'CompositionOverview' });
+
+type Row = store.SourcedComposition & { health: Health };
+
+/** A status may hold a blueprint's outputs, so a few are read at a time, until the page is full. */
+async function readFound(call: Call, found: store.FoundComposition[], limit: number): Promise<store.Slice<Row>> {
+  const rows: Row[] = [];
+  let bytes = 0;
+  for (let start = 0; start < found.length; start += ROWS_A_READ) {
+    const step = found.slice(start, start + ROWS_A_READ);
+    const read = await store.readCompositions(
+      call.db,
+      viewOf(call),
+      step.map(({ id }) => id),
+    );
+    for (const { id, health } of step) {
+      const row = read.find((one) => one.id === id);
+      if (!row) continue;
+      if ((bytes += jsonBytes(row)) > store.PAGE_BYTES && rows.length) return { rows, bytes, isCut: true };
+      rows.push({ ...row, health });
+    }
+  }
+  // One that has gone between the two reads must not make this page look like the last.
+  return { rows, bytes, isCut: found.length === limit && rows.length > 0 };
+}
+
+export const listAllCompositions = operation({
+  name: 'listAllCompositions',
+  summary: 'List the compositions of all workspaces with their health, without their specs',
+  role: 'viewer',
+  input: inTenant.extend({
+    workspace: driftFilters.workspace,
+    health: anyOf(healthSchema),
+    q: textSchema(400).optional().describe('Part of the name'),
+    ...paging,
+  }),
+  output: pageOf(overviewSchema),
+  handler: (call, input) =>
+    readPage(input, {
+      key: z.tuple([textKey, textKey]),
+      read: async (range) =>
+        readFound(call, await store.searchCompositions(call.db, viewOf(call), input, range), range.limit),
+      keyOf: ({ workspace, name }: Row): [string, string] => [workspace, name],
+      show: (row) => ({ ...summaryOf(row), health: row.health, source: row.source ?? undefined }),
+    }),
+});
+
+const counts = <Key extends string>(keys: Key[]): z.ZodObject<Record<Key, z.ZodInt>> =>
+  z.object(Object.fromEntries(keys.map((key) => [key, z.int()])) as Record<Key, z.ZodInt>);
+
+export const getSummary = operation({
+  name: 'getSummary',
+  summary: 'Count the compositions by health, the workspaces by whether they answer, and the drift that stands',
+  role: 'viewer',
+  input: inTenant,
+  output: z.object({
+    compositions: counts(healthSchema.options),
+    workspaces: counts(['reachable', 'unreachable']).describe('One that has not been contacted yet is neither'),
+    openDrift: z.int(),
+  }),
+  async handler(call) {
+    const { compositions, ...rest } = await store.summarize(call.db, viewOf(call));
+    const all = Object.fromEntries(healthSchema.options.map((health) => [health, compositions?.[health] ?? 0]));
+    return { compositions: all as Record<Health, number>, ...rest };
+  },
+});
+
+export const countDrift = operation({
+  name: 'countDrift',
+  summary: 'Count drift records by a time or a field. Times come in order, and other keys by their counts',
+  role: 'viewer',
+  input: inTenant.extend({ by: driftGroupingSchema.default('day'), ...driftFilters }),
+  output: z.object({
+    items: z.array(z.object({ key: z.string().describe('An hour or a day is its start, in UTC'), count: z.int() })),
+    omittedKeys: z.int().optional().describe(`How many there are beyond the newest or largest ${MAX_KEYS}`),
+  }),
+  async handler(call, { by, ...filter }) {
+    const rows = await store.countDrift(call.db, viewOf(call), filter, { by, limit: MAX_KEYS });
+    const items = rows.map(({ key, count }) => ({ key: key instanceof Date ? key.toISOString() : key, count }));
+    const omittedKeys = (rows[0]?.keys ?? 0) - rows.length || undefined;
+    return { items: by === 'hour' || by === 'day' ? items.reverse() : items, omittedKeys };
+  },
+});

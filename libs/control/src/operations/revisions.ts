@@ -1,0 +1,55 @@
+import { revisionDiffSchema } from '@plumbline/model';
+import { diffRevisions } from '@plumbline/planner';
+import * as store from '@plumbline/store';
+import { isViewer, reaches } from '../caller';
+import { compositionOf, inComposition, revisionOf } from '../lookups';
+import { operation } from '../operation';
+import { pageOf, paging, readPage, versionKey } from '../paging';
+import { planOptions } from '../specs/planning';
+import { revisionSchema, shownSpecSchema, showRevision, showRevisionSummary } from '../specs/showing';
+
+export const listRevisions = operation({
+  name: 'listRevisions',
+  summary: "List a composition's revisions, newest first",
+  role: 'viewer',
+  input: inComposition.extend(paging),
+  output: pageOf(revisionSchema),
+  async handler(call, input) {
+    const { id } = await compositionOf(call, input);
+    return readPage(input, {
+      key: versionKey,
+      read: (range) => store.listRevisions(call.db, id, range),
+      keyOf: ({ generation }: store.RevisionSummary) => generation,
+      show: showRevisionSummary,
+    });
+  },
+});
+
+export const getRevision = operation({
+  name: 'getRevision',
+  summary: 'Read one revision, with its spec',
+  role: 'viewer',
+  input: inComposition.extend({ generation: versionKey }),
+  output: revisionSchema.extend({ spec: shownSpecSchema }),
+  async handler(call, { generation, ...names }) {
+    const { id } = await compositionOf(call, names);
+    const { spec, actor, createdAt, targets } = await showRevision(call, id, generation);
+    if (!targets.every((target) => reaches(call.caller, target))) throw store.unknownRevision(generation);
+    return { generation, actor, source: spec.source, createdAt: createdAt.toISOString(), spec };
+  },
+});
+
+export const compareRevisions = operation({
+  name: 'compareRevisions',
+  summary: 'Show how a revision differs from another. A Secret shows which keys differ, and no value',
+  role: 'viewer',
+  lasts: true,
+  input: inComposition.extend({ generation: versionKey, from: versionKey.describe('The other one'), ...planOptions }),
+  output: revisionDiffSchema,
+  async handler(call, input) {
+    const { id, tenantId, workspace } = await compositionOf(call, input);
+    const from = (await revisionOf(call, id, input.from)).spec;
+    const to = (await revisionOf(call, id, input.generation)).spec;
+    return diffRevisions(call.db, { tenantId, workspace, from, to, full: input.full, isForViewer: isViewer(call) });
+  },
+});

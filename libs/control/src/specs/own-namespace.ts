@@ -1,0 +1,29 @@
+// `createNamespace`: the composition's namespace as one more manifest.
+import { groupKindOf, invalid, refOf, TARGET_ANNOTATION, type KubeObject } from '@plumbline/model';
+import { readChild } from '@plumbline/planner';
+import { workspaceOf } from '../lookups';
+import type { Call } from '../operation';
+import type { Current } from './current';
+import type { Draft } from './drafting';
+
+/** A namespace that is there already is left to whoever has it, so that several compositions can share one. */
+export async function withOwnNamespace(
+  call: Call,
+  workspace: string,
+  draft: Draft,
+  current: Current | undefined,
+): Promise<Draft> {
+  const { manifests, namespace: name = 'default' } = draft;
+  if (!manifests) throw invalid('.createNamespace', 'it goes with manifests: a blueprint declares its own namespace');
+  const isIt = (object: KubeObject): boolean =>
+    groupKindOf(object) === 'Namespace' &&
+    object.metadata.name === name &&
+    (object.metadata.annotations?.[TARGET_ANNOTATION] ?? workspace) === workspace;
+  if (manifests.some(isIt)) return draft;
+
+  const manifest = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
+  const existsApart = async (): Promise<boolean> =>
+    (await readChild(call, (await workspaceOf(call, workspace)).id, refOf(manifest))) !== undefined;
+  if (!current?.spec.manifests?.some(isIt) && (await existsApart())) return draft;
+  return { ...draft, manifests: [manifest, ...manifests] };
+}

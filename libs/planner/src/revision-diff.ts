@@ -1,0 +1,57 @@
+// How two revisions of a composition differ. No workspace is asked.
+import { canonicalJson, changesOfSpec, eachPaced, identityOf, mapPaced, maskedChange, refOf } from '@plumbline/model';
+import { TARGET_ANNOTATION, type KubeObject, type PlanItem, type RevisionDiff, type Spec } from '@plumbline/model';
+import type { Database } from '@plumbline/store';
+import { changeOfCreation, changesOfApply, restartsPods } from './changes';
+import { compiledBlueprint } from './compiled-blueprints';
+import { itemOf } from './plan-item';
+import { plainChange, PlanSizeLimit } from './plan-size-limit';
+import { rulesOf } from './situation';
+
+export interface DiffRequest {
+  tenantId: string;
+  workspace: string;
+  from: Spec;
+  to: Spec;
+  /** A manifest that only `to` has is given whole. */
+  full?: boolean;
+  /** Passwords are masked, as in a viewer's plan. */
+  isForViewer: boolean;
+}
+
+/** Only a workspace knows which kinds have a namespace, so every manifest is taken to. */
+function byIdentity({ manifests = [], namespace }: Spec): Map<string, KubeObject> {
+  const keyOf = (object: KubeObject): string =>
+    `${object.metadata.annotations?.[TARGET_ANNOTATION]}/${identityOf({ ...refOf(object), namespace: object.metadata.namespace ?? namespace })}`;
+  return new Map(manifests.map((object) => [keyOf(object), object]));
+}
+
+/** Once a blueprint is deleted, nothing says which values reached a Secret. */
+async function secretValuesOf(db: Database, tenantId: string, { blueprint }: Spec): Promise<readonly string[]> {
+  return blueprint ? ((await compiledBlueprint(db, tenantId, blueprint))?.secretValues ?? ['.']) : [];
+}
+
+export async function diffRevisions(db: Database, request: DiffRequest): Promise<RevisionDiff> {
+  const { tenantId, workspace, from, to, full, isForViewer } = request;
+  const sizeLimit = new PlanSizeLimit();
+  const show = isForViewer ? maskedChange : plainChange;
+  const secretValues = [...(await secretValuesOf(db, tenantId, from)), ...(await secretValuesOf(db, tenantId, to))];
+  const ofSpec = await sizeLimit.fit(await mapPaced(changesOfSpec(from, to, secretValues), (one) => one), show);
+
+  const [before, after, rules] = [byIdentity(from), byIdentity(to), rulesOf(to, [])];
+  const items: PlanItem[] = [];
+  const add = (object: KubeObject, plan: Parameters<typeof itemOf>[2]): number =>
+    items.push(itemOf(object.metadata.annotations?.[TARGET_ANNOTATION] ?? workspace, refOf(object), plan));
+  await eachPaced([...after], async ([key, object]) => {
+    const earlier = before.get(key);
+    if (!earlier)
+      return add(object, { action: 'create', ...(await sizeLimit.fit(full ? [changeOfCreation(object)] : [], show)) });
+    if (canonicalJson(earlier) === canonicalJson(object)) return;
+    const changes = await changesOfApply(earlier, object, rules.policyFor(object));
+    const message = earlier.apiVersion === object.apiVersion ? undefined : `it was of ${earlier.apiVersion}`;
+    const fitted = await sizeLimit.fit(changes, show);
+    return add(object, { action: 'update', ...fitted, restartsPods: restartsPods(object, changes), message });
+  });
+  for (const [key, object] of before) if (!after.has(key)) add(object, { action: 'prune' });
+  return { ...ofSpec, items };
+}

@@ -1,0 +1,105 @@
+// Accepted edits as strategic merge patches for kustomize. It reads the directives of an override otherwise, or copies
+// them into its output, so each patch is worked out anew, as the difference that the edits make to their manifest.
+import {
+  acceptedPathsOf,
+  fieldOf,
+  groupBy,
+  identityOfTarget,
+  isCustomKind,
+  isObject,
+  jsonEqual,
+} from '@plumbline/model';
+import {
+  MASK,
+  Problem,
+  type AcceptedPath,
+  type Json,
+  type JsonObject,
+  type KubeObject,
+  type Spec,
+} from '@plumbline/model';
+import { applyOverride } from './apply-overrides';
+import { finderOf } from './lapses';
+
+/** The lists of Kubernetes' own kinds that kustomize merges by name, by the end of their paths. */
+const MERGED_BY_NAME =
+  /\.spec\.(containers|initContainers|volumes|imagePullSecrets)$|ontainers\.env$|^\.(webhooks|secrets)$/;
+/** It merges these too, but misses a port that leaves out its protocol. So they go whole, as all other lists do. */
+const MERGED_OTHERWISE =
+  /\.spec\.(ports|hostAliases|topologySpreadConstraints)$|ontainers\.(ports|volumeMounts|volumeDevices)$|metadata\.finalizers$/;
+
+export interface KustomizePatches {
+  /** One for each child, with the edits that it carries. */
+  patches: { patch: KubeObject; edits: AcceptedPath[] }[];
+  omitted: { edit: AcceptedPath; why: string }[];
+}
+
+/** `at` is a path without its list items, and undefined within a custom resource, whose lists kustomize never merges. */
+function patchOf(before: Json | undefined, after: Json, at: string | undefined): Json {
+  if (isObject(before) && isObject(after)) return patchOfMap(before, after, at);
+  if (!Array.isArray(before) || !Array.isArray(after) || at === undefined) return after;
+  const hasOwnNames = (list: Json[]): boolean => new Set(list.map(nameOf)).size === list.length;
+  if (MERGED_BY_NAME.test(at) && hasOwnNames(before) && hasOwnNames(after)) return patchOfNamed(before, after, at);
+  return MERGED_BY_NAME.test(at) || MERGED_OTHERWISE.test(at) ? [{ $patch: 'replace' }, ...after] : after;
+}
+
+function patchOfMap(before: JsonObject, after: JsonObject, at: string | undefined): JsonObject {
+  const changed = Object.keys({ ...before, ...after }).filter(
+    (name) => !jsonEqual(fieldOf(before, name), fieldOf(after, name)),
+  );
+  const below = (name: string): string | undefined => (at === undefined ? at : `${at}.${name}`);
+  return Object.fromEntries(
+    changed.map((name) => [name, patchOf(fieldOf(before, name), fieldOf(after, name) ?? null, below(name))]),
+  );
+}
+
+const nameOf = (item: Json): Json | undefined => fieldOf(item, 'name');
+
+/** Kustomize puts the items of a patch first. So those that come before a changed one are named too, and keep their places. */
+function patchOfNamed(before: Json[], after: Json[], at: string): Json[] {
+  const earlier = new Map(before.map((item) => [nameOf(item), item]));
+  const names = new Set(after.map(nameOf));
+  const kept = before.filter((item) => names.has(nameOf(item)));
+  const last = after.findLastIndex((item, index) => !jsonEqual(item, kept[index]));
+  return [
+    ...after
+      .slice(0, last + 1)
+      .map((item) => ({ name: nameOf(item), ...(patchOf(earlier.get(nameOf(item)), item, at) as JsonObject) })),
+    ...before.filter((item) => !names.has(nameOf(item))).map((item) => ({ name: nameOf(item), $patch: 'delete' })),
+  ];
+}
+
+function mergedOf(manifest: KubeObject, edits: AcceptedPath[], { keys }: Spec): KubeObject | undefined {
+  try {
+    const overrides = [...new Set(edits.map(({ override }) => override))];
+    return overrides.reduce((object, override) => applyOverride(object, override, { keys }), manifest);
+  } catch (error) {
+    if (error instanceof Problem) return undefined;
+    throw error;
+  }
+}
+
+/** `spec` is as the API shows it, so a child with a masked value is left out. */
+export function kustomizePatchesOf(spec: Spec): KustomizePatches {
+  const result: KustomizePatches = { patches: [], omitted: [] };
+  const find = finderOf(spec);
+  for (const edits of groupBy(acceptedPathsOf(spec), ({ override }) => identityOfTarget(override.target)).values()) {
+    const manifest = find(edits[0]!.override.target);
+    const isMasked = JSON.stringify([manifest, edits.map(({ override }) => override.patch)]).includes(MASK);
+    const merged = manifest && !isMasked ? mergedOf(manifest, edits, spec) : undefined;
+    if (!manifest || !merged) {
+      const why = isMasked ? 'its child has masked values' : 'it does not apply to a manifest alone';
+      result.omitted.push(...edits.map((edit) => ({ edit, why })));
+      continue;
+    }
+    const {
+      apiVersion,
+      kind,
+      metadata: { name, namespace },
+    } = manifest;
+    const { metadata, ...rest } = patchOfMap(manifest, merged, isCustomKind(manifest) ? undefined : '');
+    const head = { name, ...(namespace && { namespace }), ...(metadata as JsonObject | undefined) };
+    result.patches.push({ patch: { apiVersion, kind, metadata: head, ...rest }, edits });
+  }
+  return result;
+}
