@@ -22,3 +22,8 @@ perWorkspace:
             level: warn
 rollout:
   batch: 2
+  stages:
+    - name: canary
+      selector:
+        matchLabels: { ring: canary }
+      soak: 10m

@@ -44,9 +44,7 @@ describe('every operation', () => {
   });
 
   test('that changes something is marked so, and is closed to viewers', () => {
-    const changing = ways.filter(
-      ({ method, operation }) => method !== 'GET' && operation !== operations.planComposition,
-    );
+    const changing = ways.filter(({ method, operation }) => method !== 'GET' && !operation.name.startsWith('plan'));
     expect(ways.filter(({ operation }) => operation.writes)).toEqual(changing);
     expect(changing.filter(({ operation }) => operation.role === 'viewer')).toEqual([]);
   });

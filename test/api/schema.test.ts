@@ -73,7 +73,7 @@ test('schema.prisma and the list of sealed columns agree with the migrations', a
   // Prisma cannot declare a partial index.
   const rows = await db.query<{ line: string }>(`
     SELECT format('%s.%s %s null=%s default=%s', table_name, column_name, udt_name, (is_nullable = 'YES')::text,
-      (column_default IS NOT NULL OR is_identity = 'YES')::text) AS line
+      (column_default IS NOT NULL OR is_identity = 'YES' OR is_generated = 'ALWAYS')::text) AS line
     FROM information_schema.columns WHERE table_schema = 'public'
     UNION ALL
     SELECT format('%s %s %s', indrelid::regclass, CASE WHEN indisunique THEN 'unique' ELSE 'index' END,

@@ -27,10 +27,10 @@ test('plan, apply, status, rollback and delete', async () => {
   expect(await apply('life', map('life'))).toMatchObject({ code: 0, stdout: '' });
   expect(await plan('1')).toMatchObject({ code: 0, stdout: '1 unchanged\n' });
   expect((await plan('2')).stdout).toBe(
-    `~ ConfigMap/${namespace}/life  update\n    .data.a  "1" -> "2"\n1 to update\n`,
+    `~ ConfigMap/${namespace}/life  update\n    .data.a  from "1" to "2"\n1 to update\n`,
   );
   await apply('life', map('life', '2'));
-  expect((await cli('history --name life --type child.updated')).stdout).toContain('.data.a: "1" -> "2"');
+  expect((await cli('history --name life --type child.updated')).stdout).toContain('.data.a: from "1" to "2"');
   expect(await cli('history --type hold.startd')).toMatchObject({
     code: 0,
     stderr: expect.stringContaining('no type "hold.startd". There are hold.started, hold.ended.'),

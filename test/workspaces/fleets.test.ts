@@ -1,7 +1,7 @@
 // Fleets, on two replicas. The workspaces of a test share one cluster, so each gets a child of its own name.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { findFleet, findTenant, readFleetSpec, rekey } from '@plumbline/store';
+import { findFleet, findFleetRevision, findTenant, rekey } from '@plumbline/store';
 import { openDatabase, secret } from '../api/fixtures';
 import { eventually, freshSettings, ROOT, sharedCluster, startReplica } from '../support';
 import type { Account, Api, Settings, TestCluster } from '../support';
@@ -202,5 +202,5 @@ test('its Secrets are masked, and it is sealed anew by rekey', async () => {
   );
   const db = openDatabase({ ...old.settings, PLUMBLINE_ENCRYPTION_KEYS: key });
   const fleet = await findFleet(db, (await findTenant(db, 'acme'))!.id, 'base');
-  expect((await readFleetSpec(db, fleet!))?.perWorkspace).toEqual(body.perWorkspace);
+  expect((await findFleetRevision(db, fleet!))?.spec.perWorkspace).toEqual(body.perWorkspace);
 });

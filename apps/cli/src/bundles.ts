@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import type * as charts from './charts/main';
 import type * as dev from './dev/main';
+import { Failure } from './failure';
 
 const load = createRequire(__filename);
 
@@ -20,8 +21,14 @@ export function loadDev(): typeof dev {
   return load('./dev.js') as typeof dev;
 }
 
-export function loadCharts(): typeof charts {
-  return load('./charts.js') as typeof charts;
+export async function withCharts<T>(work: (bundle: typeof charts) => Promise<T> | T): Promise<T> {
+  const bundle = load('./charts.js') as typeof charts;
+  try {
+    return await work(bundle);
+  } catch (error) {
+    // That bundle has a copy of the class, which this one would not know.
+    throw error instanceof bundle.Failure ? new Failure(error.exitCode, error.message, error.advice) : error;
+  }
 }
 
 export function packageVersion(): string {

@@ -4,8 +4,11 @@ import { packageVersion } from './bundles';
 import { EXIT, Failure } from './failure';
 import { FORMATS } from './output/print';
 import { complain, printable } from './output/terminal';
+import { addAccepted } from './verbs/accepted';
+import { addAllow } from './verbs/allow';
 import { addApply } from './verbs/apply';
 import { addBlueprint } from './verbs/blueprint';
+import { addCompletion } from './verbs/completion';
 import { addConfirmPrune } from './verbs/confirm-prune';
 import { addDelete } from './verbs/delete';
 import { addDrift } from './verbs/drift';
@@ -15,16 +18,17 @@ import { addHistory } from './verbs/history';
 import { addLocal } from './verbs/local';
 import { addPause } from './verbs/pause';
 import { addPlan } from './verbs/plan';
+import { addRevisions } from './verbs/revisions';
 import { addStatus } from './verbs/status';
 import { addTenant } from './verbs/tenant';
 import { addToken } from './verbs/token';
 import { addWorkspace } from './verbs/workspace';
 
 const GROUPS = {
-  'Compositions:': [addApply, addPlan, addStatus, addGet, addPause, addConfirmPrune, addDelete],
-  'Drift and history:': [addDrift, addHistory],
+  'Compositions:': [addApply, addPlan, addRevisions, addStatus, addGet, addPause, addConfirmPrune, addDelete],
+  'Drift and history:': [addDrift, addAccepted, addAllow, addHistory],
   'Administration:': [addWorkspace, addTenant, addToken, addBlueprint, addFleet],
-  'Running Plumbline:': [addLocal],
+  'Running Plumbline:': [addLocal, addCompletion],
 };
 
 const AFTERWORD = `
@@ -39,7 +43,11 @@ function createProgram(): Command {
     .addOption(new Option('--url <url>', "the service's address").env('PLUMBLINE_URL'))
     .addOption(new Option('--tenant <name>', 'the tenant').env('PLUMBLINE_TENANT'))
     .addOption(new Option('-w, --workspace <name>', 'the workspace').env('PLUMBLINE_WORKSPACE'))
-    .addOption(new Option('-o, --output <format>', 'how data is printed').choices(FORMATS).default('table'))
+    .addOption(
+      new Option('-o, --output <format>', 'how data is printed; markdown is for plans')
+        .choices(FORMATS)
+        .default('table'),
+    )
     .addHelpText('after', AFTERWORD)
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) })

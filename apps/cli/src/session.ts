@@ -40,6 +40,10 @@ export class Session {
     return `${this.tenant()}/workspaces/${required(name, 'workspace')}`;
   }
 
+  fleet(name: string): string {
+    return `${this.tenant()}/fleets/${segment(name)}`;
+  }
+
   composition(name: string): string {
     return `${this.workspace()}/compositions/${segment(name)}`;
   }
@@ -57,8 +61,9 @@ function checkedToken(token: string | undefined): string {
   throw new Failure(EXIT.unavailable, `PLUMBLINE_TOKEN ${fault}.`, 'Set it to a token from `plumbline token create`.');
 }
 
-export function openSession(command: Command): Session {
+export function openSession(command: Command, { printsPlan = false } = {}): Session {
   const { url, tenant, workspace, output } = command.optsWithGlobals<GlobalOptions>();
+  if (output === 'markdown' && !printsPlan) throw refusal('-o markdown is for plans and for diff-revisions.');
   const token = process.env.PLUMBLINE_TOKEN?.trim();
   if (url) return new Session(new Client(checkedUrl(url), checkedToken(token)), output, { tenant, workspace });
 

@@ -12,6 +12,8 @@ export interface RequestOptions {
   body?: Uint8Array | object;
   headers?: Record<string, string>;
   signal?: AbortSignal;
+  /** For a call whose answer may take longer than usual. */
+  silenceMs?: number;
 }
 
 const SILENCE_MS = 120_000;
@@ -29,7 +31,7 @@ export class Client {
       const response = await this.exchange(method, route, options).catch((error) => this.lost(error));
       const status = response.statusCode ?? 0;
       if (status < 300) return response;
-      const failure = new ApiFailure(status, await this.read(response), route, method);
+      const failure = new ApiFailure(status, await this.read(response));
       if (status !== 429 || retries === RETRIES_WHEN_TOO_FAST) throw failure;
       await sleep(Math.min(Number(response.headers['retry-after']) || 1, 10) * 1000, null, { signal: options.signal });
     }
@@ -38,7 +40,7 @@ export class Client {
   async send<T>(method: string, route: string, options?: RequestOptions): Promise<T> {
     const response = await this.open(method, route, options);
     const body = await this.read(response);
-    if (body && !response.headers['content-type']?.includes('json')) throw new ApiFailure(200, body, route, method);
+    if (body && !response.headers['content-type']?.includes('json')) throw new ApiFailure(200, body);
     return JSON.parse(body || '{}') as T;
   }
 
@@ -87,7 +89,7 @@ export class Client {
     for (const [name, values] of Object.entries(options.query ?? {})) {
       for (const value of [values ?? []].flat()) url.searchParams.append(name, String(value));
     }
-    const { body, signal } = options;
+    const { body, signal, silenceMs = SILENCE_MS } = options;
     const isBytes = body instanceof Uint8Array;
     const payload = isBytes ? body : Buffer.from(JSON.stringify(body) ?? '');
     const headers = {
@@ -97,8 +99,8 @@ export class Client {
     };
     const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
     return new Promise((resolve, reject) => {
-      const sent = request(url, { method, headers, signal, timeout: SILENCE_MS }, resolve).on('error', reject);
-      sent.on('timeout', () => sent.destroy(new Error(`no answer for ${SILENCE_MS / 1000} s`))).end(body && payload);
+      const sent = request(url, { method, headers, signal, timeout: silenceMs }, resolve).on('error', reject);
+      sent.on('timeout', () => sent.destroy(new Error(`no answer for ${silenceMs / 1000} s`))).end(body && payload);
     });
   }
 }

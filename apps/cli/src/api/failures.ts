@@ -2,18 +2,16 @@
 import { EXIT, Failure } from '../failure';
 
 const REFUSALS = [400, 404, 409, 410, 412, 413, 415, 422];
-const CORRECT_IT = 'Correct it, and run this again.';
 const CHECK_URL = 'Check --url or PLUMBLINE_URL, and that the service is running.';
 
 const ADVICE: Record<number, string> = {
   401: 'Set PLUMBLINE_TOKEN to a token that is still valid.',
   403: 'Ask an owner of the tenant for a token that may do this.',
   408: 'Nothing was stored. Check the network, and run this again.',
-  409: 'Nothing was changed. Settle that first, and run this again.',
   410: 'Start again from a later time.',
   412: 'Someone else changed it meanwhile. Run this again.',
-  413: 'Split it into several compositions, or ask the operator to raise the limit.',
   429: 'Wait a moment, and run this again.',
+  500: "Run this again. If it keeps failing, the service's log has the cause.",
 };
 
 function detailOf(body: string): string | undefined {
@@ -25,12 +23,14 @@ function detailOf(body: string): string | undefined {
   }
 }
 
-function adviceFor(status: number, route: string, method: string): string {
-  if (status >= 500) return "Run this again. If it keeps failing, the service's log has the cause.";
-  if (status !== 404) return ADVICE[status] ?? (method === 'GET' ? CORRECT_IT : `Nothing was stored. ${CORRECT_IT}`);
-  const kind = route.match(/(?<=\/)(workspaces|compositions|blueprints|publications|fleets|tokens)(?=\/)/g)?.at(-1);
-  const lister = kind ? ` \`plumbline get ${kind}\` lists what this token can see.` : '';
-  return `Check the name, --tenant and --workspace.${lister}`;
+/** The message of most refusals says all that there is to say. */
+function adviceFor(status: number, detail: string): string | undefined {
+  if (status === 413 && !detail.includes(': '))
+    return 'Split it into several compositions, or ask the operator to raise the limit.';
+  if (status !== 404) return ADVICE[status];
+  if (detail === 'there is no such tenant') return 'Check --tenant or PLUMBLINE_TENANT.';
+  const [, kind] = /^there is no such (workspace|composition|blueprint|publication|fleet|token)$/.exec(detail) ?? [];
+  return kind && `\`plumbline get ${kind}s\` lists what this token can see.`;
 }
 
 /** A reply other than success. One without a problem's `detail` came from something else, such as a proxy. */
@@ -40,15 +40,13 @@ export class ApiFailure extends Failure {
   constructor(
     readonly status: number,
     body: string,
-    route: string,
-    method: string,
   ) {
     const detail = detailOf(body);
     const refused = status === 413 || (detail !== undefined && REFUSALS.includes(status));
     super(
       refused ? EXIT.refused : EXIT.unavailable,
       detail ?? `The reply, with status ${status}, is not one of Plumbline's.`,
-      detail || refused ? adviceFor(status, route, method) : CHECK_URL,
+      detail || refused ? adviceFor(status, detail ?? '') : CHECK_URL,
     );
     this.isNotFound = refused && status === 404;
   }

@@ -1,6 +1,10 @@
 // The parts of the API's replies that the client reads. JSON and YAML output shows a reply whole.
 import type { StandingEdit } from '@plumbline/audit';
 import type {
+  AcceptedFate,
+  Health,
+  Json,
+  Restraint,
   ChildRef,
   CompositionStatus,
   Condition,
@@ -44,6 +48,24 @@ export interface Composition {
   deletion?: string;
   createdAt: string;
   status: CompositionStatus;
+  /** In the reply to a change. */
+  accepted?: AcceptedFate[];
+}
+
+export interface CompositionOverview extends Composition {
+  health: Health;
+  source?: string;
+}
+
+export interface Summary {
+  compositions: Record<Health, number>;
+  workspaces: { reachable: number; unreachable: number };
+  openDrift: number;
+}
+
+export interface AcceptedEdit extends Omit<AcceptedFate, 'fate'> {
+  value: Json;
+  expiresAt?: string;
 }
 
 export interface Child extends ChildRef {
@@ -51,7 +73,9 @@ export interface Child extends ChildRef {
   ready: boolean;
   message?: string;
   drift?: string;
+  heldUntil?: string;
   wave?: number;
+  warnings?: string[];
 }
 
 export interface HookRun extends ChildRef, Pick<StoredRun, 'generation' | 'event' | 'phase' | 'message'> {
@@ -102,9 +126,17 @@ export interface Publication {
   status: { conditions: Condition[] };
 }
 
+export interface FleetMember {
+  workspace: string;
+  state: string;
+  stage?: string;
+  message?: string;
+  keptBy?: Restraint;
+}
+
 export interface Fleet {
   name: string;
   generation: number;
   createdAt: string;
-  status: { state: string; members: { workspace: string; state: string; message?: string }[]; unmatched: string[] };
+  status: { state: string; members: FleetMember[]; unmatched: string[]; soak?: { stage: string; until?: string } };
 }

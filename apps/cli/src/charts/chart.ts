@@ -1,31 +1,32 @@
 // From `--chart` to the fields of a spec: its manifests, and the generated values that are to be kept.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { jsonEqual, printPath, type KubeObject, type Plan, type SetOnce, type Spec } from '@plumbline/model';
+import { jsonEqual, printPath, type KubeObject, type SetOnce } from '@plumbline/model';
 import { hookOf } from '@plumbline/render';
-import type { Composition } from '../api/replies';
 import { refusal } from '../failure';
 import { note } from '../output/terminal';
-import type { Session } from '../session';
 import { differencesOf, keyOf, nameOf, type Varying } from './differences';
 import { Helm, type ChartOptions, type Release } from './helm';
 import { fixedPaths, isSameIn, uncovered, withGenerated, without, type KeptPath, type Render } from './kept-paths';
 import { objectsIn } from './rendered-objects';
 
 export interface ChartRequest extends ChartOptions {
-  composition: string;
-  namespace?: string;
-  mode?: string;
-  adopt?: boolean;
   generated?: 'keep' | 'rotate';
 }
 
-export interface ChartSpec {
-  fields: { manifests: KubeObject[]; namespace: string; setOnce?: SetOnce[] };
-  /** Set where `setOnce` is derived from the stored one, which must then still stand. */
-  etag?: string;
+/** The composition or the fleet that a chart is rendered for. */
+export interface ChartTarget {
+  release: Release;
+  setOnce: SetOnce[];
+  wasApplied: boolean;
+  /** Whether objects of this first install exist already, and are to be adopted or observed. */
+  takesExisting?(install: Render): Promise<boolean>;
 }
 
-type Stored = Composition & { etag: string; spec: Spec };
+export interface ChartSpec {
+  manifests: KubeObject[];
+  /** Set where it differs from the target's. */
+  setOnce?: SetOnce[];
+}
 
 const runs = (object: KubeObject): boolean => !hookOf(object)?.skip;
 
@@ -38,19 +39,6 @@ const linesOf = (varying: Varying[]): string[] =>
   varying.flatMap(({ object, paths }) => paths.map((path) => `${object.kind}/${nameOf(object)} ${printPath(path)}`));
 
 const lineOf = ({ entry: { target }, path }: KeptPath): string => `${target.kind ?? '*'}/${target.name ?? '*'} ${path}`;
-
-/** Whether objects of the chart exist already, and are to be adopted or observed. Only a plan can tell. */
-async function takesExisting(
-  session: Session,
-  request: ChartRequest,
-  stored: Stored | undefined,
-  install: Render,
-): Promise<boolean> {
-  if (!request.adopt && (request.mode ?? stored?.mode) !== 'observe') return false;
-  const body = { manifests: install.objects, namespace: install.namespace, adopt: true };
-  const { items } = await session.api.send<Plan>('POST', `${session.composition(request.composition)}/plan`, { body });
-  return items.some(({ action }) => action === 'adopt');
-}
 
 /** A skipped hook that varies is left out. It would make every apply a new revision, and so run the other hooks. */
 function withoutVaryingSkipped(first: KubeObject[], second: KubeObject[]): KubeObject[] {
@@ -82,21 +70,17 @@ async function releasedOf(fixed: KeptPath[], render: Render, install: () => Prom
   return candidates.filter((kept) => isSameIn(kept, render, other));
 }
 
-export async function renderChart(session: Session, request: ChartRequest): Promise<ChartSpec> {
-  const [stored, capabilities] = await Promise.all([
-    session.api.find<Stored>(session.composition(request.composition)),
-    session.api.send<Pick<Release, 'kubeVersion' | 'apiVersions'>>('GET', `${session.workspace()}/capabilities`),
-  ]);
-  const namespace = request.namespace ?? stored?.spec.namespace ?? 'default';
-  const helm = await Helm.open(request, { ...capabilities, name: request.composition, namespace });
+export async function renderChart(request: ChartRequest, target: ChartTarget): Promise<ChartSpec> {
+  const { namespace } = target.release;
+  const helm = await Helm.open(request, target.release);
   const render = async (isUpgrade: boolean): Promise<Render> => ({
     objects: objectsIn(await helm.template(isUpgrade)),
     namespace,
   });
 
-  let isUpgrade = stored?.status.appliedGeneration !== undefined;
+  let isUpgrade = target.wasApplied;
   let first = await render(isUpgrade);
-  if (!isUpgrade && (await takesExisting(session, request, stored, first))) {
+  if (!isUpgrade && (await target.takesExisting?.(first))) {
     isUpgrade = true;
     first = await render(isUpgrade);
   }
@@ -105,7 +89,7 @@ export async function renderChart(session: Session, request: ChartRequest): Prom
   const second = await render(isUpgrade);
 
   const { varying, unstable } = differencesOf(first.objects.filter(runs), second.objects.filter(runs));
-  const before = stored?.spec.setOnce ?? [];
+  const before = target.setOnce;
   const unkept = uncovered(varying, before, namespace);
   refuseUnkept(unstable, unkept, request.generated);
   const added = request.generated === 'keep' ? unkept : [];
@@ -117,7 +101,7 @@ export async function renderChart(session: Session, request: ChartRequest): Prom
   const frozen = fixed.filter((kept) => !released.includes(kept));
   list('setOnce keeps the first value of these, whatever the chart now says:', frozen.map(lineOf));
 
-  const fields = { manifests: withoutVaryingSkipped(first.objects, second.objects), namespace };
-  if (!added.length && !released.length) return { fields };
-  return { fields: { ...fields, setOnce: withGenerated(without(before, released), added, first) }, etag: stored?.etag };
+  const manifests = withoutVaryingSkipped(first.objects, second.objects);
+  if (!added.length && !released.length) return { manifests };
+  return { manifests, setOnce: withGenerated(without(before, released), added, first) };
 }

@@ -10,11 +10,14 @@ export interface ChartOptions {
   set?: string[];
 }
 
-export interface Release {
-  name: string;
-  namespace: string;
+export interface Capabilities {
   kubeVersion: string;
   apiVersions: string[];
+}
+
+export interface Release extends Capabilities {
+  name: string;
+  namespace: string;
 }
 
 /** Helm reads the value of `--values` as a line of CSV. */

@@ -4,7 +4,7 @@ import { readManifests } from '@plumbline/render';
 import { refusal } from '../failure';
 
 /** The service has the limits that count. These only bound the client's own work. */
-const LIMITS = { maxChildren: 1_000_000, maxDepth: 500 };
+export const LIMITS = { maxChildren: 1_000_000, maxDepth: 500 };
 
 /** Helm names the template above each document, which says more than a line of an output that nobody sees. */
 function withTemplates(message: string, output: string): string {

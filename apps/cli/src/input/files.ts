@@ -48,7 +48,7 @@ async function joined(paths: string[]): Promise<Body> {
   const files: { path: string; text: string; firstLine: number }[] = [];
   let firstLine = 1;
   for (const path of paths) {
-    const text = (await readText(path)).replace(/\r\n?/g, '\n').replace(/(?<!\n)$/, '\n');
+    const text = (await readText(path)).replace(/\r\n?/g, '\n').replace(/(?<=[^\n])$/, '\n');
     files.push({ path, text, firstLine });
     firstLine += text.split('\n').length;
   }
@@ -62,15 +62,19 @@ async function joined(paths: string[]): Promise<Body> {
   };
 }
 
-async function readBody(paths: string[]): Promise<Body> {
+async function readBody(paths: string[], asUtf8: boolean): Promise<Body> {
   const [first = STDIN, ...others] = paths.flatMap(expanded);
-  if (others.length > 0) return joined([first, ...others]);
+  if (others.length > 0 || asUtf8) return joined([first, ...others]);
   return { bytes: await readBytes(first), locate: (message) => message.replace(LOCATION, `${shown(first)}, $&`) };
 }
 
 /** Passes the files' bytes to `send`. If the service refuses them, the message names the file. */
-export async function sendFiles<T>(paths: string[], send: (bytes: Uint8Array) => Promise<T>): Promise<T> {
-  const body = await readBody(paths);
+export async function sendFiles<T>(
+  paths: string[],
+  send: (bytes: Uint8Array) => Promise<T>,
+  { asUtf8 = false } = {},
+): Promise<T> {
+  const body = await readBody(paths, asUtf8);
   if (body.bytes.length === 0) {
     throw refusal(`${paths.map(shown).join(', ')} is empty.`, 'Check what was meant to write it. Nothing was sent.');
   }

@@ -3,6 +3,8 @@ import type { Change, ChildRef, Condition, DriftRecord, Excerpt, Json, User } fr
 
 export const SHORT_ID_LENGTH = 8;
 const MAX_VALUE_LENGTH = 40;
+/** How much of what two values share stays in sight before their first difference. */
+const CONTEXT_LENGTH = 10;
 const UNITS = { d: 86_400, h: 3600, m: 60 };
 
 export function ageOf(time: Date, now = Date.now()): string {
@@ -30,14 +32,21 @@ export function valuesOf(one: Change): { expected: string; found: string } {
   return { expected: sideText(one.expected, one.expectedExcerpt), found: sideText(one.found, one.foundExcerpt) };
 }
 
+/** What two values have in common at their start is cut first, so that the table shows where they differ. */
 export function shortValuesOf(change: Change): { expected: string; found: string } {
   const { expected, found } = valuesOf(change);
-  return { expected: shortened(expected), found: shortened(found) };
+  let common = 0;
+  while (common < expected.length && expected[common] === found[common]) common += 1;
+  const longest = Math.max(expected.length, found.length);
+  const differsLate = common > MAX_VALUE_LENGTH - 2 * CONTEXT_LENGTH && expected !== found;
+  const start = differsLate ? Math.min(common - CONTEXT_LENGTH, longest - MAX_VALUE_LENGTH + 1) : 0;
+  return { expected: shortened(expected, start), found: shortened(found, start) };
 }
 
 /** By way of bytes, since a slice of a text would keep all of it in memory. */
-function shortened(text: string): string {
-  return text.length > MAX_VALUE_LENGTH ? `${Buffer.from(text.slice(0, MAX_VALUE_LENGTH - 1)).toString()}…` : text;
+export function shortened(text: string, start = 0): string {
+  const rest = start > 1 ? `…${text.slice(start)}` : text;
+  return Buffer.from(rest.length > MAX_VALUE_LENGTH ? `${rest.slice(0, MAX_VALUE_LENGTH - 1)}…` : rest).toString();
 }
 
 /** `Deployment/shop/web`, after its workspace where that is not `home`. */

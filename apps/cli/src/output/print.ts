@@ -2,7 +2,7 @@
 import { ageOf } from './cells';
 import { note, printable, printableLines, write } from './terminal';
 
-export const FORMATS = ['table', 'json', 'yaml', 'csv'] as const;
+export const FORMATS = ['table', 'json', 'yaml', 'csv', 'markdown'] as const;
 export type Format = (typeof FORMATS)[number];
 
 /** A date is an age in a table, and a time in CSV. */

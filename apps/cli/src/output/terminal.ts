@@ -39,6 +39,11 @@ export function note(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
+export function warn(text: string): void {
+  process.stderr.write(`${colorsFor(process.stderr).yellow('warning:')} ${printable(text)}\n`);
+}
+
 export function complain({ message, advice }: Failure): void {
-  process.stderr.write(`${colorsFor(process.stderr).red('error:')} ${printable(message)}\n${printable(advice)}\n`);
+  process.stderr.write(`${colorsFor(process.stderr).red('error:')} ${printable(message)}\n`);
+  if (advice) note(advice);
 }

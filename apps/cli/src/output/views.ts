@@ -51,8 +51,25 @@ export function compositionRow(composition: reply.Composition): Row {
   };
 }
 
+export function overviewRow(composition: reply.CompositionOverview): Row {
+  const { workspace, health, source } = composition;
+  return { workspace, ...compositionRow(composition), health, source };
+}
+
+export function summaryRows({ compositions, workspaces, openDrift }: reply.Summary): Row[] {
+  const rowsOf = (what: string, counts: Record<string, number>): Row[] =>
+    Object.entries(counts).map(([state, count]) => ({ what, state, count }));
+  return [
+    ...rowsOf('compositions', compositions),
+    ...rowsOf('workspaces', workspaces),
+    ...rowsOf('drift', { open: openDrift }),
+  ];
+}
+
 export function childRow(child: reply.Child, home?: string): Row {
-  const { state, ready, drift, message } = child;
+  const { state, ready, drift, heldUntil, warnings = [] } = child;
+  const notes = [child.message, heldUntil && `held until ${heldUntil}`, ...warnings.map((text) => `warning: ${text}`)];
+  const message = notes.filter(Boolean).join('; ') || undefined;
   return {
     child: childName(child, home),
     state,

@@ -1,55 +1,48 @@
-// The verbs that start a rollout.
 import type { Command } from 'commander';
+import type { Mode } from '@plumbline/model';
 import type { Composition } from '../api/replies';
-import { wholeNumber } from '../arguments';
 import { EXIT, Failure } from '../failure';
-import { isWholeSpec } from '../input/whole-spec';
 import { printedData } from '../output/print';
-import { note } from '../output/terminal';
+import { note, warn } from '../output/terminal';
+import { fateText } from '../plans/report';
 import { openSession, type Session } from '../session';
-import { confirmPruneOption, explainPrune, submit, withSubmissionOptions, type SubmissionOptions } from './submission';
-import { timeoutOption, waitForRollout, waitOption, type WaitOptions } from './wait';
+import { submitComposition, withCompositionOptions, type CompositionOptions } from './composition-submission';
+import { waitForRollout, type WaitOptions } from './wait';
 
-/** `asksToObserve` is called only for a composition that observes. */
-async function followUp(
+/** A pipeline must not pass for a deploy where nothing is applied, unless that is what it has asked for. */
+export async function checkDeploys(
+  subject: string,
+  mode: Mode,
+  { wait }: WaitOptions,
+  namesMode: () => Promise<boolean>,
+): Promise<void> {
+  if (mode !== 'observe' || (await namesMode())) return;
+  const message = `${subject} is in mode observe, so nothing is applied.`;
+  const advice = 'The revision is stored. Apply with --mode revert to deploy it, or --mode observe to compare only.';
+  if (wait) throw new Failure(EXIT.unfinished, message, advice);
+  note(`${message} ${advice}`);
+}
+
+/** What follows a new revision, whichever verb has made it. */
+export async function followUp(
   session: Session,
   composition: Composition,
   options: WaitOptions,
-  asksToObserve: () => Promise<boolean> | boolean,
+  namesMode: () => Promise<boolean>,
 ): Promise<void> {
-  const { name, workspace, generation, mode } = composition;
+  const { name, workspace, generation, mode, accepted = [] } = composition;
   note(`${name} in ${workspace} is at generation ${generation}.`);
+  for (const one of accepted) if (one.fate !== 'stays') warn(fateText(one, workspace));
   await printedData(session.output, composition);
-  if (mode === 'observe' && !(await asksToObserve())) {
-    const message = `${name} is in mode observe, so nothing is applied.`;
-    const advice = 'The revision is stored. Apply with --mode revert to deploy it, or --mode observe to compare only.';
-    if (options.wait) throw new Failure(EXIT.unfinished, message, advice);
-    note(`${message} ${advice}`);
-  }
-  await waitForRollout(session, name, generation, options);
+  await checkDeploys(name, mode, options, namesMode);
+  await waitForRollout(session, composition, options);
 }
 
-async function apply(name: string, options: SubmissionOptions, command: Command): Promise<void> {
+async function apply(name: string, options: CompositionOptions, command: Command): Promise<void> {
   const session = openSession(command);
-  const { reply, sent } = await submit<Composition>(session, 'PUT', session.composition(name), options);
-  await followUp(
-    session,
-    reply,
-    options,
-    () => options.mode === 'observe' || (sent !== undefined && isWholeSpec(sent)),
-  );
-}
-
-async function rollback(
-  name: string,
-  options: WaitOptions & { to: number; adopt?: boolean; confirmPrune?: boolean },
-  command: Command,
-): Promise<void> {
-  const session = openSession(command);
-  const { to: generation, adopt, confirmPrune } = options;
-  const call = { body: { generation, adopt }, query: { confirmPrune } };
-  const rolling = session.api.send<Composition>('POST', `${session.composition(name)}/rollback`, call);
-  await followUp(session, await rolling.catch(explainPrune), options, () => false);
+  const call = { method: 'PUT', route: session.composition(name) };
+  const { reply, namesMode } = await submitComposition<Composition>(session, name, call, options);
+  await followUp(session, reply, options, namesMode);
 }
 
 async function reconcile(name: string, _: object, command: Command): Promise<void> {
@@ -59,17 +52,8 @@ async function reconcile(name: string, _: object, command: Command): Promise<voi
 }
 
 export function addApply(program: Command): void {
-  withSubmissionOptions(program.command('apply').description('create a composition, or replace its manifests')).action(
+  withCompositionOptions(program.command('apply').description('create a composition, or replace its manifests')).action(
     apply,
   );
-  program
-    .command('rollback <name>')
-    .description("make an earlier revision's spec the newest, in the current mode")
-    .requiredOption('--to <generation>', 'one from `plumbline get revisions NAME`', wholeNumber)
-    .option('--adopt', 'take over objects that already exist')
-    .addOption(confirmPruneOption())
-    .addOption(waitOption())
-    .addOption(timeoutOption())
-    .action(rollback);
   program.command('reconcile <name>').description('ask for a pass over a composition now').action(reconcile);
 }

@@ -22,7 +22,7 @@ async function remove(
   await confirm(`This deletes ${name} from workspace ${session.chosen.workspace}, and ${fateOf(orphan)}.`, yes);
   await session.api.send('DELETE', route, { query: { children: orphan ? 'orphan' : undefined } });
   if (!wait) return note(`${name} is being deleted. It is gone once its children are ${orphan ? 'released' : 'gone'}.`);
-  await waitFor(name, timeout, async (signal) => {
+  await waitFor({ name }, timeout, async (signal) => {
     const page = await session.api.find<{ items: Condition[] }>(`${route}/conditions`, { signal });
     if (!page) return { done: `${name} is deleted${orphan ? ', and its children are left in place' : ''}.` };
     const failed = page.items.find(({ type, reason }) => type === 'Stalled' && reason === 'HookFailed');

@@ -1,24 +1,18 @@
 import { Option, type Command } from 'commander';
-import type { Change, DriftRecord, Excerpt, Override } from '@plumbline/model';
+import type { Change, DriftGrouping, DriftRecord } from '@plumbline/model';
+import { driftGroupingSchema } from '@plumbline/model';
+import type { Query } from '../api/client';
 import { repeated } from '../arguments';
-import { EXIT, refusal } from '../failure';
-import {
-  authorsOf,
-  childName,
-  counted,
-  SHORT_ID_LENGTH,
-  shortId,
-  shortValuesOf,
-  userDetails,
-  valuesOf,
-} from '../output/cells';
-import { printEach, printedData, printList, tableOf, type Row } from '../output/print';
+import { EXIT } from '../failure';
+import { authorsOf, childName, counted, shortId, shortValuesOf, userDetails, valuesOf } from '../output/cells';
+import { diffLines } from '../output/line-diff';
+import { printEach, printList, tableOf, type Row } from '../output/print';
 import { note, printable, write } from '../output/terminal';
-import { openSession, segment, type Session } from '../session';
-import { listFiltered, queryOf, withFilters, type FilterOptions } from './filters';
+import { openSession, type Session } from '../session';
+import { checkNames, listFiltered, queryOf, withFilters, type FilterOptions } from './filters';
+import { recordRoute } from './record-ids';
 
 const STANDING = ['open', 'contested', 'blocked'];
-const UUID_LENGTH = 36;
 
 const omittedText = ({ omittedChanges }: DriftRecord): string[] =>
   omittedChanges ? [`<${counted(omittedChanges, 'more change')}>`] : [];
@@ -56,37 +50,14 @@ function csvRows(whole: DriftRecord): Row[] {
   return [...changes, ...omittedText(whole).map((path) => ({ path }))].map(rowOf);
 }
 
-/** The lines in which a large value differs, as in a diff. */
-function excerptLines({ path, expectedExcerpt, foundExcerpt }: Change): string[] {
-  const side = (sign: string, excerpt: Excerpt | undefined): string[] => [
-    ...(excerpt?.lines.map(({ number, text }) => `${sign} ${number}: ${text}`) ?? []),
-    ...(excerpt?.omittedLines ? [`${sign} <${counted(excerpt.omittedLines, 'more line')}>`] : []),
-  ];
-  const lines = [...side('-', expectedExcerpt), ...side('+', foundExcerpt)];
+/** A value of several lines is no cell of a table, so it follows that as a diff. */
+async function diffOf({ path, expected, expectedExcerpt, found, foundExcerpt }: Change): Promise<string[]> {
+  const lines = await diffLines({ value: expected, excerpt: expectedExcerpt }, { value: found, excerpt: foundExcerpt });
   return lines.length ? ['', path, ...lines] : [];
 }
 
-/** Tables show the start of an id, and that is enough where it is unique. */
-export async function wholeRecordId(session: Session, id: string): Promise<string> {
-  const records = `${session.tenant()}/drift`;
-  if (id.length >= UUID_LENGTH) return segment(id);
-  const matches: string[] = [];
-  for await (const record of session.api.items<DriftRecord>(records)) {
-    if (id && record.id.startsWith(id)) matches.push(record.id);
-    // What a table shows is too long to repeat by chance, so the search can end.
-    if (matches.length === (id.length < SHORT_ID_LENGTH ? 2 : 1)) break;
-  }
-  if (matches.length === 1) return matches[0]!;
-  const fault = matches.length === 0 ? 'No drift record has' : 'Several drift records have';
-  throw refusal(`${fault} an id that starts with "${id}".`, 'Take the id from `plumbline drift`.');
-}
-
-async function routeOf(session: Session, id: string): Promise<string> {
-  return `${session.tenant()}/drift/${await wholeRecordId(session, id)}`;
-}
-
 async function showRecord(session: Session, id: string): Promise<DriftRecord> {
-  const record = await session.api.send<DriftRecord>('GET', await routeOf(session, id));
+  const record = await session.api.send<DriftRecord>('GET', await recordRoute(session, id));
   if (session.output !== 'table') {
     await printList(session.output, [record], { rows: csvRows }, record);
     return record;
@@ -104,21 +75,34 @@ async function showRecord(session: Session, id: string): Promise<DriftRecord> {
     .filter(([, value]) => value)
     .map(([name, value]) => `${`${name}:`.padEnd(13)}${printable(`${value}`)}\n`);
   const authors = authorsOf(record);
-  const rows = changes.map((one) => ({
+  const diffs = await Promise.all(changes.map(diffOf));
+  const rows = changes.map((one, at) => ({
     path: one.path,
     change: one.change,
     manager: one.manager,
-    ...valuesOf(one),
+    ...(diffs[at]!.length ? shortValuesOf(one) : valuesOf(one)),
     user: authors.get(one.path),
   }));
-  const notes = [...omittedText(record), ...changes.flatMap(excerptLines)].map((line) => `${printable(line)}\n`);
+  const notes = [...omittedText(record), ...diffs.flat()].map((line) => `${printable(line)}\n`);
   await write(`${lines.join('')}\n${await tableOf(rows)}${notes.join('')}`);
   return record;
 }
 
+async function printCounts(session: Session, by: DriftGrouping, query: Query): Promise<void> {
+  type Counts = { items: { key: string; count: number }[]; omittedKeys?: number };
+  const counts = await session.api.send<Counts>('GET', `${session.tenant()}/drift-counts`, { query: { ...query, by } });
+  await printList(
+    session.output,
+    counts.items,
+    { rows: ({ key, count }) => ({ [by]: key, count }), none: 'No drift matches.' },
+    counts,
+  );
+  if (counts.omittedKeys) note(`${counts.omittedKeys} more are left out.`);
+}
+
 async function drift(
   id: string | undefined,
-  options: FilterOptions & { state?: string[]; exitCode?: boolean },
+  options: FilterOptions & { state?: string[]; exitCode?: boolean; countBy?: DriftGrouping },
   command: Command,
 ): Promise<void> {
   const session = openSession(command);
@@ -130,6 +114,8 @@ async function drift(
   };
   if (id !== undefined) return void judge(await showRecord(session, id));
   const query = queryOf(session, options);
+  await checkNames(session, query, { isGate: options.exitCode });
+  if (options.countBy) return printCounts(session, options.countBy, { ...query, state });
   async function* records(): AsyncIterable<DriftRecord> {
     for await (const one of listFiltered<DriftRecord>(session, 'drift', { ...query, state }, options.limit))
       yield judge(one);
@@ -138,24 +124,14 @@ async function drift(
   await printEach(session.output, records(), { rows, none: 'No drift matches.' });
 }
 
-async function accept(id: string, options: { path?: string[]; reason: string }, command: Command): Promise<void> {
-  const session = openSession(command);
-  const route = `${await routeOf(session, id)}/accept`;
-  const body = { paths: options.path, reason: options.reason };
-  const reply = await session.api.send<{ generation: number; override: Override }>('POST', route, { body });
-  note(`The edit is now an override, in generation ${reply.generation}. It lapses when the manifests change its path.`);
-  await printedData(session.output, reply);
-}
-
 export function addDrift(program: Command): void {
   withFilters(program.command('drift [id]').description('list edits, newest first, or show one in full'))
     .addOption(new Option('--state <state>', 'open, reverted, contested, blocked or resolved').argParser(repeated))
     .option('--exit-code', 'exit with 1 if any is listed; without --state, list only drift that stands')
+    .addOption(
+      new Option('--count-by <key>', 'count the records instead')
+        .choices(driftGroupingSchema.options)
+        .conflicts(['exitCode', 'limit']),
+    )
     .action(drift);
-  program
-    .command('accept <id>')
-    .description('keep an edit, as an override')
-    .requiredOption('--reason <text>', 'why, for the history')
-    .option('--path <path>', 'only this path of the edit; may be repeated', repeated)
-    .action(accept);
 }

@@ -1,45 +1,113 @@
-import type { Command } from 'commander';
-import type { Fleet } from '../api/replies';
+import { Option, type Command } from 'commander';
+import type { FleetSpec, MemberPlan } from '@plumbline/model';
+import type { Fleet, FleetMember, Revision } from '../api/replies';
+import { repeated } from '../arguments';
 import { confirm, yesOption } from '../input/confirm';
-import { fileOption, sendFiles } from '../input/files';
 import { counted } from '../output/cells';
 import { printedData, printList, type Row } from '../output/print';
-import { note } from '../output/terminal';
-import { fleetRow } from '../output/views';
-import { openSession, segment, type Session } from '../session';
+import { note, warn } from '../output/terminal';
+import { fleetRow, revisionRow } from '../output/views';
+import { printFleetPlan } from '../plans/print-plan';
+import { openSession, type Session } from '../session';
+import { checkDeploys } from './apply';
 import { fateOf, orphanOption } from './delete';
-import { confirmPruneOption, explainPrune } from './submission';
+import { submitFleet } from './fleet-submission';
+import { soakText, waitForFleet } from './fleet-wait';
+import { fullOption, PLAN_SILENCE_MS } from './plan';
+import { withRollbackOptions, type RollbackOptions } from './revisions';
+import { explainPrune, withSubmissionOptions, type SubmissionOptions } from './submission';
+import type { WaitOptions } from './wait';
 
-const fleetRoute = (session: Session, name: string): string => `${session.tenant()}/fleets/${segment(name)}`;
+type Written = Fleet & { spec: FleetSpec };
+type FleetPlan = { items: MemberPlan[] };
+
+interface PlanOptions {
+  full?: boolean;
+  only?: string[];
+}
+
+const onlyOption = (): Option =>
+  new Option('--only <workspace>', 'plan only this member; may be repeated').argParser(repeated);
 
 /** All fleets, or the members of one. */
 export async function getFleets(session: Session, name: string | undefined): Promise<void> {
   const { api, output } = session;
   if (name === undefined)
     return printList(output, await api.list<Fleet>(`${session.tenant()}/fleets`), { rows: fleetRow });
-  const fleet = await api.send<Fleet>('GET', fleetRoute(session, name));
-  const rows = ({ workspace, state, message }: Fleet['status']['members'][number]): Row => ({
-    workspace,
-    state,
-    message,
+  const fleet = await api.send<Fleet>('GET', session.fleet(name));
+  const { members, soak } = fleet.status;
+  const hasStages = members.some(({ stage }) => stage);
+  const rows = ({ workspace, stage, state, message, keptBy }: FleetMember): Row => ({
+    ...{ workspace, state, message: message ?? (keptBy && `a ${keptBy} keeps an edit standing`) },
+    ...(hasStages && { stage }),
   });
-  await printList(output, fleet.status.members, { rows, none: 'It selects no workspace.' }, fleet);
+  await printList(output, members, { rows, none: 'It selects no workspace.' }, fleet);
+  if (soak) note(`The pending members wait: ${soakText(soak)}.`);
 }
 
-async function apply(
+async function followUp(
+  session: Session,
+  fleet: Written,
+  options: WaitOptions,
+  namesMode: () => Promise<boolean>,
+): Promise<void> {
+  const { name, generation, status, spec } = fleet;
+  const selected = counted(status.members.length - status.unmatched.length, 'workspace');
+  note(`Fleet ${name} is at generation ${generation}, for ${selected}. See \`plumbline get fleets ${name}\`.`);
+  for (const { name: stage } of spec.rollout?.stages ?? [])
+    if (!status.members.some((member) => member.stage === stage))
+      warn(`Stage ${stage} has no member, so nothing waits for it.`);
+  await printedData(session.output, fleet);
+  await checkDeploys(`Fleet ${name}`, spec.composition.mode, options, namesMode);
+  if (options.wait) await waitForFleet(session, fleet, options.timeout);
+}
+
+async function apply(name: string, options: SubmissionOptions, command: Command): Promise<void> {
+  const session = openSession(command);
+  const { reply, namesMode } = await submitFleet<Written>(
+    session,
+    name,
+    { method: 'PUT', route: session.fleet(name) },
+    options,
+  );
+  await followUp(session, reply, options, namesMode);
+}
+
+async function plan(name: string, options: SubmissionOptions & PlanOptions, command: Command): Promise<void> {
+  const session = openSession(command, { printsPlan: true });
+  const query = { full: options.full, workspace: options.only };
+  const call = { method: 'POST', route: `${session.fleet(name)}/plan`, query, silenceMs: PLAN_SILENCE_MS };
+  const { reply } = await submitFleet<FleetPlan>(session, name, call, options);
+  await printFleetPlan(session, name, reply, options.confirmPrune);
+}
+
+async function rollback(
   name: string,
-  options: { filename: string[]; confirmPrune?: boolean },
+  options: RollbackOptions & PlanOptions & { skipSoak?: boolean },
   command: Command,
 ): Promise<void> {
+  const { to: generation, adopt, skipSoak, confirmPrune, dryRun, full, only } = options;
+  const session = openSession(command, { printsPlan: dryRun });
+  const route = `${session.fleet(name)}/rollback`;
+  const body = { generation, adopt, skipSoak };
+  if (dryRun) {
+    const call = { body, query: { full, workspace: only }, silenceMs: PLAN_SILENCE_MS };
+    return printFleetPlan(
+      session,
+      name,
+      await session.api.send<FleetPlan>('POST', `${route}/plan`, call),
+      confirmPrune,
+    );
+  }
+  const fleet = await session.api.send<Written>('POST', route, { body, query: { confirmPrune } }).catch(explainPrune);
+  await followUp(session, fleet, options, async () => false);
+}
+
+async function revisions(name: string, _: object, command: Command): Promise<void> {
   const session = openSession(command);
-  const route = fleetRoute(session, name);
-  const query = { confirmPrune: options.confirmPrune };
-  const put = (body: Uint8Array): Promise<Fleet> => session.api.send('PUT', route, { body, query });
-  const fleet = await sendFiles(options.filename, put).catch(explainPrune);
-  const { members, unmatched } = fleet.status;
-  const selected = counted(members.length - unmatched.length, 'workspace');
-  note(`Fleet ${name} is at generation ${fleet.generation}, for ${selected}. See \`plumbline get fleets ${name}\`.`);
-  await printedData(session.output, fleet);
+  await printList(session.output, await session.api.list<Revision>(`${session.fleet(name)}/revisions`), {
+    rows: revisionRow,
+  });
 }
 
 async function remove(
@@ -49,18 +117,25 @@ async function remove(
 ): Promise<void> {
   const session = openSession(command);
   await confirm(`This deletes fleet ${name} and its compositions in every workspace, and ${fateOf(orphan)}.`, yes);
-  await session.api.send('DELETE', fleetRoute(session, name), { query: { children: orphan ? 'orphan' : undefined } });
+  await session.api.send('DELETE', session.fleet(name), { query: { children: orphan ? 'orphan' : undefined } });
   note(`Fleet ${name} is being deleted. It is gone once its compositions are.`);
 }
 
 export function addFleet(program: Command): void {
   const fleet = program.command('fleet').description('roll one composition out to many workspaces');
-  fleet
-    .command('apply <name>')
-    .description('create a fleet, or replace its spec')
-    .addOption(fileOption("the fleet's spec"))
-    .addOption(confirmPruneOption())
-    .action(apply);
+  withSubmissionOptions(
+    fleet.command('apply').description('create a fleet, or replace its spec or its manifests'),
+    'fleet',
+  ).action(apply);
+  withSubmissionOptions(fleet.command('plan').description('show what apply would change in each member'), 'fleet')
+    .addOption(fullOption())
+    .addOption(onlyOption())
+    .action(plan);
+  fleet.command('revisions <name>').description("list a fleet's revisions, newest first").action(revisions);
+  withRollbackOptions(fleet, 'plumbline fleet revisions NAME')
+    .option('--skip-soak', 'start each stage as soon as the one before is ready')
+    .addOption(onlyOption().implies({ dryRun: true }))
+    .action(rollback);
   fleet
     .command('delete <name>')
     .description('delete a fleet, its compositions and their children')

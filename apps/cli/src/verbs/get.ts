@@ -1,9 +1,11 @@
 import { Argument, type Command } from 'commander';
+import { healthSchema } from '@plumbline/model';
 import type * as reply from '../api/replies';
 import { refusal } from '../failure';
-import { printList, type Row } from '../output/print';
+import { printEach, printList, type Row } from '../output/print';
 import * as views from '../output/views';
 import { openSession, segment, type Session } from '../session';
+import { checkNames } from './filters';
 import { getFleets } from './fleet';
 import { findToken } from './token';
 
@@ -11,6 +13,7 @@ interface Request {
   session: Session;
   name?: string;
   everywhere?: boolean;
+  unhealthy?: boolean;
 }
 
 /** A collection, or one of it by name. */
@@ -20,28 +23,37 @@ async function show<T>({ session, name }: Request, route: string, rows: (item: T
   await printList(session.output, [item], { rows }, item);
 }
 
-/** The same for a collection that each workspace has. */
-async function showInWorkspace<T extends object>(
-  request: Request,
-  collection: string,
-  rowOf: (item: T) => Row,
-): Promise<void> {
+async function showCompositions(request: Request): Promise<void> {
+  const { session, everywhere, unhealthy } = request;
+  if (!everywhere && !unhealthy) return show(request, `${session.workspace()}/compositions`, views.compositionRow);
+  if (request.name !== undefined) throw refusal('-A and --unhealthy make a list, and take no name.');
+  const workspace = everywhere ? undefined : session.chosen.workspace || undefined;
+  await checkNames(session, { workspace }, { isGate: true });
+  const health = unhealthy ? healthSchema.options.filter((one) => one !== 'ready') : undefined;
+  const items = session.api.items<reply.CompositionOverview>(`${session.tenant()}/compositions`, { workspace, health });
+  await printEach(session.output, items, { rows: views.overviewRow, none: unhealthy ? 'All are ready.' : undefined });
+}
+
+async function showPublications(request: Request): Promise<void> {
   const { session, name, everywhere } = request;
-  if (!everywhere) return show(request, `${session.workspace()}/${collection}`, rowOf);
+  if (!everywhere) return show(request, `${session.workspace()}/publications`, views.publicationRow);
   if (name !== undefined) throw refusal('A name is looked up in one workspace.', 'Leave out the name, or -A.');
   const workspaces = await session.api.list<reply.Workspace>(`${session.tenant()}/workspaces`);
   const { default: pLimit } = await import('p-limit');
   const lists = await pLimit(8).map(workspaces, async ({ name: workspace }) => {
-    const items = await session.api.list<T>(`${session.workspace(workspace)}/${collection}`);
+    const items = await session.api.list<reply.Publication>(`${session.workspace(workspace)}/publications`);
     return items.map((item) => ({ workspace, ...item }));
   });
-  await printList(session.output, lists.flat(), { rows: (item) => ({ workspace: item.workspace, ...rowOf(item) }) });
+  await printList(session.output, lists.flat(), {
+    rows: (item) => ({ workspace: item.workspace, ...views.publicationRow(item) }),
+  });
 }
 
 /** A list below the composition that the name stands for. */
-function showPart<T>({ session, name }: Request, part: string, rows: (item: T) => Row): Promise<void> {
+async function showPart<T>({ session, name, unhealthy }: Request, part: string, rows: (item: T) => Row): Promise<void> {
   if (name === undefined) throw refusal('No composition is named.', `Run \`plumbline get ${part} COMPOSITION\`.`);
-  return show({ session }, `${session.composition(name)}/${part}`, rows);
+  const items = await session.api.list<T>(`${session.composition(name)}/${part}`, { attention: unhealthy });
+  await printList(session.output, items, { rows });
 }
 
 async function showTokens({ session, name }: Request): Promise<void> {
@@ -50,7 +62,7 @@ async function showTokens({ session, name }: Request): Promise<void> {
 }
 
 const KINDS: Record<string, (request: Request) => Promise<void>> = {
-  compositions: (request) => showInWorkspace(request, 'compositions', views.compositionRow),
+  compositions: showCompositions,
   children: (request) =>
     showPart(request, 'children', (child: reply.Child) => views.childRow(child, request.session.chosen.workspace)),
   hooks: (request) =>
@@ -58,7 +70,7 @@ const KINDS: Record<string, (request: Request) => Promise<void>> = {
   revisions: (request) => showPart(request, 'revisions', views.revisionRow),
   workspaces: (request) => show(request, `${request.session.tenant()}/workspaces`, views.workspaceRow),
   blueprints: (request) => show(request, `${request.session.tenant()}/blueprints`, views.blueprintRow),
-  publications: (request) => showInWorkspace(request, 'publications', views.publicationRow),
+  publications: showPublications,
   fleets: ({ session, name }) => getFleets(session, name),
   tokens: showTokens,
   tenants: (request) => show(request, '/v1/tenants', views.tenantRow),
@@ -67,21 +79,35 @@ const KINDS: Record<string, (request: Request) => Promise<void>> = {
 async function get(
   kind: string,
   name: string | undefined,
-  options: { allWorkspaces?: boolean },
+  { allWorkspaces: everywhere, unhealthy }: { allWorkspaces?: boolean; unhealthy?: boolean },
   command: Command,
 ): Promise<void> {
   // As in kubectl, the singular will do.
   const [, list] = Object.entries(KINDS).find(([plural]) => [kind, `${kind}s`, `${kind}ren`].includes(plural)) ?? [];
   if (!list) throw refusal(`There is no list of "${kind}".`, `Choose one of ${Object.keys(KINDS).join(', ')}.`);
-  await list({ session: openSession(command), name, everywhere: options.allWorkspaces });
+  if (unhealthy && list !== KINDS.compositions && list !== KINDS.children)
+    throw refusal('--unhealthy is for compositions and children.');
+  await list({ session: openSession(command), name, everywhere, unhealthy });
+}
+
+async function summary(_: object, command: Command): Promise<void> {
+  const session = openSession(command);
+  const counts = await session.api.send<reply.Summary>('GET', `${session.tenant()}/summary`);
+  await printList(session.output, [counts], { rows: views.summaryRows }, counts);
 }
 
 export function addGet(program: Command): void {
   program
     .command('get')
     .description('list things, or show one')
-    .addArgument(new Argument('<kind>', Object.keys(KINDS).join(', ')))
+    // The choices are only listed, since a singular will do too.
+    .addArgument(Object.assign(new Argument('<kind>', 'what to list'), { argChoices: Object.keys(KINDS) }))
     .argument('[name]', 'only this one; for children, hooks and revisions, their composition')
     .option('-A, --all-workspaces', 'compositions or publications of the whole tenant')
+    .option('--unhealthy', 'only the compositions or children that need attention')
     .action(get);
+  program
+    .command('summary')
+    .description("count the tenant's compositions by health, its workspaces and its drift")
+    .action(summary);
 }

@@ -6,12 +6,12 @@ import { pastTime, repeated } from '../arguments';
 import { refusal } from '../failure';
 import { childName, shortValuesOf, userDetails } from '../output/cells';
 import { csvOf, documentOf, printEach, type Format, type Row } from '../output/print';
-import { note, printable, printableLines, write } from '../output/terminal';
+import { note, printable, printableLines, warn, write } from '../output/terminal';
 import { openSession, type Session } from '../session';
-import { wholeRecordId } from './drift';
-import { listFiltered, queryOf, withFilters, type FilterOptions } from './filters';
+import { checkNames, listFiltered, queryOf, withFilters, type FilterOptions } from './filters';
 import { showChild, shownChild, type Shown } from './history-show';
 import { verifyExport, verifyStored } from './history-verify';
+import { wholeRecordId } from './record-ids';
 
 interface HistoryOptions extends FilterOptions {
   type?: string[];
@@ -30,7 +30,7 @@ interface HistoryOptions extends FilterOptions {
 
 function changeText(type: HistoryType, change: Change): string {
   const { expected, found } = shortValuesOf(change);
-  if (!type.startsWith('drift.')) return `${change.path}: ${found} -> ${expected}`;
+  if (!type.startsWith('drift.')) return `${change.path}: from ${found} to ${expected}`;
   return `${change.path}: expected ${expected}, found ${found}${change.manager ? `, manager ${change.manager}` : ''}`;
 }
 
@@ -47,7 +47,7 @@ function rowOf(entry: HistoryEntry): Row {
     actor,
     detail: entry.users
       ? `${userDetails(entry.users)}: ${summary}`
-      : type === 'drift.allowed'
+      : type === 'drift.allowed' || type === 'drift.accepted'
         ? [message, summary].filter(Boolean).join(': ')
         : (summary ?? message),
   };
@@ -115,7 +115,7 @@ function noteIfUnknown(type: string): void {
   const [noun] = type.split('.');
   const alike = historyTypeSchema.options.filter((known) => known.startsWith(`${noun}.`));
   const hint = alike.length ? `There are ${alike.join(', ')}.` : 'A type is such as drift.reverted.';
-  note(`This client knows no type ${JSON.stringify(type)}. ${hint}`);
+  warn(`This client knows no type ${JSON.stringify(type)}. ${hint}`);
 }
 
 async function history(options: HistoryOptions, command: Command): Promise<void> {
@@ -134,6 +134,7 @@ async function history(options: HistoryOptions, command: Command): Promise<void>
   type?.forEach(noteIfUnknown);
   const record = options.record && (await Promise.all(options.record.map((id) => wholeRecordId(session, id))));
   const query = { ...queryOf(session, options), type, actor, record, condition };
+  await checkNames(session, query);
   if (options.follow) return tail(session, route, query, options.limit);
   if (session.output === 'csv' && !options.limit) return exportAs('text/csv', session, route, query);
   const entries = listFiltered<HistoryEntry>(session, 'history', query, options.limit);

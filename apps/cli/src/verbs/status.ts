@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
 import type { Condition } from '@plumbline/model';
-import type { Child, Composition, HookRun } from '../api/replies';
+import type { AcceptedEdit, Child, Composition, HookRun } from '../api/replies';
 import { counted } from '../output/cells';
 import { documentOf, printList, tableOf, type Row } from '../output/print';
 import { printable, write } from '../output/terminal';
 import { childRow, hookRow } from '../output/views';
 import { openSession } from '../session';
+import { acceptedRow } from './accepted';
 
 function conditionRow({ type, status, reason, lastTransitionTime, message }: Condition): Row {
   return { condition: type, status, reason, age: new Date(lastTransitionTime), message };
@@ -28,22 +29,37 @@ async function status(name: string, _: object, command: Command): Promise<void> 
   const route = session.composition(name);
   const { spec, ...composition } = await session.api.send<Composition & { spec: unknown }>('GET', route);
   const { conditions, outputs } = composition.status;
-  const [children, hooks] = await Promise.all([
+  const [children, hooks, accepted] = await Promise.all([
     session.api.list<Child>(`${route}/children`),
     session.api.list<HookRun>(`${route}/hooks`),
+    session.api.list<AcceptedEdit>(`${route}/accepted`),
   ]);
-  const troubled = children.filter(({ ready, drift }) => !ready || drift);
+  const troubled = children.filter(({ ready, drift, heldUntil, warnings }) => !ready || drift || heldUntil || warnings);
   if (session.output !== 'table') {
-    return printList(session.output, conditions, { rows: conditionRow }, { ...composition, children: troubled, hooks });
+    return printList(
+      session.output,
+      conditions,
+      { rows: conditionRow },
+      { ...composition, children: troubled, hooks, accepted },
+    );
   }
-  const parts = [headingOf(composition), await tableOf(conditions.map(conditionRow))];
+  // One error is the message of several conditions, of its child and of its hook. It is printed with the first of them.
+  const once = (row: Row, among = conditions): Row => {
+    const { message } = row;
+    const first = typeof message === 'string' && among.find((one) => one.message.includes(message));
+    return first ? { ...row, message: `see ${first.type}` } : row;
+  };
+  const conditionRows = conditions.map((one, at) => once(conditionRow(one), conditions.slice(0, at)));
+  const parts = [headingOf(composition), await tableOf(conditionRows)];
   const hasWaves = troubled.some(({ wave }) => wave !== undefined);
   const rowOf = (child: Child): Row => {
     const { message, ...row } = childRow(child, composition.workspace);
-    return { ...row, ...(hasWaves && { wave: child.wave }), message };
+    const whole = { ...row, ...(hasWaves && { wave: child.wave }), message };
+    return child.state === 'failed' ? once(whole) : whole;
   };
   if (troubled.length > 0) parts.push(await tableOf(troubled.map(rowOf)));
-  if (hooks.length > 0) parts.push(await tableOf(hooks.map((run) => hookRow(run, composition.workspace))));
+  if (hooks.length > 0) parts.push(await tableOf(hooks.map((run) => once(hookRow(run, composition.workspace)))));
+  if (accepted.length > 0) parts.push(await tableOf(accepted.map((edit) => acceptedRow(edit, composition.workspace))));
   if (Object.keys(outputs ?? {}).length > 0) parts.push(await documentOf({ outputs }, 'yaml'));
   await write(parts.join('\n'));
 }
@@ -51,6 +67,6 @@ async function status(name: string, _: object, command: Command): Promise<void> 
 export function addStatus(program: Command): void {
   program
     .command('status <name>')
-    .description("show a composition's conditions, its hooks, and the children that are not ready or have drifted")
+    .description("show a composition's conditions, hooks and accepted edits, and the children that need attention")
     .action(status);
 }

@@ -1,10 +1,12 @@
 // `--wait`: following a rollout or a deletion to its end.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Option } from 'commander';
-import type { Condition } from '@plumbline/model';
+import { firstFew, HELD_UNTIL, isTrue, type Condition } from '@plumbline/model';
 import { isPassing } from '../api/failures';
+import type { Child, Composition } from '../api/replies';
 import { milliseconds } from '../arguments';
 import { EXIT, Failure } from '../failure';
+import { childName } from '../output/cells';
 import { startProgress } from '../output/progress';
 import { note } from '../output/terminal';
 import type { Session } from '../session';
@@ -17,15 +19,17 @@ export interface WaitOptions {
 /** Either the end, or what is still awaited. */
 export type WaitState = { done: string } | { waiting: string };
 
+const END_THE_HOLD = 'The revision stands. Removing the annotation plumbline.dev/hold-until ends a hold.';
+
 export const waitOption = (): Option =>
-  new Option('--wait [state]', 'wait until the composition is ready, or only applied').choices(['ready', 'applied']);
+  new Option('--wait [state]', 'wait until it is ready, or only applied').choices(['ready', 'applied']);
 
 export const timeoutOption = (): Option =>
   new Option('--timeout <duration>', 'how long --wait waits').argParser(milliseconds).default(300_000, '5m');
 
-/** Asks until the answer is the end. A service that is briefly away is waited for too. */
+/** Asks until the answer is the end. A service that is briefly away is waited for too. `status` is the command that tells more. */
 export async function waitFor(
-  name: string,
+  { name, status = `plumbline status ${name}` }: { name: string; status?: string },
   timeoutMs: number,
   look: (signal: AbortSignal) => Promise<WaitState>,
 ): Promise<void> {
@@ -54,8 +58,15 @@ export async function waitFor(
   } finally {
     progress.end();
   }
-  const advice = `The work goes on. See \`plumbline status ${name}\`, or give a longer --timeout.`;
+  const advice = `The work goes on. See \`${status}\`, or give a longer --timeout.`;
   throw lost ?? new Failure(EXIT.unfinished, `Timed out waiting for ${name}: ${waiting}`, advice);
+}
+
+function adviceOnStall(name: string, generation: number, { reason }: Condition): string | undefined {
+  if (reason === 'PruneUnconfirmed') return undefined;
+  const again = reason === 'HookFailed' && `Applying again, or \`plumbline reconcile ${name}\`, runs the hook again.`;
+  const back = generation > 1 && `\`plumbline rollback ${name} --to ${generation - 1}\` goes back.`;
+  return [again, back].filter(Boolean).join(' ') || undefined;
 }
 
 /** Throws where waiting for this generation can no longer succeed. */
@@ -83,8 +94,7 @@ export function judge(
     return { done: `${name} is ${until}${remarks}.` };
   }
   if (stalled?.status === 'True') {
-    const again = stalled.reason === 'HookFailed' ? ` \`plumbline reconcile ${name}\` runs the hook again.` : '';
-    const advice = `Waiting will not help. Correct the cause and apply again, or see \`plumbline rollback --help\`.${again}`;
+    const advice = adviceOnStall(name, generation, stalled);
     throw new Failure(EXIT.stalled, `${name} is stalled (${stalled.reason}): ${stalled.message}`, advice);
   }
   if (applied?.reason === 'Observing') {
@@ -96,21 +106,48 @@ export function judge(
     const advice = `The revision is stored, and is applied when the pause ends: see \`plumbline resume --help\`.`;
     throw new Failure(EXIT.unfinished, `${name} is not ${until}: ${paused.message}`, advice);
   }
+  if (applied?.message.includes(HELD_UNTIL))
+    throw new Failure(EXIT.unfinished, `${name} is not ${until}: ${applied.message}`, END_THE_HOLD);
   const blocker = applied?.status === 'True' ? wanted : applied;
   return { waiting: blocker?.message || `generation ${generation} is not yet applied` };
 }
 
+/** The conditions may say ready of a child that a pause or a hold leaves with an edit. */
+async function checkNoEditIsKept(
+  session: Session,
+  { name, workspace, mode }: Composition,
+  conditions: Condition[],
+): Promise<void> {
+  const pause = conditions.find(({ type, status }) => type === 'Paused' && status === 'True');
+  if (mode !== 'revert' || !(pause || isTrue(conditions, 'ComponentDrift'))) return;
+  const children = await session.api.list<Child>(`${session.composition(name)}/children`, { attention: true });
+  const kept = children.filter(({ drift, heldUntil }) => drift && (pause || heldUntil));
+  if (!kept[0]) return;
+  const names = firstFew(kept, 5, (child) => childName(child, workspace));
+  const cause = pause?.message ?? `${HELD_UNTIL} ${kept[0].heldUntil}`;
+  const advice = pause ? 'The revision stands. `plumbline drift --state open` shows the edits.' : END_THE_HOLD;
+  throw new Failure(EXIT.unfinished, `${name} is not as declared, since an edit stands on ${names}: ${cause}`, advice);
+}
+
 export async function waitForRollout(
   session: Session,
-  name: string,
-  generation: number,
+  composition: Composition,
   { wait, timeout }: WaitOptions,
 ): Promise<void> {
   if (!wait) return;
-  await waitFor(name, timeout, async (signal) => {
+  const { name, generation } = composition;
+  await waitFor({ name }, timeout, async (signal) => {
     const page = await session.api.find<{ items: Condition[] }>(`${session.composition(name)}/conditions`, { signal });
-    if (page) return judge(name, generation, wait, page.items);
-    const advice = `See who deleted it with \`plumbline history --composition ${name}\`.`;
-    throw new Failure(EXIT.unfinished, `${name} was deleted meanwhile.`, advice);
+    if (!page) {
+      const advice = `See who deleted it with \`plumbline history --composition ${name}\`.`;
+      throw new Failure(EXIT.unfinished, `${name} was deleted meanwhile.`, advice);
+    }
+    const state = judge(name, generation, wait, page.items);
+    // The revision may accept the edit, so only what it has left standing counts.
+    const isSeen = page.items.some(
+      (one) => one.type === 'Applied' && one.observedGeneration === generation && one.status === 'True',
+    );
+    if (isSeen) await checkNoEditIsKept(session, composition, page.items);
+    return state;
   });
 }

@@ -1,0 +1,91 @@
+// Prints a plan in the chosen format, and sets the exit code that a pipeline goes by.
+import { firstFew, groupBy, type MemberPlan, type Plan, type PlanItem } from '@plumbline/model';
+import { EXIT, refusal } from '../failure';
+import { childName, counted } from '../output/cells';
+import { printList, type Format, type Row } from '../output/print';
+import { note, write } from '../output/terminal';
+import type { Session } from '../session';
+import { planMarkdown } from './markdown';
+import { sectionOf, type Report, type Section } from './report';
+import { planText } from './text';
+
+const MEMBERS_NAMED = 10;
+
+export function planRows({ child, action, restartsPods, message, changes, omittedChanges, warnings }: PlanItem): Row[] {
+  return (changes.length > 0 ? changes : [undefined]).map((change) => ({
+    ...{ workspace: child.workspace, child: childName(child), action, restartsPods, message },
+    path: change?.path,
+    from: JSON.stringify(change?.foundExcerpt ?? change?.found),
+    to: JSON.stringify(change?.expectedExcerpt ?? change?.expected),
+    omittedChanges,
+    warnings: warnings?.join('; '),
+  }));
+}
+
+/** `data` is what JSON and YAML show, and `rows` what CSV does. */
+export async function printReport(format: Format, report: Report, data: unknown, rows: Row[]): Promise<void> {
+  if (format === 'table') return write(planText(report));
+  if (format === 'markdown') return write(planMarkdown(report));
+  await printList(format, rows, { rows: (row) => row }, data);
+  for (const { title, remarks } of report.sections)
+    for (const remark of remarks) note(title ? `${title}: ${remark}` : remark);
+}
+
+function judge(items: PlanItem[]): void {
+  const refused = items.filter(({ action }) => action === 'invalid' || action === 'conflict');
+  if (refused.length > 0) throw refusal(`${counted(refused.length, 'child', 'children')} cannot be applied.`);
+  if (items.some(({ action }) => action !== 'unchanged' && action !== 'skip')) process.exitCode = EXIT.differs;
+}
+
+export async function printPlan(
+  { output, chosen }: Session,
+  name: string,
+  plan: Plan,
+  isConfirmed?: boolean,
+): Promise<void> {
+  const sections = [await sectionOf(plan, chosen.workspace, isConfirmed)];
+  const report = { subject: `${name} in ${chosen.workspace}`, preface: [], sections };
+  await printReport(output, report, plan, output === 'csv' ? plan.items.flatMap(planRows) : []);
+  judge(plan.items);
+}
+
+const namesOf = (members: MemberPlan[]): string => firstFew(members, MEMBERS_NAMED, ({ workspace }) => workspace);
+
+/** Two members have the same plan if it reads the same, each in its own workspace. */
+function likenessOf({ workspace, plan, error }: MemberPlan): string {
+  return JSON.stringify([plan, error], (key, value: unknown) => {
+    const child = key === 'child' ? (value as Partial<PlanItem['child']> | null) : undefined;
+    return child?.workspace === workspace ? { ...child, workspace: '' } : value;
+  });
+}
+
+async function sectionOfMembers(members: MemberPlan[], isConfirmed: boolean | undefined): Promise<Section> {
+  const { workspace, plan, error = '', skipped } = members[0]!;
+  const title = `${counted(members.length, 'member')}: ${namesOf(members)}`;
+  if (plan) return { title, ...(await sectionOf(plan, workspace, isConfirmed)) };
+  return { title, entries: [], remarks: [error], tally: skipped ? 'the rollout goes on without it' : 'not planned' };
+}
+
+function orderOf(members: MemberPlan[]): string[] {
+  if (!members.some(({ stage }) => stage)) return members.length ? [] : ['The fleet selects no workspace.'];
+  const stages = [...groupBy(members, ({ stage }) => stage)];
+  return stages.map(([stage, all], at) => `${at + 1}. ${stage ? `stage ${stage}` : 'the rest'}: ${namesOf(all)}`);
+}
+
+export async function printFleetPlan(
+  { output }: Session,
+  name: string,
+  data: { items: MemberPlan[] },
+  isConfirmed?: boolean,
+): Promise<void> {
+  const { items: members } = data;
+  const sections: Section[] = [];
+  for (const alike of groupBy(members, likenessOf).values()) sections.push(await sectionOfMembers(alike, isConfirmed));
+  const rowsOf = ({ workspace: member, stage, plan }: MemberPlan): Row[] =>
+    (plan?.items ?? []).flatMap(planRows).map((row) => ({ member, stage, ...row }));
+  const report = { subject: `fleet ${name}`, preface: orderOf(members), sections };
+  await printReport(output, report, data, output === 'csv' ? members.flatMap(rowsOf) : []);
+  // Nothing says that a member without a plan is unchanged.
+  if (members.some(({ error, skipped }) => error && !skipped)) process.exitCode = EXIT.differs;
+  judge(members.flatMap(({ plan }) => plan?.items ?? []));
+}
