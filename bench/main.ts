@@ -12,9 +12,11 @@ import { body } from './scenarios/body';
 import { children } from './scenarios/children';
 import { client } from './scenarios/client';
 import { firstApply } from './scenarios/first-apply';
+import { fleetPlan } from './scenarios/fleet-plan';
 import { handover } from './scenarios/handover';
 import { history } from './scenarios/history';
 import { objectSize } from './scenarios/object-size';
+import { overview } from './scenarios/overview';
 import { revert } from './scenarios/revert';
 import { storm } from './scenarios/storm';
 import { trouble } from './scenarios/trouble';
@@ -32,6 +34,8 @@ const SCENARIOS = {
   workspaces,
   children,
   history,
+  overview,
+  'fleet-plan': fleetPlan,
   body,
   'object-size': objectSize,
   client,

@@ -1,0 +1,57 @@
+// The overview's routes, from two installations that differ only in their size.
+import assert from 'node:assert/strict';
+import type { Api } from '../../test/support';
+import { fillOverview, PER_WORKSPACE } from '../rig/overview-rows';
+import { median, millisecondsOf, range, takeTurns } from '../rig/sampling';
+import { startService } from '../rig/service';
+import { startStores, TENANT } from '../rig/stage';
+import { GROWTH } from '../scales';
+import { count, LINEAR, type Figure, type Run } from '../scenario';
+
+const ROUTES = [
+  'compositions',
+  'compositions?health=stalled&health=drifted',
+  'compositions?q=app-10',
+  'compositions?workspace=workspace-1',
+  'summary',
+  ...['hour', 'day', 'workspace', 'composition', 'kind', 'manager', 'user'].map((by) => `drift-counts?by=${by}`),
+  'workspaces/workspace-1/compositions/FIRST/children?attention=true',
+];
+
+/** Reads a route as each caller. The scoped token reaches a tenth of the workspaces. */
+type Installation = Record<'all' | 'scoped', (route: string) => Promise<unknown>>;
+
+async function install(run: Run, size: number): Promise<Installation> {
+  run.progress(`writing ${count(size)} compositions`);
+  const settings = await startStores();
+  const { api } = await startService(run, settings, { role: 'api' });
+  await api.ok('PUT', TENANT, {});
+  await fillOverview(settings.PLUMBLINE_DATABASE_URL!, size);
+  const counts: Record<string, number> = (await api.ok('GET', `${TENANT}/summary`)).compositions;
+  assert.equal(
+    Object.values(counts).reduce((sum, one) => sum + one),
+    size,
+  );
+  const workspaces = range(Math.ceil(size / PER_WORKSPACE / 10)).map((at) => `workspace-${at + 1}`);
+  const { token } = await api.ok('POST', `${TENANT}/tokens`, { name: 'team', role: 'viewer', workspaces });
+  const [first] = await api.list(`${TENANT}/workspaces/workspace-1/compositions`);
+  const readerOf = (caller: Api) => (route: string) =>
+    caller.ok('GET', `${TENANT}/${route.replace('FIRST', first.name)}`);
+  return { all: readerOf(api), scoped: readerOf(api.withToken(token)) };
+}
+
+export async function* overview(run: Run): AsyncIterable<Figure> {
+  const { compositions, repeats } = run.scale;
+  const [small, large] = [await install(run, compositions), await install(run, compositions * GROWTH)];
+  for (const route of ROUTES) {
+    for (const caller of ['all', 'scoped'] as const) {
+      const samples = await takeTurns(repeats, {
+        small: () => millisecondsOf(() => small[caller](route)),
+        large: () => millisecondsOf(() => large[caller](route)),
+      });
+      const name = `${route.replace(/.*\//, '')} at ${count(compositions * GROWTH)}${caller === 'scoped' ? ', scoped' : ''}`;
+      const against = { name: count(compositions), value: median(samples.small) };
+      yield { name, value: median(samples.large), unit: 'ms', against, ...LINEAR };
+    }
+  }
+}
