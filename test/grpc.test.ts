@@ -185,7 +185,7 @@ test("every method refuses no token, another tenant's token and too low a role",
     const low = oneTooLow[operationOf(method).role];
     const tokens = ['', stranger.token, ...(low ? [low.token] : [])];
     const codes = await Promise.all(tokens.map(async (token) => (await call(method.name, request, token)).code));
-    const mayRead = /^(List|Get|Plan|Export|Watch|Verify)/.test(method.name);
+    const mayRead = /^(List|Get|Plan|Compare|Count|Export|Watch|Verify)/.test(method.name);
     expect([method.name, ...codes]).toEqual([
       method.name,
       'Unauthenticated',

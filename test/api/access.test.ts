@@ -231,7 +231,8 @@ describe('tokens', () => {
     await site.api.ok('PUT', route, { manifests: [map('a')] });
     expect(await statusOf(scoped, 'GET', `${route}/revisions/2`)).toBe(200);
     expect(await statusOf(scoped, 'GET', `${route}/revisions/1`)).toBe(404);
-    expect(await statusOf(scoped, 'POST', `${route}/rollback`, { generation: 1 })).toBe(422);
+    expect(await statusOf(scoped, 'POST', `${route}/rollback`, { generation: 1 })).toBe(404);
+    expect(await statusOf(scoped, 'GET', `${route}/revisions/2/diff?from=1`)).toBe(404);
     expect(new Set((await scoped.list(`${T}/history`)).map(({ workspace }) => workspace))).toEqual(new Set(['stage']));
   });
 

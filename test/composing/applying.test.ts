@@ -39,7 +39,12 @@ test.concurrent('one submission converges, whatever the order of its namespace, 
     widgets(scene.group, [version('v1', { colour: text })]),
     { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } },
   ];
-  expect((await scene.plan(manifests)).map(({ action }) => action)).toEqual(['create', 'create', 'unknown']);
+  const planned = (await scene.plan(manifests)).map(({ action, unvalidated }) => [action, unvalidated]);
+  expect(planned).toEqual([
+    ['create', undefined],
+    ['create', undefined],
+    ['create', true],
+  ]);
   await scene.compose(manifests);
   await scene.condition('Ready', 'True');
   expect((await scene.get(`/apis/${scene.group}/v1/namespaces/${namespace}/widgets/one`)).metadata).toMatchObject({

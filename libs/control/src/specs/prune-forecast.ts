@@ -126,10 +126,11 @@ export async function forecastPrune(
   const keyOf = keyFinder(existing);
   const declared = before.children.filter((child) => !confirmed.has(keyOf(child)));
   const droppedFromSpec = declared.filter((child) => isDropped(child, keyOf(child)));
-  // A child that never existed, as in a revision that stalled, is not lost.
+  // A child that never existed, as in a revision that stalled, is not lost. Until a pass has ended, any may be about to exist.
+  const isObserved = current.status.observedGeneration === current.generation;
   const existingKeys = new Set(existing.map(({ key }) => key));
   const countExisting = (children: OutlinedChild[]): number =>
-    children.filter((child) => existingKeys.has(keyOf(child))).length;
+    children.filter((child) => !isObserved || existingKeys.has(keyOf(child))).length;
   // Children whose prune already waits for a confirmation are not counted again.
   const counted = existing.filter(({ key, status }) => !confirmed.has(key) && !status.awaitsConfirmation);
   const droppedFromInventory = await undeclared(call, counted, next);
