@@ -123,7 +123,11 @@ test.concurrent(
       widget(`${scene.group}/v1`, {}, { annotations: wave(1) }),
       mapNamed('app', 1, wave(2)),
     ];
-    expect((await scene.plan(manifests)).map(({ action }) => action)).toEqual(['create', 'create', 'unknown']);
+    expect(await scene.plan(manifests)).toMatchObject([
+      { action: 'create' },
+      { action: 'create' },
+      { action: 'create', unvalidated: true },
+    ]);
     await scene.submit(manifests);
     await work.waitsFor(/^wave 1 waits for Deployment\/operator/);
     await scene.condition('Stalled', 'False');

@@ -19,8 +19,8 @@ export interface DiffRequest {
   isForViewer: boolean;
 }
 
-/** Only a workspace knows which kinds have a namespace, so every manifest is taken to. */
-function byIdentity({ manifests = [], namespace }: Spec): Map<string, KubeObject> {
+/** Both revisions are read in one default namespace, since only a workspace knows which kinds move with that. */
+function byIdentity({ manifests = [] }: Spec, namespace: string): Map<string, KubeObject> {
   const keyOf = (object: KubeObject): string =>
     `${object.metadata.annotations?.[TARGET_ANNOTATION]}/${identityOf({ ...refOf(object), namespace: object.metadata.namespace ?? namespace })}`;
   return new Map(manifests.map((object) => [keyOf(object), object]));
@@ -38,7 +38,7 @@ export async function diffRevisions(db: Database, request: DiffRequest): Promise
   const secretValues = [...(await secretValuesOf(db, tenantId, from)), ...(await secretValuesOf(db, tenantId, to))];
   const ofSpec = await sizeLimit.fit(await mapPaced(changesOfSpec(from, to, secretValues), (one) => one), show);
 
-  const [before, after, rules] = [byIdentity(from), byIdentity(to), rulesOf(to, [])];
+  const [before, after, rules] = [byIdentity(from, to.namespace), byIdentity(to, to.namespace), rulesOf(to, [])];
   const items: PlanItem[] = [];
   const add = (object: KubeObject, plan: Parameters<typeof itemOf>[2]): number =>
     items.push(itemOf(object.metadata.annotations?.[TARGET_ANNOTATION] ?? workspace, refOf(object), plan));

@@ -176,7 +176,9 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
     if (draft.guardChange) await storeGuardChanges(tx, [{ ...draft.guardChange, isForNext: !isUnchanged }]);
     if (isUnchanged) return { result: 'unchanged', id, workspaceId };
     await checkBlueprintExists(tx, tenant.id, spec.blueprint);
-    await checkDependencies(tx, { tenantId: tenant.id, workspace, name }, spec.dependsOn, reach);
+    // An edit must expire even if the workspace of a dependency has gone since.
+    if (!isAmendment(cause))
+      await checkDependencies(tx, { tenantId: tenant.id, workspace, name }, spec.dependsOn, reach);
     await checkRoom(tx, tenant, childCount - (current?.childCount ?? 0));
 
     const columns = {

@@ -9,6 +9,7 @@ import {
   specInputSchema,
   targetsOf,
   withField,
+  withoutExpired,
 } from '@plumbline/model';
 import type { KubeObject, Spec } from '@plumbline/model';
 import { loadBlueprint } from '@plumbline/planner';
@@ -21,14 +22,13 @@ async function specOf({ home, publication }: Publishing, root: KubeObject): Prom
   const pinned = { name: publication.blueprint, version };
   const blueprint = await loadBlueprint(home.settings.db, home.workspace.tenantId, pinned);
   const given = isObject(root.spec) ? root.spec : {};
-  const { overrides } = parseOrRefuse(specInputSchema, {
-    overrides: overridable?.length ? given.overrides : undefined,
-  });
+  const written = parseOrRefuse(specInputSchema, { overrides: overridable?.length ? given.overrides : undefined });
+  const overrides = withoutExpired(written.overrides, Date.now());
   const spec: Spec = {
     blueprint: pinned,
     values: checkValues(blueprint, overridable?.length ? withField(given, 'overrides', undefined) : given),
     namespace: root.metadata.namespace ?? 'default',
-    overrides: overrides?.length ? overrides : undefined,
+    overrides: overrides.length ? overrides : undefined,
     mode: 'revert',
     adopt: false,
     // With the generation here, a publication that changes only what roots may reach or override still makes a revision.

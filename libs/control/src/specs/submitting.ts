@@ -94,7 +94,7 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
     throw new Problem('TooLarge', `more than the limit of ${maxChildren} children in a composition`);
   }
   if (spec.blueprint) await checkOrder(declared.children, spec);
-  await checkDependencies(call.db, dependent, spec.dependsOn, call.caller.scope);
+  if (!isAmendment(cause)) await checkDependencies(call.db, dependent, spec.dependsOn, call.caller.scope);
   const next = { spec, confirmPrune: submission.confirmPrune };
   const forecast = current && !isAmendment(cause) ? await forecastPrune(call, current, next) : undefined;
   return { current, spec, declared, forecast, fates: fatesOf(seen?.spec, sent, spec) };

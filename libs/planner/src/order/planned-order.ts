@@ -103,7 +103,8 @@ export class PlannedOrder {
     const waits = this.waitsFor.length > 0 || wave > firstChange || Boolean(this.order.dependencies.get(key)?.length);
     if (waits && failure.reason === 'KindNotFound')
       return itemOf(workspace, ref, {
-        action: 'unknown',
+        action: 'create',
+        unvalidated: true,
         message: `${failure.message}; what it waits for may bring that`,
       });
     return itemOf(workspace, ref, { action: failure.stalls ? 'invalid' : 'unknown', message: failure.message });
