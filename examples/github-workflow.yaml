@@ -34,6 +34,8 @@ jobs:
       pull-requests: write
     steps:
       - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with: { node-version: 24, package-manager-cache: false }
       - run: npm install --global --ignore-scripts "$PLUMBLINE_CLIENT_URL"
       - name: Plan, and post it
         env:
@@ -44,9 +46,9 @@ jobs:
           code=0
           plumbline plan podinfo --chart charts/podinfo --values values.yaml --spec spec.yaml \
             -n demo --create-namespace -o markdown > plan.md || code=$?
-          if [ -s plan.md ]; then
-            gh pr comment "$PULL_REQUEST" --body-file plan.md --edit-last --create-if-none
-          fi
+          # The plan of an earlier commit must not stay up.
+          [ -s plan.md ] || echo 'This commit has no plan: see the log of its job.' > plan.md
+          gh pr comment "$PULL_REQUEST" --body-file plan.md --edit-last --create-if-none
           # 1 only says that there are differences.
           [ "$code" -le 1 ]
 
@@ -57,6 +59,8 @@ jobs:
     concurrency: deploy
     steps:
       - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with: { node-version: 24, package-manager-cache: false }
       - run: npm install --global --ignore-scripts "$PLUMBLINE_CLIENT_URL"
       - name: Apply
         env:
@@ -72,6 +76,8 @@ jobs:
     env:
       PLUMBLINE_TOKEN: ${{ secrets.PLUMBLINE_VIEWER_TOKEN }}
     steps:
+      - uses: actions/setup-node@v5
+        with: { node-version: 24, package-manager-cache: false }
       - run: npm install --global --ignore-scripts "$PLUMBLINE_CLIENT_URL"
       - name: Fail while an edit stands
         run: plumbline drift --composition podinfo --exit-code

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { loadAll } from 'js-yaml';
 import { configMap, deployment, service, version, widget, widgets } from '../composing/objects';
 import { Scene } from '../composing/scene';
+import { endOfJob, helm, jobNamed } from '../composing/workloads';
 import { eventually, plumbline, program, ROOT, run, scratchDir, startWorld, viewerIn, type World } from '../support';
 
 let world: World;
@@ -43,6 +44,11 @@ test.concurrent("a plan shows a file's changed line, and diff-revisions does so 
   expect((await send('plan', scene, [file('new'), secret('marigold')])).stdout).toBe(
     `~ ConfigMap/${scene.name}/app  update\n${diff}1 to update, 1 unchanged\n`,
   );
+
+  expect(await send('plan', scene, [file('old'), secret('marigold')], '--mode report')).toMatchObject({
+    code: 1,
+    stdout: '~ the spec  update\n    .mode  from "revert" to "report"\nthe spec changes, 2 unchanged\n',
+  });
 
   await scene.compose([file('new'), secret('primrose')], { mode: 'report' });
   const { code, stdout } = await cli(`diff-revisions ${scene.name} 1 2`);
@@ -134,12 +140,52 @@ test.concurrent('an equal spec has a stalled composition try again, and --wait r
   });
 });
 
+test.concurrent(
+  "a revision is not stalled by a child's old refusal, and a new source runs a failed hook again",
+  async () => {
+    const scene = await Scene.start(world);
+    const hook = jobNamed('migrate', helm('pre-install'));
+    const spec = { namespace: `${scene.name}-late` };
+    await scene.submit([configMap('app')], spec);
+    await scene.condition('Stalled', 'True/NamespaceNotFound');
+    const manifests = [configMap('app'), { ...hook, metadata: { ...hook.metadata, namespace: scene.name } }];
+    const put = (source: string) =>
+      world.api.ok('PUT', `${scene.route}?createNamespace=true`, { ...spec, manifests, source });
+    const runs = (count: number) =>
+      eventually(async () => expect(await scene.history('type=hook.started')).toHaveLength(count));
+    await put('a');
+    await runs(1);
+    await scene.condition('Applied', 'False/Waiting');
+    await scene.edit('jobs/migrate/status', { status: endOfJob('Failed') });
+    await scene.condition('Stalled', 'True/HookFailed');
+    await put('b');
+    await runs(2);
+    const stalls = await scene.history('condition=Stalled=True');
+    expect(stalls.map(({ generation, condition }) => `${generation} ${condition.reason}`)).toEqual([
+      '2 HookFailed',
+      '1 NamespaceNotFound',
+    ]);
+  },
+);
+
+test.concurrent('--wait goes on through an edit that is accepted meanwhile', async () => {
+  const scene = await Scene.start(world, [configMap('app')]);
+  await scene.edit('configmaps/app', { data: { colour: 'red' } });
+  const { id } = await scene.record('reverted');
+  const applying = send('apply', scene, [configMap('app'), jobNamed('migrate', helm('pre-upgrade'))], '--wait');
+  await eventually(async () => expect(await scene.history('type=hook.started')).toHaveLength(1));
+  await world.api.ok('POST', `${world.tenant}/drift/${id}/accept`, { reason: 'x' });
+  await scene.edit('jobs/migrate/status', { status: endOfJob('Complete') });
+  expect(await applying).toMatchObject({ code: 0, stderr: expect.stringContaining('at generation 2.') });
+});
+
 test.concurrent('--wait never says ready while a pause or a hold keeps a child from its manifest', async () => {
   const scene = await Scene.start(world, [configMap('app')]);
   const apply = (colour) => send('apply', scene, [configMap('app', { colour })], '--wait');
   await scene.post('pause', { reason: 'repairs' });
   await scene.edit('configmaps/app', { data: { colour: 'red' } });
   await scene.record('open');
+  expect((await world.api.ok('POST', `${scene.route}/plan`, configMap('app'))).paused).toMatch(/repairs$/);
   expect(await apply('green')).toMatchObject({
     code: 4,
     stderr: expect.stringMatching(/an edit stands on ConfigMap\/.*\/app: paused .*repairs/),
@@ -152,6 +198,9 @@ test.concurrent('--wait never says ready while a pause or a hold keeps a child f
       { heldUntil: expect.any(String) },
     ]),
   );
+  expect(await scene.plan([configMap('app', { colour: 'blue' })])).toMatchObject([
+    { changes: [{ found: 'red', expected: 'blue' }], message: expect.stringMatching(/^it is held until/) },
+  ]);
   for (const colour of ['green', 'blue'])
     expect(await apply(colour)).toMatchObject({ code: 4, stderr: expect.stringMatching(/app: it is held until/) });
 });

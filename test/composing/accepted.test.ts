@@ -55,6 +55,11 @@ test.concurrent('they are listed, and dropped by path, by child or all at once',
   expect([(await drop()).body.generation, (await drop()).body.generation]).toEqual([5, 5]);
   await scene.condition('Applied', 'True');
   expect([await dataOf(scene), await listed(scene)]).toEqual([{ a: '1', b: '1', c: '1' }, []]);
+  expect((await scene.post('rollback', { generation: 4 })).accepted.map(({ returns }) => returns)).toEqual([
+    true,
+    true,
+    true,
+  ]);
   expect((await ends(scene)).at(-1)).toBe('acceptance.dropped ConfigMap/app .data.a');
 });
 
@@ -95,8 +100,39 @@ test.concurrent("the list has no password and no Secret's value, whatever the ro
   await accept(scene, 'secrets/db', { data: { pin: btoa('marigold') } });
   const containers = [{ name: 'api', env: [{ name: 'DB_PASSWORD', value: 'marigold' }] }];
   await accept(scene, 'deployments/api', { spec: { template: { spec: { containers } } } }, {}, 'strategic');
+  const viewer = await viewerIn(world, scene.name);
+  const plans = [
+    await viewer.ok(
+      'POST',
+      `${scene.route}/plan`,
+      [deployment(), secret].map((one) => JSON.stringify(one)).join('\n---\n'),
+    ),
+    await viewer.ok('POST', `${scene.route}/rollback/plan`, { generation: 3 }),
+  ];
+  for (const { accepted } of plans)
+    expect(accepted.map(({ fate, uncompared }) => [fate, uncompared])).toEqual([
+      ['stays', true],
+      ['stays', undefined],
+    ]);
   expect((await listed(scene)).map(([, , value]) => value)).toEqual([MASK, { name: 'DB_PASSWORD', value: MASK }]);
 });
+
+test.concurrent(
+  'a value that is set once is not accepted for a while, and does not differ between revisions',
+  async () => {
+    const setOnce = [{ target: { name: 'app' }, paths: ['.data.a'] }];
+    const scene = await Scene.start(world, [configMap('app', { a: 'first', b: '1' })], { setOnce });
+    await scene.compose([configMap('app', { a: 'second', b: '2' })], { setOnce });
+    expect((await world.api.ok('GET', `${scene.route}/revisions/2/diff?from=1`)).items).toMatchObject([
+      { changes: [{ path: '.data.b' }] },
+    ]);
+    await scene.edit('configmaps/app', { data: { a: 'edited' } });
+    const { id } = await scene.record('reverted');
+    expect(
+      (await world.api.send('POST', `${world.tenant}/drift/${id}/accept`, { reason: 'x', for: '1h' })).status,
+    ).toBe(409);
+  },
+);
 
 test('one that is accepted for a while ends across a restart, and no rollback brings it back', async () => {
   const scene = await Scene.start(world, [configMap('app', { a: '1', b: '1' })]);
@@ -113,7 +149,7 @@ test('one that is accepted for a while ends across a restart, and no rollback br
     expect(entries).toMatchObject([{ generation: 4, message: 'ConfigMap/app .data.b' }]);
     return entries;
   });
-  expect([expired.actor, expired.time >= override.accepted.expiresAt]).toEqual([undefined, true]);
+  expect([expired.actor, expired.time >= override.accepted.expiresAt]).toEqual(['(expiry)', true]);
   expect(await dataOf(scene)).toEqual({ a: 'for good', b: 'brief' });
   await scene.post('resume');
   await eventually(async () => expect(await dataOf(scene)).toEqual({ a: 'for good', b: '1' }));

@@ -1,7 +1,7 @@
 // A fleet's stages, plans and revisions. The workspaces of a test share one cluster, so each has a child of its own name.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { secret } from '../api/fixtures';
+import { openDatabase, secret } from '../api/fixtures';
 import { eventually, freePort, plumbline, program, scratchDir, startReplica, startWorld, type World } from '../support';
 import { definitionOf, historyTypes, map, Objects, refusal, tokenOf } from './fixtures';
 
@@ -96,7 +96,9 @@ test.concurrent(
     await api.ok('PUT', F, body({ b: '2' }));
     await maps.shows('a', { data: { a: 'hotfix', b: '2' } });
     await maps.shows('z', { data: { a: '1', b: '2' } });
-    await api.ok('PUT', F, body({ a: '2' }));
+    expect((await api.ok('PUT', F, body({ a: '2' }))).accepted).toMatchObject([
+      { child: { workspace: 'a' }, fate: 'lapses' },
+    ]);
     await maps.shows('a', { data: { a: '2', b: '1' } });
     expect(await historyTypes(api, T, 'type=acceptance.lapsed&workspace=a')).toHaveLength(1);
   },
@@ -128,6 +130,33 @@ test.concurrent("an accept on a member does not cost it the fleet's confirmation
   await maps.shows('m0', { data: { a: 'hotfix' } });
   await api.ok('DELETE', `${T}/workspaces/z?forget=true`);
   await maps.gone('m7');
+});
+
+test.concurrent('a hotfix on the canary stops its soak, which starts afresh when that is dropped', async () => {
+  const { api, T, F, body, stands, maps } = await start(['a', 'z']);
+  const soakEnd = () => eventually(async () => (await stands('progressing z:ready a:pending')).soak.until.toString());
+  await api.ok('PUT', F, body({}, '1h'));
+  const first = await soakEnd();
+  await maps.edit('z', { data: { a: 'hotfix' } });
+  const id = await eventually(async () => (await api.list(`${T}/drift?state=reverted`))[0].id);
+  await api.ok('POST', `${T}/drift/${id}/accept`, { reason: 'the release is broken' });
+  const { soak, members } = await stands('progressing z:ready a:pending');
+  expect([soak, members[0].keptBy]).toEqual([{ stage: 'canary' }, 'hotfix']);
+  const db = openDatabase(world.settings);
+  const { uid } = await api.ok('GET', `${T}/workspaces/z`);
+  await eventually(async () =>
+    expect(await db.prisma.delivery.count({ where: { workspaceId: uid, passed: true } })).toBe(0),
+  );
+  await api.ok('DELETE', `${T}/workspaces/z/compositions/base/accepted`);
+  expect((await soakEnd()) > first).toBe(true);
+
+  const narrower = { ...body({}), selector: { matchLabels: { name: 'a' } } };
+  const { changes, unmatched, emptyStages } = await api.ok('POST', `${F}/plan`, narrower);
+  expect([changes.map(({ path }) => path), unmatched, emptyStages]).toEqual([
+    ['.selector', '.rollout'],
+    ['z'],
+    ['canary'],
+  ]);
 });
 
 test.concurrent('an editor sends manifests or values, and only an owner where they go', async () => {
@@ -166,6 +195,9 @@ test.concurrent('an editor sends manifests or values, and only an owner where th
     'Fleet base is ready in 1 workspace.',
   );
   expect(await apply('--set a=3', editor.token)).toContain('at generation 3,');
+  // As for a composition, the file resets neither the namespace nor the mode.
+  writeFileSync(join(folder, 'fleet.yaml'), 'selector: {}');
+  expect(await apply(`--spec ${folder}/fleet.yaml --set a=3`, editor.token)).toContain('at generation 3,');
   const { spec } = await editor.ok('PUT', F, map('z', { a: 'piped' }));
   expect([spec.selector, spec.composition.namespace, spec.composition.manifests.length]).toEqual([{}, namespace, 1]);
   await stands('complete z:ready');
@@ -202,5 +234,9 @@ test('a soak outlasts a restart, and a rollback is a revision that goes by the s
     [2, 'bad'],
     [1, undefined],
   ]);
-  expect((await api.ok('GET', `${F}/revisions/2`)).spec.composition.values).toEqual({ a: '2' });
+  expect(await api.ok('GET', `${F}/revisions/2`)).toMatchObject({
+    complete: false,
+    spec: { composition: { values: { a: '2' } } },
+  });
+  await eventually(async () => expect((await api.ok('GET', `${F}/revisions/3`)).complete).toBe(true));
 });

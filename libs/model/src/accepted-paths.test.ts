@@ -10,7 +10,7 @@ test('a path lapses if it was sent and is gone, and is dropped if it was not sen
   const moved = { ...edit('web', ['.a']), target: { apiVersion: 'apps/v2', kind: 'Deployment', name: 'web' } };
   const specs = [[edit('web', ['.a', '.b']), edit('db', ['.a'])], [edit('web', ['.a', '.b'])], [moved]];
   const fates = fatesOf(...specs.map((overrides) => ({ overrides })));
-  expect(fates.map(([{ override, path }, fate]) => `${override.target.name} ${path} ${fate}`)).toEqual([
+  expect(fates.map(({ override, path, fate }) => `${override.target.name} ${path} ${fate}`)).toEqual([
     'web .b lapses',
     'db .a dropped',
     'web .a stays',

@@ -1,8 +1,10 @@
 // The accepted edits of a spec, path by path, and what a revision does to them.
 import { z } from 'zod';
 import type { ObjectMatcher, Override, Spec } from './composition';
+import { digestOf } from './digest';
 import { parsePath, printPath } from './field-path';
 import { firstFew } from './first-few';
+import { isAmendment, type RevisionCause } from './hook';
 import { childRefSchema, groupKindOf, shortNameOf, type ObjectRef } from './kube-object';
 import { maskPath, readNeighbours } from './passwords/in-values';
 
@@ -19,9 +21,21 @@ const fateSchema = z
 export type Fate = z.infer<typeof fateSchema>;
 
 export const acceptedFateSchema = z
-  .object({ child: childRefSchema, path: z.string(), reason: z.string(), fate: fateSchema })
+  .object({
+    child: childRefSchema,
+    path: z.string(),
+    reason: z.string(),
+    fate: fateSchema,
+    returns: z.boolean().optional().describe('The current revision lacks it, and this spec brings it'),
+    uncompared: z.boolean().optional().describe("A viewer's plan cannot tell whether a secret value changes it"),
+  })
   .meta({ id: 'AcceptedFate' });
 export type AcceptedFate = z.infer<typeof acceptedFateSchema>;
+
+export interface PathFate extends AcceptedPath {
+  fate: Fate;
+  returns?: boolean;
+}
 
 type WithOverrides = Pick<Spec, 'overrides'> | undefined;
 
@@ -42,28 +56,39 @@ export function identityOfTarget(target: ObjectMatcher): string {
   return JSON.stringify([groupKindOf(refOfTarget(target)), target.namespace, target.name, target.id]);
 }
 
-export const keyOfAccepted = ({ override, path }: AcceptedPath): string => identityOfTarget(override.target) + path;
+const keyOf = ({ override, path }: AcceptedPath): string => identityOfTarget(override.target) + path;
 
 /** A path spells out the keys of list items, which may be passwords. */
 export function shownAcceptedPath({ override, path }: AcceptedPath): string {
   return maskPath(printPath(readNeighbours(parsePath(path), [override.patch]).masked));
 }
 
-/** Those of `before` that `after` lacks. */
-export function endedPathsOf(before: WithOverrides, after: WithOverrides): AcceptedPath[] {
-  const left = new Set(acceptedPathsOf(after).map(keyOfAccepted));
-  return acceptedPathsOf(before).filter((one) => !left.has(keyOfAccepted(one)));
+/** The digests of the accepted paths that are newer than the last deploy, given those that were so before this revision. */
+export function hotfixesAfter(spec: Spec, cause: RevisionCause, earlier: string[]): string[] {
+  if (!isAmendment(cause)) return [];
+  const newest = cause === 'accept' ? spec.overrides?.at(-1) : undefined;
+  const known = new Set(earlier);
+  return acceptedPathsOf(spec).flatMap((one) => {
+    const digest = digestOf([identityOfTarget(one.override.target), shownAcceptedPath(one)]);
+    return one.override === newest || known.has(digest) ? [digest] : [];
+  });
 }
 
 /** `sent` is the next spec as its author gave it, and `next` the same once its lapsed paths are taken out. */
-export function fatesOf(before: WithOverrides, sent: WithOverrides, next: WithOverrides): [AcceptedPath, Fate][] {
-  const kept = new Set(acceptedPathsOf(sent).map(keyOfAccepted));
+export function fatesOf(before: WithOverrides, sent: WithOverrides, next: WithOverrides): PathFate[] {
+  const testFor = (spec: WithOverrides): ((one: AcceptedPath) => boolean) => {
+    const keys = new Set(acceptedPathsOf(spec).map(keyOf));
+    return (one) => keys.has(keyOf(one));
+  };
+  const [wasThere, isSent, stays] = [testFor(before), testFor(sent), testFor(next)];
+  const ended = acceptedPathsOf(before).filter((one) => !stays(one));
   return [
-    ...endedPathsOf(before, next).map((one): [AcceptedPath, Fate] => [
-      one,
-      kept.has(keyOfAccepted(one)) ? 'lapses' : 'dropped',
-    ]),
-    ...acceptedPathsOf(next).map((one): [AcceptedPath, Fate] => [one, 'stays']),
+    ...ended.map((one): PathFate => ({ ...one, fate: isSent(one) ? 'lapses' : 'dropped' })),
+    ...acceptedPathsOf(next).map((one): PathFate => ({
+      ...one,
+      fate: 'stays',
+      returns: (isSent(one) && !wasThere(one)) || undefined,
+    })),
   ];
 }
 

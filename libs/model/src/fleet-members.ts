@@ -17,7 +17,7 @@ export const memberStateSchema = z.enum([
 ]);
 export type MemberState = z.infer<typeof memberStateSchema>;
 
-export const restraintSchema = z.enum(['pause', 'hold']);
+export const restraintSchema = z.enum(['pause', 'hold', 'hotfix']);
 export type Restraint = z.infer<typeof restraintSchema>;
 
 /** What a fleet last did in one workspace. */
@@ -57,6 +57,11 @@ export interface Candidate {
     isPaused: boolean;
     /** What keeps an edit standing that would otherwise be reverted. */
     editKeptBy: Restraint | null;
+    /** A drift record has stood for longer than a revert takes. */
+    hasDrift: boolean;
+    hasAccepted: boolean;
+    /** An edit that was accepted since its last deploy stands. */
+    hasHotfix: boolean;
     childCount: number;
     owner: SpecOwner | null;
     deletion: Deletion | null;
@@ -123,4 +128,9 @@ export function restraintOf({ state, message, composition }: Member): Restraint 
   if (!composition || (state !== 'progressing' && state !== 'ready')) return undefined;
   if (state === 'progressing' && composition.isPaused) return 'pause';
   return composition.editKeptBy ?? (message?.includes(HELD_UNTIL) ? 'hold' : undefined);
+}
+
+export function emptyStagesOf({ stages = [] }: FleetRules, members: Member[]): string[] {
+  const used = new Set(members.map(({ stage }) => stage?.name));
+  return stages.map(({ name }) => name).filter((name) => !used.has(name));
 }

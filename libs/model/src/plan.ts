@@ -42,11 +42,13 @@ export const planSchema = z.object({
     .array(z.string())
     .optional()
     .describe('The compositions of `dependsOn` that are not ready, each with why'),
+  changes: z.array(changeSchema).optional().describe("Those of the spec's mode and rules, which no child shows"),
+  paused: z.string().optional().describe('The pause that the revision would wait for'),
   accepted: z.array(acceptedFateSchema).describe('What becomes of each accepted path'),
 });
 export type Plan = z.infer<typeof planSchema>;
 
-export const memberPlanSchema = z.object({
+const memberPlanSchema = z.object({
   workspace: z.string(),
   stage: z.string().optional(),
   plan: planSchema.optional(),
@@ -54,6 +56,17 @@ export const memberPlanSchema = z.object({
   skipped: z.boolean().optional().describe('The rollout would go on without it'),
 });
 export type MemberPlan = z.infer<typeof memberPlanSchema>;
+
+export const fleetPlanSchema = z.object({
+  items: z.array(memberPlanSchema),
+  changes: z.array(changeSchema).optional().describe("Those of the fleet's selector and rollout"),
+  unmatched: z.array(z.string()).optional().describe('The members that the fleet would no longer select'),
+  emptyStages: z
+    .array(z.string())
+    .optional()
+    .describe('The stages that select no member, so that nothing waits for them'),
+});
+export type FleetPlan = z.infer<typeof fleetPlanSchema>;
 
 export const revisionDiffSchema = z.object({
   changes: z.array(changeSchema).describe('Of the spec, apart from its manifests. `found` is the value in `from`'),

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { selects } from './labels';
 import { membersOf } from './fleet-members';
-import { nextBatch, rolloutStateOf, soakOf } from './rollout';
+import { doubtsOf, nextBatch, rolloutStateOf, soakOf } from './rollout';
 
 test.each([
   ['In', ['a'], [true, false, false]],
@@ -99,14 +99,14 @@ test('no member gets its spec before all of the earlier stages are Ready, whatev
 describe('a soak of a minute', () => {
   const at = (seconds: number) => new Date(seconds * 1000).toISOString();
   const fleet = { generation: 1, rules: { selector: {}, perWorkspace: [], stages: [stageOf(0, { soakMs: 60_000 })] } };
-  function membersWith({ ready = 0, reachable = 0, status = 'True', isGuarded = true, soaked = false }) {
+  function membersWith({ ready = 0, reachable = 0, status = 'True', isGuarded = true, soaked = false, facts = {} }) {
     const conditions = [{ type: 'Ready', status, observedGeneration: 1, lastTransitionTime: at(ready) }];
     const canary = {
       ...{
         workspace: 'z',
         labels: { ring: '0' },
         isGuarded,
-        composition: { ...composition(), status: { conditions } },
+        composition: { ...composition(), status: { conditions }, ...facts },
       },
       reachable: { status: 'True', lastTransitionTime: at(reachable) },
       delivery: { variant: '1', revision: 1, passed: true, passedAt: at(100), soaked },
@@ -125,7 +125,35 @@ describe('a soak of a minute', () => {
     expect([soakOf(members).endsAt, nextBatch(fleet.rules, members)]).toEqual([endsAt, []]);
   });
 
+  test.each([
+    [{ isPaused: true }, 'pause'],
+    [{ editKeptBy: 'hold' }, 'hold'],
+    [{ hasHotfix: true }, 'hotfix'],
+    [{ hasDrift: true }, undefined],
+  ])('has no end while the member runs something else: %j', (facts, keptBy) => {
+    const members = membersWith({ facts });
+    expect(soakOf(members).endsAt).toBeUndefined();
+    expect([...doubtsOf(fleet.rules, members).values()].map((doubt) => doubt.keptBy)).toEqual([keptBy]);
+  });
+
+  test('does not begin where no member of the stage can take the spec', () => {
+    expect(nextBatch(fleet.rules, membersWith({ facts: { owner: null } }))).toEqual([]);
+  });
+
   test('that is over stays so', () => {
     expect(nextBatch(fleet.rules, membersWith({ status: 'False', soaked: true }))).toMatchObject([{ workspace: 'a' }]);
   });
+});
+
+test('a member that is Ready only with a hotfix holds back the next batch', () => {
+  const fleet = { generation: 1, rules: { selector: {}, perWorkspace: [], batch: 1 } };
+  const nextAfter = (passed: boolean) => {
+    const mended = {
+      labels: {},
+      composition: { ...composition('Ready'), hasHotfix: true },
+      delivery: { variant: '1', revision: 1, passed },
+    };
+    return nextBatch(fleet.rules, membersOf(fleet, [mended, { labels: {}, composition: null, delivery: null }])).length;
+  };
+  expect([nextAfter(false), nextAfter(true)]).toEqual([0, 1]);
 });

@@ -1,7 +1,7 @@
 // Where a fleet's rollout stands, and who is next.
 import { z } from 'zod';
 import type { FleetRules, Stage } from './fleet';
-import { progressOf, type Member } from './fleet-members';
+import { progressOf, type Member, type Restraint } from './fleet-members';
 import { groupBy } from './group-by';
 
 export const rolloutStateSchema = z.enum(['progressing', 'halted', 'complete', 'deleting']);
@@ -25,11 +25,37 @@ export function rolloutStateOf(members: Member[]): RolloutState {
   return members.some((member) => isPending(member) || blocksNextBatch(member)) ? 'progressing' : 'complete';
 }
 
+/** Why a member's being Ready says nothing of the fleet's spec. */
+export interface Doubt {
+  message: string;
+  /** Set where it lasts until a person acts. */
+  keptBy?: Restraint;
+}
+
+/** What has a member run something other than the fleet's spec. It has not passed until that is over. */
+export function departureOf({ composition, stage }: Member): Doubt | undefined {
+  if (composition?.hasHotfix)
+    return {
+      keptBy: 'hotfix',
+      message: 'an edit was accepted on top of this revision: drop it, or send the next revision',
+    };
+  if (!stage || !composition) return undefined;
+  if (composition.isPaused) return { keptBy: 'pause', message: 'it is paused' };
+  if (composition.editKeptBy) return { keptBy: composition.editKeptBy, message: 'an edit stands under a hold' };
+  return composition.hasDrift ? { message: 'an edit stands' } : undefined;
+}
+
+function blindnessOf({ reachable, isGuarded }: Member): Doubt | undefined {
+  if (reachable?.status !== 'True') return { message: `its workspace is not reachable: ${reachable?.message}` };
+  return isGuarded ? undefined : { message: 'no composer is watching it' };
+}
+
 /** A member may stay Ready from one revision to the next, and may fail and recover between two turns. */
-function readySince({ state, delivery, composition, reachable, isGuarded }: Member): number {
-  if (state !== 'ready' || !delivery?.passedAt || reachable?.status !== 'True' || !isGuarded) return Infinity;
+function readySince(member: Member): number {
+  const { state, delivery, composition, reachable } = member;
+  if (state !== 'ready' || !delivery?.passedAt || departureOf(member) || blindnessOf(member)) return Infinity;
   const ready = composition!.status.conditions.find(({ type }) => type === 'Ready')!;
-  return Math.max(...[delivery.passedAt, ready.lastTransitionTime, reachable.lastTransitionTime].map(Date.parse));
+  return Math.max(...[delivery.passedAt, ready.lastTransitionTime, reachable!.lastTransitionTime].map(Date.parse));
 }
 
 /** The members of each stage before that of the first pending one. `members` are in the order of the rollout. */
@@ -42,14 +68,31 @@ function earlierStages(members: Member[]): Map<Stage | undefined, Member[]> {
 /** The first soak that pending members wait for. */
 export function soakOf(members: Member[]): Soak | undefined {
   for (const [stage, all] of earlierStages(members)) {
-    const soaking = all.filter(
-      ({ state, delivery }) => ['progressing', 'ready', 'stalled'].includes(state) && !delivery?.soaked,
-    );
-    if (!stage?.soakMs || !soaking.length) continue;
+    if (!stage?.soakMs) continue;
+    const taking = all.filter(({ state }) => ['progressing', 'ready', 'stalled'].includes(state));
+    // A stage whose every member is passed over has tried nothing.
+    if (!taking.length) return { stage, members: [] };
+    const soaking = taking.filter(({ delivery }) => !delivery?.soaked);
+    if (!soaking.length) continue;
     const since = soaking.reduce((latest, member) => Math.max(latest, readySince(member)), 0);
     return { stage, members: soaking, endsAt: since === Infinity ? undefined : since + stage.soakMs };
   }
   return undefined;
+}
+
+const isGated = ({ batch, stages }: FleetRules): boolean => batch !== undefined || Boolean(stages?.length);
+
+/** The members that are Ready, and that the pending ones wait for all the same. */
+export function doubtsOf(rules: FleetRules, members: Member[]): Map<Member, Doubt> {
+  const doubts = new Map<Member, Doubt>();
+  if (!isGated(rules) || !members.some(isPending)) return doubts;
+  const soaking = new Set(soakOf(members)?.members);
+  for (const member of members.filter(({ state }) => state === 'ready')) {
+    const ifPassed = soaking.has(member) ? (departureOf(member) ?? blindnessOf(member)) : undefined;
+    const doubt = member.delivery?.passed ? ifPassed : (departureOf(member) ?? ifPassed);
+    if (doubt) doubts.set(member, doubt);
+  }
+  return doubts;
 }
 
 /** The members that get their spec now. Of a stage, those that an earlier generation left stalled come first, so a fix reaches them. */
@@ -57,12 +100,12 @@ export function nextBatch(rules: FleetRules, members: Member[]): Member[] {
   const stage = members.find(isPending)?.stage;
   const pending = members.filter((member) => isPending(member) && member.stage === stage);
   const batch = stage?.batch ?? rules.batch;
-  if (batch === undefined && !rules.stages?.length) return pending;
+  if (!isGated(rules)) return pending;
 
   // A stage without batches may need several turns, and its members do not wait for each other.
   const holdsBack = (member: Member): boolean =>
     member.state === 'stalled' || (blocksNextBatch(member) && (batch !== undefined || member.stage !== stage));
-  if (members.some(holdsBack) || soakOf(members)) return [];
+  if (members.some(holdsBack) || soakOf(members) || doubtsOf(rules, members).size) return [];
   const wasStalled = ({ delivery, composition }: Member): boolean =>
     Boolean(delivery?.refusal) || (composition !== null && progressOf(composition).state === 'stalled');
   return pending.sort((a, b) => Number(wasStalled(b)) - Number(wasStalled(a))).slice(0, batch);

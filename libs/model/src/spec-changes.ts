@@ -1,5 +1,6 @@
 // What a revision changes in a spec, apart from its manifests. The entries of the children tell of those.
 import type { Spec } from './composition';
+import type { Change } from './drift-record';
 import { valueAt } from './field-access';
 import { field, printPath, type FieldPath } from './field-path';
 import { fieldOf, isObject, jsonEqual, type Json, type JsonObject } from './json';
@@ -29,6 +30,25 @@ function* differingPaths(before: Json | undefined, after: Json | undefined, path
   }
 }
 
+/** How some fields of two specs differ, each as a whole. They hold no secret. */
+export function changesOfFields<T extends object>(before: T, after: T, names: readonly (keyof T & string)[]): Change[] {
+  return names.flatMap((name) => {
+    const [found, expected] = [before[name], after[name]] as (Json | undefined)[];
+    if (jsonEqual(found, expected)) return [];
+    return {
+      path: printPath([field(name)]),
+      change: typeOfChange(found, expected),
+      expected,
+      found,
+      manager: null,
+      operation: null,
+    };
+  });
+}
+
+const typeOfChange = (found: Json | undefined, expected: Json | undefined): Change['change'] =>
+  found === undefined ? 'added' : expected === undefined ? 'removed' : 'changed';
+
 /**
  * As for a child, `expected` is what is wanted now and `found` what stood there. By default all `values` are masked: only
  * their blueprint knows which of them reach a Secret, and its next version may send another there.
@@ -39,7 +59,7 @@ export function* changesOfSpec(previous: Spec | undefined, next: Spec, secretVal
   const shown = specs.map((spec) => withoutAcceptedPasswords(redactSpec(spec, secretValues)) as unknown as JsonObject);
   for (const path of differingPaths(before, after, [])) {
     const [found, expected] = shown.map((spec) => valueAt(spec, path));
-    const change = found === undefined ? 'added' : expected === undefined ? 'removed' : 'changed';
+    const change = typeOfChange(found, expected);
     const isPassword = readNeighbours(path, shown).isPassword || undefined;
     yield { path: printPath(path), change, expected, found, manager: null, operation: null, isPassword };
   }

@@ -57,7 +57,8 @@ export async function decideOwned(
 
   const allowed = await allowedEditsOf(situation, subject, policyOf(situation, subject, stored), compared);
   const found = { live, findings, irreversible, allowed, early: compared.early, hold, baseline: toStore };
-  if (hold && hold.until > Date.now()) return { ...found, action: { type: 'none', until: hold.until } };
+  if (hold && hold.until > Date.now() && !subject.looksPastHold)
+    return { ...found, action: { type: 'none', until: hold.until } };
   if (subject.paused) return { ...found, action: NONE };
   if (subject.task === 'apply' && subject.desired) {
     return { ...found, action: await updateOf(situation, subject, subject.desired, toWrite, live, findings) };

@@ -46,6 +46,8 @@ export interface Subject {
   /** Its removal was put off by `goLast`. */
   goesLast?: boolean;
   paused: boolean;
+  /** For a plan, which shows the apply that a hold only puts off. */
+  looksPastHold?: boolean;
   /** The object from the watch event that led to this decision. Without one, the child is read. */
   editedObject?: KubeObject;
   /** Nothing hints that the child exists, so it is not read before its create. If it does exist, the create fails and does no harm. */

@@ -5,7 +5,7 @@ import { publicChanges } from './changes';
 import { decide } from './decide';
 import type { Situation, Subject } from './decision';
 import { failureOf } from './failure';
-import { dryRunAction, type PlannedAction } from './dry-run';
+import { dryRunAction, joinNotes, type PlannedAction } from './dry-run';
 import { checkGatedFields } from './gated-fields';
 import { rolloutOf } from './readiness';
 
@@ -67,7 +67,7 @@ export async function planChild(
 ): Promise<ChildPlan> {
   let live: KubeObject | undefined;
   try {
-    const decision = await decide(situation, subject);
+    const decision = await decide(situation, { ...subject, looksPastHold: subject.task === 'apply' });
     live = decision.live;
     if (situation.mode === 'observe' && !subject.leaving) {
       const { child, desired } = subject;
@@ -80,12 +80,12 @@ export async function planChild(
       };
     }
     const { action, hold } = decision;
-    if (hold && action.type === 'none' && subject.task === 'apply') {
-      return { action: 'update', message: `${HELD_UNTIL} ${new Date(hold.until).toISOString()}` };
-    }
     await checkGatedFields(subject, action);
+    const tried = await dryRunAction(subject, decision);
+    const isHeld = subject.task === 'apply' && hold !== undefined && hold.until > Date.now();
     return {
-      ...(await dryRunAction(subject, decision)),
+      ...tried,
+      message: joinNotes(isHeld ? `${HELD_UNTIL} ${new Date(hold.until).toISOString()}` : undefined, tried.message),
       uid: live?.metadata.uid,
       isIdle: live && rolloutOf(live)?.isIdle,
     };

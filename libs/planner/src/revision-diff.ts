@@ -1,11 +1,19 @@
 // How two revisions of a composition differ. No workspace is asked.
 import { canonicalJson, changesOfSpec, eachPaced, identityOf, mapPaced, maskedChange, refOf } from '@plumbline/model';
-import { TARGET_ANNOTATION, type KubeObject, type PlanItem, type RevisionDiff, type Spec } from '@plumbline/model';
+import {
+  namesChild,
+  TARGET_ANNOTATION,
+  type KubeObject,
+  type PlanItem,
+  type RevisionDiff,
+  type Spec,
+} from '@plumbline/model';
 import type { Database } from '@plumbline/store';
 import { changeOfCreation, changesOfApply, restartsPods } from './changes';
 import { compiledBlueprint } from './compiled-blueprints';
 import { itemOf } from './plan-item';
 import { plainChange, PlanSizeLimit } from './plan-size-limit';
+import { SetOnceRules, withValuesFrom } from './set-once-paths';
 import { rulesOf } from './situation';
 
 export interface DiffRequest {
@@ -42,8 +50,16 @@ export async function diffRevisions(db: Database, request: DiffRequest): Promise
   const items: PlanItem[] = [];
   const add = (object: KubeObject, plan: Parameters<typeof itemOf>[2]): number =>
     items.push(itemOf(object.metadata.annotations?.[TARGET_ANNOTATION] ?? workspace, refOf(object), plan));
-  await eachPaced([...after], async ([key, object]) => {
+  const setOnce = new SetOnceRules(to.setOnce ?? []);
+  // A chart gives other values there at each render, and none of them is applied.
+  const withKept = (object: KubeObject, earlier: KubeObject): KubeObject => {
+    const ref = { ...refOf(object), namespace: object.metadata.namespace ?? to.namespace };
+    const isRotated = to.rotate?.some((name) => namesChild(name, ref));
+    return isRotated ? object : withValuesFrom(object, earlier, setOnce.patternsFor(ref));
+  };
+  await eachPaced([...after], async ([key, given]) => {
     const earlier = before.get(key);
+    const object = earlier ? withKept(given, earlier) : given;
     if (!earlier)
       return add(object, { action: 'create', ...(await sizeLimit.fit(full ? [changeOfCreation(object)] : [], show)) });
     if (canonicalJson(earlier) === canonicalJson(object)) return;

@@ -1,7 +1,9 @@
 // Every change of a composition's spec comes through `writeRevision`, whether from a user, a fleet or a root.
 import { randomUUID } from 'node:crypto';
 import {
+  acceptedPathsOf,
   changesOfSpec,
+  hotfixesAfter,
   describeAccepted,
   firstExpiryOf,
   groupBy,
@@ -15,20 +17,14 @@ import {
   targetsOf,
   type Actor,
 } from '@plumbline/model';
-import type {
-  AcceptedPath,
-  CompositionStatus,
-  ConditionDraft,
-  Deletion,
-  ExactChange,
-  HistoryDraft,
-} from '@plumbline/model';
-import type { Fate, RevisionCause, Spec, SpecOwner } from '@plumbline/model';
+import type { CompositionStatus, ConditionDraft, Deletion, ExactChange, HistoryDraft } from '@plumbline/model';
+import type { PathFate, RevisionCause, Spec, SpecOwner } from '@plumbline/model';
 import { countChildren, type Composition } from './compositions';
 import type { Database, Queryable } from './database';
 import { checkDependencies, dependencyKeys } from './dependencies';
 import type { Fence } from './fence';
 import { appendHistory } from './history/append';
+import { retryFailedHooks } from './hooks';
 import { jsonColumn, nullableJsonColumn } from './json-columns';
 import { passGuardsOn, storeGuardChanges, type PruneGuardChange } from './prune-guards';
 import { findRevision, hasRevision, packSpec, revisionContext } from './revisions';
@@ -53,8 +49,10 @@ export interface RevisionDraft extends Actor {
   fence?: Fence;
   /** This is stored even where the spec is as before, and so makes no revision. */
   guardChange?: PruneGuardChange;
+  /** Someone deploys. A hook that has failed runs again, even if only the `source` is new. A change of rules runs none. */
+  retriesHooks?: boolean;
   /** What the revision does to the accepted paths. Those that end go into the history. */
-  fates?: [AcceptedPath, Fate][];
+  fates?: PathFate[];
   /** These fields replace those of the history entry, to say more than `composition.updated`. */
   entry?: Partial<HistoryDraft>;
 }
@@ -90,14 +88,17 @@ async function lockWorkspaces(tx: Queryable, { tenant, workspace }: RevisionDraf
   return home.id;
 }
 
-type LockedComposition = Pick<Composition, 'id' | 'generation' | 'deletion' | 'childCount'> & { targets: string[] };
+type LockedComposition = Pick<Composition, 'id' | 'generation' | 'deletion' | 'childCount'> & {
+  targets: string[];
+  hotfixes: string[];
+};
 
 async function lockComposition(
   tx: Queryable,
   key: { id: string } | { workspaceId: string; name: string },
 ): Promise<LockedComposition | undefined> {
   const where = 'id' in key ? 'id = $id' : 'workspace_id = $workspaceId AND name = $name';
-  const text = `SELECT id, generation, deletion, child_count, targets FROM compositions WHERE ${where} FOR NO KEY UPDATE`;
+  const text = `SELECT id, generation, deletion, child_count, targets, hotfixes FROM compositions WHERE ${where} FOR NO KEY UPDATE`;
   const [composition] = await tx.query<LockedComposition>(text, key);
   return composition;
 }
@@ -139,10 +140,10 @@ async function changesOfRevision(db: Database, { basis, spec }: RevisionDraft): 
 
 /** An accept ends only the paths that it replaces. */
 function endsOfAcceptances({ fates = [], cause }: RevisionDraft): Pick<HistoryDraft, 'type' | 'message'>[] {
-  const ended = cause === 'accept' ? [] : fates.filter(([, fate]) => fate !== 'stays');
-  return [...groupBy(ended, ([, fate]) => fate)].map(([fate, alike]) => ({
+  const ended = cause === 'accept' ? [] : fates.filter(({ fate }) => fate !== 'stays');
+  return [...groupBy(ended, ({ fate }) => fate)].map(([fate, alike]) => ({
     type: cause === 'expiry' ? 'acceptance.expired' : fate === 'lapses' ? 'acceptance.lapsed' : 'acceptance.dropped',
-    message: storableText(describeAccepted(alike.map(([one]) => one)), 2048),
+    message: storableText(describeAccepted(alike), 2048),
   }));
 }
 
@@ -190,6 +191,8 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
       childCount,
       targets,
       dependsOn,
+      hasAccepted: acceptedPathsOf(spec).length > 0,
+      hotfixes: hotfixesAfter(spec, cause, current?.hotfixes ?? []),
       acceptedUntil: firstExpiryOf(spec),
     };
     if (current) {
@@ -206,6 +209,7 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
        VALUES ($id, $generation, $sealed, $hash, $actor, $actorId, $source, $reach, $cause)`,
       { id, generation, sealed, hash, actor, actorId, source, reach: jsonParameter(reach), cause },
     );
+    if (current && draft.retriesHooks && !changes) await retryFailedHooks(tx, id);
     if (isAmendment(cause)) await passGuardsOn(tx, id, generation);
     const concerns = changes && [...new Set([...targets, ...(current?.targets ?? [])])];
     const type = basis ? 'composition.updated' : 'composition.created';

@@ -13,6 +13,11 @@ const EDIT_KEPT_BY = `(
   WHERE r.composition_id = c.id AND r.closed_at IS NULL AND c.mode = 'revert' AND (${IS_PAUSED} OR ${IS_HELD}) LIMIT 1
 )`;
 
+const HAS_DRIFT = `c.mode <> 'observe' AND EXISTS (
+  SELECT FROM drift_records
+  WHERE composition_id = c.id AND closed_at IS NULL AND (c.mode = 'report' OR detected_at < now() - interval '5 s')
+)`;
+
 const IS_GUARDED = `(
   EXISTS (SELECT FROM leases JOIN replicas ON id = replica_id WHERE workspace_id = w.id AND NOT ${isLongGap(RENEWED_AT)})
   AND NOT EXISTS (SELECT FROM gaps WHERE workspace_id = w.id)
@@ -34,7 +39,8 @@ export function listCandidates(
        ${IS_GUARDED} AS is_guarded,
        (SELECT json_build_object('id', id, 'generation', generation, 'childCount', child_count, 'owner', owner,
           'deletion', deletion, 'status', status - 'outputs', 'deployedGeneration', ${ofDeployedRevision('generation')},
-          'isRetrying', ${IS_RETRYING}, 'isPaused', ${IS_PAUSED}, 'editKeptBy', ${EDIT_KEPT_BY})
+          'isRetrying', ${IS_RETRYING}, 'isPaused', ${IS_PAUSED}, 'editKeptBy', ${EDIT_KEPT_BY},
+          'hasDrift', ${HAS_DRIFT}, 'hasAccepted', has_accepted, 'hasHotfix', hotfixes <> '{}')
         FROM compositions c WHERE workspace_id = w.id AND name = $name) AS composition,
        (SELECT json_build_object('variant', variant, 'revision', revision, 'passed', passed, 'passedAt', passed_at,
           'soaked', soaked, 'refusal', refusal)

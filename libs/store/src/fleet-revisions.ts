@@ -1,10 +1,14 @@
-import type { FleetSpec, KubeObject } from '@plumbline/model';
+import type { FleetSpec, KubeObject, RevisionCause } from '@plumbline/model';
 import type { Database, Queryable } from './database';
 import { SLICE_BYTES, type RevisionSummary } from './revisions';
 import { pack, unpack } from './sealing/packing';
 import type { Range } from './sql';
 
-export interface FleetRevision extends RevisionSummary {
+export interface FleetRevisionSummary extends RevisionSummary {
+  isComplete: boolean;
+}
+
+export interface FleetRevision extends FleetRevisionSummary {
   spec: FleetSpec;
 }
 
@@ -20,10 +24,18 @@ export async function sealFleetSpec(db: Database, id: string, spec: FleetSpec): 
 /** SQL, because Prisma would copy a large spec several times on the event loop. */
 export async function insertFleetRevision(
   tx: Queryable,
-  revision: { id: string; generation: number; sealed: Buffer; actor: string; source: string | undefined },
+  revision: {
+    id: string;
+    generation: number;
+    sealed: Buffer;
+    actor: string;
+    cause: RevisionCause;
+    source: string | undefined;
+  },
 ): Promise<void> {
   await tx.query(
-    `INSERT INTO fleet_revisions (fleet_id, generation, spec, actor, source) VALUES ($id, $generation, $sealed, $actor, $source)`,
+    `INSERT INTO fleet_revisions (fleet_id, generation, spec, actor, cause, source)
+     VALUES ($id, $generation, $sealed, $actor, $cause, $source)`,
     revision,
   );
 }
@@ -32,8 +44,8 @@ export async function findFleetRevision(
   db: Database,
   { id, generation }: { id: string; generation: number },
 ): Promise<FleetRevision | undefined> {
-  const rows = await db.query<RevisionSummary & { slice: Buffer }>(
-    `SELECT generation, actor, source, created_at, substring(spec FROM start FOR $sliceBytes) AS slice
+  const rows = await db.query<FleetRevisionSummary & { slice: Buffer }>(
+    `SELECT generation, actor, cause, source, created_at, is_complete, substring(spec FROM start FOR $sliceBytes) AS slice
      FROM fleet_revisions, generate_series(1, length(spec), $sliceBytes) start
      WHERE fleet_id = $id AND generation = $generation ORDER BY start`,
     { id, generation, sliceBytes: SLICE_BYTES },
@@ -47,9 +59,13 @@ export async function findFleetRevision(
 }
 
 /** Newest first. */
-export function listFleetRevisions(db: Database, fleetId: string, range: Range<number>): Promise<RevisionSummary[]> {
+export function listFleetRevisions(
+  db: Database,
+  fleetId: string,
+  range: Range<number>,
+): Promise<FleetRevisionSummary[]> {
   return db.prisma.fleetRevision.findMany({
-    select: { generation: true, actor: true, source: true, createdAt: true },
+    select: { generation: true, actor: true, cause: true, source: true, createdAt: true, isComplete: true },
     where: { fleetId, generation: { lt: range.after } },
     orderBy: { generation: 'desc' },
     take: range.limit,

@@ -15,8 +15,6 @@ export interface Fleet extends Actor {
   name: string;
   generation: number;
   rules: FleetRules;
-  /** A rollback has made its newest revision. */
-  isRollback: boolean;
   deletion: Deletion | null;
   /** The state of the rollout, as the fleet's last turn found it. */
   state: RolloutState;
@@ -36,7 +34,6 @@ const FLEET_FIELDS = {
   name: true,
   generation: true,
   rules: true,
-  isRollback: true,
   actor: true,
   actorId: true,
   deletion: true,
@@ -106,7 +103,6 @@ export async function writeFleet(db: Database, draft: FleetDraft): Promise<Fleet
       generation,
       rules: jsonColumn(rulesOfDraft(draft)),
       blueprint: blueprint?.name ?? null,
-      isRollback: rollback !== undefined,
       state: 'progressing',
       actor,
       actorId,
@@ -114,7 +110,7 @@ export async function writeFleet(db: Database, draft: FleetDraft): Promise<Fleet
     const written = current
       ? await tx.prisma.fleet.update({ select: FLEET_FIELDS, where: { id }, data: columns })
       : await tx.prisma.fleet.create({ select: FLEET_FIELDS, data: { ...columns, id, tenantId, name } });
-    await insertFleetRevision(tx, { id, generation, sealed, actor, source });
+    await insertFleetRevision(tx, { id, generation, sealed, actor, source, cause: rollback ? 'rollback' : 'change' });
     await wakeFleets(tx, tenantId, id);
     const back =
       rollback && `rolled back to generation ${rollback.generation}${rollback.skipSoak ? ', with no soak' : ''}`;

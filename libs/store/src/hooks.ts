@@ -1,6 +1,6 @@
 // Reads the round and the runs of a composition's hooks, and asks for another run.
 import type { HookRun, Round } from '@plumbline/model';
-import type { Database } from './database';
+import type { Database, Queryable } from './database';
 import { narrowed } from './json-columns';
 import { unpack } from './sealing/packing';
 import { wakeCompositions, type Woken } from './wakes';
@@ -71,12 +71,17 @@ const RETRY_FAILED = `
       OR (r.phase = failed.phase AND r.kind NOT IN ('Job', 'Pod') AND 'succeeded' = ANY(r.delete_on))
     )`;
 
-/** Asks for another try: a pass, and another run of a hook that has failed. No other request runs a hook again. */
+/** Only someone who deploys or asks for another try has a hook that has failed run again. */
+export async function retryFailedHooks(tx: Queryable, compositionId: string): Promise<void> {
+  await tx.query(RETRY_FAILED, { compositionId });
+}
+
+/** Asks for another try: a pass, and another run of a hook that has failed. */
 export function requestRetry(db: Database, compositionId: string): Promise<Woken[]> {
   return db.transaction(async (tx) => {
     const woken = await wakeCompositions(tx, [compositionId]);
     await tx.query('UPDATE compositions SET retried = wanted WHERE id = $compositionId', { compositionId });
-    await tx.query(RETRY_FAILED, { compositionId });
+    await retryFailedHooks(tx, compositionId);
     return woken;
   });
 }

@@ -20,7 +20,12 @@ export * from './drift-records';
 export { isUnavailable } from './failures';
 export type { Fence } from './fence';
 export { listCandidates } from './fleet-candidates';
-export { findFleetRevision, listFleetRevisions, type FleetRevision } from './fleet-revisions';
+export {
+  findFleetRevision,
+  listFleetRevisions,
+  type FleetRevision,
+  type FleetRevisionSummary,
+} from './fleet-revisions';
 export {
   findFleet,
   listFleets,

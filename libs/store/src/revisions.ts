@@ -16,6 +16,7 @@ export interface Revision extends Actor {
 export interface RevisionSummary {
   generation: number;
   actor: string;
+  cause: string | null;
   source: string | null;
   createdAt: Date;
 }
@@ -78,7 +79,7 @@ export async function hasRevision(db: Queryable, id: string, generation: number,
 /** Newest first. */
 export function listRevisions(db: Database, compositionId: string, range: Range<number>): Promise<RevisionSummary[]> {
   return db.prisma.revision.findMany({
-    select: { generation: true, actor: true, source: true, createdAt: true },
+    select: { generation: true, actor: true, cause: true, source: true, createdAt: true },
     where: { compositionId, generation: { lt: range.after } },
     orderBy: { generation: 'desc' },
     take: range.limit,

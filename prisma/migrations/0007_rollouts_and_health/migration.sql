@@ -1,4 +1,8 @@
 ALTER TABLE compositions
+  -- Whether its newest revision has accepted edits. It is kept for a fleet's members, which had none in release 0.1.0.
+  ADD has_accepted boolean NOT NULL DEFAULT false,
+  -- The digests of those of their paths that were accepted since its last deploy.
+  ADD hotfixes text[] NOT NULL DEFAULT '{}',
   -- When the first accepted edit of its newest revision expires.
   ADD accepted_until timestamptz(3),
   -- The value of wanted when someone last asked for another try. Until served reaches it, Stalled tells of the try before.
@@ -29,13 +33,15 @@ CREATE TABLE fleet_revisions (
   actor text NOT NULL,
   source text,
   created_at timestamptz(3) NOT NULL DEFAULT now(),
+  is_complete boolean NOT NULL DEFAULT false, -- Every member has had it, and has been Ready.
+  cause text,
   PRIMARY KEY (fleet_id, generation)
 );
 ALTER TABLE fleet_revisions ALTER spec SET STORAGE EXTERNAL; -- It is read in slices.
 
 -- Release 0.1.0 kept only the newest spec. Its time and source are in the history, unless retention has removed them.
 INSERT INTO fleet_revisions
-SELECT f.id, f.generation, f.spec, coalesce(h.actor, f.actor), h.source, coalesce(h.time, f.created_at)
+SELECT f.id, f.generation, f.spec, coalesce(h.actor, f.actor), h.source, coalesce(h.time, f.created_at), f.state = 'complete'
 FROM fleets f LEFT JOIN LATERAL (
   SELECT actor, source, time FROM history
   WHERE tenant_id = f.tenant_id AND type IN ('fleet.created', 'fleet.updated')
@@ -43,7 +49,7 @@ FROM fleets f LEFT JOIN LATERAL (
   ORDER BY seq DESC LIMIT 1
 ) h ON true;
 
-ALTER TABLE fleets DROP spec, DROP hash, ADD is_rollback boolean NOT NULL DEFAULT false;
+ALTER TABLE fleets DROP spec, DROP hash;
 
 ALTER TABLE deliveries ADD passed_at timestamptz(3), ADD soaked boolean NOT NULL DEFAULT false;
 UPDATE deliveries SET passed_at = now() WHERE passed;

@@ -5,6 +5,7 @@ import type {
   Health,
   Json,
   Restraint,
+  RevisionCause,
   ChildRef,
   CompositionStatus,
   Condition,
@@ -63,7 +64,7 @@ export interface Summary {
   openDrift: number;
 }
 
-export interface AcceptedEdit extends Omit<AcceptedFate, 'fate'> {
+export interface AcceptedEdit extends Pick<AcceptedFate, 'child' | 'path' | 'reason'> {
   value: Json;
   expiresAt?: string;
 }
@@ -86,6 +87,7 @@ export interface HookRun extends ChildRef, Pick<StoredRun, 'generation' | 'event
 export interface Revision {
   generation: number;
   actor: string;
+  cause?: RevisionCause;
   source?: string;
   createdAt: string;
 }
@@ -135,6 +137,8 @@ export interface FleetMember {
 }
 
 export interface Fleet {
+  /** In the reply to a change. */
+  accepted?: AcceptedFate[];
   name: string;
   generation: number;
   createdAt: string;

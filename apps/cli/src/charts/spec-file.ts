@@ -18,6 +18,8 @@ export async function readSpecFile(path: string): Promise<JsonObject> {
   // An empty file would clear the overrides and the rules, and is more likely a slip.
   if (!first) throw refusal(`${path} is empty.`, 'For a spec with nothing in it, write {}.');
   if (second) throw refusal(`${path} must be one document, and another starts at line ${second.line}.`);
-  if (isObject(first.value) && !('kind' in first.value)) return first.value;
+  if (isObject(first.value) && !('kind' in first.value))
+    // A key whose last entry was taken out, as in `overrides:`, reads as null.
+    return Object.fromEntries(Object.entries(first.value).filter(([, value]) => value !== null));
   throw refusal(`${path} holds no fields of a spec.`, 'Give Kubernetes objects to -f.');
 }

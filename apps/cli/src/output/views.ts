@@ -84,8 +84,8 @@ export function hookRow(run: reply.HookRun, home?: string): Row {
   return { hook: childName(run, home), generation, event, phase, state, ...age(startedAt), message };
 }
 
-export function revisionRow({ generation, actor, source, createdAt }: reply.Revision): Row {
-  return { generation, ...age(createdAt), actor, source };
+export function revisionRow({ generation, actor, source, cause, createdAt }: reply.Revision): Row {
+  return { generation, ...age(createdAt), actor, source, cause };
 }
 
 export function blueprintRow({ name, version, actor, createdAt }: reply.Blueprint): Row {

@@ -1,17 +1,17 @@
 // Prints a plan in the chosen format, and sets the exit code that a pipeline goes by.
-import { firstFew, groupBy, type MemberPlan, type Plan, type PlanItem } from '@plumbline/model';
+import { firstFew, groupBy, type FleetPlan, type MemberPlan, type Plan, type PlanItem } from '@plumbline/model';
 import { EXIT, refusal } from '../failure';
 import { childName, counted } from '../output/cells';
 import { printList, type Format, type Row } from '../output/print';
 import { note, write } from '../output/terminal';
 import type { Session } from '../session';
 import { planMarkdown } from './markdown';
-import { sectionOf, type Report, type Section } from './report';
+import { sectionOf, specEntries, type Report, type Section } from './report';
 import { planText } from './text';
 
 const MEMBERS_NAMED = 10;
 
-export function planRows({ child, action, restartsPods, message, changes, omittedChanges, warnings }: PlanItem): Row[] {
+function planRows({ child, action, restartsPods, message, changes, omittedChanges, warnings }: PlanItem): Row[] {
   return (changes.length > 0 ? changes : [undefined]).map((change) => ({
     ...{ workspace: child.workspace, child: childName(child), action, restartsPods, message },
     path: change?.path,
@@ -20,6 +20,13 @@ export function planRows({ child, action, restartsPods, message, changes, omitte
     omittedChanges,
     warnings: warnings?.join('; '),
   }));
+}
+
+/** The changes of the spec itself come as those of a child of the kind `Spec`. */
+export function rowsOf({ items, changes }: Pick<Plan, 'items' | 'changes'>, workspace = ''): Row[] {
+  const child = { workspace, apiVersion: '', kind: 'Spec', name: '' };
+  const own: PlanItem[] = changes?.length ? [{ child, action: 'update', changes, restartsPods: false }] : [];
+  return [...own, ...items].flatMap(planRows);
 }
 
 /** `data` is what JSON and YAML show, and `rows` what CSV does. */
@@ -45,7 +52,8 @@ export async function printPlan(
 ): Promise<void> {
   const sections = [await sectionOf(plan, chosen.workspace, isConfirmed)];
   const report = { subject: `${name} in ${chosen.workspace}`, preface: [], sections };
-  await printReport(output, report, plan, output === 'csv' ? plan.items.flatMap(planRows) : []);
+  await printReport(output, report, plan, output === 'csv' ? rowsOf(plan, chosen.workspace) : []);
+  if (plan.changes) process.exitCode = EXIT.differs;
   judge(plan.items);
 }
 
@@ -75,17 +83,29 @@ function orderOf(members: MemberPlan[]): string[] {
 export async function printFleetPlan(
   { output }: Session,
   name: string,
-  data: { items: MemberPlan[] },
+  data: FleetPlan,
   isConfirmed?: boolean,
 ): Promise<void> {
-  const { items: members } = data;
-  const sections: Section[] = [];
+  const { items: members, changes, unmatched, emptyStages = [] } = data;
+  const remarks = [
+    ...(unmatched
+      ? [`It would no longer select ${firstFew(unmatched, MEMBERS_NAMED)}, where its composition stays as it is.`]
+      : []),
+    ...emptyStages.map((stage) => `Stage ${stage} has no member, so nothing waits for it.`),
+  ];
+  const own = {
+    entries: await specEntries('the fleet', changes),
+    remarks,
+    tally: changes ? 'the fleet changes' : 'the fleet stays',
+  };
+  const sections: Section[] = changes || remarks.length ? [own] : [];
   for (const alike of groupBy(members, likenessOf).values()) sections.push(await sectionOfMembers(alike, isConfirmed));
-  const rowsOf = ({ workspace: member, stage, plan }: MemberPlan): Row[] =>
-    (plan?.items ?? []).flatMap(planRows).map((row) => ({ member, stage, ...row }));
+  const memberRows = ({ workspace: member, stage, plan }: MemberPlan): Row[] =>
+    (plan ? rowsOf(plan, member) : []).map((row) => ({ member, stage, ...row }));
   const report = { subject: `fleet ${name}`, preface: orderOf(members), sections };
-  await printReport(output, report, data, output === 'csv' ? members.flatMap(rowsOf) : []);
+  await printReport(output, report, data, output === 'csv' ? members.flatMap(memberRows) : []);
   // Nothing says that a member without a plan is unchanged.
-  if (members.some(({ error, skipped }) => error && !skipped)) process.exitCode = EXIT.differs;
+  if (changes || members.some(({ plan, error, skipped }) => plan?.changes || (error && !skipped)))
+    process.exitCode = EXIT.differs;
   judge(members.flatMap(({ plan }) => plan?.items ?? []));
 }

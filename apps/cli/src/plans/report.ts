@@ -57,10 +57,14 @@ export interface Report {
   sections: Section[];
 }
 
-export const fateText = ({ child, path, reason, fate }: AcceptedFate, home?: string): string =>
-  `The accepted edit of ${childName(child, home)} at ${path} (${reason}) ${FATES[fate]}.`;
+export function fateText({ child, path, reason, fate, returns, uncompared }: AcceptedFate, home?: string): string {
+  const caveat = uncompared ? ', unless a secret value changes it' : '';
+  return `The accepted edit of ${childName(child, home)} at ${path} (${reason}) ${returns ? 'comes back' : FATES[fate]}${caveat}.`;
+}
 
-export async function changeLines(changes: Change[], omittedChanges: number | undefined): Promise<Line[]> {
+export const isNews = ({ fate, returns }: AcceptedFate): boolean => fate !== 'stays' || returns === true;
+
+async function changeLines(changes: Change[], omittedChanges: number | undefined): Promise<Line[]> {
   const lines: Line[][] = [];
   for (const change of changes) {
     const from = { value: change.found, excerpt: change.foundExcerpt };
@@ -96,6 +100,12 @@ export async function entriesOf(items: PlanItem[], home: string | undefined): Pr
   return entries;
 }
 
+/** An entry for the changes that belong to no child, if there are any. */
+export async function specEntries(name: string, changes: Change[] = [], omittedChanges?: number): Promise<Entry[]> {
+  if (!changes.length) return [];
+  return [{ action: 'update', name, verdict: 'update', lines: await changeLines(changes, omittedChanges) }];
+}
+
 export function tallyOf(items: PlanItem[]): string {
   const count = (holds: (item: PlanItem) => unknown, what: string): string[] => {
     const { length } = items.filter(holds);
@@ -111,13 +121,15 @@ export function tallyOf(items: PlanItem[]): string {
 }
 
 export async function sectionOf(plan: Plan, home: string | undefined, isConfirmed = false): Promise<Section> {
-  const { items, accepted, waitsFor = [], needsConfirmPrune } = plan;
+  const { items, accepted, waitsFor = [], needsConfirmPrune, changes, paused } = plan;
   const remarks = [
     ...(needsConfirmPrune && !isConfirmed
       ? ['This drops more than half of the children, so it needs --confirm-prune.']
       : []),
+    ...(paused ? [`The revision would wait: ${paused}.`] : []),
     ...waitsFor.map((wait) => `The revision would wait for ${wait}.`),
     ...accepted.map((one) => fateText(one, home)),
   ];
-  return { entries: await entriesOf(items, home), remarks, tally: tallyOf(items) };
+  const entries = [...(await specEntries('the spec', changes)), ...(await entriesOf(items, home))];
+  return { entries, remarks, tally: [changes && 'the spec changes', tallyOf(items)].filter(Boolean).join(', ') };
 }

@@ -1,13 +1,6 @@
 // Accepted edits: making one, and listing, dropping or exporting those of a composition.
 import { Option, type Command } from 'commander';
-import {
-  refOfTarget,
-  shortNameOf,
-  type AcceptedFate,
-  type AcceptedPath,
-  type Override,
-  type Spec,
-} from '@plumbline/model';
+import { describeAccepted, maskText, type AcceptedFate, type Override, type Spec } from '@plumbline/model';
 import type { AcceptedEdit } from '../api/replies';
 import { repeated } from '../arguments';
 import { withCharts } from '../bundles';
@@ -68,8 +61,6 @@ async function drop(session: Session, name: string, { path, child }: AcceptedOpt
   await printedData(session.output, reply);
 }
 
-const nameOf = ({ override, path }: AcceptedPath): string => `${shortNameOf(refOfTarget(override.target))} ${path}`;
-
 /** Returns how many it has printed. */
 async function printPatches(session: Session, name: string): Promise<number> {
   const { spec } = await session.api.send<{ spec: Spec }>('GET', session.composition(name));
@@ -77,11 +68,11 @@ async function printPatches(session: Session, name: string): Promise<number> {
   const { patches, omitted } = await withCharts(({ kustomizePatchesOf }) => kustomizePatchesOf(spec));
   const documents: string[] = [];
   for (const { patch, edits } of patches) {
-    const reasons = [...new Set(edits.map(({ reason }) => `# ${printable(reason)}\n`))];
+    const reasons = [...new Set(edits.map(({ reason }) => `# ${printable(maskText(reason))}\n`))];
     documents.push(reasons.join('') + (await documentOf(patch, 'yaml')));
   }
   await write(documents.join('---\n'));
-  for (const { edit, why } of omitted) warn(`${nameOf(edit)} is in no patch, since ${why}.`);
+  for (const { edit, why } of omitted) warn(`${describeAccepted([edit])} is in no patch, since ${why}.`);
   if (omitted.length)
     throw refusal(`The patches lack ${counted(omitted.length, 'accepted edit')}.`, 'Carry those home by hand.');
   if (!patches.length) note(`${name} has no accepted edit.`);

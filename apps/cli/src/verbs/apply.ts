@@ -4,7 +4,7 @@ import type { Composition } from '../api/replies';
 import { EXIT, Failure } from '../failure';
 import { printedData } from '../output/print';
 import { note, warn } from '../output/terminal';
-import { fateText } from '../plans/report';
+import { fateText, isNews } from '../plans/report';
 import { openSession, type Session } from '../session';
 import { submitComposition, withCompositionOptions, type CompositionOptions } from './composition-submission';
 import { waitForRollout, type WaitOptions } from './wait';
@@ -32,7 +32,7 @@ export async function followUp(
 ): Promise<void> {
   const { name, workspace, generation, mode, accepted = [] } = composition;
   note(`${name} in ${workspace} is at generation ${generation}.`);
-  for (const one of accepted) if (one.fate !== 'stays') warn(fateText(one, workspace));
+  for (const one of accepted.filter(isNews)) warn(fateText(one, workspace));
   await printedData(session.output, composition);
   await checkDeploys(name, mode, options, namesMode);
   await waitForRollout(session, composition, options);

@@ -5,21 +5,18 @@ import type { Composition } from '../api/replies';
 import type { Capabilities } from '../charts/helm';
 import type { Render } from '../charts/kept-paths';
 import type { Session } from '../session';
-import { submit, withSubmissionOptions } from './submission';
+import { submit, UNSET, withSubmissionOptions } from './submission';
 import type { Recipient, SubmissionCall, SubmissionOptions, Submitted } from './submission';
 
 export interface CompositionOptions extends SubmissionOptions {
   createNamespace?: boolean;
+  keepAccepted?: boolean;
 }
 
-/** The fields that only the file of `--spec` gives. What it leaves out of them is cleared. */
-const UNSET = { overrides: [], keys: {}, drift: {}, readiness: [] };
-
 export function withCompositionOptions(command: Command): Command {
-  return withSubmissionOptions(command, 'composition').option(
-    '--create-namespace',
-    'make the namespace a child, unless it exists',
-  );
+  return withSubmissionOptions(command, 'composition')
+    .option('--create-namespace', 'make the namespace a child, unless it exists')
+    .option('--keep-accepted', 'keep the accepted edits, though -f gives a whole spec');
 }
 
 async function chartTargetOf(
@@ -57,12 +54,14 @@ export function submitComposition<T>(
   call: SubmissionCall,
   options: CompositionOptions,
 ): Promise<Submitted<T>> {
-  return submit(session, { ...call, query: { ...call.query, createNamespace: options.createNamespace } }, options, {
+  const { createNamespace } = options;
+  const keepAccepted = options.spec === undefined ? options.keepAccepted : true;
+  return submit(session, { ...call, query: { ...call.query, createNamespace, keepAccepted } }, options, {
     compositionIn: (file) => file,
     chartTarget: (file) => chartTargetOf(session, name, options, file),
     requestOf: (fields, file) => ({
       body: file ? { ...UNSET, ...file, ...fields } : fields,
-      query: { partial: true, keepAccepted: file && true },
+      query: { partial: true },
     }),
   });
 }

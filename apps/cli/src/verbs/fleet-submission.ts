@@ -7,7 +7,14 @@ import { EXIT, Failure, refusal } from '../failure';
 import { conditionOf } from '../output/cells';
 import { warn } from '../output/terminal';
 import type { Session } from '../session';
-import { submit, type Recipient, type SubmissionCall, type SubmissionOptions, type Submitted } from './submission';
+import {
+  submit,
+  UNSET,
+  type Recipient,
+  type SubmissionCall,
+  type SubmissionOptions,
+  type Submitted,
+} from './submission';
 
 const compositionIn = ({ composition }: JsonObject): JsonObject => (isObject(composition) ? composition : {});
 
@@ -44,12 +51,13 @@ async function chartTargetOf(
   file: JsonObject | undefined,
 ): ReturnType<Recipient['chartTarget']> {
   const stored = await session.api.find<Fleet & { etag: string; spec?: FleetSpec }>(session.fleet(name));
-  const spec = (file ?? stored?.spec ?? {}) as JsonObject;
-  const selector = selectorSchema.safeParse(spec.selector).data;
+  const selector = selectorSchema.safeParse(file?.selector ?? stored?.spec?.selector).data;
   if (!selector && stored && !stored.spec)
     throw new Failure(EXIT.unavailable, "A fleet's spec is for a token that reaches all workspaces.");
   if (!selector) throw refusal(`Fleet ${name} has no valid selector.`, 'Give one in the file of --spec.');
-  const namespace = String(options.namespace ?? compositionIn(spec).namespace ?? 'default');
+  const namespace = String(
+    options.namespace ?? compositionIn(file ?? {}).namespace ?? stored?.spec?.composition.namespace ?? 'default',
+  );
   const release = { ...(await commonCapabilities(session, selector)), name, namespace };
   // A workspace may join at any time, so the chart is always rendered as for an install.
   return { release, setOnce: stored?.spec?.composition.setOnce ?? [], wasApplied: false, etag: stored?.etag };
@@ -65,8 +73,10 @@ export function submitFleet<T>(
     compositionIn,
     chartTarget: (file) => chartTargetOf(session, name, options, file),
     requestOf: (fields, file) => ({
-      body: { ...file, composition: { ...(file && compositionIn(file)), ...fields } },
-      query: { partial: file ? undefined : true },
+      body: file
+        ? { perWorkspace: [], rollout: {}, ...file, composition: { ...UNSET, ...compositionIn(file), ...fields } }
+        : { composition: fields },
+      query: { partial: true },
     }),
   });
 }

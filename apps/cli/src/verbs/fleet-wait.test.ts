@@ -9,6 +9,7 @@ test.each([
   [2, 'complete', ['ready hold'], 4],
   [3, 'complete', ['ready'], 4],
   [2, 'deleting', [], 4],
+  [2, 'complete', [], 4],
 ])('waiting for generation 2 of a fleet at %d that is %s, with %j: %s', (generation, state, lines, expected) => {
   const members = lines.map((line) => ({ workspace: 'a', state: line.split(' ')[0], keptBy: line.split(' ')[1] }));
   const outcome = () => {

@@ -9,7 +9,7 @@ import { waitFor, type WaitState } from './wait';
 const namesOf = (members: FleetMember[]): string => firstFew(members, 5, ({ workspace }) => workspace);
 
 export function soakText({ stage, until }: NonNullable<Fleet['status']['soak']>): string {
-  return `stage ${stage} soaks ${until ? `until ${until}` : 'once all its members are Ready'}`;
+  return `stage ${stage} soaks ${until ? `until ${until}` : "once its members are Ready on the fleet's spec"}`;
 }
 
 /** Throws where waiting for this generation can no longer succeed. */
@@ -24,12 +24,12 @@ export function judgeFleet({ name, generation: newest, status }: Fleet, generati
   const stalled = inState('stalled');
   if (stalled[0]) {
     const advice =
-      generation > 1 ? `\`plumbline fleet rollback ${name} --to ${generation - 1}\` goes back.` : undefined;
+      generation > 1 ? `\`plumbline fleet revisions ${name}\` shows which were complete, for a rollback.` : undefined;
     throw new Failure(EXIT.stalled, `Fleet ${name} is halted by ${namesOf(stalled)}: ${stalled[0].message}`, advice);
   }
   const kept = members.filter(({ keptBy }) => keptBy);
   if (kept[0]) {
-    const advice = `The revision stands. \`plumbline status ${name} -w ${kept[0].workspace}\` names the children.`;
+    const advice = `The revision stands. See \`plumbline get fleets ${name}\`, and \`plumbline status ${name} -w ${kept[0].workspace}\`.`;
     throw new Failure(
       EXIT.unfinished,
       `Fleet ${name} is not ready: a ${kept[0].keptBy} keeps ${namesOf(kept)} from its spec.`,
@@ -39,10 +39,18 @@ export function judgeFleet({ name, generation: newest, status }: Fleet, generati
   const [ready, passedOver] = [inState('ready'), inState('conflict', 'skipped')];
   const [unready] = inState('progressing', 'deleting');
   if (state === 'complete' && !unready) {
+    if (!ready.length)
+      throw new Failure(
+        EXIT.unfinished,
+        `Fleet ${name} has reached no workspace.`,
+        'The revision stands. Check its selector.',
+      );
     const remark = passedOver.length ? ` It has passed over ${namesOf(passedOver)}.` : '';
     return { done: `Fleet ${name} is ready in ${counted(ready.length, 'workspace')}.${remark}` };
   }
-  const cause = unready ? `${unready.workspace}: ${unready.message ?? unready.state}` : soak && soakText(soak);
+  const untried = soak && !soak.until ? passedOver.find(({ stage }) => stage === soak.stage) : undefined;
+  const blocker = unready ?? ready.find(({ message }) => message) ?? untried;
+  const cause = blocker ? `${blocker.workspace}: ${blocker.message ?? blocker.state}` : soak && soakText(soak);
   return { waiting: [`${ready.length} ready, ${inState('pending').length} pending`, cause].filter(Boolean).join('; ') };
 }
 

@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import type { FleetSpec, MemberPlan } from '@plumbline/model';
+import type { FleetPlan, FleetSpec } from '@plumbline/model';
 import type { Fleet, FleetMember, Revision } from '../api/replies';
 import { repeated } from '../arguments';
 import { confirm, yesOption } from '../input/confirm';
@@ -8,6 +8,7 @@ import { printedData, printList, type Row } from '../output/print';
 import { note, warn } from '../output/terminal';
 import { fleetRow, revisionRow } from '../output/views';
 import { printFleetPlan } from '../plans/print-plan';
+import { fateText, isNews } from '../plans/report';
 import { openSession, type Session } from '../session';
 import { checkDeploys } from './apply';
 import { fateOf, orphanOption } from './delete';
@@ -19,7 +20,6 @@ import { explainPrune, withSubmissionOptions, type SubmissionOptions } from './s
 import type { WaitOptions } from './wait';
 
 type Written = Fleet & { spec: FleetSpec };
-type FleetPlan = { items: MemberPlan[] };
 
 interface PlanOptions {
   full?: boolean;
@@ -51,12 +51,13 @@ async function followUp(
   options: WaitOptions,
   namesMode: () => Promise<boolean>,
 ): Promise<void> {
-  const { name, generation, status, spec } = fleet;
+  const { name, generation, status, spec, accepted = [] } = fleet;
   const selected = counted(status.members.length - status.unmatched.length, 'workspace');
   note(`Fleet ${name} is at generation ${generation}, for ${selected}. See \`plumbline get fleets ${name}\`.`);
   for (const { name: stage } of spec.rollout?.stages ?? [])
     if (!status.members.some((member) => member.stage === stage))
       warn(`Stage ${stage} has no member, so nothing waits for it.`);
+  for (const one of accepted.filter(isNews)) warn(`${one.child.workspace}: ${fateText(one)}`);
   await printedData(session.output, fleet);
   await checkDeploys(`Fleet ${name}`, spec.composition.mode, options, namesMode);
   if (options.wait) await waitForFleet(session, fleet, options.timeout);
@@ -105,9 +106,8 @@ async function rollback(
 
 async function revisions(name: string, _: object, command: Command): Promise<void> {
   const session = openSession(command);
-  await printList(session.output, await session.api.list<Revision>(`${session.fleet(name)}/revisions`), {
-    rows: revisionRow,
-  });
+  const items = await session.api.list<Revision & { complete: boolean }>(`${session.fleet(name)}/revisions`);
+  await printList(session.output, items, { rows: (one) => ({ ...revisionRow(one), complete: one.complete }) });
 }
 
 async function remove(

@@ -4,8 +4,8 @@ import type { Plan, RevisionDiff } from '@plumbline/model';
 import type { Composition } from '../api/replies';
 import { wholeNumber } from '../arguments';
 import { EXIT } from '../failure';
-import { planRows, printPlan, printReport } from '../plans/print-plan';
-import { entriesOf, tallyOf } from '../plans/report';
+import { printPlan, printReport, rowsOf } from '../plans/print-plan';
+import { entriesOf, specEntries, tallyOf } from '../plans/report';
 import { openSession } from '../session';
 import { followUp } from './apply';
 import { fullOption, PLAN_SILENCE_MS } from './plan';
@@ -63,15 +63,17 @@ async function diffRevisions(
     query: { from, full },
   });
   const { changes, omittedChanges, items } = diff;
-  const child = { workspace, apiVersion: '', kind: 'Composition', name };
-  const all = changes.length
-    ? [{ child, action: 'update', changes, omittedChanges, restartsPods: false } as const, ...items]
-    : items;
   const tally = [changes.length && 'the spec changes', tallyOf(items)].filter(Boolean).join(', ') || 'no differences';
-  const sections = [{ entries: await entriesOf(all, workspace), remarks: [], tally }];
+  const sections = [
+    {
+      entries: [...(await specEntries('the spec', changes, omittedChanges)), ...(await entriesOf(items, workspace))],
+      remarks: [],
+      tally,
+    },
+  ];
   const subject = `${name} in ${workspace}, from generation ${from} to ${to}`;
-  await printReport(session.output, { subject, preface: [], sections }, diff, all.flatMap(planRows));
-  if (all.length) process.exitCode = EXIT.differs;
+  await printReport(session.output, { subject, preface: [], sections }, diff, rowsOf({ items, changes }, workspace));
+  if (changes.length || items.length) process.exitCode = EXIT.differs;
 }
 
 export function addRevisions(program: Command): void {

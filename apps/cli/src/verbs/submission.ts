@@ -45,6 +45,9 @@ export interface Recipient {
   requestOf(fields: JsonObject, file: JsonObject | undefined): Pick<RequestOptions, 'body' | 'query'>;
 }
 
+/** The fields of a composition that only the file of `--spec` gives. What it leaves out of them is cleared. */
+export const UNSET = { overrides: [], keys: {}, drift: {}, readiness: [] };
+
 const CHART_FLAGS = { chartVersion: '--chart-version', values: '--values', set: '--set', generated: '--generated' };
 
 export const confirmPruneOption = (): Option =>
@@ -54,6 +57,11 @@ export const confirmPruneOption = (): Option =>
 function dependency(value: string, earlier: string[] | false | undefined): string[] {
   if (!value) throw new InvalidArgumentError('Name a composition, or give --no-depends-on.');
   return repeated(value, earlier || []);
+}
+
+function onlyOnce(value: string, earlier: string | undefined): string {
+  if (earlier !== undefined) throw new InvalidArgumentError('Give it once: the files would not be merged.');
+  return value;
 }
 
 function checkSource(options: SubmissionOptions): void {
@@ -75,7 +83,7 @@ export function withSubmissionOptions(command: Command, noun: 'composition' | 'f
     .addOption(fileOption(`manifests, or a ${noun}'s whole spec`).makeOptionMandatory(false))
     .option('-k, --kustomize <folder>', 'an overlay, built by your kustomize or kubectl')
     .option('--chart <ref>', 'a Helm chart, rendered by your helm: a folder, REPO/NAME or a URL')
-    .option('--spec <file>', 'the rest of the spec, beside the manifests of -f, -k or --chart')
+    .option('--spec <file>', 'the rest of the spec, beside the manifests of -f, -k or --chart', onlyOnce)
     .option('--chart-version <version>', "the chart's version")
     .option('--values <file>', "the chart's values; may be repeated", repeated)
     .option('--set <key=value>', "one of the chart's values; may be repeated", repeated)

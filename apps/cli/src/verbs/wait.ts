@@ -1,9 +1,9 @@
 // `--wait`: following a rollout or a deletion to its end.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Option } from 'commander';
-import { firstFew, HELD_UNTIL, isTrue, type Condition } from '@plumbline/model';
+import { firstFew, HELD_UNTIL, isAmendment, isTrue, type Condition } from '@plumbline/model';
 import { isPassing } from '../api/failures';
-import type { Child, Composition } from '../api/replies';
+import type { Child, Composition, Revision } from '../api/replies';
 import { milliseconds } from '../arguments';
 import { EXIT, Failure } from '../failure';
 import { childName } from '../output/cells';
@@ -65,9 +65,12 @@ export async function waitFor(
 function adviceOnStall(name: string, generation: number, { reason }: Condition): string | undefined {
   if (reason === 'PruneUnconfirmed') return undefined;
   const again = reason === 'HookFailed' && `Applying again, or \`plumbline reconcile ${name}\`, runs the hook again.`;
-  const back = generation > 1 && `\`plumbline rollback ${name} --to ${generation - 1}\` goes back.`;
+  const back = generation > 1 && `\`plumbline get revisions ${name}\` lists those to roll back to.`;
   return [again, back].filter(Boolean).join(' ') || undefined;
 }
+
+const newestIn = (conditions: Condition[]): number =>
+  Math.max(...conditions.map(({ observedGeneration = 0 }) => observedGeneration));
 
 /** Throws where waiting for this generation can no longer succeed. */
 export function judge(
@@ -76,7 +79,7 @@ export function judge(
   until: 'ready' | 'applied',
   conditions: Condition[],
 ): WaitState {
-  const newest = Math.max(...conditions.map(({ observedGeneration = 0 }) => observedGeneration));
+  const newest = newestIn(conditions);
   if (newest > generation) {
     const advice = `See who submitted it with \`plumbline get revisions ${name}\`.`;
     throw new Failure(EXIT.unfinished, `Generation ${generation} of ${name} is superseded by ${newest}.`, advice);
@@ -129,19 +132,31 @@ async function checkNoEditIsKept(
   throw new Failure(EXIT.unfinished, `${name} is not as declared, since an edit stands on ${names}: ${cause}`, advice);
 }
 
+/** A revision that only accepts or drops an edit carries the deploy on. */
+async function isOnlyAmended(session: Session, name: string, since: number): Promise<boolean> {
+  for await (const { generation, cause } of session.api.items<Revision>(`${session.composition(name)}/revisions`)) {
+    if (generation <= since) break;
+    if (!isAmendment(cause)) return false;
+  }
+  return true;
+}
+
 export async function waitForRollout(
   session: Session,
   composition: Composition,
   { wait, timeout }: WaitOptions,
 ): Promise<void> {
   if (!wait) return;
-  const { name, generation } = composition;
+  const { name } = composition;
+  let { generation } = composition;
   await waitFor({ name }, timeout, async (signal) => {
     const page = await session.api.find<{ items: Condition[] }>(`${session.composition(name)}/conditions`, { signal });
     if (!page) {
       const advice = `See who deleted it with \`plumbline history --composition ${name}\`.`;
       throw new Failure(EXIT.unfinished, `${name} was deleted meanwhile.`, advice);
     }
+    const newest = newestIn(page.items);
+    if (newest > generation && (await isOnlyAmended(session, name, generation))) generation = newest;
     const state = judge(name, generation, wait, page.items);
     // The revision may accept the edit, so only what it has left standing counts.
     const isSeen = page.items.some(

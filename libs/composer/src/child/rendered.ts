@@ -117,7 +117,9 @@ export function revised(state: ChildState, facts: RevisionFacts): ChildState {
   // Observe mode passes over the edits of a hook, and the revision before may have had that mode.
   const isHook = isNew && status.place?.hook !== undefined;
   const needsLook = isGuarded(state) && (mayCompareOtherwise || lacksNeeds || isHook || (hasBlueprint && !liveObject));
-  const next = { ...state, liveObject, isDirty: state.isDirty || needsLook };
+  // The child may wait behind what the revision brings, such as its namespace. Its old refusal must not stall that meanwhile.
+  const isTriedAnew = isNew && status.failure?.stalls && status.failure.hash !== undefined;
+  const next = { ...(isTriedAnew ? withoutFailure(state) : state), liveObject, isDirty: state.isDirty || needsLook };
   // Until the look, what another rule has said of it must let no wave start and make no revision ready.
   const isJudgedAnew = isNew && isGuarded(state) && (hasReadinessRule || status.hasReadinessRule);
   return isJudgedAnew ? { ...withStatus(next, { unready: UNJUDGED }), isDirty: true } : next;

@@ -45,7 +45,7 @@ async function revisionFor(
  * Writes one member's revision, and then records the delivery. After a crash between the two, the next turn writes an
  * equal spec, which makes no revision. Returns false where what this turn has read is out of date.
  */
-async function deliver(turn: Turn, fleetSpec: FleetSpec, member: Member): Promise<boolean> {
+async function deliver(turn: Turn, { spec: fleetSpec, cause }: store.FleetRevision, member: Member): Promise<boolean> {
   const { settings, fleet } = turn;
   const { workspace, workspaceId, variant, composition } = member;
   const record = (delivery: Partial<NonNullable<Member['delivery']>>): Promise<boolean> =>
@@ -64,7 +64,8 @@ async function deliver(turn: Turn, fleetSpec: FleetSpec, member: Member): Promis
       actor: fleet.actor,
       actorId: fleet.actorId,
       reach: null,
-      cause: fleet.isRollback ? 'rollback' : 'change',
+      cause: cause === 'rollback' ? 'rollback' : 'change',
+      retriesHooks: true,
       owner: { type: 'fleet', name: fleet.name },
       fence: store.fleetFence(fleet),
       entry: { message: `generation ${fleet.generation} of its fleet` },
@@ -87,7 +88,7 @@ export async function deliverAll(turn: Turn, members: Member[]): Promise<void> {
   const revision = members.length ? await store.findFleetRevision(turn.settings.db, turn.fleet) : undefined;
   if (!revision) return;
   for (const member of members) {
-    const isCurrent = await deliver(turn, revision.spec, member);
+    const isCurrent = await deliver(turn, revision, member);
     if (!isCurrent || performance.now() > turn.endsAt) return;
   }
 }

@@ -1,5 +1,5 @@
 // One turn of a fleet: it gives the next batch its spec, or removes the compositions of a fleet that is being deleted.
-import { membersOf, nextBatch, rolloutStateOf, soakOf } from '@plumbline/model';
+import { departureOf, emptyStagesOf, membersOf, nextBatch, rolloutStateOf, soakOf } from '@plumbline/model';
 import type { Deletion, HistoryDraft, Member, RolloutState, Soak } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import type { ComposerSettings } from '../settings';
@@ -12,14 +12,15 @@ const ROLLING_MS = 200;
 const WAITING_MS = 2000;
 
 function historyOf(
-  { name, generation, state: before }: store.Fleet,
+  { name, generation, rules, state: before }: store.Fleet,
   state: RolloutState,
   members: Member[],
 ): HistoryDraft[] {
   const subject = `fleet ${name}, generation ${generation}`;
   const stalled = members.find((member) => member.state === 'stalled');
   if (state === before || state === 'progressing') return [];
-  if (!stalled) return [{ type: 'fleet.completed', message: subject }];
+  const skipped = emptyStagesOf(rules, members).map((stage) => `; stage ${stage} has no member`);
+  if (!stalled) return [{ type: 'fleet.completed', message: subject + skipped.join('') }];
   return [
     {
       type: 'fleet.halted',
@@ -43,12 +44,24 @@ async function endSoak({ settings, fleet }: Turn, { stage, members }: Soak): Pro
   await store.recordDeliveries(settings.db, fleet, deliveries, [{ type: 'fleet.soaked', message }]);
 }
 
+/** A member passes once it is Ready on the fleet's spec. One that departs from that during its soak starts afresh. */
+async function recordPasses({ settings, fleet }: Turn, members: Member[], soak: Soak | undefined): Promise<void> {
+  const passing = members.filter(
+    (member) => member.state === 'ready' && !member.delivery?.passed && !departureOf(member),
+  );
+  const departed = soak?.members.filter((member) => member.delivery?.passed && departureOf(member)) ?? [];
+  const deliveries = [...passing, ...departed].map(({ workspaceId, delivery }) => ({
+    workspaceId,
+    ...delivery!,
+    passed: !delivery!.passed,
+  }));
+  if (deliveries.length) await store.recordDeliveries(settings.db, fleet, deliveries);
+}
+
 async function rollOut(turn: Turn, members: Member[]): Promise<void> {
   const { settings, fleet } = turn;
-  const newlyReady = members.filter(({ state, delivery }) => state === 'ready' && !delivery?.passed);
-  const deliveries = newlyReady.map(({ workspaceId, delivery }) => ({ workspaceId, ...delivery!, passed: true }));
-  if (deliveries.length) await store.recordDeliveries(settings.db, fleet, deliveries);
   const soak = soakOf(members);
+  await recordPasses(turn, members, soak);
   const soakMs = (soak?.endsAt ?? Infinity) - fleet.now.getTime();
   if (soak && soakMs <= 0) await endSoak(turn, soak);
   const batch = nextBatch(fleet.rules, members);

@@ -5,24 +5,26 @@ import { logFailure } from '../failure-log';
 import { Loop, RETRY, type WorkResult } from '../loop';
 import type { ComposerSettings } from '../settings';
 
+/** No token has asked for it, and none can have this name. */
+const EXPIRY = { actor: '(expiry)', actorId: null };
+
 /** Where another revision comes between, nothing is written, and the next sweep finds what is still due. */
 async function expire({ db, queues }: ComposerSettings, due: store.ExpiringComposition): Promise<void> {
   const { tenantId, workspace, name, now } = due;
   const composition = await store.findComposition(db, { tenantId, workspace, scope: null }, name);
   if (!composition) return;
   const { id, generation, status, childCount, owner } = composition;
-  const { spec: before, actor, actorId, reach } = await store.readRevision(db, id, generation);
+  const { spec: before, reach } = await store.readRevision(db, id, generation);
   const overrides = withoutExpired(before.overrides, now.getTime());
   if (overrides.length === (before.overrides?.length ?? 0)) return;
   const spec = amendedSpec(before, overrides, appliedGenerationOf(status) === generation);
   const outcome = await store.writeRevision(db, {
-    ...{ tenant: { id: tenantId, limits: {} }, workspace, name, spec, childCount, actor, actorId, reach },
+    ...{ tenant: { id: tenantId, limits: {} }, workspace, name, spec, childCount, reach, ...EXPIRY },
     basis: { id, generation, spec: before },
     owner: owner ?? undefined,
     cause: 'expiry',
     fates: fatesOf(before, spec, spec),
-    // The revision keeps the author of the one before, but no token has asked for it.
-    entry: { actor: undefined, actorId: undefined, message: 'an accepted edit has expired' },
+    entry: { message: 'an accepted edit has expired' },
   });
   if (outcome.result === 'written') queues.enqueue(outcome.workspaceId, id);
 }

@@ -10,6 +10,7 @@ import { ATTEMPTS } from '../specs/submitting';
 import { checkEditorsChange, isSameFleet, settleFleet, type FleetDraft } from './fleet-drafts';
 import { checkFleet } from './fleet-specs';
 import { fleetAsViewed, showFleet, type ShownFleet } from './fleet-view';
+import { fatesIn } from './member-submission';
 
 export const inFleet = inTenant.extend({ fleet: nameSchema });
 
@@ -81,14 +82,18 @@ export async function submitFleet(
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const { current, spec } = await prepareFleet(call, submission, derive);
     if (caller.role === 'editor') checkEditorsChange(current?.spec, spec);
-    const { guardChanges } = await checkFleet(call, { id: current?.id, name }, spec, confirmPrune);
+    const { members, guardChanges } = await checkFleet(call, { id: current?.id, name }, spec, confirmPrune);
     const isUnchanged = current !== undefined && !rollback?.skipSoak && (await isSameFleet(current.spec, spec));
+    const accepted = await fatesIn(call, name, spec, members);
     const draft = { tenantId: tenant.id, name, basis: current, spec, isUnchanged, guardChanges, rollback };
     const fleet = await store.writeFleet(call.db, { ...draft, ...actorOf(caller) });
     if (!fleet) continue;
     if (isUnchanged) await retryStalled(call, fleet);
     call.onWorkspaceWritten();
-    return createdIf(!current, await showFleet(call, fleet, spec));
+    return createdIf(!current, {
+      ...(await showFleet(call, fleet, spec)),
+      accepted: accepted.length ? accepted : undefined,
+    });
   }
   throw new Problem('Conflict', `fleet "${name}" keeps being changed by other calls: try again`);
 }

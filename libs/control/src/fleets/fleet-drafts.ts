@@ -17,6 +17,7 @@ import {
   draftOfRollback,
   objectsSchema,
   settleSpec,
+  withoutEmpty,
   type Draft,
   type SpecOptions,
 } from '../specs/drafting';
@@ -81,7 +82,7 @@ export async function settleFleet(call: Call, draft: FleetDraft): Promise<FleetS
   const composition = await settleComposition(call, draft.composition).catch((error: unknown) =>
     Promise.reject(refusalBelow('.composition', error)),
   );
-  return { ...draft, composition };
+  return { ...withoutEmpty(draft, ['perWorkspace', 'rollout']), composition };
 }
 
 export async function isSameFleet({ composition, ...rest }: FleetSpec, other: FleetSpec): Promise<boolean> {

@@ -1,14 +1,14 @@
 // A fleet's plan: that of each member's composition, in the order of the rollout.
-import { memberPlanSchema, memberSpecOf, Problem, withAcceptedOf } from '@plumbline/model';
-import type { FleetSpec, Member, MemberPlan } from '@plumbline/model';
+import { changesOfFields, emptyStagesOf, memberSpecOf, Problem, rulesOfFleet, selects } from '@plumbline/model';
+import type { FleetPlan, FleetSpec, Member, MemberPlan } from '@plumbline/model';
 import { declaredBy, PLAN_BYTES } from '@plumbline/planner';
 import pLimit from 'p-limit';
-import { z } from 'zod';
 import { driftFilters } from '../filters';
 import type { Call } from '../operation';
 import { planOf, planOptions } from '../specs/planning';
 import { prepareFleet, type DeriveFleet, type FleetSubmission } from './fleet-changes';
 import { checkFleet } from './fleet-specs';
+import { submissionTo } from './member-submission';
 
 const MEMBERS_AT_ONCE = 8;
 /** In all members together. */
@@ -17,9 +17,10 @@ const MAX_CHILDREN = 50_000;
 const FLEET_PLAN_BYTES = 4 * PLAN_BYTES;
 
 export const fleetPlanOptions = { ...planOptions, workspace: driftFilters.workspace.describe('Only these members') };
-export const fleetPlanSchema = z.object({ items: z.array(memberPlanSchema) });
 
 type FleetPlanRequest = FleetSubmission & { full?: boolean; workspace?: string[] };
+
+const orNone = <T>(list: T[]): T[] | undefined => (list.length ? list : undefined);
 
 function chosenMembers(members: Member[], wanted: string[] | undefined): Member[] {
   const selected = members.filter(({ state }) => state !== 'unmatched');
@@ -48,40 +49,24 @@ async function planMember(
   call: Call,
   { fleet, rollback, full, maxBytes }: FleetPlanRequest & { maxBytes: number },
   spec: FleetSpec,
-  { workspace, state, message, reachable, entries }: Member,
+  member: Member,
 ): Promise<Omit<MemberPlan, 'workspace' | 'stage'>> {
+  const { state, message, reachable } = member;
   call.signal.throwIfAborted();
   if (state === 'conflict' || state === 'skipped') return { error: message, skipped: true };
   if (state === 'deleting') return { error: 'its composition is being deleted' };
   // A probe would only wait for its timeout, once for each member that is down.
   if (reachable?.status === 'False') return { error: `the workspace cannot be read: ${reachable.message}` };
-  const given = memberSpecOf(spec, entries);
-  const submission = {
-    workspace,
-    composition: fleet,
-    isFromFleet: true,
-    cause: rollback && ('rollback' as const),
-    full,
-    maxBytes,
-  };
+  const [submission, derive] = submissionTo(fleet, spec, member);
   try {
-    return {
-      plan: await planOf(call, submission, (now) => ({
-        ...given,
-        overrides: withAcceptedOf(now?.spec, given.overrides),
-      })),
-    };
+    return { plan: await planOf(call, { ...submission, cause: rollback && 'rollback', full, maxBytes }, derive) };
   } catch (error) {
     if (error instanceof Problem) return { error: error.message };
     throw error;
   }
 }
 
-export async function planFleetChange(
-  call: Call,
-  request: FleetPlanRequest,
-  derive: DeriveFleet,
-): Promise<{ items: MemberPlan[] }> {
+export async function planFleetChange(call: Call, request: FleetPlanRequest, derive: DeriveFleet): Promise<FleetPlan> {
   const { current, spec } = await prepareFleet(call, request, derive);
   const checked = await checkFleet(call, { id: current?.id, name: request.fleet }, spec, true);
   const members = chosenMembers(checked.members, request.workspace);
@@ -92,5 +77,13 @@ export async function planFleetChange(
     stage: member.stage?.name,
     ...(await planMember(call, { ...request, maxBytes }, spec, member)),
   }));
-  return { items };
+  const leaving = checked.members.filter(
+    ({ state, labels }) => state === 'unmatched' && current && selects(current.spec.selector, labels),
+  );
+  return {
+    items,
+    changes: orNone(current ? changesOfFields(current.spec, spec, ['selector', 'rollout']) : []),
+    unmatched: orNone(leaving.map(({ workspace }) => workspace)),
+    emptyStages: orNone(emptyStagesOf(rulesOfFleet(spec), checked.members)),
+  };
 }

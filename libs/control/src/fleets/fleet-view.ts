@@ -1,5 +1,13 @@
 // Fleets as callers see them.
-import { memberStateSchema, membersOf, restraintOf, restraintSchema, rolloutStateOf } from '@plumbline/model';
+import {
+  acceptedFateSchema,
+  doubtsOf,
+  memberStateSchema,
+  membersOf,
+  restraintOf,
+  restraintSchema,
+  rolloutStateOf,
+} from '@plumbline/model';
 import { rolloutStateSchema, soakOf, type FleetSpec, type Spec } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
@@ -33,7 +41,7 @@ export const fleetSummarySchema = z
       soak: z
         .object({
           stage: z.string(),
-          until: z.string().optional().describe('Absent while a member of it is not Ready'),
+          until: z.string().optional().describe("Absent while a member of it is not Ready on the fleet's spec"),
         })
         .optional()
         .describe('The stage that the pending members wait for'),
@@ -49,6 +57,10 @@ export const fleetSchema = fleetSummarySchema
     spec: shownFleetSpecSchema
       .optional()
       .describe('With Secret values masked. Only for a token that reaches all workspaces'),
+    accepted: z
+      .array(acceptedFateSchema)
+      .optional()
+      .describe("In the reply to a change: what it does with its members' accepted paths"),
   })
   .meta({ id: 'Fleet' });
 export type ShownFleet = z.infer<typeof fleetSchema>;
@@ -58,13 +70,15 @@ export async function fleetSummaryOf({ db, caller }: Call, fleet: store.Fleet): 
   const { id, name, generation, deletion, createdAt } = fleet;
   const all = membersOf(fleet, await store.listCandidates(db, fleet, caller.scope));
   if (caller.scope && !all.length) return undefined;
+  const doubts = doubtsOf(fleet.rules, all);
   const members = all
     .filter(({ composition }) => !deletion || composition?.owner)
-    .map((member) => ({
-      ...{ workspace: member.workspace, state: member.state, stage: member.stage?.name, keptBy: restraintOf(member) },
+    .map((member) => {
+      const { workspace, state, stage } = member;
+      const { message = member.message, keptBy = restraintOf(member) } = doubts.get(member) ?? {};
       // A message may be about a child in another workspace.
-      message: caller.scope ? undefined : member.message,
-    }));
+      return { workspace, state, stage: stage?.name, keptBy, message: caller.scope ? undefined : message };
+    });
   const unmatched = members.filter(({ state }) => state === 'unmatched').map(({ workspace }) => workspace);
   // Only all members together tell when a soak ends.
   const soaking = deletion || caller.scope ? undefined : soakOf(all);

@@ -21,7 +21,7 @@ import { currentOf } from '../specs/current';
 import { submit } from '../specs/submitting';
 
 const acceptedEditSchema = acceptedFateSchema
-  .omit({ fate: true })
+  .pick({ child: true, path: true, reason: true })
   .extend({
     value: jsonSchema.describe('Null where the edit removed it. Secrets and passwords are masked'),
     expiresAt: z.string().optional(),

@@ -89,7 +89,8 @@ export const putComposition = operation({
   input: putting,
   body: specBody,
   output: compositionSchema,
-  handler: async (call, input, body) => replyTo(call, await submit(call, input, fromPut(call, input, body))),
+  handler: async (call, input, body) =>
+    replyTo(call, await submit(call, { ...input, isDeploy: true }, fromPut(call, input, body))),
 });
 
 export const patchComposition = operation({
@@ -130,7 +131,10 @@ export const rollbackComposition = operation({
   output: compositionSchema,
   async handler(call, input, body) {
     const entry = { message: `rolled back to generation ${body.generation}` };
-    return replyTo(call, await submit(call, { ...input, cause: 'rollback' }, fromRevision(call, body), entry));
+    return replyTo(
+      call,
+      await submit(call, { ...input, cause: 'rollback', isDeploy: true }, fromRevision(call, body), entry),
+    );
   },
 });
 

@@ -20,7 +20,7 @@ import { driftFilters } from '../filters';
 import { inTenant, viewOf } from '../lookups';
 import { operation, type Call } from '../operation';
 import { pageOf, paging, readPage, seqKey } from '../paging';
-import { chosenChanges, overrideFor } from '../specs/accepting';
+import { checkCanExpire, chosenChanges, overrideFor } from '../specs/accepting';
 import { withAccepted } from '../specs/drafting';
 import { submit } from '../specs/submitting';
 
@@ -112,6 +112,7 @@ export const acceptDrift = operation({
       { ...record, cause: 'accept' },
       (current) => {
         if (current?.id !== compositionId) throw new Problem('Conflict', 'the composition of this record was deleted');
+        if (expiresAt) checkCanExpire(current.spec, record, changes);
         return withAccepted(current, overrideWith(current.spec.keys));
       },
       {

@@ -1,12 +1,12 @@
 // A fleet's earlier specs, and the way back to one.
-import { Problem } from '@plumbline/model';
+import { fleetPlanSchema, Problem } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
 import { isViewer, notFound } from '../caller';
 import { checkReachesAll, inFleet, submitFleet, type DeriveFleet } from '../fleets/fleet-changes';
 import { fleetDraftOfRollback } from '../fleets/fleet-drafts';
-import { fleetPlanOptions, fleetPlanSchema, planFleetChange } from '../fleets/fleet-plans';
+import { fleetPlanOptions, planFleetChange } from '../fleets/fleet-plans';
 import { fleetAsViewed, fleetSchema, maskFleet, shownFleetSpecSchema } from '../fleets/fleet-view';
 import { operation, type Call } from '../operation';
 import { pageOf, paging, readPage, versionKey } from '../paging';
@@ -19,6 +19,12 @@ const rollbackSchema = z.strictObject({
   adopt: specOptions.adopt,
   skipSoak: z.boolean().optional().describe('Each stage starts as soon as the one before is Ready. For an owner'),
 });
+
+const fleetRevisionSchema = revisionSchema.extend({ complete: z.boolean().describe('Its rollout has been complete') });
+
+function showFleetRevision(revision: store.FleetRevisionSummary): z.infer<typeof fleetRevisionSchema> {
+  return { ...showRevisionSummary(revision), complete: revision.isComplete };
+}
 
 async function fleetOf(call: Call, name: string): Promise<store.Fleet> {
   checkReachesAll(call);
@@ -46,14 +52,14 @@ export const listFleetRevisions = operation({
   summary: "List a fleet's revisions, newest first",
   role: 'viewer',
   input: inFleet.extend(paging),
-  output: pageOf(revisionSchema),
+  output: pageOf(fleetRevisionSchema),
   async handler(call, input) {
     const { id } = await fleetOf(call, input.fleet);
     return readPage(input, {
       key: versionKey,
       read: (range) => store.listFleetRevisions(call.db, id, range),
-      keyOf: ({ generation }: store.RevisionSummary) => generation,
-      show: showRevisionSummary,
+      keyOf: ({ generation }: store.FleetRevisionSummary) => generation,
+      show: showFleetRevision,
     });
   },
 });
@@ -63,10 +69,10 @@ export const getFleetRevision = operation({
   summary: "Read one of a fleet's revisions, with its spec",
   role: 'viewer',
   input: inFleet.extend({ generation: versionKey }),
-  output: revisionSchema.extend({ spec: shownFleetSpecSchema }),
+  output: fleetRevisionSchema.extend({ spec: shownFleetSpecSchema }),
   async handler(call, { fleet, generation }) {
     const revision = await revisionOf(call, await fleetOf(call, fleet), generation);
-    return { ...showRevisionSummary(revision), spec: await maskFleet(call, revision.spec) };
+    return { ...showFleetRevision(revision), spec: await maskFleet(call, revision.spec) };
   },
 });
 

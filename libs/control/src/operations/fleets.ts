@@ -1,10 +1,11 @@
+import { fleetPlanSchema } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { actorOf, notFound } from '../caller';
 import { checkIfMatch, ifMatchSchema } from '../etags';
 import { checkReachesAll, etagOfFleet, inFleet, submitFleet, withSpec } from '../fleets/fleet-changes';
 import { fleetBody, fleetDraftOfPut } from '../fleets/fleet-drafts';
-import { fleetPlanOptions, fleetPlanSchema, planFleetChange } from '../fleets/fleet-plans';
+import { fleetPlanOptions, planFleetChange } from '../fleets/fleet-plans';
 import { fleetSchema, fleetSummaryOf, fleetSummarySchema, showFleet, type FleetSummary } from '../fleets/fleet-view';
 import { inTenant } from '../lookups';
 import { operation } from '../operation';

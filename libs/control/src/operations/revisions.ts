@@ -33,9 +33,9 @@ export const getRevision = operation({
   output: revisionSchema.extend({ spec: shownSpecSchema }),
   async handler(call, { generation, ...names }) {
     const { id } = await compositionOf(call, names);
-    const { spec, actor, createdAt, targets } = await showRevision(call, id, generation);
+    const { spec, targets, ...rest } = await showRevision(call, id, generation);
     if (!targets.every((target) => reaches(call.caller, target))) throw store.unknownRevision(generation);
-    return { generation, actor, source: spec.source, createdAt: createdAt.toISOString(), spec };
+    return { ...showRevisionSummary({ ...rest, generation, source: spec.source ?? null }), spec };
   },
 });
 

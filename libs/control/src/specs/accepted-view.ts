@@ -1,13 +1,14 @@
 // Accepted edits as callers see them. Whatever the role, they are masked as their drift records were.
 import { groupBy, groupKindOf, maskedChange, maskText, parsePath, readNeighbours, redact } from '@plumbline/model';
 import { refOfTarget, secretPathsOf, shownAcceptedPath } from '@plumbline/model';
-import type { AcceptedFate, AcceptedPath, ChildRef, Fate, Json } from '@plumbline/model';
+import type { AcceptedFate, AcceptedPath, ChildRef, Json, PathFate, Spec } from '@plumbline/model';
 import { acceptedValueAt } from '@plumbline/render';
 import { childRefOf, listOwnedChildren, type Composition } from '@plumbline/store';
+import { isViewer } from '../caller';
 import type { Call } from '../operation';
 
 type Home = Pick<Composition, 'workspace'> & { id?: string };
-type Shown = Omit<AcceptedFate, 'fate'>;
+type Shown = Pick<AcceptedFate, 'child' | 'path' | 'reason'>;
 
 /** An override names no workspace. Only the inventory knows that of a child which is not at home. */
 export async function showAccepted({ db }: Call, { id, workspace }: Home, paths: AcceptedPath[]): Promise<Shown[]> {
@@ -23,13 +24,13 @@ export async function showAccepted({ db }: Call, { id, workspace }: Home, paths:
   });
 }
 
-export async function showFates(call: Call, home: Home, fates: [AcceptedPath, Fate][]): Promise<AcceptedFate[]> {
-  const shown = await showAccepted(
-    call,
-    home,
-    fates.map(([one]) => one),
-  );
-  return shown.map((one, index) => ({ ...one, fate: fates[index]![1] }));
+/** `spec` is that of a plan. A viewer's has not compared what a Secret or a blueprint's values hold. */
+export async function showFates(call: Call, home: Home, fates: PathFate[], spec?: Spec): Promise<AcceptedFate[]> {
+  return (await showAccepted(call, home, fates)).map((one, index) => {
+    const { fate, returns } = fates[index]!;
+    const mayBeSecret = one.child.kind === 'Secret' || spec?.blueprint !== undefined;
+    return { ...one, fate, returns, uncompared: (isViewer(call) && fate === 'stays' && mayBeSecret) || undefined };
+  });
 }
 
 export function shownValueOf({ override: { target, patch }, path }: AcceptedPath): Json {

@@ -1,9 +1,9 @@
 // From a drift record to the override that keeps its edit. No masked or shortened value is ever accepted.
 import { digestOf, invalid, isObject, MASK, maskPath, parsePath, PathIndex, printPath } from '@plumbline/model';
 import { COMPOSITION_LABEL, nestsWithin, OWNER_ANNOTATION, Problem, valueAt, WORKSPACE_LABEL } from '@plumbline/model';
-import { shownPathOf } from '@plumbline/model';
+import { overlaps, shownPathOf, type Spec } from '@plumbline/model';
 import type { Change, DriftRecord, ExactChange, Json, KubeObject, ListKeys, Override } from '@plumbline/model';
-import { readChild, readMergeSchema } from '@plumbline/planner';
+import { readChild, readMergeSchema, SetOnceRules } from '@plumbline/planner';
 import { acceptedOverride, isAcceptable, itemize, type Edited } from '@plumbline/render';
 import { workspaceOf } from '../lookups';
 import type { Call } from '../operation';
@@ -58,6 +58,17 @@ function foundOf(change: ExactChange, live: KubeObject | undefined, { kind }: Dr
   if (value !== undefined && (change.digest === undefined || change.digest === digestOf(value))) return value;
   const why = isSecret(change) ? 'is secret, and was not kept' : 'was too large to keep, and is no longer live';
   throw new Problem('Conflict', `the value at ${shownPathOf(change)} ${why}: put it into the spec yourself`);
+}
+
+/** A value that is set once stays when its override goes, so an expiry would end nothing. */
+export function checkCanExpire({ setOnce = [] }: Spec, { child }: DriftRecord, changes: ExactChange[]): void {
+  const patterns = new SetOnceRules(setOnce).patternsFor(child);
+  const kept = changes.find(({ path }) => patterns.some((pattern) => overlaps(pattern, parsePath(path))));
+  if (kept)
+    throw new Problem(
+      'Conflict',
+      `the value at ${shownPathOf(kept)} is set once, and would outlast \`for\`: accept it for good`,
+    );
 }
 
 /** Returns the override for a spec with these `keys`. */

@@ -141,9 +141,15 @@ async function pinBlueprint(
   return { blueprint: { name: wanted.name, version }, values: checkValues(compiled, values, previous) };
 }
 
+/** An empty list or map is how a partial spec clears a field, and must make no other spec than leaving the field out. */
+export function withoutEmpty<T extends object>(fields: T, names: (keyof T)[]): T {
+  const empty = names.filter((name) => !Object.keys(fields[name] ?? {}).length);
+  return { ...fields, ...Object.fromEntries(empty.map((name) => [name, undefined])) };
+}
+
 /** Fills in the defaults, pins the blueprint, and refuses what is wrong whatever the workspace says. */
 export async function settleSpec(call: Call, draft: Draft, before: Spec | undefined): Promise<Spec> {
-  const { manifests, blueprint, values, overrides, namespace = 'default', mode = 'revert', adopt = false } = draft;
+  const { manifests, blueprint, values, namespace = 'default', mode = 'revert', adopt = false } = draft;
   if (manifests && blueprint) throw invalid('.blueprint', 'give either manifests or a blueprint, not both');
   if (!manifests && !blueprint) {
     throw invalid('.manifests', 'give manifests or a blueprint; to remove every child, delete the composition');
@@ -151,14 +157,9 @@ export async function settleSpec(call: Call, draft: Draft, before: Spec | undefi
   if (values && !blueprint) throw invalid('.values', 'only a blueprint takes values: manifests are never templated');
   const pinned = blueprint && (await pinBlueprint(call, blueprint, values ?? {}, before));
   const spec: Spec = {
-    ...draft,
+    ...withoutEmpty(draft, ['overrides', 'keys', 'drift', 'dependsOn', 'readiness', 'setOnce', 'rotate']),
     blueprint: pinned?.blueprint,
     values: pinned?.values,
-    overrides: overrides?.length ? overrides : undefined,
-    dependsOn: draft.dependsOn?.length ? draft.dependsOn : undefined,
-    readiness: draft.readiness?.length ? draft.readiness : undefined,
-    setOnce: draft.setOnce?.length ? draft.setOnce : undefined,
-    rotate: draft.rotate?.length ? draft.rotate : undefined,
     namespace,
     mode,
     adopt,

@@ -6,6 +6,7 @@ import type { Call } from '../operation';
 import type { Current } from './current';
 import { settleSpec, type Draft } from './drafting';
 import { changesOnlyKeptValues } from './first-values';
+import { asViewed } from './viewing';
 
 export async function withLapses(call: Call, sent: Draft, current: Current): Promise<Draft> {
   // A viewer's current manifests are masked.
@@ -16,7 +17,9 @@ export async function withLapses(call: Call, sent: Draft, current: Current): Pro
     ...(await settleSpec(call, { ...draft, overrides: undefined }, current.spec)),
     overrides: draft.overrides,
   };
-  const overrides = await lastingOverrides(call.db, current, next, (...specs) =>
+  // Beside a masked spec, every secret value would look changed.
+  const compared = isViewer(call) ? { ...(await asViewed(call, next)), overrides: draft.overrides } : next;
+  const overrides = await lastingOverrides(call.db, current, compared, (...specs) =>
     call.parser.withoutLapsed(...specs, call.tenant.id),
   );
   return { ...draft, overrides };

@@ -13,8 +13,11 @@ export async function withOwnNamespace(
   draft: Draft,
   current: Current | undefined,
 ): Promise<Draft> {
-  const { manifests, namespace: name = 'default' } = draft;
+  const { manifests, namespace = 'default' } = draft;
   if (!manifests) throw invalid('.createNamespace', 'it goes with manifests: a blueprint declares its own namespace');
+  // An overlay writes its namespace into each object, and the composition then needs none.
+  const [named, another] = new Set(manifests.flatMap(({ metadata }) => metadata.namespace ?? []));
+  const name = namespace === 'default' && named && !another ? named : namespace;
   const isIt = (object: KubeObject): boolean =>
     groupKindOf(object) === 'Namespace' &&
     object.metadata.name === name &&

@@ -1,16 +1,19 @@
 // What a submission would do, by the planner's dry runs.
-import { targetsOf, type Plan, type Spec } from '@plumbline/model';
+import { changesOfFields, targetsOf, type Plan, type Spec } from '@plumbline/model';
 import { previewPlan, type PlanRequest } from '@plumbline/planner';
 import { listWorkspaces, unknownTarget } from '@plumbline/store';
 import { z } from 'zod';
 import { isViewer } from '../caller';
 import { workspaceOf } from '../lookups';
 import type { Call } from '../operation';
+import { pausedCondition } from '../paused-condition';
 import { showFates } from './accepted-view';
 import { isLargeByPlan, isSameSpec } from './prune-forecast';
 import { maskSpec } from './showing';
 import { prepare, type Derive, type Submission } from './submitting';
 import { viewerOf } from './viewing';
+
+const RULES = ['mode', 'drift', 'keys', 'ordering', 'dependsOn', 'readiness'] as const;
 
 export const planOptions = {
   full: z
@@ -31,16 +34,28 @@ export async function planOf(
   const known = await listWorkspaces(call.db, call.tenant.id, targets, { limit: targets.length });
   const missing = targets.find((target) => !known.some((one) => one.name === target));
   if (missing !== undefined) throw unknownTarget(missing);
-  const { id: workspaceId } = await workspaceOf(call, workspace);
+  const home = await workspaceOf(call, workspace);
   const { caller, signal } = call;
   const viewer = isViewer(call) ? await viewerOf(call, current) : undefined;
   const masked = viewer && ((one: Spec): Promise<Spec> => maskSpec(call, one));
   const shown = masked ?? (async (one: Spec): Promise<Spec> => one);
   const predatesOrder = current?.cause === null && (await isSameSpec(await shown(current.spec), await shown(spec)));
   const { items, waitsFor } = await previewPlan(call, {
-    ...{ workspaceId, name, spec, reach: caller.scope, viewer, masked, signal, full, maxBytes, isRollback },
+    ...{ workspaceId: home.id, name, spec, reach: caller.scope, viewer, masked, signal, full, maxBytes, isRollback },
     current: current && { ...current, predatesOrder },
   });
-  const accepted = await showFates(call, { id: current?.id, workspace }, fates);
-  return { items, waitsFor, accepted, needsConfirmPrune: forecast !== undefined && isLargeByPlan(forecast, items) };
+  const accepted = await showFates(call, { id: current?.id, workspace }, fates, spec);
+  const pause = pausedCondition(
+    current ?? { ...home, pause: null, workspacePause: home.pause && { ...home.pause, workspace } },
+  );
+  const paused = pause.status === 'True' ? pause.message : undefined;
+  const changes = current && changesOfFields(current.spec, spec, RULES);
+  return {
+    items,
+    waitsFor,
+    paused,
+    accepted,
+    changes: changes?.length ? changes : undefined,
+    needsConfirmPrune: forecast !== undefined && isLargeByPlan(forecast, items),
+  };
 }

@@ -6,6 +6,7 @@ import {
   isTrue,
   no,
   RETRYING,
+  REVISION_CAUSES,
   secretPathsOf,
   specInputSchema,
   targetsOf,
@@ -59,20 +60,18 @@ export const compositionSchema = compositionSummarySchema
 export const revisionSchema = z.object({
   generation: z.int(),
   actor: z.string(),
+  cause: z.enum(REVISION_CAUSES).optional().describe('Absent where release 0.1.0 stored it'),
   source: z.string().optional(),
   createdAt: z.string(),
 });
 
-export function showRevisionSummary({
-  generation,
-  actor,
-  source,
-  createdAt,
-}: RevisionSummary): z.infer<typeof revisionSchema> {
-  return { generation, actor, source: source ?? undefined, createdAt: createdAt.toISOString() };
+export function showRevisionSummary(revision: RevisionSummary): z.infer<typeof revisionSchema> {
+  const { generation, actor, source, createdAt } = revision;
+  const cause = REVISION_CAUSES.find((one) => one === revision.cause);
+  return { generation, actor, cause, source: source ?? undefined, createdAt: createdAt.toISOString() };
 }
 
-export interface ShownRevision extends Omit<Revision, 'reach' | 'cause' | 'actorId'> {
+export interface ShownRevision extends Omit<Revision, 'reach' | 'actorId'> {
   targets: string[];
 }
 
@@ -99,8 +98,8 @@ export async function showRevision(call: Call, compositionId: string, generation
   const key = `${compositionId}/${generation}/${isViewer(call)}`;
   const known = recent.get(key);
   if (known) return known;
-  const { spec, actor, createdAt } = await readRevision(call.db, compositionId, generation);
-  const shown = { spec: await maskSpec(call, spec), actor, createdAt, targets: targetsOf(spec) };
+  const { spec, actor, cause, createdAt } = await readRevision(call.db, compositionId, generation);
+  const shown = { spec: await maskSpec(call, spec), actor, cause, createdAt, targets: targetsOf(spec) };
   const { manifests = [], ...rest } = shown.spec;
   const sizes = await mapPaced([rest, ...manifests], (part) => JSON.stringify(part).length);
   recent.set(key, shown, { size: sizes.reduce((sum, size) => sum + size) });

@@ -9,7 +9,7 @@ import {
   targetsOf,
   withoutExpired,
 } from '@plumbline/model';
-import type { AcceptedPath, Fate, HistoryDraft, RevisionCause, Spec } from '@plumbline/model';
+import type { HistoryDraft, PathFate, RevisionCause, Spec } from '@plumbline/model';
 import { checkOrder, declaredBy, type Declared } from '@plumbline/planner';
 import { checkDependencies, requestRetry, unknownTarget, writeRevision, type Composition } from '@plumbline/store';
 import { z } from 'zod';
@@ -45,13 +45,15 @@ export interface Submission extends CompositionName {
   cause?: RevisionCause;
   /** For the plan of a fleet's member, which a caller may otherwise only amend. */
   isFromFleet?: boolean;
+  /** A `PUT` or a rollback, which has what is stalled try again. A change of one rule does not. */
+  isDeploy?: boolean;
 }
 
 export interface Prepared {
   current?: Current;
   spec: Spec;
   declared: Declared;
-  fates: [AcceptedPath, Fate][];
+  fates: PathFate[];
   /** Undefined for a new composition, and where only accepted edits change. */
   forecast?: PruneForecast;
 }
@@ -121,7 +123,7 @@ export function submit(
   entry?: Partial<HistoryDraft>,
 ): Promise<Submitted> {
   const { tenant, caller } = call;
-  const { workspace, composition: name, cause } = submission;
+  const { workspace, composition: name, cause, isDeploy } = submission;
   return turns.take(`${tenant.id}/${workspace}/${name}`, async () => {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       const { current, spec, declared, forecast, fates } = await prepare(call, submission, derive);
@@ -132,11 +134,11 @@ export function submit(
       const draft = { tenant, workspace, name, basis: current, spec, childCount, entry, guardChange, fates, cause };
       // A member stays its fleet's, whoever accepts an edit there.
       const rights = current?.owner ? { owner: current.owner, reach: current.reach } : { reach: caller.scope };
-      const outcome = await writeRevision(call.db, { ...draft, ...rights, ...actorOf(caller) });
+      const outcome = await writeRevision(call.db, { ...draft, ...rights, ...actorOf(caller), retriesHooks: isDeploy });
       if (outcome.result === 'stale') continue;
       if (outcome.result === 'unchanged')
         return {
-          composition: isAmendment(cause) ? current! : await retryIfStalled(call, current!),
+          composition: isDeploy ? await retryIfStalled(call, current!) : current!,
           created: false,
           fates,
         };

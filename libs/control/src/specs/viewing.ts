@@ -16,7 +16,7 @@ import type { Composition } from '@plumbline/store';
 import type { Call } from '../operation';
 import { maskSpec } from './showing';
 
-/** An override may not contain the mask, so this stands in for it. It is valid both as text and as base64. */
+/** What is rendered may not contain the mask, so this stands in for it. It is valid both as text and as base64. */
 const STAND_IN = 'AAAA';
 
 function withStandIns(value: Json | undefined): Json | undefined {
@@ -39,7 +39,11 @@ export async function asViewed(call: Call, spec: Spec): Promise<Spec> {
     const mayContainSecret = override.accepted !== undefined || mayPatchSecret(override, spec);
     return mayContainSecret ? { ...shown, patch: withStandIns(shown.patch) as JsonObject } : override;
   });
-  return { ...masked, overrides: spec.overrides && overrides };
+  const manifests = masked.manifests?.map((object) =>
+    object.kind === 'Secret' ? (withStandIns(object) as KubeObject) : object,
+  );
+  const values = withStandIns(masked.values) as JsonObject | undefined;
+  return { ...masked, manifests, values, overrides: spec.overrides && overrides };
 }
 
 /** The stored values that `immutable` and `oldSelf` may be checked against: the fields that hold no secret. */

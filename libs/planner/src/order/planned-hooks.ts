@@ -85,7 +85,8 @@ export async function tryAwaited(
 /** `tried` is what would become of the hook as a child. */
 export function itemOfTurn({ hook, phase }: HookTurn, { event, failed }: DueHooks, tried: PlanItem): PlanItem {
   const isRefused = tried.action === 'invalid' || tried.action === 'conflict';
-  const again = hook.key === failed ? 'it has failed, and runs again' : undefined;
+  const again =
+    hook.key === failed ? 'it has failed, and runs again unless only the rules or the mode change' : undefined;
   const message = joinNotes(hookPhrase({ event: event!, phase }), again, tried.message);
   return { ...tried, action: isRefused ? tried.action : 'hook', restartsPods: false, message };
 }

@@ -11,6 +11,7 @@ import {
 } from '@plumbline/model';
 import {
   MASK,
+  passwordsIn,
   Problem,
   type AcceptedPath,
   type Json,
@@ -27,6 +28,9 @@ const MERGED_BY_NAME =
 /** It merges these too, but misses a port that leaves out its protocol. So they go whole, as all other lists do. */
 const MERGED_OTHERWISE =
   /\.spec\.(ports|hostAliases|topologySpreadConstraints)$|ontainers\.(ports|volumeMounts|volumeDevices)$|metadata\.finalizers$/;
+
+/** The hash that kustomize adds to the name of a ConfigMap that it generates. */
+const GENERATED_NAME = /-[245-9bcdfghkmt]{10}$/;
 
 export interface KustomizePatches {
   /** One for each child, with the edits that it carries. */
@@ -79,17 +83,29 @@ function mergedOf(manifest: KubeObject, edits: AcceptedPath[], { keys }: Spec): 
   }
 }
 
-/** `spec` is as the API shows it, so a child with a masked value is left out. */
+/** A patch is for git, so it has no secret, whether or not the caller may see that. */
+function whyOmitted({ override: { patch } }: AcceptedPath, manifest: KubeObject | undefined): string | undefined {
+  if (JSON.stringify([manifest, patch]).includes(MASK) || passwordsIn(patch).length)
+    return 'it would hold a secret value';
+  const isGenerated = manifest?.kind === 'ConfigMap' && GENERATED_NAME.test(manifest.metadata.name);
+  return isGenerated ? 'kustomize generates its child from a file or a literal' : undefined;
+}
+
+/** `spec` is as the API shows it. */
 export function kustomizePatchesOf(spec: Spec): KustomizePatches {
   const result: KustomizePatches = { patches: [], omitted: [] };
   const find = finderOf(spec);
-  for (const edits of groupBy(acceptedPathsOf(spec), ({ override }) => identityOfTarget(override.target)).values()) {
-    const manifest = find(edits[0]!.override.target);
-    const isMasked = JSON.stringify([manifest, edits.map(({ override }) => override.patch)]).includes(MASK);
-    const merged = manifest && !isMasked ? mergedOf(manifest, edits, spec) : undefined;
+  for (const all of groupBy(acceptedPathsOf(spec), ({ override }) => identityOfTarget(override.target)).values()) {
+    const manifest = find(all[0]!.override.target);
+    const edits: AcceptedPath[] = [];
+    for (const alike of groupBy(all, ({ override }) => override).values()) {
+      const why = whyOmitted(alike[0]!, manifest);
+      if (why) result.omitted.push(...alike.map((edit) => ({ edit, why })));
+      else edits.push(...alike);
+    }
+    const merged = manifest && edits.length ? mergedOf(manifest, edits, spec) : undefined;
     if (!manifest || !merged) {
-      const why = isMasked ? 'its child has masked values' : 'it does not apply to a manifest alone';
-      result.omitted.push(...edits.map((edit) => ({ edit, why })));
+      result.omitted.push(...edits.map((edit) => ({ edit, why: 'it does not apply to a manifest alone' })));
       continue;
     }
     const {

@@ -21,7 +21,7 @@ export function takeFleetTurns(db: Database, most: number, ms: number): Promise<
      WHERE id = ANY(ARRAY(
        SELECT id FROM fleets WHERE due_at <= now() ORDER BY due_at LIMIT $most FOR NO KEY UPDATE SKIP LOCKED
      ))
-     RETURNING id, tenant_id, name, generation, rules, is_rollback, actor, actor_id, deletion, state, created_at, turn, now(),
+     RETURNING id, tenant_id, name, generation, rules, actor, actor_id, deletion, state, created_at, turn, now(),
        (SELECT limits FROM tenants WHERE id = tenant_id)`,
     { most, ms },
   );
@@ -72,7 +72,10 @@ export async function endFleetTurn(
   await db.query(
     `WITH ended AS (
        UPDATE fleets SET turn = NULL, state = $state, due_at = now() + $againMs * interval '1 ms'
-       WHERE id = $id AND turn = $turn RETURNING tenant_id
+       WHERE id = $id AND turn = $turn RETURNING tenant_id, generation
+     ), completed AS (
+       UPDATE fleet_revisions r SET is_complete = true FROM ended
+       WHERE $state = 'complete' AND r.fleet_id = $id AND r.generation = ended.generation AND NOT is_complete
      ) SELECT append_history(tenant_id, $history) FROM ended`,
     { id, turn, state, againMs, history: historyParameter(history) },
   );
