@@ -10,6 +10,7 @@ import { count, LINEAR, type Figure, type Run } from '../scenario';
 
 const ROUTES = [
   'compositions',
+  'compositions?pageSize=1000',
   'compositions?health=stalled&health=drifted',
   'compositions?q=app-10',
   'compositions?workspace=workspace-1',

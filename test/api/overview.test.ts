@@ -1,4 +1,4 @@
-import { eventually, startRelay, startWorld, plumbline, type Api, type World } from '../support';
+import { eventually, startRelay, startReplica, startWorld, plumbline, type Api, type World } from '../support';
 import { map, openDatabase, sentTo } from './fixtures';
 
 let world: World;
@@ -109,6 +109,9 @@ test('drift is counted by a field or by time', async () => {
   ]).toEqual([['ConfigMap 3'], ['prod 3'], []]);
 
   const db = openDatabase(world.settings);
+  await db.query(`INSERT INTO drift_users (record_id, name, key, groups, certain)
+    SELECT id, 'alice', key, '{}', true FROM drift_records, unnest('{direct,impersonated}'::text[]) key`);
+  expect(await counts(scoped, 'by=user')).toEqual(['alice 2']);
   await db.query(
     `UPDATE drift_records SET detected_at = CASE name WHEN 'fine' THEN timestamptz '2026-03-01T23:59:59Z' ELSE '2026-03-02T01:30:00+01' END`,
   );
@@ -128,4 +131,13 @@ test('attention lists only the children that need it', async () => {
     [],
     [],
   ]);
+});
+
+test('a page of large outputs ends early, and the next goes on', async () => {
+  await world.replica.stop();
+  const outputs = JSON.stringify({ outputs: { text: 'x'.repeat(900_000) } });
+  await openDatabase(world.settings).query('UPDATE compositions SET status = status || $outputs', { outputs });
+  const { api } = await startReplica(world.settings, ['--role', 'api']);
+  expect((await api.ok('GET', `${world.tenant}/compositions`)).items).toHaveLength(2);
+  expect(await api.list(`${world.tenant}/compositions`)).toHaveLength(ALL.length);
 });

@@ -3,7 +3,7 @@ import { invalid, jsonBytes, textSchema } from '@plumbline/model';
 import { PAGE_BYTES, type Range, type Slice } from '@plumbline/store';
 import { z } from 'zod';
 
-export const ROWS_A_READ = 40;
+const ROWS_A_READ = 40;
 
 export const paging = {
   pageSize: z.int().min(1).max(1000).default(100).describe('A page of large items holds fewer'),

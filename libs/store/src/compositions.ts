@@ -52,7 +52,7 @@ export function childRefOf({ target, apiVersion, kind, namespace, name, uid }: C
 
 /** SQL for whether composition `c` in workspace `w` touches only workspaces in `$scope`. A NULL scope allows all. */
 export const IS_IN_SCOPE = `($scope::text[] IS NULL OR (
-  (w.name || c.targets) <@ $scope AND NOT EXISTS (
+  w.name = ANY($scope) AND (c.targets = '{}' OR c.targets <@ $scope) AND NOT EXISTS (
     SELECT FROM children k JOIN workspaces t ON t.id = k.target_id
     WHERE k.composition_id = c.id AND k.is_away AND t.name <> ALL($scope)
   ) AND NOT (c.has_round AND EXISTS (
@@ -75,15 +75,15 @@ const WORKSPACE_PAUSE = `(
   ORDER BY p.id <> w.id, p.name LIMIT 1
 )`;
 
-/** SQL for the fields of a `Composition`, because the database's clock says whether a pause is in force. */
+/** SQL for the fields of a `Composition` but `inScope`, because the database's clock says whether a pause is in force. */
 export const COMPOSITION_COLUMNS = `c.id, w.tenant_id, c.workspace_id, w.name AS workspace, c.name, c.generation, c.owner, c.deletion, c.child_count,
     c.mode, c.status, c.created_at, greatest(c.resumed_at, w.resumed_at) AS resumed_at,
-    ${pauseOf('c')} AS pause, ${WORKSPACE_PAUSE} AS workspace_pause, ${IS_IN_SCOPE} AS in_scope,
-    ${IS_RETRYING} AS is_retrying`;
+    ${pauseOf('c')} AS pause, ${WORKSPACE_PAUSE} AS workspace_pause, ${IS_RETRYING} AS is_retrying`;
 
 /** It takes the fields of a `WorkspaceLookup`. */
 const SELECT_COMPOSITIONS = `
-  SELECT ${COMPOSITION_COLUMNS} FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
+  SELECT ${COMPOSITION_COLUMNS}, ${IS_IN_SCOPE} AS in_scope
+  FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
   WHERE w.tenant_id = $tenantId AND w.name = $workspace`;
 
 export interface WorkspaceLookup {

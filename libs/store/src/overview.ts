@@ -5,6 +5,7 @@ import type { Database } from './database';
 import { recordsMatching, type DriftFilter, type View } from './drift-records';
 import { managerFacet } from './history/facets';
 import { inForce } from './pauses';
+import { PAGE_BYTES, type Slice } from './slices';
 import type { Range } from './sql';
 
 const isReachable = (status: 'True' | 'False'): string =>
@@ -33,37 +34,46 @@ export interface CompositionFilter {
   q?: string;
 }
 
-export interface FoundComposition {
-  id: string;
-  workspace: string;
-  name: string;
+export interface OverviewRow extends Composition {
   health: Health;
+  source: string | null;
 }
 
-/** By workspace and name. It reads no status, which may be large. */
-export function searchCompositions(
+/** An allowance for a row's fields beside its status. */
+const ROW_BYTES = 1500;
+
+/** A status may hold a blueprint's outputs. Postgres knows the size of a plain one without reading it. */
+const STATUS_BYTES = `CASE WHEN pg_column_compression(status) IS NULL THEN pg_column_size(status) ELSE octet_length(status::text) END`;
+
+/** By workspace and name. The search reads no status, and only the rows that fit into a page are read whole. */
+export async function searchCompositions(
   db: Database,
   view: View,
   { workspace, health, q }: CompositionFilter,
   { after: [afterWorkspace, afterName] = ['', ''], limit }: Range<[workspace: string, name: string]>,
-): Promise<FoundComposition[]> {
-  return db.query(
-    `SELECT * FROM (
-       SELECT c.id, w.name COLLATE "C" AS workspace, c.name COLLATE "C", ${HEALTH} AS health ${VISIBLE}
-         AND ($workspace::text[] IS NULL OR w.name = ANY($workspace)) AND strpos(c.name, $q) > 0
-     ) found
-     WHERE ($health::text[] IS NULL OR health = ANY($health)) AND (workspace, name) > ($afterWorkspace, $afterName)
-     ORDER BY workspace, name LIMIT $limit`,
+): Promise<Slice<OverviewRow>> {
+  const rows = await db.query<OverviewRow & { bytes: number; matches: number }>(
+    `WITH found AS MATERIALIZED (
+       SELECT * FROM (
+         SELECT c.id, w.name COLLATE "C" AS workspace, c.name COLLATE "C", ${HEALTH} AS health ${VISIBLE}
+           AND ($workspace::text[] IS NULL OR w.name = ANY($workspace)) AND strpos(c.name, $q) > 0
+       ) visible
+       WHERE ($health::text[] IS NULL OR health = ANY($health)) AND (workspace, name) > ($afterWorkspace, $afterName)
+       ORDER BY workspace, name LIMIT $limit
+     ), sized AS MATERIALIZED (
+       SELECT id, health, row_number() OVER page AS position, count(*) OVER () AS matches,
+         sum(${ROW_BYTES} + (SELECT ${STATUS_BYTES} FROM compositions WHERE id = found.id)) OVER page AS bytes
+       FROM found WINDOW page AS (ORDER BY workspace, name)
+     )
+     SELECT whole.*, health, bytes::int, matches::int FROM sized, LATERAL (
+       SELECT ${COMPOSITION_COLUMNS}, true AS in_scope, ${ofDeployedRevision('source')} AS source
+       FROM compositions c JOIN workspaces w ON w.id = c.workspace_id WHERE c.id = sized.id OFFSET 0
+     ) whole
+     WHERE position = 1 OR bytes <= ${PAGE_BYTES} ORDER BY position`,
     { ...view, workspace, health, q: q?.toLowerCase() ?? '', afterWorkspace, afterName, limit },
   );
-}
-
-export type SourcedComposition = Composition & { source: string | null };
-
-/** In any order, and without those that have gone meanwhile. */
-export function readCompositions(db: Database, view: View, ids: string[]): Promise<SourcedComposition[]> {
-  const text = `SELECT ${COMPOSITION_COLUMNS}, ${ofDeployedRevision('source')} AS source ${VISIBLE} AND c.id = ANY($ids)`;
-  return db.query(text, { ...view, ids });
+  const { bytes = 0, matches = 0 } = rows.at(-1) ?? {};
+  return { rows, bytes, isCut: rows.length < matches };
 }
 
 export interface Summary {
@@ -90,15 +100,24 @@ export async function summarize(db: Database, view: View): Promise<Summary> {
 
 const MANAGER = managerFacet('');
 
-/** SQL for the keys of one record. It counts once under each, and not at all where it has none. */
+const keyed = (key: string): string => `LATERAL (SELECT ${key} AS key) grouped`;
+
+/** SQL that joins a record with its keys. It counts once under each, and not at all where it has none. */
 const KEYS: Record<DriftGrouping, string> = {
-  hour: `SELECT date_trunc('hour', detected_at)`,
-  day: `SELECT date_trunc('day', detected_at)`,
-  workspace: 'SELECT workspace',
-  composition: 'SELECT composition',
-  kind: 'SELECT kind',
-  manager: `SELECT substr(facet, ${MANAGER.length + 1}) FROM unnest(facets) facet WHERE starts_with(facet, '${MANAGER}')`,
-  user: 'SELECT DISTINCT name FROM drift_users WHERE record_id = drift_records.id',
+  hour: keyed(`date_trunc('hour', detected_at)`),
+  day: keyed(`date_trunc('day', detected_at)`),
+  workspace: keyed('workspace'),
+  composition: keyed('composition'),
+  kind: keyed('kind'),
+  manager: `LATERAL (
+    SELECT substr(facet, ${MANAGER.length + 1}) AS key FROM unnest(facets) facet WHERE starts_with(facet, '${MANAGER}')
+  ) grouped`,
+  // One name may have several rows, as with and without an impersonator.
+  user: `LATERAL (
+    SELECT name AS key FROM drift_users u WHERE record_id = drift_records.id AND NOT EXISTS (
+      SELECT FROM drift_users WHERE record_id = u.record_id AND name = u.name AND seq < u.seq
+    )
+  ) grouped`,
 };
 
 export interface DriftCount {
@@ -119,7 +138,7 @@ export function countDrift(
   const order = by === 'hour' || by === 'day' ? 'key DESC' : 'count DESC, key COLLATE "C"';
   return db.query(
     `SELECT key, count(*)::int, (count(*) OVER ())::int AS keys
-     FROM drift_records, LATERAL (${KEYS[by]}) grouped (key) WHERE ${where} GROUP BY key ORDER BY ${order} LIMIT $limit`,
+     FROM drift_records, ${KEYS[by]} WHERE ${where} GROUP BY key ORDER BY ${order} LIMIT $limit`,
     { ...values, limit },
   );
 }

@@ -1,11 +1,11 @@
 // Lists and counts across a tenant's workspaces. Each has only what the caller may see.
-import { driftGroupingSchema, healthSchema, jsonBytes, textSchema, type Health } from '@plumbline/model';
+import { driftGroupingSchema, healthSchema, textSchema, type Health } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { anyOf, driftFilters } from '../filters';
 import { inTenant, viewOf } from '../lookups';
-import { operation, type Call } from '../operation';
-import { pageOf, paging, readPage, ROWS_A_READ, textKey } from '../paging';
+import { operation } from '../operation';
+import { pageOf, paging, readPage, textKey } from '../paging';
 import { compositionSummarySchema, summaryOf } from '../specs/showing';
 
 const MAX_KEYS = 10_000;
@@ -16,30 +16,6 @@ const overviewSchema = compositionSummarySchema
     source: z.string().optional().describe('That of its last deploy or rollback'),
   })
   .meta({ id: 'CompositionOverview' });
-
-type Row = store.SourcedComposition & { health: Health };
-
-/** A status may hold a blueprint's outputs, so a few are read at a time, until the page is full. */
-async function readFound(call: Call, found: store.FoundComposition[], limit: number): Promise<store.Slice<Row>> {
-  const rows: Row[] = [];
-  let bytes = 0;
-  for (let start = 0; start < found.length; start += ROWS_A_READ) {
-    const step = found.slice(start, start + ROWS_A_READ);
-    const read = await store.readCompositions(
-      call.db,
-      viewOf(call),
-      step.map(({ id }) => id),
-    );
-    for (const { id, health } of step) {
-      const row = read.find((one) => one.id === id);
-      if (!row) continue;
-      if ((bytes += jsonBytes(row)) > store.PAGE_BYTES && rows.length) return { rows, bytes, isCut: true };
-      rows.push({ ...row, health });
-    }
-  }
-  // One that has gone between the two reads must not make this page look like the last.
-  return { rows, bytes, isCut: found.length === limit && rows.length > 0 };
-}
 
 export const listAllCompositions = operation({
   name: 'listAllCompositions',
@@ -55,9 +31,8 @@ export const listAllCompositions = operation({
   handler: (call, input) =>
     readPage(input, {
       key: z.tuple([textKey, textKey]),
-      read: async (range) =>
-        readFound(call, await store.searchCompositions(call.db, viewOf(call), input, range), range.limit),
-      keyOf: ({ workspace, name }: Row): [string, string] => [workspace, name],
+      read: (range) => store.searchCompositions(call.db, viewOf(call), input, range),
+      keyOf: ({ workspace, name }: store.OverviewRow): [string, string] => [workspace, name],
       show: (row) => ({ ...summaryOf(row), health: row.health, source: row.source ?? undefined }),
     }),
 });
