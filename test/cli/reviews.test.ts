@@ -205,6 +205,15 @@ test.concurrent('--wait never says ready while a pause or a hold keeps a child f
     expect(await apply(colour)).toMatchObject({ code: 4, stderr: expect.stringMatching(/app: it is held until/) });
 });
 
+test.concurrent('--wait names the hold of a child that is renamed', async () => {
+  const scene = await Scene.start(world, [configMap('old')]);
+  await scene.edit('configmaps/old', { metadata: { annotations: { 'plumbline.dev/hold-until': '1h' } } });
+  await eventually(async () => expect((await scene.children())[0].heldUntil).toBeDefined());
+  await scene.settle();
+  const { code, stderr } = await send('apply', scene, [configMap('new')], '--wait --timeout 20s');
+  expect([code, stderr]).toEqual([4, expect.stringMatching(/is not ready: .*ConfigMap\/old: it is held until/)]);
+});
+
 test.concurrent('--spec gives the rules and overrides, keeps a hotfix, and allow adds a rule', async () => {
   const scene = await Scene.start(world);
   const objects = [configMap('app', { a: '1', b: '1', c: '1' })];

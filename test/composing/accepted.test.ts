@@ -1,5 +1,6 @@
 // Accepted edits after their acceptance: listed, dropped, expired, and shown in plans.
 import { MASK } from '@plumbline/model';
+import { definition } from '../api/fixtures';
 import { eventually, startReplica, startWorld, viewerIn, type World } from '../support';
 import { configMap, deployment } from './objects';
 import { Scene } from './scene';
@@ -133,6 +134,25 @@ test.concurrent(
     ).toBe(409);
   },
 );
+
+test.concurrent("a blueprint's new password ends the accepted edit of its Secret", async () => {
+  const scene = await Scene.start(world);
+  await world.api.ok('PUT', `${world.tenant}/blueprints/site`, definition());
+  const deploy = (password: string) =>
+    world.api.compose(`${scene.route}?keepAccepted=true`, {
+      namespace: scene.name,
+      mode: 'report',
+      blueprint: { name: 'site' },
+      values: { password },
+    });
+  await deploy('first');
+  await accept(scene, 'secrets/db', { data: { password: btoa('hotfix') } });
+  expect([fates(await deploy('first')), fates(await deploy('rotated'))]).toEqual([
+    ['.data.password stays'],
+    ['.data.password lapses'],
+  ]);
+  expect((await scene.get('secrets/db')).data).toEqual({ password: btoa('rotated') });
+});
 
 test('one that is accepted for a while ends across a restart, and no rollback brings it back', async () => {
   const scene = await Scene.start(world, [configMap('app', { a: '1', b: '1' })]);

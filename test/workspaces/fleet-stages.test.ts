@@ -147,6 +147,9 @@ test.concurrent('a hotfix on the canary stops its soak, which starts afresh when
   await eventually(async () =>
     expect(await db.prisma.delivery.count({ where: { workspaceId: uid, passed: true } })).toBe(0),
   );
+  await api.ok('PUT', F, body({ b: '2' }, '1h'));
+  await maps.shows('z', { data: { a: 'hotfix', b: '2' } });
+  expect((await stands('progressing z:ready a:pending')).members[0].keptBy).toBe('hotfix');
   await api.ok('DELETE', `${T}/workspaces/z/compositions/base/accepted`);
   expect((await soakEnd()) > first).toBe(true);
 
@@ -157,6 +160,20 @@ test.concurrent('a hotfix on the canary stops its soak, which starts afresh when
     ['z'],
     ['canary'],
   ]);
+});
+
+test.concurrent('a hotfix on top of a complete rollout holds back no later one', async () => {
+  const { api, T, F, body, stands, maps } = await start(['a', 'z']);
+  await api.ok('PUT', F, body({}));
+  await eventually(async () => expect((await api.ok('GET', `${F}/revisions/1`)).complete).toBe(true));
+  await maps.edit('z', { data: { a: 'hotfix' } });
+  const id = await eventually(async () => (await api.list(`${T}/drift?state=reverted`))[0].id);
+  await api.ok('POST', `${T}/drift/${id}/accept`, { reason: 'debugging' });
+  const next = body({}, '1ms');
+  next.perWorkspace.push({ selector: { matchLabels: { name: 'a' } }, values: { b: '2' } });
+  await api.ok('PUT', F, next);
+  await maps.shows('a', { data: { b: '2' } });
+  await stands('complete z:ready a:ready');
 });
 
 test.concurrent('an editor sends manifests or values, and only an owner where they go', async () => {

@@ -4,7 +4,6 @@ import type { ObjectMatcher, Override, Spec } from './composition';
 import { digestOf } from './digest';
 import { parsePath, printPath } from './field-path';
 import { firstFew } from './first-few';
-import { isAmendment, type RevisionCause } from './hook';
 import { childRefSchema, groupKindOf, shortNameOf, type ObjectRef } from './kube-object';
 import { maskPath, readNeighbours } from './passwords/in-values';
 
@@ -63,15 +62,17 @@ export function shownAcceptedPath({ override, path }: AcceptedPath): string {
   return maskPath(printPath(readNeighbours(parsePath(path), [override.patch]).masked));
 }
 
-/** The digests of the accepted paths that are newer than the last deploy, given those that were so before this revision. */
-export function hotfixesAfter(spec: Spec, cause: RevisionCause, earlier: string[]): string[] {
-  if (!isAmendment(cause)) return [];
-  const newest = cause === 'accept' ? spec.overrides?.at(-1) : undefined;
-  const known = new Set(earlier);
-  return acceptedPathsOf(spec).flatMap((one) => {
+/** By the digest of each of a member's accepted paths, the generation of its fleet on top of which that was accepted. */
+export type AcceptedOn = Record<string, number>;
+
+/** `generation` is given where the revision accepts an edit, whose override comes last. */
+export function acceptedOnAfter(spec: Spec, earlier: AcceptedOn, generation: number | undefined): AcceptedOn {
+  const entries = acceptedPathsOf(spec).map((one) => {
     const digest = digestOf([identityOfTarget(one.override.target), shownAcceptedPath(one)]);
-    return one.override === newest || known.has(digest) ? [digest] : [];
+    const isNew = generation !== undefined && one.override === spec.overrides?.at(-1);
+    return [digest, isNew ? generation : (earlier[digest] ?? 0)];
   });
+  return Object.fromEntries(entries);
 }
 
 /** `sent` is the next spec as its author gave it, and `next` the same once its lapsed paths are taken out. */

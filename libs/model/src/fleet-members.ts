@@ -60,7 +60,7 @@ export interface Candidate {
     /** A drift record has stood for longer than a revert takes. */
     hasDrift: boolean;
     hasAccepted: boolean;
-    /** An edit that was accepted since its last deploy stands. */
+    /** An edit stands that was accepted on top of a generation whose rollout, or that of a later one, has never been complete. */
     hasHotfix: boolean;
     childCount: number;
     owner: SpecOwner | null;

@@ -140,6 +140,10 @@ describe('a soak of a minute', () => {
     expect(nextBatch(fleet.rules, membersWith({ facts: { owner: null } }))).toEqual([]);
   });
 
+  test('that is over does not let the rollout go on past a canary that is paused', () => {
+    expect(nextBatch(fleet.rules, membersWith({ soaked: true, facts: { isPaused: true } }))).toEqual([]);
+  });
+
   test('that is over stays so', () => {
     expect(nextBatch(fleet.rules, membersWith({ status: 'False', soaked: true }))).toMatchObject([{ workspace: 'a' }]);
   });

@@ -37,7 +37,7 @@ export function departureOf({ composition, stage }: Member): Doubt | undefined {
   if (composition?.hasHotfix)
     return {
       keptBy: 'hotfix',
-      message: 'an edit was accepted on top of this revision: drop it, or send the next revision',
+      message: "an edit was accepted there during the rollout: drop it, put it into the fleet's spec, or roll back",
     };
   if (!stage || !composition) return undefined;
   if (composition.isPaused) return { keptBy: 'pause', message: 'it is paused' };
@@ -82,7 +82,7 @@ export function soakOf(members: Member[]): Soak | undefined {
 
 const isGated = ({ batch, stages }: FleetRules): boolean => batch !== undefined || Boolean(stages?.length);
 
-/** The members that are Ready, and that the pending ones wait for all the same. */
+/** The members that are Ready or have passed, and that the pending ones wait for all the same. */
 export function doubtsOf(rules: FleetRules, members: Member[]): Map<Member, Doubt> {
   const doubts = new Map<Member, Doubt>();
   if (!isGated(rules) || !members.some(isPending)) return doubts;
@@ -91,6 +91,12 @@ export function doubtsOf(rules: FleetRules, members: Member[]): Map<Member, Doub
     const ifPassed = soaking.has(member) ? (departureOf(member) ?? blindnessOf(member)) : undefined;
     const doubt = member.delivery?.passed ? ifPassed : (departureOf(member) ?? ifPassed);
     if (doubt) doubts.set(member, doubt);
+  }
+  // Whoever pauses or mends a canary means to stop the rollout, also once its soak is over.
+  for (const member of [...earlierStages(members).values()].flat()) {
+    const departure =
+      member.delivery?.passed && ['ready', 'progressing'].includes(member.state) ? departureOf(member) : undefined;
+    if (departure?.keptBy) doubts.set(member, departure);
   }
   return doubts;
 }

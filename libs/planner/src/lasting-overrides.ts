@@ -1,10 +1,21 @@
 // An accepted edit lasts until the manifests, or a blueprint's result, change its path.
-import type { KubeObject, Override, Spec } from '@plumbline/model';
+import { Problem, type KubeObject, type Override, type Spec } from '@plumbline/model';
+import { cleanObject } from '@plumbline/render';
 import type { Database } from '@plumbline/store';
 import { declaredBy, type Declared, type Declarer } from './declared';
 
 /** Runs `withoutLapsed`, which the API does in another process. */
 type Compare = (overrides: Override[], before: Spec, after: Spec) => Promise<Override[]>;
+
+/** A blueprint's child in the form that an accepted path names: a Secret's `stringData`, for one, is its `data` there. */
+function asRendered(object: KubeObject): KubeObject {
+  try {
+    return cleanObject(object);
+  } catch (error) {
+    if (error instanceof Problem) return object; // The render will say what is wrong with it.
+    throw error;
+  }
+}
 
 /** The overrides of `next`, without the accepted paths that lapse. */
 export async function lastingOverrides(
@@ -21,7 +32,9 @@ export async function lastingOverrides(
   const unknown = before.children.filter(({ id = '' }) => after.unknown.includes(id));
   const names = new Set(overrides.map(({ target }) => target.name));
   const objectsOf = (children: Declared['children']): KubeObject[] =>
-    children.map(({ object }) => object).filter(({ metadata }) => names.has(metadata.name));
+    children.flatMap(({ object, id }) =>
+      names.has(object.metadata.name) ? [id === undefined ? object : asRendered(object)] : [],
+    );
   const lasting = await compare(
     overrides,
     { ...current.spec, manifests: objectsOf(before.children) },

@@ -1,9 +1,8 @@
 // Every change of a composition's spec comes through `writeRevision`, whether from a user, a fleet or a root.
 import { randomUUID } from 'node:crypto';
 import {
-  acceptedPathsOf,
+  acceptedOnAfter,
   changesOfSpec,
-  hotfixesAfter,
   describeAccepted,
   firstExpiryOf,
   groupBy,
@@ -18,11 +17,12 @@ import {
   type Actor,
 } from '@plumbline/model';
 import type { CompositionStatus, ConditionDraft, Deletion, ExactChange, HistoryDraft } from '@plumbline/model';
-import type { PathFate, RevisionCause, Spec, SpecOwner } from '@plumbline/model';
+import type { AcceptedOn, PathFate, RevisionCause, Spec, SpecOwner } from '@plumbline/model';
 import { countChildren, type Composition } from './compositions';
 import type { Database, Queryable } from './database';
 import { checkDependencies, dependencyKeys } from './dependencies';
 import type { Fence } from './fence';
+import { deliveredGeneration } from './fleet-revisions';
 import { appendHistory } from './history/append';
 import { retryFailedHooks } from './hooks';
 import { jsonColumn, nullableJsonColumn } from './json-columns';
@@ -90,7 +90,7 @@ async function lockWorkspaces(tx: Queryable, { tenant, workspace }: RevisionDraf
 
 type LockedComposition = Pick<Composition, 'id' | 'generation' | 'deletion' | 'childCount'> & {
   targets: string[];
-  hotfixes: string[];
+  acceptedOn: AcceptedOn;
 };
 
 async function lockComposition(
@@ -98,7 +98,7 @@ async function lockComposition(
   key: { id: string } | { workspaceId: string; name: string },
 ): Promise<LockedComposition | undefined> {
   const where = 'id' in key ? 'id = $id' : 'workspace_id = $workspaceId AND name = $name';
-  const text = `SELECT id, generation, deletion, child_count, targets, hotfixes FROM compositions WHERE ${where} FOR NO KEY UPDATE`;
+  const text = `SELECT id, generation, deletion, child_count, targets, accepted_on FROM compositions WHERE ${where} FOR NO KEY UPDATE`;
   const [composition] = await tx.query<LockedComposition>(text, key);
   return composition;
 }
@@ -182,6 +182,7 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
       await checkDependencies(tx, { tenantId: tenant.id, workspace, name }, spec.dependsOn, reach);
     await checkRoom(tx, tenant, childCount - (current?.childCount ?? 0));
 
+    const acceptedOn = cause === 'accept' ? await deliveredGeneration(tx, workspaceId, name) : undefined;
     const columns = {
       generation,
       trace: currentTraceparent(),
@@ -191,8 +192,7 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
       childCount,
       targets,
       dependsOn,
-      hasAccepted: acceptedPathsOf(spec).length > 0,
-      hotfixes: hotfixesAfter(spec, cause, current?.hotfixes ?? []),
+      acceptedOn: owner?.type === 'fleet' ? acceptedOnAfter(spec, current?.acceptedOn ?? {}, acceptedOn) : {},
       acceptedUntil: firstExpiryOf(spec),
     };
     if (current) {

@@ -18,6 +18,14 @@ const HAS_DRIFT = `c.mode <> 'observe' AND EXISTS (
   WHERE composition_id = c.id AND closed_at IS NULL AND (c.mode = 'report' OR detected_at < now() - interval '5 s')
 )`;
 
+/** A generation has nothing more to prove once its rollout has been complete, or a rollback has called it off. */
+const HAS_HOTFIX = `EXISTS (
+  SELECT FROM jsonb_each_text(c.accepted_on) WHERE value::integer > (
+    SELECT coalesce(max(CASE WHEN is_complete THEN generation ELSE generation - 1 END), 0)
+    FROM fleet_revisions WHERE fleet_id = $id AND (is_complete OR cause = 'rollback')
+  )
+)`;
+
 const IS_GUARDED = `(
   EXISTS (SELECT FROM leases JOIN replicas ON id = replica_id WHERE workspace_id = w.id AND NOT ${isLongGap(RENEWED_AT)})
   AND NOT EXISTS (SELECT FROM gaps WHERE workspace_id = w.id)
@@ -40,7 +48,7 @@ export function listCandidates(
        (SELECT json_build_object('id', id, 'generation', generation, 'childCount', child_count, 'owner', owner,
           'deletion', deletion, 'status', status - 'outputs', 'deployedGeneration', ${ofDeployedRevision('generation')},
           'isRetrying', ${IS_RETRYING}, 'isPaused', ${IS_PAUSED}, 'editKeptBy', ${EDIT_KEPT_BY},
-          'hasDrift', ${HAS_DRIFT}, 'hasAccepted', has_accepted, 'hasHotfix', hotfixes <> '{}')
+          'hasDrift', ${HAS_DRIFT}, 'hasAccepted', accepted_on <> '{}', 'hasHotfix', ${HAS_HOTFIX})
         FROM compositions c WHERE workspace_id = w.id AND name = $name) AS composition,
        (SELECT json_build_object('variant', variant, 'revision', revision, 'passed', passed, 'passedAt', passed_at,
           'soaked', soaked, 'refusal', refusal)

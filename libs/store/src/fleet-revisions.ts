@@ -71,3 +71,16 @@ export function listFleetRevisions(
     take: range.limit,
   });
 }
+
+/** The generation of the fleet that its member in this workspace has. Undefined where it has none there. */
+export async function deliveredGeneration(
+  tx: Queryable,
+  workspaceId: string,
+  name: string,
+): Promise<number | undefined> {
+  const delivery = await tx.prisma.delivery.findFirst({
+    select: { variant: true },
+    where: { workspaceId, fleet: { name } },
+  });
+  return delivery ? Number.parseInt(delivery.variant) : undefined;
+}

@@ -1,8 +1,6 @@
 ALTER TABLE compositions
-  -- Whether its newest revision has accepted edits. It is kept for a fleet's members, which had none in release 0.1.0.
-  ADD has_accepted boolean NOT NULL DEFAULT false,
-  -- The digests of those of their paths that were accepted since its last deploy.
-  ADD hotfixes text[] NOT NULL DEFAULT '{}',
+  -- For a member: by the digest of each accepted path, the generation of its fleet on top of which that was accepted.
+  ADD accepted_on jsonb NOT NULL DEFAULT '{}',
   -- When the first accepted edit of its newest revision expires.
   ADD accepted_until timestamptz(3),
   -- The value of wanted when someone last asked for another try. Until served reaches it, Stalled tells of the try before.

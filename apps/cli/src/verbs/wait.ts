@@ -94,7 +94,10 @@ export function judge(
   if (wanted?.status === 'True') {
     // After its first clause, the message names what is not as declared, such as a field that a webhook drops.
     const remarks = /; .*/s.exec(applied?.message ?? '')?.[0] ?? '';
-    return { done: `${name} is ${until}${remarks}.` };
+    const drift = current('ComponentDrift');
+    const edits =
+      drift?.status === 'True' && drift.reason !== 'ChildEditReverted' ? ` An edit stands: ${drift.message}.` : '';
+    return { done: `${name} is ${until}${remarks}.${edits}` };
   }
   if (stalled?.status === 'True') {
     const advice = adviceOnStall(name, generation, stalled);

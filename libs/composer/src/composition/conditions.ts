@@ -49,12 +49,13 @@ function outageOf({ home, inventory }: PassContext): string | undefined {
   return down && `workspace ${down.name} is unreachable: ${down.outage?.message.slice(0, 500)}`;
 }
 
-/** The children whose apply waits for the end of a hold. */
+/** The children whose apply or prune waits for the end of a hold. */
 function heldChildren(pass: PassContext): string[] {
   const ask = gateOf(pass);
   return [...pass.inventory.sets.timed].flatMap((child) => {
     const { until = 0 } = child.state.stored.status.hold ?? {};
-    const isHeld = child.state.wanted.type === 'apply' && until > Date.now() && ask(child).wait?.for === 'timer';
+    const isDue = child.state.wanted.type === 'apply' || child.state.wanted.type === 'remove';
+    const isHeld = isDue && until > Date.now() && ask(child).wait?.for === 'timer';
     return isHeld ? about(child, `${HELD_UNTIL} ${new Date(until).toISOString()}`) : [];
   });
 }

@@ -17,8 +17,10 @@ import {
   type Json,
   type JsonObject,
   type KubeObject,
+  type Override,
   type Spec,
 } from '@plumbline/model';
+import { withoutPaths } from './accepted';
 import { applyOverride } from './apply-overrides';
 import { finderOf } from './lapses';
 
@@ -73,10 +75,16 @@ function patchOfNamed(before: Json[], after: Json[], at: string): Json[] {
   ];
 }
 
+/** Their overrides, each without its other paths. */
+function overridesOf(edits: AcceptedPath[]): Override[] {
+  return [...groupBy(edits, ({ override }) => override)].flatMap(([override, own]) =>
+    withoutPaths(override, (path) => !own.some((edit) => edit.path === path)),
+  );
+}
+
 function mergedOf(manifest: KubeObject, edits: AcceptedPath[], { keys }: Spec): KubeObject | undefined {
   try {
-    const overrides = [...new Set(edits.map(({ override }) => override))];
-    return overrides.reduce((object, override) => applyOverride(object, override, { keys }), manifest);
+    return overridesOf(edits).reduce((object, override) => applyOverride(object, override, { keys }), manifest);
   } catch (error) {
     if (error instanceof Problem) return undefined;
     throw error;
@@ -84,7 +92,8 @@ function mergedOf(manifest: KubeObject, edits: AcceptedPath[], { keys }: Spec): 
 }
 
 /** A patch is for git, so it has no secret, whether or not the caller may see that. */
-function whyOmitted({ override: { patch } }: AcceptedPath, manifest: KubeObject | undefined): string | undefined {
+function whyOmitted(edit: AcceptedPath, manifest: KubeObject | undefined): string | undefined {
+  const patch = overridesOf([edit])[0]?.patch ?? {};
   if (JSON.stringify([manifest, patch]).includes(MASK) || passwordsIn(patch).length)
     return 'it would hold a secret value';
   const isGenerated = manifest?.kind === 'ConfigMap' && GENERATED_NAME.test(manifest.metadata.name);
@@ -98,10 +107,10 @@ export function kustomizePatchesOf(spec: Spec): KustomizePatches {
   for (const all of groupBy(acceptedPathsOf(spec), ({ override }) => identityOfTarget(override.target)).values()) {
     const manifest = find(all[0]!.override.target);
     const edits: AcceptedPath[] = [];
-    for (const alike of groupBy(all, ({ override }) => override).values()) {
-      const why = whyOmitted(alike[0]!, manifest);
-      if (why) result.omitted.push(...alike.map((edit) => ({ edit, why })));
-      else edits.push(...alike);
+    for (const edit of all) {
+      const why = whyOmitted(edit, manifest);
+      if (why) result.omitted.push({ edit, why });
+      else edits.push(edit);
     }
     const merged = manifest && edits.length ? mergedOf(manifest, edits, spec) : undefined;
     if (!manifest || !merged) {
