@@ -175,7 +175,7 @@ test.concurrent(
     await lower.scene.submit([deploymentNamed('db', 2)]);
     const args = `${upper.scene.name} -f -`;
     const options = { env: world.clientEnv, stdin: JSON.stringify(mapNamed('app', 2)) };
-    expect((await plumbline(`plan ${args}`, options)).stderr).toContain(
+    expect((await plumbline(`plan ${args}`, options)).stdout).toContain(
       `would wait for composition prod/${lower.scene.name}`,
     );
     await world.api.ok('PUT', upper.scene.route, mapNamed('app', 2));
