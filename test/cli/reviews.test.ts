@@ -2,6 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { loadAll } from 'js-yaml';
+import { openDatabase } from '../api/fixtures';
 import { configMap, deployment, service, version, widget, widgets } from '../composing/objects';
 import { Scene } from '../composing/scene';
 import { endOfJob, helm, jobNamed } from '../composing/workloads';
@@ -127,7 +128,12 @@ test.concurrent('an equal spec has a stalled composition try again, and --wait r
   const { stdout } = await cli(`status ${scene.name}`);
   expect(stdout.match(/^(Ready|Stalled) .*see Applied$/gm)).toHaveLength(2);
 
-  // Of children that never existed, nothing is lost.
+  // Of children that never existed, nothing is lost, also while they are being tried again.
+  const intent = JSON.stringify({ type: 'create', hash: '' });
+  await openDatabase(world.settings).query('UPDATE children SET intent = $intent WHERE namespace = $namespace', {
+    intent,
+    namespace,
+  });
   const plan = await world.api.ok('POST', `${scene.route}/plan`, {
     namespace: scene.name,
     manifests: objects.slice(0, 1),

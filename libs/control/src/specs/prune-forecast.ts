@@ -48,8 +48,10 @@ export async function isSameSpec(one: Spec, other: Spec): Promise<boolean> {
 
 async function existingChildren({ db }: Call, id: string): Promise<KeyedChild[]> {
   const rows = await store.listOwnedChildren(db, id);
+  // A create that has failed has an intent during each further try. If one lands, the composer's own check counts the child.
+  const hasNeverExisted = ({ uid, status }: store.OwnedChild): boolean => uid === null && status.failure !== undefined;
   return rows
-    .filter((row) => !isOnItsWayOut(row))
+    .filter((row) => !isOnItsWayOut(row) && !hasNeverExisted(row))
     .map((row) => ({ ...row, key: outlineKey(row.target, store.childRefOf(row)) }));
 }
 
