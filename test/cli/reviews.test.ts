@@ -64,6 +64,25 @@ test.concurrent("a plan shows a file's changed line, and diff-revisions does so 
   expect((await world.api.ok('GET', scene.route)).generation).toBe(2);
 });
 
+test.concurrent('diff-revisions shows a value that is set once across its rotation, in both directions', async () => {
+  const setOnce = [{ target: { kind: 'ConfigMap' }, paths: ['.data.key'] }];
+  const render = (key) => [configMap('app', { key }), configMap(`of-${key}`, {})];
+  const scene = await Scene.start(world, render('one'), { setOnce });
+  await scene.compose(render('two'), { setOnce, rotate: ['ConfigMap/app'] });
+  await scene.compose(render('three'), { setOnce });
+
+  const differs = async (pair) =>
+    (await cli(`diff-revisions ${scene.name} ${pair}`)).stdout.includes('.data.key  from');
+  expect(await Promise.all(['1 2', '1 3', '2 1', '3 1', '2 3', '3 2'].map(differs))).toEqual([
+    true,
+    true,
+    true,
+    true,
+    false,
+    false,
+  ]);
+});
+
 test.concurrent('--create-namespace makes a child, whose contents are creates that are not validated', async () => {
   const { name: shared } = await Scene.start(world);
   const name = `${shared}-new`;

@@ -21,6 +21,8 @@ export interface DiffRequest {
   workspace: string;
   from: Spec;
   to: Spec;
+  /** The children whose set-once values were rotated between the two, as `rotate` names them. */
+  rotated: string[];
   /** A manifest that only `to` has is given whole. */
   full?: boolean;
   /** Passwords are masked, as in a viewer's plan. */
@@ -40,7 +42,7 @@ async function secretValuesOf(db: Database, tenantId: string, { blueprint }: Spe
 }
 
 export async function diffRevisions(db: Database, request: DiffRequest): Promise<RevisionDiff> {
-  const { tenantId, workspace, from, to, full, isForViewer } = request;
+  const { tenantId, workspace, from, to, rotated, full, isForViewer } = request;
   const sizeLimit = new PlanSizeLimit();
   const show = isForViewer ? maskedChange : plainChange;
   const secretValues = [...(await secretValuesOf(db, tenantId, from)), ...(await secretValuesOf(db, tenantId, to))];
@@ -54,7 +56,7 @@ export async function diffRevisions(db: Database, request: DiffRequest): Promise
   // A chart gives other values there at each render, and none of them is applied.
   const withKept = (object: KubeObject, earlier: KubeObject): KubeObject => {
     const ref = { ...refOf(object), namespace: object.metadata.namespace ?? to.namespace };
-    const isRotated = to.rotate?.some((name) => namesChild(name, ref));
+    const isRotated = rotated.some((name) => namesChild(name, ref));
     return isRotated ? object : withValuesFrom(object, earlier, setOnce.patternsFor(ref));
   };
   await eachPaced([...after], async ([key, given]) => {

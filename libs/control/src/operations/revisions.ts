@@ -3,7 +3,7 @@ import { diffRevisions } from '@plumbline/planner';
 import * as store from '@plumbline/store';
 import { isViewer, reaches } from '../caller';
 import { compositionOf, inComposition, revisionOf } from '../lookups';
-import { operation } from '../operation';
+import { operation, type Call } from '../operation';
 import { pageOf, paging, readPage, versionKey } from '../paging';
 import { planOptions } from '../specs/planning';
 import { revisionSchema, shownSpecSchema, showRevision, showRevisionSummary } from '../specs/showing';
@@ -39,6 +39,16 @@ export const getRevision = operation({
   },
 });
 
+/** A rotation stands in one revision only, so each one after the earlier and up to the later is read. */
+async function rotatedBetween(call: Call, compositionId: string, one: number, other: number): Promise<string[]> {
+  const rotated = new Set<string>();
+  for (let generation = Math.min(one, other) + 1; generation <= Math.max(one, other); generation++) {
+    const { spec } = await store.readRevision(call.db, compositionId, generation);
+    for (const name of spec.rotate ?? []) rotated.add(name);
+  }
+  return [...rotated];
+}
+
 export const compareRevisions = operation({
   name: 'compareRevisions',
   summary: 'Show how a revision differs from another. A Secret shows which keys differ, and no value',
@@ -50,6 +60,15 @@ export const compareRevisions = operation({
     const { id, tenantId, workspace } = await compositionOf(call, input);
     const from = (await revisionOf(call, id, input.from)).spec;
     const to = (await revisionOf(call, id, input.generation)).spec;
-    return diffRevisions(call.db, { tenantId, workspace, from, to, full: input.full, isForViewer: isViewer(call) });
+    const rotated = to.setOnce?.length ? await rotatedBetween(call, id, input.from, input.generation) : [];
+    return diffRevisions(call.db, {
+      tenantId,
+      workspace,
+      from,
+      to,
+      rotated,
+      full: input.full,
+      isForViewer: isViewer(call),
+    });
   },
 });
