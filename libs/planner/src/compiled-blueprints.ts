@@ -22,6 +22,11 @@ export async function compiledBlueprint(
   return compiled.get(key);
 }
 
+/** Once a blueprint is deleted, nothing says which values reached a Secret. */
+export async function secretValuesOf(db: Database, tenantId: string, { blueprint }: Spec): Promise<readonly string[]> {
+  return blueprint ? ((await compiledBlueprint(db, tenantId, blueprint))?.secretValues ?? ['.']) : [];
+}
+
 export async function loadBlueprint(db: Database, tenantId: string, wanted: Version): Promise<Blueprint> {
   const blueprint = await compiledBlueprint(db, tenantId, wanted);
   if (!blueprint) throw invalid('.blueprint', `there is no version ${wanted.version} of blueprint ${wanted.name}`);

@@ -1,5 +1,5 @@
 export { changesOfApply, changesOfRecreation, keptChanges, publicChanges, type Compared } from './changes';
-export { compiledBlueprint, loadBlueprint } from './compiled-blueprints';
+export { compiledBlueprint, loadBlueprint, secretValuesOf } from './compiled-blueprints';
 export { decide } from './decide';
 export { declaredBy, type Declared } from './declared';
 export { ABSENT } from './decide-owned';

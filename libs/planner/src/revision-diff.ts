@@ -10,7 +10,7 @@ import {
 } from '@plumbline/model';
 import type { Database } from '@plumbline/store';
 import { changeOfCreation, changesOfApply, restartsPods } from './changes';
-import { compiledBlueprint } from './compiled-blueprints';
+import { secretValuesOf } from './compiled-blueprints';
 import { itemOf } from './plan-item';
 import { plainChange, PlanSizeLimit } from './plan-size-limit';
 import { SetOnceRules, withValuesFrom } from './set-once-paths';
@@ -34,11 +34,6 @@ function byIdentity({ manifests = [] }: Spec, namespace: string): Map<string, Ku
   const keyOf = (object: KubeObject): string =>
     `${object.metadata.annotations?.[TARGET_ANNOTATION]}/${identityOf({ ...refOf(object), namespace: object.metadata.namespace ?? namespace })}`;
   return new Map(manifests.map((object) => [keyOf(object), object]));
-}
-
-/** Once a blueprint is deleted, nothing says which values reached a Secret. */
-async function secretValuesOf(db: Database, tenantId: string, { blueprint }: Spec): Promise<readonly string[]> {
-  return blueprint ? ((await compiledBlueprint(db, tenantId, blueprint))?.secretValues ?? ['.']) : [];
 }
 
 export async function diffRevisions(db: Database, request: DiffRequest): Promise<RevisionDiff> {

@@ -14,7 +14,7 @@ import {
   type Condition,
   type Spec,
 } from '@plumbline/model';
-import { compiledBlueprint } from '@plumbline/planner';
+import { secretValuesOf } from '@plumbline/planner';
 import { readRevision, type Composition, type Revision, type RevisionSummary } from '@plumbline/store';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
@@ -84,9 +84,7 @@ const recent = new LRUCache<string, ShownRevision>({
 });
 
 export async function maskSpec(call: Call, spec: Spec): Promise<Spec> {
-  // Once a blueprint is deleted, nothing says which values reached a Secret.
-  const secretValues =
-    spec.blueprint && ((await compiledBlueprint(call.db, call.tenant.id, spec.blueprint))?.secretValues ?? ['.']);
+  const secretValues = await secretValuesOf(call.db, call.tenant.id, spec);
   // The rest of the spec needs to know only whether there is a Secret. The manifests are masked in slices.
   const oneSecret = spec.manifests?.filter(({ kind }) => kind === 'Secret').slice(0, 1);
   const manifests = spec.manifests && (await mapPaced(spec.manifests, (one) => redact(one, secretPathsOf(one))));
