@@ -3,6 +3,10 @@ import { randomBytes } from 'node:crypto';
 
 export const WORKSPACES = '/apis/tenancy.kcp.io/v1alpha1/workspaces';
 export const LOGICAL_CLUSTER = '/apis/core.kcp.io/v1alpha1/logicalclusters/cluster';
+export const API_SCHEMAS = '/apis/apis.kcp.io/v1alpha1/apiresourceschemas';
+export const API_EXPORTS = '/apis/apis.kcp.io/v1alpha2/apiexports';
+export const API_BINDINGS = '/apis/apis.kcp.io/v1alpha2/apibindings';
+export const ENDPOINT_SLICES = '/apis/apis.kcp.io/v1alpha1/apiexportendpointslices';
 
 /** Neither is in `system:masters`, which would hide every fault of authorization. */
 export const USERS = {
@@ -24,6 +28,10 @@ export interface Installation {
 
 export function newTokens(): Tokens {
   return { admin: randomBytes(16).toString('hex'), limited: randomBytes(16).toString('hex') };
+}
+
+export function userOf(authorization: string | undefined, tokens: Tokens): User | undefined {
+  return (Object.keys(tokens) as User[]).find((user) => authorization === `Bearer ${tokens[user]}`);
 }
 
 /** The text for `--token-auth-file`. */

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { scratchDir } from '../clean-up';
 import { TestCluster } from '../cluster';
 import { eventually } from '../eventually';
-import { USERS, WORKSPACES, type Installation, type User } from './installation';
+import { API_BINDINGS, ENDPOINT_SLICES, USERS, WORKSPACES, type Installation, type User } from './installation';
 import { startProgram } from './program';
 import { startStandIn, type StandIn } from './stand-in/front';
 
@@ -37,10 +37,19 @@ export class Kcp {
 
   /** A client within the workspace at a path or an id. Its `account` is of no use here. */
   in(path: string, user: User = 'admin'): TestCluster {
-    const key = `${user} ${path}`;
+    return this.clientOf(`${this.installation.server}/clusters/${path}`, user);
+  }
+
+  /** A client of an export's virtual workspace, for the consumer with this id, or for all that the endpoint has. */
+  through(endpoint: string, id = '*', user: User = 'limited'): TestCluster {
+    return this.clientOf(`${endpoint}/clusters/${id}`, user);
+  }
+
+  private clientOf(server: string, user: User): TestCluster {
+    const key = `${user} ${server}`;
     if (!this.clients.has(key)) {
-      const { server, certificateAuthority, tokens } = this.installation;
-      const access = { server: `${server}/clusters/${path}`, certificateAuthority, token: tokens[user] };
+      const { certificateAuthority, tokens } = this.installation;
+      const access = { server, certificateAuthority, token: tokens[user] };
       const kubeconfig = join(this.dir, `kubeconfig-${this.clients.size}`);
       const client = new TestCluster({ access, kubeconfig, auditLog: '' });
       writeFileSync(kubeconfig, client.api.kubeconfig(), { mode: 0o600 });
@@ -105,6 +114,53 @@ export class Kcp {
   workspaceObject(path: string): ReturnType<TestCluster['get']> {
     const [parent, name] = split(path);
     return this.in(parent).get(`${WORKSPACES}/${name}`);
+  }
+
+  /** Binds an export in `consumer`, under the export's name, and waits until its kinds are served there. */
+  async bind(consumer: string, provider: string, name: string, permissionClaims: object[] = []): Promise<void> {
+    const binding = {
+      apiVersion: 'apis.kcp.io/v1alpha2',
+      kind: 'APIBinding',
+      metadata: { name },
+      spec: { reference: { export: { path: provider, name } }, permissionClaims },
+    };
+    // kcp refuses a binding to an export that it has not seen yet.
+    await eventually(() => this.in(consumer).ok('POST', API_BINDINGS, binding));
+    await this.untilBound(consumer, name);
+  }
+
+  /** Returns the APIBinding. */
+  untilBound(consumer: string, name: string): ReturnType<TestCluster['get']> {
+    return eventually(async () => {
+      const binding = await this.in(consumer).get(`${API_BINDINGS}/${name}`);
+      assert.equal(binding?.status?.phase, 'Bound', `${name} is not bound in ${consumer}`);
+      for (const { group, resource, storageVersions } of binding.status.boundResources ?? []) {
+        await this.in(consumer).ok('GET', `/apis/${group}/${storageVersions.at(-1)}/${resource}?limit=1`);
+      }
+      return binding;
+    }, TIMEOUT_MS);
+  }
+
+  /** Deletes a binding and waits until it is gone, which a finalizer on an object of its kinds can prevent. */
+  async unbind(consumer: string, name: string): Promise<void> {
+    await this.in(consumer).ok('DELETE', `${API_BINDINGS}/${name}`);
+    await this.untilUnbound(consumer, name);
+  }
+
+  untilUnbound(consumer: string, name: string): Promise<void> {
+    return eventually(async () => {
+      assert.ok(!(await this.in(consumer).get(`${API_BINDINGS}/${name}`)), `${name} is still bound in ${consumer}`);
+    }, TIMEOUT_MS);
+  }
+
+  /** Waits until an export's slice lists so many endpoints, and returns their URLs. */
+  untilEndpoints(provider: string, name: string, count = 1): Promise<string[]> {
+    return eventually(async () => {
+      const { status } = await this.in(provider).ok('GET', `${ENDPOINT_SLICES}/${name}`);
+      const urls = (status?.endpoints ?? []).map(({ url }: { url: string }) => url);
+      assert.equal(urls.length, count, `${name} has the endpoints [${urls}]`);
+      return urls;
+    }, TIMEOUT_MS);
   }
 
   /** Lets the limited user into one workspace, with exactly these RBAC rules in place of any earlier ones. */

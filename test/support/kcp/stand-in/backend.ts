@@ -1,11 +1,12 @@
-// The real API server behind one workspace, with the controllers that kcp runs and kcp's two kinds as CRDs.
+// The real API server behind one workspace, with the controllers that kcp runs and kcp's own kinds as CRDs.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { Agent } from 'node:https';
 import { join } from 'node:path';
 import { keptSecret, KubeApi, Process, program, startCluster } from '@plumbline/sandbox';
 import { eventually } from '../../eventually';
 import { clusterTuning } from '../../tuning';
-import { tokenFile, USERS, WORKSPACES, type Tokens } from '../installation';
+import { tokenFile, USERS, type Tokens } from '../installation';
+import { KINDS } from './kinds';
 
 export const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
 
@@ -35,33 +36,22 @@ export interface Backend {
   agent: Agent;
   /** Its certificate is good for any loopback port, so the front borrows the root's. */
   tls: { cert: string; key: string };
+  /** Left alone, the garbage collector takes up to 30 s to learn of a new kind. */
+  restartControllers(): Promise<void>;
   stop(): Promise<void>;
 }
 
-function crd(group: string, kind: string): object {
-  const plural = `${kind.toLowerCase()}s`;
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  return {
-    metadata: { name: `${plural}.${group}` },
-    spec: {
-      group,
-      scope: 'Cluster',
-      names: { kind, plural },
-      versions: [{ name: 'v1alpha1', served: true, storage: true, schema }],
-    },
-  };
-}
-
 async function furnish(master: Master, logicalCluster: object): Promise<void> {
-  await master.ok('POST', CRDS, crd('tenancy.kcp.io', 'Workspace'));
-  await master.ok('POST', CRDS, crd('core.kcp.io', 'LogicalCluster'));
+  for (const kind of KINDS) await master.ok('POST', CRDS, kind);
   await master.ok('POST', '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings', {
     metadata: { name: 'workspace-admin' },
     roleRef: { kind: 'ClusterRole', name: 'cluster-admin' },
     subjects: [{ kind: 'Group', name: USERS.admin.group }],
   });
   await eventually(() => master.ok('POST', '/apis/core.kcp.io/v1alpha1/logicalclusters', logicalCluster));
-  await eventually(() => master.ok('GET', WORKSPACES));
+  for (const { spec } of KINDS) {
+    await eventually(() => master.ok('GET', `/apis/${spec.group}/${spec.versions[0]!.name}/${spec.names.plural}`));
+  }
 }
 
 export async function startBackend(dir: string, tokens: Tokens, logicalCluster: object): Promise<Backend> {
@@ -74,17 +64,22 @@ export async function startBackend(dir: string, tokens: Tokens, logicalCluster: 
     await cluster.stop();
     throw error;
   });
-  const controllers = new Process(await program('kube-controller-manager'), CONTROLLER_FLAGS, {
-    cwd: dir,
-    log: join(dir, 'kube-controller-manager.log'),
-    stopSignal: 'SIGKILL',
-  });
+  const manager = await program('kube-controller-manager');
+  const log = join(dir, 'kube-controller-manager.log');
+  const startControllers = () => new Process(manager, CONTROLLER_FLAGS, { cwd: dir, log, stopSignal: 'SIGKILL' });
+  let controllers = startControllers();
+  let isStopped = false;
   const agent = new Agent({ keepAlive: true, ca: cluster.access.certificateAuthority });
   return {
     master,
     agent,
     tls: { cert: cluster.access.certificateAuthority, key: readFileSync(join(dir, 'certs/apiserver.key'), 'utf8') },
+    async restartControllers() {
+      await controllers.stop();
+      if (!isStopped) controllers = startControllers();
+    },
     async stop() {
+      isStopped = true;
       agent.destroy();
       master.close();
       await controllers.stop();

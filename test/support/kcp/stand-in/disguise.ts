@@ -1,6 +1,7 @@
 // Makes a plain API server look like a workspace: fewer APIs, and an annotation on every object.
 /* eslint-disable @typescript-eslint/no-explicit-any -- tests read replies as they come */
-import { failure, resourceOf, type Reply } from './replies';
+import { isHidden } from './kinds';
+import { failure, NO_SUCH_PAGE, resourceOf, type Reply } from './replies';
 
 const CLUSTER = 'kcp.io/cluster';
 const CORE = ['configmaps', 'events', 'namespaces', 'resourcequotas', 'secrets', 'serviceaccounts'];
@@ -16,14 +17,14 @@ export function emptyDiscovery(url: URL): Reply | undefined {
 
 export function absentApi(url: URL): Reply | undefined {
   if (ABSENT_GROUP.test(/^\/apis\/([^/]+)/.exec(url.pathname)?.[1] ?? '')) {
-    return emptyDiscovery(url) ?? { code: 404, body: '404 page not found' };
+    return emptyDiscovery(url) ?? NO_SUCH_PAGE;
   }
   const { group, resource } = resourceOf(url);
   if (group || !resource || [...CORE, 'status', 'finalize'].includes(resource)) return undefined;
   return failure(404, 'NotFound', 'the server could not find the requested resource', {});
 }
 
-function annotate(object: any, id: string): void {
+export function annotate(object: any, id: string): void {
   // What was never stored has none, such as the dry run of a create.
   if (object?.metadata?.resourceVersion && object.metadata.name) {
     object.metadata.annotations = { ...object.metadata.annotations, [CLUSTER]: id };
@@ -47,15 +48,33 @@ export function disguise(body: any, url: URL, id: string): void {
     for (const name of Object.keys(body.paths))
       if (ABSENT_GROUP.test(name.split('/')[1] ?? '')) delete body.paths[name];
   } else if (body.kind === 'CustomResourceDefinitionList') {
-    body.items = body.items.filter(({ spec }: any) => !spec.group.endsWith('.kcp.io'));
+    body.items = body.items.filter((crd: any) => !isHidden(crd));
   }
   for (const object of [body, ...(Array.isArray(body.items) ? body.items : [])]) annotate(object, id);
+}
+
+/** What kcp says where the API server has said `body`, if that is another answer altogether. */
+export function otherReply(body: any, url: URL): Reply | undefined {
+  const { group, resource, name } = resourceOf(url);
+  const subject = `${resource}.${group} "${body.details?.name ?? name}"`;
+  if (body.kind === 'CustomResourceDefinition' && isHidden(body)) {
+    return failure(404, 'NotFound', `${subject} not found`, { name, group, kind: resource });
+  }
+  // kcp checks a schema at admission, and so forbids what is invalid.
+  if (resource === 'apiresourceschemas' && body.code === 422) {
+    const message = `${subject} is forbidden: [${body.message.replace(/^.*? is invalid: /, '')}]`;
+    return failure(403, 'Forbidden', message, { name: body.details?.name, group, kind: resource });
+  }
+  return undefined;
 }
 
 /** An object that was read and is written back must not make its writer the annotation's owner. */
 export function withoutAnnotation(payload: Buffer): Buffer {
   if (!payload.includes(CLUSTER)) return payload;
   const object = JSON.parse(payload.toString());
-  delete object.metadata?.annotations?.[CLUSTER];
+  // A JSON patch may hold whole objects.
+  for (const one of Array.isArray(object) ? object.map(({ value }) => value) : [object]) {
+    delete one?.metadata?.annotations?.[CLUSTER];
+  }
   return Buffer.from(JSON.stringify(object));
 }

@@ -4,7 +4,7 @@ import { request } from 'node:https';
 import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 import type { Backend } from './backend';
-import { disguise, emptyDiscovery, withoutAnnotation } from './disguise';
+import { disguise, emptyDiscovery, otherReply, withoutAnnotation } from './disguise';
 import { isWatch, send } from './replies';
 import type { Workspace } from './tree';
 
@@ -23,7 +23,12 @@ async function open(incoming: IncomingMessage, url: URL, { master, agent }: Back
   });
 }
 
-function streamEvents(upstream: IncomingMessage, response: ServerResponse, url: URL, { id, watches }: Workspace): void {
+export function streamEvents(
+  upstream: IncomingMessage,
+  response: ServerResponse,
+  url: URL,
+  { id, watches }: Workspace,
+): void {
   const end = () => {
     watches.delete(end);
     upstream.destroy();
@@ -60,6 +65,8 @@ export async function forward(
   const isJson = url.pathname === '/openapi/v3' ? code === 200 : headers['content-type']?.includes('json');
   if (isDocument || !isJson) return void response.writeHead(code, headers).end(received);
   const body = JSON.parse(received.toString());
+  const other = otherReply(body, url);
+  if (other) return send(response, other);
   disguise(body, url, workspace.id);
   response.writeHead(code, headers).end(JSON.stringify(body));
 }

@@ -1,14 +1,18 @@
 // A stand-in for kcp: one address in front of a real API server for each workspace. It cannot show kcp's timing,
-// its own authorizers or service accounts across workspaces, and it has no exports. Its replies are held to the real
-// program's by kcp-harness.test.ts, which runs against either.
+// its own authorizers or service accounts across workspaces. Its replies are held to the real program's by
+// kcp-harness.test.ts and kcp-exports-harness.test.ts, which run against either.
 import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import { freePort } from '@plumbline/sandbox';
 import { onCleanUp } from '../../clean-up';
-import { newTokens, USERS, type Installation, type User } from '../installation';
+import { newTokens, userOf, USERS, type Installation } from '../installation';
 import type { Backend } from './backend';
 import { absentApi } from './disguise';
+import { ExportController } from './exports/controller';
+import { Endpoints, type EndpointFault } from './exports/endpoints';
+import { Records } from './exports/records';
+import { VirtualWorkspaces } from './exports/virtual-workspaces';
 import { forward } from './forward';
 import { forbidden, malformed, replyIn, resourceOf, send, terminating, unknown } from './replies';
 import type { Call, Mode, Reply, Situation } from './replies';
@@ -23,6 +27,10 @@ export interface StandIn {
   unprefixed: string[];
   /** Puts the workspace at `path` in a situation, also when it is asked for by id, and ends its watches. Undefined ends it. */
   force(path: string, situation: Situation | undefined): void;
+  /** Has another endpoint serve the consumer at `path`, which must not have bound yet. All others are on shard 0. */
+  place(path: string, shard: number): void;
+  /** Gives a fault to the endpoints that exports have on a shard. Undefined ends it. */
+  forceEndpoint(shard: number, fault: EndpointFault | undefined): void;
 }
 
 async function hasAccess(user: string, { master }: Backend): Promise<boolean> {
@@ -49,8 +57,12 @@ export async function startStandIn(): Promise<StandIn> {
   const tokens = newTokens();
   const port = await freePort();
   const address = `https://127.0.0.1:${port}`;
-  const tree = new Tree(address, tokens);
+  const tree = new Tree(address, tokens, () => controller.wake());
   const { tls } = await tree.backendOf(tree.root);
+  const records = new Records();
+  const endpoints: Endpoints = new Endpoints(address, tls, (...request) => virtual.serve(...request));
+  const virtual = new VirtualWorkspaces(tree, records, endpoints, tokens);
+  const controller: ExportController = new ExportController(tree, records, endpoints);
   const standIn: StandIn = {
     installation: { server: address, certificateAuthority: tls.cert, tokens },
     mode: 'shard',
@@ -60,13 +72,18 @@ export async function startStandIn(): Promise<StandIn> {
       tree.forced.set(path, situation);
       tree.cutWatches(path);
     },
+    place: (path, shard) => endpoints.place(tree.pathOf(path), shard),
+    forceEndpoint(shard, fault) {
+      endpoints.force(shard, fault);
+      records.announce();
+      controller.wake();
+    },
   };
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (request.url!.startsWith('/services/')) return endpoints.serve(0, request, response);
     const [, cluster = '', rest = request.url!] = /^\/clusters\/([^/?]+)(.*)$/.exec(request.url!) ?? [];
-    const user = (Object.keys(tokens) as User[]).find(
-      (one) => request.headers.authorization === `Bearer ${tokens[one]}`,
-    );
+    const user = userOf(request.headers.authorization, tokens);
     const url = new URL(address + rest);
     const call = {
       user: user ? USERS[user].name : 'system:anonymous',
@@ -84,7 +101,9 @@ export async function startStandIn(): Promise<StandIn> {
     const absent = absentApi(url);
     if (absent) return send(response, absent);
     await forward(request, response, url, workspace, backend);
-    if (call.method !== 'GET' && resourceOf(url).resource === 'workspaces') await tree.notice(workspace);
+    if (call.method === 'GET') return;
+    if (resourceOf(url).resource === 'workspaces') await tree.notice(workspace);
+    controller.notice(workspace, url);
   }
 
   // A backend stops with its workspace, and the requests under way are then cut.
@@ -96,7 +115,10 @@ export async function startStandIn(): Promise<StandIn> {
   await once(server.listen(port, '127.0.0.1'), 'listening');
   onCleanUp(async () => {
     server.close().closeAllConnections();
-    await tree.stop();
+    await controller.stop().finally(() => {
+      endpoints.stop();
+      return tree.stop();
+    });
     if (standIn.unprefixed.length > 0) throw new Error(`Requests without /clusters/: ${standIn.unprefixed.join(', ')}`);
   });
   return standIn;

@@ -29,6 +29,8 @@ export interface Call {
 const RESOURCE_PATH = /^\/(?:api|apis\/([^/]+))\/[^/]+(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/([^/]+))?/;
 const VERBS: Record<string, string> = { POST: 'create', PUT: 'update', PATCH: 'patch', DELETE: 'delete' };
 
+export const NO_SUCH_PAGE: Reply = { code: 404, body: '404 page not found' };
+
 export function resourceOf(url: URL): { group: string; namespace?: string; resource?: string; name?: string } {
   const [, group = '', namespace, resource, name] = RESOURCE_PATH.exec(url.pathname) ?? [];
   return { group, namespace, resource, name };
@@ -38,6 +40,12 @@ export function isWatch(url: URL): boolean {
   return ['1', 'true'].includes(url.searchParams.get('watch') ?? '');
 }
 
+export function verbOf({ method, url }: Call): string {
+  const { resource, name } = resourceOf(url);
+  if (method === 'DELETE' && !name) return 'deletecollection';
+  return VERBS[method] ?? (isWatch(url) ? 'watch' : resource && !name ? 'list' : 'get');
+}
+
 export function failure(code: number, reason: string, message: string, details?: object): Reply {
   return {
     code,
@@ -45,11 +53,12 @@ export function failure(code: number, reason: string, message: string, details?:
   };
 }
 
-export function forbidden({ user, method, url }: Call, cause = 'access denied'): Reply {
+export function forbidden(call: Call, cause = 'access denied'): Reply {
+  const { user, url } = call;
   const { group, namespace, resource, name } = resourceOf(url);
   if (!resource)
     return failure(403, 'Forbidden', `forbidden: User "${user}" cannot get path "${url.pathname}": ${cause}`, {});
-  const verb = VERBS[method] ?? (isWatch(url) ? 'watch' : name ? 'get' : 'list');
+  const verb = verbOf(call);
   const subject = `${resource}${group && `.${group}`}${name ? ` "${name}"` : ''}`;
   const scope = namespace ? `in the namespace "${namespace}"` : 'at the cluster scope';
   const message = `${subject} is forbidden: User "${user}" cannot ${verb} resource "${resource}" in API group "${group}" ${scope}: ${cause}`;

@@ -4,11 +4,12 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { scratchDir } from '../../clean-up';
-import { LOGICAL_CLUSTER, WORKSPACES, type Tokens } from '../installation';
+import { API_BINDINGS, LOGICAL_CLUSTER, WORKSPACES, type Tokens } from '../installation';
 import { CRDS, startBackend, type Backend, type Master } from './backend';
+import { deleteObjectsOf, isBound, isHidden } from './kinds';
 import type { Situation } from './replies';
 
-const PHASE_MS = 150;
+export const PHASE_MS = 150;
 const NAMESPACED_CONTENT = ['configmaps', 'secrets', 'serviceaccounts'];
 
 export interface Workspace {
@@ -34,6 +35,8 @@ export class Tree {
   constructor(
     private readonly server: string,
     private readonly tokens: Tokens,
+    /** Called when the bindings of a workspace have been deleted, and when it is gone. */
+    private readonly onDeletion: () => void,
   ) {}
 
   /** `name` is a path whose first segment may be an id. Gives the canonical path, whether or not it exists. */
@@ -44,6 +47,10 @@ export class Tree {
 
   at(path: string): Workspace | undefined {
     return this.byPath.get(path);
+  }
+
+  has(workspace: Workspace): boolean {
+    return this.at(workspace.path) === workspace;
   }
 
   backendOf(workspace: Workspace): Promise<Backend> {
@@ -119,16 +126,20 @@ export class Tree {
     this.cutWatches(path);
     if (workspace.backend) await this.empty(workspace, (await workspace.backend).master);
     this.byPath.delete(path);
+    this.onDeletion();
     await (await workspace.backend)?.stop();
     await parent.ok('PATCH', object, { metadata: { finalizers: null } });
   }
 
-  /** As kcp does it: the CRDs go at once, whatever finalizers their objects have. Those of other objects are waited for. */
+  /**
+   * As kcp does it: the CRDs go at once, whatever finalizers their objects have. Those of other objects are waited for.
+   * The bindings go last, when the namespaces are empty.
+   */
   private async empty({ path }: Workspace, master: Master): Promise<void> {
     const itemsAt = async (collection: string): Promise<any[]> => (await master.ok('GET', collection)).items;
     await master.ok('DELETE', LOGICAL_CLUSTER);
     await master.ok('PATCH', LOGICAL_CLUSTER, { status: { phase: 'Deleting' } });
-    for (const { metadata } of (await itemsAt(CRDS)).filter(({ spec }) => !spec.group.endsWith('.kcp.io'))) {
+    for (const { metadata } of (await itemsAt(CRDS)).filter((crd) => !isHidden(crd))) {
       await master.request('DELETE', `${CRDS}/${metadata.name}`);
       await master.request('PATCH', `${CRDS}/${metadata.name}`, { metadata: { finalizers: null } });
     }
@@ -143,7 +154,13 @@ export class Tree {
           await master.request('DELETE', `/api/v1/namespaces/${metadata.namespace}/${resource}/${metadata.name}`);
         }
       }
-      return left === 0;
+      for (const crd of (await itemsAt(CRDS)).filter(isBound)) {
+        if (crd.spec.scope === 'Namespaced') left += await deleteObjectsOf(crd, master);
+      }
+      if (left > 0) return false;
+      const { items: bindings } = await master.ok('DELETE', API_BINDINGS);
+      this.onDeletion();
+      return bindings.length === 0;
     });
     this.cutWatches(path);
   }
