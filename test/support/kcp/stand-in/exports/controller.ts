@@ -55,6 +55,7 @@ export class ExportController {
   private async round(): Promise<void> {
     const { tree, records, endpoints } = this;
     await this.inEach(async (workspace) => readExports(workspace, (await tree.backendOf(workspace)).master, records));
+    records.announce();
     await this.inEach(async (workspace) => {
       if (await advanceBindings(workspace, tree, records)) this.isDue = true;
     });

@@ -14,6 +14,8 @@ export interface Resource {
   kind: string;
   namespaced: boolean;
   hasStatus?: boolean;
+  /** The UID of an exported kind's APIResourceSchema. */
+  schemaUid?: string;
 }
 
 const BINDINGS: Resource = {
@@ -29,7 +31,7 @@ export function apiPathOf({ apiVersion }: Resource): string {
 }
 
 export function resourcesOf({ object, schemas }: Export): Resource[] {
-  const exported = schemas.flatMap(({ spec }) =>
+  const exported = schemas.flatMap(({ metadata, spec }) =>
     spec.versions
       .filter(({ served }: any) => served)
       .map(({ name, subresources }: any) => ({
@@ -39,6 +41,7 @@ export function resourcesOf({ object, schemas }: Export): Resource[] {
         kind: spec.names.kind,
         namespaced: spec.scope === 'Namespaced',
         hasStatus: Boolean(subresources?.status),
+        schemaUid: metadata.uid,
       })),
   );
   const claimed = (object.spec?.permissionClaims ?? [])

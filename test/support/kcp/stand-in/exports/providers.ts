@@ -39,10 +39,8 @@ export async function readExports(provider: Workspace, master: Master, records: 
   const keys = new Set<string>();
   for (const object of objects) {
     const key = exportKey(provider.id, object.metadata.name);
-    // A schema that is deleted is served on.
-    const known = [...stored, ...(records.exports.get(key)?.schemas ?? [])];
     const schemas = (object.spec?.resources ?? []).flatMap(
-      ({ schema }: any) => known.find(({ metadata }) => metadata.name === schema) ?? [],
+      ({ schema }: any) => stored.find(({ metadata }: any) => metadata.name === schema) ?? [],
     );
     const exported = { key, provider, object, schemas };
     keys.add(key);

@@ -10,7 +10,7 @@ export interface Export {
   key: string;
   provider: Workspace;
   object: any;
-  /** The APIResourceSchemas that it names. */
+  /** The APIResourceSchemas that it names, as far as they exist. */
   schemas: any[];
 }
 

@@ -8,10 +8,11 @@ import { apiPathOf, discovery, resourcesOf, type Resource } from './discovery';
 import type { Endpoints } from './endpoints';
 import { serveConsumer } from './one-consumer';
 import { EXPORT_LABEL, exportKey, type Export, type Records } from './records';
-import { Cursors, listAll, listReply, WildcardWatch, type Source, type Span } from './wildcard';
+import { Cursors, endWatch, listAll, listReply, WildcardWatch, type Source, type Span } from './wildcard';
 
 const PATH = /^\/services\/apiexport\/([^/]+)\/([^/]+)\/clusters\/(\*|%2A|[a-z0-9-]+)(\/.*)$/;
 const READS = ['get', 'list', 'watch'];
+const SCHEMA_LOST = failure(500, 'InternalError', 'the watch was cancelled');
 
 /** An authorized request. */
 interface Visit {
@@ -30,9 +31,9 @@ function narrow(url: URL, { origin }: Resource, key: string): void {
   if (own) url.searchParams.set('labelSelector', [url.searchParams.get('labelSelector'), own].filter(Boolean).join());
 }
 
-/** What a virtual workspace is built from. When that changes, its watches end. */
-function buildOf(exported: Export | undefined): string {
-  return JSON.stringify(exported && [exported.schemas.map(({ metadata }) => metadata.uid), resourcesOf(exported)]);
+/** That ends the watches of a kind. The deletion of the export does not. */
+function hasLostSchema({ schemaUid }: Resource, exported: Export | undefined): boolean {
+  return Boolean(schemaUid && exported && !exported.schemas.some(({ metadata }) => metadata.uid === schemaUid));
 }
 
 export class VirtualWorkspaces {
@@ -77,8 +78,11 @@ export class VirtualWorkspaces {
   private async serveOne(visit: Visit, request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { shard, exported, call, resource } = visit;
     const binding = this.records.bindingIn(call.cluster, exported.key);
-    if (!binding || !resource || this.endpoints.shardOf(binding.consumer) !== shard) {
-      return send(response, forbidden(call));
+    if (!binding || this.endpoints.shardOf(binding.consumer) !== shard) return send(response, forbidden(call));
+    if (!resource) {
+      // A kind stays bound when its schema is deleted, but the virtual workspace loses it.
+      const asked = resourceOf(call.url);
+      return send(response, binding.kinds.has(`${asked.resource}.${asked.group}`) ? NO_SUCH_PAGE : forbidden(call));
     }
     const claim = resource.origin === 'claimed' ? acceptedClaim(resource.plural, exported, binding) : undefined;
     const isAllowed = {
@@ -110,7 +114,7 @@ export class VirtualWorkspaces {
     const wantsBookmarks = url.searchParams.get('allowWatchBookmarks') === 'true';
     const watch = isUnserved ? undefined : new WildcardWatch(span, this.cursors, response, wantsBookmarks);
     const onChange = () => {
-      if (buildOf(this.records.exports.get(exported.key)) !== buildOf(exported)) response.end();
+      if (hasLostSchema(resource, this.records.exports.get(exported.key))) endWatch(response, SCHEMA_LOST);
       else if (isForcedEmpty()) watch?.expire();
       else watch?.refresh();
     };

@@ -82,6 +82,10 @@ export async function listAll(span: Span, cursors: Cursors): Promise<Reply> {
   return listReply(span.resource, items, cursors.keep(cursor));
 }
 
+export function endWatch(response: ServerResponse, { body }: Reply): void {
+  if (!response.writableEnded) response.end(`${JSON.stringify({ type: 'ERROR', object: body })}\n`);
+}
+
 export class WildcardWatch {
   private cursor: Cursor = new Map();
   /** Ends the watch of each source that is followed. */
@@ -125,8 +129,7 @@ export class WildcardWatch {
   }
 
   expire(): void {
-    const { body } = failure(410, 'Expired', 'too old resource version');
-    if (!this.response.writableEnded) this.response.end(`${JSON.stringify({ type: 'ERROR', object: body })}\n`);
+    endWatch(this.response, failure(410, 'Expired', 'too old resource version'));
   }
 
   /** A backend ends its watches when the CRD changes or goes, and when it stops. */
