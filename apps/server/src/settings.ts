@@ -66,6 +66,10 @@ export const settingsSchema = z.object({
     .prefault(`${2 ** 25}`)
     .describe('The largest body of a composition'),
   PLUMBLINE_MAX_CHILDREN: whole(1, 100_000).prefault('5000').describe('The most children in one composition'),
+  PLUMBLINE_MAX_ROOTS: whole(1, 1_000_000).prefault('10000').describe('The most roots of one publication'),
+  PLUMBLINE_MAX_ROOTS_PER_CONSUMER: whole(1, 1_000_000)
+    .prefault('1000')
+    .describe('The most roots that one consumer may have of one export'),
   PLUMBLINE_MAX_DEPTH: whole(10, 1000).prefault('100').describe('The deepest nesting in a body'),
   PLUMBLINE_MAX_ALIAS_BYTES: whole(0, 2 ** 28)
     .prefault(`${DEFAULT_MAX_ALIAS_BYTES}`)

@@ -5,12 +5,14 @@ import {
   fields,
   groupKindOf,
   shortNameOf,
+  isForConsumer,
   TARGET_ANNOTATION,
   valueAt,
   type JsonObject,
   type KubeObject,
 } from '@plumbline/model';
 import type { Blueprint, Resource } from './blueprint';
+import { hasFixedNamespace, mayGoToConsumer } from './destinations';
 import { variablesOf } from './graph/resource';
 import { instanceSchemaOf } from './graph/expression-compiler';
 import { at, below, refusal } from './refusal';
@@ -18,7 +20,7 @@ import { checkCollectionSize, itemsOf } from './run/collection';
 import { NO_LOCALS, Renderer, Wait } from './run/renderer';
 import { selectorText } from './run/selector';
 import { statusOf } from './run/status';
-import type { Evaluation, ExternalRef, Instance, LiveObjects } from './evaluation';
+import type { Evaluation, ExternalRef, Instance, LiveObjects, Written } from './evaluation';
 
 /** The caller's work on each child is charged too, so that a long run of children yields to the event loop. */
 const STEPS_PER_CHILD = 300;
@@ -36,6 +38,11 @@ interface Walk {
   /** The ids that some expression reads. The live objects of the others are not converted. */
   read: Set<string>;
 }
+
+const writtenIn = (resource: Resource): Written => ({
+  hasFixedNamespace: hasFixedNamespace(resource),
+  mayGoToConsumer: mayGoToConsumer(resource),
+});
 
 /** Throws a Wait unless each of these resources is ready. Names that are not resources are passed over. */
 function requireReady(ids: string[], { states }: Walk): void {
@@ -80,7 +87,8 @@ function namesOf(
 /** Refuses a child that has been rendered already, by this resource or by another. */
 function registerChild(resource: Resource, object: JsonObject, { renderedBy, instance }: Walk): void {
   const { name, namespace = instance.namespace } = namesOf(resource, object, true);
-  const identity = JSON.stringify([valueAt(object, TARGET), groupKindOf(resource), namespace, name]);
+  const destination = [valueAt(object, TARGET), isForConsumer(object as KubeObject)];
+  const identity = JSON.stringify([destination, groupKindOf(resource), namespace, name]);
   const other = renderedBy.get(identity);
   if (other) {
     const child = excerpt(shortNameOf({ kind: resource.kind, name }));
@@ -100,33 +108,39 @@ async function composeChildren(resource: Resource, walk: Walk): Promise<KubeObje
   const children = [];
   for (const item of await itemsOf(resource, walk.renderer)) children.push(await walk.renderer.render(resource, item));
   for (const { object } of children) registerChild(resource, object, walk);
+  const written = writtenIn(resource);
   const live = [];
   for (const child of children) {
     at(resource.path, () => walk.renderer.budget.spend(STEPS_PER_CHILD));
     await walk.renderer.budget.pause();
-    live.push(await walk.liveObjects.child({ id: resource.id, depth: resource.depth, ...child }));
+    live.push(await walk.liveObjects.child({ id: resource.id, depth: resource.depth, ...child }, written));
   }
   return live.every((object) => object !== undefined) ? live : undefined;
 }
 
-async function readFrom(liveObjects: LiveObjects, ref: ExternalRef): Promise<KubeObject[]> {
-  const found = await liveObjects.external(ref);
+async function readFrom(
+  liveObjects: LiveObjects,
+  resource: Resource,
+  which: Omit<ExternalRef, 'apiVersion' | 'kind'>,
+): Promise<KubeObject[]> {
+  const { apiVersion, kind } = resource;
+  const found = await liveObjects.external({ apiVersion, kind, ...which }, writtenIn(resource));
   if (!found) throw new Wait('is outside the composition, and is not read');
   return found;
 }
 
 async function readExternal(resource: Resource, { renderer, liveObjects, instance }: Walk): Promise<KubeObject[]> {
-  const { apiVersion, kind, collection } = resource;
+  const { kind, collection } = resource;
   const { object } = await renderer.render(resource, NO_LOCALS);
   const { name, namespace } = namesOf(resource, object, !collection);
   if (!collection) {
-    const [found] = await readFrom(liveObjects, { apiVersion, kind, name, namespace: namespace ?? instance.namespace });
+    const [found] = await readFrom(liveObjects, resource, { name, namespace: namespace ?? instance.namespace });
     if (!found) throw new Wait(`waits for ${excerpt(shortNameOf({ kind, name }))} to exist`);
     return [found];
   }
   const selectorPath = below(resource.path, 'externalRef', 'metadata', 'selector');
   const selector = at(selectorPath, () => selectorText(fieldOf(object.metadata, 'selector') ?? null));
-  const found = await readFrom(liveObjects, { apiVersion, kind, namespace, selector });
+  const found = await readFrom(liveObjects, resource, { namespace, selector });
   checkCollectionSize(resource, found.length);
   // The order of a listing must not change what is rendered.
   const keyOf = ({ metadata }: KubeObject): string => `${metadata.namespace ?? ''} ${metadata.name}`;

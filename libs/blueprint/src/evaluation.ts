@@ -28,12 +28,18 @@ export interface ExternalRef {
   selector?: string;
 }
 
+/** What a resource's template says in so many words, whatever the values are. */
+export interface Written {
+  hasFixedNamespace: boolean;
+  mayGoToConsumer: boolean;
+}
+
 /** How an evaluation hands over what it renders, and learns what exists. */
 export interface LiveObjects {
   /** Called once for each rendered child, in dependency order. Gives the live object once it is applied as rendered. */
-  child(rendered: RenderedChild): Promise<KubeObject | undefined>;
+  child(rendered: RenderedChild, written: Written): Promise<KubeObject | undefined>;
   /** Reads the objects of an `externalRef`. Gives undefined if the caller may not read them. */
-  external(ref: ExternalRef): Promise<KubeObject[] | undefined>;
+  external(ref: ExternalRef, written: Written): Promise<KubeObject[] | undefined>;
 }
 
 /** Why a resource is not rendered yet, or not ready. */

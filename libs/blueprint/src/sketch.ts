@@ -1,9 +1,10 @@
 // What the values alone tell of a blueprint's children: their names, labels and annotations. No live object is read.
 import { celOf } from '@plumbline/cel';
-import { covers, fieldOf, fields, isObject, overlaps, Problem, TARGET_ANNOTATION } from '@plumbline/model';
+import { covers, fieldOf, fields, isObject, overlaps, Problem } from '@plumbline/model';
 import type { FieldPath, Json, KubeObject } from '@plumbline/model';
 import type { Blueprint, Resource } from './blueprint';
 import { instanceSchemaOf } from './graph/expression-compiler';
+import { IDENTITY } from './graph/resource';
 import { expressionsOf, fillTemplate, type Slot } from './graph/template';
 import { at } from './refusal';
 import { itemsOf } from './run/collection';
@@ -12,7 +13,6 @@ import type { Instance } from './evaluation';
 
 const METADATA = fields('metadata');
 const NAME = fields('metadata', 'name');
-const IDENTITY = [NAME, fields('metadata', 'namespace'), fields('metadata', 'annotations', TARGET_ANNOTATION)];
 const UNKNOWN = Symbol('unknown');
 
 /** What is known of one child before anything is applied. */

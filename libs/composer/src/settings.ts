@@ -12,6 +12,8 @@ export interface ComposerSettings {
   /** How long ComponentDrift shows a revert. */
   driftWindowMs: number;
   maxChildren: number;
+  maxRoots: number;
+  maxRootsPerConsumer: number;
   /** Jobs that run at once in one workspace. */
   concurrency: number;
 }

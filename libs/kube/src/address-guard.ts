@@ -42,6 +42,11 @@ export class AddressGuard {
     );
   }
 
+  /** The operator has listed this very name. */
+  names(host: string): boolean {
+    return this.hosts.has(host);
+  }
+
   refusal(host: string): string {
     return `${host} is not an allowed target: the operator lists those in PLUMBLINE_ALLOWED_TARGETS, and link-local addresses never are`;
   }

@@ -4,6 +4,7 @@ import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { workspaceUrl, type Credential, type WorkspaceIdentity } from '@plumbline/model';
 import { Discovery } from './discovery';
+import { credentialAt } from './endpoint-credential';
 import { confirmIdentity, identify, prefixOf } from './identity';
 import { failedWith, KubeError, notSent } from './kube-error';
 import { loginOf, type Login } from './login';
@@ -35,56 +36,102 @@ export interface WorkspaceAddress {
   path?: string | null;
 }
 
+/** What all connections of a process share. */
+interface Pool {
+  agents: Agents;
+  listTurns: ListTurns;
+  limits: ConnectionLimits;
+}
+
+/** The sockets and limits for one server. The consumers behind one virtual workspace share a line. */
+interface Line extends Pool {
+  address: WorkspaceAddress;
+  transport: Transport;
+  slots: Slots;
+  requestRate: RateLimit;
+  watchRate: RateLimit;
+}
+
+function lineTo(address: WorkspaceAddress, { agents, listTurns, limits }: Pool): Line {
+  return {
+    ...{ address, agents, listTurns, limits },
+    transport: new Transport(address.credential, agents),
+    slots: new Slots(limits.concurrency),
+    requestRate: new RateLimit(limits.requestsPerSecond),
+    watchRate: new RateLimit(WATCH_BYTES_PER_SECOND),
+  };
+}
+
+const NOT_PROBED = notSent('the workspace has not answered yet');
+
 export class Connection {
-  readonly discovery = new Discovery((path) => this.send({ verb: 'get', path }));
-  /** Keeps a server that floods its watches from taking the process. */
-  readonly watchRate = new RateLimit(WATCH_BYTES_PER_SECOND);
-  readonly concurrency: number;
+  readonly discovery: Discovery;
+  /** It goes through an export's virtual workspace, where an apply removes nothing. */
+  readonly isVirtual: boolean;
   /** A probe has shown that kcp is deleting the pinned workspace. */
   isEnding = false;
-  private readonly credential: Credential;
-  private readonly transport: Transport;
+  /** The workspace's id, where a probe has found it to be one of kcp. */
+  logicalCluster?: string;
   private readonly url: string;
-  private readonly tenantId: string;
   /** Tells API servers apart. kcp's workspaces share one, whereas the clusters behind one host, as with Rancher, do not. */
   private server: string;
-  private readonly slots: Slots;
-  private readonly requestRate: RateLimit;
   /** Where requests go, or why they do not: nothing is sent to a server that has not shown its identity. */
-  private route: string | KubeError = notSent('the workspace has not answered yet');
+  private route: string | KubeError = NOT_PROBED;
 
+  /** With `virtual`, the line leads to a virtual workspace, and `cluster` is one consumer or `*`. */
   constructor(
-    address: WorkspaceAddress,
-    agents: Agents,
-    private readonly listTurns: ListTurns,
-    limits: ConnectionLimits,
+    private readonly line: Line,
+    virtual?: { cluster: string; discovery?: Discovery },
   ) {
-    this.credential = address.credential;
-    this.transport = new Transport(address.credential, agents);
-    this.url = workspaceUrl(address.credential.server, address.path);
-    this.tenantId = address.tenantId;
+    this.url = workspaceUrl(line.address.credential.server, line.address.path);
     this.server = this.url;
-    this.concurrency = limits.concurrency;
-    this.slots = new Slots(limits.concurrency);
-    this.requestRate = new RateLimit(limits.requestsPerSecond);
+    this.discovery = virtual?.discovery ?? new Discovery((path) => this.send({ verb: 'get', path }));
+    this.isVirtual = virtual !== undefined;
+    if (virtual) this.route = `${prefixOf(this.url)}/clusters/${virtual.cluster}`;
+  }
+
+  get concurrency(): number {
+    return this.line.limits.concurrency;
+  }
+
+  /** Keeps a server that floods its watches from taking the process. */
+  get watchRate(): RateLimit {
+    return this.line.watchRate;
   }
 
   get hasSlowWrite(): boolean {
-    return this.slots.hasSlow;
+    return this.line.slots.hasSlow;
   }
 
   login(): Promise<Login | undefined> {
-    return loginOf(this.credential);
+    return loginOf(this.line.address.credential);
+  }
+
+  /** Lists and watches all consumers at one endpoint of an export, with this connection's credential. Shut it when done. */
+  toEndpoint(url: string): Connection {
+    const { address, agents } = this.line;
+    const { credential, refusal } = credentialAt(url, address.credential, agents.guard);
+    const connection = new Connection(lineTo({ ...address, credential, path: null }, this.line), { cluster: '*' });
+    if (refusal) connection.shut(refusal);
+    return connection;
+  }
+
+  /** Of a connection to an endpoint: one of its consumers. */
+  toConsumer(cluster: string): Connection {
+    const connection = new Connection(this.line, { cluster, discovery: this.discovery });
+    if (this.route instanceof KubeError) connection.route = this.route;
+    return connection;
   }
 
   /** Checks that the pinned workspace answers, and returns the identity to pin. A failure stops all new requests. */
   async probe(pinned: WorkspaceIdentity | undefined): Promise<WorkspaceIdentity> {
     try {
-      const seen = await identify(this.transport, this.url);
+      const seen = await identify(this.line.transport, this.url);
       const identity = confirmIdentity(pinned, seen);
       // A kcp path can come to name another workspace at any time; its id cannot.
       this.route = prefixOf(workspaceUrl(this.url, seen.logicalCluster));
       if (seen.logicalCluster) this.server = workspaceUrl(this.url, '*');
+      this.logicalCluster = seen.logicalCluster;
       this.isEnding ||= seen.ending === true;
       return identity;
     } catch (error) {
@@ -99,13 +146,13 @@ export class Connection {
   send(request: KubeRequest, beforeSend?: () => void): Promise<unknown> {
     let isSent = false;
     const work = async (): Promise<unknown> => {
-      await this.requestRate.spend(1);
+      await this.line.requestRate.spend(1);
       beforeSend?.();
       isSent = true;
-      return this.transport.send({ ...this.routed(request), beforeResend: beforeSend });
+      return this.line.transport.send({ ...this.routed(request), beforeResend: beforeSend });
     };
     // Only a write waits for webhooks. Slow reads show a server under load, which must not get more.
-    return this.slots.run(work, () => isSent && isWrite(request));
+    return this.line.slots.run(work, () => isSent && isWrite(request));
   }
 
   async stream(
@@ -113,18 +160,18 @@ export class Connection {
     consume: (response: IncomingMessage) => Promise<void>,
     signal?: AbortSignal,
   ): Promise<void> {
-    await this.requestRate.spend(1);
-    await this.transport.exchange(this.routed(request), consume, signal);
+    await this.line.requestRate.spend(1);
+    await this.line.transport.exchange(this.routed(request), consume, signal);
   }
 
   /** Runs the list that a watch begins with, once its turn has come. See `LISTS_AT_ONCE`. */
   limitingLists<T>(apiVersion: string, kind: string, list: () => Promise<T>): Promise<T> {
-    return this.listTurns.memo(`${this.tenantId} ${this.server} ${apiVersion} ${kind}`)(list);
+    return this.line.listTurns.memo(`${this.line.address.tenantId} ${this.server} ${apiVersion} ${kind}`)(list);
   }
 
   shut(reason: string): void {
     this.route = notSent(reason);
-    this.transport.abort(reason);
+    this.line.transport.abort(reason);
   }
 
   private routed(request: KubeRequest): KubeRequest {
@@ -154,7 +201,9 @@ export class Connections {
   borrow(address: WorkspaceAddress): BorrowedConnection {
     const key = `${address.id}/${address.version}`;
     const entry = this.open.get(key) ?? {
-      connection: new Connection(address, this.agents, this.listTurns, this.limits),
+      connection: new Connection(
+        lineTo(address, { agents: this.agents, listTurns: this.listTurns, limits: this.limits }),
+      ),
       borrowers: 0,
     };
     this.open.set(key, entry);

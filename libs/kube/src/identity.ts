@@ -10,6 +10,12 @@ export function prefixOf(url: string): string {
   return new URL(url).pathname.replace(/\/$/, '');
 }
 
+/** The logical cluster that kcp has read an object from. */
+export function clusterOf({ metadata }: KubeObject): string | undefined {
+  const cluster = metadata.annotations?.['kcp.io/cluster'];
+  return cluster && /^[a-z0-9-]{1,63}$/.test(cluster) ? cluster : undefined;
+}
+
 /** What one probe has found behind a workspace's address. */
 export interface ProbedIdentity extends WorkspaceIdentity {
   /** Set on kcp, where it also addresses the workspace. */
@@ -47,8 +53,7 @@ export async function identify(transport: Transport, server: string): Promise<Pr
     await send('/api'); // Any credential that may enter at all may read this.
     return { server, starting };
   }
-  const cluster = marker.metadata.annotations?.['kcp.io/cluster'];
-  const logicalCluster = mayBeKcp && cluster && /^[a-z0-9-]{1,63}$/.test(cluster) ? cluster : undefined;
+  const logicalCluster = mayBeKcp ? clusterOf(marker) : undefined;
   const ending = logicalCluster !== undefined && marker.metadata.deletionTimestamp !== undefined;
   // An inactive kcp workspace still serves its LogicalCluster, so only another read shows that it is in service.
   if (logicalCluster && !ending) await send('/api');

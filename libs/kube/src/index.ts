@@ -1,3 +1,4 @@
+export * from './api-exports';
 export { inClusterCredential } from './authentication';
 export { backoffMs } from './backoff';
 export { capabilitiesOf, type Capabilities } from './capabilities';
@@ -8,7 +9,9 @@ export {
   type BorrowedConnection,
   type WorkspaceAddress,
 } from './connection';
+export { goesWithItsPlace, refusesAsUnbound } from './consumer-state';
 export type { Resource } from './discovery';
+export { clusterOf } from './identity';
 export { failedWith, isWordedAsDenial, KubeError, type FieldCause } from './kube-error';
 export { parseKubeconfig, type ParsedKubeconfig } from './kubeconfig';
 export type { Login } from './login';

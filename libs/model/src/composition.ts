@@ -150,6 +150,8 @@ export interface Spec {
   blueprint?: { name: string; version: number };
   values?: JsonObject;
   namespace: string;
+  /** Of a root: the workspace of the children that name none. */
+  defaultTarget?: string;
   overrides?: Override[];
   mode: Mode;
   adopt: boolean;
@@ -166,6 +168,23 @@ export interface Spec {
 /** What writes a composition's spec, where its users do not. */
 export type SpecOwner = { type: 'fleet'; name: string } | RootOwner;
 
+export interface ExportRef {
+  /** The provider's logical cluster. */
+  provider: string;
+  name: string;
+}
+
+/** Whose an exported root is. It is stored with the root's composition. */
+export interface RootConsumer {
+  export: ExportRef;
+  cluster: string;
+  path?: string;
+  /** The URL of the virtual workspace at which it was last found. */
+  endpoint: string;
+  /** What the root's namespace maps to in a target. */
+  targetNamespace: string;
+}
+
 export interface RootOwner extends ObjectRef {
   type: 'root';
   uid: string;
@@ -173,7 +192,12 @@ export interface RootOwner extends ObjectRef {
   overridable: string[];
   /** The root is deleted, and nothing tells whether its children were to go with it. */
   isLetGo?: true;
+  /** Set where the root is in a consumer of an export. */
+  consumer?: RootConsumer;
 }
+
+export const consumerOf = (owner: SpecOwner | null | undefined): RootConsumer | undefined =>
+  owner?.type === 'root' ? owner.consumer : undefined;
 
 export type Deletion = 'delete' | 'orphan';
 

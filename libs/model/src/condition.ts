@@ -52,7 +52,7 @@ export const conditionReasonSchema = z
     'Paused',
     'WorkspacePaused',
     'NotPaused',
-    // Reachable and Discovering.
+    // Reachable and Discovering. A root may have `LimitReached` too.
     'Reachable',
     'Discovering',
     'NoPath',

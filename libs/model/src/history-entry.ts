@@ -44,6 +44,8 @@ export const historyTypeSchema = z
     'child.pruned',
     'child.released',
     'child.forgotten',
+    'namespace.created',
+    'namespace.deleted',
     'hook.started',
     'hook.succeeded',
     'hook.failed',

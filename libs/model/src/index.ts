@@ -4,6 +4,7 @@ export * from './chain';
 export * from './child';
 export * from './composition';
 export * from './condition';
+export * from './consumer';
 export * from './digest';
 export * from './drift-record';
 export * from './duration';

@@ -5,8 +5,8 @@ import { TARGET_ANNOTATION } from './marks';
 
 const TARGET_PATH = fields('metadata', 'annotations', TARGET_ANNOTATION);
 
-/** The workspaces that a spec's manifests and overrides send children to. A blueprint's show only when it is evaluated. */
-export function targetsOf({ manifests = [], overrides = [] }: Spec): string[] {
+/** The workspaces that a spec sends children to. Those that a blueprint names show only when it is evaluated. */
+export function targetsOf({ manifests = [], overrides = [], defaultTarget }: Spec): string[] {
   const named = [...manifests, ...overrides.map(({ patch }) => patch)].map((object) => valueAt(object, TARGET_PATH));
-  return [...new Set(named.filter((name) => typeof name === 'string'))].sort();
+  return [...new Set([...named, defaultTarget].filter((name) => typeof name === 'string'))].sort();
 }

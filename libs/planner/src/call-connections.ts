@@ -84,6 +84,14 @@ export function readCapabilities(services: PlannerServices, workspaceId: string)
   );
 }
 
+/** Undefined for a workspace that does not show itself to be one of kcp. */
+export function readLogicalCluster(services: PlannerServices, workspaceId: string): Promise<string | undefined> {
+  return withConnections(
+    services,
+    async (connections) => (await connections.targetById(workspaceId)).connection.logicalCluster,
+  );
+}
+
 /** Undefined also where the workspace does not answer: known shapes and a spec's `keys` still tell most lists. */
 export function readMergeSchema(
   services: PlannerServices,

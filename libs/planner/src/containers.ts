@@ -3,6 +3,7 @@
 import { isOurApplyEntry } from '@plumbline/drift';
 import { failedWith, listPages, type Connection, type Selection } from '@plumbline/kube';
 import {
+  comesWithNamespace,
   CRD_KIND,
   fields,
   groupKindOf,
@@ -74,6 +75,25 @@ async function findSurvivor(
     if (!failedWith(error, 'Forbidden', 'KindNotFound')) throw error;
   }
   return undefined;
+}
+
+/** Whether an object is one that the cluster has made and takes away by itself. */
+function isResidue({ apiVersion, kind, metadata: { name, ownerReferences, deletionTimestamp } }: KubeObject): boolean {
+  if (deletionTimestamp || kind === 'Endpoints' || comesWithNamespace({ apiVersion, kind, metadata: { name } }))
+    return true;
+  return Boolean(ownerReferences?.length) && kind !== 'PersistentVolumeClaim';
+}
+
+/** Whether deleting the namespace would take nothing along. False where the credential may not list all that it can hold. */
+export async function isEmptyNamespace(connection: Connection, namespace: string): Promise<boolean> {
+  try {
+    for await (const selection of contentsOfNamespace(namespace).selections(connection))
+      for await (const { objects } of listPages(connection, selection)) if (!objects.every(isResidue)) return false;
+    return true;
+  } catch (error) {
+    if (failedWith(error, 'Forbidden')) return false;
+    throw error;
+  }
 }
 
 /** A StatefulSet that deletes its claims, or an operator's resource, may have become the owner of a claim that is a child too. */

@@ -12,6 +12,8 @@ export interface Target {
   connection: Connection;
   /** kcp has deleted it, and all its children with it. */
   isGone?: boolean;
+  /** Of a consumer: its binding does not accept the claim for this kind, so no object of it can be reached. */
+  withholds?(kind: string): boolean;
 }
 
 export interface CompositionContext {
@@ -20,6 +22,8 @@ export interface CompositionContext {
   tenantId: string;
   tenant: string;
   home: Target;
+  /** Where an exported root is. It has the id and the name of `home`. */
+  consumer?: Target;
   id: string;
   name: string;
   owner?: SpecOwner;

@@ -22,9 +22,10 @@ export async function decide(situation: Situation, subject: Subject): Promise<De
   const { child, target, baseline, desired, task } = subject;
   const read = (): Promise<KubeObject | undefined> => readLive(target.connection, child.ref, child.status.plural);
 
-  // A child that leaves needs no request if we never wrote it, if we only observe it, or if its workspace is deleted.
+  // A child that leaves needs no request if we never wrote it, if we only observe it, or if it is out of reach for good.
   const mayBeOwned = situation.mode !== 'observe' && (child.uid !== undefined || child.intent !== undefined);
-  if (subject.leaving && (!mayBeOwned || target.isGone)) return { action: { type: 'forget', gone: false } };
+  const isOutOfReach = target.isGone || target.withholds?.(child.ref.kind);
+  if (subject.leaving && (!mayBeOwned || isOutOfReach)) return { action: { type: 'forget', gone: false } };
 
   if (task === 'remove') {
     const removal = await decideRemoval(situation, subject, await read());

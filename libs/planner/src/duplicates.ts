@@ -13,6 +13,7 @@ import {
 import { FIELD_MANAGER, firstFew, groupBy, groupKindOf, printPath, redactPath, secretPathsOf } from '@plumbline/model';
 import { valueAt, withValuesAt, type Json, type KubeObject, type ManagedFieldsEntry } from '@plumbline/model';
 import { duplicatePathsOf, foldsTo, listsWithDuplicates, type ListWithDuplicates } from '@plumbline/render';
+import { createClaimed } from './claimed-objects';
 import type { Origin } from './context';
 
 /** The pod spec of these cannot change. */
@@ -103,6 +104,7 @@ export async function createChild(
   manifest: KubeObject,
   options: WriteOptions,
 ): Promise<KubeObject> {
+  if (connection.isVirtual) return createClaimed(connection, manifest, options);
   try {
     return await applyObject(connection, manifest, undefined, options);
   } catch (error) {

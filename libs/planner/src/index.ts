@@ -1,12 +1,14 @@
 export { changesOfApply, changesOfRecreation, keptChanges, publicChanges, type Compared } from './changes';
+export { replaceClaimed } from './claimed-objects';
 export { compiledBlueprint, loadBlueprint, secretValuesOf } from './compiled-blueprints';
+export { isEmptyNamespace } from './containers';
 export { decide } from './decide';
 export { declaredBy, type Declared } from './declared';
 export { ABSENT } from './decide-owned';
 export { waitUntilGone } from './decide-removal';
 export type { Action, Decision, Situation, Subject } from './decision';
 export { createChild, entriesAfterReplace, isRefusedForDuplicates, replacementOf, stepsOf } from './duplicates';
-export { forEachObject } from './each-object';
+export { forEachRoot } from './each-root';
 export { failureOf, mayPass, RECHECK_MS, refusal } from './failure';
 export { checkGatedFields } from './gated-fields';
 export { refusalOfIgnored } from './ignored-changes';
@@ -43,4 +45,10 @@ export { rulesOf } from './situation';
 export { StoredMarks } from './stored-marks';
 export { rolloutNote, usersAmong, type UsersOf } from './users';
 export type { Viewer } from './viewer-plan';
-export { readCapabilities, readChild, readMergeSchema, type PlannerServices } from './call-connections';
+export {
+  readCapabilities,
+  readChild,
+  readLogicalCluster,
+  readMergeSchema,
+  type PlannerServices,
+} from './call-connections';

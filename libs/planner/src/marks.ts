@@ -2,6 +2,9 @@
 import { isOurApplyEntry } from '@plumbline/drift';
 import {
   COMPOSITION_LABEL,
+  consumerOf,
+  EXPORT_LABEL,
+  exportLabelOf,
   fields,
   HOOK_RUN_ANNOTATION,
   OWNER_ANNOTATION,
@@ -26,8 +29,12 @@ const MARKS = [
  * The owner reference from a child to its root. The garbage collector deletes a child whose owner it cannot find, so a
  * child in another workspace or namespace gets none. Nor does a child that is to outlast its root.
  */
-function rootReferences({ owner, home }: CompositionContext, target: Target, object: KubeObject): JsonObject[] {
-  if (owner?.type !== 'root' || target.id !== home.id || wouldBeReleased(object)) return [];
+function rootReferences(
+  { owner, home, consumer = home }: CompositionContext,
+  target: Target,
+  object: KubeObject,
+): JsonObject[] {
+  if (owner?.type !== 'root' || target !== consumer || wouldBeReleased(object)) return [];
   if (isOwnedBy(owner, object)) return [];
   const { apiVersion, kind, namespace, name, uid } = owner;
   return !namespace || namespace === object.metadata.namespace ? [{ apiVersion, kind, name, uid }] : [];
@@ -41,9 +48,11 @@ export function withMarks(context: CompositionContext, target: Target, object: K
   const { labels, annotations, ownerReferences = [] } = object.metadata;
   // A hook of the deletion is made when the root is already going, and the garbage collector must leave it alone.
   const references = hook && runsOnDelete(hook) ? [] : rootReferences(context, target, object);
+  const exported = target === context.consumer ? consumerOf(context.owner)?.export : undefined;
+  const claimed = exported && { [EXPORT_LABEL]: exportLabelOf(exported) };
   const metadata = {
     ...object.metadata,
-    labels: { ...labels, [WORKSPACE_LABEL]: context.home.id, [COMPOSITION_LABEL]: context.id },
+    labels: { ...labels, ...claimed, [WORKSPACE_LABEL]: context.home.id, [COMPOSITION_LABEL]: context.id },
     annotations: { ...annotations, [OWNER_ANNOTATION]: `${context.tenant}/${context.home.name}/${context.name}` },
     ...(references.length > 0 && { ownerReferences: [...ownerReferences, ...references] }),
   };

@@ -42,8 +42,9 @@ export async function ownedElsewhere(
   const object = { targetId: target.id, ref: child.ref, uid: live.metadata.uid, mark: markOf(live), isMarkApplied };
   const owner = await context.otherOwnerOf(object);
   if (owner) {
+    // A consumer reads this on its root, and the other composition may be another consumer's.
     const name =
-      owner.tenantId === context.tenantId
+      owner.tenantId === context.tenantId && !context.consumer
         ? `composition ${owner.composition} of workspace ${owner.workspace}`
         : 'another composition';
     return refusal('OwnedElsewhere', `it belongs to ${name}, which must release it first`, RECHECK_MS);

@@ -1,11 +1,12 @@
 // Which children a spec declares, and which of them are to be kept, as far as that is known without a workspace.
 import { sketch, type Sketch } from '@plumbline/blueprint';
 import { eachPaced, identityOf, mapPaced, overlaps, Problem } from '@plumbline/model';
-import { asksToStay, PRUNE_MARKS, refOf, TARGET_ANNOTATION } from '@plumbline/model';
+import { asksToStay, PRUNE_MARKS, refOf } from '@plumbline/model';
 import type { KubeObject, ObjectRef, Spec, SpecOwner } from '@plumbline/model';
 import { hookOf, isChild, runsOnDelete } from '@plumbline/render';
 import type { Database } from '@plumbline/store';
 import { compiledBlueprint } from './compiled-blueprints';
+import { namespaceOf, workspaceOf } from './destination';
 import { markedHead, markingParts } from './marking';
 import { wouldBeReleased } from './removal';
 
@@ -73,7 +74,8 @@ export async function outlineOf(db: Database, composition: Outlined, spec: Spec)
   const outline: Outline = { children: [], stays: new Map(), isExact: true, hasDeleteHooks: false };
 
   await eachPaced(heads, async ({ id, head, isNamed = true, isConditional = false, unknown = [] }) => {
-    const { name, namespace = spec.namespace, annotations } = head.metadata;
+    const { name } = head.metadata;
+    const namespace = namespaceOf(head, spec, composition.owner);
     const namespaced = { ...head, metadata: { ...head.metadata, namespace, name: isNamed ? name : 'any' } };
     // A child whose name is not known may be any override's target.
     const overrides = marking.map((one) =>
@@ -94,7 +96,7 @@ export async function outlineOf(db: Database, composition: Outlined, spec: Spec)
       outline.stays.set(key, stays || outline.stays.get(key) === true);
       return;
     }
-    const workspace = annotations?.[TARGET_ANNOTATION] ?? composition.workspace;
+    const workspace = workspaceOf(head, composition.workspace, spec);
     const ref = refOf(namespaced);
     const keys: OutlinedChild['keys'] = [
       outlineKey(workspace, ref),

@@ -135,7 +135,7 @@ export class OwnAccess {
 
   /** Undefined for a child that the credential does not rest on. */
   async lastRemovalOf({ id, connection }: Target, ref: ObjectRef): Promise<LastRemoval | undefined> {
-    if (!KINDS.includes(ref.kind)) return undefined;
+    if (!KINDS.includes(ref.kind) || connection.isVirtual) return undefined;
     if (!mayGrant(ref) && !deletes(ref, objectsOf(await connection.login()))) return undefined;
     const removals = await cached(this.byTarget, id, () => {
       const children = this.leaving().filter(({ targetId }) => targetId === id);

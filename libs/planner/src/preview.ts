@@ -133,7 +133,7 @@ function liveSourceOf(context: CompositionContext, inventory: Map<string, Stored
       const baseline = live?.metadata.uid === child.uid ? await baselineOf(context.db, child) : undefined;
       return live && baseline && withoutSecrets(viewer, live, { baseline, desired });
     },
-    external: async (selection) => (viewer ? undefined : listExternals(context.home, selection)),
+    external: async (target, selection) => (viewer ? undefined : listExternals(target.connection, selection)),
   };
 }
 

@@ -1,8 +1,9 @@
 import { evaluate, type Evaluation, type ExternalRef, type LiveObjects } from '@plumbline/blueprint';
-import { listObjects, type Selection } from '@plumbline/kube';
+import { listObjects, type Connection, type Selection } from '@plumbline/kube';
 import { eachPaced, invalid, type Failure, type KubeObject, type Spec } from '@plumbline/model';
 import { cleanObject } from '@plumbline/render';
 import { loadBlueprint } from './compiled-blueprints';
+import { boundedReference, isHiddenFrom } from './destination';
 import { Rendering } from './rendering';
 import { FirstValues, type Added } from './set-once';
 import type { CompositionContext, Desired, Target } from './context';
@@ -15,7 +16,7 @@ export interface LiveSource {
   /** The live object, once it is applied as `desired` says. */
   child(desired: Desired): Promise<KubeObject | undefined>;
   /** Undefined where the caller may not read them. */
-  external(selection: Selection): Promise<KubeObject[] | undefined>;
+  external(target: Target, selection: Selection): Promise<KubeObject[] | undefined>;
 }
 
 export interface RenderRequest {
@@ -33,7 +34,7 @@ export interface Rendered {
   evaluation?: Evaluation;
 }
 
-export async function listExternals({ connection }: Target, selection: Selection): Promise<KubeObject[]> {
+export async function listExternals(connection: Connection, selection: Selection): Promise<KubeObject[]> {
   const objects = await listObjects(connection, selection, MAX_EXTERNALS + 1);
   if (objects.length > MAX_EXTERNALS)
     throw invalid('.', `an external reference selects more than the limit of ${MAX_EXTERNALS} objects`);
@@ -56,15 +57,19 @@ async function renderBlueprint(
 ): Promise<Evaluation> {
   const blueprint = await loadBlueprint(context.db, context.tenantId, spec.blueprint!);
   const liveObjects: LiveObjects = {
-    async child({ object: rendered, ...origin }) {
+    async child({ object: rendered, ...origin }, written) {
       const object = cleanObject(rendered);
       rendering.define(object);
-      const added = await rendering.add(object, origin);
+      const added = await rendering.add(object, origin, written);
       const desired =
         added && firstValues && isChild(added) ? await firstValues.keepIn({ given: object, desired: added }) : added;
       return desired && live.child(desired);
     },
-    external: (ref) => live.external(selectionOf(ref)),
+    async external(ref, written) {
+      const selection = selectionOf(boundedReference(context.owner, ref, written));
+      const found = await live.external(await rendering.defaultTarget(), selection);
+      return found?.filter((object) => !isHiddenFrom(context.owner, object));
+    },
   };
   const root = context.owner?.type === 'root' ? context.owner : undefined;
   const instance = {

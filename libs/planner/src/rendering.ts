@@ -1,17 +1,21 @@
 // From a spec's objects to desired children: their workspace, namespace, overrides and marks.
+import type { Written } from '@plumbline/blueprint';
 import { KubeError } from '@plumbline/kube';
 import {
   cached,
+  CLAIMABLE,
+  consumerOf,
   CRD_KIND,
   digestOf,
   fields,
   groupKindOf,
   identityOf,
   inTurn,
+  isClaimable,
+  isForConsumer,
   matchesTarget,
   Problem,
   refOf,
-  TARGET_ANNOTATION,
   valueAt,
   type Failure,
   type KubeObject,
@@ -29,6 +33,7 @@ import {
   type MergeSchema,
   type Placement,
 } from '@plumbline/render';
+import { namespaceOf, whyOutOfBounds, workspaceOf } from './destination';
 import { joinNotes } from './dry-run';
 import { duplicatesNote } from './duplicates';
 import { failureOf, RECHECK_MS, refusal } from './failure';
@@ -93,7 +98,7 @@ export class Rendering {
     this.definitions.set(`${this.workspaceOf(object)}/${String(kind)}.${String(group)}`, object);
   }
 
-  async add(object: KubeObject, origin?: Origin): Promise<Desired | undefined> {
+  async add(object: KubeObject, origin?: Origin, written?: Written): Promise<Desired | undefined> {
     const workspace = this.workspaceOf(object);
     const ref = refOf(object);
     const { namespace, ordering = 'follow' } = this.spec;
@@ -108,7 +113,7 @@ export class Rendering {
         return undefined;
       }
       placement = found;
-      return await this.render(object, origin, placement);
+      return await this.render(object, origin, placement, written);
     } catch (error) {
       const isForDeletion = placement?.hook?.moments.every(({ event }) => event === 'delete');
       (isForDeletion ? this.laterFaults : this.faults).push({
@@ -165,26 +170,40 @@ export class Rendering {
     throw error;
   }
 
-  private workspaceOf({ metadata }: KubeObject): string {
-    return metadata.annotations?.[TARGET_ANNOTATION] ?? this.context.home.name;
+  /** Where the children go that name no workspace, and where external references are read. */
+  defaultTarget(): Promise<Target> {
+    return this.targetOf(this.spec.defaultTarget ?? this.context.home.name);
   }
 
-  private async render(given: KubeObject, origin: Origin | undefined, placement?: Placement): Promise<Desired> {
-    const target = await this.targetOf(this.workspaceOf(given));
-    const namespace = (await this.isNamespaced(target, given))
-      ? (given.metadata.namespace ?? this.spec.namespace)
-      : undefined;
+  private workspaceOf(object: KubeObject): string {
+    return workspaceOf(object, this.context.home.name, this.spec);
+  }
+
+  private async render(
+    given: KubeObject,
+    origin: Origin | undefined,
+    placement?: Placement,
+    written?: Written,
+  ): Promise<Desired> {
+    const { owner, home } = this.context;
+    // A consumer shows no schemas, so the provider answers for the kinds that go there.
+    const workspace = await this.targetOf(this.workspaceOf(given));
+    const namespace = (await this.isNamespaced(workspace, given)) ? namespaceOf(given, this.spec, owner) : undefined;
     const { namespace: _given, ...metadata } = given.metadata;
     const namespaced = { ...given, metadata: namespace ? { ...metadata, namespace } : metadata };
     const ref = refOf(namespaced);
-    const key = childKey(target.id, ref);
+    const key = childKey(workspace.id, ref);
     if (this.children.has(key) || this.awaitedHooks.has(key))
       throw new Refused(refusal('Invalid', 'it is declared twice'));
 
-    const overridden = await this.override(target, namespaced, origin?.id);
-    const { owner } = this.context;
+    const overridden = await this.override(workspace, namespaced, origin?.id);
     if (owner?.type === 'root' && overridden !== namespaced)
       checkOverridable(namespaced, overridden, owner.overridable);
+    const consumer = consumerOf(owner);
+    const child = { object: namespaced, overridden, isInProvider: workspace === home };
+    const excess = consumer && whyOutOfBounds(consumer, child, written);
+    if (excess) throw new Refused(refusal('Invalid', excess));
+    const target = consumer && isForConsumer(given) ? this.consumerFor(given, placement) : workspace;
     const duplicates = await inTurn(() => duplicatesNote(overridden, origin));
     const folded = duplicates ? await inTurn(() => foldDuplicates(overridden)) : overridden;
     const object = withMarks(this.context, target, folded, placement?.hook);
@@ -199,6 +218,15 @@ export class Rendering {
     };
     (placement?.hook?.isAwaited ? this.awaitedHooks : this.children).set(key, desired);
     return desired;
+  }
+
+  private consumerFor(object: KubeObject, placement: Placement | undefined): Target {
+    const consumer = this.context.consumer!;
+    if (placement?.hook || !isClaimable(object))
+      throw new Refused(refusal('Invalid', 'only a Secret or a ConfigMap that is no hook can go to the consumer'));
+    if (!consumer.withholds?.(object.kind)) return consumer;
+    const cause = `the APIBinding does not accept the permission claim for ${CLAIMABLE[object.kind]}`;
+    throw new Refused(refusal('Forbidden', `${cause}; apply the binding that the provider hands out`));
   }
 
   private async targetOf(name: string): Promise<Target> {

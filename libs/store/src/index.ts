@@ -48,10 +48,13 @@ export * from './overview';
 export { awaitIntents, pause, pauseAllWorkspaces, resume, type Pausable, type Pause } from './pauses';
 export * from './prune-guards';
 export {
+  BEFORE_SWITCHING,
   checkRootType,
+  hasRootsProblem,
   listPublications,
   withdrawPublication,
   writePublication,
+  type Installed,
   type Publication,
   type PublicationStatus,
   type RootLosses,

@@ -24,10 +24,22 @@ export interface RootType {
   namespaced: boolean;
 }
 
+/** An object as our last write left it, and the digest of what was written. */
+export interface Installed {
+  uid?: string;
+  generation?: number;
+  digest: string;
+}
+
 export interface PublicationStatus {
   conditions: Condition[];
-  /** The CRD as our last apply left it, and the digest of what was applied. */
-  crd?: { uid?: string; generation?: number; digest: string };
+  /** A publication has a CRD, or an APIExport with its APIResourceSchema. */
+  crd?: Installed;
+  export?: Installed;
+  schemaUid?: string;
+  /** As the watches last showed them. */
+  consumers?: number;
+  roots?: number;
 }
 
 export interface Publication extends Actor {
@@ -88,6 +100,22 @@ export function checkRootType(all: Publication[], blueprint: string, rootType: R
   }
 }
 
+export function hasRootsProblem(blueprint: string, root: string, remedy = 'delete them first'): Problem {
+  return new Problem('Conflict', `"${blueprint}" has roots, such as ${root}: ${remedy}`);
+}
+
+/** Roots cannot move between a CRD and an export, and each would be left with a finalizer that nobody removes. */
+export const BEFORE_SWITCHING = 'delete them before `export` is switched';
+
+async function refuseIfHasRoots(tx: Queryable, workspaceId: string, blueprint: string, remedy?: string): Promise<void> {
+  const root = await tx.prisma.composition.findFirst({
+    select: { name: true },
+    where: rootCompositionsOf(workspaceId, blueprint),
+    orderBy: { name: 'asc' },
+  });
+  if (root) throw hasRootsProblem(blueprint, root.name, remedy);
+}
+
 /** An equal spec changes nothing. */
 export function writePublication(
   db: Database,
@@ -101,6 +129,7 @@ export function writePublication(
     check(current);
     if (current && canonicalJson(current.spec) === canonicalJson(spec)) return { publication: current, created: false };
     checkRootType(all, blueprint, rootType);
+    if (current?.spec.export !== spec.export) await refuseIfHasRoots(tx, workspace.id, blueprint, BEFORE_SWITCHING);
     await checkBlueprintExists(tx, workspace.tenantId, { name: blueprint, version: spec.version });
     const key = { workspaceId: workspace.id, blueprint };
     await tx.prisma.publication.deleteMany({ where: { ...key, withdrawn: true } });
@@ -111,7 +140,9 @@ export function writePublication(
     });
     await storeGuardChanges(tx, guardChanges);
     const type = current ? 'publication.updated' : 'publication.created';
-    const message = storableText([`blueprint ${blueprint}, version ${spec.version}`, ...confirmed].join('; '), 2000);
+    const terms = [spec.export && 'exported', spec.defaultTarget && `default target ${spec.defaultTarget}`];
+    const subject = [`blueprint ${blueprint}`, `version ${spec.version}`, ...terms].filter(Boolean).join(', ');
+    const message = storableText([subject, ...confirmed].join('; '), 2000);
     await appendHistory(tx, workspace.tenantId, [{ type, workspace: workspace.name, actor, actorId, message }]);
     return { publication: publicationOf(publication), created: !current };
   });
@@ -124,12 +155,7 @@ export function withdrawPublication(
 ): Promise<void> {
   return db.transaction(async (tx) => {
     check((await lockPublications(tx, workspace)).find((one) => one.blueprint === blueprint));
-    const root = await tx.prisma.composition.findFirst({
-      select: { name: true },
-      where: rootCompositionsOf(workspace.id, blueprint),
-      orderBy: { name: 'asc' },
-    });
-    if (root) throw new Problem('Conflict', `"${blueprint}" has roots, such as ${root.name}: delete them first`);
+    await refuseIfHasRoots(tx, workspace.id, blueprint);
     await tx.prisma.publication.updateMany({
       where: { workspaceId: workspace.id, blueprint },
       data: { withdrawn: true, generation: { increment: 1 } },

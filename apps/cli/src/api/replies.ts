@@ -45,7 +45,7 @@ export interface Composition {
   generation: number;
   mode: Mode;
   childCount: number;
-  owner?: { type: string; name: string };
+  owner?: { type: string; name: string; consumer?: { cluster: string; path?: string } };
   deletion?: string;
   createdAt: string;
   status: CompositionStatus;
@@ -77,6 +77,7 @@ export interface Child extends ChildRef {
   heldUntil?: string;
   wave?: number;
   warnings?: string[];
+  inConsumer?: boolean;
 }
 
 export interface HookRun extends ChildRef, Pick<StoredRun, 'generation' | 'event' | 'phase' | 'message'> {
@@ -123,9 +124,11 @@ export interface Publication {
   kind: string;
   overridable?: string[];
   targets?: string[];
+  defaultTarget?: string;
+  export?: boolean;
   drift?: object;
   createdAt: string;
-  status: { conditions: Condition[] };
+  status: { conditions: Condition[]; consumers?: number; roots?: number };
 }
 
 export interface FleetMember {

@@ -71,7 +71,7 @@ export function childRow(child: reply.Child, home?: string): Row {
   const notes = [child.message, heldUntil && `held until ${heldUntil}`, ...warnings.map((text) => `warning: ${text}`)];
   const message = notes.filter(Boolean).join('; ') || undefined;
   return {
-    child: childName(child, home),
+    child: (child.inConsumer ? 'consumer:' : '') + childName(child, home),
     state,
     ready: ready ? 'True' : 'False',
     drift: drift && shortId(drift),
@@ -93,9 +93,10 @@ export function blueprintRow({ name, version, actor, createdAt }: reply.Blueprin
 }
 
 export function publicationRow(publication: reply.Publication): Row {
-  const { blueprint, version, kind, targets, createdAt } = publication;
+  const { blueprint, version, kind, targets, createdAt, status } = publication;
   const ready = verdictOf(conditionOf(publication, 'Ready'));
-  return { blueprint, version, kind, ready, targets: targets?.join(',') || undefined, ...age(createdAt) };
+  const counts = { roots: status.roots, consumers: publication.export ? status.consumers : undefined };
+  return { blueprint, version, kind, ready, targets: targets?.join(',') || undefined, ...age(createdAt), ...counts };
 }
 
 export function fleetRow({ name, generation, status, createdAt }: reply.Fleet): Row {

@@ -26,6 +26,8 @@ interface PublishOptions {
   version?: number;
   overridable?: string[];
   target?: string[];
+  defaultTarget?: string | false;
+  export?: boolean;
   filename?: string[];
   confirmPrune?: boolean;
   confirmBreaking?: boolean;
@@ -36,32 +38,47 @@ function explainLoss(error: unknown): never {
   throw refusal(withConfirmFlags(error.message), 'Nothing was published.');
 }
 
+/** A PUT replaces, so what no flag gives is taken from the publication as it is. */
+function publicationFrom(options: PublishOptions, before: Publication | undefined): object {
+  // Changing a rule must not upgrade every root.
+  const changesRules = [options.overridable, options.target, options.defaultTarget, options.export].some(
+    (flag) => flag !== undefined,
+  );
+  const version = options.version ?? (changesRules ? before?.version : undefined);
+  const { overridable = before?.overridable, target = before?.targets, export: isExport = before?.export } = options;
+  const defaultTarget = (options.defaultTarget ?? before?.defaultTarget) || undefined;
+  const targets = defaultTarget ? [...new Set([...(target ?? []), defaultTarget])] : target;
+  return { version, overridable, targets, defaultTarget, export: isExport, drift: before?.drift };
+}
+
 async function publish(name: string, options: PublishOptions, command: Command): Promise<void> {
   const session = openSession(command);
   const route = publicationRoute(session, name);
   const query = { confirmPrune: options.confirmPrune, confirmBreaking: options.confirmBreaking };
   const put = (body: object): Promise<Publication> =>
     session.api.send<Publication>('PUT', route, { body, query }).catch(explainLoss);
-  const fromFlags = async (): Promise<object> => {
-    // A PUT replaces, and moving to a new version must not drop the rules.
-    const before = await session.api.find<Publication>(route);
-    // Changing a rule must not upgrade every root.
-    const changesRules = options.overridable ?? options.target;
-    const version = options.version ?? (changesRules && before?.version);
-    const { overridable = before?.overridable, target: targets = before?.targets } = options;
-    return { version, overridable, targets, drift: before?.drift };
-  };
-  const publication = await (options.filename ? sendFiles(options.filename, put) : put(await fromFlags()));
-  note(
-    `Version ${publication.version} of ${name} is published in ${session.chosen.workspace}, as ${publication.kind}.`,
-  );
+  const publication = options.filename
+    ? await sendFiles(options.filename, put)
+    : await put(publicationFrom(options, await session.api.find<Publication>(route)));
+  const { version, kind } = publication;
+  const how = publication.export ? 'exported from' : 'published in';
+  note(`Version ${version} of ${name} is ${how} ${session.chosen.workspace}, as ${kind}.`);
+  if (publication.export) note(`Next: plumbline blueprint binding ${name}, which each consumer applies`);
   await printedData(session.output, publication);
+}
+
+async function binding(name: string, _: object, command: Command): Promise<void> {
+  const session = openSession(command);
+  const object = await session.api.send('GET', `${publicationRoute(session, name)}/binding`);
+  await printedData(session.output === 'json' ? 'json' : 'yaml', object);
 }
 
 async function unpublish(name: string, _: object, command: Command): Promise<void> {
   const session = openSession(command);
-  await session.api.send('DELETE', publicationRoute(session, name));
-  note(`${name} is no longer published in ${session.chosen.workspace}. Its CRD stays.`);
+  const route = publicationRoute(session, name);
+  const definition = (await session.api.find<Publication>(route))?.export ? 'APIExport' : 'CRD';
+  await session.api.send('DELETE', route);
+  note(`${name} is no longer published in ${session.chosen.workspace}. Its ${definition} stays.`);
 }
 
 async function remove(name: string, { yes }: { yes?: boolean }, command: Command): Promise<void> {
@@ -80,16 +97,26 @@ export function addBlueprint(program: Command): void {
     .action(apply);
   blueprint
     .command('publish <name>')
-    .description("install the blueprint's CRD in the workspace; rules that are not given stay")
+    .description("install the blueprint's CRD in the workspace, or export it; rules that are not given stay")
     .option('--version <number>', 'this version (default: the newest, unless only rules are changed)', wholeNumber)
     .option('--overridable <path>', 'a path that roots may override; may be repeated', repeated)
     .option('--target <workspace>', 'another workspace that roots may reach; may be repeated', repeated)
+    .option('--default-target <workspace>', 'where children go that name no workspace; it becomes a target too')
+    .option('--no-default-target', 'such children go to the workspace itself')
+    .option('--export', 'on kcp: publish an APIExport in place of the CRD, and serve all who bind it')
+    .option('--no-export', 'publish a CRD')
     .addOption(
-      fileOption('the whole publication').makeOptionMandatory(false).conflicts(['version', 'overridable', 'target']),
+      fileOption('the whole publication')
+        .makeOptionMandatory(false)
+        .conflicts(['version', 'overridable', 'target', 'defaultTarget', 'export']),
     )
     .addOption(confirmPruneOption())
     .option('--confirm-breaking', 'agree to drop or retype fields that roots set')
     .action(publish);
+  blueprint
+    .command('binding <name>')
+    .description('print the APIBinding that a consumer of the export applies')
+    .action(binding);
   blueprint.command('unpublish <name>').description('end a publication that has no roots').action(unpublish);
   blueprint
     .command('delete <name>')

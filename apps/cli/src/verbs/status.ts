@@ -18,6 +18,7 @@ function headingOf({ name, workspace, generation, mode, childCount, owner, delet
     `mode ${mode}`,
     counted(childCount, 'child', 'children'),
     owner && `written by ${owner.type} ${owner.name}`,
+    owner?.consumer && `of consumer ${owner.consumer.path ?? owner.consumer.cluster}`,
     deletion && 'being deleted',
     status.observedGeneration < generation && `conditions as of generation ${status.observedGeneration}`,
   ];

@@ -30,6 +30,8 @@ import { TelemetryModule } from './telemetry-module';
           handTools: settings.PLUMBLINE_HAND_TOOLS,
           driftWindowMs: settings.PLUMBLINE_DRIFT_WINDOW,
           maxChildren: settings.PLUMBLINE_MAX_CHILDREN,
+          maxRoots: settings.PLUMBLINE_MAX_ROOTS,
+          maxRootsPerConsumer: settings.PLUMBLINE_MAX_ROOTS_PER_CONSUMER,
           concurrency: settings.PLUMBLINE_WORKSPACE_CONCURRENCY,
         }),
     },

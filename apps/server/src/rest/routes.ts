@@ -95,6 +95,7 @@ export const routes: Route[] = [
 
   route('GET', `${W}/publications`, op.listPublications),
   route('GET', `${W}/publications/{blueprint}`, op.getPublication),
+  route('GET', `${W}/publications/{blueprint}/binding`, op.getPublicationBinding),
   route('PUT', `${W}/publications/{blueprint}`, op.putPublication),
   route('DELETE', `${W}/publications/{blueprint}`, op.deletePublication),
 

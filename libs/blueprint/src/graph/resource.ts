@@ -7,6 +7,7 @@ import {
   isObject,
   overlaps,
   TARGET_ANNOTATION,
+  TO_CONSUMER_ANNOTATION,
   type FieldPath,
   type Json,
   type JsonObject,
@@ -17,7 +18,12 @@ import { below, refusal } from '../refusal';
 import { compileTemplate, expressionsOf, type ExpressionCompiler, type Slot, type Template } from './template';
 
 const NAME = fields('metadata', 'name');
-const IDENTITY = [NAME, fields('metadata', 'namespace'), fields('metadata', 'annotations', TARGET_ANNOTATION)];
+/** The fields that tell one child from another of its kind. */
+export const IDENTITY = [
+  NAME,
+  fields('metadata', 'namespace'),
+  ...[TARGET_ANNOTATION, TO_CONSUMER_ANNOTATION].map((key) => fields('metadata', 'annotations', key)),
+];
 const STATUS = fields('spec', 'schema', 'status');
 
 export interface Context {

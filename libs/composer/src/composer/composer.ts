@@ -1,27 +1,31 @@
 // The running service for one workspace: its queue, its targets, and a runner for each composition.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KubeError, Slots, type WriteOptions } from '@plumbline/kube';
-import type { Consumer } from '@plumbline/queue';
+import type { Consumer as QueueConsumer } from '@plumbline/queue';
 import {
   compositionsIn,
+  exportedRootsIn,
   readHeader,
   type Lease,
   type PublicationHeader,
   type RegisteredWorkspace,
 } from '@plumbline/store';
-import { logFailure, logSubjectOf } from '../failure-log';
+import { logFailure, logStepFailure, logSubjectOf } from '../failure-log';
 import { Loop, RETRY } from '../loop';
 import { renewLostPause } from '../restores/pause-ahead';
 import { Publishers } from '../roots/publishers';
 import type { ComposerSettings } from '../settings';
+import type { Consumer } from '../workspace/consumer';
 import { WorkspaceDiscovery } from '../workspace/discovery';
 import { EventOutbox } from '../workspace/events';
+import { Exports } from '../workspace/exports';
 import { HoldAnnotations } from '../workspace/hold-annotations';
 import type { Home } from '../workspace/home';
 import { endLeftBursts } from '../workspace/left-bursts';
 import { underPermit } from '../workspace/permits';
 import { reportReachability } from '../workspace/reachability';
 import { RestoreFindings } from '../workspace/restore-findings';
+import { RootNamespaces } from '../workspace/root-namespaces';
 import { StorageClasses } from '../workspace/storage-classes';
 import { Tally } from '../workspace/tally';
 import type { ProbedTarget } from '../workspace/target';
@@ -45,6 +49,8 @@ export class Composer implements Home {
   readonly lease: Lease;
   readonly salt: string;
   readonly targets: Targets;
+  readonly exports: Exports;
+  readonly namespaces: RootNamespaces;
   readonly events: EventOutbox;
   readonly holdAnnotations: HoldAnnotations;
   readonly storageClasses = new StorageClasses();
@@ -58,7 +64,7 @@ export class Composer implements Home {
   /** While a gap is ending: the runners that have not yet been seen with all their children compared. */
   private uncompared?: Set<Runner>;
   /** Set once the composer has started. */
-  private consumer?: Consumer;
+  private worker?: QueueConsumer;
   private discovery?: WorkspaceDiscovery;
   private isStopped = false;
 
@@ -74,6 +80,21 @@ export class Composer implements Home {
     this.events = new EventOutbox((event, write) => this.unlessPaused(event, write), log, subject);
     this.holdAnnotations = new HoldAnnotations((rewrite, write) => this.permitted(rewrite, write), log, subject);
     this.targets = new Targets(settings, this.workspace, this.salt, (target) => this.onTargetChanged(target));
+    this.exports = new Exports({
+      provider: this.targets.home,
+      salt: this.salt,
+      onConsumerChanged: (consumer) => this.onConsumerChanged(consumer),
+      onDeparture: () => this.namespaces.wake(),
+      logFailure: logStepFailure(log, subject),
+    });
+    const { workspace, targets, exports } = this;
+    this.namespaces = new RootNamespaces({
+      settings,
+      workspace,
+      targets,
+      exports,
+      permitted: (side, write) => this.permitted(side, write),
+    });
     this.runnerOwner = {
       slots: new Slots(settings.concurrency),
       onPassEnded: (header) => this.publishers.wakeRootOf(header),
@@ -100,9 +121,11 @@ export class Composer implements Home {
       endLeftBursts(this),
     ]);
     const compositions = await compositionsIn(db, this.workspace.id);
+    const exported = compositions.length ? await exportedRootsIn(db, this.workspace.id) : [];
     if (this.isStopped) return;
+    for (const root of exported) this.exports.add(root);
     this.restores.begin(compositions);
-    this.consumer = queues.consume(this.workspace.id, concurrency, async (id) => {
+    this.worker = queues.consume(this.workspace.id, concurrency, async (id) => {
       if (!this.isStopped) await this.runnerOf(id).runJob();
     });
     for (const { id } of compositions) this.runnerOf(id).wake('start');
@@ -118,7 +141,7 @@ export class Composer implements Home {
    * with a request of the API that no pass has served.
    */
   sweep(unserved: string[], publications: PublicationHeader[]): void {
-    if (!this.consumer || this.isStopped) return;
+    if (!this.worker || this.isStopped) return;
     this.publishers.follow(publications);
     for (const id of unserved) this.runnerOf(id).wake('sweep');
     for (const runner of this.runners.values()) runner.runIfJobIsLost();
@@ -130,7 +153,7 @@ export class Composer implements Home {
    * true. They need not all be so at once, which a busy workspace never is.
    */
   hasComparedAll(): boolean {
-    if (!this.consumer || !this.hasLease()) return false;
+    if (!this.worker || !this.hasLease()) return false;
     this.uncompared ??= new Set(this.runners.values());
     for (const runner of this.uncompared) {
       if (runner.isCompared || !this.runners.has(runner.id)) this.uncompared.delete(runner);
@@ -152,15 +175,17 @@ export class Composer implements Home {
     this.events.stop();
     this.holdAnnotations.stop();
     this.publishers.stop();
+    this.namespaces.stop();
     this.discovery?.stop();
     this.conditionsLoop.stop();
     const runners = [...this.runners.values()];
     for (const runner of runners) runner.stop();
     const graceEnded = sleep(STOP_GRACE_MS, undefined, { ref: false });
     await Promise.race([
-      Promise.all([...runners.map((runner) => runner.passEnded()), this.consumer?.close()]),
+      Promise.all([...runners.map((runner) => runner.passEnded()), this.worker?.close()]),
       graceEnded,
     ]);
+    this.exports.stop();
     this.targets.stop();
     // A failure here costs only the names of the last edits.
     await Promise.race([
@@ -179,6 +204,15 @@ export class Composer implements Home {
     this.runners.get(id)?.stop();
     this.runners.delete(id);
     this.restores.end(id);
+    this.exports.remove(id);
+  }
+
+  private onConsumerChanged(consumer: Consumer): void {
+    for (const id of consumer.compositions.values()) {
+      const runner = this.runners.get(id);
+      runner?.composition?.onConsumerChanged();
+      runner?.wake('target');
+    }
   }
 
   private onTargetChanged(target: ProbedTarget): void {
@@ -187,6 +221,7 @@ export class Composer implements Home {
       this.publishers.wake();
       this.discovery?.wake();
     }
+    this.namespaces.wake();
     for (const runner of this.runners.values()) {
       // A runner without a composition has its first pass, or a retry, still to come.
       if (!runner.composition) continue;
@@ -195,8 +230,11 @@ export class Composer implements Home {
     }
   }
 
-  /** Guards a write to a child that no pass makes. A pause waits for it. */
-  private async permitted(side: SideWrite, write: (options: WriteOptions) => Promise<unknown>): Promise<boolean> {
+  /** Guards a write that no pass makes. A pause waits for it. */
+  private async permitted(
+    side: Pick<SideWrite, 'target'> & Partial<SideWrite>,
+    write: (options: WriteOptions) => Promise<unknown>,
+  ): Promise<boolean> {
     if (!side.target.isReachable) return false;
     return (await underPermit(this, side, (options) => write(options).then(() => true))) ?? false;
   }

@@ -3,6 +3,7 @@
 //
 //   wake ─► loop ─► dispatch ─┬─ a watch, and a slot is free ─► runInSlot ─► loop ─► attempt ─► pass
 //                             └─ else ─► the queue ─► runJob ───┘
+import type { LimitFunction } from 'p-limit';
 import type { Slots } from '@plumbline/kube';
 import { messageOf } from '@plumbline/model';
 import { isUnavailable, readHeader, type CompositionHeader } from '@plumbline/store';
@@ -74,7 +75,9 @@ export class Runner {
   /** Runs the pass that a job asks for. The job comes from the API on any replica, or from `dispatch`. */
   runJob(): Promise<void> {
     this.isHeaderStale = true;
-    return this.runInSlot();
+    const ended = this.runInSlot();
+    // A job that waited for its consumer's turn would keep the jobs of other consumers in the queue.
+    return this.turns ? Promise.resolve() : ended;
   }
 
   /** Runs the pass without its job where Redis has lost or refused that. */
@@ -93,11 +96,16 @@ export class Runner {
     return this.loop.runEnded();
   }
 
+  /** For an exported root, which waits behind the other roots of its consumer in place of the queue. */
+  private get turns(): LimitFunction | undefined {
+    return this.home.exports.consumerOf(this.id)?.turns;
+  }
+
   /** A pass that only a watch asks for skips the queue while a slot is free, since its job would only come back here. */
   private dispatch(cause: 'wake' | 'timer'): void {
     if (cause === 'timer') this.isHeaderStale = true;
     const { queues } = this.home.settings;
-    const skipsQueue = (!this.isHeaderStale && this.owner.slots.hasFree) || !queues.available;
+    const skipsQueue = (!this.isHeaderStale && this.owner.slots.hasFree) || !queues.available || this.turns;
     if (skipsQueue) void this.runInSlot();
     else if (!this.isWaitingForSlot) queues.enqueue(this.home.workspace.id, this.id);
   }
@@ -110,7 +118,8 @@ export class Runner {
       this.isWaitingForSlot = false;
       return this.loop.run();
     };
-    await this.owner.slots.run(run, () => this.composition?.waitsForSlowWrite ?? false);
+    const inSlot = (): Promise<void> => this.owner.slots.run(run, () => this.composition?.waitsForSlowWrite ?? false);
+    await (this.turns ? this.turns(inSlot) : inSlot());
   }
 
   private async attempt(waitedMs: number): Promise<WorkResult> {
@@ -139,6 +148,7 @@ export class Runner {
   private async pass(queuedAt: number): Promise<Next> {
     const { workspace } = this.home;
     if (!this.home.hasLease()) throw new Superseded();
+    if (this.composition?.hasMoved) throw new Superseded();
     const header = await this.currentHeader();
     if (!header) return 'gone';
     this.name = header.name;

@@ -1,5 +1,5 @@
 // One composition in memory. After any failure it is thrown away and loaded again, so it never disagrees with Postgres.
-import { isTrue, mapPaced, type CompositionStatus } from '@plumbline/model';
+import { consumerOf, isInConsumer, isTrue, mapPaced, type CompositionStatus } from '@plumbline/model';
 import { StoredMarks, type CompositionContext } from '@plumbline/planner';
 import { beginLoad, findOtherOwner, readInventory, removeComposition } from '@plumbline/store';
 import type { CompositionHeader, Load } from '@plumbline/store';
@@ -17,6 +17,8 @@ import { RestoreCheck } from '../restores/restore-check';
 import { Externals } from '../revision/externals';
 import { PruneCheck } from '../revision/prune-check';
 import { Revision } from '../revision/revision';
+import type { Consumer } from '../workspace/consumer';
+import type { Endpoint } from '../workspace/endpoint';
 import type { Home } from '../workspace/home';
 import { Superseded } from '../workspace/superseded';
 import { ClaimCheck } from './claim-check';
@@ -43,6 +45,8 @@ export class Composition {
   private readonly restoreCheck: RestoreCheck;
   private readonly sequence: Sequence;
   private revision?: Revision;
+  /** Of an exported root, with the endpoint that its children there are watched at. */
+  private place?: { consumer: Consumer; endpoint: Endpoint };
   /** Read once for each call of the API, however many passes a prune takes. */
   private storedMarks?: StoredMarks;
   private runningPass?: Pass;
@@ -65,7 +69,7 @@ export class Composition {
         wake();
       },
     });
-    this.externals = new Externals(home.targets.home, () => {
+    this.externals = new Externals(() => {
       this.hasNewInputs = true;
       wake();
     });
@@ -84,6 +88,11 @@ export class Composition {
       return target.isGone || (target.isReachable && failsForGood);
     };
     return [...dirty, ...unchecked, ...blind].every(isExcused);
+  }
+
+  /** Its consumer is on another shard now, where versions and watches are others. It must be loaded again. */
+  get hasMoved(): boolean {
+    return this.place !== undefined && this.place.consumer.endpoint !== this.place.endpoint;
   }
 
   get waitsForSlowWrite(): boolean {
@@ -140,6 +149,12 @@ export class Composition {
     this.sequence.hooks.retry();
   }
 
+  /** The consumer's binding may accept other claims now, which a render must take in. */
+  onConsumerChanged(): void {
+    this.hasNewInputs = true;
+    this.recover();
+  }
+
   dispose(): void {
     this.inventory.dispose();
     this.externals.dispose();
@@ -165,8 +180,8 @@ export class Composition {
     return revision;
   }
 
-  private async loadInventory({ id }: CompositionHeader): Promise<void> {
-    const { settings, targets, lease } = this.home;
+  private async loadInventory({ id, name, owner }: CompositionHeader): Promise<void> {
+    const { settings, targets, lease, exports, workspace } = this.home;
     const begun = await beginLoad(settings.db, lease, id);
     if (!begun) throw new Superseded();
     this.status = begun.status;
@@ -174,8 +189,13 @@ export class Composition {
     await this.sequence.hooks.ledger.open(id, begun.load, begun.hasRound);
     const rows = await readInventory(settings.db, id);
     for (const targetId of new Set(rows.map((stored) => stored.targetId))) await targets.byId(targetId);
+    const exported = consumerOf(owner);
+    const consumer = exported && exports.add({ id, name, consumer: exported });
+    this.place = consumer && { consumer, endpoint: consumer.endpoint };
     await mapPaced(rows, (stored) => {
-      const target = targets.all.get(stored.targetId)!;
+      const isBesideRoot =
+        owner?.type === 'root' && stored.targetId === workspace.id && isInConsumer(owner, stored.ref);
+      const target = isBesideRoot ? consumer! : targets.all.get(stored.targetId)!;
       this.inventory.add(loaded(stored, target.name, performance.now()), target);
     });
   }
@@ -242,6 +262,7 @@ export class Composition {
       tenantId: home.workspace.tenantId,
       tenant: home.workspace.tenant,
       home: home.targets.home,
+      consumer: this.place?.consumer,
       id: header.id,
       name: header.name,
       owner: header.owner ?? undefined,

@@ -5,11 +5,14 @@ import type { PassContext } from '../pass/context';
 
 const MOST_NAMED = 5;
 
-export function unconfirmedDeletes({ header, revision, inventory }: PassContext): Failure[] {
+export function unconfirmedDeletes({ home, header, revision, inventory }: PassContext): Failure[] {
   const { name, owner, deletion } = header;
   if (deletion) return [];
   if (owner?.type === 'root' && owner.isLetGo) {
-    const cause = `${shortNameOf(owner)} was deleted while nobody watched, and nothing tells whether that was an orphaning`;
+    const cause =
+      owner.consumer && home.targets.home.isGone
+        ? `the provider is gone, and ${shortNameOf(owner)} may still be in its consumer`
+        : `${shortNameOf(owner)} was deleted while nobody watched, and nothing tells whether that was an orphaning`;
     const way = `its children stay until \`plumbline delete ${name}\`, with or without --orphan`;
     return [refusal(DELETION_UNCONFIRMED, `${cause}; ${way}`)];
   }

@@ -4,10 +4,11 @@
 import { deleteObject, getObject, KubeError, patchObject, type WriteOptions } from '@plumbline/kube';
 import { asksToStay, HOOK_FINALIZER, shortNameOf } from '@plumbline/model';
 import type { Failure, HookRun, KubeObject } from '@plumbline/model';
-import { createChild, failureOf, hookObjectOf, isRunBy, RECHECK_MS, releasePatch, resultOf } from '@plumbline/planner';
+import { failureOf, hookObjectOf, isRunBy, RECHECK_MS, releasePatch, resultOf } from '@plumbline/planner';
 import { waitUntilGone, whyNotToReplace, type RenderedHook } from '@plumbline/planner';
 import { logFailure, logSubjectOf } from '../failure-log';
 import { isPaused, type PassContext } from '../pass/context';
+import { createIn } from '../pass/creating';
 import type { Informer, Subscriber } from '../workspace/informers';
 import { underPermit } from '../workspace/permits';
 import type { ProbedTarget } from '../workspace/target';
@@ -129,7 +130,7 @@ export class AwaitedRun implements Subscriber {
     const starting = await this.ledger.willCreate(pass, run);
     try {
       const object = hookObjectOf(hook, run);
-      const { metadata } = await this.write(pass, (options) => createChild(this.target.connection, object, options));
+      const { metadata } = await this.write(pass, (options) => createIn(pass, this.target, object, options));
       await this.ledger.update(pass, { ...starting, state: 'running', uid: metadata.uid });
       return undefined;
     } catch (error) {

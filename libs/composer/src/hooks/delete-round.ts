@@ -36,7 +36,8 @@ async function isBeingDeleted({ home }: PassContext, name: string): Promise<bool
  */
 async function resumed(pass: PassContext, round: Round): Promise<FoundRound> {
   const { home, header } = pass;
-  const namespace = header.owner?.type === 'root' ? header.owner.namespace : undefined;
+  // No hook runs in a consumer.
+  const namespace = header.owner?.type === 'root' && !header.owner.consumer ? header.owner.namespace : undefined;
   const isClosed = namespace !== undefined && (await isBeingDeleted(pass, namespace));
   const deleteHooks: RenderedHook[] = [];
   for (const hook of await readDeleteHooks<StoredHook>(home.settings.db, header.id)) {
@@ -66,8 +67,10 @@ export async function roundOfDeletion(
   if (!home.targets.home.isReachable) return undefined;
 
   const live: LiveSource = {
-    child: async ({ target, ref, object, placement }) => (placement?.hook ? object : readLive(target.connection, ref)),
-    external: (selection) => listExternals(composition.home, selection),
+    // A child in a consumer may be out of reach by now, and that must not keep the hooks from running.
+    child: async ({ target, ref, object, placement }) =>
+      placement?.hook || target === composition.consumer ? object : readLive(target.connection, ref),
+    external: ({ connection }, selection) => listExternals(connection, selection),
   };
   const { rendering } = await renderSpec(composition, { spec, reach: revision.reach, live, earlier });
   const { hooks } = orderOf(rendering, spec);

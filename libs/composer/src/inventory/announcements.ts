@@ -5,6 +5,7 @@ import { childRefOf } from '../child/state';
 import type { Notice } from '../child/transition';
 import { logSubjectOf } from '../failure-log';
 import { observe } from '../telemetry';
+import type { ChildEvent } from '../workspace/events';
 import type { Home } from '../workspace/home';
 import type { Child } from './child';
 
@@ -21,6 +22,8 @@ export function announcementOf(
 ): () => void {
   const child = childRefOf(state);
   const about = { target, compositionId: header.id, child };
+  // An export claims no Events of its consumers. The root's conditions tell them.
+  const addEvent = (event: ChildEvent): void => (target.cluster ? undefined : home.events.add(event));
   switch (notice.type) {
     case 'recorded':
       return () => home.tally.add(child.kind, notice.state);
@@ -28,7 +31,7 @@ export function announcementOf(
       return () => home.holdAnnotations.set({ ...about, from: notice.from, to: notice.to });
     case 'holdRefused': {
       const message = `${shortNameOf(child)}: ${notice.warning}`;
-      return () => home.events.add({ ...about, reason: 'HoldRefused', message, count: 1, at: Date.now() });
+      return () => addEvent({ ...about, reason: 'HoldRefused', message, count: 1, at: Date.now() });
     }
     case 'reverted': {
       const message = `${shortNameOf(child)}: ${notice.summary} is reverted to ${specPhrase(header)}`;
@@ -36,7 +39,7 @@ export function announcementOf(
       return () => {
         if (tookMs !== undefined) observe('plumbline_drift_revert_seconds', home.workspace.tenant, tookMs);
         home.settings.log.warn({ ...logSubjectOf(home.workspace), composition: header.name }, message);
-        home.events.add({ ...about, reason: 'ChildEditReverted', message, count: notice.count, at: Date.now() });
+        addEvent({ ...about, reason: 'ChildEditReverted', message, count: notice.count, at: Date.now() });
       };
     }
   }

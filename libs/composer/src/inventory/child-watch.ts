@@ -40,7 +40,10 @@ export class ChildWatch implements Subscriber {
   private readonly createdAt = performance.now();
   private deferred?: Deferred;
 
-  constructor(private readonly listener: WatchListener) {}
+  constructor(
+    private readonly listener: WatchListener,
+    readonly cluster?: string,
+  ) {}
 
   /** Since when an edit has been waiting, or is being dealt with. */
   get editedSince(): number | undefined {
@@ -115,7 +118,7 @@ export class ChildWatch implements Subscriber {
 
     // Otherwise the list is right, even with lower versions, since etcd may have been restored.
     this.version = undefined;
-    const entry = informer.cached(state.stored.ref);
+    const entry = informer.cached(state.stored.ref, this.cluster);
     if ((entry?.digest ?? ABSENT) !== state.seenDigest || this.listener.needsObjects()) this.reportEdit(undefined);
     else if (entry) this.reportStatus(entry, undefined);
   }

@@ -5,7 +5,7 @@ import { saved } from '../child/loaded';
 import { isGuarded, isObserved, isSameRow, type ChildState } from '../child/state';
 import type { Transition } from '../child/transition';
 import { edited, statusChanged } from '../child/watched';
-import type { ProbedTarget } from '../workspace/target';
+import type { WatchedTarget } from '../workspace/target';
 import type { Child } from './child';
 import { ChildWatch } from './child-watch';
 import { Indexes, type IndexSets } from './indexes';
@@ -31,7 +31,7 @@ export class Inventory {
   private readonly indexes = new Indexes();
   /** Their rows have changed outside a batch. */
   private readonly unsaved = new Set<Child>();
-  private readonly countByTarget = new Map<ProbedTarget, number>();
+  private readonly countByTarget = new Map<WatchedTarget, number>();
 
   constructor(private readonly listener: InventoryListener) {}
 
@@ -44,7 +44,7 @@ export class Inventory {
   }
 
   /** The workspaces that hold children. */
-  get targets(): Iterable<ProbedTarget> {
+  get targets(): Iterable<WatchedTarget> {
     return this.countByTarget.keys();
   }
 
@@ -63,30 +63,33 @@ export class Inventory {
   }
 
   /** A guarded child is watched at once, and compared with what its informer has cached. */
-  add(state: ChildState, target: ProbedTarget): Child {
+  add(state: ChildState, target: WatchedTarget): Child {
     const rulesFor = (): ReadinessRules | undefined => {
       const rules = this.listener.readiness?.();
       return rules?.covers(child.state.stored.ref) ? rules : undefined;
     };
-    const watch = new ChildWatch({
-      state: () => child.state,
-      needsObjects: () => this.listener.hasBlueprint() || rulesFor() !== undefined,
-      onEdit: () => {
-        this.update(child, edited);
-        this.listener.wake();
+    const watch = new ChildWatch(
+      {
+        state: () => child.state,
+        needsObjects: () => this.listener.hasBlueprint() || rulesFor() !== undefined,
+        onEdit: () => {
+          this.update(child, edited);
+          this.listener.wake();
+        },
+        onStatus: (entry, object) => {
+          const { liveObject } = child.state;
+          const rules = rulesFor();
+          const seen = rules && object ? { ...entry, unready: unreadinessOf(object, rules) } : entry;
+          const isRowChanged = this.update(child, (state) => statusChanged(state, seen, object));
+          if (isRowChanged || liveObject !== child.state.liveObject) this.listener.wake();
+        },
+        onInformerChange: () => {
+          this.indexes.update(child);
+          this.listener.wake();
+        },
       },
-      onStatus: (entry, object) => {
-        const { liveObject } = child.state;
-        const rules = rulesFor();
-        const seen = rules && object ? { ...entry, unready: unreadinessOf(object, rules) } : entry;
-        const isRowChanged = this.update(child, (state) => statusChanged(state, seen, object));
-        if (isRowChanged || liveObject !== child.state.liveObject) this.listener.wake();
-      },
-      onInformerChange: () => {
-        this.indexes.update(child);
-        this.listener.wake();
-      },
-    });
+      target.cluster,
+    );
     const child: WritableChild = { key: childKey(target.id, state.stored.ref), state, target, watch };
     this.children.set(child.key, child);
     this.countByTarget.set(target, (this.countByTarget.get(target) ?? 0) + 1);

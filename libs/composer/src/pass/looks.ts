@@ -37,7 +37,7 @@ export function noteLook(
   const { child, subject } = step;
   const { trails } = child.target;
   const { uid, digest, record } = subject.child;
-  if (!uid || !digest || !subject.baseline) return;
+  if (!trails || !uid || !digest || !subject.baseline) return;
   const listings = listingsIn(pass, transition);
 
   const isDeletion = ({ path }: { path: string }): boolean => DELETION_PATHS.includes(path);
@@ -72,6 +72,6 @@ export function noteOutcome(pass: PassContext, step: Step, transition: Transitio
   unit.afterCommit(() => {
     look.listings.push(...listingsIn(pass, transition));
     look.awaitsWrite = false;
-    if (look.listings.length) step.child.target.trails.storeSoon();
+    if (look.listings.length) step.child.target.trails?.storeSoon();
   });
 }

@@ -15,6 +15,7 @@ import type { UnitOfWork } from '../inventory/unit-of-work';
 import { inSpan } from '../telemetry';
 import { inWindow } from '../workspace/write-window';
 import { transitionContextOf, type PassContext } from './context';
+import { createIn } from './creating';
 import { followersOf, tellFollowers } from './followers';
 import { noteOutcome } from './looks';
 import { setIntentEnd, type Renewals } from './renewals';
@@ -44,6 +45,7 @@ export async function sendWrite(
     context: pass.composition,
     subject,
     connection,
+    create: (object, options) => createIn(pass, child.target, object, options),
     digestOf: (object) => guardDigest(object, home.salt),
     managedFields: isApply(intent) ? intent.managedFields : undefined,
   };

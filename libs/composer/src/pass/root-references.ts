@@ -16,9 +16,13 @@ function lacksReference(owner: RootOwner, { subject, decision }: Step): boolean 
 }
 
 /** The decision that replaces those of such steps. Undefined where the root lives, and they stand. */
-async function substituteFor({ home }: PassContext, owner: RootOwner): Promise<Decision | KubeError | undefined> {
+async function substituteFor(
+  { composition }: PassContext,
+  owner: RootOwner,
+): Promise<Decision | KubeError | undefined> {
   try {
-    const { uid, deletionTimestamp } = (await readLive(home.targets.home.connection, owner))?.metadata ?? {};
+    const { connection } = composition.consumer ?? composition.home;
+    const { uid, deletionTimestamp } = (await readLive(connection, owner))?.metadata ?? {};
     const lives = uid === owner.uid && !deletionTimestamp;
     return lives ? undefined : { action: { type: 'none', until: Date.now() + RECHECK_MS } };
   } catch (error) {

@@ -14,13 +14,13 @@ import type { Connection, WriteOptions } from '@plumbline/kube';
 import { refOf, type KubeObject, type ManagedFieldsEntry } from '@plumbline/model';
 import {
   checkGatedFields,
-  createChild,
   entriesAfterReplace,
   goalAfterRefusal,
   isRefusedForDuplicates,
   mayRecreate,
   refusalOfIgnored,
   releasePatch,
+  replaceClaimed,
   replacementOf,
   resizeFor,
   ServerWarnings,
@@ -54,6 +54,7 @@ export interface Writing {
   subject: Subject;
   connection: Connection;
   options: WriteOptions;
+  create(object: KubeObject, options: WriteOptions): Promise<KubeObject>;
   digestOf(object: KubeObject): string;
   /** As they were before any claim of ours. */
   managedFields?: ManagedFieldsEntry[];
@@ -74,7 +75,7 @@ class Writer {
     switch (write.type) {
       case 'create':
         await this.checkGates(write);
-        return { type: 'applied', write, response: await createChild(connection, write.object, options) };
+        return { type: 'applied', write, response: await this.writing.create(write.object, options) };
       case 'write': {
         const converged = await this.retrying(write.live, async (live) => {
           await this.checkGates({ ...write, live });
@@ -144,11 +145,16 @@ class Writer {
    */
   private async converge(goal: WriteGoal, live: KubeObject): Promise<Converged> {
     const steps = await stepsOf(goal, live);
-    let latest = await this.claim(live, steps);
+    const { connection, options } = this.writing;
+    let latest = connection.isVirtual ? live : await this.claim(live, steps);
     let response: KubeObject;
     try {
-      if (steps.managedFields && !this.hasClaimed) latest = await this.replace(goal, latest, steps);
-      response = await this.apply(goal, steps, latest);
+      if (connection.isVirtual) {
+        response = await replaceClaimed(connection, { goal, steps, live }, options);
+      } else {
+        if (steps.managedFields && !this.hasClaimed) latest = await this.replace(goal, latest, steps);
+        response = await this.apply(goal, steps, latest);
+      }
     } catch (error) {
       if (!(error instanceof KubeError) || error.type !== 'permanent') throw error;
       return this.afterRefusal(goal, latest, steps, error);

@@ -202,7 +202,8 @@ export class RestoreCheck {
     if (!informer?.listed || this.isConvinced(header)) return;
     // An equal digest shows that no write is due, unless the child has an open record or is to be deleted.
     const isSettled = !stored.record && !header.deletion;
-    if (isSettled && informer.cached(stored.ref)?.digest === stored.digest) return this.markSeen(child);
+    if (isSettled && informer.cached(stored.ref, child.watch.cluster)?.digest === stored.digest)
+      return this.markSeen(child);
     try {
       const live = await readLive(child.target.connection, stored.ref, stored.status.plural);
       const baselines = await readBaselines<StoredBaseline>(this.home.settings.db, [stored.id]);

@@ -31,6 +31,7 @@ import { declared, kept, placed, undeclared } from '../child/rendered';
 import type { Authorship } from '../child/transition';
 import type { Child } from '../inventory/child';
 import type { Inventory } from '../inventory/inventory';
+import { Consumer } from '../workspace/consumer';
 import type { Home } from '../workspace/home';
 import type { Externals } from './externals';
 
@@ -214,7 +215,7 @@ export class Revision {
   }
 
   declare(inventory: Inventory, key: string, desired: Desired, place: Place | undefined): void {
-    const target = this.home.targets.all.get(desired.target.id)!;
+    const target = desired.target instanceof Consumer ? desired.target : this.home.targets.all.get(desired.target.id)!;
     const child = inventory.all.get(key) ?? inventory.add(added(randomUUID(), target, desired.ref), target);
     inventory.update(child, (state) => placed(declared(state, desired, this.onlyObserves), place));
   }
@@ -248,7 +249,7 @@ export class Revision {
         const state = inventory.all.get(childKey(target.id, ref))?.state;
         return Promise.resolve(this.onlyObserves || state?.stored.appliedHash === hash ? state?.liveObject : undefined);
       },
-      external: (selection) => externals.read(selection),
+      external: ({ id }, selection) => externals.read(this.home.targets.all.get(id)!, selection),
     };
   }
 

@@ -1,6 +1,7 @@
 // Infers how a root was deleted, where no watch saw it. For `--cascade=orphan`, Kubernetes takes the owner reference off
 // each child and then drops its `orphan` finalizer. A plain deletion leaves the references, so the children tell which.
-import type { Deletion, KubeObject, RootOwner } from '@plumbline/model';
+import { goesWithItsPlace } from '@plumbline/kube';
+import { isInConsumer, type Deletion, type KubeObject, type RootOwner } from '@plumbline/model';
 import { isOwnedBy, wouldBeReleased, readLive, type StoredBaseline } from '@plumbline/planner';
 import { readBaselines, readInventory, type StoredChild } from '@plumbline/store';
 import type { Home } from '../workspace/home';
@@ -12,6 +13,9 @@ export async function inferDeletion(
   owner: RootOwner,
 ): Promise<Deletion | undefined> {
   const { db } = home.settings;
+  const consumer = home.exports.consumerOf(compositionId);
+  if (consumer?.hasLeft) return 'delete';
+  const { connection } = consumer ?? home.targets.home;
   const declaredOf = async ({ id }: StoredChild): Promise<KubeObject | undefined> =>
     (await readBaselines<StoredBaseline>(db, [id])).get(id)?.declared;
   let isAnyReferenced = false;
@@ -21,8 +25,9 @@ export async function inferDeletion(
     if (!child.uid && !child.intent) continue;
     const declared = await declaredOf(child);
     // Only a child in the root's own workspace can bear a reference to it.
-    const isAtHome = child.targetId === home.workspace.id;
-    const live = isAtHome ? await readLive(home.targets.home.connection, child.ref, child.status.plural) : undefined;
+    const isInReach = !consumer || (isInConsumer(owner, child.ref) && !consumer.withholds(child.ref.kind));
+    const isBeside = child.targetId === home.workspace.id && isInReach;
+    const live = isBeside ? await readLive(connection, child.ref, child.status.plural) : undefined;
     const hadReference = declared && isOwnedBy(owner, declared);
     const isSameObject = live?.metadata.uid === child.uid;
     // Our own update, whose outcome is not on record yet, may be what has dropped the reference.
@@ -30,10 +35,11 @@ export async function inferDeletion(
     if (live && isOwnedBy(owner, live)) isAnyReferenced = true;
     else if (hadReference && isSameObject && !mayHaveBeenUpdated) return 'orphan';
 
-    const mayExist = !isAtHome || live !== undefined;
+    const mayExist = !isBeside || live !== undefined;
     const isKept = declared && wouldBeReleased(declared);
     if (mayExist && !isKept) wouldDeleteAny = true;
   }
   // Where every child is gone or would be released, both ways end the same.
-  return isAnyReferenced || !wouldDeleteAny ? 'delete' : undefined;
+  if (isAnyReferenced || !wouldDeleteAny) return 'delete';
+  return consumer && (await goesWithItsPlace(connection, owner)) ? 'delete' : undefined;
 }

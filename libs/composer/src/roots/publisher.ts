@@ -1,12 +1,10 @@
-// Runs one generation of a publication: installs its CRD, watches its roots and stores its status.
+// Runs one generation of a publication: installs its CRD or its export, watches its roots and stores its status.
 import { KubeError } from '@plumbline/kube';
 import {
   canonicalJson,
-  groupOf,
   no,
   settleConditions,
   storableText,
-  type KubeObject,
   type ConditionDraft,
   type ConditionState,
   conditionEntryOf,
@@ -16,14 +14,11 @@ import type { Publication, PublicationHeader } from '@plumbline/store';
 import { logStepFailure, logSubjectOf } from '../failure-log';
 import { Loop, RETRY, type WorkResult } from '../loop';
 import type { Home } from '../workspace/home';
-import { Mirror } from '../workspace/mirror';
-import { installCrd, isOurs } from './crd';
+import { isOurs } from './definition';
+import { Offer } from './offer';
 import type { Publishing } from './publishing';
+import { SCHEMA_LAG_MS } from './root-source';
 import { Roots } from './roots';
-
-const CRDS = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
-/** For a moment after its CRD has changed, the server still reads objects by the old schema. */
-const SCHEMA_LAG_MS = 1000;
 
 const conditionOf = ({ reason, message, isOutage }: KubeError): ConditionState =>
   no(isOutage ? 'Unreachable' : reason, message);
@@ -31,7 +26,7 @@ const conditionOf = ({ reason, message, isOutage }: KubeError): ConditionState =
 export class Publisher {
   private readonly loop: Loop;
   private publishing?: Publishing;
-  private crd?: Mirror;
+  private offer?: Offer;
   private roots?: Roots;
   /** The status as Postgres has it, in canonical JSON. */
   private storedStatus = '';
@@ -54,7 +49,7 @@ export class Publisher {
 
   /** Wakes the publication and all its roots, as after a pause or an outage. */
   wake(): void {
-    if (this.crd?.error) this.crd.watch.wake();
+    this.offer?.wake();
     this.loop.wake();
     this.roots?.wake();
   }
@@ -67,7 +62,7 @@ export class Publisher {
   stop(): void {
     this.isStopped = true;
     this.loop.stop();
-    this.crd?.watch.stop();
+    this.offer?.stop();
     this.roots?.stop();
   }
 
@@ -77,15 +72,11 @@ export class Publisher {
     await home.targets.home.probed;
     const publication = await readPublication(home.settings.db, this.header.id);
     if (publication?.generation !== this.header.generation || this.isStopped) return undefined;
-    const { plural, apiVersion } = publication.rootType;
+    const publishing = { home, publication, isInstalled: false };
     this.storedStatus = canonicalJson(publication.status);
-    this.crd = new Mirror(home.targets.home, {
-      selection: { ...CRDS, fieldSelector: `metadata.name=${plural}.${groupOf(apiVersion)}` },
-      maxObjects: 1,
-      keyOf: () => '',
-      onChange: () => this.loop.wake(),
-    });
-    return { home, publication, isInstalled: false };
+    this.offer = await Offer.open(publishing, () => this.loop.wake());
+    if (this.isStopped) this.offer.stop();
+    return publishing;
   }
 
   private async reconcile(): Promise<WorkResult> {
@@ -93,65 +84,70 @@ export class Publisher {
     if (!publishing) return 'done';
     const { publication } = publishing;
     const target = this.home.targets.home;
-    const { objects, error } = this.crd!;
-    const isCrdKnown = objects !== undefined;
-    const live = objects?.get('');
+    const { isKnown, error } = this.offer!;
     if (publication.withdrawn) {
-      if (isCrdKnown) await this.withdraw(publishing, live);
+      if (isKnown) await this.withdraw(publishing);
       return 'done';
     }
     // kcp cannot finish deleting a workspace until its roots have lost our finalizer.
-    if (target.isGone && isCrdKnown) this.followRoots(publishing, live);
+    if (target.isGone && isKnown) this.followRoots(publishing);
     const obstacle = target.outage ?? error;
     if (obstacle) await this.storeStatus(publication, conditionOf(obstacle));
-    else if (isCrdKnown && target.isReachable) return this.install(publishing, live);
+    else if (isKnown && target.isReachable) return this.install(publishing);
     return 'done';
   }
 
-  private async install(publishing: Publishing, live: KubeObject | undefined): Promise<WorkResult> {
+  private async install(publishing: Publishing): Promise<WorkResult> {
     const { publication } = publishing;
+    const hadDefinition = this.offer!.definition !== undefined;
     const lastApplied = publication.status.crd;
     let installed: ConditionState;
     let failure: KubeError | undefined;
     try {
-      installed = await installCrd(publishing, live);
+      installed = await this.offer!.install();
     } catch (error) {
       // A conflict is only a race, which the retry decides. The server's other failures go into the status first.
       if (!(error instanceof KubeError) || error.type === 'conflict') throw error;
       failure = error;
       installed = conditionOf(error);
     }
-    const hasUpdatedCrd = live !== undefined && publication.status.crd !== lastApplied;
+    const hasUpdatedCrd = hadDefinition && publication.status.crd !== lastApplied;
     if (hasUpdatedCrd) this.schemaSettlesAt = performance.now() + SCHEMA_LAG_MS;
     const isSchemaSettled = performance.now() >= this.schemaSettlesAt;
     if (isSchemaSettled && installed.reason !== 'Progressing')
-      this.followRoots(publishing, live, installed.status === 'True');
+      this.followRoots(publishing, installed.status === 'True');
     await this.storeStatus(publication, installed);
     if (failure) throw failure;
     return isSchemaSettled ? 'done' : { againAt: this.schemaSettlesAt };
   }
 
-  /** Watches the roots while the CRD is ours. That includes a CRD that is not up to date, so its roots can be deleted. */
-  private followRoots(publishing: Publishing, crd: KubeObject | undefined, isInstalled = false): void {
+  /** Watches the roots while the definition is ours. That includes one that is not up to date, so its roots can be deleted. */
+  private followRoots(publishing: Publishing, isInstalled = false): void {
+    const offer = this.offer!;
+    const { definition } = offer;
     const isNewlyInstalled = isInstalled && !publishing.isInstalled;
     publishing.isInstalled = isInstalled;
-    if (crd && !isOurs(publishing, crd)) {
+    if (definition && !isOurs(publishing, definition)) {
       this.roots?.stop();
       this.roots = undefined;
     } else if (this.roots) {
       if (isNewlyInstalled) this.roots.wake();
-    } else if (crd && !this.isStopped) {
-      this.roots = new Roots(publishing, () => this.loop.wake());
+    } else if (definition && !this.isStopped) {
+      this.roots = new Roots(
+        publishing,
+        (listener) => offer.rootsOf(definition, listener),
+        (delayMs) => this.loop.wake(delayMs),
+      );
     }
   }
 
   /**
-   * Removes the publication, and leaves its CRD. It first waits for our finalizers to go: a root whose composition has
-   * only just ended may still bear one, and afterwards nobody would remove it.
+   * Removes the publication, and leaves its definition. It first waits for our finalizers to go: a root whose composition
+   * has only just ended may still bear one, and afterwards nobody would remove it.
    */
-  private async withdraw(publishing: Publishing, crd: KubeObject | undefined): Promise<void> {
-    this.followRoots(publishing, crd);
-    if (crd && this.roots && !this.roots.areFinalizersRemoved) return;
+  private async withdraw(publishing: Publishing): Promise<void> {
+    this.followRoots(publishing);
+    if (this.offer!.definition && this.roots && !this.roots.areFinalizersRemoved) return;
     await removePublication(this.home.settings.db, this.home.lease, publishing.publication.id);
   }
 
@@ -159,9 +155,9 @@ export class Publisher {
   private readiness(installed: ConditionState): ConditionState | undefined {
     if (installed.status !== 'True') return installed;
     const [refusal] = this.roots?.refusals.values() ?? [];
-    const { objects, error } = this.roots?.mirror ?? {};
+    const { isWatched, error } = this.roots?.source ?? {};
     if (refusal) return conditionOf(refusal);
-    if (objects) return { status: 'True', reason: 'Ready', message: 'its roots are served' };
+    if (isWatched && !error) return { status: 'True', reason: 'Ready', message: 'its roots are served' };
     // A new kind is in discovery, and can be watched, only after a moment.
     if (error && !['KindNotFound', 'Throttled'].includes(error.reason)) return conditionOf(error);
     return error && no('Progressing', 'its kind cannot be watched yet');
@@ -186,7 +182,8 @@ export class Publisher {
       message: storableText(message, 1000),
       observedGeneration: generation,
     }));
-    const status = { ...publication.status, conditions: settleConditions(previous, drafts, new Date()) };
+    const counts = this.roots?.source.isWatched ? this.roots.source.counts : undefined;
+    const status = { ...publication.status, ...counts, conditions: settleConditions(previous, drafts, new Date()) };
     if (canonicalJson(status) === this.storedStatus) return;
     const isNews = ({ type, reason }: ConditionDraft): boolean =>
       reason !== 'Progressing' && reason !== previous.find((one) => one.type === type)?.reason;

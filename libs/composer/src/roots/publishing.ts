@@ -7,9 +7,12 @@ import { underPermit } from '../workspace/permits';
 export interface Publishing {
   home: Home;
   publication: Publication;
-  /** The CRD is that of this generation, so the roots' values fit its blueprint. */
+  /** Its CRD or its export is that of this generation, so the roots' values fit its blueprint. */
   isInstalled: boolean;
 }
+
+export const definitionWordOf = ({ publication }: Publishing): string =>
+  publication.spec.export ? 'APIExport' : 'CRD';
 
 /** Returns undefined, with nothing sent, after a newer publication, during a pause and without the lease. */
 export function permitted<T>(

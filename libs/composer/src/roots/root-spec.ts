@@ -6,60 +6,77 @@ import {
   isObject,
   parseOrRefuse,
   refOf,
+  targetNamespaceOf,
   specInputSchema,
   targetsOf,
   withField,
   withoutExpired,
 } from '@plumbline/model';
-import type { KubeObject, Spec } from '@plumbline/model';
+import type { KubeObject, RootConsumer, Spec } from '@plumbline/model';
 import { loadBlueprint } from '@plumbline/planner';
 import { checkOverrides } from '@plumbline/render';
 import { publicationFence, writeRevision, type Composition, type RevisionOutcome } from '@plumbline/store';
 import type { Publishing } from './publishing';
+import type { RootPlace } from './root-source';
 
-async function specOf({ home, publication }: Publishing, root: KubeObject): Promise<Spec> {
-  const { version, overridable, drift } = publication.spec;
+export function consumerOfRoot({ consumer }: RootPlace, { metadata }: KubeObject): RootConsumer | undefined {
+  if (!consumer) return undefined;
+  return {
+    ...consumer,
+    targetNamespace: targetNamespaceOf(consumer.export.provider, consumer.cluster, metadata.namespace),
+  };
+}
+
+async function specOf({ home, publication }: Publishing, root: KubeObject, consumer?: RootConsumer): Promise<Spec> {
+  const { version, overridable, drift, defaultTarget } = publication.spec;
   const pinned = { name: publication.blueprint, version };
   const blueprint = await loadBlueprint(home.settings.db, home.workspace.tenantId, pinned);
   const given = isObject(root.spec) ? root.spec : {};
   const written = parseOrRefuse(specInputSchema, { overrides: overridable?.length ? given.overrides : undefined });
   const overrides = withoutExpired(written.overrides, Date.now());
+  // The history outlasts the composition, and has nothing else that gives the consumer's path.
+  const whose = consumer?.path ? `, for ${consumer.path}` : '';
   const spec: Spec = {
     blueprint: pinned,
     values: checkValues(blueprint, overridable?.length ? withField(given, 'overrides', undefined) : given),
-    namespace: root.metadata.namespace ?? 'default',
+    namespace: consumer?.targetNamespace ?? root.metadata.namespace ?? 'default',
     overrides: overrides.length ? overrides : undefined,
     mode: 'revert',
     adopt: false,
     // With the generation here, a publication that changes only what roots may reach or override still makes a revision.
-    source: `publication ${publication.blueprint}, generation ${publication.generation}`,
+    source: `publication ${publication.blueprint}, generation ${publication.generation}${whose}`,
     drift,
   };
   checkOverrides([], spec);
   if (targetsOf(spec).length) throw invalid('.overrides', "an override cannot change a child's workspace");
-  return spec;
+  return { ...spec, defaultTarget };
 }
 
 /** Throws a `Problem` where the root's spec is refused. */
 export async function submitRoot(
   publishing: Publishing,
   root: KubeObject,
+  place: RootPlace,
   basis: Composition | undefined,
 ): Promise<RevisionOutcome> {
   const { home, publication } = publishing;
   const { targets = [], overridable = [] } = publication.spec;
-  return writeRevision(home.settings.db, {
+  const consumer = consumerOfRoot(place, root);
+  const name = compositionNameOf(refOf(root), consumer?.cluster);
+  const outcome = await writeRevision(home.settings.db, {
     // A blueprint's children are counted against the limits when it is rendered.
     tenant: { id: home.workspace.tenantId, limits: {} },
     childCount: basis?.childCount ?? 0,
     workspace: home.workspace.name,
-    name: compositionNameOf(refOf(root)),
+    name,
     basis,
-    spec: await specOf(publishing, root),
+    spec: await specOf(publishing, root, consumer),
     actor: publication.actor,
     actorId: publication.actorId,
     reach: [home.workspace.name, ...targets],
-    owner: { type: 'root', ...refOf(root), uid: root.metadata.uid!, overridable },
+    owner: { type: 'root', ...refOf(root), uid: root.metadata.uid!, overridable, consumer },
     fence: publicationFence(home.lease, publication),
   });
+  if (consumer && outcome.result !== 'stale') home.exports.add({ id: outcome.id, name, consumer });
+  return outcome;
 }

@@ -8,6 +8,7 @@ import {
   settleConditions,
   storableText,
   withField,
+  withoutOtherConsumers,
   type ConditionState,
 } from '@plumbline/model';
 import type {
@@ -24,6 +25,8 @@ export interface Report {
   status?: CompositionStatus;
   /** Why the root's newest spec is not that of its composition. */
   obstacle?: ConditionState;
+  /** The consumer that reads it, for a root of an export. */
+  cluster?: string;
 }
 
 const NOT_CHECKED: ConditionState = { status: 'Unknown', reason: 'NotChecked', message: 'it has no children yet' };
@@ -47,16 +50,17 @@ function messageFor({ metadata }: KubeObject, { reason, message }: ConditionStat
 }
 
 /** The status lists only our own conditions, because an apply leaves those of others alone. */
-export function rootStatusOf(root: KubeObject, { status, obstacle }: Report, now: Date): JsonObject {
+export function rootStatusOf(root: KubeObject, { status, obstacle, cluster }: Report, now: Date): JsonObject {
   const conditionOf = (type: ConditionType): ConditionState | undefined =>
     status?.conditions.find((one) => one.type === type);
   const ready = obstacle ?? conditionOf('Ready') ?? { ...NOT_CHECKED, status: 'False', reason: 'Progressing' };
   const isStalled = obstacle ? obstacle.reason !== 'Progressing' : conditionOf('Stalled')?.status === 'True';
+  const readable = (text: string): string => (cluster ? withoutOtherConsumers(cluster, text) : text);
   const draft = (type: ConditionType, state: ConditionState): ConditionDraft => ({
     type,
     status: state.status,
     reason: state.reason,
-    message: storableText(messageFor(root, state), 2048),
+    message: storableText(readable(messageFor(root, state)), 2048),
     observedGeneration: root.metadata.generation,
   });
   const drafts = [draft('Ready', ready), draft('ComponentDrift', conditionOf('ComponentDrift') ?? NOT_CHECKED)];

@@ -1,14 +1,31 @@
 // Keeps one name's root and composition in step. Either may be missing, or belong to an earlier root of that name.
-import { isNewer, patchObject } from '@plumbline/kube';
-import { DELETION_UNCONFIRMED, digestOf, no, Problem, ROOT_FINALIZER, type ConditionState } from '@plumbline/model';
+import { getObject, isNewer, patchObject } from '@plumbline/kube';
+import {
+  canonicalJson,
+  DELETION_UNCONFIRMED,
+  digestOf,
+  no,
+  Problem,
+  refOf,
+  ROOT_FINALIZER,
+  type ConditionState,
+} from '@plumbline/model';
 import type { Deletion, KubeObject, RootOwner } from '@plumbline/model';
 import { readLive } from '@plumbline/planner';
-import { findComposition, letRootGo, publicationFence, requestDeletion, type Composition } from '@plumbline/store';
+import {
+  findComposition,
+  letRootGo,
+  publicationFence,
+  requestDeletion,
+  storeConsumer,
+  type Composition,
+} from '@plumbline/store';
 import { againIn, type WorkResult } from '../loop';
 import { inferDeletion } from './orphaning';
 import { followPruneAnnotation } from './prune-annotation';
 import { permitted, type Publishing } from './publishing';
-import { submitRoot } from './root-spec';
+import type { RootPlace } from './root-source';
+import { consumerOfRoot, submitRoot } from './root-spec';
 import { rootStatusOf, showsStatus, type Report } from './root-status';
 import { writeStatus } from './status-writes';
 
@@ -27,7 +44,9 @@ export const hasOurFinalizer = ({ metadata }: KubeObject): boolean =>
 export class Root {
   /** Neither the root nor a composition is left. */
   isGone = false;
-  /** The reply to our last write, while the watch lags behind it. */
+  /** Where the root is, as of the step that is under way. */
+  private place!: RootPlace;
+  /** The reply to our last request, while the watch lags behind it. */
   private written?: KubeObject;
   /** The root's UID and generation when it was last submitted, and why it was refused. */
   private submitted?: { version: string; refusal?: ConditionState };
@@ -59,13 +78,15 @@ export class Root {
   }
 
   /** Takes the next step. `watched` is the root as the watch shows it. */
-  async reconcile(watched: KubeObject | undefined): Promise<WorkResult> {
+  async reconcile(watched: KubeObject | undefined, place: RootPlace): Promise<WorkResult> {
+    this.place = place;
     const { workspace, settings, targets } = this.publishing.home;
     const root = this.newest(watched);
     this.noteDeletion(root);
     if (targets.home.isGone) {
       // The root's children go with the workspace, or have been given up for deletion, so nothing is left to wait for.
-      if (root?.metadata.deletionTimestamp) await this.setFinalizer(root, 'absent');
+      // A consumer's root outlives the provider, and afterwards nobody could take the finalizer off.
+      if (root && (root.metadata.deletionTimestamp || place.consumer)) await this.setFinalizer(root, 'absent');
       return 'done';
     }
     const lookup = { tenantId: workspace.tenantId, workspace: workspace.name, scope: null };
@@ -94,8 +115,9 @@ export class Root {
     if (composition && (composition.deletion ?? ownerOf(composition).isLetGo)) return 'done';
     const refusal = this.submitted?.refusal;
     const needsSubmitting = this.submitted?.version !== versionOf(root) || (!composition && !refusal);
-    if (needsSubmitting) return this.publishing.isInstalled ? this.submit(root, composition) : 'done';
+    if (needsSubmitting) return this.submitIfReady(root, composition);
 
+    if (composition) await this.followConsumer(root, composition);
     const current = composition ? await this.setFinalizer(root, 'present', composition) : root;
     if (composition && !refusal) {
       // The composition's status is about an older revision. Its next pass wakes this root again.
@@ -106,11 +128,32 @@ export class Root {
     return 'done';
   }
 
+  /** A root's values fit the blueprint only once its workspace reads them by this generation's schema. */
+  private async submitIfReady(root: KubeObject, composition: Composition | undefined): Promise<WorkResult> {
+    const { isCurrentAt, admit } = this.place;
+    if (!this.publishing.isInstalled || isCurrentAt === Infinity) return 'done';
+    if (isCurrentAt > performance.now()) return { againAt: isCurrentAt };
+    const obstacle = composition ? undefined : admit();
+    if (!obstacle) return this.submit(root, composition);
+    await this.report(root, { obstacle }, undefined);
+    return 'done';
+  }
+
+  private async followConsumer(root: KubeObject, composition: Composition): Promise<void> {
+    const consumer = consumerOfRoot(this.place, root);
+    if (consumer && canonicalJson(consumer) !== canonicalJson(ownerOf(composition).consumer))
+      await storeConsumer(this.publishing.home.settings.db, composition.id, consumer);
+  }
+
   /** Makes the root's spec a revision, or notes why it is refused. The next run goes on from there. */
-  private async submit(root: KubeObject, composition: Composition | undefined): Promise<WorkResult> {
+  private async submit(watched: KubeObject, composition: Composition | undefined): Promise<WorkResult> {
+    // A watch across consumers reads them all by one schema, and an older one would have dropped the newer fields.
+    const root = this.place.consumer ? await getObject(this.place.connection, refOf(watched)) : watched;
+    if (!root || root.metadata.uid !== watched.metadata.uid) return againIn(WATCH_LAG_RETRY_MS);
+    if (root !== watched) this.written = root;
     const version = versionOf(root);
     try {
-      const outcome = await submitRoot(this.publishing, root, composition);
+      const outcome = await submitRoot(this.publishing, root, this.place, composition);
       if (outcome.result === 'stale') return againIn(STALE_RETRY_MS);
       if (outcome.result === 'written') this.publishing.home.settings.queues.enqueue(outcome.workspaceId, outcome.id);
       this.submitted = { version };
@@ -140,11 +183,11 @@ export class Root {
 
   /** For a composition whose root the watch no longer shows. `successor` is a new root of the same name. */
   private async handleLostRoot(composition: Composition, successor: KubeObject | undefined): Promise<WorkResult> {
-    const { home, publication } = this.publishing;
+    const { connection, hasLeft } = this.place;
     const owner = ownerOf(composition);
     if (!composition.deletion && !owner.isLetGo) {
       // The watch may only lag, so a read must prove that the root is gone.
-      const live = await readLive(home.targets.home.connection, owner, publication.rootType.plural);
+      const live = hasLeft ? undefined : await readLive(connection, owner, this.publishing.publication.rootType.plural);
       return live?.metadata.uid === owner.uid ? againIn(WATCH_LAG_RETRY_MS) : this.endComposition(composition);
     }
     const earlier = 'the children of an earlier root of this name';
@@ -193,7 +236,7 @@ export class Root {
     if (hasOurFinalizer(root) === (wanted === 'present')) return root;
     const others = root.metadata.finalizers?.filter((one) => one !== ROOT_FINALIZER) ?? [];
     const patch = { metadata: { finalizers: wanted === 'present' ? [...others, ROOT_FINALIZER] : others } };
-    const { connection } = this.publishing.home.targets.home;
+    const { connection } = this.place;
     const reply = await permitted(this.publishing, composition?.id, (options) =>
       patchObject(connection, root, patch, options),
     );
@@ -204,10 +247,10 @@ export class Root {
   /** Writes the root's status, unless it shows `report` already. */
   private async report(root: KubeObject, report: Report, composition: Composition | undefined): Promise<void> {
     const stateOf = ({ metadata }: KubeObject): string => digestOf([report, metadata.uid, metadata.resourceVersion]);
-    const status = rootStatusOf(root, report, new Date());
+    const { connection, consumer } = this.place;
+    const status = rootStatusOf(root, { ...report, cluster: consumer?.cluster }, new Date());
     if (showsStatus(root, status) || this.reported === stateOf(root)) return;
-    const { connection } = this.publishing.home.targets.home;
-    const reply = await writeStatus(root, status, (write) =>
+    const reply = await writeStatus(root, status, connection, (write) =>
       permitted(this.publishing, composition?.id, (options) => write(connection, options)),
     );
     if (!reply) return;

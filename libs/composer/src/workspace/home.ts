@@ -1,7 +1,9 @@
 import type { Lease, RegisteredWorkspace } from '@plumbline/store';
 import type { EventOutbox } from './events';
+import type { Exports } from './exports';
 import type { HoldAnnotations } from './hold-annotations';
 import type { RestoreFindings } from './restore-findings';
+import type { RootNamespaces } from './root-namespaces';
 import type { ComposerSettings } from '../settings';
 import type { StorageClasses } from './storage-classes';
 import type { Tally } from './tally';
@@ -14,6 +16,8 @@ export interface Home {
   lease: Lease;
   salt: string;
   targets: Targets;
+  exports: Exports;
+  namespaces: RootNamespaces;
   events: EventOutbox;
   holdAnnotations: HoldAnnotations;
   storageClasses: StorageClasses;

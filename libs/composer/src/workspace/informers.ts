@@ -1,7 +1,7 @@
 // The informers of one workspace. Each watches one kind, tells its subscribers of every event, and caches of each object
 // only a digest and its readiness.
 import { guardDigest, guardedPart } from '@plumbline/drift';
-import { KubeError, Watch, type Connection, type Selection } from '@plumbline/kube';
+import { clusterOf, KubeError, Watch, type Connection, type Selection } from '@plumbline/kube';
 import { WORKSPACE_LABEL, type ChildStatus, type KubeObject, type ObjectRef } from '@plumbline/model';
 import { rolloutOf, unreadinessOf, type Rollout } from '@plumbline/planner';
 import type { TrailSource } from './followed';
@@ -29,6 +29,8 @@ export interface CacheEntry {
 export interface Subscriber {
   /** Set by the informer that has it. */
   informer?: Informer;
+  /** The consumer that the object is in, where the informer spans several. */
+  readonly cluster?: string;
   /** An event has come that it has not dealt with yet. */
   readonly isBehind?: boolean;
   /** Without `entry`, the object has left the watch: it is deleted, or has lost our label. */
@@ -46,14 +48,16 @@ interface Listed {
 interface InformerOwner {
   connection: Connection;
   salt: string;
-  trails: Trails;
+  trails: Trails | undefined;
   failed(informer: Informer, error: KubeError): void;
   /** The whole workspace may be down. */
   suspect(): void;
   close(informer: Informer): void;
 }
 
-const nameOf = ({ namespace, name }: { namespace?: string; name: string }): string => `${namespace ?? ''}/${name}`;
+function nameOf({ namespace = '', name }: Pick<ObjectRef, 'namespace' | 'name'>, cluster?: string): string {
+  return cluster ? `${namespace}/${name}/${cluster}` : `${namespace}/${name}`;
+}
 
 const keyOf = ({ apiVersion, kind, namespace = '', labelSelector }: Selection): string =>
   `${apiVersion} ${kind} ${namespace} ${labelSelector !== undefined}`;
@@ -83,10 +87,11 @@ export class Informer implements TrailSource {
         this.error = undefined;
         this.tellAll();
       },
-      changed: (object) => this.tell(object, this.cached(object.metadata), this.putInto(this.cache, object)),
+      changed: (object) =>
+        this.tell(object, this.cache.get(this.nameOfObject(object)), this.putInto(this.cache, object)),
       left: (object) => {
-        const before = this.cached(object.metadata);
-        this.cache.delete(nameOf(object.metadata));
+        const before = this.cache.get(this.nameOfObject(object));
+        this.cache.delete(this.nameOfObject(object));
         this.tell(object, before, undefined);
       },
       cut: () => owner.suspect(),
@@ -98,8 +103,8 @@ export class Informer implements TrailSource {
     return !this.listed && !this.error && performance.now() < this.openedAt + SLOW_START_MS;
   }
 
-  cached(ref: Pick<ObjectRef, 'namespace' | 'name'>): CacheEntry | undefined {
-    return this.cache.get(nameOf(ref));
+  cached(ref: Pick<ObjectRef, 'namespace' | 'name'>, cluster?: string): CacheEntry | undefined {
+    return this.cache.get(nameOf(ref, cluster));
   }
 
   versionOf(ref: ObjectRef): string | null | undefined {
@@ -117,9 +122,10 @@ export class Informer implements TrailSource {
   }
 
   remove(ref: ObjectRef, subscriber: Subscriber): void {
-    const others = this.subscribers.get(nameOf(ref))?.filter((one) => one !== subscriber) ?? [];
-    if (others.length) this.subscribers.set(nameOf(ref), others);
-    else this.subscribers.delete(nameOf(ref));
+    const name = nameOf(ref, subscriber.cluster);
+    const others = this.subscribers.get(name)?.filter((one) => one !== subscriber) ?? [];
+    if (others.length) this.subscribers.set(name, others);
+    else this.subscribers.delete(name);
     subscriber.informer = undefined;
     if (!this.subscribers.size) this.linger = setTimeout(() => this.owner.close(this), LINGER_MS).unref();
   }
@@ -131,12 +137,17 @@ export class Informer implements TrailSource {
     if (isNews) this.tellAll();
   }
 
+  private nameOfObject(object: KubeObject): string {
+    return nameOf(object.metadata, this.owner.connection.isVirtual ? clusterOf(object) : undefined);
+  }
+
   private putInto(cache: Map<string, CacheEntry>, object: KubeObject): CacheEntry {
     if (cache.size >= MAX_CACHE_ENTRIES)
       throw new KubeError('ReplyTooLarge', `there are over ${MAX_CACHE_ENTRIES} objects of this kind`);
     const version = object.metadata.resourceVersion;
     const digest = guardDigest(object, this.owner.salt);
-    const before = cache.get(nameOf(object.metadata));
+    const name = this.nameOfObject(object);
+    const before = cache.get(name);
     const entry: CacheEntry = {
       version,
       digest,
@@ -145,7 +156,7 @@ export class Informer implements TrailSource {
       unready: unreadinessOf(object),
       rollout: rolloutOf(object),
     };
-    cache.set(nameOf(object.metadata), entry);
+    cache.set(name, entry);
     return entry;
   }
 
@@ -153,13 +164,13 @@ export class Informer implements TrailSource {
     // An observed child bears no label for the marking policy to select, so nobody could be named for it.
     if (this.selection.labelSelector) {
       const { trails, salt } = this.owner;
-      trails.saw(this, object, before && { version: before.version!, digest: before.digest, since: before.since! }, {
+      trails?.saw(this, object, before && { version: before.version!, digest: before.digest, since: before.since! }, {
         version: object.metadata.resourceVersion ?? '',
         state: entry && { digest: entry.digest, content: guardedPart(object) },
         isUnmarked: isUnmarked(before, object, salt),
       });
     }
-    for (const subscriber of this.subscribers.get(nameOf(object.metadata)) ?? []) subscriber.onEvent(object, entry);
+    for (const subscriber of this.subscribers.get(this.nameOfObject(object)) ?? []) subscriber.onEvent(object, entry);
   }
 
   private tellAll(): void {
@@ -175,7 +186,7 @@ export class Informers implements InformerOwner {
   constructor(
     readonly connection: Connection,
     readonly salt: string,
-    readonly trails: Trails,
+    readonly trails: Trails | undefined,
     private readonly homeId: string,
     readonly suspect: () => void,
   ) {}
@@ -188,13 +199,14 @@ export class Informers implements InformerOwner {
     const informer = this.informerOf({ apiVersion, kind, namespace, labelSelector });
     if (subscriber.informer === informer) return;
     subscriber.informer?.remove(ref, subscriber);
-    informer.add(nameOf(ref), subscriber);
+    informer.add(nameOf(ref, subscriber.cluster), subscriber);
   }
 
   failed(informer: Informer, error: KubeError): void {
     this.suspect();
     const isNamespaced = [...informer.subscribers.keys()].some((name) => !name.startsWith('/'));
-    if (error.reason === 'Forbidden' && isNamespaced && !informer.selection.namespace) this.narrow(informer);
+    const canNarrow = isNamespaced && !informer.selection.namespace && !this.connection.isVirtual;
+    if (error.reason === 'Forbidden' && canNarrow) this.narrow(informer);
     else if (error.reason !== 'Throttled' || !informer.isStarting) informer.markDown(error);
   }
 

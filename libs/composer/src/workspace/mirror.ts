@@ -1,7 +1,7 @@
 // A watch with a cache of whole objects, for the few kinds that need one: roots, their CRDs, and kcp's Workspaces.
 import { KubeError, Watch, type Selection } from '@plumbline/kube';
 import type { KubeObject } from '@plumbline/model';
-import type { ProbedTarget } from './target';
+import type { WatchedTarget } from './target';
 
 export interface MirrorOptions {
   selection: Selection;
@@ -20,7 +20,7 @@ export class Mirror {
   error?: KubeError;
   readonly watch: Watch;
 
-  constructor(target: ProbedTarget, { selection, maxObjects, keyOf, onChange }: MirrorOptions) {
+  constructor(target: WatchedTarget, { selection, maxObjects, keyOf, onChange }: MirrorOptions) {
     let listing = new Map<string, KubeObject>();
     const keep = (object: KubeObject): void => {
       if (listing.size >= maxObjects && !listing.has(keyOf(object)))

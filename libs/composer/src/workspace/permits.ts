@@ -3,7 +3,7 @@ import { KubeError, type WriteOptions } from '@plumbline/kube';
 import { returnPermit, takePermit, type Publication } from '@plumbline/store';
 import { logFailure, logSubjectOf } from '../failure-log';
 import type { Home } from './home';
-import type { ProbedTarget } from './target';
+import type { WatchedTarget } from './target';
 import { inWindow, WRITE_WINDOW_MS } from './write-window';
 
 /**
@@ -12,7 +12,7 @@ import { inWindow, WRITE_WINDOW_MS } from './write-window';
  */
 export async function underPermit<T>(
   home: Home,
-  { target, compositionId, publication }: { target: ProbedTarget; compositionId?: string; publication?: Publication },
+  { target, compositionId, publication }: { target: WatchedTarget; compositionId?: string; publication?: Publication },
   write: (options: WriteOptions) => Promise<T>,
 ): Promise<T | undefined> {
   const { db, log } = home.settings;

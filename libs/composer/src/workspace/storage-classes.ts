@@ -1,7 +1,7 @@
 // The storage classes of the targets. Those of a target are watched only while some composition has an unbound claim there.
 import { DEFAULT_CLASS, type KubeObject } from '@plumbline/model';
 import { Mirror } from './mirror';
-import type { ProbedTarget } from './target';
+import type { WatchedTarget } from './target';
 
 const MAX_CLASSES = 10_000;
 const DEFAULT_MARKS = [
@@ -21,10 +21,10 @@ function defaultAmong(classes: Iterable<KubeObject>): KubeObject | undefined {
 }
 
 export class StorageClasses {
-  private readonly watched = new Map<ProbedTarget, { mirror: Mirror; listeners: Set<() => void> }>();
+  private readonly watched = new Map<WatchedTarget, { mirror: Mirror; listeners: Set<() => void> }>();
 
   /** From now on, `onChange` hears of the classes of these targets, and of no others. */
-  follow(targets: ReadonlySet<ProbedTarget>, onChange: () => void): void {
+  follow(targets: ReadonlySet<WatchedTarget>, onChange: () => void): void {
     for (const target of targets) {
       if (!this.watched.has(target)) this.open(target);
       this.watched.get(target)!.listeners.add(onChange);
@@ -37,7 +37,7 @@ export class StorageClasses {
     }
   }
 
-  bindingOf(target: ProbedTarget, name: string): Binding {
+  bindingOf(target: WatchedTarget, name: string): Binding {
     const { objects, error } = this.watched.get(target)?.mirror ?? {};
     if (!objects) return error?.reason === 'Forbidden' ? 'forbidden' : 'unknown';
     const found = name === DEFAULT_CLASS ? defaultAmong(objects.values()) : objects.get(name);
@@ -45,7 +45,7 @@ export class StorageClasses {
     return found.volumeBindingMode === 'WaitForFirstConsumer' ? 'onFirstUse' : 'atOnce';
   }
 
-  private open(target: ProbedTarget): void {
+  private open(target: WatchedTarget): void {
     const listeners = new Set<() => void>();
     const mirror = new Mirror(target, {
       selection: { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass' },

@@ -6,6 +6,7 @@ import { pinIdentity, recordGone, type RegisteredWorkspace } from '@plumbline/st
 import { logSubjectOf } from '../failure-log';
 import { againIn, Loop, RETRY, type WorkResult } from '../loop';
 import type { ComposerSettings } from '../settings';
+import { ExternalWatches } from './external-watches';
 import { Informers } from './informers';
 import { Trails } from './trails';
 
@@ -14,17 +15,32 @@ const MIN_PROBE_GAP_MS = 500;
 
 const GONE = new KubeError('Gone', 'kcp has deleted this workspace, or is deleting it');
 
-type TargetState = 'unknown' | 'reachable' | KubeError;
+export type TargetState = 'unknown' | 'reachable' | KubeError;
 
 /** Two outages with one reason count as the same state, whatever their messages. */
 const summaryOf = (state: TargetState): string => (state instanceof KubeError ? state.reason : state);
 
-export class ProbedTarget implements Target {
+/** Where children are: a registered workspace, or the consumer of an export. */
+export interface WatchedTarget extends Target {
+  readonly informers: Informers;
+  /** A consumer has none, since its audit events reach no provider. */
+  readonly trails?: Trails;
+  /** Of a consumer, whose informers serve all consumers at its endpoint. */
+  readonly cluster?: string;
+  readonly state: TargetState;
+  readonly isReachable: boolean;
+  readonly isGone: boolean;
+  readonly outage: KubeError | undefined;
+  suspect(): void;
+}
+
+export class ProbedTarget implements WatchedTarget {
   readonly id: string;
   readonly name: string;
   readonly connection: Connection;
   readonly informers: Informers;
   readonly trails: Trails;
+  readonly externals: ExternalWatches;
   /** Settles when the first probe has ended, either way. */
   readonly probed: Promise<void>;
   state: TargetState = 'unknown';
@@ -50,6 +66,7 @@ export class ProbedTarget implements Target {
     const observer = { tenantId: workspace.tenantId, homeId: home.id, targetId: workspace.id };
     this.trails = new Trails(settings, observer, this.connection, logSubjectOf(workspace));
     this.informers = new Informers(this.connection, home.salt, this.trails, home.id, () => this.suspect());
+    this.externals = new ExternalWatches(this.connection);
     this.probed = this.loop.run();
   }
 

@@ -2,7 +2,7 @@
 // waits for its end. It outlasts every request that starts in it, since a proxy may carry one on after we have hung up or
 // died. A slow write keeps renewing it, and is withdrawn once Postgres refuses that. Only an Event's is on no record.
 import { SLOW_MS, WRITE_LIFETIME_MS, type WriteOptions } from '@plumbline/kube';
-import type { ProbedTarget } from './target';
+import type { WatchedTarget } from './target';
 
 /** A request starts this early in the window, or not at all. */
 const START_WINDOW_MS = 10_000;
@@ -14,7 +14,7 @@ const LEASE_CHECK_MS = 200;
 
 export interface WriteWindow {
   home: { hasLease(): boolean };
-  target: ProbedTarget;
+  target: WatchedTarget;
   /** On the monotonic clock. */
   openedAt: number;
   /** Opens the window anew. False where the write may not go on, as during a pause. */
@@ -27,7 +27,7 @@ export interface WriteWindow {
 
 /** A write beside the passes: an Event, or a hold annotation. */
 export interface SideWrite {
-  target: ProbedTarget;
+  target: WatchedTarget;
   compositionId: string;
 }
 

@@ -5,6 +5,7 @@ import {
   conditionSchema,
   hookEventSchema,
   hookPhaseSchema,
+  isInConsumer,
   PRUNE_UNCONFIRMED,
   unreadinessIn,
 } from '@plumbline/model';
@@ -25,6 +26,7 @@ const childSchema = childRefSchema
     heldUntil: z.string().optional(),
     wave: z.int().optional().describe('Set where its manifest names one'),
     warnings: z.array(z.string()).optional().describe('What the API server warned of at its last apply'),
+    inConsumer: z.boolean().optional().describe('It is beside an exported root. `workspace` is then the provider'),
   })
   .meta({ id: 'Child' });
 
@@ -53,12 +55,14 @@ function stateOf({ status, applied }: store.InventoryEntry): z.infer<typeof chil
   return applied ? 'applied' : 'pending';
 }
 
-function showChild(entry: store.InventoryEntry): z.infer<typeof childSchema> {
+function showChild({ owner, workspace }: store.Composition, entry: store.InventoryEntry): z.infer<typeof childSchema> {
   const { failure, blocked, hold, awaitsConfirmation, awaitsRollout } = entry.status;
   const unready = unreadinessIn(entry.status);
   const obstacle = failure ?? blocked ?? (awaitsRollout ? AWAITS_ROLLOUT : undefined);
+  const ref = store.childRefOf(entry);
   return {
-    ...store.childRefOf(entry),
+    ...ref,
+    inConsumer: (owner?.type === 'root' && ref.workspace === workspace && isInConsumer(owner, ref)) || undefined,
     state: stateOf(entry),
     ready: entry.uid !== null && !failure && !unready,
     reason: awaitsConfirmation ? PRUNE_UNCONFIRMED : obstacle?.reason,
@@ -110,12 +114,12 @@ export const listChildren = operation({
   }),
   output: pageOf(childSchema),
   async handler(call, input) {
-    const { id } = await compositionOf(call, input);
+    const composition = await compositionOf(call, input);
     return readPage(input, {
       key: textKey,
-      read: (range) => store.listInventory(call.db, id, range, input),
+      read: (range) => store.listInventory(call.db, composition.id, range, input),
       keyOf: ({ key }: store.InventoryEntry) => key,
-      show: showChild,
+      show: (entry) => showChild(composition, entry),
     });
   },
 });

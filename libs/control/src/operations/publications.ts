@@ -1,5 +1,13 @@
 import { crdOf } from '@plumbline/blueprint';
-import { canonicalJson, conditionSchema, invalid, nameSchema, Problem, publicationInputSchema } from '@plumbline/model';
+import {
+  canonicalJson,
+  conditionSchema,
+  invalid,
+  jsonObjectSchema,
+  nameSchema,
+  Problem,
+  publicationInputSchema,
+} from '@plumbline/model';
 import type { PublicationSpec } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
@@ -9,6 +17,7 @@ import { checkIfMatch, etagOf, etagSchema, ifMatchSchema } from '../etags';
 import { inWorkspace, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call } from '../operation';
 import { pageFrom, pageOf, paging } from '../paging';
+import { bindingFor, checkExport } from '../specs/exporting';
 import { requireBlueprint } from '../specs/require-blueprint';
 import { checkRootLosses } from '../specs/root-losses';
 import { submissionOptions } from '../specs/submitting';
@@ -27,7 +36,11 @@ const publicationSchema = z
     apiVersion: z.string().describe('Of its roots'),
     kind: z.string().describe('Of its roots'),
     createdAt: z.string(),
-    status: z.object({ conditions: z.array(conditionSchema).describe('`Installed` and `Ready`') }),
+    status: z.object({
+      conditions: z.array(conditionSchema).describe('`Installed` and `Ready`'),
+      consumers: z.int().describe('The workspaces that bind its export'),
+      roots: z.int(),
+    }),
   })
   .meta({ id: 'Publication' });
 type Shown = z.infer<typeof publicationSchema>;
@@ -46,15 +59,31 @@ function show(workspace: string, publication: store.Publication): Shown {
       }));
   const { apiVersion, kind } = rootType;
   const etag = etagOf(id, generation);
-  return { blueprint, workspace, generation, etag, ...spec, apiVersion, kind, createdAt, status: { conditions } };
+  const { consumers = 0, roots = 0 } = status;
+  return {
+    blueprint,
+    workspace,
+    generation,
+    etag,
+    ...spec,
+    apiVersion,
+    kind,
+    createdAt,
+    status: { conditions, consumers, roots },
+  };
 }
 
 const isInScope = ({ caller }: Call, { spec }: store.Publication): boolean =>
   (spec.targets ?? []).every((target) => reaches(caller, target));
 
-async function visiblePublications(call: Call, workspace: string): Promise<Shown[]> {
-  const all = await store.listPublications(call.db, (await workspaceOf(call, workspace)).id);
-  return all.filter((one) => isInScope(call, one)).map((one) => show(workspace, one));
+async function visiblePublications(call: Call, { id }: store.Workspace): Promise<store.Publication[]> {
+  return (await store.listPublications(call.db, id)).filter((one) => isInScope(call, one));
+}
+
+async function publicationOf(call: Call, workspace: store.Workspace, blueprint: string): Promise<store.Publication> {
+  const found = (await visiblePublications(call, workspace)).find((one) => one.blueprint === blueprint);
+  if (!found) throw notFound('publication');
+  return found;
 }
 
 function checkCurrent(call: Call, ifMatch: string | undefined, current: store.Publication | undefined): void {
@@ -63,7 +92,9 @@ function checkCurrent(call: Call, ifMatch: string | undefined, current: store.Pu
 }
 
 /** The publisher lends its own reach to whoever may create a root. */
-async function checkTargets(call: Call, { targets = [] }: PublicationSpec): Promise<void> {
+async function checkTargets(call: Call, { targets = [], defaultTarget }: PublicationSpec): Promise<void> {
+  if (defaultTarget !== undefined && !targets.includes(defaultTarget))
+    throw invalid('.defaultTarget', `"${defaultTarget}" must be among \`targets\``);
   const known = await store.listWorkspaces(call.db, call.tenant.id, targets, { limit: targets.length });
   const index = targets.findIndex(
     (target) => !reaches(call.caller, target) || !known.some(({ name }) => name === target),
@@ -77,26 +108,47 @@ export const listPublications = operation({
   role: 'viewer',
   input: inWorkspace.extend(paging),
   output: pageOf(publicationSchema),
-  handler: async (call, input) =>
-    pageFrom(input, await visiblePublications(call, input.workspace), (one) => one.blueprint),
+  async handler(call, input) {
+    const all = await visiblePublications(call, await workspaceOf(call, input.workspace));
+    return pageFrom(
+      input,
+      all.map((one) => show(input.workspace, one)),
+      (one) => one.blueprint,
+    );
+  },
 });
 
 export const getPublication = operation({
   name: 'getPublication',
-  summary: 'Read a publication, and whether its CRD is installed',
+  summary: 'Read a publication, and whether it is installed',
   role: 'viewer',
   input: inPublication,
   output: publicationSchema,
-  async handler(call, { workspace, blueprint }) {
-    const found = (await visiblePublications(call, workspace)).find((one) => one.blueprint === blueprint);
-    if (!found) throw notFound('publication');
-    return found;
+  handler: async (call, { workspace, blueprint }) =>
+    show(workspace, await publicationOf(call, await workspaceOf(call, workspace), blueprint)),
+});
+
+export const getPublicationBinding = operation({
+  name: 'getPublicationBinding',
+  summary: 'Get the APIBinding that a consumer of an export applies, with its claims accepted',
+  role: 'viewer',
+  input: inPublication,
+  output: z.object({ apiVersion: z.string(), kind: z.string(), metadata: jsonObjectSchema, spec: jsonObjectSchema }),
+  async handler(call, input) {
+    const workspace = await workspaceOf(call, input.workspace);
+    const publication = await publicationOf(call, workspace, input.blueprint);
+    if (!publication.spec.export)
+      throw new Problem(
+        'Conflict',
+        `"${input.blueprint}" is published without \`export\`, so there is nothing to bind`,
+      );
+    return bindingFor(call, workspace, publication);
   },
 });
 
 export const putPublication = operation({
   name: 'putPublication',
-  summary: "Install a blueprint's CRD in a workspace, and compose the children of its instances",
+  summary: "Install a blueprint's CRD or export in a workspace, and compose the children of its instances",
   role: 'owner',
   writes: true,
   input: inPublication.extend({
@@ -108,7 +160,7 @@ export const putPublication = operation({
   async handler(call, { blueprint, ifMatch, confirmPrune, confirmBreaking, ...input }, body) {
     const workspace = await workspaceOf(call, input.workspace);
     const { version, compiled } = await requireBlueprint(call, { name: blueprint, version: body.version });
-    const spec = { ...body, version };
+    const spec = { ...body, version, export: body.export || undefined };
     crdOf(compiled, { overridable: Boolean(spec.overridable?.length) });
     await checkTargets(call, spec);
     const { apiVersion, kind, plural, namespaced } = compiled;
@@ -117,6 +169,7 @@ export const putPublication = operation({
     const current = all.find((one) => one.blueprint === blueprint);
     checkCurrent(call, ifMatch, current);
     store.checkRootType(all, blueprint, rootType);
+    await checkExport(call, workspace, { current, spec, blueprint: compiled });
 
     const upgrade = { workspace, name: blueprint, current, spec, blueprint: compiled, confirmPrune, confirmBreaking };
     const isSame = current !== undefined && canonicalJson(current.spec) === canonicalJson(spec);
@@ -136,7 +189,7 @@ export const putPublication = operation({
 
 export const deletePublication = operation({
   name: 'deletePublication',
-  summary: 'End a publication that has no roots. Its CRD stays',
+  summary: 'End a publication that has no roots. Its CRD or export stays',
   role: 'owner',
   writes: true,
   input: guarded,

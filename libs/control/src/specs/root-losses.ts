@@ -1,8 +1,8 @@
 // What a publication's next spec would cost its roots: the values that they set, and most of their children.
 import { checkValues, carryValues, type Blueprint, type CarriedValues } from '@plumbline/blueprint';
-import { compositionNameOf, eachPaced, isObject, Problem, refOf, withField } from '@plumbline/model';
+import { eachPaced, isObject, Problem, withField } from '@plumbline/model';
 import type { JsonObject, PublicationSpec, Spec } from '@plumbline/model';
-import { compiledBlueprint, forEachObject } from '@plumbline/planner';
+import { compiledBlueprint, forEachRoot } from '@plumbline/planner';
 import * as store from '@plumbline/store';
 import { lookupOf } from '../lookups';
 import type { Call } from '../operation';
@@ -38,11 +38,12 @@ async function liveBreaks(call: Call, upgrade: Upgrade, carry: Carry): Promise<M
   if (workspace.status.conditions.some(({ type, status }) => type === 'Reachable' && status === 'False')) return;
   const takesOverrides = Boolean((current?.spec ?? next).overridable?.length);
   const found = new Map<string, string[]>();
-  const isRead = await forEachObject(call, workspace.id, blueprint, (root) => {
+  const where = { workspaceId: workspace.id, rootType: blueprint, isExport: next.export === true };
+  const isRead = await forEachRoot(call, where, (root, name) => {
     const spec = isObject(root.spec) ? root.spec : {};
     const hasOverrides = takesOverrides && Array.isArray(spec.overrides) && spec.overrides.length > 0;
     const { breaks } = carry(takesOverrides ? withField(spec, 'overrides', undefined) : spec, hasOverrides);
-    if (breaks.length && !root.metadata.deletionTimestamp) found.set(compositionNameOf(refOf(root)), breaks);
+    if (breaks.length && !root.metadata.deletionTimestamp) found.set(name, breaks);
   });
   return isRead ? found : undefined;
 }
@@ -51,7 +52,14 @@ async function liveBreaks(call: Call, upgrade: Upgrade, carry: Carry): Promise<M
 function nextSpecOf({ name, spec, blueprint }: Upgrade, before: Spec, values: JsonObject): Spec | undefined {
   try {
     const overrides = spec.overridable?.length ? before.overrides : undefined;
-    return { ...before, blueprint: { name, version: spec.version }, values: checkValues(blueprint, values), overrides };
+    const { version, defaultTarget } = spec;
+    return {
+      ...before,
+      blueprint: { name, version },
+      values: checkValues(blueprint, values),
+      overrides,
+      defaultTarget,
+    };
   } catch (error) {
     if (error instanceof Problem) return undefined;
     throw error;

@@ -13,6 +13,7 @@ import {
   withoutAcceptedPasswords,
   type Condition,
   type Spec,
+  type SpecOwner,
 } from '@plumbline/model';
 import { secretValuesOf } from '@plumbline/planner';
 import { readRevision, type Composition, type Revision, type RevisionSummary } from '@plumbline/store';
@@ -28,6 +29,15 @@ export const shownSpecSchema = specInputSchema
   .describe('Secret values are masked')
   .meta({ id: 'Spec' });
 
+const consumerSchema = z
+  .object({
+    cluster: z.string().describe('The id of its logical cluster'),
+    path: z.string().optional(),
+    namespace: z.string().optional().describe("The root's"),
+    targetNamespace: z.string().describe('What that maps to in a target'),
+  })
+  .describe('Where the root is, if it is one of an export');
+
 export const compositionSummarySchema = z
   .object({
     name: z.string(),
@@ -38,7 +48,7 @@ export const compositionSummarySchema = z
     mode: modeSchema,
     childCount: z.int(),
     owner: z
-      .object({ type: z.enum(['fleet', 'root']), name: z.string() })
+      .object({ type: z.enum(['fleet', 'root']), name: z.string(), consumer: consumerSchema.optional() })
       .optional()
       .describe('What writes its spec, where its users do not'),
     deletion: z.enum(['delete', 'orphan']).optional().describe('Set while it is being deleted'),
@@ -97,7 +107,9 @@ export async function showRevision(call: Call, compositionId: string, generation
   const known = recent.get(key);
   if (known) return known;
   const { spec, actor, cause, createdAt } = await readRevision(call.db, compositionId, generation);
-  const shown = { spec: await maskSpec(call, spec), actor, cause, createdAt, targets: targetsOf(spec) };
+  // A root's default target is a field of its publication, and of no spec that a user can write.
+  const { defaultTarget: _ofPublication, ...masked } = await maskSpec(call, spec);
+  const shown = { spec: masked, actor, cause, createdAt, targets: targetsOf(spec) };
   const { manifests = [], ...rest } = shown.spec;
   const sizes = await mapPaced([rest, ...manifests], (part) => JSON.stringify(part).length);
   recent.set(key, shown, { size: sizes.reduce((sum, size) => sum + size) });
@@ -118,6 +130,13 @@ export function conditionsOf(composition: Composition): Condition[] {
   return [...(composition.isRetrying ? whileRetrying(conditions) : conditions), paused];
 }
 
+function showOwner(owner: SpecOwner): z.infer<typeof compositionSummarySchema>['owner'] {
+  const { type, name } = owner;
+  if (owner.type !== 'root' || !owner.consumer) return { type, name };
+  const { cluster, path, targetNamespace } = owner.consumer;
+  return { type, name, consumer: { cluster, path, namespace: owner.namespace, targetNamespace } };
+}
+
 export function summaryOf(composition: Composition): z.infer<typeof compositionSummarySchema> {
   const { id, name, workspace, generation, mode, childCount, owner, deletion, createdAt, status } = composition;
   return {
@@ -128,7 +147,7 @@ export function summaryOf(composition: Composition): z.infer<typeof compositionS
     etag: etagOf(id, generation),
     mode,
     childCount,
-    owner: owner ? { type: owner.type, name: owner.name } : undefined,
+    owner: owner ? showOwner(owner) : undefined,
     deletion: deletion ?? undefined,
     createdAt: createdAt.toISOString(),
     status: {

@@ -6,6 +6,7 @@ import {
   nameSchema,
   parseOrRefuse,
   Problem,
+  consumerOf,
   targetsOf,
   withoutExpired,
 } from '@plumbline/model';
@@ -63,7 +64,8 @@ export type Derive = (current: Current | undefined) => Draft | Promise<Draft>;
 
 export function checkWritable({ name, owner }: Composition): void {
   if (!owner) return;
-  const where = owner.type === 'fleet' ? `the fleet "${owner.name}"` : `${owner.kind}/${owner.name} in its workspace`;
+  const place = consumerOf(owner)?.path ?? 'its workspace';
+  const where = owner.type === 'fleet' ? `the fleet "${owner.name}"` : `${owner.kind}/${owner.name} in ${place}`;
   throw new Problem('Conflict', `composition "${name}" is read-only here: change ${where}`);
 }
 

@@ -15,9 +15,11 @@ const IS_OWNED: Prisma.CompositionWhereInput = {
 /**
  * Marks a workspace and those discovered below it as gone, and returns the entries for the history. Its roots went with
  * it and its fleets have left it, so their compositions are deleted. Those that users wrote stay until they delete them.
+ * The roots of its exports live on in their consumers, so their compositions are left to a user.
  * Call it with the tenant locked.
  */
-export async function markGone({ prisma }: Queryable, id: string, cause: string): Promise<HistoryDraft[]> {
+export async function markGone(tx: Queryable, id: string, cause: string): Promise<HistoryDraft[]> {
+  const { prisma } = tx;
   const top = await prisma.workspace.findFirstOrThrow({ select: { name: true, discoveredBy: true }, where: { id } });
   const isBelow = { discoveredBy: top.discoveredBy ?? id, name: { startsWith: `${top.name}.` } };
   const gone = await prisma.workspace.updateManyAndReturn({
@@ -26,6 +28,11 @@ export async function markGone({ prisma }: Queryable, id: string, cause: string)
     data: { gone: true, version: { increment: 1 } },
   });
   const names = new Map(gone.map((one) => [one.id, one.name]));
+  await tx.query(
+    `UPDATE compositions SET owner = owner || '{"isLetGo": true}', wanted = wanted + 1
+     WHERE workspace_id = ANY($ids) AND owner ? 'consumer' AND deletion IS NULL`,
+    { ids: [...names.keys()] },
+  );
   const deleting = await prisma.composition.updateManyAndReturn({
     select: { workspaceId: true, name: true, generation: true },
     where: { ...IS_OWNED, workspaceId: { in: [...names.keys()] }, deletion: null },

@@ -1,5 +1,6 @@
 export { readBaselines } from './baselines';
 export * from './commit';
+export * from './consumers';
 export * from './discovered';
 export * from './fleet-turns';
 export { dropShortGap, openGaps, recordGaps } from './gaps';

@@ -1,0 +1,78 @@
+// A consumer that has roots, as the target of the children that go beside them.
+import pLimit, { type LimitFunction } from 'p-limit';
+import { KubeError, type Connection } from '@plumbline/kube';
+import type { Endpoint } from './endpoint';
+import type { Informers } from './informers';
+import type { ProbedTarget, TargetState, WatchedTarget } from './target';
+
+const UNBOUND = new KubeError('Unreachable', "no endpoint of the export shows the consumer's binding");
+
+export class Consumer implements WatchedTarget {
+  /** The ids of its roots' compositions, by their names. */
+  readonly compositions = new Map<string, string>();
+  /** Its passes take at most half of the composer's slots, so that a flood of its roots leaves room for others. */
+  readonly turns: LimitFunction;
+  connection: Connection;
+  /** Its binding is proven to be gone, and so are its roots. */
+  hasLeft = false;
+  /** Since when its endpoint has shown no binding of it, on the monotonic clock. */
+  unboundSince?: number;
+
+  /** `endpoint` is where it was last found. */
+  constructor(
+    private readonly provider: ProbedTarget,
+    readonly cluster: string,
+    public endpoint: Endpoint,
+  ) {
+    this.connection = endpoint.connection.toConsumer(cluster);
+    this.turns = pLimit(Math.ceil(provider.connection.concurrency / 2));
+  }
+
+  get id(): string {
+    return this.provider.id;
+  }
+
+  get name(): string {
+    return this.provider.name;
+  }
+
+  get informers(): Informers {
+    return this.endpoint.informers;
+  }
+
+  get state(): TargetState {
+    const { byCluster, error } = this.endpoint.bindings;
+    if (!byCluster) return error ?? 'unknown';
+    return byCluster.has(this.cluster) ? 'reachable' : UNBOUND;
+  }
+
+  get isReachable(): boolean {
+    return this.state === 'reachable';
+  }
+
+  get isUnbound(): boolean {
+    return this.state === UNBOUND;
+  }
+
+  /** Without its provider, nothing leads to it any more. */
+  get isGone(): boolean {
+    return this.hasLeft || this.provider.isGone;
+  }
+
+  get outage(): KubeError | undefined {
+    const { state } = this;
+    return state instanceof KubeError ? state : undefined;
+  }
+
+  withholds(kind: string): boolean {
+    return this.endpoint.bindingOf(this.cluster)?.accepted.every((accepted) => accepted !== kind) ?? false;
+  }
+
+  /** The watch on the bindings stands in for a probe. */
+  suspect(): void {}
+
+  moveTo(endpoint: Endpoint): void {
+    this.endpoint = endpoint;
+    this.connection = endpoint.connection.toConsumer(this.cluster);
+  }
+}
