@@ -11,6 +11,7 @@ import { auditFeed } from './scenarios/audit-feed';
 import { body } from './scenarios/body';
 import { children } from './scenarios/children';
 import { client } from './scenarios/client';
+import { consumers } from './scenarios/consumers';
 import { firstApply } from './scenarios/first-apply';
 import { fleetPlan } from './scenarios/fleet-plan';
 import { handover } from './scenarios/handover';
@@ -33,6 +34,7 @@ const SCENARIOS = {
   handover,
   workspaces,
   children,
+  consumers,
   history,
   overview,
   'fleet-plan': fleetPlan,

@@ -12,6 +12,9 @@ const full = {
   idleMs: 30_000,
   children: 5000,
   compositions: 1000,
+  consumers: 200,
+  /** With its first root, that is all that one consumer may have. */
+  flood: 999,
   fleetMembers: 20,
   fleetRounds: 5,
   historyRows: 100_000,
@@ -36,6 +39,8 @@ const quick: Scale = {
   idleMs: 3000,
   children: 100,
   compositions: 100,
+  consumers: 4,
+  flood: 20,
   fleetMembers: 2,
   fleetRounds: 1,
   historyRows: 5000,

@@ -1,6 +1,6 @@
 // Preloaded into the service, which has no hook for this. On SIGUSR2 it writes a reading to the file BENCH_READING.
 const { subscribe } = process.getBuiltinModule('node:diagnostics_channel');
-const { readFileSync, renameSync, writeFileSync } = process.getBuiltinModule('node:fs');
+const { readdirSync, readFileSync, renameSync, statSync, writeFileSync } = process.getBuiltinModule('node:fs');
 const { Session } = process.getBuiltinModule('node:inspector/promises');
 const { setTimeout: sleep } = process.getBuiltinModule('node:timers/promises');
 
@@ -22,6 +22,13 @@ function ofParsers(name, read) {
   return [...parsers].reduce((sum, { pid }) => sum + read(readFileSync(`/proc/${pid}/${name}`, 'utf8')), 0);
 }
 const parsersRss = () => ofParsers('status', (text) => 1024 * Number(/^VmRSS:\s*(\d+)/m.exec(text)?.[1] ?? 0));
+
+function countSockets() {
+  if (process.platform !== 'linux') return 0;
+  return readdirSync('/proc/self/fd').filter((fd) =>
+    statSync(`/proc/self/fd/${fd}`, { throwIfNoEntry: false })?.isSocket(),
+  ).length;
+}
 
 function cpuMsSoFar() {
   const { user, system } = process.cpuUsage();
@@ -57,7 +64,7 @@ async function read() {
   }
   const { heapUsed } = process.memoryUsage();
   const rss = process.memoryUsage.rss() + (tracksPeak ? parsersRss() : 0);
-  writeFileSync(`${file}.new`, JSON.stringify({ rss, heap: heapUsed, peak, ...work }));
+  writeFileSync(`${file}.new`, JSON.stringify({ rss, heap: heapUsed, peak, sockets: countSockets(), ...work }));
   renameSync(`${file}.new`, file);
   [peak, stallMs, tickedAt] = [0, 0, performance.now()];
   since = { cpuMs: cpuMsSoFar(), time: performance.now() };

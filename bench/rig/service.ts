@@ -20,6 +20,8 @@ export interface Reading {
   cpuMs: number;
   /** With `trackPeak`, the longest that the event loop stood still since the reading before. */
   stallMs: number;
+  /** Open ones, of any kind. Only Linux tells it. */
+  sockets: number;
 }
 
 export interface Service {

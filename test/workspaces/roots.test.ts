@@ -1,7 +1,7 @@
 // Publications and their roots. Each test has a tenant, a namespace and an API group of its own.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { eventually, freshDatabase, freshSettings, ROOT, sharedCluster } from '../support';
+import { eventually, freshDatabase, freshSettings, ownCluster, ROOT, sharedCluster } from '../support';
 import { startKubeRelay, startRelay, startReplica } from '../support';
 import type { Api, Replica, TestCluster } from '../support';
 import { absent, CRDS, definitionOf, FINALIZER, historyTypes, map, Objects, refusal, to, tokenOf } from './fixtures';
@@ -310,3 +310,35 @@ test.concurrent('the examples of a publication and its root work together', asyn
   const { spec } = await cluster.get(`/apis/apps/v1/namespaces/${name}/deployments/blog`);
   expect(spec.template.spec.containers).toMatchObject([{ name: 'web', resources: { limits: { memory: '256Mi' } } }]);
 });
+
+test.concurrent(
+  'a default target takes the children that name no workspace, and answers external references',
+  async () => {
+    const { api, name, W, P, C, maps, upload, publish, create, ready } = await stage();
+    const backing = await ownCluster();
+    await api.register(name, 'backing', backing.api.kubeconfig());
+    await Objects.maps(backing).create(map('settings', { region: 'west' }));
+    const settings = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'settings', namespace: 'default' } };
+    const beside = { annotations: { 'plumbline.dev/to-consumer': 'true' } };
+    await upload(undefined, [
+      ...RESOURCES,
+      { id: 'settings', externalRef: settings },
+      { id: 'details', template: map('${schema.metadata.name}', { region: '${settings.data.region}' }, beside) },
+    ]);
+    await publish({ targets: ['backing'], defaultTarget: 'backing' });
+    await create('blog', { title: 'one', pages: ['a', 'b', 'c', 'd', 'e'] });
+    await ready('blog');
+
+    // The root's namespace is made in the target.
+    const away = await Objects.maps(backing, name).shows('blog', { data: { title: 'one' } });
+    expect(away.metadata.ownerReferences).toBeUndefined();
+    await maps.shows('blog', { data: { region: 'west' }, metadata: { ownerReferences: [{ name: 'blog' }] } });
+    await eventually(async () => expect((await api.ok('GET', P)).status).toMatchObject({ consumers: 0, roots: 1 }));
+    expect(await refusal(api, 'GET', `${P}/binding`)).toMatch(/^409 .*without `export`/);
+    expect((await api.ok('GET', C('blog'))).spec).not.toHaveProperty('defaultTarget');
+    // Without it they would all move, which is a large prune.
+    expect(await refusal(api, 'PUT', `${W}/publications/site`, { targets: ['backing'] })).toMatch(
+      /^409 .*drops 6 of the 7/,
+    );
+  },
+);

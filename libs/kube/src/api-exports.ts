@@ -72,7 +72,8 @@ export function bindingIn({ metadata, spec, status }: KubeObject): Binding {
   const claims = claimsSchema.parse(fieldOf(spec, 'permissionClaims'));
   const isAccepted = (kind: ClaimableKind): boolean =>
     claims.some(({ group, resource, state, verbs }) => {
-      const hasVerbs = verbs.includes('*') || CLAIMED_VERBS.every((verb) => verbs.includes(verb));
+      // kcp allows the verbs that both sides spell out, so a `*` on this side alone allows none.
+      const hasVerbs = CLAIMED_VERBS.every((verb) => verbs.includes(verb));
       return !group && resource === CLAIMABLE[kind] && state === 'Accepted' && hasVerbs;
     });
   return {

@@ -321,6 +321,9 @@ export async function* listPages(
       limit = Math.ceil(limit / 8);
       continue;
     }
+    // A virtual workspace makes up such a list while its shard does not serve the kind, and a watch would then stay silent.
+    if (connection.isVirtual && isObject(reply) && !reply.metadata)
+      throw new KubeError('KindNotFound', `the endpoint does not serve ${selection.kind} yet`);
     const { metadata, items } = parseReply(pageSchema, reply);
     yield {
       objects: await mapPaced(items ?? [], (item) => objectOfReply(item, selection)),

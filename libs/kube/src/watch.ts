@@ -190,9 +190,6 @@ export class Watch {
         await mapPaced(objects, (object) => this.handlers.listed(object));
         version = resourceVersion;
       }
-      // A shard that does not serve the kind yet answers a virtual workspace so, and a watch would then stay silent.
-      if (!version && connection.isVirtual)
-        throw new KubeError('KindNotFound', `the endpoint does not serve ${selection.kind} yet`);
       return version;
     });
   }

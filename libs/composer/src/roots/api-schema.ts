@@ -10,7 +10,7 @@ async function hasSpecOf(connection: Connection, live: KubeObject, { spec }: Kub
     await dryRunReplace(connection, { ...live, spec });
     return true;
   } catch (error) {
-    if (failedWith(error, 'Invalid')) return false;
+    if (failedWith(error, 'Invalid', 'Forbidden') && error.message.includes('immutable')) return false;
     throw error;
   }
 }

@@ -14,6 +14,8 @@ export class ExportedRoots implements RootSource {
   private readonly consumers: Consumers;
   private readonly slice: Mirror;
   private readonly mirrors = new Map<Endpoint, EndpointMirror<KubeObject>>();
+  private readonly startedAt = performance.now();
+  private readonly listedAgain = new WeakSet<Endpoint>();
   private readonly quota: RootQuota;
   /** The consumers with so many roots that some are not cached. */
   private readonly overflowing = new Set<string>();
@@ -180,10 +182,20 @@ export class ExportedRoots implements RootSource {
   private onConsumerChanged(cluster: string): void {
     // A shard serves the kind only from its first binding on.
     for (const mirror of this.mirrors.values()) mirror.wake();
+    this.listAgainIfMoved(cluster);
     const composed = this.consumers.served.get(cluster)?.compositions.keys() ?? [];
     for (const name of new Set([...composed, ...(this.rootsIn(cluster)?.keys() ?? [])]))
       this.listener.onRootChanged(name);
     this.listener.onCountChanged();
+  }
+
+  /** A watch that began or resumed while its shard was changing the kind's schema may stay silent. */
+  private listAgainIfMoved(cluster: string): void {
+    const endpoint = this.consumers.endpointOf(cluster);
+    const { schema, movedAt = -Infinity } = endpoint?.bindingOf(cluster) ?? {};
+    if (!endpoint || schema !== this.schemaName || movedAt < this.startedAt || this.listedAgain.has(endpoint)) return;
+    this.listedAgain.add(endpoint);
+    this.mirrors.get(endpoint)?.listAgain();
   }
 
   private wakeWaitingRoot(): void {
