@@ -98,7 +98,10 @@ export class Roots {
     if (this.isStopped || !(target.isReachable || target.isGone)) return 'done';
     const place = source.placeOf(name);
     try {
-      const result = place ? await root.reconcile(source.get(name), place) : 'done';
+      let result = place ? await root.reconcile(source.get(name), place) : 'done';
+      // A root that has just got its composition gets its finalizer in the same turn, and not behind a flood of others.
+      const next = result !== 'done' && result.againAt <= performance.now() && source.placeOf(name);
+      if (next) result = await root.reconcile(source.get(name), next);
       if (this.refusals.delete(name)) this.wakePublisher();
       // A wake during this run may be for a new root of the same name, so then the entry stays.
       if ((place ? root.isGone : source.isForgotten(name)) && !loop.hasNextRun) this.byName.delete(name);
