@@ -16,6 +16,7 @@ const SITES = '/apis/kro.run/v1/namespaces/default/sites';
 const SECRET = '/api/v1/namespaces/default/secrets/blog';
 const MERGE = 'application/merge-patch+json';
 
+const HAS_TITLE = '${schema.spec.title != ""}';
 const NAME = '${schema.metadata.name}';
 const mapOf = (name: string, text: string): object => ({
   apiVersion: 'v1',
@@ -36,8 +37,8 @@ const SITE = {
   spec: {
     schema: { apiVersion: 'v1', kind: 'Site', spec: { title: 'string' } },
     resources: [
-      { id: 'page', template: mapOf(NAME, '${schema.spec.title}') },
-      { id: 'about', template: mapOf(`${NAME}-about`, 'about') },
+      { id: 'page', includeWhen: [HAS_TITLE], template: mapOf(NAME, '${schema.spec.title}') },
+      { id: 'about', includeWhen: [HAS_TITLE], template: mapOf(`${NAME}-about`, 'about') },
       { id: 'details', template: DETAILS },
     ],
   },
@@ -49,9 +50,11 @@ interface Item {
   status?: { state?: string };
 }
 
-const createRoot = (consumer: TestCluster, name: string): Promise<unknown> =>
+const isActive = ({ status }: Item): boolean => status?.state === 'ACTIVE';
+
+const createRoot = (consumer: TestCluster, name: string, title = 'one'): Promise<unknown> =>
   eventually(() =>
-    consumer.ok('POST', SITES, { apiVersion: 'kro.run/v1', kind: 'Site', metadata: { name }, spec: { title: 'one' } }),
+    consumer.ok('POST', SITES, { apiVersion: 'kro.run/v1', kind: 'Site', metadata: { name }, spec: { title } }),
   );
 
 async function untilAll(
@@ -121,18 +124,13 @@ export async function* consumers(run: Run): AsyncIterable<Figure> {
   run.progress('creating the roots');
   const readyMs = await millisecondsOf(async () => {
     await each(clients, (client) => createRoot(client, 'blog'));
-    await untilAll(all, '/apis/kro.run/v1/sites', size, ({ status }) => status?.state === 'ACTIVE');
+    await untilAll(all, '/apis/kro.run/v1/sites', size, isActive);
   });
   const served = await settled();
   yield { name: `the roots of ${count(size)} consumers are ready`, value: readyMs / 1000, unit: 's' };
   yield { name: "the service's CPU for that", value: served.cpuMs / 1000, unit: 's' };
   yield { name: 'resident memory above the empty export', value: (served.rss - empty.rss) / MiB, unit: 'MiB' };
-  yield { name: 'heap for each consumer', value: (bound.heap - empty.heap) / size / KiB, unit: 'KiB', bound: 20 };
-  yield {
-    name: 'heap for each root, with its three children',
-    value: (served.heap - bound.heap) / size / KiB,
-    unit: 'KiB',
-  };
+  yield { name: 'heap for each consumer', value: (bound.heap - empty.heap) / size / KiB, unit: 'KiB' };
   yield {
     name: 'idle sockets',
     value: served.sockets,
@@ -140,6 +138,12 @@ export async function* consumers(run: Run): AsyncIterable<Figure> {
     against: { name: 'with no consumer', value: empty.sockets },
     bound: 2,
   };
+
+  // The code is warm by now, so a second root in each consumer shows what a root costs beyond its children.
+  await each(clients, (client) => createRoot(client, 'bare', ''));
+  await untilAll(all, '/apis/kro.run/v1/sites', 2 * size, isActive);
+  const heapKiB = (bound.heap - empty.heap + (await settled()).heap - served.heap) / size / KiB;
+  yield { name: 'heap for each consumer with a root, beyond its children', value: heapKiB, unit: 'KiB', bound: 20 };
 
   run.progress('restarting');
   const pages = '/api/v1/configmaps?fieldSelector=metadata.name%3Dblog';
@@ -181,7 +185,7 @@ export async function* consumers(run: Run): AsyncIterable<Figure> {
   };
   yield {
     name: 'roots of the flood that were not ready by then',
-    value: items.filter(({ status }) => status?.state !== 'ACTIVE').length,
+    value: items.filter((item) => !isActive(item)).length,
     unit: '',
   };
 }

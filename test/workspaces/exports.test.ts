@@ -168,6 +168,17 @@ test('a root says when its claim is not accepted, or does not reach its child, a
 
   await setClaims('north', 'Accepted');
   await north.sites.condition('late', 'Ready', 'True/Ready');
+
+  // Until kcp has labelled a child again for a claim that is accepted again, it reads as absent. That is no deletion.
+  for (const state of ['Rejected', 'Accepted', 'Rejected', 'Accepted']) {
+    await setClaims('north', state);
+    await north.sites.condition(
+      'late',
+      'ComponentDrift',
+      state === 'Accepted' ? 'False/NoDrift' : 'Unknown/NotChecked',
+    );
+  }
+  expect(await stage.api.list(`${T}/drift?namespace=claims&name=late`)).toEqual([]);
   await clear(north);
 });
 

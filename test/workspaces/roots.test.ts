@@ -314,7 +314,7 @@ test.concurrent('the examples of a publication and its root work together', asyn
 test.concurrent(
   'a default target takes the children that name no workspace, and answers external references',
   async () => {
-    const { api, name, W, P, C, maps, upload, publish, create, ready } = await stage();
+    const { api, name, T, W, P, C, sites, maps, upload, publish, create, ready } = await stage();
     const backing = await ownCluster();
     await api.register(name, 'backing', backing.api.kubeconfig());
     await Objects.maps(backing).create(map('settings', { region: 'west' }));
@@ -326,7 +326,12 @@ test.concurrent(
       { id: 'details', template: map('${schema.metadata.name}', { region: '${settings.data.region}' }, beside) },
     ]);
     await publish({ targets: ['backing'], defaultTarget: 'backing' });
+    // A root waits for a default target that is not registered.
+    await api.ok('DELETE', `${T}/workspaces/backing`);
     await create('blog', { title: 'one', pages: ['a', 'b', 'c', 'd', 'e'] });
+    await sites.condition('blog', 'Ready', 'False/Forbidden');
+    await api.register(name, 'backing', backing.api.kubeconfig());
+    await api.ok('POST', `${C('blog')}/reconcile`);
     await ready('blog');
 
     // The root's namespace is made in the target.

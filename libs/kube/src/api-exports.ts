@@ -53,12 +53,19 @@ export interface Binding {
   schema?: string;
   /** The kinds whose claim it accepts, with all their verbs. */
   accepted: ClaimableKind[];
+  /** The kinds whose objects kcp has labelled for their claim. Until then they read as absent. */
+  applied: ClaimableKind[];
   isEnding: boolean;
 }
 
 const claimsSchema = z
   .array(
-    z.object({ group: z.string().optional(), resource: z.string(), state: z.string(), verbs: z.array(z.string()) }),
+    z.object({
+      group: z.string().optional(),
+      resource: z.string(),
+      state: z.string().optional(),
+      verbs: z.array(z.string()),
+    }),
   )
   .catch([]);
 const boundSchema = z.array(z.object({ schema: z.object({ name: z.string() }) })).catch([]);
@@ -68,18 +75,23 @@ const pathSchema = z
   .optional()
   .catch(undefined);
 
+type Claim = z.infer<typeof claimsSchema>[number];
+
+/** kcp allows the verbs that both sides spell out, so a `*` on this side alone allows none. */
+const isAccepted = ({ state, verbs }: Claim): boolean =>
+  state === 'Accepted' && CLAIMED_VERBS.every((verb) => verbs.includes(verb));
+
+function kindsOf(claims: Claim[]): ClaimableKind[] {
+  const kinds = Object.keys(CLAIMABLE) as ClaimableKind[];
+  return kinds.filter((kind) => claims.some(({ group, resource }) => !group && resource === CLAIMABLE[kind]));
+}
+
 export function bindingIn({ metadata, spec, status }: KubeObject): Binding {
-  const claims = claimsSchema.parse(fieldOf(spec, 'permissionClaims'));
-  const isAccepted = (kind: ClaimableKind): boolean =>
-    claims.some(({ group, resource, state, verbs }) => {
-      // kcp allows the verbs that both sides spell out, so a `*` on this side alone allows none.
-      const hasVerbs = CLAIMED_VERBS.every((verb) => verbs.includes(verb));
-      return !group && resource === CLAIMABLE[kind] && state === 'Accepted' && hasVerbs;
-    });
   return {
     path: pathSchema.parse(metadata.annotations?.['kcp.io/path']),
     schema: boundSchema.parse(fieldOf(status, 'boundResources'))[0]?.schema.name,
-    accepted: (Object.keys(CLAIMABLE) as ClaimableKind[]).filter(isAccepted),
+    accepted: kindsOf(claimsSchema.parse(fieldOf(spec, 'permissionClaims')).filter(isAccepted)),
+    applied: kindsOf(claimsSchema.parse(fieldOf(status, 'appliedPermissionClaims'))),
     isEnding: metadata.deletionTimestamp !== undefined,
   };
 }

@@ -47,6 +47,10 @@ test('a message keeps the namespaces of its own consumer, and loses those of oth
   );
 });
 
+test('a namespace that is cut short is left out too', () => {
+  expect(withoutOtherConsumers('root', 'taken by consumer-1cq8x0k2m9z7a4bd-def…')).toBe('taken by (another consumer)…');
+});
+
 test("under the provider's name, only a child outside the root's target namespace is in the consumer", () => {
   const consumer = consumerAt({ cluster: 'root', namespace: 'team' });
   const root = { type: 'root', apiVersion: 'v1', kind: 'Site', name: 'blog', uid: 'u', overridable: [] } as const;

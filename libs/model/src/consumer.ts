@@ -20,8 +20,11 @@ const SUFFIX_LENGTH = 8;
 const PLAIN_CLUSTER = /^[a-z0-9]{1,16}$/;
 const TARGET_NAMESPACE = `consumer-[a-z0-9]{1,16}-(?:[a-z0-9-]*-)?[0-9a-f]{${SUFFIX_LENGTH}}`;
 const STARTS_AS_TARGET_NAMESPACE = new RegExp(`^${TARGET_NAMESPACE}(?:-|$)`);
-/** With the rest of its word, and the name of an object in it. */
-const NAMED_TARGET_NAMESPACE = new RegExp(`${TARGET_NAMESPACE}[a-z0-9-]*(?:[/.:][a-z0-9.-]*[a-z0-9])?`, 'g');
+/** With the rest of its word, and the name of an object in it. A message that was cut may end before the suffix. */
+const NAMED_TARGET_NAMESPACE = new RegExp(
+  `(?:${TARGET_NAMESPACE}|consumer-[a-z0-9]{16})[a-z0-9-]*(?:[/.:][a-z0-9.-]*[a-z0-9])?`,
+  'g',
+);
 
 const hexOf = (parts: string[], length: number): string => hash('sha256', parts.join('/')).slice(0, length);
 

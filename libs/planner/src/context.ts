@@ -1,6 +1,6 @@
 // What the planner is told about a composition and the workspaces that it reaches.
 import type { Baseline } from '@plumbline/drift';
-import type { Connection } from '@plumbline/kube';
+import type { Connection, KubeError } from '@plumbline/kube';
 import type { KubeObject, ObjectRef, SpecOwner } from '@plumbline/model';
 import type { Placement } from '@plumbline/render';
 import type { Database, findOtherOwner } from '@plumbline/store';
@@ -12,8 +12,8 @@ export interface Target {
   connection: Connection;
   /** kcp has deleted it, and all its children with it. */
   isGone?: boolean;
-  /** Of a consumer: its binding does not accept the claim for this kind, so no object of it can be reached. */
-  withholds?(kind: string): boolean;
+  /** Of a consumer: why no object of this kind can be reached, if its claim is not accepted or not in force yet. */
+  claimObstacle?(kind: string): KubeError | undefined;
 }
 
 export interface CompositionContext {

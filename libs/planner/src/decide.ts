@@ -22,10 +22,12 @@ export async function decide(situation: Situation, subject: Subject): Promise<De
   const { child, target, baseline, desired, task } = subject;
   const read = (): Promise<KubeObject | undefined> => readLive(target.connection, child.ref, child.status.plural);
 
-  // A child that leaves needs no request if we never wrote it, if we only observe it, or if it is out of reach for good.
+  // A child that leaves needs no request if we never wrote it, if we only observe it, or if it is out of reach.
   const mayBeOwned = situation.mode !== 'observe' && (child.uid !== undefined || child.intent !== undefined);
-  const isOutOfReach = target.isGone || target.withholds?.(child.ref.kind);
-  if (subject.leaving && (!mayBeOwned || isOutOfReach)) return { action: { type: 'forget', gone: false } };
+  const claimObstacle = target.claimObstacle?.(child.ref.kind);
+  if (subject.leaving && (!mayBeOwned || target.isGone || claimObstacle))
+    return { action: { type: 'forget', gone: false } };
+  if (claimObstacle) throw claimObstacle;
 
   if (task === 'remove') {
     const removal = await decideRemoval(situation, subject, await read());

@@ -3,7 +3,6 @@ import type { Written } from '@plumbline/blueprint';
 import { KubeError } from '@plumbline/kube';
 import {
   cached,
-  CLAIMABLE,
   consumerOf,
   CRD_KIND,
   digestOf,
@@ -224,9 +223,9 @@ export class Rendering {
     const consumer = this.context.consumer!;
     if (placement?.hook || !isClaimable(object))
       throw new Refused(refusal('Invalid', 'only a Secret or a ConfigMap that is no hook can go to the consumer'));
-    if (!consumer.withholds?.(object.kind)) return consumer;
-    const cause = `the APIBinding does not accept the permission claim for ${CLAIMABLE[object.kind]}`;
-    throw new Refused(refusal('Forbidden', `${cause}; apply the binding that the provider hands out`));
+    const obstacle = consumer.claimObstacle?.(object.kind);
+    if (obstacle) throw obstacle;
+    return consumer;
   }
 
   private async targetOf(name: string): Promise<Target> {

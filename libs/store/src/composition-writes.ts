@@ -76,7 +76,11 @@ export function unknownTarget(name: string): Problem {
 }
 
 /** Keeps the workspaces from being deleted until the commit. Returns the id of the home workspace. */
-async function lockWorkspaces(tx: Queryable, { tenant, workspace }: RevisionDraft, targets: string[]): Promise<string> {
+async function lockWorkspaces(
+  tx: Queryable,
+  { tenant, workspace, owner }: RevisionDraft,
+  targets: string[],
+): Promise<string> {
   const found = await tx.query<{ id: string; name: string }>(
     'SELECT id, name FROM workspaces WHERE tenant_id = $tenantId AND name = ANY($names) ORDER BY id FOR KEY SHARE',
     { tenantId: tenant.id, names: [workspace, ...targets] },
@@ -84,7 +88,8 @@ async function lockWorkspaces(tx: Queryable, { tenant, workspace }: RevisionDraf
   const home = found.find(({ name }) => name === workspace);
   if (!home) throw new Problem('NotFound', 'there is no such workspace');
   const missing = targets.find((target) => !found.some(({ name }) => name === target));
-  if (missing !== undefined) throw unknownTarget(missing);
+  // Nobody would submit a refused root again once its target is back. Its render says what is missing, and is repeated.
+  if (missing !== undefined && owner?.type !== 'root') throw unknownTarget(missing);
   return home.id;
 }
 

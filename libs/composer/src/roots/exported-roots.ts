@@ -64,9 +64,9 @@ export class ExportedRoots implements RootSource {
   }
 
   get error(): KubeError | undefined {
-    // A shard without consumers may no longer serve the kind.
-    const errors = [...this.mirrors].map(([{ bindings }, roots]) =>
-      bindings.byCluster?.size === 0 ? undefined : (bindings.error ?? roots.error),
+    // A shard serves the kind only while it has a consumer that is bound.
+    const errors = [...this.mirrors].map(
+      ([{ bindings, hasBound }, roots]) => bindings.error ?? (hasBound ? roots.error : undefined),
     );
     return this.slice.error ?? errors.find(Boolean);
   }
@@ -115,6 +115,7 @@ export class ExportedRoots implements RootSource {
       } finally {
         if (!turns.pendingCount) this.turns.delete(cluster);
         this.quota.release(name);
+        if (!this.get(name)) this.quota.forget(name);
         this.wakeWaitingRoot();
       }
     });

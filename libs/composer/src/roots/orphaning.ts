@@ -25,7 +25,7 @@ export async function inferDeletion(
     if (!child.uid && !child.intent) continue;
     const declared = await declaredOf(child);
     // Only a child in the root's own workspace can bear a reference to it.
-    const isInReach = !consumer || (isInConsumer(owner, child.ref) && !consumer.withholds(child.ref.kind));
+    const isInReach = !consumer || (isInConsumer(owner, child.ref) && !consumer.claimObstacle(child.ref.kind));
     const isBeside = child.targetId === home.workspace.id && isInReach;
     const live = isBeside ? await readLive(connection, child.ref, child.status.plural) : undefined;
     const hadReference = declared && isOwnedBy(owner, declared);

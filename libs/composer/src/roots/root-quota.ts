@@ -29,6 +29,13 @@ export class RootQuota {
     this.reserved.delete(name);
   }
 
+  /** The root is gone, and waits no more. */
+  forget(name: string): void {
+    const cluster = clusterInName(name);
+    const names = this.waiting.get(cluster);
+    if (names?.delete(name) && !names.size) this.waiting.delete(cluster);
+  }
+
   /** Takes a waiting root for which there is room now. It may be gone by now, so ask again after its step. */
   takeNext(): string | undefined {
     for (const [cluster, names] of this.waiting) {

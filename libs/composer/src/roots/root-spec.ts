@@ -6,6 +6,7 @@ import {
   isObject,
   parseOrRefuse,
   refOf,
+  storableText,
   targetNamespaceOf,
   specInputSchema,
   targetsOf,
@@ -35,7 +36,7 @@ async function specOf({ home, publication }: Publishing, root: KubeObject, consu
   const written = parseOrRefuse(specInputSchema, { overrides: overridable?.length ? given.overrides : undefined });
   const overrides = withoutExpired(written.overrides, Date.now());
   // The history outlasts the composition, and has nothing else that gives the consumer's path.
-  const whose = consumer?.path ? `, for ${consumer.path}` : '';
+  const whose = consumer?.path ? `, for ${storableText(consumer.path, 800)}` : '';
   const spec: Spec = {
     blueprint: pinned,
     values: checkValues(blueprint, overridable?.length ? withField(given, 'overrides', undefined) : given),

@@ -1,6 +1,7 @@
 // A consumer that has roots, as the target of the children that go beside them.
 import pLimit, { type LimitFunction } from 'p-limit';
 import { KubeError, type Connection } from '@plumbline/kube';
+import { CLAIMABLE, isClaimable } from '@plumbline/model';
 import type { Endpoint } from './endpoint';
 import type { Informers } from './informers';
 import type { ProbedTarget, TargetState, WatchedTarget } from './target';
@@ -64,8 +65,19 @@ export class Consumer implements WatchedTarget {
     return state instanceof KubeError ? state : undefined;
   }
 
-  withholds(kind: string): boolean {
-    return this.endpoint.bindingOf(this.cluster)?.accepted.every((accepted) => accepted !== kind) ?? false;
+  claimObstacle(kind: string): KubeError | undefined {
+    const binding = this.endpoint.bindingOf(this.cluster);
+    const type = { apiVersion: 'v1', kind };
+    if (!binding || !isClaimable(type)) return undefined;
+    const claim = `the permission claim for ${CLAIMABLE[type.kind]}`;
+    if (!binding.accepted.includes(type.kind))
+      return new KubeError(
+        'Forbidden',
+        `the APIBinding does not accept ${claim}; apply the one that the provider hands out`,
+      );
+    return binding.applied.includes(type.kind)
+      ? undefined
+      : new KubeError('Throttled', `kcp has not applied ${claim} yet`);
   }
 
   /** The watch on the bindings stands in for a probe. */

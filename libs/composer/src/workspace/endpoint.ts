@@ -44,6 +44,11 @@ export class Endpoint {
     });
   }
 
+  get hasBound(): boolean {
+    for (const cluster of this.bindings.byCluster?.keys() ?? []) if (this.bindingOf(cluster)?.schema) return true;
+    return false;
+  }
+
   /** A consumer may bind twice, as when it replaces its binding. Only one of them serves it. */
   bindingOf(cluster: string): SeenBinding | undefined {
     const all = [...(this.bindings.byCluster?.get(cluster)?.values() ?? [])];

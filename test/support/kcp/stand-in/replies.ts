@@ -126,7 +126,7 @@ export function send(response: ServerResponse, { code, body, retryAfter }: Reply
   const isText = typeof body === 'string';
   response.writeHead(code, {
     'content-type': isText ? 'text/plain; charset=utf-8' : 'application/json',
-    ...(retryAfter && { 'retry-after': retryAfter }),
+    ...(retryAfter && { 'retry-after': `${retryAfter}` }),
   });
   response.end(`${isText ? body : JSON.stringify(body)}\n`);
 }

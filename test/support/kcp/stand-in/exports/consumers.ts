@@ -54,7 +54,7 @@ async function serveKind(schema: any, { kinds }: Binding, backend: Backend): Pro
 }
 
 async function bind(exported: Export, binding: Binding, backend: Backend): Promise<boolean> {
-  const { metadata, status } = binding.object;
+  const { metadata, spec, status } = binding.object;
   let isWaiting = false;
   for (const schema of exported.schemas) isWaiting = (await serveKind(schema, binding, backend)) || isWaiting;
   const isComplete = !isWaiting && exported.schemas.length === (exported.object.spec?.resources?.length ?? 0);
@@ -64,9 +64,15 @@ async function bind(exported: Export, binding: Binding, backend: Backend): Promi
     schema: { name: schema.metadata.name, UID: schema.metadata.uid, identityHash: identityHash(exported.key) },
     storageVersions: [storageVersion(schema)],
   }));
+  const isDeclared = ({ resource }: any) =>
+    exported.object.spec?.permissionClaims?.some((claim: any) => claim.resource === resource);
+  const appliedPermissionClaims = (spec.permissionClaims ?? [])
+    .filter((claim: any) => claim.state === 'Accepted' && isDeclared(claim))
+    .map(({ state: _state, ...claim }: any) => claim);
   const wanted = {
     phase: 'Binding',
     ...status,
+    appliedPermissionClaims,
     apiExportClusterName: exported.provider.id,
     ...(exported.object.spec?.permissionClaims && { exportPermissionClaims: exported.object.spec.permissionClaims }),
     ...(isComplete && { phase: 'Bound', boundResources, conditions: status?.conditions ?? conditions('Ready') }),
