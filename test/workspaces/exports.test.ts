@@ -339,11 +339,19 @@ onStandIn('an endpoint that is down, unlisted or empty proves nothing, and holds
   await south.sites.edit('blog', { spec: { title: 'unseen' } });
   await stage.whileDown(async () => kcp.standIn!.forceEndpoint(1, 'unlisted'));
   await southPages.shows('blog', { metadata: { uid }, data: { title: 'unseen' } });
+  expect(await refusal(api, 'DELETE', south.C('blog'))).toMatch(/^409 .*change Site\/blog in root:south/);
   kcp.standIn!.forceEndpoint(1, undefined);
   await api.condition(P, 'Ready', 'True');
   expect(await historyTypes(api, T, `composition=${south.C('blog').split('/').at(-1)}`)).not.toContain(
     'composition.deleting',
   );
+
+  // Where a shard is gone for good, only a user can say so. This one comes back, and its root starts anew.
+  kcp.standIn!.forceEndpoint(1, 'retired');
+  await eventually(() => api.ok('DELETE', south.C('blog')));
+  await Promise.all([southPages.gone('blog'), absent(api, south.C('blog'))]);
+  kcp.standIn!.forceEndpoint(1, undefined);
+  await southPages.shows('blog', { data: { title: 'unseen' } });
   await clear(north, south);
 });
 

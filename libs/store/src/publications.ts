@@ -40,6 +40,8 @@ export interface PublicationStatus {
   /** As the watches last showed them. */
   consumers?: number;
   roots?: number;
+  /** Where roots were last found, and that neither answer nor are in the export's slice. */
+  lostEndpoints?: string[];
 }
 
 export interface Publication extends Actor {

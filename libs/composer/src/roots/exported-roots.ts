@@ -71,11 +71,14 @@ export class ExportedRoots implements RootSource {
     return this.slice.error ?? errors.find(Boolean);
   }
 
-  get counts(): RootSource['counts'] {
+  get summary(): RootSource['summary'] {
+    const lostEndpoints = [...this.mirrors.keys()].filter(({ isLost }) => isLost).map(({ url }) => url);
+    if (!this.isWatched) return { lostEndpoints };
     const sum = (sizes: number[]): number => sizes.reduce((total, size) => total + size, 0);
     return {
       consumers: sum([...this.mirrors.keys()].map(({ bindings }) => bindings.byCluster?.size ?? 0)),
       roots: sum(this.allByCluster().map(({ size }) => size)),
+      lostEndpoints,
     };
   }
 

@@ -30,8 +30,8 @@ export class OwnRoots implements RootSource {
     return this.mirror.error;
   }
 
-  get counts(): RootSource['counts'] {
-    return { consumers: 0, roots: this.mirror.objects?.size ?? 0 };
+  get summary(): RootSource['summary'] {
+    return this.mirror.objects ? { consumers: 0, roots: this.mirror.objects.size } : {};
   }
 
   entries(): Iterable<[string, KubeObject]> {

@@ -182,8 +182,11 @@ export class Publisher {
       message: storableText(message, 1000),
       observedGeneration: generation,
     }));
-    const counts = this.roots?.source.isWatched ? this.roots.source.counts : undefined;
-    const status = { ...publication.status, ...counts, conditions: settleConditions(previous, drafts, new Date()) };
+    const status = {
+      ...publication.status,
+      ...this.roots?.source.summary,
+      conditions: settleConditions(previous, drafts, new Date()),
+    };
     if (canonicalJson(status) === this.storedStatus) return;
     const isNews = ({ type, reason }: ConditionDraft): boolean =>
       reason !== 'Progressing' && reason !== previous.find((one) => one.type === type)?.reason;

@@ -1,6 +1,7 @@
 // Where a publication's roots come from: its own workspace, or the consumers of its export.
 import type { Connection, KubeError } from '@plumbline/kube';
 import type { ConditionState, KubeObject, RootConsumer } from '@plumbline/model';
+import type { PublicationStatus } from '@plumbline/store';
 
 /** The workspace that one root is in. */
 export interface RootPlace {
@@ -28,7 +29,8 @@ export interface RootSource {
   /** Every watch is up. */
   readonly isWatched: boolean;
   readonly error: KubeError | undefined;
-  readonly counts: { consumers: number; roots: number };
+  /** What the publication's status says of it. The counts are left out while a watch is down. */
+  readonly summary: Pick<PublicationStatus, 'consumers' | 'roots' | 'lostEndpoints'>;
   /** The roots that the watches show. */
   entries(): Iterable<[string, KubeObject]>;
   get(name: string): KubeObject | undefined;

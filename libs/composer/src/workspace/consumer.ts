@@ -55,9 +55,9 @@ export class Consumer implements WatchedTarget {
     return this.state === UNBOUND;
   }
 
-  /** Without its provider, nothing leads to it any more. */
+  /** Nothing leads to it any more, so a child in it that is to leave is left to its owner reference. */
   get isGone(): boolean {
-    return this.hasLeft || this.provider.isGone;
+    return this.hasLeft || this.provider.isGone || this.endpoint.isLost;
   }
 
   get outage(): KubeError | undefined {

@@ -54,6 +54,8 @@ export class Consumers {
     this.listed = urls ?? this.listed;
     for (const url of this.listed) this.open(url);
     this.closeUnused();
+    for (const endpoint of this.endpoints.values()) endpoint.isDelisted = urls?.includes(endpoint.url) === false;
+    for (const consumer of this.served.values()) if (consumer.isGone) this.owner.onConsumerChanged(consumer);
     this.listener?.onEndpointsChanged();
     this.leaveLoop.wake();
   }

@@ -22,6 +22,8 @@ export class Endpoint {
   readonly connection: Connection;
   readonly bindings: EndpointMirror<SeenBinding>;
   readonly informers: Informers;
+  /** The export's slice has been read, and does not list it. */
+  isDelisted = false;
 
   /** `onChange` gets the consumer whose binding has changed, or none where any may have. */
   constructor(
@@ -42,6 +44,11 @@ export class Endpoint {
         onChange();
       },
     });
+  }
+
+  /** It neither answers nor is listed, as when its shard has been retired. That proves nothing of its consumers. */
+  get isLost(): boolean {
+    return this.isDelisted && this.bindings.error !== undefined;
   }
 
   get hasBound(): boolean {

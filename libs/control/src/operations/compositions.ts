@@ -11,6 +11,7 @@ import { createdIf, operation, type Call, type Created } from '../operation';
 import { inSteps, pageOf, paging, readPage, textKey, versionKey } from '../paging';
 import { showFates } from '../specs/accepted-view';
 import { draftOfPatch, draftOfPut, draftOfRollback, specBody, specOptions, specPatchBody } from '../specs/drafting';
+import { isAtLostEndpoint } from '../specs/exporting';
 import { withOwnNamespace } from '../specs/own-namespace';
 import { planOf, planOptions } from '../specs/planning';
 import { compositionSchema, compositionSummarySchema, maskSpec, showComposition, summaryOf } from '../specs/showing';
@@ -180,7 +181,8 @@ export const deleteComposition = operation({
     const isLetGo = composition.owner?.type === 'root' && composition.owner.isLetGo;
     // A delete hook that fails holds the deletion, whoever has asked for that.
     const givesUp = composition.deletion !== null && input.children === 'orphan';
-    if (!isLetGo && !givesUp && !(await isUnmatched(call, composition))) checkWritable(composition);
+    const isUnowned = isLetGo || (await isUnmatched(call, composition)) || (await isAtLostEndpoint(call, composition));
+    if (!isUnowned && !givesUp) checkWritable(composition);
     const deletion = input.children;
     if (!(await store.requestDeletion(call.db, composition, { deletion, ...actorOf(call.caller) }))) {
       throw new Problem('Conflict', `composition "${composition.name}" changed during this call: try again`);

@@ -1,9 +1,10 @@
-// What an export asks of its workspace and its blueprint, and the binding that its consumers apply.
+// What an export asks of its workspace and its blueprint, and what it tells of its consumers.
 import { claimedKindsOf, type Blueprint } from '@plumbline/blueprint';
 import { apiBindingOf, type ApiBinding } from '@plumbline/kube';
-import { definitionNameOf, invalid, pathIn, type PublicationSpec } from '@plumbline/model';
+import { consumerOf, definitionNameOf, invalid, pathIn, type PublicationSpec } from '@plumbline/model';
 import { forEachRoot, loadBlueprint, readLogicalCluster } from '@plumbline/planner';
-import { BEFORE_SWITCHING, hasRootsProblem, type Publication, type Workspace } from '@plumbline/store';
+import { BEFORE_SWITCHING, hasRootsProblem, listPublications } from '@plumbline/store';
+import type { Composition, Publication, Workspace } from '@plumbline/store';
 import type { Call } from '../operation';
 
 async function providerOf(call: Call, { id, name }: Workspace): Promise<string> {
@@ -34,6 +35,15 @@ export async function checkExport(
   if (spec.export === current?.spec.export) return;
   if (spec.export) await providerOf(call, workspace);
   if (current) await checkSwitch(call, workspace, current);
+}
+
+/** Nothing can prove such a root gone, so a user may delete its composition. If it turns up after all, it gets a new one. */
+export async function isAtLostEndpoint(call: Call, { owner, workspaceId }: Composition): Promise<boolean> {
+  const consumer = consumerOf(owner);
+  if (!consumer) return false;
+  const all = await listPublications(call.db, workspaceId);
+  const publication = all.find(({ rootType }) => definitionNameOf(rootType) === consumer.export.name);
+  return publication?.status.lostEndpoints?.includes(consumer.endpoint) ?? false;
 }
 
 export async function bindingFor(call: Call, workspace: Workspace, publication: Publication): Promise<ApiBinding> {

@@ -10,10 +10,14 @@ import type { Workspace } from '../tree';
 /**
  * - `down` cuts the open requests and answers 503. The slice still lists it.
  * - `unlisted` takes it out of the slice, though it serves on.
+ * - `retired` is both.
  * - `empty` is a shard that does not serve the exported kinds. Their open wildcard watches expire, a wildcard list is
  *   empty and has no version, and a new watch is silent for as long as it lasts, also after the fault has ended.
  */
-export type EndpointFault = 'down' | 'unlisted' | 'empty';
+export type EndpointFault = 'down' | 'unlisted' | 'retired' | 'empty';
+
+const isDown = (fault?: EndpointFault) => fault === 'down' || fault === 'retired';
+const isListed = (fault?: EndpointFault) => fault !== 'unlisted' && fault !== 'retired';
 
 type Handler = (shard: number, request: IncomingMessage, response: ServerResponse) => Promise<void>;
 
@@ -44,7 +48,7 @@ export class Endpoints {
 
   force(shard: number, fault: EndpointFault | undefined): void {
     this.faults.set(shard, fault);
-    if (fault === 'down') for (const [response, at] of this.open) if (at === shard) response.destroy();
+    if (isDown(fault)) for (const [response, at] of this.open) if (at === shard) response.destroy();
   }
 
   faultOf(shard: number): EndpointFault | undefined {
@@ -54,11 +58,11 @@ export class Endpoints {
   /** The addresses that a slice has for these consumers, in the order of their shards. */
   listedFor(consumers: Workspace[]): Promise<string[]> {
     const shards = [...new Set(consumers.map((consumer) => this.shardOf(consumer)))].sort((a, b) => a - b);
-    return Promise.all(shards.filter((shard) => this.faultOf(shard) !== 'unlisted').map((one) => this.addressOf(one)));
+    return Promise.all(shards.filter((shard) => isListed(this.faultOf(shard))).map((one) => this.addressOf(one)));
   }
 
   async serve(shard: number, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    if (this.faultOf(shard) === 'down') return send(response, { code: 503, body: 'Service Unavailable' });
+    if (isDown(this.faultOf(shard))) return send(response, { code: 503, body: 'Service Unavailable' });
     this.open.set(response, shard);
     response.on('close', () => this.open.delete(response));
     await this.handler(shard, request, response).catch(() => response.destroy());
