@@ -270,6 +270,62 @@ test('a new version reaches every root, and may not lose a value unasked', async
   await stage.publish();
 });
 
+test('a delete hook that reads a child in the consumer runs also where the claim is rejected', async () => {
+  const annotations = { 'helm.sh/hook': 'pre-delete', 'plumbline.dev/prune': 'never' };
+  const farewell = map('farewell', { of: '${details.metadata.name}' }, { annotations });
+  await stage.upload([PAGE, DETAILS, { id: 'farewell', template: farewell }]);
+  await stage.publish();
+  const north = await stage.tenancy('north', 'hooks');
+  const pages = await north.compose('blog');
+  await setClaims('north', 'Rejected');
+  await north.sites.condition('blog', 'Ready', 'False/Forbidden');
+  await clear(north);
+  expect(await pages.get('farewell')).toMatchObject({ data: { of: 'blog' } });
+  await setClaims('north', 'Accepted');
+  await stage.upload();
+  await stage.publish();
+});
+
+test("a new root takes back what the last has released, and nothing of the provider's", async () => {
+  const north = await stage.tenancy('north', 'again');
+  const pages = await north.compose('blog');
+  const uids = async () =>
+    (await Promise.all([pages.get('blog'), north.secrets.get('blog')])).map(({ metadata }) => metadata.uid);
+  const before = await uids();
+  await north.cluster.ok('DELETE', `${north.sites.path}/blog`, ORPHAN);
+  await north.sites.gone('blog');
+  await north.compose('blog', { title: 'anew' });
+  await pages.shows('blog', { data: { title: 'anew' } });
+  expect(await uids()).toEqual(before);
+
+  await pages.create(map('policy'));
+  await north.create('policy');
+  expect((await north.sites.condition('policy', 'Ready', 'False/AlreadyExists')).message).not.toContain('adopt');
+  await clear(north);
+  await pages.shows('policy', { data: { a: '1' } });
+});
+
+// The new target is the same cluster, by a credential that cannot list namespaces. It stays, so the test of leaving
+// consumers below finds their namespaces deleted only if a former target is still swept after a restart.
+test('another default target needs confirming', async () => {
+  const { api, backing } = stage;
+  const cluster = [
+    { apiGroups: [''], resources: ['configmaps', 'events'], verbs: ['*'] },
+    { apiGroups: [''], resources: ['namespaces'], verbs: ['get', 'create'] },
+  ];
+  const account = await backing.account({ cluster });
+  await api.register('acme', 'other', account.kubeconfig());
+  const north = await stage.tenancy('north', 'moving');
+  await north.compose('blog');
+  const moved = { targets: ['other'], defaultTarget: 'other' };
+  expect(await refusal(api, 'PUT', P, { export: true, ...moved })).toMatch(
+    /^409 this drops the children in backing of "site\.\w+\.moving\.blog".*confirmPrune=true/,
+  );
+  await stage.publish(moved, '?confirmPrune=true');
+  await eventually(async () => expect((await api.list(`${north.C('blog')}/children`))[0].workspace).toBe('other'));
+  await clear(north);
+});
+
 test('the export and its schema are guarded, and roots outlast their deletion', async () => {
   const provider = stage.kcp.in('root:provider');
   const [exports, schemas] = [new Objects(provider, API_EXPORTS), new Objects(provider, API_SCHEMAS)];

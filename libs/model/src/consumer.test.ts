@@ -23,7 +23,7 @@ test('each place maps to a valid namespace, which every other place must keep ou
   fc.assert(
     fc.property(place, place, (one, other) => {
       const [mine, theirs] = [consumerAt(one), consumerAt(other)];
-      expect(nameSchema.safeParse(mine.targetNamespace).success).toBe(true);
+      expect(nameSchema.safeParse(`${mine.targetNamespace}-up-to-fourteen`).success).toBe(true);
       const isSame = one.cluster === other.cluster && one.namespace === other.namespace;
       for (const namespace of [theirs.targetNamespace, `${theirs.targetNamespace}-jobs`]) {
         expect(isOwnNamespace(mine, namespace)).toBe(isSame);

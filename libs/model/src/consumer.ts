@@ -15,7 +15,8 @@ export const CONSUMER_LABEL = 'plumbline.dev/consumer';
 export const CLAIMABLE = { ConfigMap: 'configmaps', Secret: 'secrets' } as const;
 export type ClaimableKind = keyof typeof CLAIMABLE;
 
-const MAX_NAMESPACE_LENGTH = 63;
+/** Of the 63 that a name may have, this leaves some for a blueprint that names further namespaces after it. */
+const MAX_NAMESPACE_LENGTH = 48;
 const SUFFIX_LENGTH = 8;
 const PLAIN_CLUSTER = /^[a-z0-9]{1,16}$/;
 const TARGET_NAMESPACE = `consumer-[a-z0-9]{1,16}-(?:[a-z0-9-]*-)?[0-9a-f]{${SUFFIX_LENGTH}}`;

@@ -14,9 +14,9 @@ import { waitUntilGone } from './decide-removal';
 import type { Decision, Situation, Subject } from './decision';
 import { RECHECK_MS, refusal } from './failure';
 import { dryRunUnfinished } from './leftover-intent';
-import { markOf, wasAppliedBy } from './marks';
+import { markOf, wasAppliedBy, wasReleasedByEarlierRoot } from './marks';
 import { mayTake } from './order/hook-objects';
-import { ownedElsewhere } from './other-owners';
+import { adviceOnForeign, ownedElsewhere } from './other-owners';
 
 export async function decideUnapplied(
   situation: Situation,
@@ -64,8 +64,8 @@ async function whyNotToAdopt(situation: Situation, subject: Subject, live: KubeO
 
   const failure = await ownedElsewhere(situation, subject, live);
   if (failure) return failure;
-  if (mayTake(situation, live)) return undefined;
-  const advice = situation.deletion ? 'delete it' : '`adopt` takes it over';
+  if (mayTake(situation, live) || wasReleasedByEarlierRoot(situation.context, subject.target, live)) return undefined;
+  const advice = situation.deletion ? 'delete it' : adviceOnForeign(situation.context);
   return refusal('AlreadyExists', `it exists and is not this composition's; ${advice}`, RECHECK_MS);
 }
 

@@ -7,6 +7,7 @@ import {
   exportLabelOf,
   fields,
   HOOK_RUN_ANNOTATION,
+  isOwnNamespace,
   OWNER_ANNOTATION,
   withValueAt,
   WORKSPACE_LABEL,
@@ -74,6 +75,17 @@ export function markOf({ metadata }: KubeObject): string | undefined {
 /** Whether this composition has applied the object. An operator may copy our marks to its own objects, but not our entry in managedFields. */
 export function wasAppliedBy(composition: CompositionContext, live: KubeObject): boolean {
   return markOf(live) === composition.id && (live.metadata.managedFields?.some(isOurApplyEntry) ?? false);
+}
+
+/**
+ * A consumer cannot reach the volume claim that its last root of this name has left, so the next one takes it back. What
+ * the provider has put into that namespace, such as a quota, was never applied by us.
+ */
+export function wasReleasedByEarlierRoot(context: CompositionContext, target: Target, live: KubeObject): boolean {
+  const consumer = consumerOf(context.owner);
+  const { namespace = '', managedFields } = live.metadata;
+  if (!consumer || markOf(live) || !managedFields?.some(isOurApplyEntry)) return false;
+  return target === context.consumer || isOwnNamespace(consumer, namespace);
 }
 
 /** The merge patch that takes our marks off and changes nothing else. An empty apply would strip every field. */

@@ -30,6 +30,10 @@ export async function hasOtherOwner(
   return (await context.otherOwnerOf({ targetId: target.id, ref, uid: live.metadata.uid, ...marks })) !== undefined;
 }
 
+/** What to do about an object that is nobody's child. A root has no `adopt`. */
+export const adviceOnForeign = ({ owner }: CompositionContext): string =>
+  owner?.type === 'root' ? 'delete it' : '`adopt` takes it over';
+
 /** The refusal for an object that belongs to another composition. Undefined where it belongs to none. */
 export async function ownedElsewhere(
   situation: Situation,

@@ -42,6 +42,8 @@ export interface PublicationStatus {
   roots?: number;
   /** Where roots were last found, and that neither answer nor are in the export's slice. */
   lostEndpoints?: string[];
+  /** The targets that it has ever had as an export, where namespaces of its consumers may be left. */
+  everTargets?: string[];
 }
 
 export interface Publication extends Actor {

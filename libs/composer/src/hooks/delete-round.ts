@@ -66,17 +66,29 @@ export async function roundOfDeletion(
   if (!outline?.hasDeleteHooks) return NO_ROUND;
   if (!home.targets.home.isReachable) return undefined;
 
+  // A child in a consumer may be out of reach by now, so a hook that reads one gets its manifest, whatever the claim says.
+  const consumer = composition.consumer && {
+    id: home.workspace.id,
+    name: home.workspace.name,
+    connection: composition.consumer.connection,
+  };
   const live: LiveSource = {
-    // A child in a consumer may be out of reach by now, and that must not keep the hooks from running.
     child: async ({ target, ref, object, placement }) =>
-      placement?.hook || target === composition.consumer ? object : readLive(target.connection, ref),
+      placement?.hook || target === consumer ? object : readLive(target.connection, ref),
     external: ({ connection }, selection) => listExternals(connection, selection),
   };
-  const { rendering } = await renderSpec(composition, { spec, reach: revision.reach, live, earlier });
+  const { rendering } = await renderSpec({ ...composition, consumer }, { spec, reach: revision.reach, live, earlier });
   const { hooks } = orderOf(rendering, spec);
   try {
     // Its install has met objects that are someone else's, and a hook would wind up that one's application.
-    if (!wasApplied && (await firstForeign(composition, [...rendering.children.values()]))) return NO_ROUND;
+    if (
+      !wasApplied &&
+      (await firstForeign(
+        composition,
+        [...rendering.children.values()].filter(({ target }) => target !== consumer),
+      ))
+    )
+      return NO_ROUND;
   } catch (error) {
     if (!(error instanceof KubeError)) throw error;
     return failedRound(failureOf(error, { earlier }), 'no hook runs until it is known whose the children are');

@@ -54,7 +54,9 @@ export class ExportedRoots implements RootSource {
         consumers.follow(slice && endpointsIn(slice, exported));
       },
     });
-    home.namespaces.follow(exported.provider, publication.spec.targets ?? []);
+    const everTargets = [...new Set([...(publication.status.everTargets ?? []), ...(publication.spec.targets ?? [])])];
+    publication.status = { ...publication.status, everTargets };
+    home.namespaces.follow(exported.provider, everTargets);
   }
 
   get isWatched(): boolean {

@@ -65,6 +65,7 @@ export class Consumers {
     this.listener = undefined;
     this.listed = [];
     this.follow(undefined);
+    this.owner.onDeparture();
   }
 
   /** The endpoint that shows the consumer's binding. */

@@ -93,6 +93,7 @@ export async function checkRootLosses(call: Call, upgrade: Upgrade): Promise<sto
   const carry = await carrierOf(call, upgrade);
   const storedBreaks = new Map<string, string[]>();
   const prunes: string[] = [];
+  const moved: string[] = [];
   const guardChanges: store.PruneGuardChange[] = [];
 
   await eachPaced((await store.rootCompositionNames(call.db, workspace.id, name)).sort(), async (root) => {
@@ -106,8 +107,13 @@ export async function checkRootLosses(call: Call, upgrade: Upgrade): Promise<sto
     const next = { spec, confirmPrune, isRevised: true };
     const { largePrune, guardChange } = await forecastPrune(call, { ...composition, spec: before }, next);
     if (largePrune) prunes.push(describePrune(root, largePrune));
+    else if (spec.defaultTarget !== upgrade.current?.spec.defaultTarget) moved.push(`"${root}"`);
     if (guardChange) guardChanges.push(guardChange);
   });
+
+  // However few children each root has, another default target makes them all anew.
+  const from = upgrade.current?.spec.defaultTarget ?? workspace.name;
+  if (moved.length) prunes.unshift(`the children in ${from} of ${listed(moved, ', ')}`);
 
   const breaks = (await liveBreaks(call, upgrade, carry)) ?? storedBreaks;
   refuseUnconfirmed(upgrade, breaks, prunes);

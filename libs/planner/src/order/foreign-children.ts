@@ -5,8 +5,8 @@ import { shortNameOf, type Failure, type KubeObject } from '@plumbline/model';
 import { positionOf } from '@plumbline/schedule';
 import type { CompositionContext, Desired } from '../context';
 import { RECHECK_MS, refusal } from '../failure';
-import { wasAppliedBy } from '../marks';
-import { hasOtherOwner } from '../other-owners';
+import { wasAppliedBy, wasReleasedByEarlierRoot } from '../marks';
+import { adviceOnForeign, hasOtherOwner } from '../other-owners';
 
 /** Below a workspace's concurrency, so that reverts still have room. */
 const READS_AT_ONCE = 4;
@@ -49,7 +49,9 @@ export async function whyNoHookRuns(
   children: readonly Desired[],
 ): Promise<Failure | undefined> {
   const isOwned = (child: Desired, live: KubeObject): Promise<boolean> => hasOtherOwner(context, child, live);
-  const child = await firstForeign(context, children, adopt ? isOwned : undefined);
+  const isNotLeftToIt = async ({ target }: Desired, live: KubeObject): Promise<boolean> =>
+    !wasReleasedByEarlierRoot(context, target, live);
+  const child = await firstForeign(context, children, adopt ? isOwned : isNotLeftToIt);
   if (!child) return undefined;
   const name = shortNameOf(child.ref);
   return adopt
@@ -60,7 +62,7 @@ export async function whyNoHookRuns(
       )
     : refusal(
         'AlreadyExists',
-        `${name}: it exists and is not this composition's, so nothing is written and no hook runs; \`adopt\` takes it over`,
+        `${name}: it exists and is not this composition's, so nothing is written and no hook runs; ${adviceOnForeign(context)}`,
         RECHECK_MS,
       );
 }
