@@ -13,8 +13,8 @@ const full = {
   children: 5000,
   compositions: 1000,
   consumers: 200,
-  /** With its first two roots, that is all that one consumer may have. */
-  flood: 998,
+  /** With its first root, that is all that one consumer may have. */
+  flood: 999,
   fleetMembers: 20,
   fleetRounds: 5,
   historyRows: 100_000,

@@ -111,15 +111,25 @@ export async function* consumers(run: Run): AsyncIterable<Figure> {
   const binding = await api.ok('GET', `${publication}/binding`);
   const empty = await settled();
 
+  /** Binds, and gives each a root that has no children. */
+  const join = async (joining: string[]): Promise<Reading> => {
+    await each(joining, async (path) => {
+      await eventually(() => kcp.in(path).ok('POST', API_BINDINGS, binding));
+      await createRoot(kcp.in(path), 'bare', '');
+    });
+    await each(joining, (path) => untilReady(kcp.in(path), 'bare'));
+    return settled();
+  };
   run.progress('binding');
-  await each(paths, async (path) => {
-    await eventually(() => kcp.in(path).ok('POST', API_BINDINGS, binding));
-    await kcp.untilBound(path, binding.metadata.name);
-  });
-  await eventually(async () => assert.equal((await api.ok('GET', publication)).status.consumers, size));
+  // The first half warms the code up, so that the second shows what a further consumer costs.
+  const [half, whole] = [await join(paths.slice(0, size / 2)), await join(paths.slice(size / 2))];
+  const heapKiB = (whole.heap - half.heap) / (size / 2) / KiB;
+  yield { name: 'heap for each consumer with a root, beyond its children', value: heapKiB, unit: 'KiB', bound: 20 };
+  await each(clients, (client) => client.ok('DELETE', `${SITES}/bare`));
+  await eventually(async () => assert.equal((await api.ok('GET', publication)).status.roots, 0));
   const [endpoint] = await kcp.untilEndpoints('root:provider', binding.metadata.name);
   const all = kcp.through(endpoint!);
-  const bound = await settled();
+  await stage.service.read();
 
   run.progress('creating the roots');
   const readyMs = await millisecondsOf(async () => {
@@ -130,7 +140,6 @@ export async function* consumers(run: Run): AsyncIterable<Figure> {
   yield { name: `the roots of ${count(size)} consumers are ready`, value: readyMs / 1000, unit: 's' };
   yield { name: "the service's CPU for that", value: served.cpuMs / 1000, unit: 's' };
   yield { name: 'resident memory above the empty export', value: (served.rss - empty.rss) / MiB, unit: 'MiB' };
-  yield { name: 'heap for each consumer', value: (bound.heap - empty.heap) / size / KiB, unit: 'KiB' };
   yield {
     name: 'idle sockets',
     value: served.sockets,
@@ -138,12 +147,6 @@ export async function* consumers(run: Run): AsyncIterable<Figure> {
     against: { name: 'with no consumer', value: empty.sockets },
     bound: 2,
   };
-
-  // The code is warm by now, so a second root in each consumer shows what a root costs beyond its children.
-  await each(clients, (client) => createRoot(client, 'bare', ''));
-  await untilAll(all, '/apis/kro.run/v1/sites', 2 * size, isActive);
-  const heapKiB = (bound.heap - empty.heap + (await settled()).heap - served.heap) / size / KiB;
-  yield { name: 'heap for each consumer with a root, beyond its children', value: heapKiB, unit: 'KiB', bound: 20 };
 
   run.progress('restarting');
   const pages = '/api/v1/configmaps?fieldSelector=metadata.name%3Dblog';

@@ -22,6 +22,7 @@ import { Exports } from '../workspace/exports';
 import { HoldAnnotations } from '../workspace/hold-annotations';
 import type { Home } from '../workspace/home';
 import { endLeftBursts } from '../workspace/left-bursts';
+import { Lines } from '../workspace/lines';
 import { underPermit } from '../workspace/permits';
 import { reportReachability } from '../workspace/reachability';
 import { RestoreFindings } from '../workspace/restore-findings';
@@ -97,6 +98,7 @@ export class Composer implements Home {
     });
     this.runnerOwner = {
       slots: new Slots(settings.concurrency),
+      lines: new Lines(Math.ceil(settings.concurrency / 2)),
       onPassEnded: (header) => this.publishers.wakeRootOf(header),
       onCompositionGone: (id) => this.removeRunner(id),
     };

@@ -3,7 +3,6 @@
 //
 //   wake ─► loop ─► dispatch ─┬─ a watch, and a slot is free ─► runInSlot ─► loop ─► attempt ─► pass
 //                             └─ else ─► the queue ─► runJob ───┘
-import type { LimitFunction } from 'p-limit';
 import type { Slots } from '@plumbline/kube';
 import { messageOf } from '@plumbline/model';
 import { isUnavailable, readHeader, type CompositionHeader } from '@plumbline/store';
@@ -11,6 +10,7 @@ import { logSubjectOf } from '../failure-log';
 import { Composition, type Next } from '../composition/composition';
 import { againIn, Loop, RETRY, type WorkResult } from '../loop';
 import { continueTrace, inSpan, observe } from '../telemetry';
+import type { Lines } from '../workspace/lines';
 import type { Home } from '../workspace/home';
 import { Superseded } from '../workspace/superseded';
 
@@ -31,6 +31,8 @@ export type WakeCause =
 export interface RunnerOwner {
   /** Limits the passes that run at once, apart from those that wait for a slow write. */
   slots: Slots;
+  /** Limits those of each consumer's roots, so that a flood of them leaves slots for the others. */
+  lines: Lines;
   onPassEnded(header: CompositionHeader): void;
   onCompositionGone(id: string): void;
 }
@@ -77,7 +79,7 @@ export class Runner {
     this.isHeaderStale = true;
     const ended = this.runInSlot();
     // A job that waited for its consumer's turn would keep the jobs of other consumers in the queue.
-    return this.turns ? Promise.resolve() : ended;
+    return this.cluster ? Promise.resolve() : ended;
   }
 
   /** Runs the pass without its job where Redis has lost or refused that. */
@@ -96,16 +98,16 @@ export class Runner {
     return this.loop.runEnded();
   }
 
-  /** For an exported root, which waits behind the other roots of its consumer in place of the queue. */
-  private get turns(): LimitFunction | undefined {
-    return this.home.exports.consumerOf(this.id)?.turns;
+  /** The consumer of an exported root, whose passes wait in that consumer's line in place of the queue. */
+  private get cluster(): string | undefined {
+    return this.home.exports.consumerOf(this.id)?.cluster;
   }
 
   /** A pass that only a watch asks for skips the queue while a slot is free, since its job would only come back here. */
   private dispatch(cause: 'wake' | 'timer'): void {
     if (cause === 'timer') this.isHeaderStale = true;
     const { queues } = this.home.settings;
-    const skipsQueue = (!this.isHeaderStale && this.owner.slots.hasFree) || !queues.available || this.turns;
+    const skipsQueue = (!this.isHeaderStale && this.owner.slots.hasFree) || !queues.available || this.cluster;
     if (skipsQueue) void this.runInSlot();
     else if (!this.isWaitingForSlot) queues.enqueue(this.home.workspace.id, this.id);
   }
@@ -119,7 +121,7 @@ export class Runner {
       return this.loop.run();
     };
     const inSlot = (): Promise<void> => this.owner.slots.run(run, () => this.composition?.waitsForSlowWrite ?? false);
-    await (this.turns ? this.turns(inSlot) : inSlot());
+    await (this.cluster ? this.owner.lines.run(this.cluster, inSlot) : inSlot());
   }
 
   private async attempt(waitedMs: number): Promise<WorkResult> {

@@ -1,6 +1,6 @@
 // A composition's round and its runs, as Postgres has them. Memory changes only after a commit, so nothing is ever done or
 // reported on the strength of a result that a crash could take back.
-import pLimit from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
 import {
   hookPhrase,
   storableText,
@@ -28,7 +28,8 @@ export class Ledger {
   private load: Load = { number: 0 };
   /** The `requested` counter for which the retries were read. A `reconcile` raises it. */
   private retriesReadFor?: number;
-  private readonly oneAtATime = pLimit(1);
+  /** Made when it is first needed, since most compositions have no hooks. */
+  private limit?: LimitFunction;
 
   constructor(private readonly home: Home) {}
 
@@ -125,5 +126,9 @@ export class Ledger {
       this.runs = [...runs.values()];
       this.round = changes.round ?? this.round;
     });
+  }
+
+  private oneAtATime<T>(work: () => Promise<T>): Promise<T> {
+    return (this.limit ??= pLimit(1))(work);
   }
 }

@@ -47,12 +47,39 @@ const IS_IN = {
 type Name = keyof typeof IS_IN;
 const NAMES = Object.keys(IS_IN) as Name[];
 
-export type IndexSets = { readonly [name in Name]: ReadonlySet<Child> };
+const NONE: ReadonlySet<Child> = new Set();
+
+/** Most indexes of most compositions are empty, and an empty Set has five times the size of this. */
+class Index {
+  private children?: Set<Child>;
+
+  get size(): number {
+    return this.children?.size ?? 0;
+  }
+
+  has(child: Child): boolean {
+    return this.children?.has(child) ?? false;
+  }
+
+  [Symbol.iterator](): Iterator<Child> {
+    return (this.children ?? NONE).values();
+  }
+
+  add(child: Child): void {
+    (this.children ??= new Set()).add(child);
+  }
+
+  delete(child: Child): void {
+    if (this.children?.delete(child) && !this.children.size) this.children = undefined;
+  }
+}
+
+export type IndexSets = { readonly [name in Name]: Omit<Index, 'add' | 'delete'> };
 
 export class Indexes {
   /** Hears of every child that may have changed, or has left. */
   onChange?: (child: Child) => void;
-  readonly sets = Object.fromEntries(NAMES.map((name) => [name, new Set()])) as Record<Name, Set<Child>>;
+  readonly sets = Object.fromEntries(NAMES.map((name) => [name, new Index()])) as Record<Name, Index>;
 
   update(child: Child): void {
     for (const name of NAMES) {

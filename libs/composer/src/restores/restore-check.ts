@@ -271,7 +271,7 @@ export class RestoreCheck {
     if (paused || pausedWorkspaces.includes(workspace.id)) return;
     const mark = { generation, hash, deletion, isComplete: !restores.unchecked.has(id) };
     if (isDeepStrictEqual({ ...mark, id: this.written?.id }, this.written)) return;
-    this.written = { ...mark, id: randomUUID() };
+    this.written = { id: randomUUID(), ...mark };
     settings.queues.watermarks.write(id, this.written);
   }
 }

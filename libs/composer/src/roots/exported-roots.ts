@@ -1,10 +1,10 @@
 // The roots of an export: one watch for each endpoint, however many consumers there are.
-import pLimit, { type LimitFunction } from 'p-limit';
 import { ENDPOINT_SLICES, endpointsIn, Slots, type KubeError } from '@plumbline/kube';
 import { cached, clusterInName, compositionNameOf, refOf, type ExportRef, type KubeObject } from '@plumbline/model';
 import type { Consumers } from '../workspace/consumers';
 import type { Endpoint } from '../workspace/endpoint';
 import { EndpointMirror } from '../workspace/endpoint-mirror';
+import { Lines } from '../workspace/lines';
 import { Mirror } from '../workspace/mirror';
 import type { Publishing } from './publishing';
 import { RootQuota } from './root-quota';
@@ -21,8 +21,8 @@ export class ExportedRoots implements RootSource {
   private readonly overflowing = new Set<string>();
   /** A consumer's webhook may be slow, and then holds up only that consumer. */
   private readonly slots = new Slots(ROOTS_AT_ONCE);
-  /** Of the consumers whose roots have steps to take. Each takes one at a time, so all get their turns. */
-  private readonly turns = new Map<string, LimitFunction>();
+  /** A consumer's roots take one step at a time, so all consumers get their turns. */
+  private readonly lines = new Lines(1);
 
   /** `schemaName` is that of the publication's APIResourceSchema. */
   constructor(
@@ -111,14 +111,11 @@ export class ExportedRoots implements RootSource {
     return !this.get(name) && !this.isComposed(name);
   }
 
-  async inTurn<T>(name: string, step: () => Promise<T>): Promise<T> {
-    const cluster = clusterInName(name);
-    const turns = cached(this.turns, cluster, () => pLimit(1));
-    return turns(async () => {
+  inTurn<T>(name: string, step: () => Promise<T>): Promise<T> {
+    return this.lines.run(clusterInName(name), async () => {
       try {
         return await this.slots.run(step, () => true);
       } finally {
-        if (!turns.pendingCount) this.turns.delete(cluster);
         this.quota.release(name);
         if (!this.get(name)) this.quota.forget(name);
         this.wakeWaitingRoot();

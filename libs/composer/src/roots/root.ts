@@ -44,7 +44,7 @@ export const hasOurFinalizer = ({ metadata }: KubeObject): boolean =>
 export class Root {
   /** Neither the root nor a composition is left. */
   isGone = false;
-  /** Where the root is, as of the step that is under way. */
+  /** Where the root is, as of the newest step. */
   private place!: RootPlace;
   /** The reply to our last request, while the watch lags behind it. */
   private written?: KubeObject;

@@ -1,5 +1,4 @@
 // A consumer that has roots, as the target of the children that go beside them.
-import pLimit, { type LimitFunction } from 'p-limit';
 import { KubeError, type Connection } from '@plumbline/kube';
 import { CLAIMABLE, isClaimable } from '@plumbline/model';
 import type { Endpoint } from './endpoint';
@@ -11,8 +10,6 @@ const UNBOUND = new KubeError('Unreachable', "no endpoint of the export shows th
 export class Consumer implements WatchedTarget {
   /** The ids of its roots' compositions, by their names. */
   readonly compositions = new Map<string, string>();
-  /** Its passes take at most half of the composer's slots, so that a flood of its roots leaves room for others. */
-  readonly turns: LimitFunction;
   connection: Connection;
   /** Its binding is proven to be gone, and so are its roots. */
   hasLeft = false;
@@ -26,7 +23,6 @@ export class Consumer implements WatchedTarget {
     public endpoint: Endpoint,
   ) {
     this.connection = endpoint.connection.toConsumer(cluster);
-    this.turns = pLimit(Math.ceil(provider.connection.concurrency / 2));
   }
 
   get id(): string {
