@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { context, propagation, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
-import { messageOf, nameSchema, parseOrRefuse, Problem, PROBLEM_STATUS } from '@plumbline/model';
+import { messageOf, nameSchema, parseOrRefuse, Problem, PROBLEM_STATUS, Turns } from '@plumbline/model';
 import { findTenant, isUnavailable, type Tenant } from '@plumbline/store';
 import { formatsOf } from './bodies/body';
 import { tooLarge, type BodySource, type IncomingBody } from './bodies/raw-body';
@@ -10,7 +10,6 @@ import { authenticate, checkRole, notFound, reaches, type Caller } from './calle
 import { Created, type Call, type Operation, type Services } from './operation';
 import { LongCallLimit } from './long-call-limit';
 import { Refusals } from './refusals';
-import { Turns } from './turns';
 
 export interface Request {
   /** `authorization` and the trace context are read from these. */

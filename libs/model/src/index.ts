@@ -49,5 +49,6 @@ export * from './rollout';
 export * from './spec-changes';
 export * from './targets';
 export * from './text';
+export * from './turns';
 export * from './workspace';
 export * from './workspace-url';

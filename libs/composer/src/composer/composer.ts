@@ -1,6 +1,7 @@
 // The running service for one workspace: its queue, its targets, and a runner for each composition.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KubeError, Slots, type WriteOptions } from '@plumbline/kube';
+import { Turns } from '@plumbline/model';
 import type { Consumer as QueueConsumer } from '@plumbline/queue';
 import {
   compositionsIn,
@@ -22,7 +23,6 @@ import { Exports } from '../workspace/exports';
 import { HoldAnnotations } from '../workspace/hold-annotations';
 import type { Home } from '../workspace/home';
 import { endLeftBursts } from '../workspace/left-bursts';
-import { Lines } from '../workspace/lines';
 import { underPermit } from '../workspace/permits';
 import { reportReachability } from '../workspace/reachability';
 import { RestoreFindings } from '../workspace/restore-findings';
@@ -98,7 +98,7 @@ export class Composer implements Home {
     });
     this.runnerOwner = {
       slots: new Slots(settings.concurrency),
-      lines: new Lines(Math.ceil(settings.concurrency / 2)),
+      turns: new Turns(Math.ceil(settings.concurrency / 2)),
       onPassEnded: (header) => this.publishers.wakeRootOf(header),
       onCompositionGone: (id) => this.removeRunner(id),
     };

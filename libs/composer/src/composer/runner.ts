@@ -4,13 +4,12 @@
 //   wake ─► loop ─► dispatch ─┬─ a watch, and a slot is free ─► runInSlot ─► loop ─► attempt ─► pass
 //                             └─ else ─► the queue ─► runJob ───┘
 import type { Slots } from '@plumbline/kube';
-import { messageOf } from '@plumbline/model';
+import { messageOf, type Turns } from '@plumbline/model';
 import { isUnavailable, readHeader, type CompositionHeader } from '@plumbline/store';
 import { logSubjectOf } from '../failure-log';
 import { Composition, type Next } from '../composition/composition';
 import { againIn, Loop, RETRY, type WorkResult } from '../loop';
 import { continueTrace, inSpan, observe } from '../telemetry';
-import type { Lines } from '../workspace/lines';
 import type { Home } from '../workspace/home';
 import { Superseded } from '../workspace/superseded';
 
@@ -32,7 +31,7 @@ export interface RunnerOwner {
   /** Limits the passes that run at once, apart from those that wait for a slow write. */
   slots: Slots;
   /** Limits those of each consumer's roots, so that a flood of them leaves slots for the others. */
-  lines: Lines;
+  turns: Turns;
   onPassEnded(header: CompositionHeader): void;
   onCompositionGone(id: string): void;
 }
@@ -121,7 +120,7 @@ export class Runner {
       return this.loop.run();
     };
     const inSlot = (): Promise<void> => this.owner.slots.run(run, () => this.composition?.waitsForSlowWrite ?? false);
-    await (this.cluster ? this.owner.lines.run(this.cluster, inSlot) : inSlot());
+    await (this.cluster ? this.owner.turns.take(this.cluster, inSlot) : inSlot());
   }
 
   private async attempt(waitedMs: number): Promise<WorkResult> {

@@ -79,16 +79,10 @@ export async function roundOfDeletion(
   };
   const { rendering } = await renderSpec({ ...composition, consumer }, { spec, reach: revision.reach, live, earlier });
   const { hooks } = orderOf(rendering, spec);
+  const inReach = [...rendering.children.values()].filter(({ target }) => target !== consumer);
   try {
     // Its install has met objects that are someone else's, and a hook would wind up that one's application.
-    if (
-      !wasApplied &&
-      (await firstForeign(
-        composition,
-        [...rendering.children.values()].filter(({ target }) => target !== consumer),
-      ))
-    )
-      return NO_ROUND;
+    if (!wasApplied && (await firstForeign(composition, inReach))) return NO_ROUND;
   } catch (error) {
     if (!(error instanceof KubeError)) throw error;
     return failedRound(failureOf(error, { earlier }), 'no hook runs until it is known whose the children are');

@@ -1,10 +1,17 @@
 // The roots of an export: one watch for each endpoint, however many consumers there are.
 import { ENDPOINT_SLICES, endpointsIn, Slots, type KubeError } from '@plumbline/kube';
-import { cached, clusterInName, compositionNameOf, refOf, type ExportRef, type KubeObject } from '@plumbline/model';
+import {
+  cached,
+  clusterInName,
+  compositionNameOf,
+  refOf,
+  Turns,
+  type ExportRef,
+  type KubeObject,
+} from '@plumbline/model';
 import type { Consumers } from '../workspace/consumers';
 import type { Endpoint } from '../workspace/endpoint';
 import { EndpointMirror } from '../workspace/endpoint-mirror';
-import { Lines } from '../workspace/lines';
 import { Mirror } from '../workspace/mirror';
 import type { Publishing } from './publishing';
 import { RootQuota } from './root-quota';
@@ -22,7 +29,7 @@ export class ExportedRoots implements RootSource {
   /** A consumer's webhook may be slow, and then holds up only that consumer. */
   private readonly slots = new Slots(ROOTS_AT_ONCE);
   /** A consumer's roots take one step at a time, so all consumers get their turns. */
-  private readonly lines = new Lines(1);
+  private readonly turns = new Turns(1);
 
   /** `schemaName` is that of the publication's APIResourceSchema. */
   constructor(
@@ -112,7 +119,7 @@ export class ExportedRoots implements RootSource {
   }
 
   inTurn<T>(name: string, step: () => Promise<T>): Promise<T> {
-    return this.lines.run(clusterInName(name), async () => {
+    return this.turns.take(clusterInName(name), async () => {
       try {
         return await this.slots.run(step, () => true);
       } finally {

@@ -1,8 +1,7 @@
 import type { AuditBatch, ReportedRequest } from '@plumbline/audit';
-import { fromJsonLines, Problem, toJsonLines } from '@plumbline/model';
+import { fromJsonLines, Problem, toJsonLines, Turns } from '@plumbline/model';
 import type { JsonObject, KubeObject, Override, Spec } from '@plumbline/model';
 import pLimit from 'p-limit';
-import { Turns } from '../turns';
 import { tooLarge, type BodySource, type RawBody } from './raw-body';
 import { runTask, type SpecLimits, type Task, type TaskResult } from './tasks';
 

@@ -9,6 +9,7 @@ import {
   consumerOf,
   targetsOf,
   withoutExpired,
+  Turns,
 } from '@plumbline/model';
 import type { HistoryDraft, PathFate, RevisionCause, Spec } from '@plumbline/model';
 import { checkOrder, declaredBy, type Declared } from '@plumbline/planner';
@@ -18,7 +19,6 @@ import { actorOf, isViewer, reaches } from '../caller';
 import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { compositionIfAny, compositionOf, enqueue, type CompositionName } from '../lookups';
 import type { Call } from '../operation';
-import { Turns } from '../turns';
 import { currentOf, type Current } from './current';
 import { settleSpec, type Draft } from './drafting';
 import { withLapses } from './lapses';
