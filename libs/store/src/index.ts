@@ -54,7 +54,6 @@ export {
   listPublications,
   withdrawPublication,
   writePublication,
-  type Installed,
   type Publication,
   type PublicationStatus,
   type RootLosses,

@@ -5,7 +5,6 @@ import { Turns } from '@plumbline/model';
 import type { Consumer as QueueConsumer } from '@plumbline/queue';
 import {
   compositionsIn,
-  exportedRootsIn,
   readHeader,
   type Lease,
   type PublicationHeader,
@@ -123,9 +122,8 @@ export class Composer implements Home {
       endLeftBursts(this),
     ]);
     const compositions = await compositionsIn(db, this.workspace.id);
-    const exported = compositions.length ? await exportedRootsIn(db, this.workspace.id) : [];
     if (this.isStopped) return;
-    for (const root of exported) this.exports.add(root);
+    for (const { id, name, consumer } of compositions) if (consumer) this.exports.add({ id, name, consumer });
     this.restores.begin(compositions);
     this.worker = queues.consume(this.workspace.id, concurrency, async (id) => {
       if (!this.isStopped) await this.runnerOf(id).runJob();

@@ -131,7 +131,7 @@ export class ExportedRoots implements RootSource {
   }
 
   wake(): void {
-    if (this.slice.error) this.slice.watch.wake();
+    this.slice.wake();
     for (const [{ bindings }, roots] of this.mirrors) for (const mirror of [bindings, roots]) mirror.wake();
   }
 

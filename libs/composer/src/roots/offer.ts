@@ -95,7 +95,7 @@ export class Offer {
   }
 
   wake(): void {
-    for (const mirror of this.mirrors) if (mirror.error) mirror.watch.wake();
+    for (const mirror of this.mirrors) mirror.wake();
   }
 
   stop(): void {

@@ -55,7 +55,7 @@ export class OwnRoots implements RootSource {
   }
 
   wake(): void {
-    if (this.mirror.error) this.mirror.watch.wake();
+    this.mirror.wake();
   }
 
   stop(): void {

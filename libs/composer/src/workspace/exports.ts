@@ -1,6 +1,5 @@
 // The exports of one provider, and the consumer of each exported root's composition.
-import { cached } from '@plumbline/model';
-import type { ExportedRoot } from '@plumbline/store';
+import { cached, type RootConsumer } from '@plumbline/model';
 import type { Consumer } from './consumer';
 import { Consumers, type ConsumersOwner } from './consumers';
 
@@ -27,7 +26,7 @@ export class Exports {
   }
 
   /** Does nothing for a composition that is known. */
-  add(root: ExportedRoot): Consumer {
+  add(root: { id: string; name: string; consumer: RootConsumer }): Consumer {
     const { consumer } = cached(this.roots, root.id, () => {
       const consumers = this.consumersOf(root.consumer.export.name);
       return { name: root.name, consumers, consumer: consumers.add(root, root.consumer) };

@@ -59,4 +59,9 @@ export class Mirror {
       },
     });
   }
+
+  /** Cuts short the wait of a watch that is down. */
+  wake(): void {
+    if (this.error) this.watch.wake();
+  }
 }

@@ -3,20 +3,6 @@ import type { RootConsumer, RootOwner } from '@plumbline/model';
 import type { Database } from '../database';
 import { jsonParameter } from '../sql';
 
-export interface ExportedRoot {
-  id: string;
-  name: string;
-  consumer: RootConsumer;
-}
-
-export function exportedRootsIn(db: Database, workspaceId: string): Promise<ExportedRoot[]> {
-  return db.query(
-    `SELECT id, name, owner -> 'consumer' AS consumer FROM compositions
-     WHERE workspace_id = $workspaceId AND owner ? 'consumer'`,
-    { workspaceId },
-  );
-}
-
 /** For a consumer that has another path or endpoint now. That makes no revision. */
 export async function storeConsumer(db: Database, id: string, consumer: RootConsumer): Promise<void> {
   const text = `UPDATE compositions SET owner = jsonb_set(owner, '{consumer}', $consumer::jsonb) WHERE id = $id`;

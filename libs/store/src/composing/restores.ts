@@ -1,14 +1,21 @@
 // What tells a restored database from the one that made the workspace's last deploys.
+import type { RootConsumer } from '@plumbline/model';
 import type { Database } from '../database';
 import { inForce, STARTED_PAUSED } from '../pauses';
 
-/**
- * The compositions of a workspace. `isCopied` says that one came with a dump, and has not been reviewed since. SQL, for
- * the function `database_identity`.
- */
-export function compositionsIn(db: Database, workspaceId: string): Promise<{ id: string; isCopied: boolean }[]> {
+interface ListedComposition {
+  id: string;
+  name: string;
+  /** Of an exported root. */
+  consumer: RootConsumer | null;
+  /** It came with a dump, and has not been reviewed since. */
+  isCopied: boolean;
+}
+
+/** The compositions of a workspace, as its composer starts. SQL, for the function `database_identity`. */
+export function compositionsIn(db: Database, workspaceId: string): Promise<ListedComposition[]> {
   return db.query(
-    `SELECT id, reviewed_in <> (SELECT database_identity()) AS is_copied
+    `SELECT id, name, owner -> 'consumer' AS consumer, reviewed_in <> (SELECT database_identity()) AS is_copied
      FROM compositions WHERE workspace_id = $workspaceId`,
     { workspaceId },
   );
