@@ -321,6 +321,12 @@ test('another default target needs confirming', async () => {
   expect(await refusal(api, 'PUT', P, { export: true, ...moved })).toMatch(
     /^409 this drops the children in backing of "site\.\w+\.moving\.blog".*confirmPrune=true/,
   );
+  // Also for a root that the new version would leave on its last good revision.
+  await stage.upload([PAGE, DETAILS], { ...SPEC, owner: 'string | required=true' });
+  expect(await refusal(api, 'PUT', `${P}?confirmBreaking=true`, { export: true, ...moved })).toMatch(
+    /^409 this drops the children in backing/,
+  );
+  await stage.upload();
   await stage.publish(moved, '?confirmPrune=true');
   await eventually(async () => expect((await api.list(`${north.C('blog')}/children`))[0].workspace).toBe('other'));
   await clear(north);
@@ -439,6 +445,18 @@ test('a binding or a workspace that is deleted during a crash takes the children
   const roots = [north, south].flatMap(({ compose }) => [compose('bare', { details: false }), compose('blog')]);
   const [northPages, , southPages] = await Promise.all(roots);
   await southPages.create(map('kept'));
+  const { items } = await backing.ok('GET', '/api/v1/namespaces');
+  const [southBounds, southLimits] = ['bounds', 'limits'].map(
+    (name) =>
+      items.find(({ metadata }) => metadata.name.startsWith(`consumer-${stage.ids.south}-${name}`)).metadata.name,
+  );
+  // What a released child looks like, of a kind that the cluster otherwise makes by itself.
+  await backing.ok(
+    'PATCH',
+    `/api/v1/namespaces/${southBounds}/endpoints/released?fieldManager=plumbline`,
+    { apiVersion: 'v1', kind: 'Endpoints', metadata: { name: 'released', labels: { app: 'db' } } },
+    'application/apply-patch+yaml',
+  );
   await stage.whileDown(async () => {
     await kcp.beginDeletion('root:north');
     await south.cluster.ok('DELETE', `${API_BINDINGS}/${EXPORT}`);
@@ -454,14 +472,10 @@ test('a binding or a workspace that is deleted during a crash takes the children
 
   const namespaces = new Objects(backing, '/api/v1/namespaces');
   const ending = { status: { phase: 'Terminating' } };
-  const southLimits = (await backing.ok('GET', namespaces.path)).items.find(({ metadata }) =>
-    metadata.name.startsWith(`consumer-${stage.ids.south}-limits`),
-  );
-  await Promise.all([
-    namespaces.shows(northPages.namespace, ending),
-    namespaces.shows(southLimits.metadata.name, ending),
-  ]);
-  expect(await namespaces.get(southPages.namespace)).toMatchObject({ status: { phase: 'Active' } });
+  await Promise.all([namespaces.shows(northPages.namespace, ending), namespaces.shows(southLimits, ending)]);
+  // Namespaces are swept by name, so these two have had their turn.
+  for (const name of [southPages.namespace, southBounds])
+    expect(await namespaces.get(name)).toMatchObject({ status: { phase: 'Active' } });
   await eventually(async () =>
     expect(await historyTypes(api, T, `name=${northPages.namespace}`)).toEqual([
       'namespace.created',

@@ -78,9 +78,12 @@ async function findSurvivor(
 }
 
 /** Whether an object is one that the cluster has made and takes away by itself. */
-function isResidue({ apiVersion, kind, metadata: { name, ownerReferences, deletionTimestamp } }: KubeObject): boolean {
-  if (deletionTimestamp || kind === 'Endpoints' || comesWithNamespace({ apiVersion, kind, metadata: { name } }))
-    return true;
+function isResidue({ apiVersion, kind, metadata }: KubeObject): boolean {
+  const { name, ownerReferences, deletionTimestamp, managedFields } = metadata;
+  if (deletionTimestamp) return true;
+  // A child that we have released was meant to stay, whatever its kind and its owners.
+  if (managedFields?.some(isOurApplyEntry)) return false;
+  if (kind === 'Endpoints' || comesWithNamespace({ apiVersion, kind, metadata: { name } })) return true;
   return Boolean(ownerReferences?.length) && kind !== 'PersistentVolumeClaim';
 }
 

@@ -93,6 +93,7 @@ export async function checkRootLosses(call: Call, upgrade: Upgrade): Promise<sto
   const carry = await carrierOf(call, upgrade);
   const storedBreaks = new Map<string, string[]>();
   const prunes: string[] = [];
+  const changesTarget = upgrade.spec.defaultTarget !== upgrade.current?.spec.defaultTarget;
   const moved: string[] = [];
   const guardChanges: store.PruneGuardChange[] = [];
 
@@ -103,11 +104,13 @@ export async function checkRootLosses(call: Call, upgrade: Upgrade): Promise<sto
     const { values, breaks } = carry(before.values ?? {}, before.overrides !== undefined);
     if (breaks.length) storedBreaks.set(root, breaks);
     const spec = nextSpecOf(upgrade, before, values);
+    // A root whose values do not fit moves later, when it is edited, and nobody is asked then.
+    if (!spec && changesTarget) moved.push(`"${root}"`);
     if (!spec) return;
     const next = { spec, confirmPrune, isRevised: true };
     const { largePrune, guardChange } = await forecastPrune(call, { ...composition, spec: before }, next);
     if (largePrune) prunes.push(describePrune(root, largePrune));
-    else if (spec.defaultTarget !== upgrade.current?.spec.defaultTarget) moved.push(`"${root}"`);
+    else if (changesTarget) moved.push(`"${root}"`);
     if (guardChange) guardChanges.push(guardChange);
   });
 
