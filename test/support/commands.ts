@@ -24,8 +24,10 @@ export interface Result {
 export function environment(env?: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   // Loading NODE_EXTRA_CA_CERTS can take a third of a command's time.
   const isSetting = (name: string) =>
-    /^(PLUMBLINE_(?!CACHE_DIR)|OTEL_|KUBECONFIG|FORCE_COLOR|NODE_EXTRA_CA_CERTS)/.test(name);
-  return { ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !isSetting(name))), ...env };
+    /^(PLUMBLINE_(?!CACHE_DIR)|OTEL_|KUBECONFIG|FORCE_COLOR|NODE_EXTRA_CA_CERTS|GITHUB_ACTIONS|ACTIONS_ID_)/.test(name);
+  const own = Object.fromEntries(Object.entries(process.env).filter(([name]) => !isSetting(name)));
+  // No folder has this path, so no command finds the developer's login.
+  return { ...own, XDG_CONFIG_HOME: join(ROOT, 'dist/no-config'), ...env };
 }
 
 /** Runs a program to its end. A failure is a result, not an error. */

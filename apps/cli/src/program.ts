@@ -14,8 +14,10 @@ import { addDelete } from './verbs/delete';
 import { addDrift } from './verbs/drift';
 import { addFleet } from './verbs/fleet';
 import { addGet } from './verbs/get';
+import { addGrant } from './verbs/grant';
 import { addHistory } from './verbs/history';
 import { addLocal } from './verbs/local';
+import { addLogin } from './verbs/login';
 import { addPause } from './verbs/pause';
 import { addPlan } from './verbs/plan';
 import { addRevisions } from './verbs/revisions';
@@ -27,12 +29,14 @@ import { addWorkspace } from './verbs/workspace';
 const GROUPS = {
   'Compositions:': [addApply, addPlan, addRevisions, addStatus, addGet, addPause, addConfirmPrune, addDelete],
   'Drift and history:': [addDrift, addAccepted, addAllow, addHistory],
-  'Administration:': [addWorkspace, addTenant, addToken, addBlueprint, addFleet],
+  'Signing in:': [addLogin],
+  'Administration:': [addWorkspace, addTenant, addToken, addGrant, addBlueprint, addFleet],
   'Running Plumbline:': [addLocal, addCompletion],
 };
 
 const AFTERWORD = `
-The token comes from PLUMBLINE_TOKEN. With no URL, a \`plumbline dev\` that runs in this folder is used.
+The token comes from PLUMBLINE_TOKEN, or else from \`plumbline login\`. With no URL, a \`plumbline dev\`
+that runs in this folder is used, or else the service of the login.
 
 Exit codes: 0 done, 1 differences or drift, 2 bad usage or refused input, 3 stalled,
 4 timed out, paused or superseded, 5 not authorized, or the server failed or cannot be reached.`;

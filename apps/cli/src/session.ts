@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { Client } from './api/client';
 import { DEV_TENANT, DEV_WORKSPACE, findDevInfo } from './dev/env-file';
 import { EXIT, Failure, refusal } from './failure';
+import { readLogin } from './login/login-file';
 import type { Format } from './output/print';
 import { note } from './output/terminal';
 
@@ -49,33 +50,68 @@ export class Session {
   }
 }
 
-function checkedUrl(text: string): URL {
+export function checkedUrl(text: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url && /^https?:$/.test(url.protocol)) return url;
   throw refusal(`"${text}" is not an address of the service.`, 'Write it like https://plumbline.example.com.');
 }
 
+export const isToken = (text: string): boolean => /^[!-~]+$/.test(text);
+
 function checkedToken(token: string | undefined): string {
-  if (token && /^[!-~]+$/.test(token)) return token;
+  if (token && isToken(token)) return token;
   const fault = token ? 'holds a space or a character that no token has' : 'is not set';
-  throw new Failure(EXIT.unavailable, `PLUMBLINE_TOKEN ${fault}.`, 'Set it to a token from `plumbline token create`.');
+  const advice = 'Set it to a token from `plumbline token create`, or run `plumbline login` for this URL.';
+  throw new Failure(EXIT.unavailable, `PLUMBLINE_TOKEN ${fault}.`, advice);
+}
+
+/** A service's address, with what it stands in for where the options and the environment give nothing. */
+interface Service {
+  url: string;
+  token?: string;
+  tenant?: string;
+  workspace?: string;
+}
+
+/** A sandbox comes before a login, so that what is tried out in its folder does not land in production. */
+function defaultService(): Service {
+  // A pipeline that lost its URL must fail, not deploy to a sandbox and pass.
+  const dev = process.env.CI ? undefined : findDevInfo();
+  if (dev) {
+    note(`No URL is set: using the \`plumbline dev\` at ${dev.url}.`);
+    return { url: dev.url, token: dev.token, tenant: DEV_TENANT, workspace: DEV_WORKSPACE };
+  }
+  const login = readLogin();
+  if (login) return login;
+  const sandbox = process.env.CI ? '' : ' To try Plumbline, run `plumbline dev` in this folder.';
+  throw refusal('No service is chosen.', `Give --url, or set PLUMBLINE_URL.${sandbox}`);
+}
+
+/** A login's token goes to no other service than its own. */
+function serviceAt(url: string): Service {
+  const login = readLogin();
+  const addressOf = (text: string): string => new Client(checkedUrl(text)).urlOf('/').href;
+  return login && addressOf(login.url) === addressOf(url) ? login : { url };
+}
+
+function sessionWith(service: Service, token: string | undefined, options: GlobalOptions): Session {
+  const chosen = { tenant: options.tenant || service.tenant, workspace: options.workspace || service.workspace };
+  return new Session(new Client(checkedUrl(service.url), token), options.output, chosen);
 }
 
 export function openSession(command: Command, { printsPlan = false } = {}): Session {
-  const { url, tenant, workspace, output } = command.optsWithGlobals<GlobalOptions>();
+  const options = command.optsWithGlobals<GlobalOptions>();
+  const { url, output } = options;
   if (output === 'markdown' && !printsPlan) throw refusal('-o markdown is for plans and for diff-revisions.');
   const token = process.env.PLUMBLINE_TOKEN?.trim();
-  if (url) return new Session(new Client(checkedUrl(url), checkedToken(token)), output, { tenant, workspace });
+  // With both set, the login is not even read.
+  const service = url ? (token ? { url } : serviceAt(url)) : defaultService();
+  checkedUrl(service.url);
+  return sessionWith(service, checkedToken(token || service.token), options);
+}
 
-  // A pipeline that lost its URL must fail, not deploy to a sandbox and pass.
-  const dev = process.env.CI ? undefined : findDevInfo();
-  if (!dev) {
-    const sandbox = process.env.CI ? '' : ' To try Plumbline, run `plumbline dev` in this folder.';
-    throw refusal('No service is chosen.', `Give --url, or set PLUMBLINE_URL.${sandbox}`);
-  }
-  note(`No URL is set: using the \`plumbline dev\` at ${dev.url}.`);
-  return new Session(new Client(checkedUrl(dev.url), checkedToken(token || dev.token)), output, {
-    tenant: tenant || DEV_TENANT,
-    workspace: workspace || DEV_WORKSPACE,
-  });
+/** For signing in, which sends no token. */
+export function openAnonymousSession(command: Command): Session {
+  const options = command.optsWithGlobals<GlobalOptions>();
+  return sessionWith(options.url ? { url: options.url } : defaultService(), undefined, options);
 }

@@ -41,6 +41,27 @@ const duration = parsed((value) => {
   return ms;
 });
 
+function webUrl(value: string): URL {
+  const url = URL.canParse(value) ? new URL(value) : undefined;
+  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search && !url.hash) return url;
+  throw new Error('must be an http or https URL, with no login or query');
+}
+
+const origin = parsed((value) => {
+  const url = webUrl(value);
+  if (url.pathname !== '/') throw new Error('must have no path, as in https://plumbline.example.com');
+  return url.origin;
+});
+
+const issuer = parsed((value) => {
+  const { href } = webUrl(value);
+  if (href.includes('/.well-known/')) throw new Error('must be the issuer itself, without /.well-known/');
+  return href;
+});
+
+/** Without `openid`, a provider would not say who has signed in. */
+const scopes = parsed((value) => [...new Set(['openid', ...value.split(/[\s,]+/).filter(Boolean)])].join(' '));
+
 export const settingsSchema = z.object({
   PLUMBLINE_DATABASE_URL: parsed(checkDatabaseUrl).describe('The URL of Postgres 17 or later'),
   PLUMBLINE_REDIS_URL: parsed(checkRedisUrl).describe('The URL of Redis'),
@@ -61,7 +82,16 @@ export const settingsSchema = z.object({
   PLUMBLINE_TLS_KEY_FILE: file.optional().describe('The PEM key of that certificate'),
   PLUMBLINE_ALLOWED_TARGETS: parsed((targets) => new AddressGuard(targets))
     .prefault('public')
-    .describe('Where workspaces may be: comma-separated CIDRs, host names and the word public'),
+    .describe("Where workspaces and grants' issuers may be: comma-separated CIDRs, host names and the word public"),
+  PLUMBLINE_PUBLIC_URL: origin
+    .optional()
+    .describe('The address at which browsers reach the service. Unset, that of each request'),
+  PLUMBLINE_OIDC_ISSUER: issuer.optional().describe('The OpenID provider at which people sign in'),
+  PLUMBLINE_OIDC_CLIENT_ID: text.trim().optional().describe("The service's client id at that provider"),
+  PLUMBLINE_OIDC_CLIENT_SECRET: text.trim().optional().describe("That client's secret. A public client has none"),
+  PLUMBLINE_OIDC_SCOPES: scopes
+    .prefault('openid email profile')
+    .describe('What a sign-in asks for. Some providers tell groups only with a scope for them'),
   PLUMBLINE_MAX_BODY_BYTES: whole(1024, 2 ** 28)
     .prefault(`${2 ** 25}`)
     .describe('The largest body of a composition'),
@@ -118,6 +148,11 @@ function tlsFaults(env: Record<string, unknown>): string[] {
   }
 }
 
+function providerFaults(env: Record<string, unknown>): string[] {
+  const names = ['PLUMBLINE_OIDC_ISSUER', 'PLUMBLINE_OIDC_CLIENT_ID'];
+  return names.filter((name) => name in env).length === 1 ? [`${names.join(' and ')}: set both, or neither`] : [];
+}
+
 /** Throws one error that lists all that is wrong, and quotes no secret. An empty variable counts as unset. */
 export function readSettings<Schema extends z.ZodObject>(schema: Schema, variables = process.env): z.infer<Schema> {
   const env = Object.fromEntries(Object.entries(variables).filter(([, value]) => value));
@@ -125,6 +160,7 @@ export function readSettings<Schema extends z.ZodObject>(schema: Schema, variabl
   const faults = [
     ...(error?.issues ?? []).map(({ path, message }) => `${String(path[0])}: ${message}`),
     ...('PLUMBLINE_TLS_CERT_FILE' in schema.shape ? tlsFaults(env) : []),
+    ...('PLUMBLINE_OIDC_ISSUER' in schema.shape ? providerFaults(env) : []),
   ];
   if (!data || faults.length > 0) throw new Error(['the settings are not usable:', ...faults].join('\n  '));
   return data;

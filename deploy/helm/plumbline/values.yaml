@@ -9,6 +9,17 @@ image:
 # and PLUMBLINE_ADMIN_TOKEN. The chart makes up no secret: a key that changed with a render would lose all data.
 existingSecret: ''
 
+# The address at which browsers reach the service, such as https://plumbline.example.com.
+publicUrl: ''
+
+# The OpenID provider at which people sign in. Its client's secret, if it has one, is the key PLUMBLINE_OIDC_CLIENT_SECRET
+# of existingSecret. The client's redirect URI is publicUrl with /auth/callback.
+oidc:
+  issuer: ''
+  clientId: ''
+  # openid, email and profile unless set.
+  scopes: []
+
 # Further settings, such as PLUMBLINE_ALLOWED_TARGETS or OTEL_EXPORTER_OTLP_ENDPOINT.
 settings: {}
 

@@ -1,23 +1,38 @@
 import { once } from 'node:events';
 import { context, propagation, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
-import { messageOf, nameSchema, parseOrRefuse, Problem, PROBLEM_STATUS, Turns } from '@plumbline/model';
-import { findTenant, isUnavailable, type Tenant } from '@plumbline/store';
+import { isWithin, messageOf, parseOrRefuse, Problem, PROBLEM_STATUS, reachesWorkspace, Turns } from '@plumbline/model';
+import { isUnavailable, type Tenant } from '@plumbline/store';
+import { authenticate } from './access/authentication';
+import { accessesTo, hasRole, readScopesOf, whyNoAccess, withAnyOf, withRole } from './access/authorization';
+import { keyOf, notFound, type Access, type Caller } from './access/caller';
 import { formatsOf } from './bodies/body';
 import { tooLarge, type BodySource, type IncomingBody } from './bodies/raw-body';
 import type { BodyParser } from './bodies/parser';
 import { Uploads, type Receiving } from './bodies/uploads';
-import { authenticate, checkRole, notFound, reaches, type Caller } from './caller';
-import { Created, type Call, type Operation, type Services } from './operation';
+import { Created } from './operation';
+import type { Browser, Call, OpenCall, Operation, RoleOperation, Services } from './operation';
 import { LongCallLimit } from './long-call-limit';
 import { Refusals } from './refusals';
 
 export interface Request {
   /** `authorization` and the trace context are read from these. */
   headers: Record<string, string | string[] | undefined>;
+  /** The address that it comes from. */
+  address: string;
+  browser?: Browser;
   input: Record<string, unknown>;
   body?: IncomingBody;
   /** The transport aborts it when the reply has ended, for whatever reason. That frees what the call holds. */
   signal: AbortSignal;
+}
+
+/** A request on its way through. */
+interface Run {
+  request: Request;
+  /** Also aborts when the service stops. */
+  signal: AbortSignal;
+  /** Settles once the handler has returned. */
+  handled: Promise<unknown>;
 }
 
 export interface Reply<Result> {
@@ -36,13 +51,13 @@ export interface ControlSettings {
 /** Well below the size of the database's pool, so that one tenant's flood leaves connections for the others. */
 const CALLS_AT_ONCE = 8;
 
-/** How many of one token's long calls run at once. Each keeps a whole spec in memory, and a plan takes half of a workspace's requests. */
+/** How many of one caller's long calls run at once. Each keeps a whole spec in memory, and a plan takes half of a workspace's requests. */
 const LONG_CALLS_AT_ONCE = 2;
-/** A token may hold this much in bodies, or the largest body if that is more. A replica holds eight times as much. */
+/** A caller may hold this much in bodies, or the largest body if that is more. A replica holds eight times as much. */
 const SENDER_BYTES = 32 * 1024 * 1024;
 
-/** The admin token has a key of its own in each tenant. */
-const tokenKeyOf = ({ name }: Caller, tenant: Tenant | undefined): string => `${tenant?.id}/${name}`;
+/** A call that has waited this long for its body or its turn is authenticated again. */
+const RECHECK_MS = 200;
 
 const abortOf = async (signal: AbortSignal): Promise<unknown> => signal.aborted || once(signal, 'abort');
 
@@ -52,8 +67,8 @@ const stopped = (): Problem => new Problem('Unavailable', 'the service is stoppi
 export class Control {
   private readonly refusals: Refusals;
   private readonly turns = new Turns(CALLS_AT_ONCE);
-  /** A token's turn lasts until its reply is read, so a slow reader holds up that token alone, and few replies. */
-  private readonly tokenTurns = { brief: new Turns(CALLS_AT_ONCE), long: new Turns(LONG_CALLS_AT_ONCE) };
+  /** A caller's turn lasts until its reply is read, so a slow reader holds up that caller alone, and few replies. */
+  private readonly callerTurns = { brief: new Turns(CALLS_AT_ONCE), long: new Turns(LONG_CALLS_AT_ONCE) };
   private readonly longCalls: LongCallLimit;
   private readonly uploads: Uploads;
   private readonly viewersParser: BodyParser;
@@ -72,18 +87,18 @@ export class Control {
   }
 
   /**
-   * For a transport whose names and body come as one message: that is taken only from a known token. Its bytes count
-   * against the token until `until` settles.
+   * For a transport whose names and body come as one message: that is taken only from a known caller. Its bytes count
+   * against the caller until `until` settles.
    */
   async receiveMessage(
     headers: Request['headers'],
     chunks: AsyncIterable<Uint8Array>,
     terms: Omit<Receiving, 'sender'>,
   ): Promise<Uint8Array> {
-    const caller = await this.authenticate(headers).catch((error: unknown) => {
+    const caller = await this.authenticate({ headers }).catch((error: unknown) => {
       throw this.problemOf(error, 'receiveMessage');
     });
-    return this.uploads.receive(chunks, { ...terms, sender: tokenKeyOf(caller, caller.tenant) });
+    return this.uploads.receive(chunks, { ...terms, sender: keyOf(caller) });
   }
 
   /** Throws only a `Problem`. So does the iterable of a stream. */
@@ -94,7 +109,7 @@ export class Control {
       const signal = this.signalFor(request);
       const handled = new AbortController();
       try {
-        const result = await this.run(operation, request, signal, abortOf(handled.signal));
+        const result = await this.run(operation, { request, signal, handled: abortOf(handled.signal) });
         if (result instanceof Created) return { output: result.output, created: true };
         const output = operation.streams ? this.guarded(result as AsyncIterable<unknown>, operation, signal) : result;
         return { output: output as Result, created: false };
@@ -130,53 +145,93 @@ export class Control {
 
   private async run<Result>(
     operation: Operation<unknown, unknown, Result>,
-    request: Request,
-    signal: AbortSignal,
-    handled: Promise<unknown>,
+    run: Run,
   ): Promise<Result | Created<Result>> {
-    const { caller, tenant } = await this.identify(operation, request);
-    trace.getActiveSpan()?.setAttributes({ 'plumbline.tenant': tenant?.name, 'plumbline.actor': caller.name });
-    await this.checkRate(caller);
+    const { address, browser } = run.request;
+    const open = { ...this.services, address, browser, signal: run.signal };
+    if (operation.role === 'none') {
+      const input = parseOrRefuse(operation.input, run.request.input);
+      return operation.handler(open, input, await this.admit(operation, run, { key: `anyone/${address}` }));
+    }
+    const caller = await this.authenticate(run.request);
+    trace.getActiveSpan()?.setAttribute('plumbline.actor', caller.name);
+    if (operation.role !== 'any') return this.runWithRole(operation, run, { ...open, caller });
+    const input = parseOrRefuse(operation.input, run.request.input);
+    const body = await this.admit(operation, run, { key: keyOf(caller) });
+    return operation.handler({ ...open, caller, adminToken: this.settings.adminToken }, input, body);
+  }
+
+  private async runWithRole<Result>(
+    operation: RoleOperation<unknown, unknown, Result>,
+    run: Run,
+    base: OpenCall & Pick<Call, 'caller'>,
+  ): Promise<Result | Created<Result>> {
+    const { request } = run;
+    const { caller } = base;
+    const startedAt = performance.now();
+    const { tenant, accesses: inTenant } = await this.accessesFor(operation, request, caller);
+    trace.getActiveSpan()?.setAttributes({ 'plumbline.tenant': tenant?.name });
+    await this.checkRate(inTenant);
     const { workspace } = request.input;
     // In lists, `workspace` is a filter, and what is out of scope is left out.
-    const outOfScope = typeof workspace === 'string' && !reaches(caller, workspace);
+    const reaching = inTenant.filter(
+      ({ scope }) => typeof workspace !== 'string' || reachesWorkspace(scope, workspace),
+    );
     try {
-      if (outOfScope) throw notFound('workspace');
-      checkRole(caller, operation.role);
+      if (!reaching.length) throw notFound('workspace');
+      const accesses = withRole(reaching, operation.role);
       const input = parseOrRefuse(operation.input, request.input);
-      const token = tokenKeyOf(caller, tenant);
-      // Until the body has come, the call holds nothing but its bytes.
-      const source = await this.receiveBody(operation, request, token, handled);
-      if (operation.lasts) this.longCalls.admit(tenant!.id, token, signal);
-      if (!operation.streams) {
-        const turns = this.tokenTurns[operation.lasts ? 'long' : 'brief'];
-        await turns.takeUntil(token, Promise.all([handled, abortOf(request.signal)]));
-        request.signal.throwIfAborted();
-      }
-      const parser = caller.role === 'viewer' ? this.viewersParser : this.services.parser;
-      const body = await operation.body?.parse(parser, source, tenant?.id ?? '');
-      const call: Call = {
-        ...this.services,
-        parser,
-        caller,
-        signal,
-        get tenant() {
-          if (!tenant) throw notFound('tenant');
-          return tenant;
-        },
-        checkStillAllowed: async () => {
-          if ((await this.identify(operation, request)).tenant?.id !== tenant?.id) throw notFound('tenant');
-        },
+      const parserOf = ({ role }: Access): BodyParser =>
+        role === 'viewer' ? this.viewersParser : this.services.parser;
+      const body = await this.admit(operation, run, {
+        key: keyOf(caller, tenant),
+        tenant,
+        parser: parserOf(accesses[0]!),
+      });
+      const scopes = readScopesOf(inTenant);
+      const checkStillAllowed = (): Promise<void> => this.checkStillAllowed(operation, request, tenant, inTenant);
+      const handle = async (): Promise<Result | Created<Result>> => {
+        // A client can hold its body back for minutes, and so outlast its rights.
+        if (performance.now() - startedAt > RECHECK_MS) await checkStillAllowed();
+        return withAnyOf(accesses, (access) => {
+          const call: Call = {
+            ...{ ...base, parser: parserOf(access), access, accesses, checkStillAllowed },
+            get tenant() {
+              if (!tenant) throw notFound('tenant');
+              return tenant;
+            },
+            get view() {
+              return { tenantId: this.tenant.id, scopes };
+            },
+          };
+          return operation.handler(call, input, body);
+        });
       };
-      const handle = (): Promise<Result | Created<Result>> => operation.handler(call, input, body);
       return await (tenant && !operation.lasts ? this.turns.take(tenant.id, handle) : handle());
     } catch (error) {
-      if (operation.writes && error instanceof Problem && (outOfScope || error.code === 'Forbidden')) {
-        const cause = outOfScope ? "the workspace is outside the token's scope" : error.message;
-        await this.refusals.record(caller, operation.name, request.input, cause);
+      if (operation.writes && error instanceof Problem && (!reaching.length || error.code === 'Forbidden')) {
+        const cause = reaching.length ? error.message : "the workspace is outside the caller's scope";
+        await this.refusals.record(reaching[0] ?? inTenant[0]!, operation.name, request.input, cause);
       }
       throw error;
     }
+  }
+
+  /** Receives the body, waits for the caller's turn, and returns the body parsed. Until it has come, the call holds only its bytes. */
+  private async admit(
+    operation: Operation,
+    { request, signal, handled }: Run,
+    { key, tenant, parser = this.services.parser }: { key: string; tenant?: Tenant; parser?: BodyParser },
+  ): Promise<unknown> {
+    const source = await this.receiveBody(operation, request, key, handled);
+    if (operation.lasts) this.longCalls.admit(tenant!.id, key, signal);
+    // Behind a proxy all strangers have one address, and a slow one must hold up no other.
+    if (!operation.streams && operation.role !== 'none') {
+      const turns = this.callerTurns[operation.lasts ? 'long' : 'brief'];
+      await turns.takeUntil(key, Promise.all([handled, abortOf(request.signal)]));
+      request.signal.throwIfAborted();
+    }
+    return operation.body?.parse(parser, source, tenant?.id ?? '');
   }
 
   private async receiveBody(
@@ -191,27 +246,45 @@ export class Control {
     return body.receive((chunks) => this.uploads.receive(chunks, { sender, maxBytes, until }), formatsOf(kind));
   }
 
-  private authenticate({ authorization }: Request['headers']): Promise<Caller> {
-    return authenticate(this.services.db, this.settings.adminToken, authorization?.toString());
+  private authenticate({ headers, browser }: Pick<Request, 'headers' | 'browser'>): Promise<Caller> {
+    const { db, provider } = this.services;
+    const credentials = { authorization: headers.authorization?.toString(), cookie: browser?.cookie };
+    return authenticate({ db, provider, adminToken: this.settings.adminToken }, credentials);
   }
 
-  private async identify(
-    operation: Operation,
-    { headers, input }: Request,
-  ): Promise<{ caller: Caller; tenant?: Tenant }> {
-    const { db } = this.services;
-    const caller = await this.authenticate(headers);
-    if (!('tenant' in operation.input.shape)) return { caller };
-    const name = nameSchema.safeParse(input.tenant).data;
-    const tenant = caller.tenant ?? (name === undefined ? undefined : await findTenant(db, name));
-    if (tenant && tenant.name === name) return { caller, tenant };
-    if (caller.role === 'admin' && operation.role === 'admin') return { caller }; // The admin may be about to create the tenant.
-    throw notFound('tenant');
+  /** The tenant that the call names, if any, and the caller's accesses to it. There is at least one. */
+  private async accessesFor(
+    operation: RoleOperation,
+    { input }: Request,
+    caller: Caller,
+  ): Promise<{ tenant?: Tenant; accesses: Access[] }> {
+    if (!caller.accesses.length) throw new Problem('Forbidden', whyNoAccess(caller));
+    if (!('tenant' in operation.input.shape)) return caller;
+    const found = await accessesTo(this.services.db, caller, input.tenant);
+    // The admin may be about to create the tenant.
+    if (!found.tenant && operation.role !== 'admin') throw notFound('tenant');
+    return found;
   }
 
-  /** The admin token has no rate limit, since it is the one that lifts a limit. */
-  private async checkRate({ tenant }: Caller): Promise<void> {
-    const perSecond = tenant?.limits.requestsPerSecond;
+  /** Throws unless the caller still has all that it had in the tenant. A client that calls again gets what is left. */
+  private async checkStillAllowed(
+    operation: RoleOperation,
+    request: Request,
+    tenant: Tenant | undefined,
+    before: Access[],
+  ): Promise<void> {
+    const now = await this.accessesFor(operation, request, await this.authenticate(request));
+    if (tenant && now.tenant?.id !== tenant.id) throw notFound('tenant');
+    const remains = ({ role, scope }: Access): boolean =>
+      now.accesses.some((one) => hasRole(one, role) && isWithin(scope, one.scope));
+    if (!before.every(remains))
+      throw new Problem('Forbidden', "the caller's rights have changed during the call: call again");
+  }
+
+  /** The admin token has no rate limit, since it is the one that lifts a limit. Nor has a call that spans tenants. */
+  private async checkRate(accesses: Access[]): Promise<void> {
+    const { tenant } = accesses[0]!;
+    const perSecond = accesses.every((one) => one.tenant?.id === tenant?.id) && tenant?.limits.requestsPerSecond;
     const wait = tenant && perSecond && (await this.services.queues.admit(tenant.id, perSecond));
     if (wait) throw new Problem('TooManyRequests', `the tenant's limit is ${perSecond} requests a second`, [], wait);
   }

@@ -4,7 +4,7 @@ import type { HistoryEntry } from '@plumbline/model';
 import { readChainEnds, searchHistory, trimmedUpTo } from '@plumbline/store';
 import type { ChainEnds, Database, HistoryFilter, Slice } from '@plumbline/store';
 import { LRUCache } from 'lru-cache';
-import { viewOf } from './lookups';
+import { earliest } from './access/caller';
 import type { Call } from './operation';
 import { streamReader } from './unread';
 
@@ -22,11 +22,12 @@ const recentEnds = new LRUCache<string, Promise<ChainEnds>, Database>({
 });
 
 /**
- * Waits for the head to pass `after`, for the token to expire, or for the next heartbeat. A revocation moves the head,
- * because it is an entry itself.
+ * Waits for the head to pass `after`, for the credential to expire, or for the next heartbeat. A revocation or a change of
+ * a grant moves the head, because it is an entry itself.
  */
-async function awaitNews({ db, tenant, caller, signal }: Call, after: number): Promise<ChainEnds> {
-  const deadline = Math.min(Date.now() + HEARTBEAT_MS, caller.expiresAt?.getTime() ?? Infinity);
+async function awaitNews({ db, tenant, caller, accesses, signal }: Call, after: number): Promise<ChainEnds> {
+  const end = earliest(caller.expiresAt, ...accesses.map(({ endsAt }) => endsAt));
+  const deadline = Math.min(Date.now() + HEARTBEAT_MS, end?.getTime() ?? Infinity);
   for (;;) {
     await sleep(POLL_MS, undefined, { signal });
     const ends = await recentEnds.memo(tenant.id, { context: db });
@@ -47,7 +48,7 @@ export async function* follow(
   for (;;) {
     call.signal.throwIfAborted();
     const window = { above: after, below: head.seq + 1, order: 'ASC', limit: BATCH } as const;
-    const slice = await readInTurn(() => searchHistory(call.db, viewOf(call), filter, window));
+    const slice = await readInTurn(() => searchHistory(call.db, call.view, filter, window));
     // Both checks follow the read. Made before it, they would miss a trim that leaves a gap in the slice, and a revocation
     // that comes before the slice's last entries.
     const { checkpoint } = await readChainEnds(call.db, call.tenant.id);

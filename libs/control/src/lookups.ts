@@ -1,9 +1,17 @@
 // Finding what a call names. Whatever is outside the caller's tenant or scope is reported as absent.
-import { dottedNameSchema, nameSchema, targetsOf } from '@plumbline/model';
-import { findComposition, findWorkspace, readRevision, unknownRevision } from '@plumbline/store';
-import type { Composition, Revision, WorkspaceLookup, Woken, View, Workspace } from '@plumbline/store';
+import {
+  Denial,
+  dottedNameSchema,
+  nameSchema,
+  namespacesOf,
+  Problem,
+  reachesNamespace,
+  reachesWorkspace,
+} from '@plumbline/model';
+import { targetsOf, type Scope, type Spec } from '@plumbline/model';
+import * as store from '@plumbline/store';
 import { z } from 'zod';
-import { notFound, reaches } from './caller';
+import { notFound } from './access/caller';
 import type { Call } from './operation';
 
 export const inTenant = z.strictObject({ tenant: nameSchema });
@@ -15,36 +23,94 @@ export interface CompositionName {
   composition: string;
 }
 
-export const viewOf = ({ tenant, caller }: Call): View => ({ tenantId: tenant.id, scope: caller.scope });
-export const lookupOf = (call: Call, workspace: string): WorkspaceLookup => ({ ...viewOf(call), workspace });
+/** What the call's one access reaches. A write goes by this, and a list by `call.view`. */
+export const ownViewOf = ({ tenant, access }: Call): store.View => ({ tenantId: tenant.id, scopes: [access.scope] });
 
-export async function workspaceOf({ db, tenant }: Call, name: string): Promise<Workspace> {
-  const workspace = await findWorkspace(db, tenant.id, name);
+export async function workspaceOf({ db, tenant }: Call, name: string): Promise<store.Workspace> {
+  const workspace = await store.findWorkspace(db, tenant.id, name);
   if (!workspace) throw notFound('workspace');
   return workspace;
 }
 
-/** Undefined where the workspace exists and the name is free. */
-export async function compositionIfAny(call: Call, names: CompositionName): Promise<Composition | undefined> {
-  const found = await findComposition(call.db, lookupOf(call, names.workspace), names.composition);
-  if (!found) await workspaceOf(call, names.workspace);
-  else if (!found.inScope) throw notFound('composition');
-  return found;
+/**
+ * For a thing that the call's access does not reach. Throws where another of the caller's does: a denial where that one
+ * may still make the call, and a 403 where it may only read.
+ */
+export async function checkNoneSees(
+  call: Call,
+  what: string,
+  isIn: (view: store.View) => Promise<boolean>,
+): Promise<void> {
+  const { view, accesses } = call;
+  if (call.caller.accesses.length === 1 || !(await isIn(view))) return;
+  if (await isIn({ ...view, scopes: accesses.map(({ scope }) => scope) })) throw notFound(what);
+  throw new Problem(
+    'Forbidden',
+    `the caller may read this ${what}, but its role ${call.access.role} does not reach it`,
+  );
 }
 
-export async function compositionOf(call: Call, names: CompositionName): Promise<Composition> {
+/** Undefined where the workspace exists and the name is free. `taken` is for one that lies beyond the caller's namespaces. */
+export async function compositionIfAny(
+  call: Call,
+  { workspace, composition }: CompositionName,
+): Promise<store.Composition | 'taken' | undefined> {
+  const { db, tenant, access } = call;
+  const found = await store.findComposition(db, { tenantId: tenant.id, workspace, scope: access.scope }, composition);
+  if (!found) await workspaceOf(call, workspace);
+  if (!found || found.inScope) return found;
+  const isIn = (view: store.View): Promise<boolean> => store.isVisible(db, view, found);
+  await checkNoneSees(call, 'composition', isIn);
+  if (await isIn({ tenantId: tenant.id, scopes: [{ ...access.scope, namespaces: null }] })) return 'taken';
+  throw notFound('composition');
+}
+
+export async function compositionOf(call: Call, names: CompositionName): Promise<store.Composition> {
   const found = await compositionIfAny(call, names);
-  if (!found) throw notFound('composition');
+  if (!found || found === 'taken') throw notFound('composition');
   return found;
 }
 
-/** An earlier revision may have had children in a workspace that the caller does not reach. */
-export async function revisionOf(call: Call, compositionId: string, generation: number): Promise<Revision> {
-  const revision = await readRevision(call.db, compositionId, generation);
-  if (!targetsOf(revision.spec).every((target) => reaches(call.caller, target))) throw unknownRevision(generation);
+/** The workspaces and the namespaces that a spec names. */
+export interface Places {
+  targets: string[];
+  namespaces: string[];
+}
+
+export const placesOf = (spec: Spec): Places => ({
+  targets: targetsOf(spec),
+  namespaces: namespacesOf(spec.manifests ?? [], spec),
+});
+
+function reachesAll(scope: Scope, { targets, namespaces }: Places): boolean {
+  return (
+    targets.every((one) => reachesWorkspace(scope, one)) && namespaces.every((one) => reachesNamespace(scope, one))
+  );
+}
+
+/** An earlier revision may have had children where the caller does not reach. */
+export async function checkSeesRevision(
+  call: Call,
+  composition: store.Composition,
+  generation: number,
+  places: Places,
+): Promise<void> {
+  const isInScope =
+    reachesAll(call.access.scope, places) &&
+    generation > (await store.lastGenerationOutside(call.db, ownViewOf(call), composition));
+  if (!isInScope) throw new Denial(store.unknownRevision(generation));
+}
+
+export async function revisionOf(
+  call: Call,
+  composition: store.Composition,
+  generation: number,
+): Promise<store.Revision> {
+  const revision = await store.readRevision(call.db, composition.id, generation);
+  await checkSeesRevision(call, composition, generation, placesOf(revision.spec));
   return revision;
 }
 
-export function enqueue({ queues }: Call, woken: Woken[]): void {
+export function enqueue({ queues }: Call, woken: store.Woken[]): void {
   for (const { workspaceId, id } of woken) queues.enqueue(workspaceId, id);
 }

@@ -1,12 +1,13 @@
 // An operation is written once. REST, gRPC and the OpenAPI document are all made from this description.
+import type { Issuers, Provider } from '@plumbline/identity';
 import type { Connections, AddressGuard } from '@plumbline/kube';
-import type { Log } from '@plumbline/model';
+import type { Log, Role } from '@plumbline/model';
 import type { Queues } from '@plumbline/queue';
-import type { Database, Role, Tenant } from '@plumbline/store';
+import type { Database, Tenant, View } from '@plumbline/store';
 import type { z } from 'zod';
+import type { Access, Caller } from './access/caller';
 import type { BodyKind } from './bodies/body';
 import type { BodyParser } from './bodies/parser';
-import type { Caller } from './caller';
 
 /** What the operations run on. */
 export interface Services {
@@ -14,6 +15,10 @@ export interface Services {
   queues: Queues;
   guard: AddressGuard;
   connections: Connections;
+  /** Those that tenants name. */
+  issuers: Issuers;
+  /** Absent where people cannot sign in. */
+  provider?: Provider;
   parser: BodyParser;
   log: Log;
   handTools: string[];
@@ -21,14 +26,45 @@ export interface Services {
   onWorkspaceWritten(): void;
 }
 
-/** One authorized call. */
-export interface Call extends Services {
-  caller: Caller;
-  /** The tenant that the input names. */
-  readonly tenant: Tenant;
+/** What a browser has sent, beside an operation's input. */
+export interface Browser {
+  /** The service's own origin. */
+  origin: string;
+  /** The URL's query, as it came. */
+  query: string;
+  /** The secret of its session. It is absent where the call has an `Authorization` header. */
+  cookie?: string;
+  /** What it has kept of the sign-in that has this state. */
+  flowOf(state: string): string | undefined;
+}
+
+/** A call from anyone. */
+export interface OpenCall extends Services {
+  /** The address that it comes from. */
+  address: string;
+  browser?: Browser;
   /** Aborts when the caller has gone, or the service stops. */
   signal: AbortSignal;
-  /** For calls that last: throws once the token is revoked or expired, or the tenant is gone. */
+}
+
+/** A call from a known caller, whatever its accesses. */
+export interface CallerCall extends OpenCall {
+  caller: Caller;
+  adminToken: string;
+}
+
+/** A call that a role allows. */
+export interface Call extends OpenCall {
+  caller: Caller;
+  /** The access that it is made with. If that is turned away, the handler runs again with the next of `accesses`. */
+  access: Access;
+  /** Those of the caller's that have the role, in the tenant and the workspace that the input names. */
+  accesses: Access[];
+  /** The tenant that the input names. */
+  readonly tenant: Tenant;
+  /** What the caller may read of it, by any of its accesses. */
+  readonly view: View;
+  /** For calls that last: throws once the caller has lost any of that, or the tenant is gone. */
   checkStillAllowed(): Promise<void>;
 }
 
@@ -41,37 +77,78 @@ export function createdIf<Output>(created: boolean, output: Output): Output | Cr
   return created ? new Created(output) : output;
 }
 
-export interface Operation<Input = unknown, Body = unknown, Result = unknown> {
+interface Description<Input, Body> {
   name: string;
   summary: string;
-  /** The least role that may call it. An owner may do what a reporter may. */
-  role: Role | 'admin';
   /** Whether a refusal goes into the history. */
   writes?: boolean;
   /** The call may run for long, so it counts against the tenant's open streams. */
   lasts?: boolean;
   /** The handler's result is an iterable of batches of `output`. */
   streams?: boolean;
-  /** Names and options. A field `tenant` or `workspace` is checked against the caller's scope. */
+  /** Names and options. Where a role is needed, a field `tenant` or `workspace` is checked against the caller's accesses. */
   input: z.ZodType<Input> & Pick<z.ZodObject, 'shape'>;
   body?: BodyKind<Body>;
   output: z.ZodType;
-  handler(call: Call, input: Input, body: Body): Promise<Result | Created<Result>>;
 }
 
-type Definition<Input, Body, Output, Result> = Omit<Operation<Input, Body, Result>, 'output' | 'streams'> & {
-  output: z.ZodType<Output>;
-};
+interface Handled<Needs, Context, Input, Body, Result> extends Description<Input, Body> {
+  /**
+   * How a call is authenticated: `none` takes no credential, and `any` that of any caller. Otherwise this is the least role
+   * that may call it. An owner may do what a reporter may.
+   */
+  role: Needs;
+  handler(call: Context, input: Input, body: Body): Promise<Result | Created<Result>>;
+}
+
+export type OpenOperation<Input = unknown, Body = unknown, Result = unknown> = Handled<
+  'none',
+  OpenCall,
+  Input,
+  Body,
+  Result
+>;
+export type CallerOperation<Input = unknown, Body = unknown, Result = unknown> = Handled<
+  'any',
+  CallerCall,
+  Input,
+  Body,
+  Result
+>;
+export type RoleOperation<Input = unknown, Body = unknown, Result = unknown> = Handled<
+  Role | 'admin',
+  Call,
+  Input,
+  Body,
+  Result
+>;
+
+export type Operation<Input = unknown, Body = unknown, Result = unknown> =
+  OpenOperation<Input, Body, Result> | CallerOperation<Input, Body, Result> | RoleOperation<Input, Body, Result>;
+
+type Definition<Of, Output> = Omit<Of, 'output' | 'streams'> & { output: z.ZodType<Output> };
 
 export function operation<Input, Output, Body = undefined>(
-  definition: Definition<Input, Body, Output, NoInfer<Output>>,
-): Operation<Input, Body, Output> {
+  definition: Definition<RoleOperation<Input, Body, NoInfer<Output>>, Output>,
+): RoleOperation<Input, Body, Output> {
   return definition;
 }
 
 /** The handler refuses before it returns the iterable, so that a transport can still answer with an error. */
 export function streamOperation<Input, Output>(
-  definition: Definition<Input, undefined, Output, AsyncIterable<NoInfer<Output>[]>>,
-): Operation<Input, undefined, AsyncIterable<Output[]>> {
+  definition: Definition<RoleOperation<Input, undefined, AsyncIterable<NoInfer<Output>[]>>, Output>,
+): RoleOperation<Input, undefined, AsyncIterable<Output[]>> {
   return { ...definition, streams: true, lasts: true };
+}
+
+export function callerOperation<Input, Output>(
+  definition: Definition<Omit<CallerOperation<Input, undefined, NoInfer<Output>>, 'role'>, Output>,
+): CallerOperation<Input, undefined, Output> {
+  return { ...definition, role: 'any' };
+}
+
+export function openOperation<Input, Output, Body = undefined>(
+  definition: Definition<Omit<OpenOperation<Input, Body, NoInfer<Output>>, 'role'>, Output>,
+): OpenOperation<Input, Body, Output> {
+  return { ...definition, role: 'none' };
 }

@@ -21,17 +21,17 @@ export const workspaceBodySchema = z.strictObject({
 });
 export type WorkspaceBody = z.infer<typeof workspaceBodySchema>;
 
-export type Access = Pick<WorkspaceSettings, 'credential' | 'credentialExpiresAt' | 'context'>;
+export type Login = Pick<WorkspaceSettings, 'credential' | 'credentialExpiresAt' | 'context'>;
 
-export function checkMayUseOwnAccount({ caller }: Call): void {
-  if (caller.role !== 'admin') throw new Problem('Forbidden', 'only the admin token may set up an inCluster workspace');
+export function checkMayUseOwnAccount({ access }: Call): void {
+  if (access.role !== 'admin') throw new Problem('Forbidden', 'only the admin token may set up an inCluster workspace');
 }
 
 /** Undefined where the body gives no credential. */
-export async function accessOf(
+export async function loginOf(
   call: Call,
   { kubeconfig, context, inCluster }: WorkspaceBody,
-): Promise<Access | undefined> {
+): Promise<Login | undefined> {
   if (context !== undefined && kubeconfig === undefined)
     throw invalid('.context', 'goes with a kubeconfig: send that too');
   if (inCluster) {
@@ -41,7 +41,7 @@ export async function accessOf(
   }
   if (kubeconfig === undefined) return undefined;
   const parsed = parseKubeconfig(kubeconfig, context);
-  await call.guard.checkServer(parsed.credential.server);
+  await call.guard.checkServer(parsed.credential.server, '.kubeconfig');
   return {
     credential: parsed.credential,
     credentialExpiresAt: parsed.expiresAt ?? null,
@@ -49,6 +49,6 @@ export async function accessOf(
   };
 }
 
-export function settingsOf(access: Access, { path, discover = false, labels = {} }: WorkspaceBody): WorkspaceSettings {
-  return { ...access, path: path ?? null, discover, labels };
+export function settingsOf(login: Login, { path, discover = false, labels = {} }: WorkspaceBody): WorkspaceSettings {
+  return { ...login, path: path ?? null, discover, labels };
 }

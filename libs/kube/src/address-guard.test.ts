@@ -42,7 +42,7 @@ test('no setting allows a link-local address', () => {
 
 test('a name is checked by what it resolves to, at registration and at each connect', async () => {
   const guard = new AddressGuard('public');
-  await expect(guard.checkServer('https://localhost:1')).rejects.toThrow(/PLUMBLINE_ALLOWED_TARGETS/);
+  await expect(guard.checkServer('https://localhost:1', '.kubeconfig')).rejects.toThrow(/PLUMBLINE_ALLOWED_TARGETS/);
   const error = await new Promise((resolve) => guard.lookup('localhost', {}, resolve));
   expect(String(error)).toMatch(/PLUMBLINE_ALLOWED_TARGETS/);
 });

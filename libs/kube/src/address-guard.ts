@@ -1,4 +1,4 @@
-// Decides which addresses a tenant's kubeconfig may make the service connect to.
+// Decides which addresses a tenant's kubeconfig or grant may make the service connect to.
 import { lookup } from 'node:dns/promises';
 import { isIP, type LookupFunction } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -52,12 +52,12 @@ export class AddressGuard {
   }
 
   /** A name that does not resolve now is accepted: every connect checks again. */
-  async checkServer(server: string): Promise<void> {
+  async checkServer(server: string, field: string): Promise<void> {
     const host = hostOf(new URL(server));
     const resolved = lookup(host, { all: true }).catch(() => []);
     const addresses = await Promise.race([resolved, sleep(REGISTRATION_LOOKUP_MS, [], { ref: false })]);
     if (addresses.length && !addresses.some(({ address }) => this.allows(host, address))) {
-      throw invalid('.kubeconfig', this.refusal(host));
+      throw invalid(field, this.refusal(host));
     }
   }
 

@@ -32,6 +32,9 @@ export const historyTypeSchema = z
     'fleet.deleted',
     'token.created',
     'token.revoked',
+    'grant.created',
+    'grant.updated',
+    'grant.deleted',
     'composition.created',
     'composition.updated',
     'composition.deleting',
@@ -83,13 +86,16 @@ export const historyEntrySchema = z.object({
   workspace: z.string().optional(),
   composition: z.string().optional(),
   generation: z.number().int().optional(),
-  actor: z.string().optional().describe('The name of the token behind the call or the revision'),
+  actor: z
+    .string()
+    .optional()
+    .describe("Who made the call or the revision: a token's name, `<grant>:<sub>`, or `user:<email or sub>`"),
   source: z.string().optional(),
   child: childRefSchema.optional(),
   changes: z.array(changeSchema).optional(),
   omittedChanges: omittedChangesSchema,
   message: z.string().optional(),
-  actorId: z.string().optional().describe("That token's id, or `admin`"),
+  actorId: z.string().optional().describe("The id of that token or grant, that person's `sub`, or `admin`"),
   record: z.string().optional().describe('The id of the drift record'),
   condition: conditionSchema.pick({ type: true, status: true, reason: true }).optional(),
   users: z.array(userSchema).optional(),
@@ -123,7 +129,7 @@ export interface HistoryDraft
   concerns?: string[];
 }
 
-/** The token behind a call. */
+/** Who is behind a call. */
 export interface Actor {
   actor: string;
   /** Null where release 0.1.0 stored the call. */

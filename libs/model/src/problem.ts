@@ -39,6 +39,13 @@ export class Problem extends Error {
   }
 }
 
+/** A refusal that hides what is out of a scope. With another of its accesses, the caller might get further. */
+export class Denial extends Problem {
+  constructor({ code, message, errors }: Problem) {
+    super(code, message, errors);
+  }
+}
+
 export function invalid(path: string, message: string): Problem {
   return invalidAll([{ path, message }]);
 }
@@ -72,4 +79,10 @@ export function parseOrRefuse<T>(schema: z.ZodType<T>, input: unknown): T {
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+/** With those of its causes. That of a failed `fetch` alone says nothing. */
+export function messagesOf(error: unknown): string {
+  const cause = error instanceof Error && error.cause instanceof Error ? `: ${messagesOf(error.cause)}` : '';
+  return messageOf(error) + cause;
 }

@@ -1,6 +1,6 @@
 // What the planner is asked about one child, and its answer: an action as data.
 import type { Finding, Referrers, Rules, WriteGoal } from '@plumbline/drift';
-import type { ChildStatus, Deletion, Failure, KubeObject, Mode } from '@plumbline/model';
+import type { ChildStatus, Deletion, Failure, KubeObject, Mode, Scope } from '@plumbline/model';
 import type { Task } from '@plumbline/schedule';
 import type { StoredChild } from '@plumbline/store';
 import type { CompositionContext, Desired, Origin, Target, StoredBaseline } from './context';
@@ -14,6 +14,8 @@ export interface Situation {
   rules: Rules;
   mode: Mode;
   adopt: boolean;
+  /** The revision's. */
+  scope: Scope;
   /** The spec does not ignore the order. */
   runsHooks: boolean;
   /** Set while the composition is being deleted. */

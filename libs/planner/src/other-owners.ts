@@ -40,15 +40,15 @@ export async function ownedElsewhere(
   subject: Subject,
   live: KubeObject,
 ): Promise<Failure | undefined> {
-  const { context, adopt } = situation;
+  const { context, adopt, scope } = situation;
   const { child, target } = subject;
   const isMarkApplied = bearsForeignMark(situation, subject, live);
   const object = { targetId: target.id, ref: child.ref, uid: live.metadata.uid, mark: markOf(live), isMarkApplied };
   const owner = await context.otherOwnerOf(object);
   if (owner) {
-    // A consumer reads this on its root, and the other composition may be another consumer's.
+    // A consumer reads this on its root, and the other composition may be another consumer's, or beyond a limit.
     const name =
-      owner.tenantId === context.tenantId && !context.consumer
+      owner.tenantId === context.tenantId && !context.consumer && !scope.namespaces
         ? `composition ${owner.composition} of workspace ${owner.workspace}`
         : 'another composition';
     return refusal('OwnedElsewhere', `it belongs to ${name}, which must release it first`, RECHECK_MS);

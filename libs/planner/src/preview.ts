@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import type { Delay } from '@plumbline/blueprint';
 import { failedWith } from '@plumbline/kube';
 import { groupKindOf, maskedChange, refOf, shortNameOf } from '@plumbline/model';
-import type { CompositionStatus, Plan, PlanItem, Spec } from '@plumbline/model';
+import type { CompositionStatus, Plan, PlanItem, Scope, Spec } from '@plumbline/model';
 import { compareForRemoval, positionOf } from '@plumbline/schedule';
 import {
   digestSalt,
@@ -45,7 +45,7 @@ export interface PlanRequest {
   workspaceId: string;
   name: string;
   spec: Spec;
-  reach: string[] | null;
+  scope: Scope;
   /** The composition, if it exists. `predatesOrder`: the spec is its newest already, and release 0.1.0 stored that. */
   current?: { generation: number; status: CompositionStatus; predatesOrder: boolean };
   /** For a viewer: a spec as that may see it. */
@@ -97,7 +97,8 @@ async function contextOf(
   { workspaceId, name, current }: PlanRequest,
 ): Promise<CompositionContext> {
   const workspace = await connections.workspace(workspaceId);
-  const existing = await findCompositionOwner(db, workspaceId, name);
+  // One that the caller may not see is planned as if it were absent.
+  const existing = current && (await findCompositionOwner(db, workspaceId, name));
   const targetNamed = async (other: string): Promise<Target | undefined> => {
     const found = await findRegistered(db, workspace.tenantId, other);
     return found && connections.targetOf(found);
@@ -154,13 +155,13 @@ const forRemoval = ([, a]: Keyed<StoredChild>, [, b]: Keyed<StoredChild>): numbe
 
 export function previewPlan(planner: PlannerServices, request: PlanRequest): Promise<Pick<Plan, 'items' | 'waitsFor'>> {
   return withConnections(planner, async (connections) => {
-    const { spec, reach, viewer, signal } = request;
+    const { spec, scope, viewer, signal } = request;
     const context = await contextOf(planner, connections, request);
     const inventory = new Map(
       (await readInventory(planner.db, context.id)).map((child) => [childKey(child.targetId, child.ref), child]),
     );
     const live = liveSourceOf(context, inventory, viewer);
-    const { rendering, evaluation } = await renderSpec(context, { spec, reach, live, viewer });
+    const { rendering, evaluation } = await renderSpec(context, { spec, scope, live, viewer });
     const { current, masked, isRollback } = request;
     const ownsChildren = [...inventory.values()].some(({ uid }) => uid !== undefined);
     const revision = {
@@ -171,7 +172,7 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
       masked,
       isRollback,
     };
-    const plannedOrder = await PlannedOrder.of(context, revision, rendering, inventory);
+    const plannedOrder = await PlannedOrder.of(context, { ...revision, scope }, rendering, inventory);
     const { order, waitsFor, stages } = plannedOrder;
     const waiting = evaluation?.waiting ?? [];
     const isWhole = !rendering.faults.length && !waiting.length;
@@ -193,6 +194,7 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
       rules: rulesOf(spec, planner.handTools),
       mode: spec.mode,
       adopt: spec.adopt,
+      scope,
       runsHooks: spec.ordering !== 'ignore',
       isWhole,
       references: referencesIn(rendering.children.values()),

@@ -1,6 +1,6 @@
 import { evaluate, type Evaluation, type ExternalRef, type LiveObjects } from '@plumbline/blueprint';
 import { listObjects, type Connection, type Selection } from '@plumbline/kube';
-import { eachPaced, invalid, type Failure, type KubeObject, type Spec } from '@plumbline/model';
+import { eachPaced, invalid, type Failure, type KubeObject, type Scope, type Spec } from '@plumbline/model';
 import { cleanObject } from '@plumbline/render';
 import { loadBlueprint } from './compiled-blueprints';
 import { boundedReference, isHiddenFrom } from './destination';
@@ -21,7 +21,7 @@ export interface LiveSource {
 
 export interface RenderRequest {
   spec: Spec;
-  reach: string[] | null;
+  scope: Scope;
   live: LiveSource;
   /** The last render's failure, so that retries back off. */
   earlier?: Failure;
@@ -66,8 +66,8 @@ async function renderBlueprint(
       return desired && live.child(desired);
     },
     async external(ref, written) {
-      const selection = selectionOf(boundedReference(context.owner, ref, written));
-      const found = await live.external(await rendering.defaultTarget(), selection);
+      const bounded = boundedReference(context.owner, ref, written);
+      const found = await live.external(await rendering.targetOfReference(bounded), selectionOf(bounded));
       return found?.filter((object) => !isHiddenFrom(context.owner, object));
     },
   };
@@ -113,8 +113,8 @@ async function renderManifests(
 }
 
 export async function renderSpec(context: CompositionContext, request: RenderRequest): Promise<Rendered> {
-  const { spec, reach, earlier, viewer } = request;
-  const rendering = new Rendering(context, spec, reach, earlier);
+  const { spec, scope, earlier, viewer } = request;
+  const rendering = new Rendering(context, spec, scope, earlier);
   const firstValues = spec.setOnce?.length ? new FirstValues(context, spec, rendering, viewer) : undefined;
   if (spec.manifests) {
     await renderManifests(spec.manifests, rendering, firstValues);

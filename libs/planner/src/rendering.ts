@@ -1,5 +1,5 @@
 // From a spec's objects to desired children: their workspace, namespace, overrides and marks.
-import type { Written } from '@plumbline/blueprint';
+import type { ExternalRef, Written } from '@plumbline/blueprint';
 import { KubeError } from '@plumbline/kube';
 import {
   cached,
@@ -7,19 +7,24 @@ import {
   CRD_KIND,
   digestOf,
   fields,
+  firstFew,
   groupKindOf,
   identityOf,
   inTurn,
   isClaimable,
   isForConsumer,
   matchesTarget,
+  namespacesAmong,
   Problem,
+  reachesNamespace,
+  reachesWorkspace,
   refOf,
   valueAt,
   type Failure,
   type KubeObject,
   type ObjectRef,
   type Override,
+  type Scope,
   type Spec,
 } from '@plumbline/model';
 import {
@@ -72,8 +77,11 @@ export class Rendering {
   readonly skipped: { workspace: string; ref: ObjectRef; message: string }[] = [];
   /** The CRDs among the objects, by workspace and the kind that they define. */
   readonly definitions = new Map<string, KubeObject>();
+  /** False where a workspace has not said whether some object's kind is namespaced. */
+  knowsScopes = true;
   readonly usedOverrides = new Set<Override>();
-  private readonly scopes = new Map<string, Promise<boolean>>();
+  private readonly occupied = new Set<string | undefined>();
+  private readonly namespacedKinds = new Map<string, Promise<boolean>>();
   private readonly schemas = new Map<string, Promise<MergeSchemas>>();
   private readonly targets = new Map<string, Promise<Target | undefined>>();
   private readonly marking: Override[];
@@ -83,15 +91,23 @@ export class Rendering {
   constructor(
     private readonly context: CompositionContext,
     private readonly spec: Spec,
-    private readonly reach: string[] | null,
+    private readonly scope: Scope,
     private readonly earlier?: Failure,
   ) {
     this.marking = markingParts(spec.overrides);
   }
 
-  /** Makes a CRD known to the objects of its kind, whichever comes first. */
+  /** Those of the children and the hooks, and of the objects that are allowed and have some other fault. */
+  get namespaces(): string[] {
+    return namespacesAmong(this.occupied);
+  }
+
+  /**
+   * Makes a CRD known to the objects of its kind, whichever comes first. Under a limit it is never applied, and so is not
+   * believed: it could call any cluster-scoped kind a namespaced one.
+   */
   define(object: KubeObject): void {
-    if (groupKindOf(object) !== CRD_KIND) return;
+    if (groupKindOf(object) !== CRD_KIND || this.scope.namespaces) return;
     const kind = valueAt(object, fields('spec', 'names', 'kind'));
     const group = valueAt(object, fields('spec', 'group'));
     this.definitions.set(`${this.workspaceOf(object)}/${String(kind)}.${String(group)}`, object);
@@ -169,9 +185,27 @@ export class Rendering {
     throw error;
   }
 
-  /** Where the children go that name no workspace, and where external references are read. */
-  defaultTarget(): Promise<Target> {
-    return this.targetOf(this.spec.defaultTarget ?? this.context.home.name);
+  /** Where an external reference is read, if the scope allows it. */
+  async targetOfReference({ apiVersion, kind, namespace }: ExternalRef): Promise<Target> {
+    const target = await this.targetOf(this.spec.defaultTarget ?? this.context.home.name);
+    if (!this.scope.namespaces) return target;
+    const { namespaced } = await target.connection.discovery.require(apiVersion, kind);
+    const what = `the external reference to ${kind}`;
+    if (namespaced && namespace === undefined) throw this.beyondLimit(`${what} names no namespace`);
+    this.checkNamespace(what, namespaced ? namespace : undefined);
+    return target;
+  }
+
+  /** Every child, hook and external reference passes here. No override can move an object afterwards. */
+  private checkNamespace(what: string, namespace: string | undefined): void {
+    if (reachesNamespace(this.scope, namespace)) return;
+    const place = namespace === undefined ? 'cluster-scoped' : `in the namespace ${JSON.stringify(namespace)}`;
+    throw this.beyondLimit(`${what} is ${place}`);
+  }
+
+  private beyondLimit(fact: string): Refused {
+    const limit = firstFew(this.scope.namespaces ?? [], 10) || 'that two callers have in common';
+    return new Refused(refusal('Forbidden', `${fact}, and this revision is limited to the namespaces ${limit}`));
   }
 
   private workspaceOf(object: KubeObject): string {
@@ -185,9 +219,9 @@ export class Rendering {
     written?: Written,
   ): Promise<Desired> {
     const { owner, home } = this.context;
-    // A consumer shows no schemas, so the provider answers for the kinds that go there.
-    const workspace = await this.targetOf(this.workspaceOf(given));
-    const namespace = (await this.isNamespaced(workspace, given)) ? namespaceOf(given, this.spec, owner) : undefined;
+    const { workspace, namespace } = await this.placeOf(given);
+    this.checkNamespace('it', namespace);
+    this.occupied.add(namespace);
     const { namespace: _given, ...metadata } = given.metadata;
     const namespaced = { ...given, metadata: namespace ? { ...metadata, namespace } : metadata };
     const ref = refOf(namespaced);
@@ -219,6 +253,18 @@ export class Rendering {
     return desired;
   }
 
+  private async placeOf(object: KubeObject): Promise<{ workspace: Target; namespace?: string }> {
+    try {
+      // A consumer shows no schemas, so the provider answers for the kinds that go there.
+      const workspace = await this.targetOf(this.workspaceOf(object));
+      const isNamespaced = await this.isNamespaced(workspace, object);
+      return { workspace, namespace: isNamespaced ? namespaceOf(object, this.spec, this.context.owner) : undefined };
+    } catch (error) {
+      this.knowsScopes = false;
+      throw error;
+    }
+  }
+
   private consumerFor(object: KubeObject, placement: Placement | undefined): Target {
     const consumer = this.context.consumer!;
     if (placement?.hook || !isClaimable(object))
@@ -230,7 +276,7 @@ export class Rendering {
 
   private async targetOf(name: string): Promise<Target> {
     if (name === this.context.home.name) return this.context.home;
-    const inReach = !this.reach || this.reach.includes(name);
+    const inReach = reachesWorkspace(this.scope, name);
     const target = inReach ? await cached(this.targets, name, () => this.context.targetNamed(name)) : undefined;
     if (target) return target;
     // A workspace that is missing and one that is out of reach get the same message, so that it does not tell which workspaces exist.
@@ -245,7 +291,7 @@ export class Rendering {
 
   private isNamespaced(target: Target, object: KubeObject): Promise<boolean> {
     const { apiVersion, kind } = object;
-    return cached(this.scopes, `${target.id}/${apiVersion}/${kind}`, async () => {
+    return cached(this.namespacedKinds, `${target.id}/${apiVersion}/${kind}`, async () => {
       const crd = this.definitions.get(`${target.name}/${groupKindOf(object)}`);
       if (crd) return valueAt(crd, fields('spec', 'scope')) !== 'Cluster';
       return (await target.connection.discovery.require(apiVersion, kind)).namespaced;

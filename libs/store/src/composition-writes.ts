@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import {
   acceptedOnAfter,
   changesOfSpec,
+  Denial,
   describeAccepted,
   firstExpiryOf,
   groupBy,
@@ -17,7 +18,7 @@ import {
   type Actor,
 } from '@plumbline/model';
 import type { CompositionStatus, ConditionDraft, Deletion, ExactChange, HistoryDraft } from '@plumbline/model';
-import type { AcceptedOn, PathFate, RevisionCause, Spec, SpecOwner } from '@plumbline/model';
+import type { AcceptedOn, PathFate, RevisionCause, Scope, Spec, SpecOwner } from '@plumbline/model';
 import { countChildren, type Composition } from './compositions';
 import type { Database, Queryable } from './database';
 import { checkDependencies, dependencyKeys } from './dependencies';
@@ -26,6 +27,7 @@ import { deliveredGeneration } from './fleet-revisions';
 import { appendHistory } from './history/append';
 import { retryFailedHooks } from './hooks';
 import { jsonColumn, nullableJsonColumn } from './json-columns';
+import { recordSpecNamespaces } from './namespaces/records';
 import { passGuardsOn, storeGuardChanges, type PruneGuardChange } from './prune-guards';
 import { findRevision, hasRevision, packSpec, revisionContext } from './revisions';
 import { jsonParameter } from './sql';
@@ -41,8 +43,10 @@ export interface RevisionDraft extends Actor {
   spec: Spec;
   /** How many children the spec declares, as far as that is known without the workspace. */
   childCount: number;
-  /** The names of the workspaces that the author may write to; null for all. */
-  reach: string[] | null;
+  /** What the revision may read and write. */
+  scope: Scope;
+  /** It makes a revision even where the spec is as before. */
+  isRevised?: boolean;
   /** `change`, unless it is given. */
   cause?: RevisionCause;
   owner?: SpecOwner;
@@ -72,7 +76,7 @@ function firstStatus(): CompositionStatus {
 }
 
 export function unknownTarget(name: string): Problem {
-  return invalid('.manifests', `the target workspace ${JSON.stringify(name)} does not exist`);
+  return new Denial(invalid('.manifests', `the target workspace ${JSON.stringify(name)} does not exist`));
 }
 
 /** Keeps the workspaces from being deleted until the commit. Returns the id of the home workspace. */
@@ -153,7 +157,7 @@ function endsOfAcceptances({ fates = [], cause }: RevisionDraft): Pick<HistoryDr
 }
 
 export async function writeRevision(db: Database, draft: RevisionDraft): Promise<RevisionOutcome> {
-  const { workspace, name, basis, spec, childCount, actor, actorId, reach, owner, cause = 'change' } = draft;
+  const { workspace, name, basis, spec, childCount, actor, actorId, scope, owner, cause = 'change' } = draft;
   const [id, generation] = [basis?.id ?? randomUUID(), (basis?.generation ?? 0) + 1];
   const targets = targetsOf(spec).filter((target) => target !== workspace);
   const dependsOn = dependencyKeys(workspace, spec.dependsOn);
@@ -178,13 +182,14 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
     if (current?.deletion)
       throw new Problem('Conflict', `composition "${name}" is being deleted: wait until it is gone`);
 
-    const isUnchanged = current !== undefined && (await hasRevision(tx, id, current.generation, hash));
+    const isUnchanged =
+      current !== undefined && !draft.isRevised && (await hasRevision(tx, id, current.generation, hash));
     if (draft.guardChange) await storeGuardChanges(tx, [{ ...draft.guardChange, isForNext: !isUnchanged }]);
     if (isUnchanged) return { result: 'unchanged', id, workspaceId };
     await checkBlueprintExists(tx, tenant.id, spec.blueprint);
     // An edit must expire even if the workspace of a dependency has gone since.
     if (!isAmendment(cause))
-      await checkDependencies(tx, { tenantId: tenant.id, workspace, name }, spec.dependsOn, reach);
+      await checkDependencies(tx, { tenantId: tenant.id, workspace, name }, spec.dependsOn, scope);
     await checkRoom(tx, tenant, childCount - (current?.childCount ?? 0));
 
     const acceptedOn = cause === 'accept' ? await deliveredGeneration(tx, workspaceId, name) : undefined;
@@ -210,10 +215,23 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
     }
     // SQL, because a spec may have tens of megabytes, which Prisma would copy several times on the event loop.
     await tx.query(
-      `INSERT INTO revisions (composition_id, generation, spec, hash, actor, actor_id, source, reach, cause)
-       VALUES ($id, $generation, $sealed, $hash, $actor, $actorId, $source, $reach, $cause)`,
-      { id, generation, sealed, hash, actor, actorId, source, reach: jsonParameter(reach), cause },
+      `INSERT INTO revisions (composition_id, generation, spec, hash, actor, actor_id, source, cause, reach, namespaces)
+       VALUES ($id, $generation, $sealed, $hash, $actor, $actorId, $source, $cause, $reach, $namespaces)`,
+      {
+        id,
+        generation,
+        sealed,
+        hash,
+        actor,
+        actorId,
+        source,
+        cause,
+        reach: jsonParameter(scope.workspaces),
+        namespaces: jsonParameter(scope.namespaces),
+      },
     );
+    const declaration = { tenantId: tenant.id, workspace, composition: name, compositionId: id, generation };
+    await recordSpecNamespaces(tx, declaration, draft);
     if (current && draft.retriesHooks && !changes) await retryFailedHooks(tx, id);
     if (isAmendment(cause)) await passGuardsOn(tx, id, generation);
     const concerns = changes && [...new Set([...targets, ...(current?.targets ?? [])])];

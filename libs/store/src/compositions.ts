@@ -1,10 +1,12 @@
 // Reading compositions and their inventories.
 import { AMENDMENTS } from '@plumbline/model';
-import type { ChildRef, ChildStatus, CompositionStatus, Deletion, Mode, SpecOwner } from '@plumbline/model';
+import type { ChildRef, ChildStatus, CompositionStatus, Deletion, Mode, Scope, SpecOwner } from '@plumbline/model';
 import type { Database, Queryable } from './database';
 import type { Prisma } from './generated/client';
+import { liesWithin } from './namespaces/visibility';
 import { inForce, pauseOf, type Pause } from './pauses';
 import type { Range } from './sql';
+import { inView, valuesOf, type View } from './views';
 
 export interface Composition {
   id: string;
@@ -25,7 +27,7 @@ export interface Composition {
   workspacePause: (Pause & { workspace: string }) | null;
   resumedAt: Date | null;
   createdAt: Date;
-  /** Whether all the workspaces that it touches are in the scope that it was read with. */
+  /** Whether all that it touches is in the scope that it was read with. */
   inScope: boolean;
 }
 
@@ -50,15 +52,18 @@ export function childRefOf({ target, apiVersion, kind, namespace, name, uid }: C
   return { workspace: target, apiVersion, kind, namespace: namespace || undefined, name, uid: uid ?? undefined };
 }
 
-/** SQL for whether composition `c` in workspace `w` touches only workspaces in `$scope`. A NULL scope allows all. */
-export const IS_IN_SCOPE = `($scope::text[] IS NULL OR (
-  w.name = ANY($scope) AND (c.targets = '{}' OR c.targets <@ $scope) AND NOT EXISTS (
-    SELECT FROM children k JOIN workspaces t ON t.id = k.target_id
-    WHERE k.composition_id = c.id AND k.is_away AND t.name <> ALL($scope)
-  ) AND NOT (c.has_round AND EXISTS (
-    SELECT FROM hook_runs h JOIN workspaces t ON t.id = h.target_id WHERE h.composition_id = c.id AND t.name <> ALL($scope)
-  ))
-))`;
+/** SQL for whether composition `c` in workspace `w` touches only what one scope of the view reaches. */
+export function isCompositionIn(view: View): string {
+  return inView(view, {
+    workspaces: (names) => `w.name = ANY(${names}) AND (c.targets = '{}' OR c.targets <@ ${names}) AND NOT EXISTS (
+      SELECT FROM children k JOIN workspaces t ON t.id = k.target_id
+      WHERE k.composition_id = c.id AND k.is_away AND t.name <> ALL(${names})
+    ) AND NOT (c.has_round AND EXISTS (
+      SELECT FROM hook_runs h JOIN workspaces t ON t.id = h.target_id WHERE h.composition_id = c.id AND t.name <> ALL(${names})
+    ))`,
+    namespaces: (patterns) => liesWithin('w.tenant_id, w.name, c.name', patterns),
+  });
+}
 
 export const IS_RETRYING = 'c.served < c.retried';
 
@@ -80,32 +85,45 @@ export const COMPOSITION_COLUMNS = `c.id, w.tenant_id, c.workspace_id, w.name AS
     c.mode, c.status, c.created_at, greatest(c.resumed_at, w.resumed_at) AS resumed_at,
     ${pauseOf('c')} AS pause, ${WORKSPACE_PAUSE} AS workspace_pause, ${IS_RETRYING} AS is_retrying`;
 
-/** It takes the fields of a `WorkspaceLookup`. */
-const SELECT_COMPOSITIONS = `
-  SELECT ${COMPOSITION_COLUMNS}, ${IS_IN_SCOPE} AS in_scope
-  FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
+const IN_WORKSPACE = `FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
   WHERE w.tenant_id = $tenantId AND w.name = $workspace`;
 
 export interface WorkspaceLookup {
   tenantId: string;
   workspace: string;
-  scope: string[] | null;
+  scope: Scope;
 }
 
 export async function findComposition(
   db: Database,
-  lookup: WorkspaceLookup,
+  { tenantId, workspace, scope }: WorkspaceLookup,
   name: string,
 ): Promise<Composition | undefined> {
-  const text = `${SELECT_COMPOSITIONS} AND c.name = $name`;
-  const [composition] = await db.prepared<Composition>('composition', text, { ...lookup, name });
+  const view = { tenantId, scopes: [scope] };
+  const text = `SELECT ${COMPOSITION_COLUMNS}, ${isCompositionIn(view)} AS in_scope ${IN_WORKSPACE} AND c.name = $name`;
+  // The text depends on which limits there are.
+  const statement = `composition-${Boolean(scope.workspaces)}-${Boolean(scope.namespaces)}`;
+  const [composition] = await db.prepared<Composition>(statement, text, { ...valuesOf(view), workspace, name });
   return composition;
 }
 
-/** Lists only the compositions that are in scope. */
-export function listCompositions(db: Database, lookup: WorkspaceLookup, range: Range<string>): Promise<Composition[]> {
-  const text = `${SELECT_COMPOSITIONS} AND ${IS_IN_SCOPE} AND c.name > $after ORDER BY c.name LIMIT $limit`;
-  return db.query(text, { ...lookup, after: range.after ?? '', limit: range.limit });
+export async function isVisible(db: Database, view: View, { workspace, name }: Composition): Promise<boolean> {
+  const text = `SELECT ${IN_WORKSPACE} AND c.name = $name AND ${isCompositionIn(view)}`;
+  return (await db.query(text, { ...valuesOf(view), workspace, name })).length > 0;
+}
+
+/** Lists only the compositions that are in view. */
+export function listCompositions(
+  db: Database,
+  view: View,
+  workspace: string,
+  { after = '', limit }: Range<string>,
+): Promise<Composition[]> {
+  return db.query(
+    `SELECT ${COMPOSITION_COLUMNS}, true AS in_scope ${IN_WORKSPACE} AND ${isCompositionIn(view)} AND c.name > $after
+     ORDER BY c.name LIMIT $limit`,
+    { ...valuesOf(view), workspace, after, limit },
+  );
 }
 
 /** How many children these compositions count against their tenant's limit. */

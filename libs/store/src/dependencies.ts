@@ -1,7 +1,8 @@
 // The compositions that a spec's `dependsOn` names.
-import { firstFew, invalid, type CompositionStatus, type Deletion, type Dependency } from '@plumbline/model';
-import type { Problem } from '@plumbline/model';
+import { Denial, firstFew, invalid, reachesWorkspace } from '@plumbline/model';
+import type { CompositionStatus, Deletion, Dependency, Problem, Scope } from '@plumbline/model';
 import type { Queryable } from './database';
+import { IS_OCCUPIED } from './namespaces/visibility';
 
 const MOST_NAMED = 20;
 
@@ -19,6 +20,8 @@ export interface DependencyState {
   deletion: Deletion | null;
   /** It has children in other workspaces. */
   hasTargets: boolean;
+  /** Those that it lies in. */
+  namespaces: string[];
   status: CompositionStatus;
 }
 
@@ -34,7 +37,10 @@ const FROM_KEYS = `FROM unnest($keys::text[]) AS key
 /** Those of the keys that exist. SQL, because a composition that waits asks every few seconds. */
 export function readDependencies(db: Queryable, tenantId: string, keys: string[]): Promise<DependencyState[]> {
   const columns = `w.name AS workspace, c.name, c.generation, c.deletion, c.targets <> '{}' AS has_targets,
-    c.status - 'outputs' AS status`;
+    c.status - 'outputs' AS status, ARRAY(
+      SELECT namespace FROM composition_namespaces n
+      WHERE (n.tenant_id, n.workspace, n.composition) = (w.tenant_id, w.name, c.name) AND ${IS_OCCUPIED}
+    ) AS namespaces`;
   return db.query(`SELECT ${columns} ${FROM_KEYS}`, { tenantId, keys });
 }
 
@@ -60,31 +66,37 @@ async function cycleThrough(db: Queryable, tenantId: string, own: string, keys: 
 }
 
 /**
- * Refuses a workspace that is missing or beyond `reach`, in the same words, and a cycle. Only with the tenant locked can
+ * Refuses a workspace that is missing or beyond the scope, in the same words, and a cycle. Only with the tenant locked can
  * no other call close a cycle meanwhile.
  */
 export async function checkDependencies(
   db: Queryable,
   { tenantId, workspace: home, name }: Dependent,
   dependsOn: readonly Dependency[] = [],
-  reach: string[] | null,
+  scope: Scope,
 ): Promise<void> {
   if (!dependsOn.length) return;
-  const reaches = (workspace: string): boolean => reach?.includes(workspace) ?? true;
   const names = dependsOn.map(({ workspace = home }) => workspace);
   const known = await db.prisma.workspace.findMany({
     select: { name: true },
     where: { tenantId, name: { in: names } },
   });
-  const missing = names.findIndex((one) => !reaches(one) || !known.some((workspace) => workspace.name === one));
+  const missing = names.findIndex(
+    (one) => !reachesWorkspace(scope, one) || !known.some((workspace) => workspace.name === one),
+  );
   if (missing >= 0) throw unknownWorkspace(missing, names[missing]!);
 
-  const cycle = await cycleThrough(db, tenantId, `${home}/${name}`, dependencyKeys(home, dependsOn));
+  const own = `${home}/${name}`;
+  const keys = dependencyKeys(home, dependsOn);
+  const cycle = await cycleThrough(db, tenantId, own, keys);
   if (!cycle.length) return;
-  const shown = (key: string): string => (reaches(key.split('/')[0]!) ? key : 'one in another workspace');
+  const shown = (key: string): string => {
+    if (!reachesWorkspace(scope, key.split('/')[0]!)) return 'one in another workspace';
+    return scope.namespaces && key !== own && !keys.includes(key) ? 'another' : key;
+  };
   throw invalid('.dependsOn', `these depend on each other in a cycle: ${firstFew(cycle, MOST_NAMED, shown)}`);
 }
 
 function unknownWorkspace(index: number, name: string): Problem {
-  return invalid(`.dependsOn[${index}].workspace`, `the workspace ${JSON.stringify(name)} does not exist`);
+  return new Denial(invalid(`.dependsOn[${index}].workspace`, `the workspace ${JSON.stringify(name)} does not exist`));
 }

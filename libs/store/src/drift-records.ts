@@ -13,9 +13,11 @@ import { childRefOf } from './compositions';
 import type { Database } from './database';
 import type { DriftRecord as Model } from './generated/client';
 import { managerFacet, pathFacet } from './history/facets';
+import { isChildWithin } from './namespaces/visibility';
 import { openChanges } from './sealing/exact-changes';
 import { readSlice, type Slice } from './slices';
 import type { NamedValues, Range } from './sql';
+import { inView, valuesOf, type View } from './views';
 
 export { PAGE_BYTES, type Slice } from './slices';
 
@@ -32,12 +34,6 @@ export interface DriftFilter {
   user?: string[];
   since?: Date;
   until?: Date;
-}
-
-/** What a caller may see: one tenant and, unless `scope` is null, only those workspaces. */
-export interface View {
-  tenantId: string;
-  scope: string[] | null;
 }
 
 export interface StoredDrift {
@@ -100,12 +96,19 @@ function storedOf(row: Row): StoredDrift {
   return { seq: Number(row.seq), compositionId: row.compositionId, record };
 }
 
-/** A record is in scope where both its composition's workspace and its child's are. */
-const IN_SCOPE = 'workspace = ANY($scope) AND target = ANY($scope)';
-const BY_ID = `FROM drift_records WHERE tenant_id = $tenantId AND id = $id AND ($scope::text[] IS NULL OR ${IN_SCOPE})`;
+/** A record is in scope where both its composition and its child are. */
+function isRecordIn(view: View): string {
+  return inView(view, {
+    workspaces: (names) => `workspace = ANY(${names}) AND target = ANY(${names})`,
+    namespaces: (patterns) => isChildWithin('drift_records', patterns),
+  });
+}
+
+const byId = (view: View): string =>
+  `FROM drift_records WHERE tenant_id = $tenantId AND id = $id AND ${isRecordIn(view)}`;
 
 export async function findDrift(db: Database, view: View, id: string): Promise<StoredDrift | undefined> {
-  const [row] = await db.query<Row>(`SELECT ${COLUMNS} ${BY_ID}`, { ...view, id });
+  const [row] = await db.query<Row>(`SELECT ${COLUMNS} ${byId(view)}`, { ...valuesOf(view), id });
   return row ? storedOf(row) : undefined;
 }
 
@@ -115,7 +118,10 @@ export async function findExactDrift(
   view: View,
   id: string,
 ): Promise<(StoredDrift & { exact: ExactChange[] }) | undefined> {
-  const [row] = await db.query<Row & Pick<Model, 'exact'>>(`SELECT ${COLUMNS}, exact ${BY_ID}`, { ...view, id });
+  const [row] = await db.query<Row & Pick<Model, 'exact'>>(`SELECT ${COLUMNS}, exact ${byId(view)}`, {
+    ...valuesOf(view),
+    id,
+  });
   if (!row) return undefined;
   const stored = storedOf(row);
   return { ...stored, exact: await openChanges(db, id, stored.record.changes, row.exact) };
@@ -125,14 +131,13 @@ const FILTERED_COLUMNS = ['workspace', 'composition', 'state', 'namespace', 'nam
 
 /** SQL for the records that a caller may see and a filter selects, with the values of its parameters. */
 export function recordsMatching(view: View, filter: DriftFilter): { where: string; values: NamedValues } {
-  const conditions = ['tenant_id = $tenantId'];
-  const values: Record<string, unknown> = { tenantId: view.tenantId };
+  const conditions = ['tenant_id = $tenantId', isRecordIn(view)];
+  const values: Record<string, unknown> = { ...valuesOf(view) };
   const narrow = (condition: string, name: string, value: unknown): void => {
     if (value === undefined || value === null) return;
     conditions.push(condition);
     values[name] = value;
   };
-  narrow(IN_SCOPE, 'scope', view.scope);
   for (const column of FILTERED_COLUMNS) {
     const wanted = filter[column];
     // Only a plain equality lets Postgres read an index in the order of `seq`.

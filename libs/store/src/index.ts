@@ -7,6 +7,7 @@ export * from './composition-writes';
 export {
   childRefOf,
   findComposition,
+  isVisible,
   listCompositions,
   listInventory,
   type Composition,
@@ -35,6 +36,7 @@ export {
   type Fleet,
   type FleetDraft,
 } from './fleets';
+export * from './grants';
 export * from './history/append';
 export * from './history/child-history';
 export { facetsOf } from './history/facets';
@@ -44,6 +46,8 @@ export * from './history/search';
 export * from './history/verify';
 export { permittedMs, readDeleteHooks, readRound, readRuns, requestRetry, type ListedRun } from './hooks';
 export * from './migrator';
+export { closeLeftNamespaces, recordRenderedNamespaces } from './namespaces/records';
+export { lastGenerationOutside, NOT_KNOWN } from './namespaces/visibility';
 export * from './overview';
 export { awaitIntents, pause, pauseAllWorkspaces, resume, type Pausable, type Pause } from './pauses';
 export * from './prune-guards';
@@ -64,15 +68,18 @@ export {
   listCauses,
   listRevisions,
   readRevision,
+  scopeOfRevision,
   unknownRevision,
   type Revision,
   type RevisionSummary,
 } from './revisions';
 export * from './sealing/cipher';
 export * from './sealing/rotation';
+export * from './sessions';
 export type { Range } from './sql';
 export * from './tenants';
 export * from './tokens';
+export { wholeTenant, workspacesIn, type View } from './views';
 export { wakeCompositions, type Woken } from './wakes';
 export * from './workspace-removal';
 export { findWorkspace, listWorkspaces, writeWorkspace, type Workspace, type WorkspaceSettings } from './workspaces';

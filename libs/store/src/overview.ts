@@ -1,12 +1,19 @@
 // Lists and counts across a tenant's workspaces. They are SQL, which joins and groups what Prisma would have to load.
 import type { DriftGrouping, Health } from '@plumbline/model';
-import { COMPOSITION_COLUMNS, IS_IN_SCOPE, IS_RETRYING, ofDeployedRevision, type Composition } from './compositions';
+import {
+  COMPOSITION_COLUMNS,
+  IS_RETRYING,
+  isCompositionIn,
+  ofDeployedRevision,
+  type Composition,
+} from './compositions';
 import type { Database } from './database';
-import { recordsMatching, type DriftFilter, type View } from './drift-records';
+import { recordsMatching, type DriftFilter } from './drift-records';
 import { managerFacet } from './history/facets';
 import { inForce } from './pauses';
 import { PAGE_BYTES, type Slice } from './slices';
 import type { Range } from './sql';
+import { valuesOf, workspacesIn, type View } from './views';
 
 const isReachable = (status: 'True' | 'False'): string =>
   `w.status @? '$.conditions[*] ? (@.type == "Reachable" && @.status == "${status}")'`;
@@ -25,7 +32,8 @@ const HEALTH = `CASE
   WHEN c.health = 'ready' THEN 'ready'
   ELSE 'progressing' END`;
 
-const VISIBLE = `FROM compositions c JOIN workspaces w ON w.id = c.workspace_id WHERE w.tenant_id = $tenantId AND ${IS_IN_SCOPE}`;
+const visibleIn = (view: View): string =>
+  `FROM compositions c JOIN workspaces w ON w.id = c.workspace_id WHERE w.tenant_id = $tenantId AND ${isCompositionIn(view)}`;
 
 export interface CompositionFilter {
   workspace?: string[];
@@ -55,7 +63,7 @@ export async function searchCompositions(
   const rows = await db.query<OverviewRow & { bytes: number; matches: number }>(
     `WITH found AS MATERIALIZED (
        SELECT * FROM (
-         SELECT c.id, w.name COLLATE "C" AS workspace, c.name COLLATE "C", ${HEALTH} AS health ${VISIBLE}
+         SELECT c.id, w.name COLLATE "C" AS workspace, c.name COLLATE "C", ${HEALTH} AS health ${visibleIn(view)}
            AND ($workspace::text[] IS NULL OR w.name = ANY($workspace)) AND strpos(c.name, $q) > 0
        ) visible
        WHERE ($health::text[] IS NULL OR health = ANY($health)) AND (workspace, name) > ($afterWorkspace, $afterName)
@@ -70,7 +78,7 @@ export async function searchCompositions(
        FROM compositions c JOIN workspaces w ON w.id = c.workspace_id WHERE c.id = sized.id OFFSET 0
      ) whole
      WHERE position = 1 OR bytes <= ${PAGE_BYTES} ORDER BY position`,
-    { ...view, workspace, health, q: q?.toLowerCase() ?? '', afterWorkspace, afterName, limit },
+    { ...valuesOf(view), workspace, health, q: q?.toLowerCase() ?? '', afterWorkspace, afterName, limit },
   );
   const { bytes = 0, matches = 0 } = rows.at(-1) ?? {};
   return { rows, bytes, isCut: rows.length < matches };
@@ -86,14 +94,14 @@ export async function summarize(db: Database, view: View): Promise<Summary> {
   const { where, values } = recordsMatching(view, {});
   const [summary] = await db.query<Summary>(
     `SELECT
-       (SELECT json_object_agg(health, count) FROM (SELECT ${HEALTH} AS health, count(*) ${VISIBLE} GROUP BY 1) counts)
+       (SELECT json_object_agg(health, count) FROM (SELECT ${HEALTH} AS health, count(*) ${visibleIn(view)} GROUP BY 1) counts)
          AS compositions,
        (SELECT json_build_object(
           'reachable', count(*) FILTER (WHERE ${isReachable('True')}),
           'unreachable', count(*) FILTER (WHERE ${isReachable('False')}))
-        FROM workspaces w WHERE tenant_id = $tenantId AND ($scope::text[] IS NULL OR name = ANY($scope))) AS workspaces,
+        FROM workspaces w WHERE tenant_id = $tenantId AND ($names::text[] IS NULL OR name = ANY($names))) AS workspaces,
        (SELECT count(*)::int FROM drift_records WHERE ${where} AND closed_at IS NULL) AS open_drift`,
-    { ...values, ...view },
+    { ...values, names: workspacesIn(view.scopes) },
   );
   return summary!;
 }

@@ -1,4 +1,4 @@
-import { Problem, type KubeObject, type RevisionCause, type Spec, type Actor } from '@plumbline/model';
+import { Problem, type KubeObject, type RevisionCause, type Scope, type Spec, type Actor } from '@plumbline/model';
 import type { Database, Queryable } from './database';
 import { pack, unpack, type Packed } from './sealing/packing';
 import type { Range } from './sql';
@@ -7,8 +7,8 @@ export const SLICE_BYTES = 1024 * 1024;
 
 export interface Revision extends Actor {
   spec: Spec;
-  /** The names of the workspaces that its author may write to; null for all. */
-  reach: string[] | null;
+  /** What it may read and write. */
+  scope: Scope;
   cause: RevisionCause | null;
   createdAt: Date;
 }
@@ -20,6 +20,8 @@ export interface RevisionSummary {
   source: string | null;
   createdAt: Date;
 }
+
+const SCOPE = `json_build_object('workspaces', reach, 'namespaces', namespaces) AS scope`;
 
 export const revisionContext = (compositionId: string, generation: number): string =>
   `revision:${compositionId}:${generation}`;
@@ -45,7 +47,7 @@ export async function findRevision(
 ): Promise<Revision | undefined> {
   // SQL reads the spec in slices, because a row is decoded in one piece and a large one would stall the event loop.
   const rows = await db.query<Omit<Revision, 'spec'> & { slice: Buffer }>(
-    `SELECT actor, actor_id, reach, cause, created_at, substring(spec FROM start FOR $sliceBytes) AS slice
+    `SELECT actor, actor_id, ${SCOPE}, cause, created_at, substring(spec FROM start FOR $sliceBytes) AS slice
      FROM revisions, generate_series(1, length(spec), $sliceBytes) start
      WHERE composition_id = $compositionId AND generation = $generation ORDER BY start`,
     { compositionId, generation, sliceBytes: SLICE_BYTES },
@@ -54,8 +56,15 @@ export async function findRevision(
   const sealed = Buffer.concat(rows.map(({ slice }) => slice));
   const lines = await unpack(db, sealed, revisionContext(compositionId, generation));
   const [rest, ...manifests] = lines as [Spec, ...KubeObject[]];
-  const { actor, actorId, reach, cause, createdAt } = rows[0];
-  return { spec: rest.blueprint ? rest : { ...rest, manifests }, actor, actorId, reach, cause, createdAt };
+  const { actor, actorId, scope, cause, createdAt } = rows[0];
+  return { spec: rest.blueprint ? rest : { ...rest, manifests }, actor, actorId, scope, cause, createdAt };
+}
+
+export async function scopeOfRevision(db: Database, compositionId: string, generation: number): Promise<Scope> {
+  const text = `SELECT ${SCOPE} FROM revisions WHERE composition_id = $compositionId AND generation = $generation`;
+  const [row] = await db.query<{ scope: Scope }>(text, { compositionId, generation });
+  if (!row) throw unknownRevision(generation);
+  return row.scope;
 }
 
 /** What made each of the revisions after one generation and up to another, newest first. */

@@ -17,6 +17,15 @@ export interface Tenant {
 
 const tenantOf = narrowed<Tenant, 'limits'>;
 
+/** SQL for tenant `t`, beside the columns of something that belongs to it. */
+export const TENANT_COLUMNS = 't.id AS tenant_id, t.name AS tenant_name, t.limits, t.created_at AS tenant_created_at';
+export type TenantColumns = { tenantId: string; tenantName: string; limits: TenantLimits; tenantCreatedAt: Date };
+
+export function withTenant<Row extends TenantColumns>(row: Row): Omit<Row, keyof TenantColumns> & { tenant: Tenant } {
+  const { tenantId, tenantName, limits, tenantCreatedAt, ...rest } = row;
+  return { ...rest, tenant: { id: tenantId, name: tenantName, limits, createdAt: tenantCreatedAt } };
+}
+
 /** Prepared SQL, because each call with the admin's token starts here, and Prisma takes twice the CPU. */
 export async function findTenant(db: Database, name: string): Promise<Tenant | undefined> {
   const text = 'SELECT id, name, limits, created_at FROM tenants WHERE name = $name';
@@ -24,8 +33,8 @@ export async function findTenant(db: Database, name: string): Promise<Tenant | u
   return tenant;
 }
 
-export async function listTenants(db: Database, range: Range<string>, onlyId?: string): Promise<Tenant[]> {
-  const where = { id: onlyId, name: { gt: range.after } };
+export async function listTenants(db: Database, range: Range<string>, onlyIds?: string[]): Promise<Tenant[]> {
+  const where = { id: onlyIds && { in: onlyIds }, name: { gt: range.after } };
   const rows = await db.prisma.tenant.findMany({ where, orderBy: { name: 'asc' }, take: range.limit });
   return rows.map(tenantOf);
 }

@@ -1,42 +1,38 @@
 import { randomUUID } from 'node:crypto';
-import { Problem, type Actor } from '@plumbline/model';
+import { describeRights, Problem, type Actor, type Role, type Scope } from '@plumbline/model';
 import type { Database } from './database';
 import { appendHistory } from './history/append';
 import { narrowed, nullableJsonColumn } from './json-columns';
-import { lockTenant, type Tenant } from './tenants';
+import { lockTenant, TENANT_COLUMNS, withTenant, type Tenant, type TenantColumns } from './tenants';
 
 const MAX_TOKENS = 1000;
 
-export type Role = 'viewer' | 'editor' | 'owner' | 'reporter';
-
-export interface Token {
+export interface Token extends Scope {
   id: string;
   name: string;
   role: Role;
-  /** The names of the workspaces that it reaches; null for all. */
-  workspaces: string[] | null;
   expiresAt: Date | null;
   createdAt: Date;
 }
 
 const NOT_SHOWN = { hash: true, tenantId: true } as const;
 
-const tokenOf = narrowed<Token, 'role' | 'workspaces'>;
+const tokenOf = narrowed<Token, 'role' | keyof Scope>;
 
 /** Prepared SQL, because every call starts here, and expiry goes by the database's clock so that all replicas agree. */
-export async function findLiveToken(db: Database, hash: string): Promise<{ token: Token; tenant: Tenant } | undefined> {
-  type Row = Token & { tenantId: string; tenantName: string; limits: Tenant['limits']; tenantCreatedAt: Date };
-  const [row] = await db.prepared<Row>(
-    'token',
-    `SELECT k.id, k.name, k.role, k.workspaces, k.expires_at, k.created_at,
-       k.tenant_id, t.name AS tenant_name, t.limits, t.created_at AS tenant_created_at
+export async function findLiveToken(
+  db: Database,
+  key: { hash: string } | { id: string },
+): Promise<(Token & { tenant: Tenant }) | undefined> {
+  const column = 'hash' in key ? 'hash' : 'id';
+  const [row] = await db.prepared<Token & TenantColumns>(
+    `token-by-${column}`,
+    `SELECT k.id, k.name, k.role, k.workspaces, k.namespaces, k.expires_at, k.created_at, ${TENANT_COLUMNS}
      FROM tokens k JOIN tenants t ON t.id = k.tenant_id
-     WHERE k.hash = $hash AND (k.expires_at IS NULL OR k.expires_at > now())`,
-    { hash },
+     WHERE k.${column} = $${column} AND (k.expires_at IS NULL OR k.expires_at > now())`,
+    key,
   );
-  if (!row) return undefined;
-  const { tenantId, tenantName, limits, tenantCreatedAt, ...token } = row;
-  return { token, tenant: { id: tenantId, name: tenantName, limits, createdAt: tenantCreatedAt } };
+  return row && withTenant(row);
 }
 
 export async function listTokens(db: Database, tenantId: string): Promise<Token[]> {
@@ -46,7 +42,7 @@ export async function listTokens(db: Database, tenantId: string): Promise<Token[
 export function createToken(
   db: Database,
   tenantId: string,
-  { name, role, workspaces, expiresAt, hash }: Omit<Token, 'id' | 'createdAt'> & { hash: string },
+  { name, role, workspaces, namespaces, expiresAt, hash }: Omit<Token, 'id' | 'createdAt'> & { hash: string },
   by: Actor,
 ): Promise<Token> {
   return db.transaction(async (tx) => {
@@ -58,11 +54,12 @@ export function createToken(
     if (others.length >= MAX_TOKENS) {
       throw new Problem('Conflict', `the tenant is at the limit of ${MAX_TOKENS} tokens: revoke unused ones`);
     }
+    const scope = { workspaces: nullableJsonColumn(workspaces), namespaces: nullableJsonColumn(namespaces) };
     const token = await tx.prisma.token.create({
       omit: NOT_SHOWN,
-      data: { id: randomUUID(), tenantId, name, role, workspaces: nullableJsonColumn(workspaces), expiresAt, hash },
+      data: { id: randomUUID(), tenantId, name, role, ...scope, expiresAt, hash },
     });
-    const message = `token ${name} (${token.id}): ${role} of ${workspaces?.join(', ') ?? 'all workspaces'}`;
+    const message = `token ${name} (${token.id}): ${describeRights({ role, workspaces, namespaces })}`;
     await appendHistory(tx, tenantId, [{ type: 'token.created', ...by, message }]);
     return tokenOf(token);
   });

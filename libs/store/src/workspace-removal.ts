@@ -1,15 +1,16 @@
-import { Problem, type ChildRef, type HistoryDraft, type Actor } from '@plumbline/model';
-import { childRefOf, IS_IN_SCOPE, type ChildColumns } from './compositions';
+import { Problem, reachesWorkspace, type ChildRef, type HistoryDraft, type Actor, type Scope } from '@plumbline/model';
+import { childRefOf, isCompositionIn, type ChildColumns } from './compositions';
 import type { Database, Queryable } from './database';
 import { appendHistory } from './history/append';
 import { lockTenant } from './tenants';
+import { valuesOf, type View } from './views';
 import { compositionsTouching, wakeCompositions, type Woken } from './wakes';
 import type { Workspace } from './workspaces';
 
 export interface Removal extends Actor {
   forget: boolean;
-  /** The names of the workspaces that the caller may touch; null for all. */
-  scope: string[] | null;
+  /** The caller's. */
+  scope: Scope;
 }
 
 interface Named {
@@ -20,13 +21,13 @@ interface Named {
 /** A composition that lives in a workspace which is to be deleted, or that targets one. */
 type Dependent = Named & { workspaceId: string; workspace: string; inScope: boolean };
 
-async function lockDependents(tx: Queryable, workspaceIds: string[], scope: string[] | null): Promise<Dependent[]> {
+async function lockDependents(tx: Queryable, workspaceIds: string[], view: View): Promise<Dependent[]> {
   const ids = await compositionsTouching(tx, workspaceIds);
   return tx.query(
-    `SELECT c.id, c.name, c.workspace_id, w.name AS workspace, ${IS_IN_SCOPE} AS in_scope
+    `SELECT c.id, c.name, c.workspace_id, w.name AS workspace, ${isCompositionIn(view)} AS in_scope
      FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
      WHERE c.id = ANY($ids) ORDER BY c.id FOR UPDATE OF c`,
-    { ids, scope },
+    { ...valuesOf(view), ids },
   );
 }
 
@@ -39,9 +40,9 @@ function checkRemoval(name: string, workspaces: Named[], dependents: Dependent[]
       `workspace "${name}" is used by compositions${example}: delete them first, or pass forget=true to leave their children as they are`,
     );
   }
-  const isOutOfScope = (workspace: Named): boolean => scope !== null && !scope.includes(workspace.name);
+  const isOutOfScope = (workspace: Named): boolean => !reachesWorkspace(scope, workspace.name);
   if (dependents.some(({ inScope }) => !inScope) || workspaces.some(isOutOfScope)) {
-    throw new Problem('Forbidden', `deleting workspace "${name}" affects workspaces that this token does not reach`);
+    throw new Problem('Forbidden', `deleting workspace "${name}" affects workspaces that the caller does not reach`);
   }
 }
 
@@ -101,7 +102,7 @@ export function deleteWorkspace(
     const current = workspaces.find((one) => one.id === id);
     if (current) check(current);
     const workspaceIds = idsOf(workspaces);
-    const dependents = await lockDependents(tx, workspaceIds, removal.scope);
+    const dependents = await lockDependents(tx, workspaceIds, { tenantId, scopes: [removal.scope] });
     checkRemoval(name, workspaces, dependents, removal);
 
     // The compositions that live in these workspaces go with them. The others lose a target, and get a pass.

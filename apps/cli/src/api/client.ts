@@ -22,7 +22,8 @@ const RETRIES_WHEN_TOO_FAST = 5;
 export class Client {
   constructor(
     readonly base: URL,
-    private readonly token: string,
+    /** Absent for the calls of a sign-in. */
+    private readonly token?: string,
   ) {}
 
   /** A successful response, with its body unread. Anything else is thrown as a Failure. */
@@ -93,7 +94,7 @@ export class Client {
     const isBytes = body instanceof Uint8Array;
     const payload = isBytes ? body : Buffer.from(JSON.stringify(body) ?? '');
     const headers = {
-      authorization: `Bearer ${this.token}`,
+      ...(this.token && { authorization: `Bearer ${this.token}` }),
       ...(body && { 'content-type': `application/${isBytes ? 'yaml' : 'json'}`, 'content-length': payload.length }),
       ...options.headers,
     };

@@ -5,8 +5,8 @@ const REFUSALS = [400, 404, 409, 410, 412, 413, 415, 422];
 const CHECK_URL = 'Check --url or PLUMBLINE_URL, and that the service is running.';
 
 const ADVICE: Record<number, string> = {
-  401: 'Set PLUMBLINE_TOKEN to a token that is still valid.',
-  403: 'Ask an owner of the tenant for a token that may do this.',
+  401: 'Set PLUMBLINE_TOKEN to a token that is still valid, or unset it and run `plumbline login`.',
+  403: 'Ask an owner of the tenant for a token or a grant that may do this. `plumbline whoami` shows what you have.',
   408: 'Nothing was stored. Check the network, and run this again.',
   410: 'Start again from a later time.',
   412: 'Someone else changed it meanwhile. Run this again.',
@@ -29,8 +29,9 @@ function adviceFor(status: number, detail: string): string | undefined {
     return 'Split it into several compositions, or ask the operator to raise the limit.';
   if (status !== 404) return ADVICE[status];
   if (detail === 'there is no such tenant') return 'Check --tenant or PLUMBLINE_TENANT.';
-  const [, kind] = /^there is no such (workspace|composition|blueprint|publication|fleet|token)$/.exec(detail) ?? [];
-  return kind && `\`plumbline get ${kind}s\` lists what this token can see.`;
+  const [, kind] =
+    /^there is no such (workspace|composition|blueprint|publication|fleet|token|grant)$/.exec(detail) ?? [];
+  return kind && `\`plumbline get ${kind}s\` lists what you can see.`;
 }
 
 /** A reply other than success. One without a problem's `detail` came from something else, such as a proxy. */

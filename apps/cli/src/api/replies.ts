@@ -2,8 +2,10 @@
 import type { StandingEdit } from '@plumbline/audit';
 import type {
   AcceptedFate,
+  GrantTerms,
   Health,
   Json,
+  Rights,
   Restraint,
   RevisionCause,
   ChildRef,
@@ -21,13 +23,26 @@ export interface Tenant {
   createdAt: string;
 }
 
-export interface Token {
+export interface Token extends Rights {
   id: string;
   name: string;
-  role: string;
-  workspaces?: string[];
   expiresAt?: string;
   createdAt: string;
+}
+
+export interface Grant extends GrantTerms {
+  name: string;
+  expiresAt?: string;
+  createdAt: string;
+}
+
+export interface Whoami {
+  name: string;
+  admin: boolean;
+  expiresAt?: string;
+  access: (Rights & { tenant: string })[];
+  message?: string;
+  claims?: object;
 }
 
 export interface Workspace {

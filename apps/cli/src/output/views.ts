@@ -1,4 +1,5 @@
 // The columns of each thing that `get` lists.
+import type { Rights } from '@plumbline/model';
 import type * as reply from '../api/replies';
 import { childName, conditionOf, shortId, verdictOf } from './cells';
 import type { Row } from './print';
@@ -20,8 +21,26 @@ export function tenantRow({ name, limits, createdAt }: reply.Tenant): Row {
   };
 }
 
-export function tokenRow({ name, role, workspaces, expiresAt, createdAt }: reply.Token): Row {
-  return { name, role, workspaces: workspaces?.join(',') ?? '*', expires: expiresAt, ...age(createdAt) };
+export function tokenRow({ name, role, workspaces, namespaces, expiresAt, createdAt }: reply.Token): Row {
+  const reached = workspaces?.join(',') ?? '*';
+  return { name, role, workspaces: reached, expires: expiresAt, ...age(createdAt), namespaces: namespaces?.join(',') };
+}
+
+/** `*` would be a limit that leaves out cluster-scoped objects, so no limit of namespaces is an empty cell. */
+function rightsRow({ role, workspaces, namespaces }: Rights): Row {
+  return { role, workspaces: workspaces?.join(',') ?? '*', namespaces: namespaces?.join(',') };
+}
+
+export function grantRow(grant: reply.Grant): Row {
+  const { name, issuer = '(people)', expiresAt, createdAt } = grant;
+  const match = Object.entries(grant.match).map(([claim, globs]) => `${claim}=${[globs].flat().join('|')}`);
+  return { name, issuer, match: match.join(','), ...rightsRow(grant), expires: expiresAt, ...age(createdAt) };
+}
+
+/** The admin token has no entry of access, and nor has a person whom no grant matches. */
+export function accessRow({ name, admin, expiresAt }: reply.Whoami, access?: reply.Whoami['access'][number]): Row {
+  const without = admin ? { tenant: '*', role: 'admin', workspaces: '*' } : { tenant: undefined, role: undefined };
+  return { name, ...(access ? { tenant: access.tenant, ...rightsRow(access) } : without), expires: expiresAt };
 }
 
 export function workspaceRow(workspace: reply.Workspace): Row {

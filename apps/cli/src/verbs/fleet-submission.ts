@@ -53,7 +53,7 @@ async function chartTargetOf(
   const stored = await session.api.find<Fleet & { etag: string; spec?: FleetSpec }>(session.fleet(name));
   const selector = selectorSchema.safeParse(file?.selector ?? stored?.spec?.selector).data;
   if (!selector && stored && !stored.spec)
-    throw new Failure(EXIT.unavailable, "A fleet's spec is for a token that reaches all workspaces.");
+    throw new Failure(EXIT.unavailable, "A fleet's spec is for a caller that reaches all workspaces and namespaces.");
   if (!selector) throw refusal(`Fleet ${name} has no valid selector.`, 'Give one in the file of --spec.');
   const namespace = String(
     options.namespace ?? compositionIn(file ?? {}).namespace ?? stored?.spec?.composition.namespace ?? 'default',

@@ -73,6 +73,7 @@ const KINDS: Record<string, (request: Request) => Promise<void>> = {
   publications: showPublications,
   fleets: ({ session, name }) => getFleets(session, name),
   tokens: showTokens,
+  grants: (request) => show(request, `${request.session.tenant()}/grants`, views.grantRow),
   tenants: (request) => show(request, '/v1/tenants', views.tenantRow),
 };
 

@@ -31,7 +31,7 @@ async function create(name: string, options: LimitOptions, command: Command): Pr
 
 async function remove(name: string, { yes }: { yes?: boolean }, command: Command): Promise<void> {
   const session = openSession(command);
-  await confirm(`This deletes tenant ${name}, with its tokens and blueprints.`, yes);
+  await confirm(`This deletes tenant ${name}, with its tokens, grants and blueprints.`, yes);
   await session.api.send('DELETE', session.tenant(name));
   note(`Tenant ${name} is deleted.`);
 }

@@ -1,20 +1,16 @@
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
 import type { Token } from '../api/replies';
-import { futureTime, repeated } from '../arguments';
 import { refusal } from '../failure';
 import { printedData } from '../output/print';
 import { note, printable, write } from '../output/terminal';
 import { openSession, segment, type Session } from '../session';
+import { rightsOf, rightsText, withRightsOptions, type RightsOptions } from './rights';
 
-async function create(
-  name: string,
-  { role, only, expires }: { role: string; only?: string[]; expires?: string },
-  command: Command,
-): Promise<void> {
+async function create(name: string, options: RightsOptions, command: Command): Promise<void> {
   const session = openSession(command);
-  const body = { name, role, workspaces: only, expiresAt: expires };
+  const body = { name, ...rightsOf(options) };
   const created = await session.api.send<{ token: string }>('POST', `${session.tenant()}/tokens`, { body });
-  note(`Token ${name} has the role ${role} in ${only?.join(', ') ?? 'every workspace'}. It is shown only this once.`);
+  note(`Token ${name} has ${rightsText(body)}. It is shown only this once.`);
   if (!(await printedData(session.output, created))) await write(`${printable(created.token)}\n`);
 }
 
@@ -35,16 +31,6 @@ async function revoke(name: string, _: object, command: Command): Promise<void> 
 
 export function addToken(program: Command): void {
   const token = program.command('token').description("create or revoke a tenant's token");
-  token
-    .command('create <name>')
-    .description('create a token, and print it')
-    .addOption(
-      new Option('--role <role>', 'what it may do')
-        .choices(['viewer', 'editor', 'owner', 'reporter'])
-        .default('viewer'),
-    )
-    .option('--only <workspace>', 'limit it to this workspace; may be repeated', repeated)
-    .option('--expires <time>', 'end it at this time, or after this long, such as 720h', futureTime)
-    .action(create);
+  withRightsOptions(token.command('create <name>').description('create a token, and print it')).action(create);
   token.command('revoke <name>').description('end a token at once').action(revoke);
 }

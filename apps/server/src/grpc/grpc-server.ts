@@ -149,7 +149,7 @@ export class GrpcServer {
       const terms = { maxBytes, until: once(handled.signal, 'abort') };
       const message = await this.control.receiveMessage(headers, messageChunks(wire, maxBytes), terms);
       const request = readRequest(method.input, operation, message);
-      const { output } = await this.control.call(operation, { ...request, headers, signal });
+      const { output } = await this.control.call(operation, { ...request, headers, address: call.getPeer(), signal });
       return { output, signal };
     } finally {
       handled.abort('ended');

@@ -2,6 +2,7 @@ import { Inject, Module, type INestApplication, type Provider } from '@nestjs/co
 import type { BeforeApplicationShutdown, OnApplicationBootstrap, OnApplicationShutdown } from '@nestjs/common';
 import { SwaggerModule } from '@nestjs/swagger';
 import { BodyParser, Control } from '@plumbline/control';
+import { fetchWithin, Issuers, Provider as IdentityProvider } from '@plumbline/identity';
 import { Connections } from '@plumbline/kube';
 import type { Log } from '@plumbline/model';
 import { Queues } from '@plumbline/queue';
@@ -39,6 +40,12 @@ const bodyParser: Provider = {
     ),
 };
 
+function identityProviderOf(settings: Settings): IdentityProvider | undefined {
+  const { PLUMBLINE_OIDC_ISSUER: issuer, PLUMBLINE_OIDC_CLIENT_ID: clientId } = settings;
+  const { PLUMBLINE_OIDC_CLIENT_SECRET: clientSecret, PLUMBLINE_OIDC_SCOPES: scopes } = settings;
+  return issuer && clientId ? new IdentityProvider({ issuer, clientId, clientSecret, scopes }) : undefined;
+}
+
 const control: Provider = {
   provide: Control,
   inject: [Database, Queues, WorkspaceWrites, Connections, BodyParser, SETTINGS, LOG],
@@ -59,6 +66,8 @@ const control: Provider = {
         log,
         parser,
         guard: settings.PLUMBLINE_ALLOWED_TARGETS,
+        issuers: new Issuers(fetchWithin(settings.PLUMBLINE_ALLOWED_TARGETS)),
+        provider: identityProviderOf(settings),
         handTools: settings.PLUMBLINE_HAND_TOOLS,
         onWorkspaceWritten: () => writes.emit('written'),
       },

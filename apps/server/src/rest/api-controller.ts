@@ -3,6 +3,8 @@ import { Control } from '@plumbline/control';
 import type { HistoryEntry } from '@plumbline/model';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import Negotiator from 'negotiator';
+import { SETTINGS, type Settings } from '../settings';
+import { browserOf } from './browsers';
 import { sendJson, sendStream } from './replies';
 import { bodyOf, inputFieldsOf, inputOf } from './requests';
 import { routes, type Route } from './routes';
@@ -37,15 +39,23 @@ function controllerOf(route: Route): Type {
 
   @Controller()
   class RouteController {
-    constructor(@Inject(Control) private readonly control: Control) {}
+    constructor(
+      @Inject(Control) private readonly control: Control,
+      @Inject(SETTINGS) private readonly settings: Settings,
+    ) {}
 
     @RequestMapping({ method: RequestMethod[route.method], path: route.path.replace(/\{(\w+)\}/g, ':$1') })
     async answer(@Req() request: FastifyRequest, @Res() reply: FastifyReply): Promise<void> {
       const ended = endOf(request, reply);
       const format = formatFor(route, request);
+      // A cache would not know a reply to a cookie for a private one.
+      reply.header('cache-control', 'no-store');
+      const browser = browserOf(request, this.settings.PLUMBLINE_PUBLIC_URL, route.operation.role !== 'none');
       const { output, created } = await this.control
         .call(format ? route.stream!.operation : route.operation, {
           headers: request.headers,
+          address: request.ip,
+          browser,
           input: inputOf(request, fields, route.ignores),
           body: bodyOf(request),
           signal: ended,
@@ -53,6 +63,7 @@ function controllerOf(route: Route): Type {
         .finally(() => request.raw.resume()); // What a refusal left unread is discarded.
       if (format) return sendStream(reply, format, output as AsyncIterable<HistoryEntry[]>, ended);
       reply.raw.setTimeout(this.control.settings.patienceMs);
+      if (route.browser) return void (await route.browser.reply(reply, output, browser.origin));
       await sendJson(reply, created ? 201 : (route.status ?? 200), output);
     }
   }

@@ -1,3 +1,4 @@
+import cookies from '@fastify/cookie';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { Problem } from '@plumbline/model';
 import type { FastifyReply } from 'fastify';
@@ -18,6 +19,9 @@ export function createHttpAdapter(settings: Settings, log: Logger): FastifyAdapt
   const https = tlsOf(settings);
   const adapter = new FastifyAdapter(https ? { ...options, https } : options);
   const fastify = adapter.getInstance();
+
+  // Nest has a copy of Fastify of its own, whose types the plugin does not extend.
+  adapter.register(cookies as unknown as Parameters<FastifyAdapter['register']>[0]);
 
   // A body is left unread until its call is authorized.
   fastify.removeAllContentTypeParsers();

@@ -37,11 +37,23 @@ function parametersOf({ path, operation }: Route): object[] {
   });
 }
 
+const NEEDS: Partial<Record<Route['operation']['role'], string>> = {
+  none: 'Needs no credential.',
+  any: 'Needs any token or session.',
+  admin: 'Needs the admin token.',
+};
+
+function tagOf(path: string): string {
+  if (!path.startsWith('/v1/tenants')) return 'sign-in';
+  return path.includes('/compositions') ? 'compositions' : (path.split('/')[4] ?? 'tenants');
+}
+
 function describe(route: Route, schemas: Schemas): object {
-  const { method, path, operation, stream, status = 200 } = route;
-  const { name, summary, role, body, output } = operation;
+  const { method, path, operation, stream, browser, status = 200 } = route;
+  const { name, summary, role, body } = operation;
+  const output = browser ? browser.body : operation.output;
   const content = {
-    ...(!operation.streams && { 'application/json': schemas.of(output) }),
+    ...(!operation.streams && output && { 'application/json': schemas.of(output) }),
     ...Object.fromEntries(stream?.formats.map(({ type }) => [type, schemas.of(stream.operation.output)]) ?? []),
   };
   const bodyTypes = (body ? formatsOf(body) : []).map((format) =>
@@ -50,8 +62,9 @@ function describe(route: Route, schemas: Schemas): object {
   return {
     operationId: name,
     summary,
-    description: role === 'admin' ? 'Needs the admin token.' : `Needs the role ${role}.`,
-    tags: [path.includes('/compositions') ? 'compositions' : (path.split('/')[4] ?? 'tenants')],
+    description: NEEDS[role] ?? `Needs the role ${role}.`,
+    security: role === 'none' ? [] : undefined,
+    tags: [tagOf(path)],
     parameters: parametersOf(route),
     requestBody: body && { content: Object.fromEntries(bodyTypes.map((type) => [type, schemas.of(body.schema)])) },
     responses: {
@@ -71,10 +84,18 @@ export function openApiDocument(): OpenAPIObject {
   return {
     openapi: '3.1.0',
     info: { title: 'Plumbline', version: 'v1' },
-    security: [{ token: [] }],
+    security: [{ token: [] }, { session: [] }],
     paths,
     components: {
-      securitySchemes: { token: { type: 'http', scheme: 'bearer' } },
+      securitySchemes: {
+        token: { type: 'http', scheme: 'bearer' },
+        session: {
+          type: 'apiKey',
+          in: 'cookie',
+          name: '__Host-plumbline-session',
+          description: 'Without HTTPS, it has no prefix',
+        },
+      },
       schemas: schemas.named as Record<string, object>,
     },
   };

@@ -1,6 +1,8 @@
 // Which operation answers which request. An input field is a path parameter if the path names it, a header if HEADERS
 // does, and a query parameter otherwise.
 import { operations as op, type Operation } from '@plumbline/control';
+import { z } from 'zod';
+import { fromProvider, toProvider, withoutSession, withSession, type BrowserReply } from './browsers';
 import { CSV, EVENT_STREAM, NDJSON, type StreamFormat } from './stream-formats';
 
 export interface Route {
@@ -13,6 +15,8 @@ export interface Route {
   ignores?: string[];
   /** The streaming operation that answers when one of these formats is asked for. It may be `operation` itself. */
   stream?: { operation: Operation; formats: StreamFormat[] };
+  /** For a reply that sets a cookie. `body` is its JSON, if it has any. */
+  browser?: { reply: BrowserReply<unknown>; body?: z.ZodType };
 }
 
 export const HEADERS: Record<string, string> = { ifMatch: 'If-Match', lastEventId: 'Last-Event-ID' };
@@ -27,7 +31,30 @@ function route(method: Route['method'], path: string, operation: Operation, more
   return { method, path, operation, ...more };
 }
 
+function browserRoute<Output>(
+  method: Route['method'],
+  path: string,
+  operation: Operation<unknown, unknown, Output>,
+  { reply, body }: { reply: BrowserReply<NoInfer<Output>>; body?: z.ZodType },
+): Route {
+  return route(method, path, operation, {
+    status: body ? 200 : 302,
+    browser: { reply: reply as BrowserReply<unknown>, body },
+  });
+}
+
 export const routes: Route[] = [
+  browserRoute('GET', '/auth/login', op.startSignIn, { reply: toProvider }),
+  browserRoute('GET', '/auth/callback', op.finishSignIn, { reply: fromProvider }),
+  browserRoute('POST', '/auth/session', op.createSession, {
+    reply: withSession,
+    body: z.object({ expiresAt: z.string() }),
+  }),
+  browserRoute('POST', '/auth/logout', op.logout, { reply: withoutSession, body: op.logout.output }),
+  route('POST', '/auth/device', op.startDeviceSignIn),
+  route('POST', '/auth/device/token', op.finishDeviceSignIn),
+  route('GET', '/v1/whoami', op.whoami),
+
   route('GET', '/v1/tenants', op.listTenants),
   route('GET', T, op.getTenant),
   route('PUT', T, op.putTenant),
@@ -37,6 +64,12 @@ export const routes: Route[] = [
   route('POST', `${T}/tokens`, op.createToken, { status: 201 }),
   route('GET', `${T}/tokens/{id}`, op.getToken),
   route('DELETE', `${T}/tokens/{id}`, op.revokeToken),
+
+  route('GET', `${T}/grants`, op.listGrants),
+  route('GET', `${T}/grants/{grant}`, op.getGrant),
+  route('PUT', `${T}/grants/{grant}`, op.putGrant),
+  route('DELETE', `${T}/grants/{grant}`, op.deleteGrant),
+  route('POST', `${T}/token-exchange`, op.exchangeToken),
 
   route('GET', `${T}/workspaces`, op.listWorkspaces),
   route('GET', W, op.getWorkspace),

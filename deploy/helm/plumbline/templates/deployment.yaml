@@ -1,6 +1,7 @@
 {{- $scheme := ternary "HTTP" "HTTPS" (empty .Values.tlsSecret) -}}
 {{- /* An upgrade with --reuse-values has no defaults for the values that are new. */ -}}
 {{- $ca := .Values.ca | default dict -}}
+{{- $oidc := .Values.oidc | default dict -}}
 {{- $hasCa := or $ca.secret $ca.configMap -}}
 {{- if and $ca.secret $ca.configMap }}{{ fail "set ca.secret or ca.configMap, not both" }}{{ end -}}
 apiVersion: apps/v1
@@ -49,8 +50,24 @@ spec:
           envFrom:
             - secretRef:
                 name: {{ required "set existingSecret to the Secret that holds the settings" .Values.existingSecret | quote }}
-          {{- if or .Values.settings .Values.tlsSecret $hasCa }}
+          {{- if or .Values.settings .Values.tlsSecret $hasCa .Values.publicUrl $oidc.issuer $oidc.clientId }}
           env:
+            {{- with .Values.publicUrl }}
+            - name: PLUMBLINE_PUBLIC_URL
+              value: {{ . | quote }}
+            {{- end }}
+            {{- if or $oidc.issuer $oidc.clientId }}
+            {{- $_ := required "set publicUrl, to which the provider sends people back" .Values.publicUrl }}
+            - name: PLUMBLINE_OIDC_ISSUER
+              value: {{ required "set oidc.issuer too" $oidc.issuer | quote }}
+            - name: PLUMBLINE_OIDC_CLIENT_ID
+              {{- if not (kindIs "string" $oidc.clientId) }}{{ fail "put oidc.clientId in quotes, or give it with --set-string" }}{{ end }}
+              value: {{ required "set oidc.clientId too" $oidc.clientId | quote }}
+            {{- with $oidc.scopes }}
+            - name: PLUMBLINE_OIDC_SCOPES
+              value: {{ join " " . | quote }}
+            {{- end }}
+            {{- end }}
             {{- range $name, $value := .Values.settings }}
             - name: {{ $name }}
               {{- /* `quote` alone would write a large number as 3.3554432e+07. */}}

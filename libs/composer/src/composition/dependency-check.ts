@@ -13,6 +13,7 @@ export class DependencyCheck {
   /** Each composition that is waited for, and why. */
   waits: readonly string[] = [];
   private revision?: Revision;
+  private name?: string;
   private delayMs = FIRST_CHECK_MS;
   private loop?: Loop;
 
@@ -23,9 +24,10 @@ export class DependencyCheck {
   ) {}
 
   /** `revision` is undefined where nothing is to wait. */
-  async follow(revision: Revision | undefined): Promise<void> {
+  async follow(name: string, revision: Revision | undefined): Promise<void> {
     if (revision === this.revision) return;
     this.revision = revision;
+    this.name = name;
     this.waits = revision ? await this.read(revision) : [];
     if (!this.waits.length) return;
     this.delayMs = FIRST_CHECK_MS;
@@ -41,9 +43,9 @@ export class DependencyCheck {
     this.loop?.stop();
   }
 
-  private read({ spec }: Revision): Promise<string[]> {
-    const { tenantId, name } = this.home.workspace;
-    return dependencyWaits(this.home.settings.db, { tenantId, workspace: name }, spec.dependsOn);
+  private read({ spec, scope }: Revision): Promise<string[]> {
+    const { tenantId, name: workspace } = this.home.workspace;
+    return dependencyWaits(this.home.settings.db, { tenantId, workspace, name: this.name, scope }, spec.dependsOn);
   }
 
   private async check(): Promise<WorkResult> {

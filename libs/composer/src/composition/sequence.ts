@@ -52,7 +52,7 @@ export class Sequence {
     // What was ready during a pause may not be at its end, so it is asked again then.
     const isAsked = !hasGoneAhead && !writesNothing && !isWaived && !isPaused(pass, { target: home.workspace });
     if (revision.spec.dependsOn?.length || this.dependencies.waits.length)
-      await this.dependencies.follow(isAsked ? revision : undefined);
+      await this.dependencies.follow(pass.header.name, isAsked ? revision : undefined);
 
     this.waves.follow(revision, isWaived);
     await this.hooks.follow(pass, status, this.dependencies.waits.length > 0);

@@ -1,6 +1,6 @@
 // Gives members of a fleet its spec, each as a revision of its composition.
 import { checkValues } from '@plumbline/blueprint';
-import { fatesOf, inTurn, memberSpecOf, Problem, storableText, withAcceptedOf } from '@plumbline/model';
+import { fatesOf, inTurn, memberSpecOf, Problem, storableText, withAcceptedOf, UNLIMITED } from '@plumbline/model';
 import type { FleetSpec, Member, Spec } from '@plumbline/model';
 import { lastingOverrides, loadBlueprint } from '@plumbline/planner';
 import { withoutLapsed } from '@plumbline/render';
@@ -63,7 +63,7 @@ async function deliver(turn: Turn, { spec: fleetSpec, cause }: store.FleetRevisi
       childCount: revision.spec.manifests?.length ?? composition?.childCount ?? 0,
       actor: fleet.actor,
       actorId: fleet.actorId,
-      reach: null,
+      scope: UNLIMITED,
       cause: cause === 'rollback' ? 'rollback' : 'change',
       retriesHooks: true,
       owner: { type: 'fleet', name: fleet.name },

@@ -77,7 +77,7 @@ export async function roundOfDeletion(
       placement?.hook || target === consumer ? object : readLive(target.connection, ref),
     external: ({ connection }, selection) => listExternals(connection, selection),
   };
-  const { rendering } = await renderSpec({ ...composition, consumer }, { spec, reach: revision.reach, live, earlier });
+  const { rendering } = await renderSpec({ ...composition, consumer }, { spec, scope: revision.scope, live, earlier });
   const { hooks } = orderOf(rendering, spec);
   const inReach = [...rendering.children.values()].filter(({ target }) => target !== consumer);
   try {

@@ -30,6 +30,7 @@ function situationOf({ composition, storedMarks, header, revision, inventory }: 
     rules: revision.rules,
     mode: revision.spec.mode,
     adopt: revision.spec.adopt,
+    scope: revision.scope,
     runsHooks: revision.spec.ordering !== 'ignore',
     deletion: header.deletion ?? undefined,
     isWhole: revision.isWhole,

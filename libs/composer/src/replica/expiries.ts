@@ -1,5 +1,5 @@
 // Drops the edits that were accepted for a while, once that is over. Each drop is a revision like any other.
-import { amendedSpec, appliedGenerationOf, fatesOf, withoutExpired } from '@plumbline/model';
+import { amendedSpec, appliedGenerationOf, fatesOf, UNLIMITED, withoutExpired } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { logFailure } from '../failure-log';
 import { Loop, RETRY, type WorkResult } from '../loop';
@@ -11,15 +11,15 @@ const EXPIRY = { actor: '(expiry)', actorId: null };
 /** Where another revision comes between, nothing is written, and the next sweep finds what is still due. */
 async function expire({ db, queues }: ComposerSettings, due: store.ExpiringComposition): Promise<void> {
   const { tenantId, workspace, name, now } = due;
-  const composition = await store.findComposition(db, { tenantId, workspace, scope: null }, name);
+  const composition = await store.findComposition(db, { tenantId, workspace, scope: UNLIMITED }, name);
   if (!composition) return;
   const { id, generation, status, childCount, owner } = composition;
-  const { spec: before, reach } = await store.readRevision(db, id, generation);
+  const { spec: before, scope } = await store.readRevision(db, id, generation);
   const overrides = withoutExpired(before.overrides, now.getTime());
   if (overrides.length === (before.overrides?.length ?? 0)) return;
   const spec = amendedSpec(before, overrides, appliedGenerationOf(status) === generation);
   const outcome = await store.writeRevision(db, {
-    ...{ tenant: { id: tenantId, limits: {} }, workspace, name, spec, childCount, reach, ...EXPIRY },
+    ...{ tenant: { id: tenantId, limits: {} }, workspace, name, spec, childCount, scope, ...EXPIRY },
     basis: { id, generation, spec: before },
     owner: owner ?? undefined,
     cause: 'expiry',

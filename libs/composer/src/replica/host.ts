@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { groupBy, messageOf } from '@plumbline/model';
 import {
+  closeLeftNamespaces,
   endTimedPauses,
   fairShare,
   giveUpLease,
@@ -168,6 +169,7 @@ export class ComposerHost {
     const { db } = this.settings;
     const { id } = this.membership;
     await endTimedPauses(db, id);
+    await closeLeftNamespaces(db);
     const unserved = groupBy(await unservedCompositions(db, id), ({ workspaceId }) => workspaceId);
     const publications = groupBy(await publicationHeaders(db, id), ({ workspaceId }) => workspaceId);
     for (const composer of this.composers()) {

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Evaluation } from '@plumbline/blueprint';
 import type { Rules } from '@plumbline/drift';
-import { groupKindOf, mapPaced, type Place, type Spec } from '@plumbline/model';
+import { groupKindOf, mapPaced, type Place, type Scope, type Spec } from '@plumbline/model';
 import {
   childKey,
   compileReadiness,
@@ -24,8 +24,14 @@ import type {
   Rendered,
   StoredBaseline,
 } from '@plumbline/planner';
-import { readBaselines, readRevision, recordTargets, reserveChildren, type CompositionHeader } from '@plumbline/store';
-import type { Revision as StoredRevision } from '@plumbline/store';
+import {
+  readBaselines,
+  readRevision,
+  recordRenderedNamespaces,
+  recordTargets,
+  reserveChildren,
+} from '@plumbline/store';
+import type { CompositionHeader, Revision as StoredRevision } from '@plumbline/store';
 import { added } from '../child/loaded';
 import { declared, kept, placed, undeclared } from '../child/rendered';
 import type { Authorship } from '../child/transition';
@@ -67,7 +73,7 @@ export class Revision {
   readonly readiness: ReadinessRules;
   readonly authorship: Authorship;
   readonly cause: StoredRevision['cause'];
-  readonly reach: string[] | null;
+  readonly scope: Scope;
   /** Without its manifests, which stay in memory only until they are rendered. */
   readonly spec: Spec;
   private manifests: Spec['manifests'];
@@ -76,13 +82,14 @@ export class Revision {
   private isBackOffVoid = false;
   private renderAt = 0;
   private recordedTargets = '';
+  private recordedNamespaces = '';
 
   private constructor(
     private readonly home: Home,
     readonly generation: number,
-    { spec: { manifests, ...spec }, actor, actorId, reach, cause }: StoredRevision,
+    { spec: { manifests, ...spec }, actor, actorId, scope, cause }: StoredRevision,
   ) {
-    this.reach = reach;
+    this.scope = scope;
     this.cause = cause;
     this.readiness = compileReadiness(spec.readiness);
     this.spec = spec;
@@ -169,13 +176,14 @@ export class Revision {
       { ...context, predatesOrder },
       {
         spec: await this.wholeSpec(header),
-        reach: this.reach,
+        scope: this.scope,
         live: this.liveSourceOf(inventory, externals),
         earlier: this.isBackOffVoid ? undefined : this.lastRender.faults[0]?.failure,
       },
     );
     this.isBackOffVoid = false;
     externals.dropUnused();
+    await this.recordNamespaces(header, rendered);
     if (this.hasBlueprint) {
       await this.enforceLimits(header, rendered);
       await this.recordTargets(header, rendered);
@@ -270,6 +278,17 @@ export class Revision {
     const cause = `its ${count} children are over the limit of ${limit} for a composition or for the tenant`;
     // The render is done again, since the limit may be raised, or another composition may shrink.
     rendering.fail(refusal('Invalid', cause, LIMIT_RECHECK_MS));
+  }
+
+  /** It comes before any child is stored, so that no caller sees a child beyond its namespaces. */
+  private async recordNamespaces({ id, name }: CompositionHeader, { rendering, evaluation }: Rendered): Promise<void> {
+    const { namespaces, knowsScopes, faults } = rendering;
+    const found = { namespaces, knowsScopes, isWhole: !faults.length && !evaluation?.waiting.length };
+    if (JSON.stringify(found) === this.recordedNamespaces) return;
+    const { tenantId, name: workspace } = this.home.workspace;
+    const declaration = { tenantId, workspace, composition: name, compositionId: id, generation: this.generation };
+    await recordRenderedNamespaces(this.home.settings.db, declaration, found);
+    this.recordedNamespaces = JSON.stringify(found);
   }
 
   private async recordTargets(header: CompositionHeader, { rendering }: Rendered): Promise<void> {

@@ -74,7 +74,7 @@ export async function submitRoot(
     spec: await specOf(publishing, root, consumer),
     actor: publication.actor,
     actorId: publication.actorId,
-    reach: [home.workspace.name, ...targets],
+    scope: { workspaces: [home.workspace.name, ...targets], namespaces: null },
     owner: { type: 'root', ...refOf(root), uid: root.metadata.uid!, overridable, consumer },
     fence: publicationFence(home.lease, publication),
   });

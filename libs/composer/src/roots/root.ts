@@ -9,6 +9,7 @@ import {
   refOf,
   ROOT_FINALIZER,
   type ConditionState,
+  UNLIMITED,
 } from '@plumbline/model';
 import type { Deletion, KubeObject, RootOwner } from '@plumbline/model';
 import { readLive } from '@plumbline/planner';
@@ -89,7 +90,7 @@ export class Root {
       if (root && (root.metadata.deletionTimestamp || place.consumer)) await this.setFinalizer(root, 'absent');
       return 'done';
     }
-    const lookup = { tenantId: workspace.tenantId, workspace: workspace.name, scope: null };
+    const lookup = { tenantId: workspace.tenantId, workspace: workspace.name, scope: UNLIMITED };
     const composition = await findComposition(settings.db, lookup, this.name);
     this.isGone = !root && !composition;
     if (composition && ownerOf(composition).uid !== root?.metadata.uid) return this.handleLostRoot(composition, root);

@@ -17,6 +17,19 @@ export interface BodyKind<Body> {
 
 export const formatsOf = ({ formats = ['json', 'yaml'] }: BodyKind<unknown>): BodyFormat[] => formats;
 
+/** Holds a JWT with some hundred groups. */
+const MAX_OPEN_BYTES = 64 * 1024;
+
+/** A body that anyone may send. It is small and plain JSON, so that it never takes a worker from a known caller. */
+export function openBodyOf<Body>(schema: z.ZodType<Body>, documented: z.ZodType = schema): BodyKind<Body> {
+  return {
+    schema: documented,
+    maxBytes: MAX_OPEN_BYTES,
+    formats: ['json'],
+    parse: async (parser, source) => parseOrRefuse(schema, source ? await parser.smallDocument(source) : {}),
+  };
+}
+
 /** One JSON or YAML document. No body at all counts as `{}`. */
 export function bodyOf<Body>(schema: z.ZodType<Body>): BodyKind<Body> {
   return {

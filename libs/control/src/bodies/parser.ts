@@ -64,6 +64,11 @@ export class BodyParser {
     return (await this.parse('document', source, tenantId))[0];
   }
 
+  /** For JSON that is known to be small. */
+  async smallDocument(source: BodySource): Promise<unknown> {
+    return (await this.run({ type: 'document', body: await source.read(), limits: this.limits }, true, ''))[0];
+  }
+
   async spec(source: BodySource, tenantId: string): Promise<SpecBody> {
     return specBodyOf(await this.parse('spec', source, tenantId));
   }

@@ -1,7 +1,7 @@
 // The one way in which a caller changes a fleet's spec, or plans that.
-import { membersOf, nameSchema, Problem, rolloutStateOf, type FleetSpec } from '@plumbline/model';
+import { isUnlimited, membersOf, nameSchema, Problem, rolloutStateOf, type FleetSpec } from '@plumbline/model';
 import * as store from '@plumbline/store';
-import { actorOf, isViewer, notFound } from '../caller';
+import { actorOf, isViewer, notFound } from '../access/caller';
 import { checkIfMatch, etagOf } from '../etags';
 import { enqueue, inTenant } from '../lookups';
 import { createdIf, type Call, type Created } from '../operation';
@@ -25,8 +25,9 @@ export type DeriveFleet = (current: CurrentFleet | undefined) => FleetDraft | Pr
 export type CurrentFleet = store.Fleet & { spec: FleetSpec };
 
 /** A selector also matches the workspaces that are still to come. */
-export function checkReachesAll({ caller }: Call): void {
-  if (caller.scope) throw new Problem('Forbidden', "a fleet's spec is for a token that reaches all workspaces");
+export function checkReachesAll({ access }: Call): void {
+  if (!isUnlimited(access.scope))
+    throw new Problem('Forbidden', "a fleet's spec is for a caller that reaches all workspaces and namespaces");
 }
 
 export const etagOfFleet = (fleet: store.Fleet | undefined): string | undefined =>
@@ -78,15 +79,15 @@ export async function submitFleet(
   derive: DeriveFleet,
 ): Promise<ShownFleet | Created<ShownFleet>> {
   const { fleet: name, confirmPrune = false, rollback } = submission;
-  const { tenant, caller } = call;
+  const { tenant, access } = call;
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const { current, spec } = await prepareFleet(call, submission, derive);
-    if (caller.role === 'editor') checkEditorsChange(current?.spec, spec);
+    if (access.role === 'editor') checkEditorsChange(current?.spec, spec);
     const { members, guardChanges } = await checkFleet(call, { id: current?.id, name }, spec, confirmPrune);
     const isUnchanged = current !== undefined && !rollback?.skipSoak && (await isSameFleet(current.spec, spec));
     const accepted = await fatesIn(call, name, spec, members);
     const draft = { tenantId: tenant.id, name, basis: current, spec, isUnchanged, guardChanges, rollback };
-    const fleet = await store.writeFleet(call.db, { ...draft, ...actorOf(caller) });
+    const fleet = await store.writeFleet(call.db, { ...draft, ...actorOf(access) });
     if (!fleet) continue;
     if (isUnchanged) await retryStalled(call, fleet);
     call.onWorkspaceWritten();

@@ -102,7 +102,7 @@ function ownersPartOf({ composition, perWorkspace, ...rest }: FleetSpec): JsonOb
 
 export function checkEditorsChange(before: FleetSpec | undefined, next: FleetSpec): void {
   if (!before)
-    throw new Problem('Forbidden', 'creating a fleet needs the role owner, and the token has the role editor');
+    throw new Problem('Forbidden', 'creating a fleet needs the role owner, and the caller has the role editor');
   const [was, is] = [ownersPartOf(before), ownersPartOf(next)];
   const changed = Object.keys({ ...was, ...is }).filter((name) => !jsonEqual(was[name], is[name]));
   if (next.composition.adopt && !before.composition.adopt) changed.push('composition.adopt');

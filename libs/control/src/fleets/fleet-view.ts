@@ -2,6 +2,7 @@
 import {
   acceptedFateSchema,
   doubtsOf,
+  isUnlimited,
   memberStateSchema,
   membersOf,
   restraintOf,
@@ -11,7 +12,7 @@ import {
 import { rolloutStateSchema, soakOf, type FleetSpec, type Spec } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
-import { notFound } from '../caller';
+import { notFound } from '../access/caller';
 import { etagOf, etagSchema } from '../etags';
 import type { Call } from '../operation';
 import { maskSpec, shownSpecSchema } from '../specs/showing';
@@ -56,7 +57,7 @@ export const fleetSchema = fleetSummarySchema
   .extend({
     spec: shownFleetSpecSchema
       .optional()
-      .describe('With Secret values masked. Only for a token that reaches all workspaces'),
+      .describe('With Secret values masked. Only for a caller that reaches all workspaces and namespaces'),
     accepted: z
       .array(acceptedFateSchema)
       .optional()
@@ -65,11 +66,13 @@ export const fleetSchema = fleetSummarySchema
   .meta({ id: 'Fleet' });
 export type ShownFleet = z.infer<typeof fleetSchema>;
 
-/** A token for some workspaces sees only those members, and no fleet that has none of them. */
-export async function fleetSummaryOf({ db, caller }: Call, fleet: store.Fleet): Promise<FleetSummary | undefined> {
+/** A caller for some workspaces sees only those members, and no fleet that has none of them. One for some namespaces sees none. */
+export async function fleetSummaryOf({ db, view }: Call, fleet: store.Fleet): Promise<FleetSummary | undefined> {
   const { id, name, generation, deletion, createdAt } = fleet;
-  const all = membersOf(fleet, await store.listCandidates(db, fleet, caller.scope));
-  if (caller.scope && !all.length) return undefined;
+  const isPartial = !view.scopes.some(isUnlimited);
+  const names = store.workspacesIn(view.scopes.filter(({ namespaces }) => !namespaces));
+  const all = membersOf(fleet, await store.listCandidates(db, fleet, names));
+  if (isPartial && !all.length) return undefined;
   const doubts = doubtsOf(fleet.rules, all);
   const members = all
     .filter(({ composition }) => !deletion || composition?.owner)
@@ -77,11 +80,11 @@ export async function fleetSummaryOf({ db, caller }: Call, fleet: store.Fleet): 
       const { workspace, state, stage } = member;
       const { message = member.message, keptBy = restraintOf(member) } = doubts.get(member) ?? {};
       // A message may be about a child in another workspace.
-      return { workspace, state, stage: stage?.name, keptBy, message: caller.scope ? undefined : message };
+      return { workspace, state, stage: stage?.name, keptBy, message: isPartial ? undefined : message };
     });
   const unmatched = members.filter(({ state }) => state === 'unmatched').map(({ workspace }) => workspace);
   // Only all members together tell when a soak ends.
-  const soaking = deletion || caller.scope ? undefined : soakOf(all);
+  const soaking = deletion || isPartial ? undefined : soakOf(all);
   const soak = soaking && {
     stage: soaking.stage.name,
     until: soaking.endsAt ? new Date(soaking.endsAt).toISOString() : undefined,

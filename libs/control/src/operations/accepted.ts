@@ -11,7 +11,7 @@ import { namesChild, parsePath, pathSchema, Problem, refOfTarget, shownAcceptedP
 import type { AcceptedPath, Override, Spec } from '@plumbline/model';
 import { withoutPaths } from '@plumbline/render';
 import { z } from 'zod';
-import { notFound } from '../caller';
+import { notFound } from '../access/caller';
 import { ifMatchSchema } from '../etags';
 import { compositionOf, inComposition } from '../lookups';
 import { operation } from '../operation';

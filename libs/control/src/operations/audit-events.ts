@@ -4,7 +4,7 @@ import { jsonObjectSchema, Problem } from '@plumbline/model';
 import { storeAuditBatch } from '@plumbline/store';
 import { z } from 'zod';
 import type { BodyKind } from '../bodies/body';
-import { inWorkspace, viewOf, workspaceOf } from '../lookups';
+import { inWorkspace, ownViewOf, workspaceOf } from '../lookups';
 import { operation } from '../operation';
 
 const auditEvents: BodyKind<AuditBatch> = {
@@ -36,7 +36,7 @@ export const reportAuditEvents = operation({
     malformed: z.int().describe('Those that were skipped'),
   }),
   async handler(call, { workspace }, batch) {
-    await storeAuditBatch(call.db, viewOf(call), await workspaceOf(call, workspace), batch);
+    await storeAuditBatch(call.db, ownViewOf(call), await workspaceOf(call, workspace), batch);
     count(call.tenant.name, batch.counts);
     return batch.counts;
   },

@@ -3,6 +3,7 @@ import {
   fieldOf,
   fields,
   isObject,
+  isUnlimited,
   jsonObjectSchema,
   nameSchema,
   Problem,
@@ -14,7 +15,7 @@ import { valueAt, withField, withValueAt, type Json, type JsonObject } from '@pl
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
-import { actorOf, notFound } from '../caller';
+import { actorOf, notFound } from '../access/caller';
 import { inTenant } from '../lookups';
 import { createdIf, operation, type Call } from '../operation';
 import { pageOf, paging, readPage, textKey, versionKey } from '../paging';
@@ -50,10 +51,11 @@ async function show({ db, tenant }: Call, name: string, version?: number): Promi
   return { ...summaryOf(found), definition: masked(definition) };
 }
 
-/** A blueprint serves every workspace, so a token for some of them must not decide what the others get. */
-function changeBy({ tenant, caller }: Call, name: string): { tenantId: string; name: string } & Actor {
-  if (caller.scope) throw new Problem('Forbidden', 'blueprints are written by a token that reaches all workspaces');
-  return { tenantId: tenant.id, name, ...actorOf(caller) };
+/** A blueprint serves every workspace, so a caller for some of them must not decide what the others get. */
+function changeBy({ tenant, access }: Call, name: string): { tenantId: string; name: string } & Actor {
+  if (!isUnlimited(access.scope))
+    throw new Problem('Forbidden', 'blueprints are written by a caller that reaches all workspaces');
+  return { tenantId: tenant.id, name, ...actorOf(access) };
 }
 
 export const listBlueprints = operation({

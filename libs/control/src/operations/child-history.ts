@@ -10,7 +10,7 @@ import {
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { optionalTime } from '../filters';
-import { inWorkspace, viewOf } from '../lookups';
+import { inWorkspace } from '../lookups';
 import { operation, type Call } from '../operation';
 
 const text = textSchema(600);
@@ -21,7 +21,7 @@ const AFTER_ALL = new Date(Date.UTC(9999, 0));
 const CLOCK_SKEW_MS = 60_000;
 
 const NO_SUCH_CHILD =
-  'no entry that this token can see names such a child of this workspace; a kind must be given in full, and an observed object has entries only where it differs';
+  'no entry that this caller can see names such a child of this workspace; a kind must be given in full, and an observed object has entries only where it differs';
 
 const inputSchema = inWorkspace.extend({
   kind: text.min(1).describe('In any letter case'),
@@ -47,7 +47,7 @@ type Answer = z.infer<typeof answerSchema>;
 
 async function identityOf(call: Call, input: z.infer<typeof inputSchema>): Promise<store.ChildIdentity | undefined> {
   const { workspace, kind, name } = input;
-  const all = await store.findIdentities(call.db, viewOf(call), { workspace, kind, name });
+  const all = await store.findIdentities(call.db, call.view, { workspace, kind, name });
   const fields = ['namespace', 'apiGroup'] as const;
   // As for kubectl, a namespace means nothing for a kind that has none.
   const isAsked = (one: store.ChildIdentity): boolean =>
@@ -97,7 +97,7 @@ async function answerFor(call: Call, child: store.ChildIdentity | undefined, at:
   const { db, tenant, signal } = call;
   const replay = new Replay();
   let newest: HistoryEntry | undefined;
-  for await (const entries of store.entriesUpTo(db, viewOf(call), child, at)) {
+  for await (const entries of store.entriesUpTo(db, call.view, child, at)) {
     signal.throwIfAborted();
     for (const entry of entries) replay.take((newest = entry));
   }

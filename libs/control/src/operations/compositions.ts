@@ -3,10 +3,10 @@ import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
 import type { SpecBody } from '../bodies/parser';
-import { actorOf, isViewer, notFound } from '../caller';
+import { actorOf, isViewer, notFound } from '../access/caller';
 import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { isUnmatched } from '../fleets/fleet-specs';
-import { compositionOf, enqueue, inComposition, inWorkspace, lookupOf, revisionOf, workspaceOf } from '../lookups';
+import { compositionOf, enqueue, inComposition, inWorkspace, revisionOf, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call, type Created } from '../operation';
 import { inSteps, pageOf, paging, readPage, textKey, versionKey } from '../paging';
 import { showFates } from '../specs/accepted-view';
@@ -45,10 +45,15 @@ function fromPut(call: Call, input: z.infer<typeof putting>, body: SpecBody): De
   };
 }
 
+/** Manifests, or a blueprint's values, that a body does not give are those of the current revision. */
+function keptByPut({ partial }: z.infer<typeof putting>, { fields, manifests }: SpecBody): 'current' | undefined {
+  return manifests || (fields && (!partial || 'values' in fields)) ? undefined : 'current';
+}
+
 function fromRevision(call: Call, { generation, adopt }: z.infer<typeof rollbackSchema>): Derive {
   return async (current) => {
     if (!current) throw notFound('composition');
-    const { spec } = await revisionOf(call, current.id, generation);
+    const { spec } = await revisionOf(call, current, generation);
     return draftOfRollback(isViewer(call) ? await asViewed(call, spec) : spec, current.spec, adopt);
   };
 }
@@ -66,7 +71,7 @@ export const listCompositions = operation({
     return readPage(input, {
       key: textKey,
       // A status may hold a blueprint's outputs.
-      read: inSteps((range) => store.listCompositions(call.db, lookupOf(call, input.workspace), range), nameOf),
+      read: inSteps((range) => store.listCompositions(call.db, call.view, input.workspace, range), nameOf),
       keyOf: nameOf,
       show: summaryOf,
     });
@@ -91,7 +96,10 @@ export const putComposition = operation({
   body: specBody,
   output: compositionSchema,
   handler: async (call, input, body) =>
-    replyTo(call, await submit(call, { ...input, isDeploy: true }, fromPut(call, input, body))),
+    replyTo(
+      call,
+      await submit(call, { ...input, isDeploy: true, keeps: keptByPut(input, body) }, fromPut(call, input, body)),
+    ),
 });
 
 export const patchComposition = operation({
@@ -103,7 +111,7 @@ export const patchComposition = operation({
   body: specPatchBody,
   output: compositionSchema,
   async handler(call, input, body) {
-    const submitted = await submit(call, input, (current) => {
+    const submitted = await submit(call, { ...input, keeps: body.manifests ? undefined : 'current' }, (current) => {
       if (!current) throw notFound('composition');
       return draftOfPatch(body, current.spec);
     });
@@ -119,7 +127,7 @@ export const planComposition = operation({
   input: putting.extend(planOptions),
   body: specBody,
   output: planSchema,
-  handler: (call, input, body) => planOf(call, input, fromPut(call, input, body)),
+  handler: (call, input, body) => planOf(call, { ...input, keeps: keptByPut(input, body) }, fromPut(call, input, body)),
 });
 
 export const rollbackComposition = operation({
@@ -134,7 +142,12 @@ export const rollbackComposition = operation({
     const entry = { message: `rolled back to generation ${body.generation}` };
     return replyTo(
       call,
-      await submit(call, { ...input, cause: 'rollback', isDeploy: true }, fromRevision(call, body), entry),
+      await submit(
+        call,
+        { ...input, cause: 'rollback', isDeploy: true, keeps: body.generation },
+        fromRevision(call, body),
+        entry,
+      ),
     );
   },
 });
@@ -147,7 +160,8 @@ export const planRollback = operation({
   input: submitting.extend(planOptions),
   body: bodyOf(rollbackSchema),
   output: planSchema,
-  handler: (call, input, body) => planOf(call, { ...input, cause: 'rollback' }, fromRevision(call, body)),
+  handler: (call, input, body) =>
+    planOf(call, { ...input, cause: 'rollback', keeps: body.generation }, fromRevision(call, body)),
 });
 
 export const reconcileComposition = operation({
@@ -184,7 +198,7 @@ export const deleteComposition = operation({
     const isUnowned = isLetGo || (await isUnmatched(call, composition)) || (await isAtLostEndpoint(call, composition));
     if (!isUnowned && !givesUp) checkWritable(composition);
     const deletion = input.children;
-    if (!(await store.requestDeletion(call.db, composition, { deletion, ...actorOf(call.caller) }))) {
+    if (!(await store.requestDeletion(call.db, composition, { deletion, ...actorOf(call.access) }))) {
       throw new Problem('Conflict', `composition "${composition.name}" changed during this call: try again`);
     }
     enqueue(call, [composition]);

@@ -15,9 +15,9 @@ import { textSchema } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
-import { notFound } from '../caller';
+import { notFound } from '../access/caller';
 import { driftFilters } from '../filters';
-import { inTenant, viewOf } from '../lookups';
+import { checkNoneSees, inTenant, ownViewOf } from '../lookups';
 import { operation, type Call } from '../operation';
 import { pageOf, paging, readPage, seqKey } from '../paging';
 import { checkCanExpire, chosenChanges, overrideFor } from '../specs/accepting';
@@ -30,9 +30,11 @@ const recordSchema = driftRecordSchema.meta({ id: 'DriftRecord' });
 type Finder<Found> = (db: store.Database, view: store.View, id: string) => Promise<Found | undefined>;
 
 async function driftOf<Found>(call: Call, id: string, find: Finder<Found>): Promise<Found> {
-  const found = z.guid().safeParse(id).success ? await find(call.db, viewOf(call), id) : undefined;
-  if (!found) throw notFound('drift record');
-  return found;
+  if (!z.guid().safeParse(id).success) throw notFound('drift record');
+  const found = await find(call.db, ownViewOf(call), id);
+  if (found) return found;
+  await checkNoneSees(call, 'drift record', async (view) => (await store.findDrift(call.db, view, id)) !== undefined);
+  throw notFound('drift record');
 }
 
 export const listDrift = operation({
@@ -44,7 +46,7 @@ export const listDrift = operation({
   handler: (call, input) =>
     readPage(input, {
       key: seqKey,
-      read: (range) => store.listDrift(call.db, viewOf(call), input, range),
+      read: (range) => store.listDrift(call.db, call.view, input, range),
       keyOf: ({ seq }: store.StoredDrift) => seq,
       show: ({ record }) => record,
     }),

@@ -3,7 +3,7 @@ import { fleetPlanSchema, Problem } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
-import { isViewer, notFound } from '../caller';
+import { isViewer, notFound } from '../access/caller';
 import { checkReachesAll, inFleet, submitFleet, type DeriveFleet } from '../fleets/fleet-changes';
 import { fleetDraftOfRollback } from '../fleets/fleet-drafts';
 import { fleetPlanOptions, planFleetChange } from '../fleets/fleet-plans';
@@ -85,8 +85,8 @@ export const rollbackFleet = operation({
   body: bodyOf(rollbackSchema),
   output: fleetSchema,
   async handler(call, input, rollback) {
-    if (rollback.skipSoak && call.caller.role === 'editor')
-      throw new Problem('Forbidden', 'skipping a soak needs the role owner, and the token has the role editor');
+    if (rollback.skipSoak && call.access.role === 'editor')
+      throw new Problem('Forbidden', 'skipping a soak needs the role owner, and the caller has the role editor');
     return submitFleet(call, { ...input, rollback }, fromRevision(call, rollback));
   },
 });

@@ -1,7 +1,7 @@
-import { fleetPlanSchema } from '@plumbline/model';
+import { fleetPlanSchema, isUnlimited } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
-import { actorOf, notFound } from '../caller';
+import { actorOf, notFound } from '../access/caller';
 import { checkIfMatch, ifMatchSchema } from '../etags';
 import { checkReachesAll, etagOfFleet, inFleet, submitFleet, withSpec } from '../fleets/fleet-changes';
 import { fleetBody, fleetDraftOfPut } from '../fleets/fleet-drafts';
@@ -39,7 +39,8 @@ export const getFleet = operation({
   output: fleetSchema,
   async handler(call, input) {
     const fleet = await store.findFleet(call.db, call.tenant.id, input.fleet);
-    const spec = fleet && input.spec && !call.caller.scope ? (await withSpec(call, fleet)).spec : undefined;
+    const spec =
+      fleet && input.spec && call.view.scopes.some(isUnlimited) ? (await withSpec(call, fleet)).spec : undefined;
     return showFleet(call, fleet, spec);
   },
 });
@@ -85,7 +86,7 @@ export const deleteFleet = operation({
     checkReachesAll(call);
     await store.requestFleetDeletion(
       call.db,
-      { tenantId: call.tenant.id, name, ...actorOf(call.caller), check },
+      { tenantId: call.tenant.id, name, ...actorOf(call.access), check },
       children,
     );
     call.onWorkspaceWritten();

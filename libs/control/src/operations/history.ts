@@ -4,7 +4,7 @@ import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { historyFilters } from '../filters';
 import { BATCH, follow, mayGoOn } from '../following';
-import { inTenant, viewOf } from '../lookups';
+import { inTenant } from '../lookups';
 import { operation, streamOperation, type Call } from '../operation';
 import { keyOfToken, pageOf, paging, readPage, seqKey } from '../paging';
 import { streamReader } from '../unread';
@@ -27,7 +27,7 @@ async function checkCursor(call: Call, after: number | undefined): Promise<void>
 
 /** Newest first. */
 function search(call: Call, filter: store.HistoryFilter, range: store.Range<number>): Promise<Entries> {
-  return store.searchHistory(call.db, viewOf(call), filter, { below: range.after, order: 'DESC', limit: range.limit });
+  return store.searchHistory(call.db, call.view, filter, { below: range.after, order: 'DESC', limit: range.limit });
 }
 
 async function* batchesFrom(call: Call, filter: store.HistoryFilter, start?: number): AsyncIterable<HistoryEntry[]> {

@@ -7,20 +7,28 @@ import * as compositions from './compositions';
 import * as drift from './drift';
 import * as fleetRevisions from './fleet-revisions';
 import * as fleets from './fleets';
+import * as grants from './grants';
 import * as history from './history';
 import * as overview from './overview';
 import * as pauses from './pauses';
 import * as prunes from './prunes';
 import * as publications from './publications';
 import * as revisions from './revisions';
+import * as sessions from './sessions';
+import * as signIn from './sign-in';
 import * as tenants from './tenants';
+import * as tokenExchange from './token-exchange';
 import * as tokens from './tokens';
 import * as workspaces from './workspaces';
 
 /** Every operation, by its name. */
 export const operations = {
+  ...signIn,
+  ...sessions,
   ...tenants,
   ...tokens,
+  ...grants,
+  ...tokenExchange,
   ...workspaces,
   ...compositions,
   ...compositionParts,

@@ -3,7 +3,7 @@ import { driftGroupingSchema, healthSchema, textSchema, type Health } from '@plu
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { anyOf, driftFilters } from '../filters';
-import { inTenant, viewOf } from '../lookups';
+import { inTenant } from '../lookups';
 import { operation } from '../operation';
 import { pageOf, paging, readPage, textKey } from '../paging';
 import { compositionSummarySchema, summaryOf } from '../specs/showing';
@@ -31,7 +31,7 @@ export const listAllCompositions = operation({
   handler: (call, input) =>
     readPage(input, {
       key: z.tuple([textKey, textKey]),
-      read: (range) => store.searchCompositions(call.db, viewOf(call), input, range),
+      read: (range) => store.searchCompositions(call.db, call.view, input, range),
       keyOf: ({ workspace, name }: store.OverviewRow): [string, string] => [workspace, name],
       show: (row) => ({ ...summaryOf(row), health: row.health, source: row.source ?? undefined }),
     }),
@@ -51,7 +51,7 @@ export const getSummary = operation({
     openDrift: z.int(),
   }),
   async handler(call) {
-    const { compositions, ...rest } = await store.summarize(call.db, viewOf(call));
+    const { compositions, ...rest } = await store.summarize(call.db, call.view);
     const all = Object.fromEntries(healthSchema.options.map((health) => [health, compositions?.[health] ?? 0]));
     return { compositions: all as Record<Health, number>, ...rest };
   },
@@ -67,7 +67,7 @@ export const countDrift = operation({
     omittedKeys: z.int().optional().describe(`How many there are beyond the newest or largest ${MAX_KEYS}`),
   }),
   async handler(call, { by, ...filter }) {
-    const rows = await store.countDrift(call.db, viewOf(call), filter, { by, limit: MAX_KEYS });
+    const rows = await store.countDrift(call.db, call.view, filter, { by, limit: MAX_KEYS });
     const items = rows.map(({ key, count }) => ({ key: key instanceof Date ? key.toISOString() : key, count }));
     const omittedKeys = (rows[0]?.keys ?? 0) - rows.length || undefined;
     return { items: by === 'hour' || by === 'day' ? items.reverse() : items, omittedKeys };

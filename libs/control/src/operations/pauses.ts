@@ -1,8 +1,8 @@
-import { durationSchema, maskText, parseDuration, textSchema } from '@plumbline/model';
+import { durationSchema, maskText, parseDuration, Problem, textSchema } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
-import { actorOf } from '../caller';
+import { actorOf } from '../access/caller';
 import { compositionOf, enqueue, inComposition, inWorkspace, workspaceOf } from '../lookups';
 import { operation, type Call } from '../operation';
 import { compositionSummarySchema, summaryOf } from '../specs/showing';
@@ -16,6 +16,8 @@ const emptyBody = bodyOf(z.strictObject({}));
 
 async function workspaceSubject(call: Call, { workspace }: { workspace: string }): Promise<store.Pausable> {
   const { tenantId, id } = await workspaceOf(call, workspace);
+  if (call.access.scope.namespaces)
+    throw new Problem('Forbidden', 'a caller that is limited to namespaces cannot pause or resume a whole workspace');
   return { tenantId, id, workspace };
 }
 
@@ -29,7 +31,7 @@ async function pause(call: Call, subject: store.Pausable, body: z.infer<typeof p
   const { woken, term } = await store.pause(call.db, subject, {
     ms,
     reason: maskText(body.reason),
-    ...actorOf(call.caller),
+    ...actorOf(call.access),
   });
   call.queues.pauseMarks.write(subject.id, term);
   enqueue(call, woken);
@@ -37,7 +39,7 @@ async function pause(call: Call, subject: store.Pausable, body: z.infer<typeof p
 }
 
 async function resume(call: Call, subject: store.Pausable): Promise<void> {
-  enqueue(call, await store.resume(call.db, subject, actorOf(call.caller)));
+  enqueue(call, await store.resume(call.db, subject, actorOf(call.access)));
   call.queues.pauseMarks.write(subject.id);
 }
 

@@ -3,7 +3,7 @@ import { outlineKey } from '@plumbline/planner';
 import { confirmWaitingPrune } from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
-import { actorOf } from '../caller';
+import { actorOf } from '../access/caller';
 import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { compositionOf, enqueue, inComposition } from '../lookups';
 import { operation } from '../operation';
@@ -20,7 +20,7 @@ export const confirmPrune = operation({
     const composition = await compositionOf(call, input);
     checkIfMatch(input.ifMatch, etagOf(composition.id, composition.generation));
     const children = await confirmWaitingPrune(call.db, composition, {
-      ...actorOf(call.caller),
+      ...actorOf(call.access),
       keyOf: (child) => outlineKey(child.workspace, child),
     });
     enqueue(call, [composition]);

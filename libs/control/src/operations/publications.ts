@@ -2,17 +2,19 @@ import { crdOf } from '@plumbline/blueprint';
 import {
   canonicalJson,
   conditionSchema,
+  Denial,
   invalid,
   jsonObjectSchema,
   nameSchema,
   Problem,
   publicationInputSchema,
+  reachesWorkspace,
 } from '@plumbline/model';
-import type { PublicationSpec } from '@plumbline/model';
+import type { PublicationSpec, Scope } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
-import { actorOf, notFound, reaches } from '../caller';
+import { actorOf, notFound } from '../access/caller';
 import { checkIfMatch, etagOf, etagSchema, ifMatchSchema } from '../etags';
 import { inWorkspace, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call } from '../operation';
@@ -73,11 +75,13 @@ function show(workspace: string, publication: store.Publication): Shown {
   };
 }
 
-const isInScope = ({ caller }: Call, { spec }: store.Publication): boolean =>
-  (spec.targets ?? []).every((target) => reaches(caller, target));
+const isInScope = (scope: Scope, { spec }: store.Publication): boolean =>
+  (spec.targets ?? []).every((target) => reachesWorkspace(scope, target));
 
-async function visiblePublications(call: Call, { id }: store.Workspace): Promise<store.Publication[]> {
-  return (await store.listPublications(call.db, id)).filter((one) => isInScope(call, one));
+async function visiblePublications(call: Call, { id, name }: store.Workspace): Promise<store.Publication[]> {
+  return (await store.listPublications(call.db, id)).filter((one) =>
+    call.view.scopes.some((scope) => reachesWorkspace(scope, name) && isInScope(scope, one)),
+  );
 }
 
 async function publicationOf(call: Call, workspace: store.Workspace, blueprint: string): Promise<store.Publication> {
@@ -87,7 +91,7 @@ async function publicationOf(call: Call, workspace: store.Workspace, blueprint: 
 }
 
 function checkCurrent(call: Call, ifMatch: string | undefined, current: store.Publication | undefined): void {
-  if (current && !isInScope(call, current)) throw notFound('publication');
+  if (current && !isInScope(call.access.scope, current)) throw notFound('publication');
   checkIfMatch(ifMatch, current && etagOf(current.id, current.generation));
 }
 
@@ -97,9 +101,9 @@ async function checkTargets(call: Call, { targets = [], defaultTarget }: Publica
     throw invalid('.defaultTarget', `"${defaultTarget}" must be among \`targets\``);
   const known = await store.listWorkspaces(call.db, call.tenant.id, targets, { limit: targets.length });
   const index = targets.findIndex(
-    (target) => !reaches(call.caller, target) || !known.some(({ name }) => name === target),
+    (target) => !reachesWorkspace(call.access.scope, target) || !known.some(({ name }) => name === target),
   );
-  if (index >= 0) throw invalid(`.targets[${index}]`, `the workspace "${targets[index]}" does not exist`);
+  if (index >= 0) throw new Denial(invalid(`.targets[${index}]`, `the workspace "${targets[index]}" does not exist`));
 }
 
 export const listPublications = operation({
@@ -180,7 +184,7 @@ export const putPublication = operation({
       if (locked?.generation !== current?.generation && canonicalJson(locked?.spec) !== canonicalJson(spec))
         throw new Problem('Conflict', `the publication of "${blueprint}" changed during this call: try again`);
     };
-    const change = { workspace, blueprint, ...actorOf(call.caller), check };
+    const change = { workspace, blueprint, ...actorOf(call.access), check };
     const { publication, created } = await store.writePublication(call.db, change, { spec, rootType }, losses);
     call.onWorkspaceWritten();
     return createdIf(created, show(workspace.name, publication));
@@ -198,7 +202,7 @@ export const deletePublication = operation({
     await store.withdrawPublication(call.db, {
       workspace: await workspaceOf(call, workspace),
       blueprint,
-      ...actorOf(call.caller),
+      ...actorOf(call.access),
       check(current) {
         if (!current) throw notFound('publication');
         checkCurrent(call, ifMatch, current);

@@ -1,8 +1,8 @@
 import { revisionDiffSchema } from '@plumbline/model';
 import { diffRevisions } from '@plumbline/planner';
 import * as store from '@plumbline/store';
-import { isViewer, reaches } from '../caller';
-import { compositionOf, inComposition, revisionOf } from '../lookups';
+import { isViewer } from '../access/caller';
+import { checkSeesRevision, compositionOf, inComposition, ownViewOf, revisionOf } from '../lookups';
 import { operation, type Call } from '../operation';
 import { pageOf, paging, readPage, versionKey } from '../paging';
 import { planOptions } from '../specs/planning';
@@ -15,10 +15,12 @@ export const listRevisions = operation({
   input: inComposition.extend(paging),
   output: pageOf(revisionSchema),
   async handler(call, input) {
-    const { id } = await compositionOf(call, input);
+    const composition = await compositionOf(call, input);
+    const hidden = await store.lastGenerationOutside(call.db, ownViewOf(call), composition);
     return readPage(input, {
       key: versionKey,
-      read: (range) => store.listRevisions(call.db, id, range),
+      read: async (range) =>
+        (await store.listRevisions(call.db, composition.id, range)).filter(({ generation }) => generation > hidden),
       keyOf: ({ generation }: store.RevisionSummary) => generation,
       show: showRevisionSummary,
     });
@@ -32,9 +34,9 @@ export const getRevision = operation({
   input: inComposition.extend({ generation: versionKey }),
   output: revisionSchema.extend({ spec: shownSpecSchema }),
   async handler(call, { generation, ...names }) {
-    const { id } = await compositionOf(call, names);
-    const { spec, targets, ...rest } = await showRevision(call, id, generation);
-    if (!targets.every((target) => reaches(call.caller, target))) throw store.unknownRevision(generation);
+    const composition = await compositionOf(call, names);
+    const { spec, places, ...rest } = await showRevision(call, composition.id, generation);
+    await checkSeesRevision(call, composition, generation, places);
     return { ...showRevisionSummary({ ...rest, generation, source: spec.source ?? null }), spec };
   },
 });
@@ -57,9 +59,10 @@ export const compareRevisions = operation({
   input: inComposition.extend({ generation: versionKey, from: versionKey.describe('The other one'), ...planOptions }),
   output: revisionDiffSchema,
   async handler(call, input) {
-    const { id, tenantId, workspace } = await compositionOf(call, input);
-    const from = (await revisionOf(call, id, input.from)).spec;
-    const to = (await revisionOf(call, id, input.generation)).spec;
+    const composition = await compositionOf(call, input);
+    const { id, tenantId, workspace } = composition;
+    const from = (await revisionOf(call, composition, input.from)).spec;
+    const to = (await revisionOf(call, composition, input.generation)).spec;
     const rotated = to.setOnce?.length ? await rotatedBetween(call, id, input.from, input.generation) : [];
     return diffRevisions(call.db, {
       tenantId,

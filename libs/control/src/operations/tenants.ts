@@ -1,7 +1,7 @@
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
-import { actorOf } from '../caller';
+import { actorOf } from '../access/caller';
 import { inTenant } from '../lookups';
 import { createdIf, operation } from '../operation';
 import { pageOf, paging, readPage, textKey } from '../paging';
@@ -22,14 +22,14 @@ function show({ name, limits, createdAt }: store.Tenant): z.infer<typeof tenantS
 
 export const listTenants = operation({
   name: 'listTenants',
-  summary: "List the tenants. A tenant's token sees only its own",
+  summary: 'List the tenants. A caller sees only those in which it may read',
   role: 'viewer',
   input: z.strictObject(paging),
   output: pageOf(tenantSchema),
-  handler: ({ db, caller }, input) =>
+  handler: ({ db, access, accesses }, input) =>
     readPage(input, {
       key: textKey,
-      read: (range) => store.listTenants(db, range, caller.tenant?.id),
+      read: (range) => store.listTenants(db, range, access.tenant && accesses.map(({ tenant }) => tenant!.id)),
       keyOf: ({ name }: store.Tenant) => name,
       show,
     }),
@@ -52,21 +52,21 @@ export const putTenant = operation({
   input: inTenant,
   body: bodyOf(z.strictObject({ limits: limitsSchema.optional() })),
   output: tenantSchema,
-  async handler({ db, caller }, { tenant: name }, { limits = {} }) {
-    const { tenant, created } = await store.writeTenant(db, { name, limits, ...actorOf(caller) });
+  async handler({ db, access }, { tenant: name }, { limits = {} }) {
+    const { tenant, created } = await store.writeTenant(db, { name, limits, ...actorOf(access) });
     return createdIf(created, show(tenant));
   },
 });
 
 export const deleteTenant = operation({
   name: 'deleteTenant',
-  summary: 'Delete a tenant that has no workspaces, with its tokens and blueprints',
+  summary: 'Delete a tenant that has no workspaces, with its tokens, grants and blueprints',
   role: 'admin',
   writes: true,
   input: inTenant,
   output: z.object({}),
-  async handler({ db, tenant, caller }) {
-    await store.deleteTenant(db, tenant.id, actorOf(caller));
+  async handler({ db, tenant, access }) {
+    await store.deleteTenant(db, tenant.id, actorOf(access));
     return {};
   },
 });

@@ -1,13 +1,14 @@
-import { dottedNameSchema, invalid, nameSchema, Problem, timeSchema } from '@plumbline/model';
+import { nameSchema, rightsSchema, roleSchema, scopeOf } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
+import { actorOf, ADMIN, notFound } from '../access/caller';
+import { checkDelegation, couldMake, expirySchema } from '../access/delegation';
+import { hashOf, newSecret } from '../access/secrets';
 import { bodyOf } from '../bodies/body';
-import { actorOf, ADMIN, hashOfToken, newToken, notFound, type Caller } from '../caller';
 import { inTenant } from '../lookups';
 import { Created, operation, type Call } from '../operation';
 import { pageFrom, pageOf, paging } from '../paging';
 
-const roleSchema = z.enum(['viewer', 'editor', 'owner', 'reporter']);
 const inToken = inTenant.extend({ id: z.string().max(100) });
 
 const tokenSchema = z
@@ -16,38 +17,26 @@ const tokenSchema = z
     name: z.string(),
     role: roleSchema,
     workspaces: z.array(z.string()).optional(),
+    namespaces: z.array(z.string()).optional(),
     expiresAt: z.string().optional(),
     createdAt: z.string(),
   })
   .meta({ id: 'Token' });
 type Token = z.infer<typeof tokenSchema>;
 
-function show({ id, name, role, workspaces, expiresAt, createdAt }: store.Token): Token {
+function show({ id, name, role, workspaces, namespaces, expiresAt, createdAt }: store.Token): Token {
   const times = { expiresAt: expiresAt?.toISOString(), createdAt: createdAt.toISOString() };
-  return { id, name, role, workspaces: workspaces ?? undefined, ...times };
+  return { id, name, role, workspaces: workspaces ?? undefined, namespaces: namespaces ?? undefined, ...times };
 }
 
-function isWithin({ scope }: Caller, workspaces: string[] | null): boolean {
-  return !scope || (workspaces !== null && workspaces.every((name) => scope.includes(name)));
-}
-
-/** A scoped token knows only of the tokens that it could have made. */
-async function visibleTokens({ db, tenant, caller }: Call): Promise<Token[]> {
-  return (await store.listTokens(db, tenant.id)).filter(({ workspaces }) => isWithin(caller, workspaces)).map(show);
+async function visibleTokens({ db, tenant, accesses }: Call): Promise<Token[]> {
+  return (await store.listTokens(db, tenant.id)).filter((token) => couldMake(accesses, token)).map(show);
 }
 
 async function tokenOf(call: Call, id: string): Promise<Token> {
   const token = (await visibleTokens(call)).find((one) => one.id === id);
   if (!token) throw notFound('token');
   return token;
-}
-
-function checkNoWider(caller: Caller, workspaces: string[] | null, expiresAt: Date | null): void {
-  const refusal = (what: string): Problem => new Problem('Forbidden', `a token cannot make a wider one: ${what}`);
-  if (!isWithin(caller, workspaces)) throw refusal("give `workspaces`, from among this token's own");
-  if (caller.expiresAt && (!expiresAt || expiresAt > caller.expiresAt)) {
-    throw refusal(`give an \`expiresAt\` no later than ${caller.expiresAt.toISOString()}`);
-  }
 }
 
 export const createToken = operation({
@@ -59,19 +48,18 @@ export const createToken = operation({
   body: bodyOf(
     z.strictObject({
       name: nameSchema.refine((name) => name !== ADMIN, 'is the name of the admin token: choose another'),
-      role: roleSchema,
-      workspaces: z.array(dottedNameSchema).min(1).max(1000).optional().describe('Absent means all of them'),
-      expiresAt: timeSchema.refine((time) => time < '9999', 'must be before the year 9999').optional(),
+      ...rightsSchema.shape,
+      expiresAt: expirySchema,
     }),
   ),
   output: tokenSchema.extend({ token: z.string() }),
-  async handler({ db, tenant, caller }, _, { name, role, workspaces = null, ...body }) {
+  async handler(call, _, body) {
+    const { db, tenant, access } = call;
     const expiresAt = body.expiresAt ? new Date(body.expiresAt) : null;
-    if (expiresAt && expiresAt <= new Date()) throw invalid('.expiresAt', 'is in the past');
-    checkNoWider(caller, workspaces, expiresAt);
-    const token = newToken();
-    const draft = { name, role, workspaces, expiresAt, hash: hashOfToken(token) };
-    return new Created({ ...show(await store.createToken(db, tenant.id, draft, actorOf(caller))), token });
+    checkDelegation(call, body, expiresAt);
+    const token = newSecret('token');
+    const draft = { name: body.name, role: body.role, ...scopeOf(body), expiresAt, hash: hashOf(token) };
+    return new Created({ ...show(await store.createToken(db, tenant.id, draft, actorOf(access))), token });
   },
 });
 
@@ -101,8 +89,8 @@ export const revokeToken = operation({
   input: inToken,
   output: z.object({}),
   async handler(call, input) {
-    const { id } = await tokenOf(call, input.id);
-    await store.revokeToken(call.db, call.tenant.id, id, actorOf(call.caller));
+    const { id } = await tokenOf({ ...call, accesses: [call.access] }, input.id);
+    await store.revokeToken(call.db, call.tenant.id, id, actorOf(call.access));
     return {};
   },
 });

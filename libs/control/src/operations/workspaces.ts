@@ -3,12 +3,12 @@ import { readCapabilities } from '@plumbline/planner';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
-import { actorOf, notFound } from '../caller';
+import { actorOf, notFound } from '../access/caller';
 import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { enqueue, inTenant, inWorkspace, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call, type Created } from '../operation';
 import { pageOf, paging, readPage, textKey } from '../paging';
-import { accessOf, checkMayUseOwnAccount, settingsOf, workspaceBodySchema } from '../workspace-settings';
+import { loginOf, checkMayUseOwnAccount, settingsOf, workspaceBodySchema } from '../workspace-settings';
 import { showWorkspace, workspaceSchema, type ShownWorkspace } from '../workspace-view';
 
 const guarded = inWorkspace.extend({ ifMatch: ifMatchSchema });
@@ -18,7 +18,7 @@ async function write(
   { workspace: name, ifMatch }: z.infer<typeof guarded>,
   settle: (current?: store.WorkspaceSettings) => store.WorkspaceSettings,
 ): Promise<ShownWorkspace | Created<ShownWorkspace>> {
-  const change = { tenantId: call.tenant.id, name, ...actorOf(call.caller) };
+  const change = { tenantId: call.tenant.id, name, ...actorOf(call.access) };
   const { workspace, created } = await store.writeWorkspace(call.db, change, (current) => {
     checkIfMatch(ifMatch, current && etagOf(current.workspace.id, current.workspace.version));
     return settle(current?.settings);
@@ -33,10 +33,10 @@ export const listWorkspaces = operation({
   role: 'viewer',
   input: inTenant.extend(paging),
   output: pageOf(workspaceSchema),
-  handler: ({ db, tenant, caller }, input) =>
+  handler: ({ db, tenant, view }, input) =>
     readPage(input, {
       key: textKey,
-      read: (range) => store.listWorkspaces(db, tenant.id, caller.scope, range),
+      read: (range) => store.listWorkspaces(db, tenant.id, store.workspacesIn(view.scopes), range),
       keyOf: ({ name }: store.Workspace) => name,
       show: showWorkspace,
     }),
@@ -73,9 +73,9 @@ export const putWorkspace = operation({
   body: bodyOf(workspaceBodySchema),
   output: workspaceSchema,
   async handler(call, input, body) {
-    const access = await accessOf(call, body);
-    if (!access) throw invalid('.kubeconfig', 'is required: send the text of a kubeconfig');
-    return write(call, input, () => settingsOf(access, body));
+    const login = await loginOf(call, body);
+    if (!login) throw invalid('.kubeconfig', 'is required: send the text of a kubeconfig');
+    return write(call, input, () => settingsOf(login, body));
   },
 });
 
@@ -88,14 +88,14 @@ export const patchWorkspace = operation({
   body: bodyOf(jsonObjectSchema.describe('A JSON merge patch of the body of a PUT')),
   output: workspaceSchema,
   async handler(call, input, patch) {
-    const access = await accessOf(call, parseOrRefuse(workspaceBodySchema, mergePatch({}, patch)));
+    const login = await loginOf(call, parseOrRefuse(workspaceBodySchema, mergePatch({}, patch)));
     return write(call, input, (current) => {
       if (!current) throw notFound('workspace');
       const { path, discover, labels, credential } = current;
       const dropsCredential = patch.kubeconfig === null || (credential.inCluster && 'inCluster' in patch);
-      if (!access && dropsCredential) throw invalid('.kubeconfig', 'a workspace needs a credential: send a kubeconfig');
+      if (!login && dropsCredential) throw invalid('.kubeconfig', 'a workspace needs a credential: send a kubeconfig');
       const body = parseOrRefuse(workspaceBodySchema, mergePatch({ path: path ?? undefined, discover, labels }, patch));
-      const settings = settingsOf(access ?? current, body);
+      const settings = settingsOf(login ?? current, body);
       if (settings.credential.inCluster && (settings.path !== path || settings.discover !== discover)) {
         checkMayUseOwnAccount(call);
       }
@@ -117,7 +117,7 @@ export const deleteWorkspace = operation({
     const { leftBehind, woken } = await store.deleteWorkspace(
       call.db,
       await workspaceOf(call, workspace),
-      { forget, scope: call.caller.scope, ...actorOf(call.caller) },
+      { forget, scope: call.access.scope, ...actorOf(call.access) },
       ({ id, version }) => checkIfMatch(ifMatch, etagOf(id, version)),
     );
     enqueue(call, woken);

@@ -4,7 +4,7 @@ import { refOfTarget, secretPathsOf, shownAcceptedPath } from '@plumbline/model'
 import type { AcceptedFate, AcceptedPath, ChildRef, Json, PathFate, Spec } from '@plumbline/model';
 import { acceptedValueAt } from '@plumbline/render';
 import { childRefOf, listOwnedChildren, type Composition } from '@plumbline/store';
-import { isViewer } from '../caller';
+import { isViewer } from '../access/caller';
 import type { Call } from '../operation';
 
 type Home = Pick<Composition, 'workspace'> & { id?: string };

@@ -17,7 +17,7 @@ import { checkOverrides, withoutSuperseded } from '@plumbline/render';
 import { z } from 'zod';
 import type { BodyKind } from '../bodies/body';
 import type { SpecBody } from '../bodies/parser';
-import { isViewer } from '../caller';
+import { isViewer } from '../access/caller';
 import type { Call } from '../operation';
 import type { Current } from './current';
 import { checkFirstValues, setOnceOfRollback } from './first-values';

@@ -1,7 +1,7 @@
 // What a new spec keeps of the one before. Manifests that are new only in values that are set once change nothing: the
 // current ones stay, so no edit lapses, no revision is made and no hook runs.
 import { lastingOverrides } from '@plumbline/planner';
-import { isViewer } from '../caller';
+import { isViewer } from '../access/caller';
 import type { Call } from '../operation';
 import type { Current } from './current';
 import { settleSpec, type Draft } from './drafting';

@@ -1,5 +1,13 @@
 // `createNamespace`: the composition's namespace as one more manifest.
-import { groupKindOf, invalid, refOf, TARGET_ANNOTATION, type KubeObject } from '@plumbline/model';
+import {
+  groupKindOf,
+  invalid,
+  Problem,
+  reachesNamespace,
+  refOf,
+  TARGET_ANNOTATION,
+  type KubeObject,
+} from '@plumbline/model';
 import { readChild } from '@plumbline/planner';
 import { workspaceOf } from '../lookups';
 import type { Call } from '../operation';
@@ -22,11 +30,18 @@ export async function withOwnNamespace(
     groupKindOf(object) === 'Namespace' &&
     object.metadata.name === name &&
     (object.metadata.annotations?.[TARGET_ANNOTATION] ?? workspace) === workspace;
-  if (manifests.some(isIt)) return draft;
+  // Objects beyond a limit are refused later, and nothing must tell whether their namespace exists.
+  const { scope } = call.access;
+  if (manifests.some(isIt) || !reachesNamespace(scope, name)) return draft;
 
   const manifest = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
   const existsApart = async (): Promise<boolean> =>
     (await readChild(call, (await workspaceOf(call, workspace)).id, refOf(manifest))) !== undefined;
   if (!current?.spec.manifests?.some(isIt) && (await existsApart())) return draft;
+  if (scope.namespaces)
+    throw new Problem(
+      'Forbidden',
+      `Namespace/${name} does not exist, and a caller that is limited to namespaces cannot create one`,
+    );
   return { ...draft, manifests: [manifest, ...manifests] };
 }

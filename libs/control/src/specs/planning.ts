@@ -3,7 +3,7 @@ import { changesOfFields, targetsOf, type Plan, type Spec } from '@plumbline/mod
 import { previewPlan, type PlanRequest } from '@plumbline/planner';
 import { listWorkspaces, unknownTarget } from '@plumbline/store';
 import { z } from 'zod';
-import { isViewer } from '../caller';
+import { isViewer } from '../access/caller';
 import { workspaceOf } from '../lookups';
 import type { Call } from '../operation';
 import { pausedCondition } from '../paused-condition';
@@ -29,19 +29,19 @@ export async function planOf(
 ): Promise<Plan> {
   const { workspace, composition: name, full, maxBytes } = submission;
   const isRollback = submission.cause === 'rollback';
-  const { current, spec, forecast, fates } = await prepare(call, submission, derive);
+  const { current, spec, scope, forecast, fates } = await prepare(call, submission, derive);
   const targets = targetsOf(spec);
   const known = await listWorkspaces(call.db, call.tenant.id, targets, { limit: targets.length });
   const missing = targets.find((target) => !known.some((one) => one.name === target));
   if (missing !== undefined) throw unknownTarget(missing);
   const home = await workspaceOf(call, workspace);
-  const { caller, signal } = call;
+  const { signal } = call;
   const viewer = isViewer(call) ? await viewerOf(call, current) : undefined;
   const masked = viewer && ((one: Spec): Promise<Spec> => maskSpec(call, one));
   const shown = masked ?? (async (one: Spec): Promise<Spec> => one);
   const predatesOrder = current?.cause === null && (await isSameSpec(await shown(current.spec), await shown(spec)));
   const { items, waitsFor } = await previewPlan(call, {
-    ...{ workspaceId: home.id, name, spec, reach: caller.scope, viewer, masked, signal, full, maxBytes, isRollback },
+    ...{ workspaceId: home.id, name, spec, scope, viewer, masked, signal, full, maxBytes, isRollback },
     current: current && { ...current, predatesOrder },
   });
   const accepted = await showFates(call, { id: current?.id, workspace }, fates, spec);

@@ -4,7 +4,6 @@ import { eachPaced, isObject, Problem, withField } from '@plumbline/model';
 import type { JsonObject, PublicationSpec, Spec } from '@plumbline/model';
 import { compiledBlueprint, forEachRoot } from '@plumbline/planner';
 import * as store from '@plumbline/store';
-import { lookupOf } from '../lookups';
 import type { Call } from '../operation';
 import { describePrune, forecastPrune } from './prune-forecast';
 
@@ -97,8 +96,9 @@ export async function checkRootLosses(call: Call, upgrade: Upgrade): Promise<sto
   const moved: string[] = [];
   const guardChanges: store.PruneGuardChange[] = [];
 
+  const lookup = { tenantId: call.tenant.id, workspace: workspace.name, scope: call.access.scope };
   await eachPaced((await store.rootCompositionNames(call.db, workspace.id, name)).sort(), async (root) => {
-    const composition = await store.findComposition(call.db, lookupOf(call, workspace.name), root);
+    const composition = await store.findComposition(call.db, lookup, root);
     if (composition?.owner?.type !== 'root' || composition.deletion || composition.owner.isLetGo) return;
     const { spec: before } = await store.readRevision(call.db, composition.id, composition.generation);
     const { values, breaks } = carry(before.values ?? {}, before.overrides !== undefined);

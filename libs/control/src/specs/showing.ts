@@ -9,7 +9,6 @@ import {
   REVISION_CAUSES,
   secretPathsOf,
   specInputSchema,
-  targetsOf,
   withoutAcceptedPasswords,
   type Condition,
   type Spec,
@@ -19,8 +18,9 @@ import { secretValuesOf } from '@plumbline/planner';
 import { readRevision, type Composition, type Revision, type RevisionSummary } from '@plumbline/store';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { isViewer } from '../caller';
+import { isViewer } from '../access/caller';
 import { etagOf, etagSchema } from '../etags';
+import { placesOf, type Places } from '../lookups';
 import type { Call } from '../operation';
 import { pausedCondition } from '../paused-condition';
 
@@ -81,8 +81,8 @@ export function showRevisionSummary(revision: RevisionSummary): z.infer<typeof r
   return { generation, actor, cause, source: source ?? undefined, createdAt: createdAt.toISOString() };
 }
 
-export interface ShownRevision extends Omit<Revision, 'reach' | 'actorId'> {
-  targets: string[];
+export interface ShownRevision extends Omit<Revision, 'scope' | 'actorId'> {
+  places: Places;
 }
 
 /** Clients poll a composition while it rolls out. This spares those calls the opening and masking of its revision. */
@@ -109,7 +109,7 @@ export async function showRevision(call: Call, compositionId: string, generation
   const { spec, actor, cause, createdAt } = await readRevision(call.db, compositionId, generation);
   // A root's default target is a field of its publication, and of no spec that a user can write.
   const { defaultTarget: _ofPublication, ...masked } = await maskSpec(call, spec);
-  const shown = { spec: masked, actor, cause, createdAt, targets: targetsOf(spec) };
+  const shown = { spec: masked, actor, cause, createdAt, places: placesOf(spec) };
   const { manifests = [], ...rest } = shown.spec;
   const sizes = await mapPaced([rest, ...manifests], (part) => JSON.stringify(part).length);
   recent.set(key, shown, { size: sizes.reduce((sum, size) => sum + size) });

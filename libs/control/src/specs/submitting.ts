@@ -7,21 +7,23 @@ import {
   parseOrRefuse,
   Problem,
   consumerOf,
+  reachesWorkspace,
   targetsOf,
   withoutExpired,
   Turns,
 } from '@plumbline/model';
-import type { HistoryDraft, PathFate, RevisionCause, Spec } from '@plumbline/model';
+import type { HistoryDraft, PathFate, RevisionCause, Scope, Spec } from '@plumbline/model';
 import { checkOrder, declaredBy, type Declared } from '@plumbline/planner';
 import { checkDependencies, requestRetry, unknownTarget, writeRevision, type Composition } from '@plumbline/store';
 import { z } from 'zod';
-import { actorOf, isViewer, reaches } from '../caller';
+import { actorOf, isViewer } from '../access/caller';
 import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { compositionIfAny, compositionOf, enqueue, type CompositionName } from '../lookups';
 import type { Call } from '../operation';
 import { currentOf, type Current } from './current';
 import { settleSpec, type Draft } from './drafting';
 import { withLapses } from './lapses';
+import { checkLimit, liftsLimit, scopeOfNext, type KeptRevision } from './limiting';
 import { forecastPrune, needsConfirming, type PruneForecast } from './prune-forecast';
 import { checkSendable } from './sendable';
 import { asViewed } from './viewing';
@@ -48,11 +50,18 @@ export interface Submission extends CompositionName {
   isFromFleet?: boolean;
   /** A `PUT` or a rollback, which has what is stalled try again. A change of one rule does not. */
   isDeploy?: boolean;
+  /** Absent where the caller sends the manifests, or a blueprint's values, whole. */
+  keeps?: KeptRevision;
 }
 
 export interface Prepared {
   current?: Current;
+  /** The name is that of a composition which the caller may not know of. All else is as if it were free. */
+  isTaken: boolean;
   spec: Spec;
+  scope: Scope;
+  /** It makes a revision even where the spec is as before. */
+  isRevised: boolean;
   declared: Declared;
   fates: PathFate[];
   /** Undefined for a new composition, and where only accepted edits change. */
@@ -72,7 +81,9 @@ export function checkWritable({ name, owner }: Composition): void {
 /** All that a submission does short of writing. `plan` stops here. */
 export async function prepare(call: Call, submission: Submission, derive: Derive): Promise<Prepared> {
   const { cause = 'change', isFromFleet } = submission;
-  const found = await compositionIfAny(call, submission);
+  const named = await compositionIfAny(call, submission);
+  const isTaken = named === 'taken';
+  const found = isTaken ? undefined : named;
   checkIfMatch(submission.ifMatch, found && etagOf(found.id, found.generation));
   const isLeftToCaller = found?.owner?.type === 'fleet' && (isFromFleet || isAmendment(cause));
   if (found && !isLeftToCaller) checkWritable(found);
@@ -89,7 +100,9 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
     current?.spec,
   );
 
-  const outside = targetsOf(spec).find((target) => !reaches(call.caller, target) || target.includes('\0'));
+  const outside = targetsOf(spec).find(
+    (target) => !reachesWorkspace(call.access.scope, target) || target.includes('\0'),
+  );
   if (outside !== undefined) throw unknownTarget(outside);
   const dependent = { tenantId: call.tenant.id, workspace: submission.workspace, name: submission.composition };
   const declared = await declaredBy(call.db, { ...dependent, id: found?.id }, spec);
@@ -97,11 +110,14 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
   if (declared.children.length > maxChildren) {
     throw new Problem('TooLarge', `more than the limit of ${maxChildren} children in a composition`);
   }
+  const scope = await scopeOfNext(call, current, spec, isAmendment(cause) ? 'current' : submission.keeps);
+  checkLimit(call, scope, spec, declared);
   if (spec.blueprint) await checkOrder(declared.children, spec);
-  if (!isAmendment(cause)) await checkDependencies(call.db, dependent, spec.dependsOn, call.caller.scope);
-  const next = { spec, confirmPrune: submission.confirmPrune };
+  if (!isAmendment(cause)) await checkDependencies(call.db, dependent, spec.dependsOn, call.access.scope);
+  const isRevised = Boolean(submission.isDeploy && current && liftsLimit(current, scope));
+  const next = { spec, confirmPrune: submission.confirmPrune, isRevised };
   const forecast = current && !isAmendment(cause) ? await forecastPrune(call, current, next) : undefined;
-  return { current, spec, declared, forecast, fates: fatesOf(seen?.spec, sent, spec) };
+  return { current, isTaken, spec, scope, isRevised, declared, forecast, fates: fatesOf(seen?.spec, sent, spec) };
 }
 
 export interface Submitted extends Pick<Prepared, 'fates'> {
@@ -124,19 +140,24 @@ export function submit(
   derive: Derive,
   entry?: Partial<HistoryDraft>,
 ): Promise<Submitted> {
-  const { tenant, caller } = call;
+  const { tenant, access } = call;
   const { workspace, composition: name, cause, isDeploy } = submission;
   return turns.take(`${tenant.id}/${workspace}/${name}`, async () => {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      const { current, spec, declared, forecast, fates } = await prepare(call, submission, derive);
+      const { current, isTaken, spec, scope, isRevised, declared, forecast, fates } = await prepare(
+        call,
+        submission,
+        derive,
+      );
+      if (isTaken) throw new Problem('Conflict', `the name "${name}" is taken in this workspace: choose another`);
       await checkSendable(call, spec, current?.spec);
       const { largePrune, guardChange } = forecast ?? {};
       if (largePrune && !submission.confirmPrune) throw needsConfirming(name, largePrune);
       const childCount = declared.children.length;
       const draft = { tenant, workspace, name, basis: current, spec, childCount, entry, guardChange, fates, cause };
       // A member stays its fleet's, whoever accepts an edit there.
-      const rights = current?.owner ? { owner: current.owner, reach: current.reach } : { reach: caller.scope };
-      const outcome = await writeRevision(call.db, { ...draft, ...rights, ...actorOf(caller), retriesHooks: isDeploy });
+      const rights = { owner: current?.owner ?? undefined, scope, isRevised, ...actorOf(access) };
+      const outcome = await writeRevision(call.db, { ...draft, ...rights, retriesHooks: isDeploy });
       if (outcome.result === 'stale') continue;
       if (outcome.result === 'unchanged')
         return {

@@ -1,5 +1,5 @@
 // The order of a plan: what its revision would wait for, and where each child, hook and removal comes.
-import { matchesTarget, type PlanItem } from '@plumbline/model';
+import { matchesTarget, type PlanItem, type Scope } from '@plumbline/model';
 import { runsOnDelete } from '@plumbline/render';
 import { inApplyStages, positionOf, WAVE, waveOfTurn, type Position } from '@plumbline/schedule';
 import type { StoredChild } from '@plumbline/store';
@@ -15,7 +15,7 @@ import type { HookTurn, RenderedHook } from './turns';
 
 const HOLDS_DELETION = 'as it is, it would fail, and hold the deletion';
 
-type Request = Omit<RoundRequest, 'round' | 'children'>;
+type Request = Omit<RoundRequest, 'round' | 'children'> & { scope: Scope };
 type KeyedChild = [key: string, Desired];
 
 /** The parts of a plan that are known before its hooks are tried. */
@@ -56,7 +56,7 @@ export class PlannedOrder {
   ): Promise<PlannedOrder> {
     const { mode, dependsOn } = request.spec;
     const order = orderOf(rendering, request.spec, inventory.values());
-    const home = { tenantId: context.tenantId, workspace: context.home.name };
+    const home = { tenantId: context.tenantId, workspace: context.home.name, scope: request.scope };
     const waitsFor = mode === 'observe' ? [] : await dependencyWaits(context.db, home, dependsOn);
     const children = [...rendering.children].flatMap(([key, desired]) => (inventory.get(key)?.uid ? [] : desired));
     const due = await dueHooks(context, order.hooks, { ...request, children });

@@ -2,7 +2,7 @@
 import type { AuditBatch } from '@plumbline/audit';
 import { mapPaced } from '@plumbline/model';
 import type { Database } from '../database';
-import type { View } from '../drift-records';
+import { workspacesIn, type View } from '../views';
 
 const SLICE = 1000;
 
@@ -13,7 +13,7 @@ const SLICE = 1000;
 const TARGETS = `
   SELECT w.id, w.identity ->> 'id' AS cluster FROM workspaces w
   WHERE w.id = $workspaceId OR (
-    w.tenant_id = $tenantId AND w.identity ->> 'id' = ANY($clusters) AND ($scope::text[] IS NULL OR w.name = ANY($scope))
+    w.tenant_id = $tenantId AND w.identity ->> 'id' = ANY($clusters) AND ($names::text[] IS NULL OR w.name = ANY($names))
     AND split_part(w.server, '/', 3) = split_part($server, '/', 3)
   )`;
 
@@ -53,7 +53,7 @@ export async function storeAuditBatch(
   { counts, clusters, requests }: AuditBatch,
 ): Promise<void> {
   if (counts.received === counts.malformed) return;
-  const values = { ...view, workspaceId, server, clusters };
+  const values = { tenantId: view.tenantId, names: workspacesIn(view.scopes), workspaceId, server, clusters };
   await db.query(NOTE_FEEDS, values);
   for (let start = 0; start < requests.length; start += SLICE) {
     const texts = await mapPaced(requests.slice(start, start + SLICE), (request) => JSON.stringify(request));

@@ -5,6 +5,7 @@ import type { Database, Queryable } from '../database';
 import { wakeFleets } from '../fleets';
 import { appendHistory } from '../history/append';
 import { jsonColumn } from '../json-columns';
+import { copyNamespacesOfWorkspace } from '../namespaces/records';
 import { lockTenant } from '../tenants';
 import { compositionsTouching } from '../wakes';
 import { markGone } from './gone';
@@ -53,6 +54,7 @@ async function retire(tx: Queryable, { id, name }: Known): Promise<HistoryDraft 
     return { type: 'workspace.deleted', workspace: name, message: 'a new workspace has its name', isKept: false };
   }
   const other = `${name.slice(0, 380)}-gone-${id.slice(0, 8)}`;
+  await copyNamespacesOfWorkspace(tx, id, other);
   await tx.prisma.workspace.updateMany({ where: { id }, data: { name: other, version: { increment: 1 } } });
   const message = `a new workspace has its name; with its compositions, it is now ${other}`;
   return { type: 'workspace.renamed', workspace: name, message, isKept: true };

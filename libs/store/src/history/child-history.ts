@@ -3,8 +3,9 @@ import { BEGINNINGS, REPLAYED } from '@plumbline/audit';
 import type { HistoryEntry } from '@plumbline/model';
 import { isLongGap, RENEWED_AT } from '../composing/leases';
 import type { Database } from '../database';
-import type { View } from '../drift-records';
+import { isChildWithin } from '../namespaces/visibility';
 import { readSlice } from '../slices';
+import { inView, valuesOf, type View } from '../views';
 import { entryOf, HISTORY_COLUMNS, type HistoryRow } from './rows';
 
 const PAGE = 500;
@@ -25,9 +26,14 @@ export interface ChildIdentity extends ChildName {
 const TO_OBSERVE = '{"path":".mode","change":"changed","expected":"observe"';
 
 const API_GROUP = `CASE WHEN api_version LIKE '%/%' THEN split_part(api_version, '/', 1) ELSE '' END`;
-const OF_NAME = `tenant_id = $tenantId AND name = $name AND target = $workspace AND lower(kind) = lower($kind)
-  AND ($scope::text[] IS NULL OR workspace = ANY($scope))`;
-const OF_CHILD = `${OF_NAME} AND ${API_GROUP} = $apiGroup AND coalesce(namespace, '') = $namespace`;
+
+function ofName(view: View): string {
+  const isInView = inView(view, {
+    workspaces: (names) => `workspace = ANY(${names}) AND target = ANY(${names})`,
+    namespaces: (patterns) => isChildWithin('history', patterns),
+  });
+  return `tenant_id = $tenantId AND name = $name AND target = $workspace AND lower(kind) = lower($kind) AND ${isInView}`;
+}
 
 /** SQL for the `seq` of the newest entry up to `$at`. */
 const LAST_SEQ = `(SELECT seq FROM history WHERE tenant_id = $tenantId AND time <= $at ORDER BY time DESC, seq DESC LIMIT 1)`;
@@ -36,8 +42,8 @@ const LAST_SEQ = `(SELECT seq FROM history WHERE tenant_id = $tenantId AND time 
 export function findIdentities(db: Database, view: View, name: ChildName): Promise<ChildIdentity[]> {
   return db.query(
     `SELECT DISTINCT target AS workspace, kind, name, ${API_GROUP} AS api_group, coalesce(namespace, '') AS namespace
-     FROM history WHERE ${OF_NAME} ORDER BY namespace, api_group`,
-    { ...view, ...name },
+     FROM history WHERE ${ofName(view)} ORDER BY namespace, api_group`,
+    { ...valuesOf(view), ...name },
   );
 }
 
@@ -48,13 +54,14 @@ export async function* entriesUpTo(
   child: ChildIdentity,
   at: Date,
 ): AsyncIterable<HistoryEntry[]> {
-  const values = { ...view, ...child, at, starts: BEGINNINGS, types: REPLAYED };
+  const ofChild = `${ofName(view)} AND ${API_GROUP} = $apiGroup AND coalesce(namespace, '') = $namespace`;
+  const values = { ...valuesOf(view), ...child, at, starts: BEGINNINGS, types: REPLAYED };
   const [start] = await db.query<{ seq: string }>(
-    `SELECT seq FROM history WHERE ${OF_CHILD} AND type = ANY($starts) AND seq <= ${LAST_SEQ} ORDER BY seq DESC LIMIT 1`,
+    `SELECT seq FROM history WHERE ${ofChild} AND type = ANY($starts) AND seq <= ${LAST_SEQ} ORDER BY seq DESC LIMIT 1`,
     values,
   );
   const select = `SELECT ${HISTORY_COLUMNS} FROM history
-    WHERE ${OF_CHILD} AND type = ANY($types) AND seq >= $from AND seq <= ${LAST_SEQ} ORDER BY seq LIMIT ${PAGE}`;
+    WHERE ${ofChild} AND type = ANY($types) AND seq >= $from AND seq <= ${LAST_SEQ} ORDER BY seq LIMIT ${PAGE}`;
   for (let from = Number(start?.seq ?? 0), hasMore = true; hasMore;) {
     const { rows, isCut } = await readSlice<HistoryRow>(
       db,

@@ -1,9 +1,11 @@
 // A page of history costs the same however long the history is: each value of one filter walks an index that ends in
 // `seq`, and stops at the page's size. Times become bounds on `seq`, because time never falls as `seq` rises.
-import type { DriftState, HistoryEntry } from '@plumbline/model';
+import { isUnlimited, type DriftState, type HistoryEntry } from '@plumbline/model';
 import type { Database } from '../database';
-import type { DriftFilter, View } from '../drift-records';
+import type { DriftFilter } from '../drift-records';
+import { compositionsNear, isChildWithin, liesWithin, wasOccupiedSince } from '../namespaces/visibility';
 import { readSlice, type Slice } from '../slices';
+import { inView, valuesOf, workspacesIn, type ScopeChecks, type View } from '../views';
 import { CONCERN, facet, managerFacet, pathFacet } from './facets';
 import { entryOf, HISTORY_COLUMNS, type HistoryRow } from './rows';
 
@@ -33,8 +35,11 @@ interface Criterion {
 
 const typeOfState = (state: DriftState): string => (state === 'open' ? 'drift.detected' : `drift.${state}`);
 
-/** The criteria that tend to narrow most come first. */
-function criteriaOf(filter: HistoryFilter, { scope }: View): Criterion[] {
+/** A team with more compositions than this has entries enough that a page is soon found without their index. */
+const MOST_COMPOSITIONS_WALKED = 200;
+
+/** The criteria that tend to narrow most come first. `near` names the compositions that the view may show. */
+function criteriaOf(filter: HistoryFilter, { scopes }: View, near: string[] | undefined): Criterion[] {
   const all: [name: string, column: string, values: string[] | undefined | null][] = [
     ['records', 'facet', filter.record?.map((id) => facet('record', id))],
     ['users', 'facet', filter.user?.map((name) => facet('user', name))],
@@ -45,11 +50,12 @@ function criteriaOf(filter: HistoryFilter, { scope }: View): Criterion[] {
     ['states', 'type', filter.state?.map(typeOfState)],
     ['compositions', 'composition', filter.composition],
     ['namespaces', 'namespace', filter.namespace],
+    ['near', 'composition', near],
     ['kinds', 'kind', filter.kind],
     ['types', 'type', filter.type],
     ['actors', 'actor', filter.actor],
     ['workspaces', 'workspace', filter.workspace],
-    ['scope', 'workspace', scope],
+    ['reached', 'workspace', workspacesIn(scopes)],
   ];
   return all.flatMap(([name, column, values]) => (values ? [{ name, column, values: [...new Set(values)] }] : []));
 }
@@ -69,17 +75,25 @@ function boundsOf(filter: HistoryFilter, window: HistoryWindow): string {
   return bounds.join(' AND ');
 }
 
-/** An entry about a whole composition may tell of children in every workspace that it touches. */
-const CONCERNS_ONLY_SCOPE = `(target IS NOT NULL OR NOT EXISTS (
-  SELECT FROM unnest(facets) one WHERE starts_with(one, '${CONCERN}') AND substr(one, ${CONCERN.length + 1}) <> ALL($scope)
-))`;
+/**
+ * An entry about a whole composition may tell of children in every workspace that it touches, and in every namespace that
+ * it lay in then. One that is about no composition is in no namespace.
+ */
+const ENTRY_CHECKS: ScopeChecks = {
+  workspaces: (names) => `workspace = ANY(${names}) AND coalesce(target = ANY(${names}), NOT EXISTS (
+    SELECT FROM unnest(facets) one WHERE starts_with(one, '${CONCERN}') AND substr(one, ${CONCERN.length + 1}) <> ALL(${names})
+  ))`,
+  namespaces: (patterns) => `CASE WHEN target IS NULL
+    THEN ${liesWithin('history.tenant_id, history.workspace, history.composition', patterns, wasOccupiedSince('history.seq'))}
+    ELSE ${isChildWithin('history', patterns)} END`,
+};
 
-/** SQL for whether a row of `history` passes the criteria, and its child is in scope. It is empty where all rows do. */
-function checksOf(criteria: Criterion[], { scope }: View): string {
+/** SQL for whether a row of `history` passes the criteria, and is in view. It is empty where all rows do. */
+function checksOf(criteria: Criterion[], view: View): string {
   const checks = criteria.map(({ name, column }) =>
     column === 'facet' ? `facets && $${name}` : `${column} = ANY($${name})`,
   );
-  if (scope) checks.push('(target IS NULL OR target = ANY($scope))', CONCERNS_ONLY_SCOPE);
+  if (!view.scopes.some(isUnlimited)) checks.push(inView(view, ENTRY_CHECKS));
   return checks.join(' AND ');
 }
 
@@ -123,17 +137,19 @@ export async function searchHistory(
   const { above, below, order, limit } = window;
   const { since, until } = filter;
   const kind = filter.kind && (await spellingsOf(db, view.tenantId, filter.kind));
-  const criteria = criteriaOf({ ...filter, kind }, view);
-  const values: Record<string, unknown> = { tenantId: view.tenantId, above, below, since, until, limit };
+  // A follower reads only the few entries that are new.
+  const near = above === undefined ? await compositionsNear(db, view, MOST_COMPOSITIONS_WALKED) : undefined;
+  const criteria = criteriaOf({ ...filter, kind }, view, near);
+  const values: Record<string, unknown> = { ...valuesOf(view), above, below, since, until, limit };
   for (const criterion of criteria) values[criterion.name] = criterion.values;
 
   // The leading criterion chooses the index, which is walked once for each of its values. The others check the rows.
   const [leading, ...others] = criteria;
   if (leading?.values.length === 0) return { rows: [], bytes: 0, isCut: false };
   const bounds = boundsOf(filter, window);
-  let where = bounds;
+  const checks = checksOf(others, view);
+  let where = checks ? `${bounds} AND ${checks}` : bounds;
   if (leading) {
-    const checks = checksOf(others, view);
     const walks = leading.values.map((value, i) => {
       const parameter = `${leading.name}_${i}`;
       values[parameter] = [value];

@@ -1,6 +1,7 @@
 import { linkOf, mapPaced, type Link } from '@plumbline/model';
 import type { Database } from '../database';
 import { readChainEnds, trimmedUpTo } from './head';
+import { wholeTenant } from '../views';
 import { searchHistory } from './search';
 
 const BATCH = 500;
@@ -39,7 +40,7 @@ async function walk(
   while (last.seq < end) {
     signal.throwIfAborted();
     const window = { above: last.seq, below: end + 1, order: 'ASC', limit: BATCH } as const;
-    const { rows: entries } = await searchHistory(db, { tenantId, scope: null }, {}, window);
+    const { rows: entries } = await searchHistory(db, wholeTenant(tenantId), {}, window);
     if (entries.length === 0) return broken(last, last.seq + 1, 'is missing');
     const first = last;
     const links = await mapPaced(entries, (entry, i) => linkOf((entries[i - 1] ?? first).hash, entry));

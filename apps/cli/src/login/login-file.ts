@@ -1,0 +1,65 @@
+// Where `plumbline login` keeps the service's address and the token.
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, isAbsolute, join } from 'node:path';
+import { isObject, messageOf } from '@plumbline/model';
+import { refusal } from '../failure';
+
+export interface Login {
+  url: string;
+  token: string;
+  /** The one to use where none is chosen. */
+  tenant?: string;
+}
+
+export function loginPath(): string {
+  const { XDG_CONFIG_HOME: home = '' } = process.env;
+  return join(isAbsolute(home) ? home : join(homedir(), '.config'), 'plumbline', 'login.json');
+}
+
+function parseLogin(text: string): Login | undefined {
+  try {
+    const parsed: unknown = JSON.parse(text);
+    const { url, token, tenant } = isObject(parsed) ? parsed : {};
+    if (typeof url !== 'string' || typeof token !== 'string') return undefined;
+    return { url, token, tenant: typeof tenant === 'string' ? tenant : undefined };
+  } catch {
+    return undefined; // The parser's message would quote the token.
+  }
+}
+
+/** Undefined where nobody is logged in. */
+export function readLogin(): Login | undefined {
+  const advice = 'Delete it, and run `plumbline login` again.';
+  let text: string;
+  try {
+    text = readFileSync(loginPath(), 'utf8');
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
+    throw refusal(`Cannot read the login: ${messageOf(error)}.`, advice);
+  }
+  const login = parseLogin(text);
+  if (!login) throw refusal(`${loginPath()} is damaged.`, advice);
+  return login;
+}
+
+/** A new file takes the place of the old, so it has its mode from the start, and no reader finds half of it. */
+export function writeLogin(login: Login): void {
+  const path = loginPath();
+  const draft = `${path}.${process.pid}`;
+  try {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    rmSync(draft, { force: true });
+    writeFileSync(draft, `${JSON.stringify(login, null, 2)}\n`, { mode: 0o600, flag: 'wx' });
+    renameSync(draft, path);
+  } catch (error) {
+    throw refusal(
+      `Cannot keep the login: ${messageOf(error)}.`,
+      'Set XDG_CONFIG_HOME to a folder that you may write to.',
+    );
+  }
+}
+
+export function removeLogin(): void {
+  rmSync(loginPath(), { force: true });
+}
