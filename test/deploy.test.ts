@@ -49,6 +49,26 @@ describe('the Helm chart', () => {
     ]);
   });
 
+  test('passes on the settings for signing in, and refuses half of them', async () => {
+    const oidc =
+      '--set-json=oidc={"issuer": "https://id.example.com", "clientId": "0042", "scopes": ["openid", "groups"]}';
+    const { stdout } = await helm(
+      'template',
+      CHART,
+      ...REQUIRED,
+      oidc,
+      '--set=publicUrl=https://plumbline.example.com',
+    );
+    const [{ containers }] = loadAll(stdout).flatMap((object) => object?.spec?.template?.spec ?? []);
+    expect(containers[0].env).toEqual([
+      { name: 'PLUMBLINE_PUBLIC_URL', value: 'https://plumbline.example.com' },
+      { name: 'PLUMBLINE_OIDC_ISSUER', value: 'https://id.example.com' },
+      { name: 'PLUMBLINE_OIDC_CLIENT_ID', value: '0042' },
+      { name: 'PLUMBLINE_OIDC_SCOPES', value: 'openid groups' },
+    ]);
+    expect((await helm('template', CHART, ...REQUIRED, oidc)).stderr).toContain('set publicUrl');
+  });
+
   test('is applied by Plumbline itself, and its Pod meets the restricted security standard', async () => {
     const { cluster, clientEnv } = await startWorld();
     const namespace = await cluster.namespace();
@@ -86,6 +106,13 @@ describe('docker-compose.yml', () => {
       expect(volumes.filter(({ type, source }) => type === 'bind' && !existsSync(source))).toEqual([]);
     }
   }, 300_000);
+
+  test('passes on the settings for signing in', async () => {
+    const names = ['PUBLIC_URL', 'OIDC_ISSUER', 'OIDC_CLIENT_ID', 'OIDC_CLIENT_SECRET', 'OIDC_SCOPES'];
+    const settings = Object.fromEntries(names.map((name) => [`PLUMBLINE_${name}`, name]));
+    const { services } = JSON.parse((await config({ ...all, ...settings })).stdout);
+    expect(services.plumbline.environment).toMatchObject(settings);
+  });
 
   test.each(SECRETS)('has no default for %s', async (name) => {
     expect(await config({ ...all, [name]: undefined })).toMatchObject({

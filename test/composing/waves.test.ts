@@ -152,7 +152,7 @@ test.concurrent('`ordering: ignore` turns the waves off', async () => {
 });
 
 test.concurrent(
-  "a revision waits for other compositions at their newest generation, and tells nothing of another workspace's",
+  "a revision waits for other compositions at their newest generation, and tells nothing of another workspace's or namespace's",
   async () => {
     const [upper, lower] = [await start(), await start()];
     const other = await world.api.register('acme', 'other', world.account.kubeconfig());
@@ -166,7 +166,7 @@ test.concurrent(
       namespace: lower.scene.name,
       manifests: [deploymentNamed('base', 1)],
     });
-    await upper.work.waitsFor(/other\/base: it is not ready \(ChildNotReady\); .*\(ChildNotReady\): Deployment\/db: /);
+    await upper.work.waitsFor(/other\/base: it is not ready \(ChildNotReady\); .*\(ChildNotReady\)$/);
     expect(await upper.work.names('configmaps')).toEqual([]);
     await Promise.all([lower.work.rollOut('db', 1), lower.work.rollOut('base', 1)]);
     await upper.scene.condition('Ready', 'True');

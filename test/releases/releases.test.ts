@@ -68,3 +68,32 @@ test('the conditions that 0.1.0 recorded are kept from a token that does not rea
   expect(await seenBy(owner.withToken(token))).toEqual(['tin.default.one']);
   await reader.stop();
 });
+
+test("a token for some namespaces sees those of 0.1.0's compositions that lie in them", async () => {
+  const { fixture, settings, psql } = await restored('0.1.0');
+  await psql('-c', `UPDATE children SET namespace = '' WHERE name = 'tin'`);
+  await psql('-c', `UPDATE history SET namespace = 'far' WHERE composition = 'paint' AND name = 'dropped'`);
+  const reader = await startReplica(settings, ['--role', 'api']);
+  const owner = reader.api.withToken(fixture.token);
+  const seenIn = async (namespace: string) => {
+    const made = await owner.ok('POST', '/v1/tenants/acme/tokens', {
+      name: namespace,
+      role: 'viewer',
+      namespaces: [namespace],
+    });
+    const lists = ['compositions', 'history'].map((list) =>
+      owner.withToken(made.token).list(`/v1/tenants/acme/${list}`),
+    );
+    const [compositions, history] = await Promise.all(lists);
+    return {
+      compositions: compositions.map(({ name }) => name),
+      children: history.flatMap(({ child }) => child?.name ?? []),
+    };
+  };
+  const { compositions, children } = await seenIn('default');
+  expect(compositions).toEqual(['paint', 'primer']);
+  expect(children).toContain('recipe');
+  expect(children.filter((name) => name === 'dropped' || name === 'tin')).toEqual([]);
+  expect(await seenIn('far')).toEqual({ compositions: [], children: [] });
+  await reader.stop();
+});

@@ -31,3 +31,17 @@ test('one message lists all that is wrong, and quotes no secret', () => {
   expect(read).toThrow('set both, or neither');
   expect(read).not.toThrow('hidden');
 });
+
+test('the settings for signing in are tidied, and half of them are refused', () => {
+  const read = (more) => readSettings(settingsSchema, { ...REQUIRED, ...more });
+  expect(
+    read({ PLUMBLINE_PUBLIC_URL: 'HTTPS://Plumbline.example.com:443/', PLUMBLINE_OIDC_SCOPES: 'email, groups' }),
+  ).toMatchObject({
+    PLUMBLINE_PUBLIC_URL: 'https://plumbline.example.com',
+    PLUMBLINE_OIDC_SCOPES: 'openid email groups',
+  });
+  expect(() => read({ PLUMBLINE_PUBLIC_URL: 'https://example.com/plumbline' })).toThrow('must have no path');
+  expect(() => read({ PLUMBLINE_OIDC_ISSUER: 'https://id.example.com' })).toThrow('set both, or neither');
+  const discovery = 'https://id.example.com/.well-known/openid-configuration';
+  expect(() => read({ PLUMBLINE_OIDC_ISSUER: discovery, PLUMBLINE_OIDC_CLIENT_ID: 'c' })).toThrow('the issuer itself');
+});

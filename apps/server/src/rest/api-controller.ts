@@ -63,7 +63,8 @@ function controllerOf(route: Route): Type {
         .finally(() => request.raw.resume()); // What a refusal left unread is discarded.
       if (format) return sendStream(reply, format, output as AsyncIterable<HistoryEntry[]>, ended);
       reply.raw.setTimeout(this.control.settings.patienceMs);
-      if (route.browser) return void (await route.browser.reply(reply, output, browser.origin));
+      if (route.browser)
+        return void (await route.browser.reply(reply.status(route.status ?? 200), output, browser.origin));
       await sendJson(reply, created ? 201 : (route.status ?? 200), output);
     }
   }

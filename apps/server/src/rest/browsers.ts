@@ -66,7 +66,7 @@ export const fromProvider: BrowserReply<{ token: string; expiresAt: string; stat
   setCookie(reply, origin, flowCookieOf(output.state), '', 0);
   if (output.location) return setSession(reply, origin, output).redirect(output.location);
   const page = `Paste this token into the \`plumbline login\` that you have started. Give it to nobody else.\n\n${output.token}\n`;
-  return reply.type('text/plain; charset=utf-8').send(page);
+  return reply.status(200).type('text/plain; charset=utf-8').send(page);
 };
 
 /** The secret goes into the cookie alone, where no script can read it. */
