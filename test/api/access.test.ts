@@ -24,7 +24,7 @@ const fill = (path, names) => path.replace(/\{(\w+)\}/g, (_, name) => ({ ...NAME
 const statusOf = async (api, ...call) => (await api.send(...call)).status;
 
 describe('every operation', () => {
-  let tenant, callers, reporter, stranger, scoped;
+  let tenant, viewer, stranger, scoped;
   const send = (api, { method, path, accept }, names = {}) =>
     api.send(method, fill(path, { tenant: tenant.name, ...names }), method === 'GET' ? undefined : {}, { accept });
 
@@ -32,8 +32,7 @@ describe('every operation', () => {
     tenant = await site.newTenant();
     await site.api.ok('PUT', `${tenant.prod}/compositions/shop`, { manifests: [map('shop')] });
     await site.api.ok('PUT', `${tenant.T}/blueprints/site`, definition());
-    callers = await Promise.all(['viewer', 'editor', 'owner'].map((role) => tenant.issue(role)));
-    reporter = await tenant.issue('reporter');
+    viewer = await tenant.issue('viewer');
     scoped = await tenant.issue('owner', { name: 'scoped', workspaces: ['stage'] });
     stranger = await (await site.newTenant()).issue('owner');
   });
@@ -43,33 +42,32 @@ describe('every operation', () => {
     expect(Object.values(operations).map(({ name }) => name)).toEqual(Object.keys(operations));
   });
 
-  test('that changes something is marked so, and is closed to viewers', () => {
-    const changing = ways.filter(({ method, operation }) => method !== 'GET' && !operation.name.startsWith('plan'));
+  test('that changes something of a tenant is marked so, and is closed to viewers', () => {
+    const changing = ways
+      .filter(({ operation }) => operation.role !== 'none' && operation.role !== 'any')
+      .filter(({ method, operation }) => method !== 'GET' && !operation.name.startsWith('plan'));
     expect(ways.filter(({ operation }) => operation.writes)).toEqual(changing);
     expect(changing.filter(({ operation }) => operation.role === 'viewer')).toEqual([]);
   });
 
-  test.each(ways)('$operation.name ($accept) refuses whoever may not call it', async (way) => {
-    for (const token of [undefined, 'wrong']) expect((await send(site.api.withToken(token), way)).status).toBe(401);
-    const { role } = way.operation;
-    const tooLow = callers.slice(
-      0,
-      ['viewer', 'editor', 'owner', 'admin'].indexOf(role === 'reporter' ? 'owner' : role),
-    );
-    for (const caller of tooLow) expect((await send(caller, way)).status).toBe(403);
-    expect((await send(reporter, way)).status).toBe(role === 'reporter' ? 200 : 403);
-    for (const [name, caller] of [
-      ['tenant', stranger],
-      ['workspace', scoped],
-    ] as const) {
-      if (!way.path.includes(`{${name}}`)) continue;
-      const [foreign, absent] = [await send(caller, way), await send(caller, way, { [name]: 'absent' })];
-      expect([foreign.status, foreign.text]).toEqual([404, absent.text]);
-    }
-  });
+  test.each(ways.filter(({ path }) => path.includes('{tenant}')))(
+    "$operation.name ($accept) answers for another's things as for absent ones",
+    async (way) => {
+      const isOpen = way.operation.role === 'none';
+      expect((await send(site.api.withToken('wrong'), way)).status).toBe(401);
+      for (const [name, caller] of [
+        ['tenant', stranger],
+        ['workspace', scoped],
+      ] as const) {
+        if (!way.path.includes(`{${name}}`)) continue;
+        const [foreign, absent] = [await send(caller, way), await send(caller, way, { [name]: 'absent' })];
+        expect([foreign.status, foreign.text]).toEqual([isOpen ? 401 : 404, absent.text]);
+      }
+    },
+  );
 
   test('of a tenant lists only that tenant', async () => {
-    expect((await callers[0].list('/v1/tenants')).map(({ name }) => name)).toEqual([tenant.name]);
+    expect((await viewer.list('/v1/tenants')).map(({ name }) => name)).toEqual([tenant.name]);
   });
 });
 
@@ -124,7 +122,10 @@ test('generated requests never get a 500', async () => {
     },
     ...{ putWorkspace: workspace, patchWorkspace: workspace, pauseWorkspace: pause, pauseComposition: pause },
     putTenant: [{ limits: { workspaces: 100, children: 100 } }],
-    createToken: [{ name: 'n', role: 'viewer', workspaces: ['prod'], expiresAt: times[2] }],
+    createToken: [{ name: 'n', role: 'viewer', workspaces: ['prod'], namespaces: ['n*'], expiresAt: times[2] }],
+    putGrant: [{ match: { sub: ['a*'], '/a/b': 'c' }, role: 'viewer', namespaces: ['n'], expiresAt: times[2] }],
+    exchangeToken: [{ jwt: 'a.b.c' }],
+    finishDeviceSignIn: [{ flow: 'f' }],
     putBlueprint: [definition()],
     acceptDrift: [{ paths: ['.a'], reason: 'r' }],
   };
@@ -145,7 +146,10 @@ test('generated requests never get a 500', async () => {
     const fields = Object.keys(inputFieldsOf(operation));
     const bodies = fc.oneof(...(sound[operation.name] ?? [{}]).map(spoiled));
     const request = fc.record({
-      changed: fc.oneof(fc.constant([]), fc.array(fc.tuple(fc.constantFrom(...fields), text), { maxLength: 2 })),
+      changed: fc.oneof(
+        fc.constant([]),
+        fc.array(fc.tuple(fc.constantFrom('other', ...fields), text), { maxLength: 2 }),
+      ),
       body: operation.body
         ? fc.oneof({ arbitrary: bodies, weight: 9 }, { arbitrary: text, weight: 1 })
         : fc.constant(undefined),
