@@ -130,7 +130,8 @@ test("a drift record's changes keep the order of their keys, a NUL and a lone su
      VALUES ($id, $id, $id, $id, 'prod', 'web', 'stage', 'v1', 'ConfigMap', 'a', 'open', $changes, '{}', now())`,
     { id, changes },
   );
-  const find = (scope: string[] | null) => findDrift(db, { tenantId: id, scope }, id);
+  const find = (workspaces: string[] | null) =>
+    findDrift(db, { tenantId: id, scopes: [{ workspaces, namespaces: null }] }, id);
   for (const scope of [null, ['prod', 'stage']])
     expect(JSON.stringify((await find(scope)).record.changes)).toBe(changes);
   for (const scope of [[], ['prod'], ['stage']]) expect(await find(scope)).toBeUndefined();
