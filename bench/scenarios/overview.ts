@@ -19,8 +19,11 @@ const ROUTES = [
   'workspaces/workspace-1/compositions/FIRST/children?attention=true',
 ];
 
-/** Reads a route as each caller. The scoped token reaches a tenth of the workspaces. */
-type Installation = Record<'all' | 'scoped', (route: string) => Promise<unknown>>;
+/** The scoped token reaches a tenth of the workspaces, and the limited one a tenth of the namespaces. */
+const CALLERS = ['all', 'scoped', 'limited'] as const;
+
+/** Reads a route as each caller. */
+type Installation = Record<(typeof CALLERS)[number], (route: string) => Promise<unknown>>;
 
 async function install(run: Run, size: number): Promise<Installation> {
   run.progress(`writing ${count(size)} compositions`);
@@ -34,23 +37,27 @@ async function install(run: Run, size: number): Promise<Installation> {
     size,
   );
   const workspaces = range(Math.ceil(size / PER_WORKSPACE / 10)).map((at) => `workspace-${at + 1}`);
-  const { token } = await api.ok('POST', `${TENANT}/tokens`, { name: 'team', role: 'viewer', workspaces });
   const [first] = await api.list(`${TENANT}/workspaces/workspace-1/compositions`);
+  const viewerOf = async (name: string, scope: object): Promise<Api> =>
+    api.withToken((await api.ok('POST', `${TENANT}/tokens`, { name, role: 'viewer', ...scope })).token);
+  const scoped = await viewerOf('scoped', { workspaces });
+  const limited = await viewerOf('limited', { namespaces: [`app-*${first.name.at(-1)}`] });
+  assert.equal((await limited.list(`${TENANT}/compositions`)).length, size / 10);
   const readerOf = (caller: Api) => (route: string) =>
     caller.ok('GET', `${TENANT}/${route.replace('FIRST', first.name)}`);
-  return { all: readerOf(api), scoped: readerOf(api.withToken(token)) };
+  return { all: readerOf(api), scoped: readerOf(scoped), limited: readerOf(limited) };
 }
 
 export async function* overview(run: Run): AsyncIterable<Figure> {
   const { compositions, repeats } = run.scale;
   const [small, large] = [await install(run, compositions), await install(run, compositions * GROWTH)];
   for (const route of ROUTES) {
-    for (const caller of ['all', 'scoped'] as const) {
+    for (const caller of CALLERS) {
       const samples = await takeTurns(repeats, {
         small: () => millisecondsOf(() => small[caller](route)),
         large: () => millisecondsOf(() => large[caller](route)),
       });
-      const name = `${route.replace(/.*\//, '')} at ${count(compositions * GROWTH)}${caller === 'scoped' ? ', scoped' : ''}`;
+      const name = `${route.replace(/.*\//, '')} at ${count(compositions * GROWTH)}${caller === 'all' ? '' : `, ${caller}`}`;
       const against = { name: count(compositions), value: median(samples.small) };
       yield { name, value: median(samples.large), unit: 'ms', against, ...LINEAR };
     }
