@@ -34,8 +34,8 @@ const statementsFor = (count: number): string => `
   SELECT w.tenant_id, w.name, c.name, c.name, 1 FROM compositions c JOIN workspaces w ON w.id = c.workspace_id;
 
   INSERT INTO drift_records (id, tenant_id, composition_id, child_id, workspace, composition, target, api_version, kind,
-    name, state, changes, facets, detected_at, closed_at)
-  SELECT gen_random_uuid(), w.tenant_id, c.id, k.id, w.name, c.name, w.name, 'v1', k.kind, k.name,
+    namespace, name, state, changes, facets, detected_at, closed_at)
+  SELECT gen_random_uuid(), w.tenant_id, c.id, k.id, w.name, c.name, w.name, 'v1', k.kind, k.namespace, k.name,
     CASE WHEN is_open THEN 'open' ELSE 'reverted' END, '[]',
     ARRAY['manager:tool-' || n % 20, 'path:.', 'path:.data', 'path:.data.setting'],
     now() - n % 720 * interval '1 hour', CASE WHEN NOT is_open THEN now() END

@@ -43,6 +43,7 @@ async function install(run: Run, size: number): Promise<Installation> {
   const scoped = await viewerOf('scoped', { workspaces });
   const limited = await viewerOf('limited', { namespaces: [`app-*${first.name.at(-1)}`] });
   assert.equal((await limited.list(`${TENANT}/compositions`)).length, size / 10);
+  assert.ok((await limited.ok('GET', `${TENANT}/drift`)).items.length);
   const readerOf = (caller: Api) => (route: string) =>
     caller.ok('GET', `${TENANT}/${route.replace('FIRST', first.name)}`);
   return { all: readerOf(api), scoped: readerOf(scoped), limited: readerOf(limited) };
