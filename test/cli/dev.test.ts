@@ -2,7 +2,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { CLI, eventually, onCleanUp, plumbline, ROOT, run, scratchDir } from '../support';
+import { CLI, eventually, onCleanUp, plumbline, ROOT, run, scratchDir, startRelay } from '../support';
 
 const cwd = scratchDir();
 const envFile = join(cwd, '.plumbline/env.json');
@@ -89,6 +89,20 @@ test('the client falls back on dev and says so, but never in CI', async () => {
     stderr: expect.stringContaining('using the `plumbline dev`'),
   });
   expect(await plumbline('get workspaces', { cwd, env: { CI: 'true' } })).toMatchObject({ code: 2, stdout: '' });
+});
+
+test('a login to dev counts in its folder, and one elsewhere does not', async () => {
+  const user = { cwd, env: { ...local.env, XDG_CONFIG_HOME: join(cwd, 'config') } };
+  const whoami = async () => JSON.parse((await plumbline('whoami -o json', user)).stdout).name;
+  const { token } = JSON.parse((await plumbline('token create team --role viewer -o json', user)).stdout);
+  const login = await plumbline('login --token-file -', { ...user, stdin: token });
+  expect(login).toMatchObject({ code: 0, stderr: expect.not.stringContaining('still goes to') });
+  expect(await whoami()).toBe('team');
+
+  const { url } = await startRelay(JSON.parse(readFileSync(envFile, 'utf8')).url);
+  const elsewhere = await plumbline(`login --url ${url} --token-file -`, { ...user, stdin: token });
+  expect(elsewhere).toMatchObject({ code: 0, stderr: expect.stringContaining('still goes to `plumbline dev`') });
+  expect(await whoami()).toBe('admin');
 });
 
 test('SIGTERM stops everything, and the next start has the same token, objects and records', async () => {

@@ -1,9 +1,9 @@
 // Whom a command talks to, and about which tenant and workspace.
 import type { Command } from 'commander';
 import { Client } from './api/client';
-import { DEV_TENANT, DEV_WORKSPACE, findDevInfo } from './dev/env-file';
+import { DEV_TENANT, DEV_WORKSPACE, findDevInfo, type DevInfo } from './dev/env-file';
 import { EXIT, Failure, refusal } from './failure';
-import { readLogin } from './login/login-file';
+import { readLogin, type Login } from './login/login-file';
 import type { Format } from './output/print';
 import { note } from './output/terminal';
 
@@ -73,25 +73,36 @@ interface Service {
   workspace?: string;
 }
 
-/** A sandbox comes before a login, so that what is tried out in its folder does not land in production. */
+const addressOf = (url: string): string => new Client(checkedUrl(url)).urlOf('/').href;
+
+/** A login's token goes to no other service than its own. */
+function loginAt(url: string): Login | undefined {
+  const login = readLogin();
+  return login && addressOf(login.url) === addressOf(url) ? login : undefined;
+}
+
+/** A pipeline that lost its URL must fail, not deploy to a sandbox and pass. */
+const findSandbox = (): DevInfo | undefined => (process.env.CI ? undefined : findDevInfo());
+
+/** Whether a command that is given no URL would go to a sandbox, and not to the service at this one. */
+export function isBehindSandbox(url: string): boolean {
+  const dev = findSandbox();
+  return dev !== undefined && addressOf(dev.url) !== addressOf(url);
+}
+
+/** A sandbox comes before a login elsewhere, so that what is tried out in its folder does not land in production. */
 function defaultService(): Service {
-  // A pipeline that lost its URL must fail, not deploy to a sandbox and pass.
-  const dev = process.env.CI ? undefined : findDevInfo();
+  const dev = findSandbox();
   if (dev) {
-    note(`No URL is set: using the \`plumbline dev\` at ${dev.url}.`);
-    return { url: dev.url, token: dev.token, tenant: DEV_TENANT, workspace: DEV_WORKSPACE };
+    const login = loginAt(dev.url);
+    note(`No URL is set: using the \`plumbline dev\` at ${dev.url}${login ? ', with your login' : ''}.`);
+    const { token, tenant = DEV_TENANT } = login ?? { token: dev.token };
+    return { url: dev.url, token, tenant, workspace: DEV_WORKSPACE };
   }
   const login = readLogin();
   if (login) return login;
   const sandbox = process.env.CI ? '' : ' To try Plumbline, run `plumbline dev` in this folder.';
   throw refusal('No service is chosen.', `Give --url, or set PLUMBLINE_URL.${sandbox}`);
-}
-
-/** A login's token goes to no other service than its own. */
-function serviceAt(url: string): Service {
-  const login = readLogin();
-  const addressOf = (text: string): string => new Client(checkedUrl(text)).urlOf('/').href;
-  return login && addressOf(login.url) === addressOf(url) ? login : { url };
 }
 
 function sessionWith(service: Service, token: string | undefined, options: GlobalOptions): Session {
@@ -105,7 +116,7 @@ export function openSession(command: Command, { printsPlan = false } = {}): Sess
   if (output === 'markdown' && !printsPlan) throw refusal('-o markdown is for plans and for diff-revisions.');
   const token = process.env.PLUMBLINE_TOKEN?.trim();
   // With both set, the login is not even read.
-  const service = url ? (token ? { url } : serviceAt(url)) : defaultService();
+  const service = url ? ((token ? undefined : loginAt(url)) ?? { url }) : defaultService();
   checkedUrl(service.url);
   return sessionWith(service, checkedToken(token || service.token), options);
 }

@@ -11,7 +11,7 @@ import { exchange, isInGitHubActions, jwtOfGitHubJob } from '../login/pipeline';
 import { documentOf, printedData, printList } from '../output/print';
 import { note, warn, write } from '../output/terminal';
 import { accessRow } from '../output/views';
-import { checkedUrl, isToken, openAnonymousSession, openSession, type Session } from '../session';
+import { checkedUrl, isBehindSandbox, isToken, openAnonymousSession, openSession, type Session } from '../session';
 
 interface LoginOptions {
   jwtFile?: string;
@@ -44,6 +44,7 @@ async function login(options: LoginOptions, command: Command): Promise<void> {
   introduce(caller, api);
   note(`The login is kept in ${loginPath()}.`);
   if (process.env.PLUMBLINE_TOKEN?.trim()) warn('PLUMBLINE_TOKEN is set, and wins over this login. Unset it.');
+  if (isBehindSandbox(api.base.href)) warn('In this folder, a command without a URL still goes to `plumbline dev`.');
   await printedData(session.output, caller);
 }
 
