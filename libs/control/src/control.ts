@@ -1,17 +1,15 @@
-import { once } from 'node:events';
 import { context, propagation, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import { isWithin, messageOf, parseOrRefuse, Problem, PROBLEM_STATUS, reachesWorkspace, Turns } from '@plumbline/model';
 import { isUnavailable, type Tenant } from '@plumbline/store';
 import { authenticate } from './access/authentication';
 import { accessesTo, hasRole, readScopesOf, whyNoAccess, withAnyOf, withRole } from './access/authorization';
 import { keyOf, notFound, type Access, type Caller } from './access/caller';
-import { formatsOf } from './bodies/body';
-import { tooLarge, type BodySource, type IncomingBody } from './bodies/raw-body';
+import { abortOf, Admission, CALLS_AT_ONCE, type AdmissionSettings, type Passage } from './admission';
+import type { IncomingBody } from './bodies/raw-body';
 import type { BodyParser } from './bodies/parser';
-import { Uploads, type Receiving } from './bodies/uploads';
+import type { Receiving } from './bodies/uploads';
 import { Created } from './operation';
 import type { Browser, Call, OpenCall, Operation, RoleOperation, Services } from './operation';
-import { LongCallLimit } from './long-call-limit';
 import { Refusals } from './refusals';
 
 export interface Request {
@@ -26,40 +24,19 @@ export interface Request {
   signal: AbortSignal;
 }
 
-/** A request on its way through. */
-interface Run {
-  request: Request;
-  /** Also aborts when the service stops. */
-  signal: AbortSignal;
-  /** Settles once the handler has returned. */
-  handled: Promise<unknown>;
-}
+type Run = Passage & { request: Request };
 
 export interface Reply<Result> {
   output: Result;
   created: boolean;
 }
 
-export interface ControlSettings {
+export interface ControlSettings extends AdmissionSettings {
   adminToken: string;
-  /** How many streams, exports, plans and verifications one tenant may have at once on this replica. */
-  maxStreams: number;
-  /** How long a client may stall a body or a reply. */
-  patienceMs: number;
 }
-
-/** Well below the size of the database's pool, so that one tenant's flood leaves connections for the others. */
-const CALLS_AT_ONCE = 8;
-
-/** How many of one caller's long calls run at once. Each keeps a whole spec in memory, and a plan takes half of a workspace's requests. */
-const LONG_CALLS_AT_ONCE = 2;
-/** A caller may hold this much in bodies, or the largest body if that is more. A replica holds eight times as much. */
-const SENDER_BYTES = 32 * 1024 * 1024;
 
 /** A call that has waited this long for its body or its turn is authenticated again. */
 const RECHECK_MS = 200;
-
-const abortOf = async (signal: AbortSignal): Promise<unknown> => signal.aborted || once(signal, 'abort');
 
 const stopped = (): Problem => new Problem('Unavailable', 'the service is stopping: try again', [], 1);
 
@@ -67,10 +44,7 @@ const stopped = (): Problem => new Problem('Unavailable', 'the service is stoppi
 export class Control {
   private readonly refusals: Refusals;
   private readonly turns = new Turns(CALLS_AT_ONCE);
-  /** A caller's turn lasts until its reply is read, so a slow reader holds up that caller alone, and few replies. */
-  private readonly callerTurns = { brief: new Turns(CALLS_AT_ONCE), long: new Turns(LONG_CALLS_AT_ONCE) };
-  private readonly longCalls: LongCallLimit;
-  private readonly uploads: Uploads;
+  private readonly admission: Admission;
   private readonly viewersParser: BodyParser;
   private readonly running = new Set<AbortController>();
   private stopping = false;
@@ -81,9 +55,7 @@ export class Control {
   ) {
     this.refusals = new Refusals(services.db, services.log);
     this.viewersParser = services.parser.forViewers();
-    this.longCalls = new LongCallLimit(settings.maxStreams);
-    const senderBytes = Math.max(SENDER_BYTES, services.parser.limits.maxBodyBytes);
-    this.uploads = new Uploads({ senderBytes, totalBytes: 8 * senderBytes, patienceMs: settings.patienceMs });
+    this.admission = new Admission(services.parser, settings);
   }
 
   /**
@@ -98,7 +70,7 @@ export class Control {
     const caller = await this.authenticate({ headers }).catch((error: unknown) => {
       throw this.problemOf(error, 'receiveMessage');
     });
-    return this.uploads.receive(chunks, { ...terms, sender: keyOf(caller) });
+    return this.admission.uploads.receive(chunks, { ...terms, sender: keyOf(caller) });
   }
 
   /** Throws only a `Problem`. So does the iterable of a stream. */
@@ -151,13 +123,13 @@ export class Control {
     const open = { ...this.services, address, browser, signal: run.signal };
     if (operation.role === 'none') {
       const input = parseOrRefuse(operation.input, run.request.input);
-      return operation.handler(open, input, await this.admit(operation, run, { key: `anyone/${address}` }));
+      return operation.handler(open, input, await this.admission.admit(operation, run, { key: `anyone/${address}` }));
     }
     const caller = await this.authenticate(run.request);
     trace.getActiveSpan()?.setAttribute('plumbline.actor', caller.name);
     if (operation.role !== 'any') return this.runWithRole(operation, run, { ...open, caller });
     const input = parseOrRefuse(operation.input, run.request.input);
-    const body = await this.admit(operation, run, { key: keyOf(caller) });
+    const body = await this.admission.admit(operation, run, { key: keyOf(caller) });
     return operation.handler({ ...open, caller, adminToken: this.settings.adminToken }, input, body);
   }
 
@@ -183,7 +155,7 @@ export class Control {
       const input = parseOrRefuse(operation.input, request.input);
       const parserOf = ({ role }: Access): BodyParser =>
         role === 'viewer' ? this.viewersParser : this.services.parser;
-      const body = await this.admit(operation, run, {
+      const body = await this.admission.admit(operation, run, {
         key: keyOf(caller, tenant),
         tenant,
         parser: parserOf(accesses[0]!),
@@ -215,35 +187,6 @@ export class Control {
       }
       throw error;
     }
-  }
-
-  /** Receives the body, waits for the caller's turn, and returns the body parsed. Until it has come, the call holds only its bytes. */
-  private async admit(
-    operation: Operation,
-    { request, signal, handled }: Run,
-    { key, tenant, parser = this.services.parser }: { key: string; tenant?: Tenant; parser?: BodyParser },
-  ): Promise<unknown> {
-    const source = await this.receiveBody(operation, request, key, handled);
-    if (operation.lasts) this.longCalls.admit(tenant!.id, key, signal);
-    // Behind a proxy all strangers have one address, and a slow one must hold up no other.
-    if (!operation.streams && operation.role !== 'none') {
-      const turns = this.callerTurns[operation.lasts ? 'long' : 'brief'];
-      await turns.takeUntil(key, Promise.all([handled, abortOf(request.signal)]));
-      request.signal.throwIfAborted();
-    }
-    return operation.body?.parse(parser, source, tenant?.id ?? '');
-  }
-
-  private async receiveBody(
-    { body: kind }: Operation,
-    { body }: Request,
-    sender: string,
-    until: Promise<unknown>,
-  ): Promise<BodySource | undefined> {
-    if (!kind || !body) return undefined;
-    const maxBytes = Math.min(kind.maxBytes ?? Infinity, this.services.parser.limits.maxBodyBytes);
-    if ((body.size ?? 0) > maxBytes) throw tooLarge(maxBytes);
-    return body.receive((chunks) => this.uploads.receive(chunks, { sender, maxBytes, until }), formatsOf(kind));
   }
 
   private authenticate({ headers, browser }: Pick<Request, 'headers' | 'browser'>): Promise<Caller> {

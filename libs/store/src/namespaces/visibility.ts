@@ -7,7 +7,7 @@ import { inView, valuesOf, type View } from '../views';
 export const NOT_KNOWN = '?';
 
 /** SQL for whether a limit reaches a namespace. */
-export const isAmong = (namespace: string, patterns: string): string =>
+const isAmong = (namespace: string, patterns: string): string =>
   `(${namespace} NOT IN ('${NO_NAMESPACE}', '${NOT_KNOWN}') AND ${namespace} LIKE ANY(${patterns}))`;
 
 /** SQL for whether anything remains in the namespace of row `n`. A status that is out of date may still name what was there. */
