@@ -14,6 +14,7 @@ import { client } from './scenarios/client';
 import { consumers } from './scenarios/consumers';
 import { firstApply } from './scenarios/first-apply';
 import { fleetPlan } from './scenarios/fleet-plan';
+import { grants } from './scenarios/grants';
 import { handover } from './scenarios/handover';
 import { history } from './scenarios/history';
 import { objectSize } from './scenarios/object-size';
@@ -37,6 +38,7 @@ const SCENARIOS = {
   consumers,
   history,
   overview,
+  grants,
   'fleet-plan': fleetPlan,
   body,
   'object-size': objectSize,

@@ -45,6 +45,23 @@ describe('a grant', () => {
     );
   });
 
+  test('in YAML keeps its values as they are spelled, and can be read and sent back', async () => {
+    const { T } = await site.newTenant();
+    const yaml = 'role: viewer\nmatch: {id: 0123, v: 1.10, land: NO, long: 12345678901234567890123, n: 4711, on: True}';
+    const grant = await site.api.ok('PUT', `${T}/grants/ci`, yaml, { 'content-type': 'application/yaml' });
+    expect(grant.match).toEqual({
+      id: '0123',
+      v: '1.10',
+      land: 'NO',
+      long: '12345678901234567890123',
+      n: 4711,
+      on: true,
+    });
+    expect(await site.api.ok('PUT', `${T}/grants/ci`, grant)).toEqual(grant);
+    const nested = { role: 'viewer', match: { 'kubernetes.io': { namespace: 'shop' } } };
+    expect((await site.api.send('PUT', `${T}/grants/ci`, nested)).body.detail).toContain('/outer/inner');
+  });
+
   const rsa = (modulusLength) => generateKeyPairSync('rsa', { modulusLength });
   test.each([
     ['.namespaces', { role: 'owner', namespaces: ['shop'] }],
@@ -154,6 +171,77 @@ describe('several grants', () => {
       await caller.ok('PUT', `${prod}/compositions/${place}`, { blueprint: { name: 'site' }, values: { place } });
       expect(await caller.list(`${prod}/compositions/${place}/revisions`)).toMatchObject([{ actor: `${place}:job` }]);
     }
+  });
+
+  test('store it with the widest that reaches what it reads, and never guess', async () => {
+    const { T, prod } = await tenantWith({
+      bank: { role: 'editor', namespaces: ['bank'] },
+      narrow: { role: 'editor', namespaces: ['shop'] },
+      shop: { role: 'editor', namespaces: ['shop', 'shop-*'] },
+    });
+    const externalRef = {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name: 'a', namespace: '${schema.spec.place}' },
+    };
+    const template = map('b', { a: '${source.data.a}' }, { namespace: '${schema.spec.place}' });
+    const upload = (name, resources) =>
+      site.api.ok('PUT', `${T}/blueprints/${name}`, definitionOf({ spec: { place: 'string' } }, resources));
+    await upload('copy', [
+      { id: 'source', externalRef },
+      { id: 'b', template },
+    ]);
+    await upload('later', [{ id: 'b', template: map('b'), includeWhen: ['${schema.spec.place == ""}'] }]);
+    const caller = await issuer.login(site.api, T);
+    const put = (name, blueprint, place, namespace?) =>
+      caller.send('PUT', `${prod}/compositions/${name}`, {
+        blueprint: { name: blueprint },
+        values: { place },
+        namespace,
+      });
+
+    await put('read', 'copy', 'shop');
+    await put('named', 'later', 'any', 'shop');
+    for (const name of ['read', 'named'])
+      expect(await caller.list(`${prod}/compositions/${name}/revisions`)).toMatchObject([{ actor: 'shop:job' }]);
+    expect((await put('open', 'later', 'any')).body).toMatchObject({ status: 422, errors: [{ path: '.namespace' }] });
+    expect((await put('beyond', 'copy', 'vault', 'shop')).status).toBe(403);
+    expect((await caller.send('PUT', `${prod}/compositions/read`, inNamespace('bank'))).body.detail).toContain(
+      'no one grant',
+    );
+  });
+
+  test('show, however many they are, just what each would alone', async () => {
+    const scopes = Array.from({ length: 40 }, (_, at) => ({
+      namespaces: at % 13 === 12 ? undefined : [`team${at}`, ...(at % 2 ? [`team${at}-*`] : [])],
+      workspaces: at % 13 === 12 ? ['stage'] : [undefined, ['prod'], ['prod', 'stage']][at % 3],
+    }));
+    const grants = scopes.map((scope, at) => [
+      `g${at}`,
+      { ...scope, role: 'editor', match: { project: ['shop', `p${at}`] } },
+    ]);
+    const { T, prod, stage } = await tenantWith(Object.fromEntries(grants));
+    const layouts = [['team1'], ['team2', 'team2-a'], ['team3', 'team3-a'], ['team4', 'team5'], ['team39'], ['vault']];
+    for (const [at, namespaces] of layouts.entries()) {
+      const manifests = namespaces.map((namespace) => map('a', {}, { namespace }));
+      for (const workspace of [prod, stage])
+        await site.api.ok('PUT', `${workspace}/compositions/c${at}`, { manifests });
+    }
+    await site.api.ok('PUT', `${prod}/compositions/away`, { namespace: 'team1', manifests: [sentTo('stage')] });
+
+    const seenBy = async (api) => [
+      ...(await api.list(`${T}/compositions`)).map(({ workspace, name }) => `${workspace}/${name}`),
+      ...(await api.list(`${T}/history?type=composition.created`)).map(({ seq }) => `entry ${seq}`),
+    ];
+    const alone = new Set();
+    for (const at of scopes.keys())
+      for (const one of await seenBy(await issuer.login(site.api, T, { project: `p${at}` }))) alone.add(one);
+    const caller = await issuer.login(site.api, T);
+    expect(new Set(await seenBy(caller))).toEqual(alone);
+    const found = [];
+    for (const name of ['c0', 'c1', 'c2', 'c3', 'c4', 'c5', 'away', 'absent'])
+      found.push(await statusOf(caller, 'PATCH', `${prod}/compositions/${name}`, { mode: 'report' }));
+    expect(found).toEqual([200, 404, 200, 404, 200, 404, 404, 404]);
   });
 
   test('with one issuer and other keys are kept apart', async () => {
@@ -432,6 +520,18 @@ describe('the client', () => {
     expect(await plumbline('get workspaces', { env })).toMatchObject({ code: 0 });
     expect(await plumbline('grant delete ci', { env: ownerIn(tenant) })).toMatchObject({ code: 0 });
     expect(await plumbline('get workspaces', { env })).toMatchObject({ code: 5 });
+  });
+
+  test('says that a damaged JWT is none, and does not blame the grant', async () => {
+    const { PLUMBLINE_TOKEN: _, ...chosen } = ownerIn(await tenantWith({ ci: {} }));
+    const jwt = await issuer.jwt();
+    for (const stdin of [`Bearer ${jwt}`, `${jwt.slice(0, 20)}\n${jwt.slice(20)}`, JSON.stringify({ value: jwt })]) {
+      const { stderr } = await plumbline('login --jwt-file -', {
+        env: { ...chosen, XDG_CONFIG_HOME: scratchDir() },
+        stdin,
+      });
+      expect(stderr).toContain('What was given is no JWT');
+    }
   });
 
   test('makes a token for some namespaces', async () => {

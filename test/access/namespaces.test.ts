@@ -216,6 +216,108 @@ describe('what a team writes', () => {
     await own.shows('copy', { data: { a: 'ours' } });
   });
 
+  test('as the root of a published blueprint has the same limit, also once it is released', async () => {
+    const { shop, bank, team, route, own, others } = await startTeam();
+    const { api, cluster, tenant, workspace } = world;
+    await others.create(map('ledger', { a: 'private' }));
+    await own.create(map('ledger', { a: 'ours' }));
+    const group = `${shop}.test`;
+    const resources = [
+      {
+        id: 'source',
+        externalRef: {
+          apiVersion: 'v1',
+          kind: 'ConfigMap',
+          metadata: { name: 'ledger', namespace: '${schema.spec.from}' },
+        },
+      },
+      {
+        id: 'copy',
+        template: map('${schema.metadata.name}', { a: '${source.data.a}' }, { namespace: '${schema.spec.to}' }),
+      },
+    ];
+    await api.ok(
+      'PUT',
+      `${tenant}/blueprints/${shop}`,
+      definitionOf({ group, spec: { from: 'string', to: 'string' } }, resources),
+    );
+    await api.ok('PUT', `${workspace}/publications/${shop}`, {});
+    const sites = new Objects(cluster, `/apis/${group}/v1/namespaces/${shop}/sites`);
+    const site = (name, from, to, annotations?) => ({
+      apiVersion: `${group}/v1`,
+      kind: 'Site',
+      metadata: { name, annotations },
+      spec: { from, to },
+    });
+    const heldBack = (name) =>
+      team.condition(`${workspace}/compositions/site.${shop}.${name}`, 'Applied', 'False/Forbidden');
+
+    const manifests = [
+      site('fine', shop, shop),
+      site('reads', bank, shop, { 'plumbline.dev/namespaces': '*' }),
+      site('writes', shop, bank, { a: 'b' }),
+    ];
+    await team.ok('PUT', route, { namespace: shop, manifests });
+    await own.shows('fine', { data: { a: 'ours' } });
+    for (const name of ['reads', 'writes']) await heldBack(name);
+    expect(
+      (await team.ok('POST', `${route}/plan`, { namespace: shop, manifests })).items.filter(
+        ({ action }) => action !== 'unchanged',
+      ),
+    ).toEqual([]);
+
+    // No rule takes the mark off.
+    const rules = {
+      overrides: [
+        { target: { name: 'reads' }, patch: { metadata: { annotations: { 'plumbline.dev/namespaces': null } } } },
+      ],
+      setOnce: [{ target: { name: 'writes' }, paths: ['.metadata.annotations'] }],
+      drift: [{ allow: ['.metadata.annotations'] }],
+    };
+    const labelled = manifests.map((one) => ({ ...one, metadata: { ...one.metadata, labels: { round: 'two' } } }));
+    await team.ok('PUT', route, { namespace: shop, manifests: labelled, ...rules });
+    for (const name of ['reads', 'writes']) await sites.shows(name, { metadata: { labels: { round: 'two' } } });
+    await team.ok('DELETE', `${route}?children=orphan`);
+    await eventually(async () => expect((await api.send('GET', route)).status).toBe(404));
+    for (const name of ['reads', 'writes'])
+      expect((await sites.get(name)).metadata.annotations['plumbline.dev/namespaces']).toBe(shop);
+    expect([await own.get('reads'), await others.get('writes')]).toEqual([undefined, undefined]);
+
+    await api.ok('PUT', route, { namespace: shop, adopt: true, manifests });
+    await others.shows('writes', { data: { a: 'ours' } });
+  });
+
+  test("is refused where it would stall someone else's composition that reads elsewhere", async () => {
+    const { shop, bank, team, route, blueprint, own, others } = await startTeam();
+    await others.create(map('ledger'));
+    await own.create(map('ledger'));
+    const references = [
+      [403, { kind: 'ConfigMap', metadata: { name: 'ledger', namespace: bank } }],
+      [403, { kind: 'Namespace', metadata: { name: bank } }],
+      [200, { kind: 'ConfigMap', metadata: { name: 'ledger' } }],
+    ];
+    for (const [expected, reference] of references) {
+      const resources = [
+        { id: 'source', externalRef: { apiVersion: 'v1', ...reference } },
+        { id: 'copy', template: map('copy', { a: '${source.metadata.uid}' }) },
+      ];
+      await world.api.compose(route, { namespace: shop, blueprint: await blueprint(resources) });
+      expect((await team.send('PATCH', route, { mode: 'report' })).status).toBe(expected);
+      await team.condition(route, 'Applied', 'True');
+    }
+  });
+
+  test('is held back at once for a delete hook beyond the limit, which then stops no deletion', async () => {
+    const { shop, team, route, heldBack, own } = await startTeam();
+    await team.compose(route, { namespace: shop, manifests: [map('fine')] });
+    const hook = clusterRole(shop, { annotations: { 'helm.sh/hook': 'pre-delete' } });
+    await team.ok('PUT', route, { namespace: shop, manifests: [map('fine'), hook] });
+    expect(await heldBack()).toContain(`ClusterRole/${shop}: it is cluster-scoped`);
+    await team.ok('DELETE', route);
+    await own.gone('fine');
+    expect(await clusterRoleNamed(shop)).toBeUndefined();
+  });
+
   test('cannot create its namespace, nor learn which others exist', async () => {
     const { shop, bank, issue, route } = await startTeam();
     const team = await issue([`${shop}*`], `${shop}-all`);
@@ -306,16 +408,21 @@ describe('what a team sees', () => {
     expect([await status('GET', route), await everythingSeenBy(team)]).toEqual([404, []]);
   });
 
-  test('has none of the history of an earlier composition with the same name', async () => {
-    const { shop, bank, team, route } = await startTeam();
+  test('has none of the history of an earlier composition with the same name, whose team keeps that', async () => {
+    const { shop, bank, team, route, issue, others } = await startTeam();
     const { api, tenant } = world;
-    await api.compose(route, { namespace: bank, source: 'private', manifests: [map('far')] });
-    await api.ok('DELETE', route);
+    const former = await issue([bank]);
+    await former.compose(route, { namespace: bank, source: 'private', manifests: [map('far')] });
+    await others.edit('far', { data: { a: '2' } });
+    await eventually(async () => expect(await former.list(`${tenant}/drift?state=reverted`)).toHaveLength(1));
+    await former.ok('DELETE', route);
     await eventually(async () => expect((await api.send('GET', route)).status).toBe(404));
+    const past = await everythingSeenBy(former);
+
     await team.compose(route, { namespace: shop, manifests: [map('near')] });
-    const entries = await team.list(`${tenant}/history`);
-    expect(entries.at(-1)).toMatchObject({ type: 'composition.created', actor: shop });
-    expect(JSON.stringify(entries)).not.toMatch(/private|\bfar\b/);
+    expect((await team.list(`${tenant}/history`)).at(-1)).toMatchObject({ type: 'composition.created', actor: shop });
+    expect(JSON.stringify(await everythingSeenBy(team))).not.toMatch(/private|\bfar\b/);
+    expect(await everythingSeenBy(former)).toEqual(past);
   });
 
   test("waits for a render where a kind's scope is not known, and then has the whole history", async () => {

@@ -12,17 +12,25 @@ const PEOPLE = {
   blank: { email: '', groups: [''] },
 };
 
+export const newKey = () => generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey;
+
 export async function startProvider({ deviceFlow = true } = {}) {
   // It warns at length of each default that is not for production.
   for (const level of ['warn', 'info'] as const) jest.spyOn(console, level).mockImplementation(() => {});
   const { default: Provider } = await import('oidc-provider');
   let listener;
-  const server = await serve((request, response) => (listener ? listener(request, response) : response.destroy()));
-  const key = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey;
+  const failing = new Set<string>();
+  const server = await serve((request, response) => {
+    if (failing.has(request.url!)) return response.writeHead(503).end();
+    return listener ? listener(request, response) : response.destroy();
+  });
   const client = { client_id: 'plumbline-client', client_secret: 'the-secret' };
   return {
     ...server,
-    key,
+    key: newKey(),
+    kid: 'provider',
+    /** The paths that answer 503. */
+    failing,
     settings: {
       PLUMBLINE_OIDC_ISSUER: server.url,
       PLUMBLINE_OIDC_CLIENT_ID: client.client_id,
@@ -39,7 +47,7 @@ export async function startProvider({ deviceFlow = true } = {}) {
             grant_types: ['authorization_code', ...(deviceFlow ? [DEVICE_GRANT] : [])],
           },
         ],
-        jwks: { keys: [{ ...key.export({ format: 'jwk' }), kid: 'provider' }] },
+        jwks: { keys: [{ ...this.key.export({ format: 'jwk' }), kid: this.kid }] },
         cookies: { keys: ['for-tests'] },
         claims: { email: ['email', 'email_verified'], groups: ['groups'] },
         features: { deviceFlow: { enabled: deviceFlow } },

@@ -6,7 +6,7 @@ import { SignJWT } from 'jose';
 import { follow, map, startApi, type Installation } from '../api/fixtures';
 import { CLI, eventually, onCleanUp, plumbline, scratchDir, startReplica } from '../support';
 import { environment } from '../support/commands';
-import { Browser, startProvider } from './provider';
+import { Browser, newKey, startProvider } from './provider';
 
 let site: Installation;
 let provider: Awaited<ReturnType<typeof startProvider>>;
@@ -176,6 +176,12 @@ describe('the flaws that peers have shipped', () => {
   );
 });
 
+test("a provider's new key counts at once", async () => {
+  expect((await signedIn('developer')).callback.status).toBe(302);
+  Object.assign(provider, { key: newKey(), kid: 'next' }).allow(url);
+  expect((await signedIn('developer')).callback.status).toBe(302);
+});
+
 describe('a session from a token', () => {
   async function sessionOf(api) {
     const opened = await api.send('POST', '/auth/session');
@@ -274,6 +280,18 @@ describe('plumbline login', () => {
     await site.api.ok('PUT', T, { limits: { children: 7 } });
     await stream.ended;
     expect([stream.entries(), (await site.api.withToken(token).send('GET', T)).status]).toEqual([[], 401]);
+  });
+
+  test('says what has failed where the provider breaks after the approval', async () => {
+    provider.failing.add('/me');
+    const login = startLogin(url);
+    await new Browser().signIn(await login.link, 'developer');
+    const [code] = await login.ended;
+    provider.failing.clear();
+    expect([code, login.said()]).toEqual([
+      5,
+      expect.stringContaining('was approved, but the provider does not answer'),
+    ]);
   });
 
   test('takes a pasted token where the provider has no device flow', async () => {

@@ -1,8 +1,9 @@
 import { context, propagation, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
-import { isWithin, messageOf, parseOrRefuse, Problem, PROBLEM_STATUS, reachesWorkspace, Turns } from '@plumbline/model';
+import { messageOf, parseOrRefuse, Problem, PROBLEM_STATUS, reachesWorkspace, Turns } from '@plumbline/model';
 import { isUnavailable, type Tenant } from '@plumbline/store';
+import { Attempts } from './access/attempts';
 import { authenticate } from './access/authentication';
-import { accessesTo, hasRole, readScopesOf, whyNoAccess, withAnyOf, withRole } from './access/authorization';
+import { accessesTo, keepsRights, readScopesOf, whyNoAccess, withRole } from './access/authorization';
 import { keyOf, notFound, type Access, type Caller } from './access/caller';
 import { abortOf, Admission, CALLS_AT_ONCE, type AdmissionSettings, type Passage } from './admission';
 import type { IncomingBody } from './bodies/raw-body';
@@ -165,9 +166,10 @@ export class Control {
       const handle = async (): Promise<Result | Created<Result>> => {
         // A client can hold its body back for minutes, and so outlast its rights.
         if (performance.now() - startedAt > RECHECK_MS) await checkStillAllowed();
-        return withAnyOf(accesses, (access) => {
+        const attempts = new Attempts(accesses);
+        return attempts.run((access) => {
           const call: Call = {
-            ...{ ...base, parser: parserOf(access), access, accesses, checkStillAllowed },
+            ...{ ...base, parser: parserOf(access), access, accesses, attempts, checkStillAllowed },
             get tenant() {
               if (!tenant) throw notFound('tenant');
               return tenant;
@@ -218,9 +220,7 @@ export class Control {
   ): Promise<void> {
     const now = await this.accessesFor(operation, request, await this.authenticate(request));
     if (tenant && now.tenant?.id !== tenant.id) throw notFound('tenant');
-    const remains = ({ role, scope }: Access): boolean =>
-      now.accesses.some((one) => hasRole(one, role) && isWithin(scope, one.scope));
-    if (!before.every(remains))
+    if (!keepsRights(before, now.accesses))
       throw new Problem('Forbidden', "the caller's rights have changed during the call: call again");
   }
 

@@ -26,9 +26,15 @@ export interface CompositionName {
 /** What the call's one access reaches. A write goes by this, and a list by `call.view`. */
 export const ownViewOf = ({ tenant, access }: Call): store.View => ({ tenantId: tenant.id, scopes: [access.scope] });
 
-export async function workspaceOf({ db, tenant }: Call, name: string): Promise<store.Workspace> {
-  const workspace = await store.findWorkspace(db, tenant.id, name);
-  if (!workspace) throw notFound('workspace');
+/** For a thing that none of the caller's accesses reaches. */
+export function absent({ attempts }: Call, what: string): Problem {
+  attempts.giveUp();
+  return notFound(what);
+}
+
+export async function workspaceOf(call: Call, name: string): Promise<store.Workspace> {
+  const workspace = await store.findWorkspace(call.db, call.tenant.id, name);
+  if (!workspace) throw absent(call, 'workspace');
   return workspace;
 }
 
@@ -41,9 +47,11 @@ export async function checkNoneSees(
   what: string,
   isIn: (view: store.View) => Promise<boolean>,
 ): Promise<void> {
-  const { view, accesses } = call;
+  const { view, accesses, attempts } = call;
   if (call.caller.accesses.length === 1 || !(await isIn(view))) return;
-  if (await isIn({ ...view, scopes: accesses.map(({ scope }) => scope) })) throw notFound(what);
+  const reachesAny = (scopes: Scope[]): Promise<boolean> => isIn({ ...view, scopes });
+  await attempts.skipToFirst(reachesAny);
+  if (await reachesAny(accesses.map(({ scope }) => scope))) throw notFound(what);
   throw new Problem(
     'Forbidden',
     `the caller may read this ${what}, but its role ${call.access.role} does not reach it`,
@@ -67,7 +75,7 @@ export async function compositionIfAny(
 
 export async function compositionOf(call: Call, names: CompositionName): Promise<store.Composition> {
   const found = await compositionIfAny(call, names);
-  if (!found || found === 'taken') throw notFound('composition');
+  if (!found || found === 'taken') throw absent(call, 'composition');
   return found;
 }
 
@@ -82,7 +90,7 @@ export const placesOf = (spec: Spec): Places => ({
   namespaces: namespacesOf(spec.manifests ?? [], spec),
 });
 
-function reachesAll(scope: Scope, { targets, namespaces }: Places): boolean {
+export function reachesAll(scope: Scope, { targets, namespaces }: Places): boolean {
   return (
     targets.every((one) => reachesWorkspace(scope, one)) && namespaces.every((one) => reachesNamespace(scope, one))
   );

@@ -5,6 +5,7 @@ import type { Log, Role } from '@plumbline/model';
 import type { Queues } from '@plumbline/queue';
 import type { Database, Tenant, View } from '@plumbline/store';
 import type { z } from 'zod';
+import type { Attempts } from './access/attempts';
 import type { Access, Caller } from './access/caller';
 import type { BodyKind } from './bodies/body';
 import type { BodyParser } from './bodies/parser';
@@ -60,6 +61,7 @@ export interface Call extends OpenCall {
   access: Access;
   /** Those of the caller's that have the role, in the tenant and the workspace that the input names. */
   accesses: Access[];
+  attempts: Attempts;
   /** The tenant that the input names. */
   readonly tenant: Tenant;
   /** What the caller may read of it, by any of its accesses. */

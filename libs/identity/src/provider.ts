@@ -66,7 +66,7 @@ function problemOf(error: unknown): Problem {
 export class Provider {
   private readonly keys = new Issuers((url, options) => fetch(url, options));
   /** A discovery that fails is not kept. */
-  private readonly configurations = new LRUCache<string, client.Configuration>({
+  private readonly metadata = new LRUCache<string, client.ServerMetadata>({
     max: 1,
     ttl: METADATA_MS,
     fetchMethod: () => this.discover(),
@@ -139,7 +139,11 @@ export class Provider {
       try {
         const parameters = { device_code: deviceCode, code_verifier: verifier };
         const tokens = await client.genericGrantRequest(configuration, DEVICE_GRANT, parameters);
-        return { state: 'approved', claims: await this.claimsOf(configuration, tokens) };
+        const claims = await this.claimsOf(configuration, tokens).catch((error: unknown) => {
+          // The device code is used up, so it is no use to ask again.
+          throw new Problem('Unauthenticated', `the sign-in was approved, but ${problemOf(error).message}`);
+        });
+        return { state: 'approved', claims };
       } catch (error) {
         const code = error instanceof client.ResponseBodyError ? error.error : undefined;
         if (code === 'authorization_pending') return { state: 'pending' };
@@ -164,25 +168,34 @@ export class Provider {
   /** Throws only a `Problem`. */
   private async ask<T>(work: (configuration: client.Configuration) => Promise<T>): Promise<T> {
     try {
-      return await work(await this.configurations.forceFetch(this.settings.issuer));
+      return await work(this.configurationOf(await this.metadata.forceFetch(this.settings.issuer)));
     } catch (error) {
       throw problemOf(error);
     }
   }
 
-  private discover(): Promise<client.Configuration> {
-    const { issuer, clientId, clientSecret } = this.settings;
+  private async discover(): Promise<client.ServerMetadata> {
+    const { issuer, clientId } = this.settings;
+    const options = { timeout: TIMEOUT_S, execute: this.isPlainHttp ? [client.allowInsecureRequests] : [] };
+    return (await client.discovery(new URL(issuer), clientId, undefined, undefined, options)).serverMetadata();
+  }
+
+  private get isPlainHttp(): boolean {
+    return new URL(this.settings.issuer).protocol === 'http:';
+  }
+
+  /** Each step gets its own, since one keeps the provider's keys for a minute, even if it meets a new one. */
+  private configurationOf(server: client.ServerMetadata): client.Configuration {
+    const { clientId, clientSecret } = this.settings;
     // The library sends a secret in the body. A provider that does not list that way takes it in a header.
-    const authenticate: client.ClientAuth = (server, ...rest) => {
-      if (!clientSecret) return client.None()(server, ...rest);
-      const takesBody = server.token_endpoint_auth_methods_supported?.includes('client_secret_post');
-      return (takesBody ? client.ClientSecretPost : client.ClientSecretBasic)(clientSecret)(server, ...rest);
-    };
-    const url = new URL(issuer);
-    return client.discovery(url, clientId, undefined, authenticate, {
-      timeout: TIMEOUT_S,
-      // Without the first, the signature of an ID token is not checked.
-      execute: [client.enableNonRepudiationChecks, ...(url.protocol === 'http:' ? [client.allowInsecureRequests] : [])],
-    });
+    const takesBody = server.token_endpoint_auth_methods_supported?.includes('client_secret_post');
+    const withSecret = takesBody ? client.ClientSecretPost : client.ClientSecretBasic;
+    const authentication = clientSecret ? withSecret(clientSecret) : client.None();
+    const configuration = new client.Configuration(server, clientId, undefined, authentication);
+    configuration.timeout = TIMEOUT_S;
+    // Without this, the signature of an ID token is not checked.
+    client.enableNonRepudiationChecks(configuration);
+    if (this.isPlainHttp) client.allowInsecureRequests(configuration);
+    return configuration;
   }
 }

@@ -1,6 +1,7 @@
 // A grant gives a role to whoever shows a JWT with certain claims.
 import { z } from 'zod';
-import { matchesGlob } from './glob';
+import { cached } from './cached';
+import { globMatcher } from './glob';
 import type { JsonObject } from './json';
 import { rightsSchema } from './scope';
 import { textSchema } from './text';
@@ -26,14 +27,13 @@ const publicKeySchema = z.object({
 const keySetSchema = z.object({ keys: z.array(publicKeySchema).min(1).max(20) });
 export type KeySet = z.infer<typeof keySetSchema>;
 
-/** YAML reads an id such as 4711 as a number. */
-const patternSchema = z.union(
-  [textSchema(1000).min(1), z.int(), z.boolean()],
-  'must be text that is not empty; put a long number in quotes',
-);
+const NO_GLOB = 'must be a glob that is not empty, or a list of them. Name a claim inside another like /outer/inner';
+
+/** JSON may give an id such as 4711 as a number. */
+const patternSchema = z.union([textSchema(1000).min(1), z.int(), z.boolean()], NO_GLOB);
 
 const matchSchema = z
-  .record(textSchema(200).min(1), z.union([patternSchema, z.array(patternSchema).min(1).max(100)]))
+  .record(textSchema(200).min(1), z.union([patternSchema, z.array(patternSchema).min(1).max(100)], NO_GLOB))
   .refine((match) => Object.keys(match).length > 0, 'must name a claim, or the grant would be for everyone')
   .refine((match) => Object.keys(match).length <= MAX_CONDITIONS, `must name at most ${MAX_CONDITIONS} claims`)
   .describe('A glob for each claim, or several of which one must match. `/a/b` names a claim inside another');
@@ -69,10 +69,21 @@ function textsOf(value: unknown): string[] {
   return plain.map(String).filter(Boolean);
 }
 
+/** A person may be in thousands of groups, and is held against a thousand grants. */
+const knownTexts = new WeakMap<Claims, Map<string, Set<string>>>();
+
+function textsOfClaim(claims: Claims, name: string): Set<string> {
+  const byName = knownTexts.get(claims) ?? new Map<string, Set<string>>();
+  knownTexts.set(claims, byName);
+  return cached(byName, name, () => new Set(textsOf(claimOf(claims, name))));
+}
+
 export function matchesClaims(match: GrantTerms['match'], claims: Claims): boolean {
   return Object.entries(match).every(([name, globs]) => {
-    const texts = textsOf(claimOf(claims, name));
-    return textsOf(globs).some((glob) => texts.some((text) => matchesGlob(glob, text)));
+    const texts = textsOfClaim(claims, name);
+    const isMet = (glob: string): boolean =>
+      glob.includes('*') ? [...texts].some(globMatcher(glob)) : texts.has(glob);
+    return textsOf(globs).some(isMet);
   });
 }
 

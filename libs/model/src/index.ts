@@ -30,6 +30,7 @@ export * from './kube-object';
 export * from './labels';
 export * from './list-lookup';
 export * from './log';
+export * from './limit-mark';
 export * from './marks';
 export * from './mask';
 export * from './merge-patch';

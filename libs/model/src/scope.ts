@@ -59,7 +59,7 @@ export function describeRights({ role, workspaces, namespaces }: Partial<Scope> 
   return `${role} of ${workspaces?.join(', ') ?? 'all workspaces'}${limit}`;
 }
 
-const namespaceGlobSchema = z
+export const namespaceGlobSchema = z
   .string()
   .regex(/^[a-z0-9*](?:[a-z0-9*-]{0,61}[a-z0-9*])?$/, "must be a namespace's name, in which * stands for any text");
 

@@ -78,6 +78,17 @@ export function readChild(
   );
 }
 
+export function readIsNamespaced(
+  services: PlannerServices,
+  workspaceId: string,
+  { apiVersion, kind }: Pick<ObjectRef, 'apiVersion' | 'kind'>,
+): Promise<boolean> {
+  return withConnections(services, async (connections) => {
+    const { connection } = await connections.targetById(workspaceId);
+    return (await connection.discovery.require(apiVersion, kind)).namespaced;
+  });
+}
+
 export function readCapabilities(services: PlannerServices, workspaceId: string): Promise<Capabilities> {
   return withConnections(services, async (connections) =>
     capabilitiesOf((await connections.targetById(workspaceId)).connection),

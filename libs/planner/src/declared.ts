@@ -1,5 +1,5 @@
 // The children that a spec declares, as far as that can be known without asking a workspace.
-import { evaluate } from '@plumbline/blueprint';
+import { evaluate, type ExternalRef } from '@plumbline/blueprint';
 import { Problem, type KubeObject, type Spec } from '@plumbline/model';
 import type { Database } from '@plumbline/store';
 import { compiledBlueprint } from './compiled-blueprints';
@@ -15,6 +15,8 @@ export interface Declared {
   children: { object: KubeObject; id?: string }[];
   /** The resources of a blueprint that depend on live objects, so that their children are not known. */
   unknown: string[];
+  /** What a blueprint reads. */
+  references: ExternalRef[];
 }
 
 /** A blueprint is evaluated as if each child came back exactly as it was sent. */
@@ -24,8 +26,10 @@ export async function declaredBy(
   spec: Spec,
 ): Promise<Declared> {
   const blueprint = spec.blueprint && (await compiledBlueprint(db, tenantId, spec.blueprint));
-  if (!blueprint) return { children: (spec.manifests ?? []).map((object) => ({ object })), unknown: [] };
+  if (!blueprint)
+    return { children: (spec.manifests ?? []).map((object) => ({ object })), unknown: [], references: [] };
   const children: Declared['children'] = [];
+  const references: ExternalRef[] = [];
   try {
     const { waiting } = await evaluate(
       blueprint,
@@ -35,13 +39,16 @@ export async function declaredBy(
           children.push({ id, object: object as KubeObject });
           return object as KubeObject;
         },
-        external: async () => [],
+        external: async (reference) => {
+          references.push(reference);
+          return [];
+        },
       },
     );
-    return { children, unknown: waiting.map(({ id }) => id) };
+    return { children, references, unknown: waiting.map(({ id }) => id) };
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     // The blueprint may still evaluate with live objects. If it does not, `Applied` says why.
-    return { children: [], unknown: blueprint.ids };
+    return { children: [], references, unknown: blueprint.ids };
   }
 }

@@ -48,6 +48,7 @@ export type { Viewer } from './viewer-plan';
 export {
   readCapabilities,
   readChild,
+  readIsNamespaced,
   readLogicalCluster,
   readMergeSchema,
   type PlannerServices,

@@ -8,6 +8,7 @@ import {
   fields,
   HOOK_RUN_ANNOTATION,
   isOwnNamespace,
+  LIMIT_ANNOTATION,
   OWNER_ANNOTATION,
   withValueAt,
   WORKSPACE_LABEL,
@@ -24,6 +25,7 @@ const MARKS = [
   fields('metadata', 'labels', WORKSPACE_LABEL),
   fields('metadata', 'labels', COMPOSITION_LABEL),
   fields('metadata', 'annotations', OWNER_ANNOTATION),
+  fields('metadata', 'annotations', LIMIT_ANNOTATION),
 ];
 
 /**

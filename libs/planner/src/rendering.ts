@@ -20,6 +20,7 @@ import {
   reachesWorkspace,
   refOf,
   valueAt,
+  withLimitMark,
   type Failure,
   type KubeObject,
   type ObjectRef,
@@ -53,6 +54,8 @@ export interface RenderFault {
   ref: ObjectRef;
   failure: Failure;
   placement?: Placement;
+  /** It can never be applied by this revision. */
+  isBeyondLimit?: boolean;
 }
 
 export function childKey(targetId: string, ref: ObjectRef): string {
@@ -64,6 +67,8 @@ class Refused extends Error {
     super(failure.message);
   }
 }
+
+class BeyondLimit extends Refused {}
 
 /** One render of a spec. An object that cannot be rendered becomes a fault, and stops no other. */
 export class Rendering {
@@ -91,7 +96,7 @@ export class Rendering {
   constructor(
     private readonly context: CompositionContext,
     private readonly spec: Spec,
-    private readonly scope: Scope,
+    readonly scope: Scope,
     private readonly earlier?: Failure,
   ) {
     this.marking = markingParts(spec.overrides);
@@ -131,11 +136,13 @@ export class Rendering {
       return await this.render(object, origin, placement, written);
     } catch (error) {
       const isForDeletion = placement?.hook?.moments.every(({ event }) => event === 'delete');
-      (isForDeletion ? this.laterFaults : this.faults).push({
+      const isBeyondLimit = error instanceof BeyondLimit;
+      (isForDeletion && !isBeyondLimit ? this.laterFaults : this.faults).push({
         workspace,
         ref,
         failure: this.failureOf(error),
         placement,
+        isBeyondLimit,
       });
       return undefined;
     }
@@ -158,7 +165,7 @@ export class Rendering {
     if (!baseline) return undefined;
     try {
       const overridden = await this.override(target, withoutMarks(baseline.declared), origin?.id, accepted);
-      const object = withMarks(this.context, target, overridden, placement?.hook);
+      const object = withLimitMark(withMarks(this.context, target, overridden, placement?.hook), this.scope);
       return { ...desired, object, origin: baseline.origin, hash: this.hashOf(object, baseline.origin) };
     } catch (error) {
       this.faults.push({ workspace: target.name, ref, failure: this.failureOf(error), placement });
@@ -205,7 +212,7 @@ export class Rendering {
 
   private beyondLimit(fact: string): Refused {
     const limit = firstFew(this.scope.namespaces ?? [], 10) || 'that two callers have in common';
-    return new Refused(refusal('Forbidden', `${fact}, and this revision is limited to the namespaces ${limit}`));
+    return new BeyondLimit(refusal('Forbidden', `${fact}, and this revision is limited to the namespaces ${limit}`));
   }
 
   private workspaceOf(object: KubeObject): string {
@@ -239,7 +246,7 @@ export class Rendering {
     const target = consumer && isForConsumer(given) ? this.consumerFor(given, placement) : workspace;
     const duplicates = await inTurn(() => duplicatesNote(overridden, origin));
     const folded = duplicates ? await inTurn(() => foldDuplicates(overridden)) : overridden;
-    const object = withMarks(this.context, target, folded, placement?.hook);
+    const object = withLimitMark(withMarks(this.context, target, folded, placement?.hook), this.scope);
     const desired = {
       target,
       ref: refOf(object),

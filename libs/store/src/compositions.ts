@@ -3,7 +3,7 @@ import { AMENDMENTS } from '@plumbline/model';
 import type { ChildRef, ChildStatus, CompositionStatus, Deletion, Mode, Scope, SpecOwner } from '@plumbline/model';
 import type { Database, Queryable } from './database';
 import type { Prisma } from './generated/client';
-import { liesWithin } from './namespaces/visibility';
+import { COMPOSITION_NAMESPACES } from './namespaces/visibility';
 import { inForce, pauseOf, type Pause } from './pauses';
 import type { Range } from './sql';
 import { inView, valuesOf, type View } from './views';
@@ -61,7 +61,7 @@ export function isCompositionIn(view: View): string {
     ) AND NOT (c.has_round AND EXISTS (
       SELECT FROM hook_runs h JOIN workspaces t ON t.id = h.target_id WHERE h.composition_id = c.id AND t.name <> ALL(${names})
     ))`,
-    namespaces: (patterns) => liesWithin('w.tenant_id, w.name, c.name', patterns),
+    namespaces: COMPOSITION_NAMESPACES,
   });
 }
 

@@ -2,7 +2,7 @@
 import { Denial, firstFew, invalid, reachesWorkspace } from '@plumbline/model';
 import type { CompositionStatus, Deletion, Dependency, Problem, Scope } from '@plumbline/model';
 import type { Queryable } from './database';
-import { IS_OCCUPIED } from './namespaces/visibility';
+import { COMPOSITION_NAMESPACES } from './namespaces/visibility';
 
 const MOST_NAMED = 20;
 
@@ -37,10 +37,7 @@ const FROM_KEYS = `FROM unnest($keys::text[]) AS key
 /** Those of the keys that exist. SQL, because a composition that waits asks every few seconds. */
 export function readDependencies(db: Queryable, tenantId: string, keys: string[]): Promise<DependencyState[]> {
   const columns = `w.name AS workspace, c.name, c.generation, c.deletion, c.targets <> '{}' AS has_targets,
-    c.status - 'outputs' AS status, ARRAY(
-      SELECT namespace FROM composition_namespaces n
-      WHERE (n.tenant_id, n.workspace, n.composition) = (w.tenant_id, w.name, c.name) AND ${IS_OCCUPIED}
-    ) AS namespaces`;
+    c.status - 'outputs' AS status, coalesce(${COMPOSITION_NAMESPACES}, '{}') AS namespaces`;
   return db.query(`SELECT ${columns} ${FROM_KEYS}`, { tenantId, keys });
 }
 

@@ -13,7 +13,7 @@ import { childRefOf } from './compositions';
 import type { Database } from './database';
 import type { DriftRecord as Model } from './generated/client';
 import { managerFacet, pathFacet } from './history/facets';
-import { isChildWithin } from './namespaces/visibility';
+import { RECORD_NAMESPACES } from './namespaces/visibility';
 import { openChanges } from './sealing/exact-changes';
 import { readSlice, type Slice } from './slices';
 import type { NamedValues, Range } from './sql';
@@ -100,7 +100,8 @@ function storedOf(row: Row): StoredDrift {
 function isRecordIn(view: View): string {
   return inView(view, {
     workspaces: (names) => `workspace = ANY(${names}) AND target = ANY(${names})`,
-    namespaces: (patterns) => isChildWithin('drift_records', patterns),
+    namespaces: RECORD_NAMESPACES,
+    anyNamespace: 'namespace',
   });
 }
 

@@ -26,11 +26,15 @@ CREATE TABLE sessions (
 );
 CREATE INDEX sessions_expiry ON sessions (expires_at);
 
--- The namespaces that a composition lies in, or once did. They go by its name, so that they outlast it as its history does.
+-- The namespaces that a composition lies in, or once did. They outlast it, as its history does.
 CREATE TABLE composition_namespaces (
   tenant_id uuid NOT NULL,
   workspace text NOT NULL,
   composition text NOT NULL,
+  composition_id uuid NOT NULL,
+  -- The history knows a composition by its name alone. The entries after the one seq and up to the other are about this one.
+  began_at bigint NOT NULL,
+  ended_at bigint,
   -- '' for cluster-scoped objects, and '?' while only a render can tell whether it has any.
   namespace text NOT NULL,
   -- The last revision that had an object there.
@@ -39,13 +43,13 @@ CREATE TABLE composition_namespaces (
   is_declared boolean NOT NULL DEFAULT true,
   -- The history's newest seq at the time when nothing remained.
   left_at bigint,
-  PRIMARY KEY (tenant_id, workspace, composition, namespace)
+  PRIMARY KEY (tenant_id, workspace, composition, composition_id, namespace)
 );
 CREATE INDEX composition_namespaces_leaving ON composition_namespaces (tenant_id) WHERE NOT is_declared AND left_at IS NULL;
 
 -- Specs are sealed, so the children tell. A revision that is not applied is rendered when its composer starts.
-INSERT INTO composition_namespaces (tenant_id, workspace, composition, namespace, generation)
-SELECT w.tenant_id, w.name, c.name, found.namespace, c.generation
+INSERT INTO composition_namespaces (tenant_id, workspace, composition, composition_id, began_at, namespace, generation)
+SELECT w.tenant_id, w.name, c.name, c.id, 0, found.namespace, c.generation
 FROM compositions c JOIN workspaces w ON w.id = c.workspace_id, LATERAL (
   SELECT namespace FROM children WHERE composition_id = c.id
   UNION SELECT coalesce(namespace, '') FROM hook_runs WHERE composition_id = c.id
@@ -55,7 +59,7 @@ FROM compositions c JOIN workspaces w ON w.id = c.workspace_id, LATERAL (
 ) found;
 
 INSERT INTO composition_namespaces
-SELECT w.tenant_id, w.name, c.name, h.namespace, coalesce(least(h.generation, c.generation - 1), 0), false, h.seq
+SELECT w.tenant_id, w.name, c.name, c.id, 0, NULL, h.namespace, coalesce(least(h.generation, c.generation - 1), 0), false, h.seq
 FROM (
   SELECT tenant_id, workspace, composition, coalesce(namespace, '') AS namespace, max(generation) AS generation, max(seq) AS seq
   FROM history WHERE target IS NOT NULL GROUP BY 1, 2, 3, 4

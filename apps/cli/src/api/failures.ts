@@ -27,6 +27,8 @@ function detailOf(body: string): string | undefined {
 function adviceFor(status: number, detail: string): string | undefined {
   if (status === 413 && !detail.includes(': '))
     return 'Split it into several compositions, or ask the operator to raise the limit.';
+  if (status === 403 && detail.includes("the spec's `namespace`"))
+    return 'Give one of your namespaces with -n, and leave cluster-scoped objects to the platform team.';
   if (status !== 404) return ADVICE[status];
   if (detail === 'there is no such tenant') return 'Check --tenant or PLUMBLINE_TENANT.';
   const [, kind] =

@@ -5,6 +5,7 @@ import { ApiFailure } from '../api/failures';
 import { EXIT, Failure, refusal } from '../failure';
 
 const TIMEOUT_MS = 30_000;
+const NO_JWT = 'What was given is no JWT, which is three parts of base64url with dots between them, alone on one line.';
 
 export const isInGitHubActions = (): boolean =>
   process.env.GITHUB_ACTIONS === 'true' || Boolean(process.env.ACTIONS_ID_TOKEN_REQUEST_URL);
@@ -33,6 +34,7 @@ export async function jwtOfGitHubJob(audience: string): Promise<string> {
 
 /** The service tells a stranger nothing, but the JWT's holder can read what a grant would have to match. */
 async function adviceOnRefusal(jwt: string): Promise<string> {
+  if (!/^[\w-]+\.[\w-]+\.[\w-]*$/.test(jwt)) return NO_JWT;
   const { decodeJwt } = await import('jose/jwt/decode');
   try {
     const claims = decodeJwt(jwt);
@@ -40,7 +42,7 @@ async function adviceOnRefusal(jwt: string): Promise<string> {
     if (claims.exp * 1000 <= Date.now()) return 'It has expired: fetch a new one.';
     return `Check the tenant, and that a grant has this issuer, audience and claims. The service's log has the cause. The JWT says: ${JSON.stringify(claims)}`;
   } catch {
-    return 'What was given is no JWT, which is three parts of base64url with dots between them.';
+    return NO_JWT;
   }
 }
 

@@ -51,8 +51,8 @@ export async function verifyExport(
     throw refusal(`${file} holds no entry: an export has one on each line, as JSON.`, HOW_TO_EXPORT);
   const advice =
     verdict.brokenAt === 1 && verdict.message?.startsWith('entry 1 is missing')
-      ? 'The file may be cut off, since the oldest entries come last. If retention has removed them, give the --checkpoint that `plumbline history --verify` names.'
-      : `The file was changed, or was exported with a filter or by a token for some workspaces. ${HOW_TO_EXPORT}`;
+      ? 'The file may be cut off, since the oldest entries come last, or be only a part: a filter, or a caller with a scope, leaves entries out. If retention has removed them, give the --checkpoint that `plumbline history --verify` names.'
+      : `The file was changed, or was exported with a filter or by a caller with a scope. ${HOW_TO_EXPORT}`;
   await report(output, verdict, 'export', advice);
   if (verdict.unchecked)
     note(

@@ -87,9 +87,9 @@ export async function roundOfDeletion(
     if (!(error instanceof KubeError)) throw error;
     return failedRound(failureOf(error, { earlier }), 'no hook runs until it is known whose the children are');
   }
-  // A fault of the whole spec has no API version.
+  // A fault of the whole spec has no API version. A hook beyond the limit was never allowed, and is left out.
   const fault = [...rendering.laterFaults, ...rendering.faults].find(
-    (one) => isForDeletion(one) || !one.ref.apiVersion,
+    (one) => (isForDeletion(one) && !one.isBeyondLimit) || !one.ref.apiVersion,
   );
   if (fault) return failedRound(fault.failure, `the delete hooks cannot be rendered: ${shortNameOf(fault.ref)}`);
 

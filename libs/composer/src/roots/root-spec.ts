@@ -4,6 +4,8 @@ import {
   compositionNameOf,
   invalid,
   isObject,
+  jsonEqual,
+  limitOf,
   parseOrRefuse,
   refOf,
   storableText,
@@ -16,7 +18,13 @@ import {
 import type { KubeObject, RootConsumer, Spec } from '@plumbline/model';
 import { loadBlueprint } from '@plumbline/planner';
 import { checkOverrides } from '@plumbline/render';
-import { publicationFence, writeRevision, type Composition, type RevisionOutcome } from '@plumbline/store';
+import {
+  publicationFence,
+  scopeOfRevision,
+  writeRevision,
+  type Composition,
+  type RevisionOutcome,
+} from '@plumbline/store';
 import type { Publishing } from './publishing';
 import type { RootPlace } from './root-source';
 
@@ -64,6 +72,9 @@ export async function submitRoot(
   const { targets = [], overridable = [] } = publication.spec;
   const consumer = consumerOfRoot(place, root);
   const name = compositionNameOf(refOf(root), consumer?.cluster);
+  // A consumer's root has bounds of its own, in namespaces that are not the consumer's.
+  const namespaces = consumer ? null : limitOf(root);
+  const before = basis && !consumer ? await scopeOfRevision(home.settings.db, basis.id, basis.generation) : undefined;
   const outcome = await writeRevision(home.settings.db, {
     // A blueprint's children are counted against the limits when it is rendered.
     tenant: { id: home.workspace.tenantId, limits: {} },
@@ -74,7 +85,8 @@ export async function submitRoot(
     spec: await specOf(publishing, root, consumer),
     actor: publication.actor,
     actorId: publication.actorId,
-    scope: { workspaces: [home.workspace.name, ...targets], namespaces: null },
+    scope: { workspaces: [home.workspace.name, ...targets], namespaces },
+    isRevised: before !== undefined && !jsonEqual(before.namespaces, namespaces),
     owner: { type: 'root', ...refOf(root), uid: root.metadata.uid!, overridable, consumer },
     fence: publicationFence(home.lease, publication),
   });

@@ -4,6 +4,7 @@ import {
   canonicalJson,
   DELETION_UNCONFIRMED,
   digestOf,
+  limitOf,
   no,
   Problem,
   refOf,
@@ -37,7 +38,9 @@ const WATCH_LAG_RETRY_MS = 1000;
 
 const ownerOf = ({ owner }: Composition): RootOwner => owner as RootOwner;
 
-const versionOf = ({ metadata }: KubeObject): string => `${metadata.uid}/${metadata.generation}`;
+/** An annotation changes no generation. */
+const versionOf = (root: KubeObject): string =>
+  `${root.metadata.uid}/${root.metadata.generation}/${String(limitOf(root))}`;
 
 export const hasOurFinalizer = ({ metadata }: KubeObject): boolean =>
   metadata.finalizers?.includes(ROOT_FINALIZER) ?? false;
@@ -49,7 +52,7 @@ export class Root {
   private place!: RootPlace;
   /** The reply to our last request, while the watch lags behind it. */
   private written?: KubeObject;
-  /** The root's UID and generation when it was last submitted, and why it was refused. */
+  /** The root's UID, generation and limit when it was last submitted, and why it was refused. */
   private submitted?: { version: string; refusal?: ConditionState };
   /**
    * A digest of the last report and of the root's version after it. The server may store a status in another form than

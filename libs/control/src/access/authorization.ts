@@ -1,5 +1,5 @@
 // Which of a caller's accesses may make a call.
-import { Denial, isWithin, nameSchema, Problem, type Role, type Scope } from '@plumbline/model';
+import { isWithin, nameSchema, Problem, type Role, type Scope } from '@plumbline/model';
 import { findTenant, type Database, type Tenant } from '@plumbline/store';
 import { notFound, type Access, type Caller } from './caller';
 
@@ -45,30 +45,19 @@ export function withRole(accesses: Access[], needed: Role | 'admin'): Access[] {
   throw new Problem('Forbidden', `this needs ${what}, and the caller has the role ${roles}`);
 }
 
-/** The scopes in which the accesses may read, without those that another takes in. */
+const keyOfRights = ({ role, scope }: Access): string => JSON.stringify([role, scope.workspaces, scope.namespaces]);
+
+/** The scopes in which the accesses may read, each once. */
 export function readScopesOf(accesses: Access[]): Scope[] {
-  let widest: Scope[] = [];
-  for (const { scope } of accesses.filter((access) => hasRole(access, 'viewer'))) {
-    if (!widest.some((other) => isWithin(scope, other)))
-      widest = [...widest.filter((other) => !isWithin(other, scope)), scope];
-  }
-  return widest;
+  const scopes = accesses.filter((access) => hasRole(access, 'viewer')).map(({ scope }) => scope);
+  return [...new Map(scopes.map((scope) => [JSON.stringify(scope), scope])).values()];
 }
 
-/** Tries the accesses in turn, until one is not turned away. A call is turned away before it has changed anything. */
-export async function withAnyOf<Result>(
-  accesses: Access[],
-  attempt: (access: Access) => Promise<Result>,
-): Promise<Result> {
-  const refusals: Problem[] = [];
-  for (const access of accesses) {
-    try {
-      return await attempt(access);
-    } catch (error) {
-      if (!(error instanceof Denial || (error instanceof Problem && error.code === 'Forbidden'))) throw error;
-      refusals.push(error);
-    }
-  }
-  // An access that has found what the call names has the more telling refusal.
-  throw refusals.find(({ code }) => code !== 'NotFound') ?? refusals[0];
+/** Whether `now` allows all that `before` did. */
+export function keepsRights(before: Access[], now: Access[]): boolean {
+  const unchanged = new Set(now.map(keyOfRights));
+  const remains = (earlier: Access): boolean =>
+    unchanged.has(keyOfRights(earlier)) ||
+    now.some((one) => hasRole(one, earlier.role) && isWithin(earlier.scope, one.scope));
+  return before.every(remains);
 }

@@ -10,13 +10,18 @@ export const USER = 'user';
 /** Some providers spell a boolean as text. */
 const verdictOn = ({ email_verified: verdict }: Claims): string => String(verdict);
 
+/** `matchesClaims` is quick only where it gets the same object again. */
+const withoutEmail = new WeakMap<Claims, Claims>();
+
 /**
  * Anyone can enter any address at most providers, so one counts only if it is verified. A pipeline's issuer often says
  * nothing of that, and is believed unless it says no.
  */
 function trustedClaims(claims: Claims, isPerson: boolean): Claims {
+  if (isPerson ? verdictOn(claims) === 'true' : verdictOn(claims) !== 'false') return claims;
   const { email: _unverified, ...rest } = claims;
-  return (isPerson ? verdictOn(claims) === 'true' : verdictOn(claims) !== 'false') ? claims : rest;
+  if (!withoutEmail.has(claims)) withoutEmail.set(claims, rest);
+  return withoutEmail.get(claims)!;
 }
 
 export function personOf(claims: Claims): string {

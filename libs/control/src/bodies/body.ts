@@ -31,11 +31,11 @@ export function openBodyOf<Body>(schema: z.ZodType<Body>, documented: z.ZodType 
 }
 
 /** One JSON or YAML document. No body at all counts as `{}`. */
-export function bodyOf<Body>(schema: z.ZodType<Body>): BodyKind<Body> {
+export function bodyOf<Body>(schema: z.ZodType<Body>, { keepsSpelling = false } = {}): BodyKind<Body> {
   return {
     schema,
     maxBytes: MAX_VALUE_BYTES,
     parse: async (parser, source, tenantId) =>
-      parseOrRefuse(schema, source ? await parser.document(source, tenantId) : {}),
+      parseOrRefuse(schema, source ? await parser.document(source, tenantId, keepsSpelling) : {}),
   };
 }

@@ -60,8 +60,8 @@ export class BodyParser {
     return new BodyParser({ ...this.limits, maxValues: VIEWERS_VALUES }, (task) => limit(this.runInWorker, task));
   }
 
-  async document(source: BodySource, tenantId: string): Promise<unknown> {
-    return (await this.parse('document', source, tenantId))[0];
+  async document(source: BodySource, tenantId: string, keepsSpelling = false): Promise<unknown> {
+    return (await this.parse('document', source, tenantId, { ...this.limits, keepsSpelling }))[0];
   }
 
   /** For JSON that is known to be small. */
@@ -103,11 +103,16 @@ export class BodyParser {
     return this.run({ type, lines }, lines.length <= SMALL_BYTES, tenantId);
   }
 
-  private async parse(type: 'document' | 'spec' | 'fleet', source: BodySource, tenantId: string): Promise<unknown[]> {
-    const { maxBodyBytes } = this.limits;
+  private async parse(
+    type: 'document' | 'spec' | 'fleet',
+    source: BodySource,
+    tenantId: string,
+    limits = this.limits,
+  ): Promise<unknown[]> {
+    const { maxBodyBytes } = limits;
     if (source.size > maxBodyBytes) throw tooLarge(maxBodyBytes);
     const body = await source.read();
-    return this.run({ type, body, limits: this.limits }, isQuick(body, source.size), tenantId);
+    return this.run({ type, body, limits }, isQuick(body, source.size), tenantId);
   }
 
   private async run(task: Task, quick: boolean, tenantId: string): Promise<unknown[]> {

@@ -11,9 +11,8 @@ import { namesChild, parsePath, pathSchema, Problem, refOfTarget, shownAcceptedP
 import type { AcceptedPath, Override, Spec } from '@plumbline/model';
 import { withoutPaths } from '@plumbline/render';
 import { z } from 'zod';
-import { notFound } from '../access/caller';
 import { ifMatchSchema } from '../etags';
-import { compositionOf, inComposition } from '../lookups';
+import { absent, compositionOf, inComposition } from '../lookups';
 import { operation } from '../operation';
 import { pageFrom, pageOf, paging } from '../paging';
 import { showAccepted, showFates, shownValueOf } from '../specs/accepted-view';
@@ -83,7 +82,7 @@ export const dropAccepted = operation({
   output: z.object({ generation: z.int(), accepted: z.array(acceptedFateSchema) }),
   async handler(call, input) {
     const { composition, fates } = await submit(call, { ...input, cause: 'drop' }, (current) => {
-      if (!current) throw notFound('composition');
+      if (!current) throw absent(call, 'composition');
       const { spec, isApplied } = current;
       const overrides = overridesWithout(spec, input);
       return acceptedPathsOf(spec).length ? amendedSpec(spec, overrides, isApplied) : spec;

@@ -3,10 +3,10 @@ import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
 import type { SpecBody } from '../bodies/parser';
-import { actorOf, isViewer, notFound } from '../access/caller';
+import { actorOf, isViewer } from '../access/caller';
 import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { isUnmatched } from '../fleets/fleet-specs';
-import { compositionOf, enqueue, inComposition, inWorkspace, revisionOf, workspaceOf } from '../lookups';
+import { absent, compositionOf, enqueue, inComposition, inWorkspace, revisionOf, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call, type Created } from '../operation';
 import { inSteps, pageOf, paging, readPage, textKey, versionKey } from '../paging';
 import { showFates } from '../specs/accepted-view';
@@ -52,7 +52,7 @@ function keptByPut({ partial }: z.infer<typeof putting>, { fields, manifests }: 
 
 function fromRevision(call: Call, { generation, adopt }: z.infer<typeof rollbackSchema>): Derive {
   return async (current) => {
-    if (!current) throw notFound('composition');
+    if (!current) throw absent(call, 'composition');
     const { spec } = await revisionOf(call, current, generation);
     return draftOfRollback(isViewer(call) ? await asViewed(call, spec) : spec, current.spec, adopt);
   };
@@ -112,7 +112,7 @@ export const patchComposition = operation({
   output: compositionSchema,
   async handler(call, input, body) {
     const submitted = await submit(call, { ...input, keeps: body.manifests ? undefined : 'current' }, (current) => {
-      if (!current) throw notFound('composition');
+      if (!current) throw absent(call, 'composition');
       return draftOfPatch(body, current.spec);
     });
     return replyTo(call, submitted);

@@ -15,9 +15,8 @@ import { textSchema } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
-import { notFound } from '../access/caller';
 import { driftFilters } from '../filters';
-import { checkNoneSees, inTenant, ownViewOf } from '../lookups';
+import { absent, checkNoneSees, inTenant, ownViewOf } from '../lookups';
 import { operation, type Call } from '../operation';
 import { pageOf, paging, readPage, seqKey } from '../paging';
 import { checkCanExpire, chosenChanges, overrideFor } from '../specs/accepting';
@@ -30,11 +29,11 @@ const recordSchema = driftRecordSchema.meta({ id: 'DriftRecord' });
 type Finder<Found> = (db: store.Database, view: store.View, id: string) => Promise<Found | undefined>;
 
 async function driftOf<Found>(call: Call, id: string, find: Finder<Found>): Promise<Found> {
-  if (!z.guid().safeParse(id).success) throw notFound('drift record');
+  if (!z.guid().safeParse(id).success) throw absent(call, 'drift record');
   const found = await find(call.db, ownViewOf(call), id);
   if (found) return found;
   await checkNoneSees(call, 'drift record', async (view) => (await store.findDrift(call.db, view, id)) !== undefined);
-  throw notFound('drift record');
+  throw absent(call, 'drift record');
 }
 
 export const listDrift = operation({

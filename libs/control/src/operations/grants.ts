@@ -33,6 +33,13 @@ const grantSchema = z
   })
   .meta({ id: 'Grant' });
 
+const shownOnly = z.string().optional().describe('Ignored, so that a grant can be read, changed and sent back');
+
+const grantInputSchema = grantTermsSchema.extend({
+  expiresAt: expirySchema.describe("Absent means its maker's, or never"),
+  ...{ name: shownOnly, id: shownOnly, etag: shownOnly, createdAt: shownOnly },
+});
+
 const etagOfGrant = (grant: store.Grant | undefined): string | undefined => grant && etagOf(grant.id, grant.version);
 
 function show(grant: store.Grant): z.infer<typeof grantSchema> {
@@ -80,9 +87,10 @@ export const putGrant = operation({
   role: 'owner',
   writes: true,
   input: guarded,
-  body: bodyOf(grantTermsSchema.extend({ expiresAt: expirySchema.describe("Absent means its maker's, or never") })),
+  body: bodyOf(grantInputSchema, { keepsSpelling: true }),
   output: grantSchema,
-  async handler(call, { grant: name, ifMatch }, { expiresAt: wanted, ...given }) {
+  async handler(call, { grant: name, ifMatch }, body) {
+    const { name: _name, id: _id, etag: _etag, createdAt: _createdAt, expiresAt: wanted, ...given } = body;
     const { db, tenant, access } = call;
     if (name === USER) throw invalid('.grant', "is how people's names begin in the history: choose another");
     const expiresAt = wanted ? new Date(wanted) : access.endsAt;

@@ -1,14 +1,14 @@
 // From a drift record to the override that keeps its edit. No masked or shortened value is ever accepted.
 import { digestOf, invalid, isObject, MASK, maskPath, parsePath, PathIndex, printPath } from '@plumbline/model';
 import { COMPOSITION_LABEL, nestsWithin, OWNER_ANNOTATION, Problem, valueAt, WORKSPACE_LABEL } from '@plumbline/model';
-import { overlaps, shownPathOf, type Spec } from '@plumbline/model';
+import { LIMIT_ANNOTATION, overlaps, shownPathOf, type Spec } from '@plumbline/model';
 import type { Change, DriftRecord, ExactChange, Json, KubeObject, ListKeys, Override } from '@plumbline/model';
 import { readChild, readMergeSchema, SetOnceRules } from '@plumbline/planner';
 import { acceptedOverride, isAcceptable, itemize, type Edited } from '@plumbline/render';
 import { workspaceOf } from '../lookups';
 import type { Call } from '../operation';
 
-const MARKS = [WORKSPACE_LABEL, COMPOSITION_LABEL, OWNER_ANNOTATION];
+const MARKS = [WORKSPACE_LABEL, COMPOSITION_LABEL, OWNER_ANNOTATION, LIMIT_ANNOTATION];
 
 /** A replaced child has a new UID and lacks our marks. Neither is anything that a manifest can say. */
 function isDeclarable({ path, change, expected }: Change): boolean {

@@ -11,7 +11,7 @@ import {
   refOf,
 } from '@plumbline/model';
 import type { KubeObject, Scope, Spec } from '@plumbline/model';
-import type { Declared } from '@plumbline/planner';
+import { readIsNamespaced, type Declared } from '@plumbline/planner';
 import { scopeOfRevision } from '@plumbline/store';
 import type { Call } from '../operation';
 import type { Current } from './current';
@@ -45,33 +45,46 @@ export function liftsLimit({ status, scope: before }: Current, scope: Scope): bo
   return isHeldBack && !isWithin(scope, before);
 }
 
-export function checkLimit(
-  { access, accesses }: Call,
-  scope: Scope,
-  spec: Spec,
-  { children, unknown }: Declared,
-): void {
+function whyOutside({ access, accesses }: Call, scope: Scope, namespace: string): string {
+  if (reachesNamespace(access.scope, namespace))
+    return `these objects came from a caller that is limited to ${firstFew(scope.namespaces!, 10)}: send them anew`;
+  if (accesses.some((other) => reachesNamespace(other.scope, namespace)))
+    return "no one grant of the caller reaches both that and the composition's other objects";
+  const globs = new Set(accesses.flatMap((one) => one.scope.namespaces ?? []));
+  return `the caller is limited to the namespaces ${firstFew([...globs], 10)}`;
+}
+
+export function checkLimit(call: Call, scope: Scope, spec: Spec, { children }: Declared): void {
   if (!scope.namespaces) return;
-  const objects = children.map(({ object }) => object);
   const namespaceOf = ({ metadata }: KubeObject): string => metadata.namespace ?? spec.namespace;
-  const outside = objects.filter((object) => !reachesNamespace(scope, namespaceOf(object)));
+  const outside = children.map(({ object }) => object).filter((one) => !reachesNamespace(scope, namespaceOf(one)));
   // A namespace that a blueprint computes may come out otherwise with live objects.
   const told = outside.filter((object) => !spec.blueprint || namespaceOf(object) === spec.namespace);
-  if (told[0]) {
-    const namespace = namespaceOf(told[0]);
-    const others = told.length > 1 ? `, like ${told.length - 1} more,` : '';
-    const limit = reachesNamespace(access.scope, namespace)
-      ? `these objects came from a caller that is limited to ${firstFew(scope.namespaces, 10)}: send them anew`
-      : `the caller is limited to the namespaces ${firstFew(access.scope.namespaces!, 10)}`;
-    const place = `${shortNameOf(refOf(told[0]))}${others} would be in the namespace ${JSON.stringify(namespace)} or in none`;
-    throw new Problem('Forbidden', `${place}, and ${limit}`);
-  }
+  if (!told[0]) return;
+  const namespace = namespaceOf(told[0]);
+  call.attempts.keepOnly((other) => reachesNamespace(other.scope, namespace));
+  const name = `${shortNameOf(refOf(told[0]))}${told.length > 1 ? `, like ${told.length - 1} more,` : ''}`;
+  const place = told[0].metadata.namespace
+    ? `would be in the namespace ${JSON.stringify(namespace)}`
+    : `would be in the spec's \`namespace\`, ${JSON.stringify(namespace)}, unless it is cluster-scoped`;
+  throw new Problem('Forbidden', `${name} ${place}, and ${whyOutside(call, scope, namespace)}`);
+}
 
-  const likely = [...namespacesOf(objects, spec), ...(unknown.length ? [spec.namespace] : [])];
-  const fits = (one: Scope): boolean => likely.every((namespace) => reachesNamespace(one, namespace));
-  if (!fits(access.scope) && accesses.some((other) => fits(other.scope)))
-    throw new Problem(
-      'Forbidden',
-      `no one grant of the caller reaches both the composition and ${firstFew(likely, 10)}`,
-    );
+/**
+ * A team may see a composition that someone else has made, and whose blueprint reads beyond the team's namespaces. Any
+ * change by the team would stall that, and the team could not undo it.
+ */
+export async function checkKeepsReferences(
+  call: Call,
+  current: Current,
+  scope: Scope,
+  { references }: Declared,
+): Promise<void> {
+  if (!scope.namespaces || isWithin({ ...current.scope, workspaces: null }, { ...scope, workspaces: null })) return;
+  for (const reference of references) {
+    if (reachesNamespace(scope, reference.namespace) && (await readIsNamespaced(call, current.workspaceId, reference)))
+      continue;
+    const what = `its blueprint reads a ${reference.kind} beyond the caller's namespaces`;
+    throw new Problem('Forbidden', `${what}, so only a caller that reaches that can change this composition`);
+  }
 }

@@ -22,8 +22,9 @@ import { compositionIfAny, compositionOf, enqueue, type CompositionName } from '
 import type { Call } from '../operation';
 import { currentOf, type Current } from './current';
 import { settleSpec, type Draft } from './drafting';
+import { checkAccessFits } from './fitting-access';
 import { withLapses } from './lapses';
-import { checkLimit, liftsLimit, scopeOfNext, type KeptRevision } from './limiting';
+import { checkKeepsReferences, checkLimit, liftsLimit, scopeOfNext, type KeptRevision } from './limiting';
 import { forecastPrune, needsConfirming, type PruneForecast } from './prune-forecast';
 import { checkSendable } from './sendable';
 import { asViewed } from './viewing';
@@ -103,7 +104,10 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
   const outside = targetsOf(spec).find(
     (target) => !reachesWorkspace(call.access.scope, target) || target.includes('\0'),
   );
-  if (outside !== undefined) throw unknownTarget(outside);
+  if (outside !== undefined) {
+    call.attempts.keepOnly(({ scope }) => reachesWorkspace(scope, outside));
+    throw unknownTarget(outside);
+  }
   const dependent = { tenantId: call.tenant.id, workspace: submission.workspace, name: submission.composition };
   const declared = await declaredBy(call.db, { ...dependent, id: found?.id }, spec);
   const { maxChildren } = call.parser.limits;
@@ -112,6 +116,8 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
   }
   const scope = await scopeOfNext(call, current, spec, isAmendment(cause) ? 'current' : submission.keeps);
   checkLimit(call, scope, spec, declared);
+  checkAccessFits(call, spec, declared, !current);
+  if (current) await checkKeepsReferences(call, current, scope, declared);
   if (spec.blueprint) await checkOrder(declared.children, spec);
   if (!isAmendment(cause)) await checkDependencies(call.db, dependent, spec.dependsOn, call.access.scope);
   const isRevised = Boolean(submission.isDeploy && current && liftsLimit(current, scope));

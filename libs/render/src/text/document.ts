@@ -5,6 +5,8 @@ export interface InputLimits {
   maxDepth: number;
   /** How much all the aliases of one body may add to it. */
   maxAliasBytes?: number;
+  /** For a body whose values are compared as text: `0123`, `1.10` and `no` stay as they are spelled. */
+  keepsSpelling?: boolean;
 }
 
 /** One value of a body. Both numbers count from 1, and lines run over the whole body. */

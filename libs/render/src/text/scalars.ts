@@ -33,3 +33,10 @@ export function plainScalar(text: string): Scalar {
   if (INTEGER.test(bare)) return exactInteger(bare);
   return FLOAT.test(bare) && Number.isFinite(Number(bare)) ? Number(bare) : text;
 }
+
+/** A number or a boolean only where nothing of its spelling is lost by that. */
+export function spelledScalar(text: string): Scalar {
+  const value = plainScalar(text);
+  const isExact = typeof value === 'boolean' || Number.isSafeInteger(value);
+  return value === null || (isExact && String(value) === text.toLowerCase()) ? value : text;
+}

@@ -10,7 +10,7 @@ import {
   type InputLimits,
   type Parsed,
 } from './document';
-import { plainScalar } from './scalars';
+import { plainScalar, spelledScalar } from './scalars';
 import type { ParseBudget } from './yaml-events';
 
 export const DEFAULT_MAX_ALIAS_BYTES = 8 * 1024 * 1024;
@@ -115,7 +115,8 @@ export class YamlValues {
     if (text === MASK) this.fail('Invalid', `this value ${MASKED_VALUE}`);
     let value: Scalar = text;
     if (event.tagStart >= 0) value = this.tagged(this.text.slice(event.tagStart, event.tagEnd), text);
-    else if (event.style === SCALAR_STYLE.PLAIN) value = plainScalar(text);
+    else if (event.style === SCALAR_STYLE.PLAIN)
+      value = this.limits.keepsSpelling ? spelledScalar(text) : plainScalar(text);
     if (Number.isNaN(value)) this.fail('Invalid', INEXACT_NUMBER);
     return value;
   }

@@ -3,7 +3,7 @@ import { BEGINNINGS, REPLAYED } from '@plumbline/audit';
 import type { HistoryEntry } from '@plumbline/model';
 import { isLongGap, RENEWED_AT } from '../composing/leases';
 import type { Database } from '../database';
-import { isChildWithin } from '../namespaces/visibility';
+import { ENTRY_NAMESPACES } from '../namespaces/visibility';
 import { readSlice } from '../slices';
 import { inView, valuesOf, type View } from '../views';
 import { entryOf, HISTORY_COLUMNS, type HistoryRow } from './rows';
@@ -30,7 +30,8 @@ const API_GROUP = `CASE WHEN api_version LIKE '%/%' THEN split_part(api_version,
 function ofName(view: View): string {
   const isInView = inView(view, {
     workspaces: (names) => `workspace = ANY(${names}) AND target = ANY(${names})`,
-    namespaces: (patterns) => isChildWithin('history', patterns),
+    namespaces: ENTRY_NAMESPACES,
+    anyNamespace: 'namespace',
   });
   return `tenant_id = $tenantId AND name = $name AND target = $workspace AND lower(kind) = lower($kind) AND ${isInView}`;
 }

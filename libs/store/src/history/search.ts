@@ -3,7 +3,7 @@
 import { isUnlimited, type DriftState, type HistoryEntry } from '@plumbline/model';
 import type { Database } from '../database';
 import type { DriftFilter } from '../drift-records';
-import { compositionsNear, isChildWithin, liesWithin, wasOccupiedSince } from '../namespaces/visibility';
+import { compositionsNear, ENTRY_NAMESPACES } from '../namespaces/visibility';
 import { readSlice, type Slice } from '../slices';
 import { inView, valuesOf, workspacesIn, type ScopeChecks, type View } from '../views';
 import { CONCERN, facet, managerFacet, pathFacet } from './facets';
@@ -75,17 +75,13 @@ function boundsOf(filter: HistoryFilter, window: HistoryWindow): string {
   return bounds.join(' AND ');
 }
 
-/**
- * An entry about a whole composition may tell of children in every workspace that it touches, and in every namespace that
- * it lay in then. One that is about no composition is in no namespace.
- */
+/** An entry about a whole composition may tell of children in every workspace that it touches. */
 const ENTRY_CHECKS: ScopeChecks = {
   workspaces: (names) => `workspace = ANY(${names}) AND coalesce(target = ANY(${names}), NOT EXISTS (
     SELECT FROM unnest(facets) one WHERE starts_with(one, '${CONCERN}') AND substr(one, ${CONCERN.length + 1}) <> ALL(${names})
   ))`,
-  namespaces: (patterns) => `CASE WHEN target IS NULL
-    THEN ${liesWithin('history.tenant_id, history.workspace, history.composition', patterns, wasOccupiedSince('history.seq'))}
-    ELSE ${isChildWithin('history', patterns)} END`,
+  namespaces: ENTRY_NAMESPACES,
+  anyNamespace: 'namespace',
 };
 
 /** SQL for whether a row of `history` passes the criteria, and is in view. It is empty where all rows do. */

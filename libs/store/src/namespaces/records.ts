@@ -3,7 +3,8 @@
 import { consumerOf, kindsOfUnknownScope, namespacesOf, NO_NAMESPACE, reachesNamespace } from '@plumbline/model';
 import type { Scope, Spec, SpecOwner } from '@plumbline/model';
 import type { Database, Queryable } from '../database';
-import { HAS_REMAINS, NOT_KNOWN } from './visibility';
+import { NOT_KNOWN } from '../views';
+import { HAS_REMAINS } from './visibility';
 
 /** One revision of a composition. */
 export interface Declaration {
@@ -14,30 +15,28 @@ export interface Declaration {
   generation: number;
 }
 
-const OF_COMPOSITION = '(tenant_id, workspace, composition) = ($tenantId, $workspace, $composition)';
+const OF_NAME = '(tenant_id, workspace, composition) = ($tenantId, $workspace, $composition)';
+const OF_COMPOSITION = `${OF_NAME} AND composition_id = $compositionId`;
 
-const headOf = (tenantId: string): string => `(SELECT seq FROM history_heads h WHERE h.tenant_id = ${tenantId})`;
+const headOf = (tenantId: string): string =>
+  `coalesce((SELECT seq FROM history_heads h WHERE h.tenant_id = ${tenantId}), 0)`;
 
 async function declare(tx: Queryable, declaration: Declaration, namespaces: string[]): Promise<void> {
   await tx.query(
-    `INSERT INTO composition_namespaces AS n (tenant_id, workspace, composition, namespace, generation)
-     SELECT $tenantId, $workspace, $composition, unnest($namespaces::text[]), $generation
-     ON CONFLICT (tenant_id, workspace, composition, namespace) DO UPDATE
+    `INSERT INTO composition_namespaces AS n (tenant_id, workspace, composition, composition_id, began_at, namespace, generation)
+     SELECT $tenantId, $workspace, $composition, $compositionId,
+       coalesce((SELECT min(began_at) FROM composition_namespaces WHERE ${OF_COMPOSITION}), ${headOf('$tenantId')}),
+       unnest($namespaces::text[]), $generation
+     ON CONFLICT (tenant_id, workspace, composition, composition_id, namespace) DO UPDATE
      SET generation = greatest(n.generation, excluded.generation), is_declared = true, left_at = NULL`,
     { ...declaration, namespaces: [...new Set(namespaces)] },
   );
 }
 
-/** What the history has under this name so far is about another composition, so it counts as beyond every limit. */
+/** What the history has under this name so far is about earlier compositions, and what follows is not. */
 async function begin(tx: Queryable, declaration: Declaration): Promise<void> {
-  await tx.query(
-    `WITH earlier AS (DELETE FROM composition_namespaces WHERE ${OF_COMPOSITION} AND namespace <> $none)
-     INSERT INTO composition_namespaces
-     VALUES ($tenantId, $workspace, $composition, $none, 0, false, coalesce(${headOf('$tenantId')}, 0))
-     ON CONFLICT (tenant_id, workspace, composition, namespace) DO UPDATE
-     SET generation = 0, is_declared = false, left_at = excluded.left_at`,
-    { ...declaration, none: NO_NAMESPACE },
-  );
+  const text = `UPDATE composition_namespaces SET ended_at = ${headOf('$tenantId')} WHERE ${OF_NAME} AND ended_at IS NULL`;
+  await tx.query(text, { ...declaration });
 }
 
 /** No render will tell of a revision that another has overtaken, so it counts as one with cluster-scoped objects. */
@@ -113,7 +112,7 @@ export async function recordRenderedNamespaces(
 
   await db.transaction(async (tx) => {
     const values = { ...declaration, notKnown: NOT_KNOWN };
-    // The lock keeps out a new revision. The rows of a composition that is gone may be another's by now.
+    // The lock keeps out a new revision.
     const locked = await tx.query('SELECT FROM compositions WHERE id = $compositionId FOR NO KEY UPDATE', values);
     if (!locked.length) return;
     await declare(tx, declaration, added);
@@ -140,7 +139,7 @@ export async function closeLeftNamespaces(db: Database): Promise<void> {
 export async function copyNamespacesOfWorkspace(tx: Queryable, id: string, newName: string): Promise<void> {
   await tx.query(
     `INSERT INTO composition_namespaces
-     SELECT n.tenant_id, $newName, composition, namespace, generation, is_declared, left_at
+     SELECT n.tenant_id, $newName, composition, composition_id, began_at, ended_at, namespace, generation, is_declared, left_at
      FROM composition_namespaces n JOIN workspaces w ON (w.tenant_id, w.name) = (n.tenant_id, n.workspace) WHERE w.id = $id
      ON CONFLICT DO NOTHING`,
     { id, newName },

@@ -1,19 +1,10 @@
-// Whether a composition lies in some namespaces, by the rows that `records.ts` keeps.
-import { NO_NAMESPACE } from '@plumbline/model';
+// The namespaces that a composition, a drift record or a history entry lies in, by the rows that `records.ts` keeps.
 import type { Database } from '../database';
 import { inView, valuesOf, type View } from '../views';
 
-/** Stands for the objects whose kinds may be cluster-scoped, until a render has told. No limit reaches it. */
-export const NOT_KNOWN = '?';
-
-/** SQL for whether a limit reaches a namespace. */
-const isAmong = (namespace: string, patterns: string): string =>
-  `(${namespace} NOT IN ('${NO_NAMESPACE}', '${NOT_KNOWN}') AND ${namespace} LIKE ANY(${patterns}))`;
-
 /** SQL for whether anything remains in the namespace of row `n`. A status that is out of date may still name what was there. */
 export const HAS_REMAINS = `EXISTS (
-  SELECT FROM workspaces home JOIN compositions one ON one.workspace_id = home.id
-  WHERE home.tenant_id = n.tenant_id AND home.name = n.workspace AND one.name = n.composition AND (
+  SELECT FROM compositions one WHERE one.id = n.composition_id AND (
     (one.status ->> 'observedGeneration')::integer <= n.generation
     OR EXISTS (SELECT FROM children k WHERE k.composition_id = one.id AND k.namespace = n.namespace)
     OR EXISTS (SELECT FROM hook_runs h WHERE h.composition_id = one.id AND coalesce(h.namespace, '') = n.namespace)
@@ -21,40 +12,49 @@ export const HAS_REMAINS = `EXISTS (
 )`;
 
 /** SQL for whether the composition of row `n` lies in that row's namespace now. */
-export const IS_OCCUPIED = `(n.is_declared OR (n.left_at IS NULL AND ${HAS_REMAINS}))`;
+const IS_OCCUPIED = `(n.is_declared OR (n.left_at IS NULL AND ${HAS_REMAINS}))`;
 
-/** SQL for whether it has done so at any time since the history's entry `seq`. */
-export const wasOccupiedSince = (seq: string): string => `(n.left_at IS NULL OR n.left_at >= ${seq})`;
-
-/**
- * SQL for whether a limit reaches each namespace of a composition that `counts`. `key` is SQL for the ids of its tenant and
- * the names of its workspace and itself. Where no namespace is on record, it is false.
- */
-export function liesWithin(key: string, patterns: string, counts = IS_OCCUPIED): string {
+/** `name` is SQL for the id of a tenant, and the names of a workspace and a composition. No row gives NULL. */
+function namespacesUnder(name: string, counts: string): string {
   return `(
-    SELECT bool_and(${isAmong('n.namespace', patterns)}) FROM composition_namespaces n
-    WHERE (n.tenant_id, n.workspace, n.composition) = (${key}) AND ${counts}
-  ) IS TRUE`;
+    SELECT array_agg(n.namespace) FROM composition_namespaces n
+    WHERE (n.tenant_id, n.workspace, n.composition) = (${name}) AND ${counts}
+  )`;
 }
 
-/** SQL for whether a row of `table` is about a child in these namespaces, of a composition that lies in them whole. */
-export function isChildWithin(table: string, patterns: string): string {
-  const key = `${table}.tenant_id, ${table}.workspace, ${table}.composition`;
-  return `${isAmong(`${table}.namespace`, patterns)} AND ${liesWithin(key, patterns)}`;
+/** SQL for the namespaces of composition `c` in workspace `w`. */
+export const COMPOSITION_NAMESPACES = namespacesUnder(
+  'w.tenant_id, w.name, c.name',
+  `n.composition_id = c.id AND ${IS_OCCUPIED}`,
+);
+
+/** A row about a child lies where that child does, and where its composition does now. */
+function childNamespaces(table: string, isOwn: string): string {
+  const name = `${table}.tenant_id, ${table}.workspace, ${table}.composition`;
+  return `ARRAY[${table}.namespace] || coalesce(${namespacesUnder(name, `${isOwn} AND ${IS_OCCUPIED}`)}, '{NULL}')`;
 }
+
+export const RECORD_NAMESPACES = childNamespaces('drift_records', 'n.composition_id = drift_records.composition_id');
+
+const IS_OF_ENTRY = 'history.seq > n.began_at AND history.seq <= coalesce(n.ended_at, history.seq)';
+
+/** An entry about a whole composition may tell of every namespace that it has lain in since. One about no composition lies in none. */
+export const ENTRY_NAMESPACES = `CASE WHEN history.target IS NULL
+  THEN ${namespacesUnder('history.tenant_id, history.workspace, history.composition', `${IS_OF_ENTRY} AND (n.left_at IS NULL OR n.left_at >= history.seq)`)}
+  ELSE ${childNamespaces('history', IS_OF_ENTRY)} END`;
 
 /** The last of a composition's revisions that had an object beyond the one scope of the view, or 0. */
 export async function lastGenerationOutside(
   db: Database,
   view: View,
-  { workspace, name }: { workspace: string; name: string },
+  { id, workspace, name }: { id: string; workspace: string; name: string },
 ): Promise<number> {
   if (view.scopes.every(({ namespaces }) => !namespaces)) return 0;
-  const isInside = inView(view, { workspaces: () => 'true', namespaces: (patterns) => isAmong('namespace', patterns) });
+  const isInside = inView(view, { workspaces: () => 'true', namespaces: 'ARRAY[namespace]' });
   const [row] = await db.query<{ generation: number }>(
     `SELECT coalesce(max(generation), 0) AS generation FROM composition_namespaces
-     WHERE (tenant_id, workspace, composition) = ($tenantId, $workspace, $name) AND NOT ${isInside}`,
-    { ...valuesOf(view), workspace, name },
+     WHERE (tenant_id, workspace, composition, composition_id) = ($tenantId, $workspace, $name, $id) AND NOT ${isInside}`,
+    { ...valuesOf(view), id, workspace, name },
   );
   return row!.generation;
 }
@@ -64,7 +64,8 @@ export async function compositionsNear(db: Database, view: View, most: number): 
   if (view.scopes.some(({ namespaces }) => !namespaces)) return undefined;
   const isNear = inView(view, {
     workspaces: (names) => `workspace = ANY(${names})`,
-    namespaces: (patterns) => isAmong('namespace', patterns),
+    namespaces: 'ARRAY[namespace]',
+    anyNamespace: 'namespace',
   });
   const rows = await db.query<{ composition: string }>(
     `SELECT DISTINCT composition FROM composition_namespaces WHERE tenant_id = $tenantId AND ${isNear} LIMIT $limit`,

@@ -1,0 +1,18 @@
+// Any custom resource may be the root of a published blueprint, and so make and read objects itself. It therefore bears
+// the limit of the revision that applies it. That comes in one write with its spec, and stays when it is released.
+import type { KubeObject } from './kube-object';
+import { LIMIT_ANNOTATION } from './marks';
+import { kindsOfUnknownScope } from './namespaces';
+import { namespaceGlobSchema, type Scope } from './scope';
+
+export function withLimitMark(object: KubeObject, { namespaces }: Scope): KubeObject {
+  if (!namespaces || !kindsOfUnknownScope([object]).length) return object;
+  const annotations = { ...object.metadata.annotations, [LIMIT_ANNOTATION]: namespaces.join() };
+  return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
+/** Null where it bears none. What is no glob allows nothing. */
+export function limitOf({ metadata }: KubeObject): Scope['namespaces'] {
+  const globs = metadata.annotations?.[LIMIT_ANNOTATION]?.split(',');
+  return globs?.filter((glob) => namespaceGlobSchema.safeParse(glob).success) ?? null;
+}
