@@ -30,8 +30,8 @@ const statementsFor = (count: number): string => `
   SELECT gen_random_uuid(), id, workspace_id, '', 'ConfigMap', name, 'child-' || n, 'v1', gen_random_uuid(), '', '{}'
   FROM compositions, generate_series(1, ${CHILDREN}) n;
 
-  INSERT INTO composition_namespaces (tenant_id, workspace, composition, namespace, generation)
-  SELECT w.tenant_id, w.name, c.name, c.name, 1 FROM compositions c JOIN workspaces w ON w.id = c.workspace_id;
+  INSERT INTO composition_namespaces (tenant_id, workspace, composition, composition_id, began_at, namespace, generation)
+  SELECT w.tenant_id, w.name, c.name, c.id, 0, c.name, 1 FROM compositions c JOIN workspaces w ON w.id = c.workspace_id;
 
   INSERT INTO drift_records (id, tenant_id, composition_id, child_id, workspace, composition, target, api_version, kind,
     namespace, name, state, changes, facets, detected_at, closed_at)

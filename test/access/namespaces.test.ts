@@ -272,7 +272,7 @@ describe('what a team writes', () => {
         { target: { name: 'reads' }, patch: { metadata: { annotations: { 'plumbline.dev/namespaces': null } } } },
       ],
       setOnce: [{ target: { name: 'writes' }, paths: ['.metadata.annotations'] }],
-      drift: [{ allow: ['.metadata.annotations'] }],
+      drift: { allow: [{ paths: ['.metadata.annotations'] }] },
     };
     const labelled = manifests.map((one) => ({ ...one, metadata: { ...one.metadata, labels: { round: 'two' } } }));
     await team.ok('PUT', route, { namespace: shop, manifests: labelled, ...rules });
@@ -283,7 +283,11 @@ describe('what a team writes', () => {
       expect((await sites.get(name)).metadata.annotations['plumbline.dev/namespaces']).toBe(shop);
     expect([await own.get('reads'), await others.get('writes')]).toEqual([undefined, undefined]);
 
-    await api.ok('PUT', route, { namespace: shop, adopt: true, manifests });
+    // Someone without a limit lifts it by sending the very same spec.
+    const again = { namespace: shop, adopt: true, manifests };
+    await team.ok('PUT', route, again);
+    await team.condition(route, 'Applied', 'True');
+    await api.ok('PUT', route, again);
     await others.shows('writes', { data: { a: 'ours' } });
   });
 

@@ -3,7 +3,9 @@
 import {
   commonNamespaces,
   firstFew,
+  isTrue,
   isWithin,
+  kindsOfUnknownScope,
   namespacesOf,
   Problem,
   reachesNamespace,
@@ -40,9 +42,13 @@ export async function scopeOfNext(
 }
 
 /** Someone who may do more sends the very spec that was held back, and means it to be applied. */
-export function liftsLimit({ status, scope: before }: Current, scope: Scope): boolean {
+export function liftsLimit({ status, scope: before }: Current, scope: Scope, { children }: Declared): boolean {
+  if (isWithin(scope, before)) return false;
   const isHeldBack = status.conditions.some(({ type, reason }) => type === 'Applied' && reason === 'Forbidden');
-  return isHeldBack && !isWithin(scope, before);
+  // A root that is held back is applied itself, and only keeps its composition from being ready.
+  const mayHaveRoots =
+    before.namespaces !== null && kindsOfUnknownScope(children.map(({ object }) => object)).length > 0;
+  return isHeldBack || (mayHaveRoots && !isTrue(status.conditions, 'Ready'));
 }
 
 function whyOutside({ access, accesses }: Call, scope: Scope, namespace: string): string {

@@ -120,7 +120,7 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
   if (current) await checkKeepsReferences(call, current, scope, declared);
   if (spec.blueprint) await checkOrder(declared.children, spec);
   if (!isAmendment(cause)) await checkDependencies(call.db, dependent, spec.dependsOn, call.access.scope);
-  const isRevised = Boolean(submission.isDeploy && current && liftsLimit(current, scope));
+  const isRevised = Boolean(submission.isDeploy && current && liftsLimit(current, scope, declared));
   const next = { spec, confirmPrune: submission.confirmPrune, isRevised };
   const forecast = current && !isAmendment(cause) ? await forecastPrune(call, current, next) : undefined;
   return { current, isTaken, spec, scope, isRevised, declared, forecast, fates: fatesOf(seen?.spec, sent, spec) };
