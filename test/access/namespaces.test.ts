@@ -3,6 +3,7 @@ import { follow, map } from '../api/fixtures';
 import { job, version, widget, widgets } from '../composing/objects';
 import { eventually, startReplica, startWorld, type World } from '../support';
 import { CRDS, definitionOf, Objects, to } from '../workspaces/fixtures';
+import { Issuer } from './issuer';
 
 const RBAC = 'rbac.authorization.k8s.io';
 let world: World;
@@ -216,81 +217,6 @@ describe('what a team writes', () => {
     await own.shows('copy', { data: { a: 'ours' } });
   });
 
-  test('as the root of a published blueprint has the same limit, also once it is released', async () => {
-    const { shop, bank, team, route, own, others } = await startTeam();
-    const { api, cluster, tenant, workspace } = world;
-    await others.create(map('ledger', { a: 'private' }));
-    await own.create(map('ledger', { a: 'ours' }));
-    const group = `${shop}.test`;
-    const resources = [
-      {
-        id: 'source',
-        externalRef: {
-          apiVersion: 'v1',
-          kind: 'ConfigMap',
-          metadata: { name: 'ledger', namespace: '${schema.spec.from}' },
-        },
-      },
-      {
-        id: 'copy',
-        template: map('${schema.metadata.name}', { a: '${source.data.a}' }, { namespace: '${schema.spec.to}' }),
-      },
-    ];
-    await api.ok(
-      'PUT',
-      `${tenant}/blueprints/${shop}`,
-      definitionOf({ group, spec: { from: 'string', to: 'string' } }, resources),
-    );
-    await api.ok('PUT', `${workspace}/publications/${shop}`, {});
-    const sites = new Objects(cluster, `/apis/${group}/v1/namespaces/${shop}/sites`);
-    const site = (name, from, to, annotations?) => ({
-      apiVersion: `${group}/v1`,
-      kind: 'Site',
-      metadata: { name, annotations },
-      spec: { from, to },
-    });
-    const heldBack = (name) =>
-      team.condition(`${workspace}/compositions/site.${shop}.${name}`, 'Applied', 'False/Forbidden');
-
-    const manifests = [
-      site('fine', shop, shop),
-      site('reads', bank, shop, { 'plumbline.dev/namespaces': '*' }),
-      site('writes', shop, bank, { a: 'b' }),
-    ];
-    await team.ok('PUT', route, { namespace: shop, manifests });
-    await own.shows('fine', { data: { a: 'ours' } });
-    for (const name of ['reads', 'writes']) await heldBack(name);
-    expect(
-      (await team.ok('POST', `${route}/plan`, { namespace: shop, manifests })).items.filter(
-        ({ action }) => action !== 'unchanged',
-      ),
-    ).toEqual([]);
-
-    // No rule takes the mark off.
-    const rules = {
-      overrides: [
-        { target: { name: 'reads' }, patch: { metadata: { annotations: { 'plumbline.dev/namespaces': null } } } },
-      ],
-      setOnce: [{ target: { name: 'writes' }, paths: ['.metadata.annotations'] }],
-      drift: { allow: [{ paths: ['.metadata.annotations'] }] },
-    };
-    const labelled = manifests.map((one) => ({ ...one, metadata: { ...one.metadata, labels: { round: 'two' } } }));
-    await team.ok('PUT', route, { namespace: shop, manifests: labelled, ...rules });
-    for (const name of ['reads', 'writes']) await sites.shows(name, { metadata: { labels: { round: 'two' } } });
-    await team.ok('DELETE', `${route}?children=orphan`);
-    await eventually(async () => expect((await api.send('GET', route)).status).toBe(404));
-    for (const name of ['reads', 'writes'])
-      expect((await sites.get(name)).metadata.annotations['plumbline.dev/namespaces']).toBe(shop);
-    expect([await own.get('reads'), await others.get('writes')]).toEqual([undefined, undefined]);
-
-    // Someone without a limit lifts it by sending the very same spec.
-    const again = { namespace: shop, adopt: true, manifests };
-    await team.ok('PUT', route, again);
-    await team.condition(route, 'Applied', 'True');
-    await api.ok('PUT', route, again);
-    await others.shows('writes', { data: { a: 'ours' } });
-  });
-
   test("is refused where it would stall someone else's composition that reads elsewhere", async () => {
     const { shop, bank, team, route, blueprint, own, others } = await startTeam();
     await others.create(map('ledger'));
@@ -382,7 +308,7 @@ describe('what a team sees', () => {
   });
 
   test('comes and goes with the children, and leaves out what was elsewhere before', async () => {
-    const { shop, bank, team, route, others, status } = await startTeam();
+    const { shop, bank, team, route, others, status, blueprint } = await startTeam();
     const { api, tenant } = world;
     const far = map('far', { a: 'private' }, { namespace: bank });
     const overrides = [{ target: { name: 'far' }, patch: { data: { b: 'private' } } }];
@@ -408,8 +334,32 @@ describe('what a team sees', () => {
       expect(await status('GET', `${route}/${path}`)).toBe(404);
     expect(await status('POST', `${route}/rollback`, { generation: 1 })).toBe(404);
 
+    // One of the team who may also view everything has the viewer's revisions, and the editor's plan.
+    const issuer = new Issuer();
+    await api.ok('PUT', `${tenant}/grants/${shop}`, issuer.grant({ role: 'editor', namespaces: [shop] }));
+    await api.ok('PUT', `${tenant}/grants/${shop}-look`, issuer.grant({}));
+    const lead = await issuer.login(api, tenant);
+    expect((await lead.list(`${route}/revisions`)).map(({ generation }) => generation)).toEqual([2, 1]);
+    const externalRef = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'near', namespace: shop } };
+    const template = map('copy', { a: '${source.data.a}' }, { namespace: shop });
+    const copying = {
+      blueprint: await blueprint([
+        { id: 'source', externalRef },
+        { id: 'copy', template },
+      ]),
+    };
+    expect((await lead.ok('POST', `${route}-copy/plan`, copying)).items).toMatchObject([{ action: 'create' }]);
+
     await api.ok('POST', `${route}/rollback`, { generation: 1 });
     expect([await status('GET', route), await everythingSeenBy(team)]).toEqual([404, []]);
+  });
+
+  test("has no refused write of another team's", async () => {
+    const { shop, bank, team, route, issue } = await startTeam();
+    await team.compose(route, { namespace: shop, manifests: [map('near')] });
+    expect((await (await issue([bank])).send('PUT', route, { manifests: [map('private')] })).status).toBe(403);
+    const refused = `${world.tenant}/history?type=write.refused&composition=${shop}`;
+    expect([(await world.api.list(refused)).length, await team.list(refused)]).toEqual([1, []]);
   });
 
   test('has none of the history of an earlier composition with the same name, whose team keeps that', async () => {

@@ -2,6 +2,7 @@
 import {
   Denial,
   dottedNameSchema,
+  isWithin,
   nameSchema,
   namespacesOf,
   Problem,
@@ -11,7 +12,7 @@ import {
 import { targetsOf, type Scope, type Spec } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
-import { notFound } from './access/caller';
+import { notFound, type Access } from './access/caller';
 import type { Call } from './operation';
 
 export const inTenant = z.strictObject({ tenant: nameSchema });
@@ -30,6 +31,15 @@ export const ownViewOf = ({ tenant, access }: Call): store.View => ({ tenantId: 
 export function absent({ attempts }: Call, what: string): Problem {
   attempts.giveUp();
   return notFound(what);
+}
+
+/** Throws where an access that is `suitable` and has yet to be tried reaches all that the call's does, and more. */
+export function preferWider({ access, attempts }: Call, suitable: (other: Access) => boolean = () => true): void {
+  const isWider = (other: Access): boolean =>
+    suitable(other) && isWithin(access.scope, other.scope) && !isWithin(other.scope, access.scope);
+  if (!attempts.hasUntried(isWider)) return;
+  attempts.keepOnly(isWider);
+  throw notFound('composition');
 }
 
 export async function workspaceOf(call: Call, name: string): Promise<store.Workspace> {

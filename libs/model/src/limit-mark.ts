@@ -1,12 +1,10 @@
-// Any custom resource may be the root of a published blueprint, and so make and read objects itself. It therefore bears
-// the limit of the revision that applies it. That comes in one write with its spec, and stays when it is released.
+// The root of a published blueprint makes and reads objects itself, so it bears the limit of the revision that applies it.
+// That comes in one write with its spec, and stays when it is released.
 import type { KubeObject } from './kube-object';
 import { LIMIT_ANNOTATION } from './marks';
-import { kindsOfUnknownScope } from './namespaces';
 import { namespaceGlobSchema, type Scope } from './scope';
 
-export function withLimitMark(object: KubeObject, { namespaces }: Scope): KubeObject {
-  if (!namespaces || !kindsOfUnknownScope([object]).length) return object;
+export function withLimitMark(object: KubeObject, namespaces: string[]): KubeObject {
   const annotations = { ...object.metadata.annotations, [LIMIT_ANNOTATION]: namespaces.join() };
   return { ...object, metadata: { ...object.metadata, annotations } };
 }

@@ -7,7 +7,7 @@ export const CREATE_MANAGER = 'plumbline-create';
 export const WORKSPACE_LABEL = 'plumbline.dev/workspace';
 export const COMPOSITION_LABEL = 'plumbline.dev/composition';
 export const OWNER_ANNOTATION = 'plumbline.dev/owner';
-/** On a custom resource of a limited revision: the globs of that limit, with commas between them. */
+/** On a root that a limited revision has applied: the globs of that limit, with commas between them. */
 export const LIMIT_ANNOTATION = 'plumbline.dev/namespaces';
 
 /** On a hook's Job or Pod: the id of its run. */

@@ -14,7 +14,7 @@ export { checkGatedFields } from './gated-fields';
 export { refusalOfIgnored } from './ignored-changes';
 export { lastingOverrides } from './lasting-overrides';
 export { explainsAbsence, isApply } from './leftover-intent';
-export { isOwnedBy, releasePatch } from './marks';
+export { isOwnedBy, markOf, releasePatch } from './marks';
 export { outlineKey, outlineOf, resourceKey, type Outline, type Outlined, type OutlinedChild } from './outline';
 export * from './order';
 export { OwnAccess } from './own-access';

@@ -2,6 +2,7 @@ import { evaluate, type Evaluation, type ExternalRef, type LiveObjects } from '@
 import { listObjects, type Connection, type Selection } from '@plumbline/kube';
 import { eachPaced, invalid, type Failure, type KubeObject, type Scope, type Spec } from '@plumbline/model';
 import { cleanObject } from '@plumbline/render';
+import { readRootKinds } from '@plumbline/store';
 import { loadBlueprint } from './compiled-blueprints';
 import { boundedReference, isHiddenFrom } from './destination';
 import { Rendering } from './rendering';
@@ -114,7 +115,8 @@ async function renderManifests(
 
 export async function renderSpec(context: CompositionContext, request: RenderRequest): Promise<Rendered> {
   const { spec, scope, earlier, viewer } = request;
-  const rendering = new Rendering(context, spec, scope, earlier);
+  const rootKinds = scope.namespaces ? await readRootKinds(context.db, context.tenantId) : new Set<string>();
+  const rendering = new Rendering(context, spec, scope, rootKinds, earlier);
   const firstValues = spec.setOnce?.length ? new FirstValues(context, spec, rendering, viewer) : undefined;
   if (spec.manifests) {
     await renderManifests(spec.manifests, rendering, firstValues);

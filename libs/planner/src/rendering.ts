@@ -96,7 +96,8 @@ export class Rendering {
   constructor(
     private readonly context: CompositionContext,
     private readonly spec: Spec,
-    readonly scope: Scope,
+    private readonly scope: Scope,
+    private readonly rootKinds: ReadonlySet<string>,
     private readonly earlier?: Failure,
   ) {
     this.marking = markingParts(spec.overrides);
@@ -165,12 +166,17 @@ export class Rendering {
     if (!baseline) return undefined;
     try {
       const overridden = await this.override(target, withoutMarks(baseline.declared), origin?.id, accepted);
-      const object = withLimitMark(withMarks(this.context, target, overridden, placement?.hook), this.scope);
+      const object = this.withLimit(withMarks(this.context, target, overridden, placement?.hook));
       return { ...desired, object, origin: baseline.origin, hash: this.hashOf(object, baseline.origin) };
     } catch (error) {
       this.faults.push({ workspace: target.name, ref, failure: this.failureOf(error), placement });
       return undefined;
     }
+  }
+
+  withLimit(object: KubeObject): KubeObject {
+    const { namespaces } = this.scope;
+    return namespaces && this.rootKinds.has(groupKindOf(object)) ? withLimitMark(object, namespaces) : object;
   }
 
   /** A child is applied where this differs from what it was last applied with. */
@@ -246,7 +252,7 @@ export class Rendering {
     const target = consumer && isForConsumer(given) ? this.consumerFor(given, placement) : workspace;
     const duplicates = await inTurn(() => duplicatesNote(overridden, origin));
     const folded = duplicates ? await inTurn(() => foldDuplicates(overridden)) : overridden;
-    const object = withLimitMark(withMarks(this.context, target, folded, placement?.hook), this.scope);
+    const object = this.withLimit(withMarks(this.context, target, folded, placement?.hook));
     const desired = {
       target,
       ref: refOf(object),

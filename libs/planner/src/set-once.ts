@@ -1,7 +1,7 @@
 // The step of a render that puts first values in place of a revision's own. Whatever follows sees an ordinary manifest.
 import pLimit from 'p-limit';
 import { digestOf, field, inTurn, isObject, jsonEqual, mapPaced, MASK, matchesTarget } from '@plumbline/model';
-import { namesChild, overlaps, parsePath, shortNameOf, valueAt, withLimitMark, withValuesAt } from '@plumbline/model';
+import { namesChild, overlaps, parsePath, shortNameOf, valueAt, withValuesAt } from '@plumbline/model';
 import type { Edit, Failure, FieldPath, KubeObject, Spec } from '@plumbline/model';
 import type { CompositionContext, Desired, Origin } from './context';
 import { joinNotes } from './dry-run';
@@ -154,7 +154,7 @@ export class FirstValues {
 
   private replace(desired: Desired, earlier: EarlierState | undefined, { kept, stamp, note }: Settled): void {
     // A first value may be all of the annotations.
-    const object = withLimitMark(withValuesAt(desired.object, stamp ? [...kept, stamp] : kept), this.rendering.scope);
+    const object = this.rendering.withLimit(withValuesAt(desired.object, stamp ? [...kept, stamp] : kept));
     const origin = originOf(desired, earlier, kept);
     this.rendering.children.set(childKey(desired.target.id, desired.ref), {
       ...desired,

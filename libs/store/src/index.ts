@@ -47,6 +47,7 @@ export * from './history/verify';
 export { permittedMs, readDeleteHooks, readRound, readRuns, requestRetry, type ListedRun } from './hooks';
 export * from './migrator';
 export { closeLeftNamespaces, recordRenderedNamespaces } from './namespaces/records';
+export * from './namespaces/roots';
 export { lastGenerationOutside } from './namespaces/visibility';
 export * from './overview';
 export { awaitIntents, pause, pauseAllWorkspaces, resume, type Pausable, type Pause } from './pauses';

@@ -1,6 +1,7 @@
 // Turns a root's spec into the newest revision of its composition.
 import { checkValues } from '@plumbline/blueprint';
 import {
+  commonNamespaces,
   compositionNameOf,
   invalid,
   isObject,
@@ -15,10 +16,11 @@ import {
   withField,
   withoutExpired,
 } from '@plumbline/model';
-import type { KubeObject, RootConsumer, Spec } from '@plumbline/model';
-import { loadBlueprint } from '@plumbline/planner';
+import type { KubeObject, RootConsumer, Scope, Spec } from '@plumbline/model';
+import { loadBlueprint, markOf } from '@plumbline/planner';
 import { checkOverrides } from '@plumbline/render';
 import {
+  limitOfHolder,
   publicationFence,
   scopeOfRevision,
   writeRevision,
@@ -61,6 +63,12 @@ async function specOf({ home, publication }: Publishing, root: KubeObject, consu
   return { ...spec, defaultTarget };
 }
 
+/** Someone may have edited the annotation, and a rule may let that stand. So the composition that holds the root has a say too. */
+async function limitOfRoot({ home }: Publishing, root: KubeObject): Promise<Scope['namespaces']> {
+  const held = await limitOfHolder(home.settings.db, refOf(root), { uid: root.metadata.uid, mark: markOf(root) });
+  return commonNamespaces(limitOf(root), held, [root.metadata.namespace ?? '']);
+}
+
 /** Throws a `Problem` where the root's spec is refused. */
 export async function submitRoot(
   publishing: Publishing,
@@ -73,7 +81,7 @@ export async function submitRoot(
   const consumer = consumerOfRoot(place, root);
   const name = compositionNameOf(refOf(root), consumer?.cluster);
   // A consumer's root has bounds of its own, in namespaces that are not the consumer's.
-  const namespaces = consumer ? null : limitOf(root);
+  const namespaces = consumer ? null : await limitOfRoot(publishing, root);
   const before = basis && !consumer ? await scopeOfRevision(home.settings.db, basis.id, basis.generation) : undefined;
   const outcome = await writeRevision(home.settings.db, {
     // A blueprint's children are counted against the limits when it is rendered.

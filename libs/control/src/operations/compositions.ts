@@ -12,10 +12,18 @@ import { inSteps, pageOf, paging, readPage, textKey, versionKey } from '../pagin
 import { showFates } from '../specs/accepted-view';
 import { draftOfPatch, draftOfPut, draftOfRollback, specBody, specOptions, specPatchBody } from '../specs/drafting';
 import { isAtLostEndpoint } from '../specs/exporting';
+import { checkRootsWithin } from '../specs/indirect-reach';
 import { withOwnNamespace } from '../specs/own-namespace';
 import { planOf, planOptions } from '../specs/planning';
 import { compositionSchema, compositionSummarySchema, maskSpec, showComposition, summaryOf } from '../specs/showing';
-import { checkWritable, submissionOptions, submit, type Derive, type Submitted } from '../specs/submitting';
+import {
+  checkWritable,
+  submissionOptions,
+  submit,
+  type Derive,
+  type Submission,
+  type Submitted,
+} from '../specs/submitting';
 import { asViewed } from '../specs/viewing';
 
 type Composition = z.infer<typeof compositionSchema>;
@@ -45,9 +53,14 @@ function fromPut(call: Call, input: z.infer<typeof putting>, body: SpecBody): De
   };
 }
 
-/** Manifests, or a blueprint's values, that a body does not give are those of the current revision. */
-function keptByPut({ partial }: z.infer<typeof putting>, { fields, manifests }: SpecBody): 'current' | undefined {
-  return manifests || (fields && (!partial || 'values' in fields)) ? undefined : 'current';
+/** What a body of bare manifests, or a partial one, does not give is that of the current revision. */
+function keptByPut(
+  { partial }: z.infer<typeof putting>,
+  { fields, manifests }: SpecBody,
+): Pick<Submission, 'keeps' | 'given'> {
+  if (fields && !partial) return {};
+  const given = Object.keys(fields ?? {});
+  return { given, keeps: manifests || given.includes('values') ? undefined : 'current' };
 }
 
 function fromRevision(call: Call, { generation, adopt }: z.infer<typeof rollbackSchema>): Derive {
@@ -98,7 +111,7 @@ export const putComposition = operation({
   handler: async (call, input, body) =>
     replyTo(
       call,
-      await submit(call, { ...input, isDeploy: true, keeps: keptByPut(input, body) }, fromPut(call, input, body)),
+      await submit(call, { ...input, isDeploy: true, ...keptByPut(input, body) }, fromPut(call, input, body)),
     ),
 });
 
@@ -111,7 +124,9 @@ export const patchComposition = operation({
   body: specPatchBody,
   output: compositionSchema,
   async handler(call, input, body) {
-    const submitted = await submit(call, { ...input, keeps: body.manifests ? undefined : 'current' }, (current) => {
+    const given = Object.keys(body.fields ?? {});
+    const keeps = body.manifests ? undefined : 'current';
+    const submitted = await submit(call, { ...input, given, keeps }, (current) => {
       if (!current) throw absent(call, 'composition');
       return draftOfPatch(body, current.spec);
     });
@@ -127,7 +142,7 @@ export const planComposition = operation({
   input: putting.extend(planOptions),
   body: specBody,
   output: planSchema,
-  handler: (call, input, body) => planOf(call, { ...input, keeps: keptByPut(input, body) }, fromPut(call, input, body)),
+  handler: (call, input, body) => planOf(call, { ...input, ...keptByPut(input, body) }, fromPut(call, input, body)),
 });
 
 export const rollbackComposition = operation({
@@ -198,6 +213,7 @@ export const deleteComposition = operation({
     const isUnowned = isLetGo || (await isUnmatched(call, composition)) || (await isAtLostEndpoint(call, composition));
     if (!isUnowned && !givesUp) checkWritable(composition);
     const deletion = input.children;
+    if (deletion === 'delete') await checkRootsWithin(call, call.access.scope, composition);
     if (!(await store.requestDeletion(call.db, composition, { deletion, ...actorOf(call.access) }))) {
       throw new Problem('Conflict', `composition "${composition.name}" changed during this call: try again`);
     }

@@ -2,7 +2,7 @@ import { revisionDiffSchema } from '@plumbline/model';
 import { diffRevisions } from '@plumbline/planner';
 import * as store from '@plumbline/store';
 import { isViewer } from '../access/caller';
-import { checkSeesRevision, compositionOf, inComposition, ownViewOf, revisionOf } from '../lookups';
+import { checkSeesRevision, compositionOf, inComposition, ownViewOf, preferWider, revisionOf } from '../lookups';
 import { operation, type Call } from '../operation';
 import { pageOf, paging, readPage, versionKey } from '../paging';
 import { planOptions } from '../specs/planning';
@@ -17,6 +17,7 @@ export const listRevisions = operation({
   async handler(call, input) {
     const composition = await compositionOf(call, input);
     const hidden = await store.lastGenerationOutside(call.db, ownViewOf(call), composition);
+    if (hidden) preferWider(call);
     return readPage(input, {
       key: versionKey,
       read: async (range) =>

@@ -2,8 +2,8 @@
 // first that is not refused will not do: it must be one that reaches the spec, and no other may reach further.
 import { firstFew, invalid, isWithin, namespacesAmong, Problem, type Spec } from '@plumbline/model';
 import type { Declared } from '@plumbline/planner';
-import { notFound, type Access } from '../access/caller';
-import { placesOf, reachesAll, type Places } from '../lookups';
+import { isViewer, type Access } from '../access/caller';
+import { placesOf, preferWider, reachesAll, type Places } from '../lookups';
 import type { Call } from '../operation';
 
 /** Where the spec reads and writes, as far as that is known without a workspace. */
@@ -13,7 +13,7 @@ function knownPlaces(spec: Spec, { children, references }: Declared): Places {
 }
 
 /** Children that are not known yet most likely go to the spec's namespace. */
-function likelyPlaces({ accesses }: Call, spec: Spec, declared: Declared): Places {
+function likelyPlaces(accesses: Access[], spec: Spec, declared: Declared): Places {
   const known = knownPlaces(spec, declared);
   if (known.namespaces.length && !declared.unknown.length) return known;
   const withOwn = { ...known, namespaces: namespacesAmong([...known.namespaces, spec.namespace]) };
@@ -22,9 +22,12 @@ function likelyPlaces({ accesses }: Call, spec: Spec, declared: Declared): Place
 
 /** Throws where the call is to be made with another access. */
 export function checkAccessFits(call: Call, spec: Spec, declared: Declared, isNew: boolean): void {
-  const { access, accesses, attempts } = call;
+  const { access, attempts } = call;
+  // An editor's plan is to show what its write would do, whatever it may only view.
+  const isPeer = (other: Access): boolean => isViewer({ access: other }) === isViewer(call);
+  const accesses = call.accesses.filter(isPeer);
   if (accesses.length === 1) return;
-  const places = likelyPlaces(call, spec, declared);
+  const places = likelyPlaces(accesses, spec, declared);
   const fits = ({ scope }: Access): boolean => reachesAll(scope, places);
   if (!fits(access)) {
     attempts.keepOnly(fits);
@@ -33,12 +36,7 @@ export function checkAccessFits(call: Call, spec: Spec, declared: Declared, isNe
     throw new Problem('Forbidden', `no one grant of the caller reaches the composition and ${firstFew(names, 10)}`);
   }
 
-  const isWider = ({ role, scope }: Access): boolean =>
-    role === access.role && isWithin(access.scope, scope) && !isWithin(scope, access.scope);
-  if (attempts.hasUntried(isWider)) {
-    attempts.keepOnly(isWider);
-    throw notFound('composition');
-  }
+  preferWider(call, isPeer);
 
   // A wrong guess would show the composition, with its values, to another team.
   const own = { ...access.scope, workspaces: null };

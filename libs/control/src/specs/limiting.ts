@@ -3,9 +3,9 @@
 import {
   commonNamespaces,
   firstFew,
-  isTrue,
+  groupKindOf,
   isWithin,
-  kindsOfUnknownScope,
+  matchesTarget,
   namespacesOf,
   Problem,
   reachesNamespace,
@@ -13,8 +13,8 @@ import {
   refOf,
 } from '@plumbline/model';
 import type { KubeObject, Scope, Spec } from '@plumbline/model';
-import { readIsNamespaced, type Declared } from '@plumbline/planner';
-import { scopeOfRevision } from '@plumbline/store';
+import type { Declared } from '@plumbline/planner';
+import { readRootKinds, scopeOfRevision } from '@plumbline/store';
 import type { Call } from '../operation';
 import type { Current } from './current';
 
@@ -41,14 +41,39 @@ export async function scopeOfNext(
   };
 }
 
+/**
+ * Whether a spec has rules that its caller has not sent, and by which a team could choose where a blueprint or a root
+ * reads and writes. An accepted edit is none of those, since it was made in the cluster.
+ */
+export async function inheritsSteering(
+  call: Call,
+  { scope }: Current,
+  { spec, declared, given }: { spec: Spec; declared: Declared; given: string[] | undefined },
+): Promise<boolean> {
+  if (!scope.namespaces || !given) return false;
+  const overrides = given.includes('overrides') ? [] : (spec.overrides ?? []).filter(({ accepted }) => !accepted);
+  const rules = [...overrides, ...(given.includes('setOnce') ? [] : (spec.setOnce ?? []))];
+  if (!rules.length || spec.blueprint) return rules.length > 0;
+  const roots = await rootsAmong(call, declared);
+  return roots.some((root) =>
+    rules.some(({ target }) =>
+      matchesTarget(target, { ...refOf(root), namespace: root.metadata.namespace ?? spec.namespace }),
+    ),
+  );
+}
+
+async function rootsAmong({ db, tenant }: Call, { children }: Declared): Promise<KubeObject[]> {
+  const kinds = await readRootKinds(db, tenant.id);
+  return children.map(({ object }) => object).filter((object) => kinds.has(groupKindOf(object)));
+}
+
 /** Someone who may do more sends the very spec that was held back, and means it to be applied. */
-export function liftsLimit({ status, scope: before }: Current, scope: Scope, { children }: Declared): boolean {
+export async function liftsLimit(call: Call, current: Current, scope: Scope, declared: Declared): Promise<boolean> {
+  const { status, scope: before } = current;
   if (isWithin(scope, before)) return false;
-  const isHeldBack = status.conditions.some(({ type, reason }) => type === 'Applied' && reason === 'Forbidden');
-  // A root that is held back is applied itself, and only keeps its composition from being ready.
-  const mayHaveRoots =
-    before.namespaces !== null && kindsOfUnknownScope(children.map(({ object }) => object)).length > 0;
-  return isHeldBack || (mayHaveRoots && !isTrue(status.conditions, 'Ready'));
+  if (status.conditions.some(({ type, reason }) => type === 'Applied' && reason === 'Forbidden')) return true;
+  // A root is applied even where its own children are held back.
+  return before.namespaces !== null && (await rootsAmong(call, declared)).length > 0;
 }
 
 function whyOutside({ access, accesses }: Call, scope: Scope, namespace: string): string {
@@ -74,23 +99,4 @@ export function checkLimit(call: Call, scope: Scope, spec: Spec, { children }: D
     ? `would be in the namespace ${JSON.stringify(namespace)}`
     : `would be in the spec's \`namespace\`, ${JSON.stringify(namespace)}, unless it is cluster-scoped`;
   throw new Problem('Forbidden', `${name} ${place}, and ${whyOutside(call, scope, namespace)}`);
-}
-
-/**
- * A team may see a composition that someone else has made, and whose blueprint reads beyond the team's namespaces. Any
- * change by the team would stall that, and the team could not undo it.
- */
-export async function checkKeepsReferences(
-  call: Call,
-  current: Current,
-  scope: Scope,
-  { references }: Declared,
-): Promise<void> {
-  if (!scope.namespaces || isWithin({ ...current.scope, workspaces: null }, { ...scope, workspaces: null })) return;
-  for (const reference of references) {
-    if (reachesNamespace(scope, reference.namespace) && (await readIsNamespaced(call, current.workspaceId, reference)))
-      continue;
-    const what = `its blueprint reads a ${reference.kind} beyond the caller's namespaces`;
-    throw new Problem('Forbidden', `${what}, so only a caller that reaches that can change this composition`);
-  }
 }

@@ -23,8 +23,9 @@ import type { Call } from '../operation';
 import { currentOf, type Current } from './current';
 import { settleSpec, type Draft } from './drafting';
 import { checkAccessFits } from './fitting-access';
+import { checkIndirectReach } from './indirect-reach';
 import { withLapses } from './lapses';
-import { checkKeepsReferences, checkLimit, liftsLimit, scopeOfNext, type KeptRevision } from './limiting';
+import { checkLimit, inheritsSteering, liftsLimit, scopeOfNext, type KeptRevision } from './limiting';
 import { forecastPrune, needsConfirming, type PruneForecast } from './prune-forecast';
 import { checkSendable } from './sendable';
 import { asViewed } from './viewing';
@@ -53,6 +54,8 @@ export interface Submission extends CompositionName {
   isDeploy?: boolean;
   /** Absent where the caller sends the manifests, or a blueprint's values, whole. */
   keeps?: KeptRevision;
+  /** The fields that the caller has sent, where the others stay as they are. */
+  given?: string[];
 }
 
 export interface Prepared {
@@ -114,13 +117,19 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
   if (declared.children.length > maxChildren) {
     throw new Problem('TooLarge', `more than the limit of ${maxChildren} children in a composition`);
   }
-  const scope = await scopeOfNext(call, current, spec, isAmendment(cause) ? 'current' : submission.keeps);
+  const isInherited = current && (await inheritsSteering(call, current, { spec, declared, given: submission.given }));
+  const scope = await scopeOfNext(
+    call,
+    current,
+    spec,
+    isAmendment(cause) || isInherited ? 'current' : submission.keeps,
+  );
   checkLimit(call, scope, spec, declared);
   checkAccessFits(call, spec, declared, !current);
-  if (current) await checkKeepsReferences(call, current, scope, declared);
+  await checkIndirectReach(call, submission.workspace, current, { scope, spec, declared });
   if (spec.blueprint) await checkOrder(declared.children, spec);
   if (!isAmendment(cause)) await checkDependencies(call.db, dependent, spec.dependsOn, call.access.scope);
-  const isRevised = Boolean(submission.isDeploy && current && liftsLimit(current, scope, declared));
+  const isRevised = Boolean(submission.isDeploy && current && (await liftsLimit(call, current, scope, declared)));
   const next = { spec, confirmPrune: submission.confirmPrune, isRevised };
   const forecast = current && !isAmendment(cause) ? await forecastPrune(call, current, next) : undefined;
   return { current, isTaken, spec, scope, isRevised, declared, forecast, fates: fatesOf(seen?.spec, sent, spec) };

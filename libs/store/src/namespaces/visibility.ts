@@ -38,8 +38,11 @@ export const RECORD_NAMESPACES = childNamespaces('drift_records', 'n.composition
 
 const IS_OF_ENTRY = 'history.seq > n.began_at AND history.seq <= coalesce(n.ended_at, history.seq)';
 
-/** An entry about a whole composition may tell of every namespace that it has lain in since. One about no composition lies in none. */
-export const ENTRY_NAMESPACES = `CASE WHEN history.target IS NULL
+/**
+ * An entry about a whole composition may tell of every namespace that it has lain in since. One about no composition lies
+ * in none, and nor does a refused write, which may be any team's.
+ */
+export const ENTRY_NAMESPACES = `CASE WHEN history.type = 'write.refused' THEN NULL WHEN history.target IS NULL
   THEN ${namespacesUnder('history.tenant_id, history.workspace, history.composition', `${IS_OF_ENTRY} AND (n.left_at IS NULL OR n.left_at >= history.seq)`)}
   ELSE ${childNamespaces('history', IS_OF_ENTRY)} END`;
 
