@@ -73,8 +73,7 @@ function textsOf(value: unknown): string[] {
 const knownTexts = new WeakMap<Claims, Map<string, Set<string>>>();
 
 function textsOfClaim(claims: Claims, name: string): Set<string> {
-  const byName = knownTexts.get(claims) ?? new Map<string, Set<string>>();
-  knownTexts.set(claims, byName);
+  const byName = cached(knownTexts, claims, () => new Map<string, Set<string>>());
   return cached(byName, name, () => new Set(textsOf(claimOf(claims, name))));
 }
 

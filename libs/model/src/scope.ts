@@ -33,14 +33,16 @@ function coversGlob(globs: string[], glob: string): boolean {
   return globs.some((one) => matchesGlob(one, glob));
 }
 
+/** Whether `outer` reaches every namespace that `inner` does, whatever their workspaces. */
+export function isLimitWithin(inner: Scope, { namespaces }: Scope): boolean {
+  return !namespaces || (inner.namespaces?.every((glob) => coversGlob(namespaces, glob)) ?? false);
+}
+
 /** Whether `outer` reaches all that `inner` does. */
 export function isWithin(inner: Scope, outer: Scope): boolean {
-  const { workspaces, namespaces } = outer;
+  const { workspaces } = outer;
   const names = new Set(workspaces);
-  return (
-    (!workspaces || (inner.workspaces?.every((name) => names.has(name)) ?? false)) &&
-    (!namespaces || (inner.namespaces?.every((glob) => coversGlob(namespaces, glob)) ?? false))
-  );
+  return (!workspaces || (inner.workspaces?.every((name) => names.has(name)) ?? false)) && isLimitWithin(inner, outer);
 }
 
 /**

@@ -1,6 +1,7 @@
 // What a running `dev` tells other programs about itself.
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { writePrivateJson } from '../private-file';
 
 export const DEFAULT_DIR = '.plumbline';
 export const DEV_TENANT = 'demo';
@@ -20,8 +21,7 @@ export interface DevInfo {
 const fileIn = (dir: string): string => join(dir, 'env.json');
 
 export function writeDevInfo(dir: string, info: DevInfo): void {
-  writeFileSync(`${fileIn(dir)}.new`, `${JSON.stringify(info, null, 2)}\n`, { mode: 0o600 });
-  renameSync(`${fileIn(dir)}.new`, fileIn(dir));
+  writePrivateJson(fileIn(dir), info);
 }
 
 export function removeDevInfo(dir: string): void {

@@ -1,9 +1,10 @@
 // Where `plumbline login` keeps the service's address and the token.
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import { isObject, messageOf } from '@plumbline/model';
 import { refusal } from '../failure';
+import { writePrivateJson } from '../private-file';
 
 export interface Login {
   url: string;
@@ -43,15 +44,11 @@ export function readLogin(): Login | undefined {
   return login;
 }
 
-/** A new file takes the place of the old, so it has its mode from the start, and no reader finds half of it. */
 export function writeLogin(login: Login): void {
   const path = loginPath();
-  const draft = `${path}.${process.pid}`;
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    rmSync(draft, { force: true });
-    writeFileSync(draft, `${JSON.stringify(login, null, 2)}\n`, { mode: 0o600, flag: 'wx' });
-    renameSync(draft, path);
+    writePrivateJson(path, login);
   } catch (error) {
     throw refusal(
       `Cannot keep the login: ${messageOf(error)}.`,

@@ -27,10 +27,13 @@ async function obtainToken(session: Session, { jwtFile, tokenFile, audience }: L
   return exchange(session.api, tenant, jwt);
 }
 
-function introduce({ name, admin, expiresAt, message }: Whoami, api: Client): void {
+function warnOfNoAccess({ message }: Whoami): void {
+  if (message) warn(`${message} \`plumbline whoami --claims\` shows what one can match.`);
+}
+
+function introduce({ name, admin, expiresAt }: Whoami, api: Client): void {
   const until = expiresAt ? `, until ${expiresAt}` : '';
   note(`You are ${name} at ${api.urlOf('').href}${until}.${admin ? ' You may do everything, in every tenant.' : ''}`);
-  if (message) warn(`${message} \`plumbline whoami --claims\` shows what one can match.`);
 }
 
 async function login(options: LoginOptions, command: Command): Promise<void> {
@@ -42,6 +45,7 @@ async function login(options: LoginOptions, command: Command): Promise<void> {
   const [only, another] = new Set(caller.access.map(({ tenant }) => tenant));
   writeLogin({ url: api.base.href, token, tenant: another || !only ? session.chosen.tenant || undefined : only });
   introduce(caller, api);
+  warnOfNoAccess(caller);
   note(`The login is kept in ${loginPath()}.`);
   if (process.env.PLUMBLINE_TOKEN?.trim()) warn('PLUMBLINE_TOKEN is set, and wins over this login. Unset it.');
   if (isBehindSandbox(api.base.href)) warn('In this folder, a command without a URL still goes to `plumbline dev`.');
@@ -67,7 +71,7 @@ async function whoami({ claims }: { claims?: boolean }, command: Command): Promi
   const caller = await api.send<Whoami>('GET', '/v1/whoami', { query: { claims } });
   if (await printedData(output, caller)) return;
   if (claims) return caller.claims ? write(await documentOf(caller.claims, 'json')) : note('A token has no claims.');
-  if (caller.message) warn(`${caller.message} \`plumbline whoami --claims\` shows what one can match.`);
+  warnOfNoAccess(caller);
   await printList(output, caller.access.length ? caller.access : [undefined], {
     rows: (access) => accessRow(caller, access),
   });

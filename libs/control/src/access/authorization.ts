@@ -12,7 +12,7 @@ const ROLES_WITH: Record<Access['role'], Access['role'][]> = {
   admin: ['admin'],
 };
 
-export const hasRole = ({ role }: Access, needed: Role | 'admin'): boolean => ROLES_WITH[needed].includes(role);
+const hasRole = ({ role }: Access, needed: Role | 'admin'): boolean => ROLES_WITH[needed].includes(role);
 
 export function whyNoAccess({ name, claims = { iss: '', sub: '' } }: Caller): string {
   // Entra does so for a person in more than 200 groups.

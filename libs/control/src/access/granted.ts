@@ -1,6 +1,14 @@
 // The accesses that grants give to a person or a pipeline.
 import type { Provider } from '@plumbline/identity';
-import { DEFAULT_AUDIENCE, isMeantFor, matchesClaims, scopeOf, storableText, type Claims } from '@plumbline/model';
+import {
+  cached,
+  DEFAULT_AUDIENCE,
+  isMeantFor,
+  matchesClaims,
+  scopeOf,
+  storableText,
+  type Claims,
+} from '@plumbline/model';
 import type { LiveGrant } from '@plumbline/store';
 import type { Access } from './caller';
 
@@ -19,9 +27,10 @@ const withoutEmail = new WeakMap<Claims, Claims>();
  */
 function trustedClaims(claims: Claims, isPerson: boolean): Claims {
   if (isPerson ? verdictOn(claims) === 'true' : verdictOn(claims) !== 'false') return claims;
-  const { email: _unverified, ...rest } = claims;
-  if (!withoutEmail.has(claims)) withoutEmail.set(claims, rest);
-  return withoutEmail.get(claims)!;
+  return cached(withoutEmail, claims, () => {
+    const { email: _unverified, ...rest } = claims;
+    return rest;
+  });
 }
 
 export function personOf(claims: Claims): string {

@@ -1,6 +1,6 @@
 // A revision keeps the scope of the access that stores it, and its render is held to that. So of several accesses, the
 // first that is not refused will not do: it must be one that reaches the spec, and no other may reach further.
-import { firstFew, invalid, isWithin, namespacesAmong, Problem, type Spec } from '@plumbline/model';
+import { firstFew, invalid, isLimitWithin, namespacesAmong, Problem, type Spec } from '@plumbline/model';
 import type { Declared } from '@plumbline/planner';
 import { isViewer, type Access } from '../access/caller';
 import { placesOf, preferWider, reachesAll, type Places } from '../lookups';
@@ -39,8 +39,7 @@ export function checkAccessFits(call: Call, spec: Spec, declared: Declared, isNe
   preferWider(call, isPeer);
 
   // A wrong guess would show the composition, with its values, to another team.
-  const own = { ...access.scope, workspaces: null };
-  if (isNew && !places.namespaces.length && accesses.some(({ scope }) => !isWithin(scope, own)))
+  if (isNew && !places.namespaces.length && accesses.some(({ scope }) => !isLimitWithin(scope, access.scope)))
     throw invalid(
       '.namespace',
       'is needed: the caller has several grants, and nothing else tells which one this is for',

@@ -1,6 +1,6 @@
 // A composition whose children all lie in a team's namespaces may still reach beyond them, if someone else has made it: by
 // what its blueprint reads, or by what its roots read and make. The team's change would stall or delete that, so it is refused.
-import { compositionNameOf, groupKindOf, isWithin, Problem, reachesNamespace, refOf } from '@plumbline/model';
+import { compositionNameOf, groupKindOf, isLimitWithin, Problem, reachesNamespace, refOf } from '@plumbline/model';
 import { shortNameOf, TARGET_ANNOTATION, type ObjectRef, type Scope, type Spec } from '@plumbline/model';
 import { declaredBy, readIsNamespaced, type Declared } from '@plumbline/planner';
 import { childRefOf, findComposition, listInventory, readRootKinds, type Composition } from '@plumbline/store';
@@ -9,9 +9,6 @@ import type { Call } from '../operation';
 import { currentOf, type Current } from './current';
 
 type Child = ObjectRef & { workspace: string };
-
-const narrows = ({ namespaces }: Scope, { scope }: Current): boolean =>
-  !isWithin({ ...scope, workspaces: null }, { workspaces: null, namespaces });
 
 function refusal(fact: string): Problem {
   return new Problem(
@@ -55,7 +52,7 @@ async function firstRootBeyond(
     if (!found || seen.has(found.id)) continue;
     seen.add(found.id);
     const root = await currentOf(call, found);
-    if (!narrows(scope, root)) continue;
+    if (isLimitWithin(root.scope, scope)) continue;
     const isBeyond =
       !root.inScope ||
       (await readsBeyond(call, scope, root, await declaredBy(call.db, root, root.spec))) ||
@@ -86,7 +83,7 @@ export async function checkIndirectReach(
   current: Current | undefined,
   { scope, spec, declared }: { scope: Scope; spec: Spec; declared: Declared },
 ): Promise<void> {
-  if (current && narrows(scope, current) && (await readsBeyond(call, scope, current, declared)))
+  if (current && !isLimitWithin(current.scope, scope) && (await readsBeyond(call, scope, current, declared)))
     throw refusal("the composition's blueprint reads objects");
   const adopted = (spec.adopt && spec.mode !== 'observe' ? declared.children : []).map(({ object }) => ({
     ...refOf(object),
