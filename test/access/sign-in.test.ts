@@ -230,6 +230,18 @@ describe('a session from a token', () => {
     expect(await site.db.prisma.session.count()).toBe(1);
   });
 
+  test('has a cookie for HTTPS alone behind a proxy that ends it, with no setting', async () => {
+    const proxied = { 'x-forwarded-proto': 'https' };
+    const opened = await fetch(`${url}/auth/session`, {
+      method: 'POST',
+      headers: { ...proxied, authorization: `Bearer ${site.api.token}` },
+    });
+    const [header] = opened.headers.getSetCookie();
+    expect(header).toMatch(/^__Host-plumbline-session=.*; Secure/);
+    const headers = { ...proxied, cookie: header.split(';')[0], origin: url.replace('http:', 'https:') };
+    expect((await site.api.withToken().send('POST', '/auth/logout', undefined, headers)).body).toEqual({ ended: true });
+  });
+
   test('of the admin ends with that token, and behind HTTPS has a cookie that only this host can set', async () => {
     const origin = 'https://plumbline.example.test';
     const other = await startReplica(

@@ -41,10 +41,15 @@ function checkOwnOrigin({ headers }: FastifyRequest, own: string): void {
   );
 }
 
+/** Anyone may say that a proxy has ended HTTPS, since that only makes their own cookie stricter. */
+function schemeOf({ headers, protocol }: FastifyRequest): string {
+  return /^https\b/i.test(String(headers['x-forwarded-proto'])) ? 'https' : protocol;
+}
+
 /** Throws where a page of another origin would write with the session. */
 export function browserOf(request: FastifyRequest, publicUrl: string | undefined, takesSession: boolean): Browser {
   const { headers, cookies, method, url } = request;
-  const origin = publicUrl ?? `${request.protocol}://${request.host}`;
+  const origin = publicUrl ?? `${schemeOf(request)}://${request.host}`;
   const cookie = takesSession && headers.authorization === undefined ? cookies[nameOf(origin, 'session')] : undefined;
   if (cookie !== undefined && method !== 'GET') checkOwnOrigin(request, origin);
   return {
