@@ -501,6 +501,7 @@ describe('the client', () => {
       XDG_CONFIG_HOME: scratchDir(),
       CI: 'true',
       GITHUB_ACTIONS: 'true',
+      RUNNER_TEMP: scratchDir(),
     };
     expect(await plumbline('login', { env: job })).toMatchObject({
       code: 2,
@@ -518,6 +519,9 @@ describe('the client', () => {
     });
     expect(runner.asked).toEqual(['/token?api-version=2.0&audience=plumbline']);
     expect(await plumbline('get workspaces', { env })).toMatchObject({ code: 0 });
+    // The runner's next job has the same home.
+    const next = await plumbline('get workspaces', { env: { ...env, RUNNER_TEMP: scratchDir() } });
+    expect(next).toMatchObject({ code: 5, stderr: expect.stringContaining('PLUMBLINE_TOKEN is not set') });
     expect(await plumbline('grant delete ci', { env: ownerIn(tenant) })).toMatchObject({ code: 0 });
     expect(await plumbline('get workspaces', { env })).toMatchObject({ code: 5 });
   });

@@ -14,7 +14,9 @@ export interface Login {
 }
 
 export function loginPath(): string {
-  const { XDG_CONFIG_HOME: home = '' } = process.env;
+  const { GITHUB_ACTIONS, RUNNER_TEMP, XDG_CONFIG_HOME = '' } = process.env;
+  // A runner may outlast its job, and empties this folder between jobs.
+  const home = (GITHUB_ACTIONS === 'true' && RUNNER_TEMP) || XDG_CONFIG_HOME;
   return join(isAbsolute(home) ? home : join(homedir(), '.config'), 'plumbline', 'login.json');
 }
 
