@@ -97,3 +97,14 @@ test("a token for some namespaces sees those of 0.1.0's compositions that lie in
   expect(await seenIn('far')).toEqual({ compositions: [], children: [] });
   await reader.stop();
 });
+
+test('the statements by which 0.1.0 finds a token and reads a revision fail, since it would ignore their limits', async () => {
+  const { settings, psql } = await restored('0.1.0');
+  const statements = ["SELECT k.id FROM tokens k WHERE k.hash = ''", 'SELECT actor, reach, created_at FROM revisions'];
+  for (const statement of statements) await psql('-c', statement);
+  await (await startReplica(settings, ['--role', 'api'])).stop();
+  for (const statement of statements) {
+    const { stderr } = await run(await program('psql'), ['-c', statement, settings.PLUMBLINE_DATABASE_URL!]);
+    expect(stderr).toMatch(/column .* does not exist/);
+  }
+});

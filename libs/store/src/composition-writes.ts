@@ -215,8 +215,8 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
     }
     // SQL, because a spec may have tens of megabytes, which Prisma would copy several times on the event loop.
     await tx.query(
-      `INSERT INTO revisions (composition_id, generation, spec, hash, actor, actor_id, source, cause, reach, namespaces)
-       VALUES ($id, $generation, $sealed, $hash, $actor, $actorId, $source, $cause, $reach, $namespaces)`,
+      `INSERT INTO revisions (composition_id, generation, spec, hash, actor, actor_id, source, cause, workspaces, namespaces)
+       VALUES ($id, $generation, $sealed, $hash, $actor, $actorId, $source, $cause, $workspaces, $namespaces)`,
       {
         id,
         generation,
@@ -226,7 +226,7 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
         actorId,
         source,
         cause,
-        reach: jsonParameter(scope.workspaces),
+        workspaces: jsonParameter(scope.workspaces),
         namespaces: jsonParameter(scope.namespaces),
       },
     );

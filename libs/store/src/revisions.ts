@@ -21,7 +21,7 @@ export interface RevisionSummary {
   createdAt: Date;
 }
 
-const SCOPE = `json_build_object('workspaces', reach, 'namespaces', namespaces) AS scope`;
+const SCOPE = `json_build_object('workspaces', workspaces, 'namespaces', namespaces) AS scope`;
 
 export const revisionContext = (compositionId: string, generation: number): string =>
   `revision:${compositionId}:${generation}`;

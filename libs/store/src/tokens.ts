@@ -15,7 +15,7 @@ export interface Token extends Scope {
   createdAt: Date;
 }
 
-const NOT_SHOWN = { hash: true, tenantId: true } as const;
+const NOT_SHOWN = { secretHash: true, tenantId: true } as const;
 
 const tokenOf = narrowed<Token, 'role' | keyof Scope>;
 
@@ -24,13 +24,13 @@ export async function findLiveToken(
   db: Database,
   key: { hash: string } | { id: string },
 ): Promise<(Token & { tenant: Tenant }) | undefined> {
-  const column = 'hash' in key ? 'hash' : 'id';
+  const [column, value] = 'hash' in key ? ['secret_hash', key.hash] : ['id', key.id];
   const [row] = await db.prepared<Token & TenantColumns>(
     `token-by-${column}`,
     `SELECT k.id, k.name, k.role, k.workspaces, k.namespaces, k.expires_at, k.created_at, ${TENANT_COLUMNS}
      FROM tokens k JOIN tenants t ON t.id = k.tenant_id
-     WHERE k.${column} = $${column} AND (k.expires_at IS NULL OR k.expires_at > now())`,
-    key,
+     WHERE k.${column} = $value AND (k.expires_at IS NULL OR k.expires_at > now())`,
+    { value },
   );
   return row && withTenant(row);
 }
@@ -57,7 +57,7 @@ export function createToken(
     const scope = { workspaces: nullableJsonColumn(workspaces), namespaces: nullableJsonColumn(namespaces) };
     const token = await tx.prisma.token.create({
       omit: NOT_SHOWN,
-      data: { id: randomUUID(), tenantId, name, role, ...scope, expiresAt, hash },
+      data: { id: randomUUID(), tenantId, name, role, ...scope, expiresAt, secretHash: hash },
     });
     const message = `token ${name} (${token.id}): ${describeRights({ role, workspaces, namespaces })}`;
     await appendHistory(tx, tenantId, [{ type: 'token.created', ...by, message }]);

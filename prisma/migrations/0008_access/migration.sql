@@ -2,6 +2,11 @@
 ALTER TABLE tokens ADD namespaces jsonb;
 ALTER TABLE revisions ADD namespaces jsonb;
 
+-- A replica of 0.1.0 that still runs would ignore both. Under these names it finds no token, and reads no revision.
+ALTER TABLE tokens RENAME hash TO secret_hash;
+ALTER TABLE tokens DROP CONSTRAINT tokens_hash_key, ADD UNIQUE (secret_hash);
+ALTER TABLE revisions RENAME reach TO workspaces;
+
 CREATE TABLE grants (
   id uuid PRIMARY KEY,
   tenant_id uuid NOT NULL REFERENCES tenants ON DELETE CASCADE,
