@@ -25,6 +25,7 @@ const CALLERS = [
 const TABLE = `
                        no    other                 all workspaces   only prod     only stage    in shop   in bank
                        token tenant admin reporter V   E   O        V   E   O     V   E   O     V   E     V   E
+getSignInMethods       ok    ok     ok    ok       ok  ok  ok       ok  ok  ok    ok  ok  ok    ok  ok    ok  ok
 startSignIn            ok    ok     ok    ok       ok  ok  ok       ok  ok  ok    ok  ok  ok    ok  ok    ok  ok
 finishSignIn           401   401    401   401      401 401 401      401 401 401   401 401 401   401 401   401 401
 startDeviceSignIn      ok    ok     ok    ok       ok  ok  ok       ok  ok  ok    ok  ok  ok    ok  ok    ok  ok
@@ -63,6 +64,7 @@ getSummary             401   404    ok    403      ok  ok  ok       ok  ok  ok  
 countDrift             401   404    ok    403      ok  ok  ok       ok  ok  ok    nil nil nil   ok  ok    nil nil
 listCompositions       401   404    ok    403      ok  ok  ok       ok  ok  ok    404 404 404   ok  ok    nil nil
 getComposition         401   404    ok    403      ok  ok  ok       ok  ok  ok    404 404 404   ok  ok    404 404
+getCompositionOverview 401   404    ok    403      ok  ok  ok       ok  ok  ok    404 404 404   ok  ok    404 404
 listConditions         401   404    ok    403      ok  ok  ok       ok  ok  ok    404 404 404   ok  ok    404 404
 listChildren           401   404    ok    403      ok  ok  ok       ok  ok  ok    404 404 404   ok  ok    404 404
 listHooks              401   404    ok    403      ok  ok  ok       ok  ok  ok    404 404 404   ok  ok    404 404
@@ -98,6 +100,7 @@ listBlueprintVersions  401   404    ok    403      ok  ok  ok       ok  ok  ok  
 getBlueprintVersion    401   404    ok    403      ok  ok  ok       ok  ok  ok    ok  ok  ok    ok  ok    ok  ok
 putBlueprint           401   404    ok    403      403 403 ok       403 403 403   403 403 403   403 403   403 403
 deleteBlueprint        401   404    409   403      403 403 409      403 403 403   403 403 403   403 403   403 403
+listBlueprintPublications 401 404   ok    403      ok  ok  ok       ok  ok  ok    nil nil nil   ok  ok    ok  ok
 listPublications       401   404    ok    403      ok  ok  ok       ok  ok  ok    404 404 404   ok  ok    ok  ok
 getPublication         401   404    ok    403      ok  ok  ok       ok  ok  ok    404 404 404   ok  ok    ok  ok
 getPublicationBinding  401   404    409   403      409 409 409      409 409 409   404 404 404   409 409   409 409
@@ -126,6 +129,7 @@ const ANSWERS = new Map(
 const TELLS = {
   ...{ listTokens: /"subject"/, listGrants: /"subject"/, listWorkspaces: /"prod"/, listFleets: /"fleet"/ },
   ...{ getSummary: /"progressing":1|"openDrift":1/, countDrift: /"count"/, getHistoryObject: /"app"/ },
+  listBlueprintPublications: /"prod"/,
   ...Object.fromEntries(
     ['listAllCompositions', 'listCompositions', 'listDrift', 'listHistory', 'exportHistory', 'watchHistory'].map(
       (name) => [name, /"app"/],

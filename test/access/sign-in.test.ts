@@ -171,7 +171,7 @@ describe('the flaws that peers have shipped', () => {
     'an open redirect, to %s',
     async (target) => {
       const { callback } = await signedIn('developer', `?returnTo=${encodeURIComponent(target)}`);
-      expect(callback.headers.get('location')).toBe('/v1/whoami');
+      expect(callback.headers.get('location')).toBe('/');
     },
   );
 });

@@ -110,7 +110,9 @@ export const settingsSchema = z.object({
     .describe('The heap of each of the two parser processes'),
   PLUMBLINE_MAX_STREAMS: whole(1, 10_000)
     .prefault('100')
-    .describe('The streams, exports, plans and verifications that one tenant may have open on one replica'),
+    .describe(
+      'The streams, exports, plans and verifications that one tenant may have open on one replica. Its browsers may follow the history with as many streams again',
+    ),
   PLUMBLINE_CLIENT_TIMEOUT: duration
     .prefault('15s')
     .describe('How long a client may stall while it sends a body, or reads a reply that is no stream'),

@@ -7,7 +7,7 @@ import type { BodyParser } from './bodies/parser';
 import { tooLarge, type BodySource, type IncomingBody } from './bodies/raw-body';
 import { Uploads } from './bodies/uploads';
 import { LongCallLimit } from './long-call-limit';
-import type { Operation } from './operation';
+import type { Browser, Operation } from './operation';
 
 /** Well below the size of the database's pool, so that one tenant's flood leaves connections for the others. */
 export const CALLS_AT_ONCE = 8;
@@ -18,7 +18,7 @@ const LONG_CALLS_AT_ONCE = 2;
 const SENDER_BYTES = 32 * 1024 * 1024;
 
 export interface AdmissionSettings {
-  /** How many streams, exports, plans and verifications one tenant may have at once on this replica. */
+  /** How many streams, exports, plans and verifications one tenant may have at once on this replica. Its browsers may have as many streams again. */
   maxStreams: number;
   /** How long a client may stall a body or a reply. */
   patienceMs: number;
@@ -26,7 +26,7 @@ export interface AdmissionSettings {
 
 /** A request on its way through. */
 export interface Passage {
-  request: { body?: IncomingBody; signal: AbortSignal };
+  request: { body?: IncomingBody; browser?: Browser; signal: AbortSignal };
   /** Also aborts when the service stops. */
   signal: AbortSignal;
   /** Settles once the handler has returned. */
@@ -47,12 +47,14 @@ export class Admission {
   /** A caller's turn lasts until its reply is read, so a slow reader holds up that caller alone, and few replies. */
   private readonly callerTurns = { brief: new Turns(CALLS_AT_ONCE), long: new Turns(LONG_CALLS_AT_ONCE) };
   private readonly longCalls: LongCallLimit;
+  private readonly tabs: LongCallLimit;
 
   constructor(
     private readonly parser: BodyParser,
     { maxStreams, patienceMs }: AdmissionSettings,
   ) {
-    this.longCalls = new LongCallLimit(maxStreams);
+    this.longCalls = new LongCallLimit(maxStreams, 'streams, exports, plans and verifications');
+    this.tabs = new LongCallLimit(maxStreams, 'streams of browsers');
     const senderBytes = Math.max(SENDER_BYTES, parser.limits.maxBodyBytes);
     this.uploads = new Uploads({ senderBytes, totalBytes: 8 * senderBytes, patienceMs });
   }
@@ -64,7 +66,8 @@ export class Admission {
     { key, tenant, parser = this.parser }: Sender,
   ): Promise<unknown> {
     const source = await this.receiveBody(operation, request.body, key, handled);
-    if (operation.lasts) this.longCalls.admit(tenant!.id, key, signal);
+    const isTab = operation.follows && request.browser?.cookie !== undefined;
+    if (operation.lasts) (isTab ? this.tabs : this.longCalls).admit(tenant!.id, key, signal);
     // Behind a proxy all strangers have one address, and a slow one must hold up no other.
     if (!operation.streams && operation.role !== 'none') {
       const turns = this.callerTurns[operation.lasts ? 'long' : 'brief'];

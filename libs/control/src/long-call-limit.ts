@@ -1,4 +1,4 @@
-// Limits how many calls that last a tenant may have at once: streams, exports, plans and verifications.
+// Limits how many calls that last a tenant may have at once, such as streams, exports, plans and verifications.
 import { Problem } from '@plumbline/model';
 
 /** A token with less than this part of the limit is admitted even while its tenant is at the limit, so that no other token can shut it out. */
@@ -8,14 +8,18 @@ export class LongCallLimit {
   /** By tenant, and by token. */
   private readonly open = new Map<string, number>();
 
-  constructor(private readonly limit: number) {}
+  /** `what` names the calls in a refusal. */
+  constructor(
+    private readonly limit: number,
+    private readonly what: string,
+  ) {}
 
   /** Counts the call until `signal` aborts, or throws where the limit is reached. */
   admit(tenantId: string, token: string, signal: AbortSignal): void {
     signal.throwIfAborted();
     const isAssured = this.count(token) < Math.floor(this.limit * ASSURED_PART);
     if (this.count(tenantId) >= (isAssured ? 2 * this.limit : this.limit)) {
-      const detail = `the tenant is at the limit of ${this.limit} streams, exports, plans and verifications at once`;
+      const detail = `the tenant is at the limit of ${this.limit} ${this.what} at once`;
       throw new Problem('TooManyRequests', detail, [], 5);
     }
     this.add([tenantId, token], 1);

@@ -86,6 +86,8 @@ interface Description<Input, Body> {
   writes?: boolean;
   /** The call may run for long, so it counts against the tenant's open streams. */
   lasts?: boolean;
+  /** A browser's tab keeps it open. With a session's cookie it has a limit of its own, so that tabs shut out no plan. */
+  follows?: boolean;
   /** The handler's result is an iterable of batches of `output`. */
   streams?: boolean;
   /** Names and options. Where a role is needed, a field `tenant` or `workspace` is checked against the caller's accesses. */

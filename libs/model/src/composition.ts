@@ -51,7 +51,8 @@ export const allowRuleSchema = z
     paths: z.array(pathSchema).min(1).max(50).optional(),
     record: z.boolean().optional().describe("Puts a controller's changes into the history too"),
   })
-  .refine((rule) => rule.target ?? rule.managers ?? rule.paths, 'give at least one of target, managers and paths');
+  .refine((rule) => rule.target ?? rule.managers ?? rule.paths, 'give at least one of target, managers and paths')
+  .meta({ id: 'AllowRule' });
 export type AllowRule = z.infer<typeof allowRuleSchema>;
 
 export const driftPolicySchema = z.strictObject({

@@ -67,14 +67,16 @@ export const conditionReasonSchema = z
   .meta({ id: 'ConditionReason' });
 export type ConditionReason = z.infer<typeof conditionReasonSchema>;
 
-export const conditionSchema = z.object({
-  type: conditionTypeSchema,
-  status: z.enum(['True', 'False', 'Unknown']),
-  reason: conditionReasonSchema,
-  message: z.string(),
-  observedGeneration: z.number().int().optional(),
-  lastTransitionTime: z.string(),
-});
+export const conditionSchema = z
+  .object({
+    type: conditionTypeSchema,
+    status: z.enum(['True', 'False', 'Unknown']),
+    reason: conditionReasonSchema,
+    message: z.string(),
+    observedGeneration: z.number().int().optional(),
+    lastTransitionTime: z.string(),
+  })
+  .meta({ id: 'Condition' });
 export type Condition = z.infer<typeof conditionSchema>;
 
 export type ConditionDraft = Omit<Condition, 'lastTransitionTime'>;

@@ -12,18 +12,22 @@ export type Excerpt = z.infer<typeof excerptSchema>;
 
 export const omittedChangesSchema = z.int().optional().describe('How many more changes did not fit');
 
-export const changeSchema = z.object({
-  path: z.string(),
-  change: z.enum(['changed', 'added', 'removed']),
-  expected: jsonSchema.optional(),
-  found: jsonSchema.optional(),
-  expectedExcerpt: excerptSchema
-    .optional()
-    .describe('Replaces an `expected` over 16 KiB; in a plan, only if it does not fit'),
-  foundExcerpt: excerptSchema.optional().describe('Replaces a `found` over 16 KiB; in a plan, only if it does not fit'),
-  manager: z.string().nullable().describe('The name that the client chose for itself'),
-  operation: z.string().nullable(),
-});
+export const changeSchema = z
+  .object({
+    path: z.string(),
+    change: z.enum(['changed', 'added', 'removed']),
+    expected: jsonSchema.optional(),
+    found: jsonSchema.optional(),
+    expectedExcerpt: excerptSchema
+      .optional()
+      .describe('Replaces an `expected` over 16 KiB; in a plan, only if it does not fit'),
+    foundExcerpt: excerptSchema
+      .optional()
+      .describe('Replaces a `found` over 16 KiB; in a plan, only if it does not fit'),
+    manager: z.string().nullable().describe('The name that the client chose for itself'),
+    operation: z.string().nullable(),
+  })
+  .meta({ id: 'Change' });
 export type Change = z.infer<typeof changeSchema>;
 
 export const userSchema = z

@@ -42,14 +42,16 @@ export interface ObjectRef {
   readonly name: string;
 }
 
-export const childRefSchema = z.object({
-  workspace: z.string(),
-  apiVersion: z.string(),
-  kind: z.string(),
-  namespace: z.string().optional(),
-  name: z.string(),
-  uid: z.string().optional(),
-});
+export const childRefSchema = z
+  .object({
+    workspace: z.string(),
+    apiVersion: z.string(),
+    kind: z.string(),
+    namespace: z.string().optional(),
+    name: z.string(),
+    uid: z.string().optional(),
+  })
+  .meta({ id: 'ChildRef' });
 export type ChildRef = z.infer<typeof childRefSchema>;
 
 /** The core group is the empty string. */

@@ -46,6 +46,22 @@ export interface InventoryEntry extends ChildColumns {
   status: ChildStatus;
   applied: boolean;
   driftId: string | null;
+  needsAttention: boolean;
+  /** What the order `worst` sorts by before `key`. */
+  rank: WorstRank;
+}
+
+/** 0 where a child needs attention and else 1; its wave; 0 where it has failed, 1 where it has drifted and else 2. */
+type WorstRank = [attention: number, wave: number, trouble: number];
+
+/** Where a page ends: an entry's `key`, which in the order `worst` follows its `rank`. */
+export type InventoryKey = string | [rank: WorstRank, key: string];
+
+export interface InventoryFilter {
+  attention?: boolean;
+  /** Part of `Kind/name` or of the namespace, in any letter case. */
+  q?: string;
+  order?: 'name' | 'worst';
 }
 
 export function childRefOf({ target, apiVersion, kind, namespace, name, uid }: ChildColumns): ChildRef {
@@ -142,21 +158,32 @@ const NEEDS_ATTENTION = `(
   OR (k.status ? 'unready' AND (k.status -> 'unready' -> 'storageClass' = k.status -> 'delayingClass') IS NOT TRUE)
 )`;
 
+const WORST_RANK = `ARRAY[
+  CASE WHEN ${NEEDS_ATTENTION} THEN 0 ELSE 1 END,
+  coalesce((k.status -> 'place' ->> 'wave')::int, 0),
+  CASE WHEN k.status ? 'failure' THEN 0 WHEN r.id IS NOT NULL THEN 1 ELSE 2 END
+]`;
+
 /** Without a range, this lists every child. SQL, because it sorts and pages by a computed key, in the order of bytes. */
 export function listInventory(
   db: Database,
   compositionId: string,
-  range?: Range<string>,
-  { attention = false } = {},
+  range?: Range<InventoryKey>,
+  { attention = false, q = '', order }: InventoryFilter = {},
 ): Promise<InventoryEntry[]> {
+  const [afterRank, afterKey] = Array.isArray(range?.after) ? range.after : [[], range?.after ?? ''];
+  const [sorting, after] = order === 'worst' ? ['rank, key', '$afterRank::int[], $afterKey'] : ['key', '$afterKey'];
   return db.query(
-    `SELECT key, t.name AS target, k.api_version, k.kind, k.namespace, k.name, k.uid, k.status,
-       k.applied_hash IS NOT NULL AS applied, r.id AS drift_id
+    `SELECT key, rank, t.name AS target, k.api_version, k.kind, k.namespace, k.name, k.uid, k.status,
+       k.applied_hash IS NOT NULL AS applied, r.id AS drift_id, ${NEEDS_ATTENTION} IS TRUE AS needs_attention
      FROM children k JOIN workspaces t ON t.id = k.target_id
      LEFT JOIN drift_records r ON r.composition_id = k.composition_id AND r.child_id = k.id AND r.closed_at IS NULL,
-     LATERAL (SELECT concat_ws(' ', k.kind, k.namespace, k.name, k.api_group, t.name) COLLATE "C" AS key) sorting
-     WHERE k.composition_id = $compositionId AND key > $after AND (NOT $attention OR ${NEEDS_ATTENTION})
-     ORDER BY key LIMIT $limit`,
-    { compositionId, attention, after: range?.after ?? '', limit: range?.limit },
+     LATERAL (
+       SELECT concat_ws(' ', k.kind, k.namespace, k.name, k.api_group, t.name) COLLATE "C" AS key, ${WORST_RANK} AS rank
+     ) sorting
+     WHERE k.composition_id = $compositionId AND (${sorting}) > (${after}) AND (NOT $attention OR ${NEEDS_ATTENTION})
+       AND ($q = '' OR strpos(lower(k.kind || '/' || k.name), lower($q)) > 0 OR strpos(k.namespace, lower($q)) > 0)
+     ORDER BY ${sorting} LIMIT $limit`,
+    { compositionId, attention, q, afterRank, afterKey, limit: range?.limit },
   );
 }

@@ -12,6 +12,7 @@ export {
   listInventory,
   type Composition,
   type InventoryEntry,
+  type InventoryKey,
   type WorkspaceLookup,
 } from './compositions';
 export { checkDatabaseUrl } from './connecting/parameters';
@@ -57,6 +58,7 @@ export {
   checkRootType,
   hasRootsProblem,
   listPublications,
+  listPublicationsOf,
   withdrawPublication,
   writePublication,
   type Publication,

@@ -1,5 +1,5 @@
 // Lists and counts across a tenant's workspaces. They are SQL, which joins and groups what Prisma would have to load.
-import type { DriftGrouping, Health } from '@plumbline/model';
+import { healthSchema, type DriftGrouping, type Health } from '@plumbline/model';
 import {
   COMPOSITION_COLUMNS,
   IS_RETRYING,
@@ -40,7 +40,14 @@ export interface CompositionFilter {
   health?: Health[];
   /** Part of the name. */
   q?: string;
+  /** Only those of the roots of this blueprint's publications. */
+  blueprint?: string;
+  /** `health` puts the worst first. Either order goes on by workspace and name. */
+  order?: 'name' | 'health';
 }
+
+/** Where a page ends. It has the health only in the order of health. */
+export type OverviewKey = [workspace: string, name: string, health?: Health];
 
 export interface OverviewRow extends Composition {
   health: Health;
@@ -53,35 +60,65 @@ const ROW_BYTES = 1500;
 /** A status may hold a blueprint's outputs. Postgres knows the size of a plain one without reading it. */
 const STATUS_BYTES = `CASE WHEN pg_column_compression(status) IS NULL THEN pg_column_size(status) ELSE octet_length(status::text) END`;
 
-/** By workspace and name. The search reads no status, and only the rows that fit into a page are read whole. */
+const rankOf = (health: string): string => `array_position('{${healthSchema.options.join()}}'::text[], ${health})`;
+
+/** The search reads no status, and only the rows that fit into a page are read whole. */
 export async function searchCompositions(
   db: Database,
   view: View,
-  { workspace, health, q }: CompositionFilter,
-  { after: [afterWorkspace, afterName] = ['', ''], limit }: Range<[workspace: string, name: string]>,
+  { workspace, health, q, blueprint, order }: CompositionFilter,
+  { after: [afterWorkspace, afterName, afterHealth] = ['', ''], limit }: Range<OverviewKey>,
 ): Promise<Slice<OverviewRow>> {
+  const [key, after] =
+    order === 'health'
+      ? [
+          `${rankOf('health')}, workspace, name`,
+          `coalesce(${rankOf('$afterHealth::text')}, 0), $afterWorkspace, $afterName`,
+        ]
+      : ['workspace, name', '$afterWorkspace, $afterName'];
   const rows = await db.query<OverviewRow & { bytes: number; matches: number }>(
     `WITH found AS MATERIALIZED (
        SELECT * FROM (
          SELECT c.id, w.name COLLATE "C" AS workspace, c.name COLLATE "C", ${HEALTH} AS health ${visibleIn(view)}
            AND ($workspace::text[] IS NULL OR w.name = ANY($workspace)) AND strpos(c.name, $q) > 0
+           AND ($blueprint::text IS NULL OR (c.blueprint = $blueprint AND c.owner ->> 'type' = 'root'))
        ) visible
-       WHERE ($health::text[] IS NULL OR health = ANY($health)) AND (workspace, name) > ($afterWorkspace, $afterName)
-       ORDER BY workspace, name LIMIT $limit
+       WHERE ($health::text[] IS NULL OR health = ANY($health)) AND (${key}) > (${after})
+       ORDER BY ${key} LIMIT $limit
      ), sized AS MATERIALIZED (
        SELECT id, health, row_number() OVER page AS position, count(*) OVER () AS matches,
          sum(${ROW_BYTES} + (SELECT ${STATUS_BYTES} FROM compositions WHERE id = found.id)) OVER page AS bytes
-       FROM found WINDOW page AS (ORDER BY workspace, name)
+       FROM found WINDOW page AS (ORDER BY ${key})
      )
      SELECT whole.*, health, bytes::int, matches::int FROM sized, LATERAL (
        SELECT ${COMPOSITION_COLUMNS}, true AS in_scope, ${ofDeployedRevision('source')} AS source
        FROM compositions c JOIN workspaces w ON w.id = c.workspace_id WHERE c.id = sized.id OFFSET 0
      ) whole
      WHERE position = 1 OR bytes <= ${PAGE_BYTES} ORDER BY position`,
-    { ...valuesOf(view), workspace, health, q: q?.toLowerCase() ?? '', afterWorkspace, afterName, limit },
+    {
+      ...valuesOf(view),
+      workspace,
+      health,
+      q: q?.toLowerCase() ?? '',
+      blueprint,
+      afterWorkspace,
+      afterName,
+      afterHealth,
+      limit,
+    },
   );
   const { bytes = 0, matches = 0 } = rows.at(-1) ?? {};
   return { rows, bytes, isCut: rows.length < matches };
+}
+
+/** Undefined where the composition is gone, or not in view. */
+export async function findOverview(db: Database, view: View, id: string): Promise<OverviewRow | undefined> {
+  const [row] = await db.query<OverviewRow>(
+    `SELECT ${COMPOSITION_COLUMNS}, true AS in_scope, ${HEALTH} AS health, ${ofDeployedRevision('source')} AS source
+     ${visibleIn(view)} AND c.id = $id`,
+    { ...valuesOf(view), id },
+  );
+  return row;
 }
 
 export interface Summary {

@@ -83,6 +83,20 @@ export async function listPublications(db: Queryable, workspaceId: string): Prom
   return (await db.prisma.publication.findMany({ where: { workspaceId, withdrawn: false } })).map(publicationOf);
 }
 
+/** A blueprint's publications, each with the name of its workspace. `workspaces` narrows the list, unless it is null. */
+export async function listPublicationsOf(
+  db: Queryable,
+  tenantId: string,
+  blueprint: string,
+  workspaces: string[] | null,
+): Promise<{ workspace: string; publication: Publication }[]> {
+  const rows = await db.prisma.publication.findMany({
+    where: { blueprint, withdrawn: false, workspace: { tenantId, ...(workspaces && { name: { in: workspaces } }) } },
+    include: { workspace: { select: { name: true } } },
+  });
+  return rows.map(({ workspace, ...row }) => ({ workspace: workspace.name, publication: publicationOf(row) }));
+}
+
 /** The tenant's lock makes the changes of publications take turns, and the workspace's keeps it from being deleted. */
 async function lockPublications(tx: Queryable, { tenantId, id }: Workspace): Promise<Publication[]> {
   await lockTenant(tx, tenantId);

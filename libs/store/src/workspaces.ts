@@ -4,7 +4,7 @@ import type { Credential, WorkspaceIdentity, WorkspaceStatus } from '@plumbline/
 import type { Database, Queryable } from './database';
 import { wakeFleets } from './fleets';
 import { appendHistory } from './history/append';
-import { pauseOf, type Pause } from './pauses';
+import { inForce, pauseOf, type Pause } from './pauses';
 import type { Range } from './sql';
 import { lockTenant, type Tenant } from './tenants';
 
@@ -33,11 +33,14 @@ export interface Workspace extends Omit<WorkspaceSettings, 'credential'> {
   createdAt: Date;
 }
 
+/** A discovered workspace shares the credential of its discoverer `d`. */
+const CREDENTIAL_EXPIRY = 'coalesce(d.credential_expires_at, w.credential_expires_at)';
+
 /** SQL, because the database's clock says whether a pause is in force. */
 const SELECT_WORKSPACES = `
   SELECT w.id, w.tenant_id, w.name, w.version, w.server, w.context, w.path, w.labels, w.identity, w.status,
     coalesce(d.discover, w.discover) AS discover,
-    coalesce(d.credential_expires_at, w.credential_expires_at) AS credential_expires_at,
+    ${CREDENTIAL_EXPIRY} AS credential_expires_at,
     d.name AS discoverer, ${pauseOf('w')} AS pause, w.resumed_at, w.created_at,
     (SELECT last_event_at FROM audit_feeds WHERE workspace_id = w.id) AS last_audit_event_at
   FROM workspaces w LEFT JOIN workspaces d ON d.id = w.discovered_by`;
@@ -47,18 +50,31 @@ export async function findWorkspace(db: Queryable, tenantId: string, name: strin
   return (await db.query<Workspace>(text, { tenantId, name }))[0];
 }
 
+const NEEDS_ATTENTION = `(
+  w.status @? '$.conditions[*] ? ((@.type == "Reachable" || @.type == "Discovering") && @.status == "False")'
+  OR ${inForce('w')} OR ${CREDENTIAL_EXPIRY} <= now() + interval '14 days'
+)`;
+
+export interface WorkspaceFilter {
+  /** Part of the name. */
+  q?: string;
+  attention?: boolean;
+}
+
 /** `names` narrows the list, unless it is null. */
 export function listWorkspaces(
   db: Database,
   tenantId: string,
   names: string[] | null,
   { after = '', limit }: Range<string>,
+  { q = '', attention = false }: WorkspaceFilter = {},
 ): Promise<Workspace[]> {
   return db.query(
     `${SELECT_WORKSPACES}
      WHERE w.tenant_id = $tenantId AND ($names::text[] IS NULL OR w.name = ANY($names)) AND w.name > $after
+       AND strpos(w.name, $q) > 0 AND (NOT $attention OR ${NEEDS_ATTENTION})
      ORDER BY w.name LIMIT $limit`,
-    { tenantId, names, after, limit },
+    { tenantId, names, after, limit, q: q.toLowerCase(), attention },
   );
 }
 

@@ -4,7 +4,7 @@ import { formatsOf } from '@plumbline/control';
 import { PROBLEM_STATUS } from '@plumbline/model';
 import { z } from 'zod';
 import { inputFieldsOf, mediaTypeOf } from './requests';
-import { HEADERS, routes, type Route } from './routes';
+import { formatNamesOf, HEADERS, routes, type Route } from './routes';
 
 const problemSchema = z
   .object({
@@ -37,6 +37,12 @@ function parametersOf({ path, operation }: Route): object[] {
   });
 }
 
+function formatParametersOf(route: Route): object[] {
+  const names = formatNamesOf(route);
+  const description = 'Streams all that matches in this format, whatever the Accept header says';
+  return names.length ? [{ name: 'format', in: 'query', description, schema: { type: 'string', enum: names } }] : [];
+}
+
 const NEEDS: Partial<Record<Route['operation']['role'], string>> = {
   none: 'Needs no credential.',
   any: 'Needs any token or session.',
@@ -65,7 +71,7 @@ function describe(route: Route, schemas: Schemas): object {
     description: NEEDS[role] ?? `Needs the role ${role}.`,
     security: role === 'none' ? [] : undefined,
     tags: [tagOf(path)],
-    parameters: parametersOf(route),
+    parameters: [...parametersOf(route), ...formatParametersOf(route)],
     requestBody: body && { content: Object.fromEntries(bodyTypes.map((type) => [type, schemas.of(body.schema)])) },
     responses: {
       [status]: { description: 'Success', content },

@@ -21,6 +21,9 @@ export interface Route {
 
 export const HEADERS: Record<string, string> = { ifMatch: 'If-Match', lastEventId: 'Last-Event-ID' };
 
+/** What the query's `format` may be. It stands in for the Accept header, which a link cannot set, and is no operation's input. */
+export const formatNamesOf = ({ stream }: Route): string[] => stream?.formats.flatMap(({ name }) => name ?? []) ?? [];
+
 const T = '/v1/tenants/{tenant}';
 const W = `${T}/workspaces/{workspace}`;
 const C = `${W}/compositions/{composition}`;
@@ -44,6 +47,7 @@ function browserRoute<Output>(
 }
 
 export const routes: Route[] = [
+  route('GET', '/auth/methods', op.getSignInMethods),
   browserRoute('GET', '/auth/login', op.startSignIn, { reply: toProvider }),
   browserRoute('GET', '/auth/callback', op.finishSignIn, { reply: fromProvider }),
   browserRoute('POST', '/auth/session', op.createSession, {
@@ -91,6 +95,7 @@ export const routes: Route[] = [
   route('PUT', C, op.putComposition),
   route('PATCH', C, op.patchComposition),
   route('DELETE', C, op.deleteComposition, { status: 202 }),
+  route('GET', `${C}/overview`, op.getCompositionOverview),
   route('GET', `${C}/conditions`, op.listConditions),
   route('GET', `${C}/children`, op.listChildren),
   route('GET', `${C}/hooks`, op.listHooks),
@@ -125,6 +130,7 @@ export const routes: Route[] = [
   route('DELETE', B, op.deleteBlueprint),
   route('GET', `${B}/versions`, op.listBlueprintVersions),
   route('GET', `${B}/versions/{version}`, op.getBlueprintVersion),
+  route('GET', `${B}/publications`, op.listBlueprintPublications),
 
   route('GET', `${W}/publications`, op.listPublications),
   route('GET', `${W}/publications/{blueprint}`, op.getPublication),

@@ -4,6 +4,8 @@ import { stringify } from 'csv-stringify/sync';
 
 export interface StreamFormat {
   type: string;
+  /** What the query's `format` calls it. */
+  name?: string;
   /** This text is sent with the headers, before any entry. */
   opening: string;
   /** An empty batch is a heartbeat. */
@@ -14,6 +16,7 @@ export interface StreamFormat {
 
 export const NDJSON: StreamFormat = {
   type: 'application/x-ndjson',
+  name: 'ndjson',
   opening: '',
   write: (entries) => entries.map((entry) => `${JSON.stringify(entry)}\n`).join(''),
 };
@@ -27,6 +30,7 @@ const columns = [
 
 export const CSV: StreamFormat = {
   type: 'text/csv',
+  name: 'csv',
   opening: stringify([columns]),
   write: (entries) => stringify(entries, { columns, escape_formulas: true, quoted_match: /[\r\n]/ }),
 };

@@ -1,5 +1,5 @@
 // Where a browser goes after a sign-in.
-const DEFAULT_RETURN = '/v1/whoami';
+const DEFAULT_RETURN = '/';
 
 /** A browser reads `//host` and `/\host` as another site, and also what becomes one of those once it is tidied. */
 export function ownPath(given: string | undefined): string {

@@ -7,6 +7,7 @@ import {
   hookPhaseSchema,
   isInConsumer,
   PRUNE_UNCONFIRMED,
+  textSchema,
   unreadinessIn,
 } from '@plumbline/model';
 import * as store from '@plumbline/store';
@@ -27,6 +28,7 @@ const childSchema = childRefSchema
     wave: z.int().optional().describe('Set where its manifest names one'),
     warnings: z.array(z.string()).optional().describe('What the API server warned of at its last apply'),
     inConsumer: z.boolean().optional().describe('It is beside an exported root. `workspace` is then the provider'),
+    attention: z.literal(true).optional().describe('Set where it is not ready, has failed, is held or has drifted'),
   })
   .meta({ id: 'Child' });
 
@@ -43,6 +45,11 @@ const hookRunSchema = childRefSchema
   .meta({ id: 'HookRun' });
 
 const listing = inComposition.extend(paging);
+
+const CHILD_KEYS: Record<'name' | 'worst', z.ZodType<store.InventoryKey>> = {
+  name: textKey,
+  worst: z.tuple([z.tuple([z.int32(), z.int32(), z.int32()]), textKey]),
+};
 
 const AWAITS_ROLLOUT = {
   reason: 'Progressing',
@@ -71,6 +78,7 @@ function showChild({ owner, workspace }: store.Composition, entry: store.Invento
     heldUntil: hold && hold.until > Date.now() ? new Date(hold.until).toISOString() : undefined,
     wave: entry.status.place?.wave,
     warnings: entry.status.warnings?.slice(),
+    attention: entry.needsAttention || undefined,
   };
 }
 
@@ -111,14 +119,21 @@ export const listChildren = operation({
   role: 'viewer',
   input: listing.extend({
     attention: z.boolean().optional().describe('Only those that are not ready, have failed, are held or have drifted'),
+    q: textSchema(400).optional().describe('Part of `Kind/name` or of the namespace, in any letter case'),
+    order: z
+      .enum(['name', 'worst'])
+      .default('name')
+      .describe(
+        '`worst` puts those first that need attention, then goes by wave, and within a wave by failed, drifted and other',
+      ),
   }),
   output: pageOf(childSchema),
   async handler(call, input) {
     const composition = await compositionOf(call, input);
     return readPage(input, {
-      key: textKey,
+      key: CHILD_KEYS[input.order],
       read: (range) => store.listInventory(call.db, composition.id, range, input),
-      keyOf: ({ key }: store.InventoryEntry) => key,
+      keyOf: ({ rank, key }: store.InventoryEntry): store.InventoryKey => (input.order === 'worst' ? [rank, key] : key),
       show: (entry) => showChild(composition, entry),
     });
   },

@@ -1,8 +1,9 @@
-import { fleetPlanSchema, isUnlimited } from '@plumbline/model';
+import { fleetPlanSchema, isUnlimited, rolloutStateSchema } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { actorOf, notFound } from '../access/caller';
 import { checkIfMatch, ifMatchSchema } from '../etags';
+import { anyOf } from '../filters';
 import { checkReachesAll, etagOfFleet, inFleet, submitFleet, withSpec } from '../fleets/fleet-changes';
 import { fleetBody, fleetDraftOfPut } from '../fleets/fleet-drafts';
 import { fleetPlanOptions, planFleetChange } from '../fleets/fleet-plans';
@@ -19,13 +20,14 @@ export const listFleets = operation({
   name: 'listFleets',
   summary: 'List the fleets, without their specs',
   role: 'viewer',
-  input: inTenant.extend(paging),
+  input: inTenant.extend({ state: anyOf(rolloutStateSchema), ...paging }),
   output: pageOf(fleetSummarySchema),
   async handler(call, input) {
     const visible: FleetSummary[] = [];
     for (const fleet of await store.listFleets(call.db, call.tenant.id)) {
       const summary = await fleetSummaryOf(call, fleet);
-      if (summary) visible.push(summary);
+      // The stored state is that of all members, and would tell of those that the caller does not see.
+      if (summary && (input.state?.includes(summary.status.state) ?? true)) visible.push(summary);
     }
     return pageFrom(input, visible, ({ name }) => name);
   },

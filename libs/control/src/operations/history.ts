@@ -84,6 +84,7 @@ export const watchHistory = streamOperation({
   name: 'watchHistory',
   summary: 'Follow the history from now on, or after an entry',
   role: 'viewer',
+  follows: true,
   input: inTenant.extend({
     ...historyFilters,
     lastEventId: z

@@ -1,9 +1,10 @@
 // Lists and counts across a tenant's workspaces. Each has only what the caller may see.
-import { driftGroupingSchema, healthSchema, textSchema, type Health } from '@plumbline/model';
+import { driftGroupingSchema, healthSchema, nameSchema, roleSchema, textSchema, type Health } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
+import { notFound } from '../access/caller';
 import { anyOf, driftFilters } from '../filters';
-import { inTenant } from '../lookups';
+import { compositionOf, inComposition, inTenant, ownViewOf } from '../lookups';
 import { operation } from '../operation';
 import { pageOf, paging, readPage, textKey } from '../paging';
 import { compositionSummarySchema, summaryOf } from '../specs/showing';
@@ -17,6 +18,24 @@ const overviewSchema = compositionSummarySchema
   })
   .meta({ id: 'CompositionOverview' });
 
+const detailRoleSchema = roleSchema.exclude(['reporter']);
+
+const detailSchema = overviewSchema
+  .extend({
+    role: detailRoleSchema.describe('The strongest with which the caller reaches it. The admin token has `owner`'),
+  })
+  .meta({ id: 'CompositionDetail' });
+
+function showOverview(row: store.OverviewRow): z.infer<typeof overviewSchema> {
+  return { ...summaryOf(row), health: row.health, source: row.source ?? undefined };
+}
+
+/** The keys differ in length, so neither order takes a page token of the other. */
+const PAGE_KEYS: Record<'name' | 'health', z.ZodType<store.OverviewKey>> = {
+  name: z.tuple([textKey, textKey]),
+  health: z.tuple([textKey, textKey, healthSchema]),
+};
+
 export const listAllCompositions = operation({
   name: 'listAllCompositions',
   summary: 'List the compositions of all workspaces with their health, without their specs',
@@ -25,16 +44,37 @@ export const listAllCompositions = operation({
     workspace: driftFilters.workspace,
     health: anyOf(healthSchema),
     q: textSchema(400).optional().describe('Part of the name'),
+    blueprint: nameSchema.optional().describe("Only those of the roots of this blueprint's publications"),
+    order: z
+      .enum(['name', 'health'])
+      .default('name')
+      .describe('`health` puts the worst first. Either goes on by workspace and name'),
     ...paging,
   }),
   output: pageOf(overviewSchema),
   handler: (call, input) =>
     readPage(input, {
-      key: z.tuple([textKey, textKey]),
+      key: PAGE_KEYS[input.order],
       read: (range) => store.searchCompositions(call.db, call.view, input, range),
-      keyOf: ({ workspace, name }: store.OverviewRow): [string, string] => [workspace, name],
-      show: (row) => ({ ...summaryOf(row), health: row.health, source: row.source ?? undefined }),
+      keyOf: ({ workspace, name, health }: store.OverviewRow): store.OverviewKey =>
+        input.order === 'health' ? [workspace, name, health] : [workspace, name],
+      show: showOverview,
     }),
+});
+
+export const getCompositionOverview = operation({
+  name: 'getCompositionOverview',
+  summary: "Read a composition's health and the caller's role in it, without its spec",
+  role: 'viewer',
+  input: inComposition,
+  output: detailSchema,
+  async handler(call, input) {
+    const row = await store.findOverview(call.db, ownViewOf(call), (await compositionOf(call, input)).id);
+    if (!row) throw notFound('composition');
+    // Accesses are tried with the strongest role first, so no stronger one reaches the composition.
+    const { role } = call.access;
+    return { ...showOverview(row), role: role === 'admin' ? 'owner' : detailRoleSchema.parse(role) };
+  },
 });
 
 const counts = <Key extends string>(keys: Key[]): z.ZodObject<Record<Key, z.ZodInt>> =>

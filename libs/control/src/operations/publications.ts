@@ -16,7 +16,7 @@ import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
 import { actorOf, notFound } from '../access/caller';
 import { checkIfMatch, etagOf, etagSchema, ifMatchSchema } from '../etags';
-import { inWorkspace, workspaceOf } from '../lookups';
+import { absent, inTenant, inWorkspace, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call } from '../operation';
 import { pageFrom, pageOf, paging } from '../paging';
 import { bindingFor, checkExport } from '../specs/exporting';
@@ -78,10 +78,11 @@ function show(workspace: string, publication: store.Publication): Shown {
 const isInScope = (scope: Scope, { spec }: store.Publication): boolean =>
   (spec.targets ?? []).every((target) => reachesWorkspace(scope, target));
 
+const isVisible = ({ view }: Call, workspace: string, publication: store.Publication): boolean =>
+  view.scopes.some((scope) => reachesWorkspace(scope, workspace) && isInScope(scope, publication));
+
 async function visiblePublications(call: Call, { id, name }: store.Workspace): Promise<store.Publication[]> {
-  return (await store.listPublications(call.db, id)).filter((one) =>
-    call.view.scopes.some((scope) => reachesWorkspace(scope, name) && isInScope(scope, one)),
-  );
+  return (await store.listPublications(call.db, id)).filter((one) => isVisible(call, name, one));
 }
 
 async function publicationOf(call: Call, workspace: store.Workspace, blueprint: string): Promise<store.Publication> {
@@ -119,6 +120,22 @@ export const listPublications = operation({
       all.map((one) => show(input.workspace, one)),
       (one) => one.blueprint,
     );
+  },
+});
+
+export const listBlueprintPublications = operation({
+  name: 'listBlueprintPublications',
+  summary: "List a blueprint's publications in all workspaces",
+  role: 'viewer',
+  input: inTenant.extend({ blueprint: nameSchema, ...paging }),
+  output: pageOf(publicationSchema),
+  async handler(call, input) {
+    const { db, tenant, view } = call;
+    if (!(await store.findBlueprint(db, tenant.id, { name: input.blueprint }))) throw absent(call, 'blueprint');
+    const all = await store.listPublicationsOf(db, tenant.id, input.blueprint, store.workspacesIn(view.scopes));
+    const visible = all.filter(({ workspace, publication }) => isVisible(call, workspace, publication));
+    const shown = visible.map(({ workspace, publication }) => show(workspace, publication));
+    return pageFrom(input, shown, ({ workspace }) => workspace);
   },
 });
 

@@ -52,11 +52,19 @@ async function admit({ db, log }: OpenCall, claims: Claims, kind: SecretKind): P
   return issued;
 }
 
+export const getSignInMethods = openOperation({
+  name: 'getSignInMethods',
+  summary: 'Tell how people can sign in',
+  input: z.strictObject({}),
+  output: z.object({ provider: z.boolean().describe('There is a provider for `/auth/login` to send a browser to') }),
+  handler: async ({ provider }) => ({ provider: provider !== undefined }),
+});
+
 export const startSignIn = openOperation({
   name: 'startSignIn',
   summary: "Send a browser to the provider's sign-in",
   input: z.object({
-    returnTo: z.string().optional().describe('A path of this service, to go to afterwards'),
+    returnTo: z.string().optional().describe('A path of this service, to go to afterwards. The default is `/`'),
     showToken: z.boolean().optional().describe('End on a page with a token for `plumbline login`, and set no session'),
   }),
   output: z.object({ location: z.string(), state: z.string(), flow: z.string() }),

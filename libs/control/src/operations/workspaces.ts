@@ -1,4 +1,4 @@
-import { mergePatch, childRefSchema, invalid, jsonObjectSchema, parseOrRefuse } from '@plumbline/model';
+import { mergePatch, childRefSchema, invalid, jsonObjectSchema, parseOrRefuse, textSchema } from '@plumbline/model';
 import { readCapabilities } from '@plumbline/planner';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
@@ -31,12 +31,21 @@ export const listWorkspaces = operation({
   name: 'listWorkspaces',
   summary: 'List the workspaces',
   role: 'viewer',
-  input: inTenant.extend(paging),
+  input: inTenant.extend({
+    q: textSchema(400).optional().describe('Part of the name'),
+    attention: z
+      .boolean()
+      .optional()
+      .describe(
+        'Only those that are unreachable, fail to discover or are paused, or whose credential has at most 14 days left',
+      ),
+    ...paging,
+  }),
   output: pageOf(workspaceSchema),
   handler: ({ db, tenant, view }, input) =>
     readPage(input, {
       key: textKey,
-      read: (range) => store.listWorkspaces(db, tenant.id, store.workspacesIn(view.scopes), range),
+      read: (range) => store.listWorkspaces(db, tenant.id, store.workspacesIn(view.scopes), range, input),
       keyOf: ({ name }: store.Workspace) => name,
       show: showWorkspace,
     }),

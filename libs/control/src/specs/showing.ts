@@ -67,13 +67,15 @@ export const compositionSchema = compositionSummarySchema
   })
   .meta({ id: 'Composition' });
 
-export const revisionSchema = z.object({
-  generation: z.int(),
-  actor: z.string(),
-  cause: z.enum(REVISION_CAUSES).optional().describe('Absent where release 0.1.0 stored it'),
-  source: z.string().optional(),
-  createdAt: z.string(),
-});
+export const revisionSchema = z
+  .object({
+    generation: z.int(),
+    actor: z.string(),
+    cause: z.enum(REVISION_CAUSES).optional().describe('Absent where release 0.1.0 stored it'),
+    source: z.string().optional(),
+    createdAt: z.string(),
+  })
+  .meta({ id: 'Revision' });
 
 export function showRevisionSummary(revision: RevisionSummary): z.infer<typeof revisionSchema> {
   const { generation, actor, source, createdAt } = revision;
