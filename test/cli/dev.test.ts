@@ -41,6 +41,10 @@ let dev;
 test('the commands that dev prints lead to a reverted edit, and name its user', async () => {
   dev = await startDev();
   expect(statSync(envFile).mode & 0o777).toBe(0o600);
+  const { url, token } = JSON.parse(readFileSync(envFile, 'utf8'));
+  const lines = dev.output.split('\n');
+  expect(lines.filter((line) => line.includes(token))).toEqual([`${url}/#token=${token}`]);
+  expect(lines.filter((line) => line.includes('--demo'))).toHaveLength(1);
   const commands = dev.output.match(/(?<=^ {2})\S.*/gm);
   expect(commands).toHaveLength(4);
   const { code, stderr } = await run('sh', ['-ec', commands.join('\n')], { cwd });

@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { freePort, installServers, markPodsReady, program } from '@plumbline/sandbox';
 import { startCluster, startPostgres, startRedis, type Cluster, type Process } from '@plumbline/sandbox';
 import { applyMarkingPolicy, AuditRelay } from './audit-feed';
+import { fillDemo } from './demo/fill';
 import { removeDevInfo, writeDevInfo, type DevInfo } from './env-file';
 import { auditDestination, prepareService, spawnService } from './service';
 import { claimStateDir, keptSecrets } from './state-dir';
@@ -13,6 +14,7 @@ export interface DevOptions {
   dir: string;
   port: number;
   serversOnly?: boolean;
+  demo?: boolean;
 }
 
 interface Servers {
@@ -103,14 +105,20 @@ async function run(options: DevOptions, undo: Undo, stopping: AbortSignal): Prom
     undo.unshift(() => service.stop());
     ends.push(service.exited.then(() => service.failure('stopped', 'The service')));
     await applyMarkingPolicy(servers.cluster.access);
-    await prepareService(service, info, servers.cluster.serviceKubeconfig);
+    await prepareService(service, info, servers.cluster);
     relay.destination = await auditDestination(info, join(dir, 'audit/token'));
+    stopping.throwIfAborted();
+  }
+  if (options.demo) {
+    console.error('Filling in the demo: applications, a fleet, a blueprint and some edits by hand…');
+    const ended = await Promise.race([fillDemo(dir, info, servers.cluster, stopping), ...ends]);
+    if (ended) throw ended;
     stopping.throwIfAborted();
   }
 
   writeDevInfo(dir, info);
   undo.unshift(() => removeDevInfo(dir));
-  console.error(welcome(dir, info, options.serversOnly ?? false));
+  console.error(welcome(dir, info, options));
   throw await Promise.race(ends);
 }
 

@@ -8,7 +8,11 @@ function fromHere(path: string): string {
 }
 
 /** What to try next. */
-export function welcome(dir: string, info: DevInfo, serversOnly: boolean): string {
+export function welcome(
+  dir: string,
+  info: DevInfo,
+  { serversOnly, demo }: { serversOnly?: boolean; demo?: boolean },
+): string {
   const command = `node ${fromHere(join(__dirname, 'plumbline.js'))}`;
   const where = fromHere(dir) === DEFAULT_DIR ? '' : ` --dir ${shellWord(dir)}`;
   const pods = 'No container runs here: Pods are only marked ready.';
@@ -18,9 +22,16 @@ The servers are ready. ${pods}
 The settings for \`plumbline serve\` are under "env" in ${join(dir, 'env.json')}. Ctrl-C stops everything.
 `;
   }
+  const content = demo
+    ? 'In the demo, see why billing is stalled, who edited storefront, and how far the fleet telemetry has come.'
+    : 'For applications, drift and a rollout to look at, start with --demo (npm start -- --demo).';
   return `
+${info.url}/#token=${encodeURIComponent(info.token)}
+
+That link signs you in to the console.
 Plumbline is ready at ${info.url} (API reference: ${info.url}/docs),
 with tenant ${DEV_TENANT} and workspace ${DEV_WORKSPACE}. ${pods}
+${content}
 
 In another terminal, in this folder:
 

@@ -1,6 +1,6 @@
 // The verbs that run Plumbline on this machine.
 import { delimiter, dirname } from 'node:path';
-import { InvalidArgumentError, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import { messageOf } from '@plumbline/model';
 import { wholeNumber } from '../arguments';
 import { loadDev, SERVER_VERBS } from '../bundles';
@@ -53,6 +53,7 @@ export function addLocal(program: Command): void {
     .description('run the service with a sandbox cluster, all on this machine')
     .option('--dir <folder>', 'where state is kept across restarts', DEFAULT_DIR)
     .option('--port <number>', "the service's port; 0 takes a free one", port, 8080)
+    .addOption(new Option('--demo', 'fill it with applications, drift and a rollout').conflicts('serversOnly'))
     .option('--servers-only', 'start all but the service')
     .action(dev);
   program
