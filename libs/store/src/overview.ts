@@ -67,8 +67,9 @@ export async function searchCompositions(
   db: Database,
   view: View,
   { workspace, health, q, blueprint, order }: CompositionFilter,
-  { after: [afterWorkspace, afterName, afterHealth] = ['', ''], limit }: Range<OverviewKey>,
+  { after: last = ['', ''], limit }: Range<OverviewKey>,
 ): Promise<Slice<OverviewRow>> {
+  const [afterWorkspace, afterName, afterHealth] = last;
   const [key, after] =
     order === 'health'
       ? [
