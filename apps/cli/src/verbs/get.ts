@@ -34,6 +34,15 @@ async function showCompositions(request: Request): Promise<void> {
   await printEach(session.output, items, { rows: views.overviewRow, none: unhealthy ? 'All are ready.' : undefined });
 }
 
+async function showWorkspaces(request: Request): Promise<void> {
+  const { session, name, unhealthy } = request;
+  const route = `${session.tenant()}/workspaces`;
+  if (!unhealthy) return show(request, route, views.workspaceRow);
+  if (name !== undefined) throw refusal('--unhealthy makes a list, and takes no name.');
+  const items = await session.api.list<reply.Workspace>(route, { attention: true });
+  await printList(session.output, items, { rows: views.workspaceRow, none: 'None needs attention.' });
+}
+
 async function showPublications(request: Request): Promise<void> {
   const { session, name, everywhere } = request;
   if (!everywhere) return show(request, `${session.workspace()}/publications`, views.publicationRow);
@@ -68,7 +77,7 @@ const KINDS: Record<string, (request: Request) => Promise<void>> = {
   hooks: (request) =>
     showPart(request, 'hooks', (run: reply.HookRun) => views.hookRow(run, request.session.chosen.workspace)),
   revisions: (request) => showPart(request, 'revisions', views.revisionRow),
-  workspaces: (request) => show(request, `${request.session.tenant()}/workspaces`, views.workspaceRow),
+  workspaces: showWorkspaces,
   blueprints: (request) => show(request, `${request.session.tenant()}/blueprints`, views.blueprintRow),
   publications: showPublications,
   fleets: ({ session, name }) => getFleets(session, name),
@@ -86,8 +95,8 @@ async function get(
   // As in kubectl, the singular will do.
   const [, list] = Object.entries(KINDS).find(([plural]) => [kind, `${kind}s`, `${kind}ren`].includes(plural)) ?? [];
   if (!list) throw refusal(`There is no list of "${kind}".`, `Choose one of ${Object.keys(KINDS).join(', ')}.`);
-  if (unhealthy && list !== KINDS.compositions && list !== KINDS.children)
-    throw refusal('--unhealthy is for compositions and children.');
+  if (unhealthy && ![KINDS.compositions, KINDS.children, KINDS.workspaces].includes(list))
+    throw refusal('--unhealthy is for compositions, children and workspaces.');
   await list({ session: openSession(command), name, everywhere, unhealthy });
 }
 
@@ -105,7 +114,7 @@ export function addGet(program: Command): void {
     .addArgument(Object.assign(new Argument('<kind>', 'what to list'), { argChoices: Object.keys(KINDS) }))
     .argument('[name]', 'only this one; for children, hooks and revisions, their composition')
     .option('-A, --all-workspaces', 'compositions or publications of the whole tenant')
-    .option('--unhealthy', 'only the compositions or children that need attention')
+    .option('--unhealthy', 'only the compositions, children or workspaces that need attention')
     .action(get);
   program
     .command('summary')
