@@ -45,6 +45,11 @@ test('a provider that is down stops no start and no token, and is used once it i
   expect((await new Browser().request(`${url}/auth/login`)).status).toBe(302);
 });
 
+test('anyone learns that there is a provider, and a sign-in ends at / unless it says otherwise', async () => {
+  expect(await site.api.withToken().ok('GET', '/auth/methods')).toEqual({ provider: true });
+  expect((await signedIn('developer')).callback.headers.get('location')).toBe('/');
+});
+
 test('a person whom no grant matches has no access and is told so, until one is made', async () => {
   const { T, name } = await site.newTenant();
   const person = await signedIn('developer');

@@ -297,6 +297,30 @@ describe('limits hold across replicas and under concurrent calls', () => {
     expect(Object.keys((await site.api.ok('GET', route)).spec.keys)).toHaveLength(9);
   });
 
+  test("a session's streams have a limit of their own, and its exports have not", async () => {
+    const { T, issue } = await site.newTenant();
+    const { headers } = await (await issue('viewer')).send('POST', '/auth/session');
+    const cookie = headers.getSetCookie()[0].split(';')[0];
+    const inTab = (path: string) => site.api.withToken().open('GET', `${T}/history${path}`, undefined, { cookie });
+    const tabs = await Promise.all([1, 2, 3].map(() => inTab('/stream')));
+    const refused = await inTab('/stream');
+    expect([...tabs, refused].map(({ status }) => status)).toEqual([200, 200, 200, 429]);
+    expect((await refused.json()).detail).toBe('the tenant is at the limit of 3 streams of browsers at once');
+
+    const streams = await Promise.all([1, 2, 3].map(() => follow(site.api, `${T}/history/stream`)));
+    expect(streams.map(({ status }) => status)).toEqual([200, 200, 200]);
+    expect([(await inTab('?format=csv')).status, (await inTab('/verify')).status]).toEqual([429, 429]);
+    await tabs.pop().body.cancel();
+    await eventually(async () => {
+      const tab = await inTab('/stream');
+      await tab.body.cancel();
+      expect(tab.status).toBe(200);
+    });
+    // Beside a bearer token, a cookie counts for nothing.
+    expect(await statusOf(site.api, 'GET', `${T}/history/stream`, undefined, { cookie })).toBe(429);
+    await Promise.all([...tabs.map(({ body }) => body.cancel()), ...streams.map(({ close }) => close())]);
+  });
+
   test('open streams, for each tenant', async () => {
     const [{ T }, other] = [await site.newTenant(), await site.newTenant()];
     const streams = await Promise.all([1, 2, 3].map(() => follow(site.api, `${T}/history/stream`)));

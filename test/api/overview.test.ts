@@ -80,6 +80,41 @@ test('each composition has the first health that holds, and the filters narrow t
   expect(JSON.parse(stdout).items.map(({ name }) => name)).toEqual(['broken', 'edited', 'resting', 'slow', 'split']);
 });
 
+test('the order of health has the worst first, and takes no page token of the other', async () => {
+  const worstFirst = [
+    'prod/broken stalled',
+    'far/cut unreachable',
+    'prod/split unreachable',
+    'prod/edited drifted',
+    'prod/resting paused',
+    'prod/slow progressing',
+    'prod/fine ready',
+    'prod/watching ready',
+  ];
+  expect(await healths(world.api, 'order=health')).toEqual(worstFirst);
+  expect(await healths(scoped, 'order=health')).toEqual(worstFirst.filter((line) => !line.endsWith('unreachable')));
+  const route = `${world.tenant}/compositions?pageSize=1`;
+  for (const [order, other] of [
+    ['name', 'health'],
+    ['health', 'name'],
+  ]) {
+    const { nextPageToken } = await world.api.ok('GET', `${route}&order=${order}`);
+    expect((await world.api.send('GET', `${route}&order=${other}&pageToken=${nextPageToken}`)).status).toBe(422);
+  }
+});
+
+test("a composition's overview is its item of the list, with the caller's role", async () => {
+  await eventually(async () => {
+    for (const item of await world.api.list(`${world.tenant}/compositions`)) {
+      const route = `${world.tenant}/workspaces/${item.workspace}/compositions/${item.name}/overview`;
+      expect(await world.api.ok('GET', route)).toEqual({ ...item, role: 'owner' });
+    }
+  });
+  const overviewOf = (name: string) => scoped.send('GET', `${world.workspace}/compositions/${name}/overview`);
+  expect((await overviewOf('fine')).body).toMatchObject({ health: 'ready', source: 'commit 1', role: 'viewer' });
+  expect((await overviewOf('split')).status).toBe(404);
+});
+
 test('a scoped token counts only what lies wholly within its workspaces', async () => {
   expect(await healths(scoped)).toEqual(ALL.filter((line) => !line.endsWith('unreachable')));
   const compositions = { stalled: 1, unreachable: 2, drifted: 1, paused: 1, progressing: 1, ready: 2 };
@@ -130,6 +165,11 @@ test('attention lists only the children that need it', async () => {
     ['slow'],
     [],
     [],
+  ]);
+  const worstFirst = await world.api.list(`${world.workspace}/compositions/edited/children?order=worst`);
+  expect(worstFirst.map(({ name, attention }) => [name, attention])).toEqual([
+    ['edited', true],
+    ['calm', undefined],
   ]);
 });
 

@@ -56,7 +56,7 @@ async function stage(api: Api = shared.api, grants?: object, server?: string) {
 test.concurrent(
   'a root composes, follows its spec, reports drift, and keeps what others put in its status',
   async () => {
-    const { api, sites, maps, publish, create, ready, C, P } = await stage();
+    const { api, sites, maps, publish, create, ready, C, P, T } = await stage();
     await publish();
     const { metadata } = await create('blog', { title: 'one', pages: ['a'] }, { finalizers: ['test.test/other'] });
     const { lastTransitionTime } = await ready('blog');
@@ -64,6 +64,7 @@ test.concurrent(
     expect(root.metadata.finalizers).toEqual(['test.test/other', FINALIZER]);
     expect((await maps.get('blog-a')).metadata.ownerReferences).toMatchObject([{ kind: 'Site', uid: metadata.uid }]);
     expect(await api.ok('GET', C('blog'))).toMatchObject({ owner: { type: 'root', name: 'blog' } });
+    expect(await api.list(`${T}/compositions?blueprint=site`)).toMatchObject([{ owner: { name: 'blog' } }]);
     expect(await refusal(api, 'DELETE', C('blog'))).toMatch(/^409 .*change Site\/blog/);
     expect(await refusal(api, 'DELETE', P)).toMatch(/^409 .*has roots, such as site\..*\.blog/);
 
