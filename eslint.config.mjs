@@ -2,6 +2,7 @@ import js from '@eslint/js';
 import { createProjectGraphAsync } from '@nx/devkit';
 import nx from '@nx/eslint-plugin';
 import { defineConfig, globalIgnores } from 'eslint/config';
+import reactHooks from 'eslint-plugin-react-hooks';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
@@ -22,6 +23,8 @@ const depConstraints = [
   { sourceTag: 'layer:sandbox', onlyDependOnLibsWithTags: [...PURE, 'lib:kube'] },
   { sourceTag: 'app:server', onlyDependOnLibsWithTags: [...BELOW_SERVICES, 'layer:service'] },
   { sourceTag: 'app:cli', onlyDependOnLibsWithTags: [...PURE, 'lib:kube', 'layer:sandbox'] },
+  // It knows the service by its REST API alone.
+  { sourceTag: 'app:console', onlyDependOnLibsWithTags: [] },
   // Setting up CEL would slow every command.
   { sourceTag: 'app:cli', notDependOnLibsWithTags: ['lib:cel'] },
 ];
@@ -58,13 +61,13 @@ export default defineConfig(
     rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }] },
   },
   {
-    files: ['{apps,libs}/*/src/**/*.ts'],
+    files: ['{apps,libs}/*/src/**/*.{ts,tsx}'],
     plugins: { '@nx': nx },
     rules: { '@nx/enforce-module-boundaries': ['error', { depConstraints }] },
   },
   composerLayers,
   {
-    files: ['{apps,libs}/*/src/**/*.ts'],
+    files: ['{apps,libs}/*/src/**/*.{ts,tsx}'],
     ignores: ['**/*.test.ts'],
     languageOptions: { parserOptions: { project: './tsconfig.json', tsconfigRootDir: import.meta.dirname } },
     rules: {
@@ -78,6 +81,20 @@ export default defineConfig(
       '@typescript-eslint/no-floating-promises': 'error',
       '@typescript-eslint/no-misused-promises': 'error',
       '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+    },
+  },
+  {
+    files: ['apps/console/src/**/*.{ts,tsx}'],
+    ignores: ['**/*.test.ts'],
+    plugins: { 'react-hooks': reactHooks },
+    languageOptions: { globals: globals.browser, parserOptions: { project: './apps/console/tsconfig.json' } },
+    rules: {
+      'react-hooks/rules-of-hooks': 'error',
+      'react-hooks/exhaustive-deps': 'error',
+      'no-restricted-syntax': [
+        'error',
+        { selector: 'JSXAttribute[name.name="dangerouslySetInnerHTML"]', message: "Users' text is only ever text." },
+      ],
     },
   },
 );

@@ -22,6 +22,7 @@ import { RetentionModule } from './modules/retention-module';
 import { SettingsModule, type Configuration } from './modules/settings-module';
 import { StoreModule } from './modules/store-module';
 import { TelemetryModule } from './modules/telemetry-module';
+import { serveConsole } from './rest/console-files';
 import { createHttpAdapter } from './rest/http-adapter';
 
 /** The store is first so that it closes last: a Postgres that has gone silent holds up whatever closes after it. */
@@ -45,7 +46,10 @@ export async function createApp(modules: Type[], configuration: Configuration): 
     createHttpAdapter(configuration.settings, configuration.log),
     { logger: false, bodyParser: false, abortOnError: false },
   );
-  // Swagger attaches itself to the application, which Nest does not inject into a module.
-  if (modules.includes(ApiModule)) serveDocs(app);
+  // These attach themselves to the application, which Nest does not inject into a module.
+  if (modules.includes(ApiModule)) {
+    serveDocs(app);
+    serveConsole(app);
+  }
   return app;
 }

@@ -1,0 +1,91 @@
+// The rows of a diff of two values. This runs in a worker, since it can take seconds.
+import { diffArrays } from 'diff';
+import { dump } from 'js-yaml';
+import { visible } from '../text/values';
+
+export interface Line {
+  type: 'same' | 'removed' | 'added';
+  text: string;
+  /** Its numbers on the two sides. The later pieces of a long line have none. */
+  from?: number;
+  to?: number;
+}
+
+/** Lines that are the same, and left out. */
+export interface Gap {
+  type: 'gap';
+  count: number;
+}
+
+export type Row = Line | Gap;
+
+export interface DiffRequest {
+  from: unknown;
+  to: unknown;
+  showsAll: boolean;
+}
+
+const CONTEXT_LINES = 3;
+/** A row is laid out in one go, so a very long line becomes several. */
+const ROW_PIECES = /[^]{1,1000}/gu;
+/** The search for the shortest diff takes time by the square of this. Past it, the differing middle is shown as replaced. */
+const MAX_EDITS = 3000;
+
+/** Two texts are compared as they are. Anything else is YAML, in which a text differs from the number that it spells. */
+function linesOf(value: unknown, other: unknown): string[] {
+  if (value === undefined) return [];
+  const isText = typeof value === 'string' && (typeof other === 'string' || other === undefined);
+  if (!isText) return dump(value, { lineWidth: -1, sortKeys: true }).replace(/\n$/, '').split('\n');
+  // A last line end is news only where the other side lacks it.
+  return (other === undefined || other.endsWith('\n') ? value.replace(/\n$/, '') : value)
+    .split('\n')
+    .concat(other?.endsWith('\n') && !value.endsWith('\n') ? ['\\ No line end'] : []);
+}
+
+function runsOf(from: string[], to: string[]): [Line['type'], string[]][] {
+  const shortest = diffArrays(from, to, { maxEditLength: MAX_EDITS });
+  if (shortest)
+    return shortest.map(({ added, removed, value }) => [added ? 'added' : removed ? 'removed' : 'same', value]);
+  const most = Math.min(from.length, to.length);
+  let [head, tail] = [0, 0];
+  while (head < most && from[head] === to[head]) head += 1;
+  while (head + tail < most && from.at(-1 - tail) === to.at(-1 - tail)) tail += 1;
+  return [
+    ['same', from.slice(0, head)],
+    ['removed', from.slice(head, from.length - tail)],
+    ['added', to.slice(head, to.length - tail)],
+    ['same', from.slice(from.length - tail)],
+  ];
+}
+
+function withGaps(lines: Line[]): Row[] {
+  const isNearChange = (index: number): boolean =>
+    lines.slice(Math.max(0, index - CONTEXT_LINES), index + CONTEXT_LINES + 1).some(({ type }) => type !== 'same');
+  const rows: Row[] = [];
+  for (const [index, line] of lines.entries()) {
+    const last = rows.at(-1);
+    if (isNearChange(index)) rows.push(line);
+    else if (last?.type === 'gap') last.count += 1;
+    else rows.push({ type: 'gap', count: 1 });
+  }
+  return rows;
+}
+
+function inPieces(row: Row): Row[] {
+  if (row.type === 'gap') return [row];
+  const [first = '', ...later] = visible(row.text).match(ROW_PIECES) ?? [];
+  return [{ ...row, text: first }, ...later.map((text) => ({ type: row.type, text }))];
+}
+
+export function rowsOf({ from, to, showsAll }: DiffRequest): Row[] {
+  const numbers = { from: 0, to: 0 };
+  const lines = runsOf(linesOf(from, to), linesOf(to, from)).flatMap(([type, texts]) =>
+    texts.map((text) => ({
+      type,
+      text,
+      from: type === 'added' ? undefined : ++numbers.from,
+      to: type === 'removed' ? undefined : ++numbers.to,
+    })),
+  );
+  return (showsAll ? lines : withGaps(lines)).flatMap(inPieces);
+}

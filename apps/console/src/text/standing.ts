@@ -1,0 +1,39 @@
+// Where a composition stands, in one sentence.
+import type { Composition, Condition } from '../api/types';
+import { conditionOf } from './names';
+
+function unfinished(composition: Composition): string {
+  const { generation, status } = composition;
+  const [ready, paused] = [conditionOf(composition, 'Ready'), conditionOf(composition, 'Paused')];
+  const isTakenUp = ready !== undefined && status.observedGeneration === generation;
+  if (paused?.status === 'True' && status.appliedGeneration !== generation && composition.mode !== 'observe')
+    return `Revision ${generation} waits for the pause to end`;
+  if (!isTakenUp) return `Revision ${generation} waits to be taken up`;
+  return `Revision ${generation} is not ready: ${ready.message}`;
+}
+
+function clause(composition: Composition): string {
+  const { health, generation, status, mode, deletion } = composition;
+  const messageOf = (type: Condition['type']): string => conditionOf(composition, type)?.message ?? '';
+  const isPaused = conditionOf(composition, 'Paused')?.status === 'True';
+  const isReady = status.observedGeneration === generation && conditionOf(composition, 'Ready')?.status === 'True';
+  if (health === 'stalled')
+    return `${deletion ? 'Its deletion' : `Revision ${generation}`} is stalled: ${messageOf('Stalled')}`;
+  if (health === 'unreachable') return 'A workspace that it has children in cannot be reached, so they are not guarded';
+  if (deletion)
+    return isPaused ? 'Its deletion waits for the pause to end' : `It is being deleted: ${messageOf('Applied')}`;
+  if (mode === 'observe' && health === 'ready') return 'It only observes, and finds no difference';
+  if (!isReady && !(mode === 'observe' && health === 'drifted')) return unfinished(composition);
+  if (health === 'drifted') return `An edit stands: ${messageOf('ComponentDrift')}`;
+  if (health === 'paused') return 'It is ready and paused, so edits are recorded and not reverted';
+  return `Revision ${generation} is applied, and every child is ready`;
+}
+
+/** The API server's preamble to a field that its schema lacks. The object is named before it already. */
+const PREAMBLE = /failed to create typed patch object \([^)]*\): /g;
+
+export function standingOf(composition: Composition): string {
+  return clause(composition)
+    .replace(PREAMBLE, '')
+    .replace(/[.: ]*$/, '.');
+}

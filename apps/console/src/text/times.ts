@@ -1,0 +1,21 @@
+const UNITS = [
+  ['d', 86_400],
+  ['h', 3600],
+  ['min', 60],
+] as const;
+
+/** Such as `5 min ago` or `in 2 h`. Within a minute the two clocks may differ by more than the times do. */
+export function relativeTime(time: number, now: number): string {
+  const seconds = Math.abs(time - now) / 1000;
+  if (seconds < 60) return time - now > 10_000 ? 'in under a minute' : 'just now';
+  const [unit, size] = UNITS.find(([, length]) => seconds >= 2 * length) ?? UNITS[2];
+  const span = `${Math.round(seconds / size)} ${unit}`;
+  return time > now ? `in ${span}` : `${span} ago`;
+}
+
+/** As a `datetime-local` field has it: in the browser's time zone. */
+export function localTime(time: Date): string {
+  return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
+}
+
+export const exactTime = (time: Date): string => localTime(time).replace('T', ' ');

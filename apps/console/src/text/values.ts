@@ -1,0 +1,31 @@
+// Users' values as text, with nothing hidden.
+
+/** Control and format characters, such as a zero-width space or a change of direction, would make two values look alike. */
+export function visible(text: string): string {
+  return text.replace(/[^\P{C}\t]|[\p{Zl}\p{Zp}]|[^\P{Zs} ]/gu, (one) =>
+    one === '\r' ? '\\r' : `\\u{${one.codePointAt(0)!.toString(16)}}`,
+  );
+}
+
+/** As JSON, so that `"5"` is not taken for `5`. */
+export const valueText = (value: unknown): string => visible(JSON.stringify(value) ?? '');
+
+export function shortened(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text;
+}
+
+/** Both texts in at most `length` characters, from shortly before their first difference. */
+export function shortPair(one: string, other: string, length: number): [string, string] {
+  let common = 0;
+  while (common < one.length && one[common] === other[common]) common += 1;
+  const fits = Math.max(one.length, other.length) <= length;
+  const start = fits || one === other || common < length / 2 ? 0 : common - Math.floor(length / 3);
+  const cut = (text: string): string => shortened(start ? `…${text.slice(start).toWellFormed()}` : text, length);
+  return [cut(one), cut(other)];
+}
+
+/** Only an `https` source becomes a link. One with a user name could pass for another host. */
+export function linkOf(source: string): string | undefined {
+  const url = /^https:\/\/\S+$/i.test(source) && URL.canParse(source) ? new URL(source) : undefined;
+  return url && !url.username && !url.password ? url.href : undefined;
+}

@@ -1,0 +1,43 @@
+// YAML that is planned, and then applied exactly as it was planned.
+import { bodyOf, C, rest, unlessAbsent } from '../../api/client';
+import type { CompositionDetail, CompositionPath, Plan } from '../../api/types';
+
+export interface Submission {
+  path: CompositionPath;
+  /** A file goes as its bytes, which the service decodes. */
+  yaml: Blob;
+  options: { namespace?: string; source?: string; adopt?: true; createNamespace?: true };
+}
+
+export interface Planned extends Submission {
+  plan: Plan;
+  /** The composition as it was, unless it is new. */
+  before: CompositionDetail | undefined;
+}
+
+const readCurrent = (path: CompositionPath): Promise<CompositionDetail | undefined> =>
+  unlessAbsent(rest.GET(`${C}/overview`, { params: { path } }));
+
+/** As with the command line, a spec replaces only the fields that it gives, and accepted edits stay. */
+const KEEPING = { partial: true, keepAccepted: true };
+
+function asYaml(yaml: Blob): { body: Record<string, never>; bodySerializer(): Blob; headers: Record<string, string> } {
+  return { body: {}, bodySerializer: () => yaml, headers: { 'content-type': 'application/yaml' } };
+}
+
+export async function plan(submission: Submission): Promise<Planned> {
+  const { path, options } = submission;
+  // A file is read once, so that saving it again does not change what is applied.
+  const yaml = new Blob([await submission.yaml.arrayBuffer()]);
+  const before = await readCurrent(path);
+  const params = { path, query: { ...options, ...KEEPING, full: true }, header: { 'If-Match': before?.etag } };
+  return { path, options, yaml, before, plan: await bodyOf(rest.POST(`${C}/plan`, { params, ...asYaml(yaml) })) };
+}
+
+/** Returns the revision's number. */
+export async function apply({ path, yaml, options, before }: Planned, confirmPrune: boolean): Promise<number> {
+  if (!before && (await readCurrent(path)))
+    throw new Error(`Someone has created ${path.composition} since the plan. Plan again.`);
+  const params = { path, query: { ...options, ...KEEPING, confirmPrune }, header: { 'If-Match': before?.etag } };
+  return (await bodyOf(rest.PUT(C, { params, ...asYaml(yaml) }))).generation;
+}

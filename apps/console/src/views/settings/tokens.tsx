@@ -1,0 +1,117 @@
+import { Copy, Plus } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { LISTING } from '../../api/cache';
+import { api, bodyOf, rest, T } from '../../api/client';
+import type { Token } from '../../api/types';
+import { useCaller, useTenant, useWhyNot } from '../../session/caller';
+import { Button } from '../../ui/button';
+import { Callout } from '../../ui/callout';
+import { DialogButton, DialogForm } from '../../ui/dialog';
+import { NameField, type Values } from '../../ui/form';
+import { List, usePaging } from '../../ui/list';
+import { Empty } from '../../ui/loaded';
+import { notify } from '../../ui/notices';
+import type { Column } from '../../ui/table';
+import { Time } from '../../ui/time';
+import { reachOf, RIGHTS_COLUMNS, RightsFields, rightsOf } from './rights-fields';
+
+function NewSecret({ name, token, onDone }: { name: string; token: string; onDone(): void }): ReactNode {
+  const copy = (): void =>
+    void navigator.clipboard.writeText(token).then(
+      () => notify('The token is copied.'),
+      () => notify('The browser does not let this page copy. Select the token, and copy it yourself.'),
+    );
+  const actions = (
+    <div className="actions">
+      {isSecureContext && (
+        <Button icon={Copy} onClick={copy}>
+          Copy
+        </Button>
+      )}
+      <Button onClick={onDone}>Done</Button>
+    </div>
+  );
+  return (
+    <Callout tone="good" isUrgent action={actions}>
+      <p>This is the token {name}. Copy it now: it is not shown again.</p>
+      <code className="secret">{token}</code>
+    </Callout>
+  );
+}
+
+function RevokeButton({ token }: { token: Token }): ReactNode {
+  const { id, name, role } = token;
+  const [path, caller] = [{ tenant: useTenant(), id }, useCaller()];
+  const revoke = async (): Promise<string> => {
+    await rest.DELETE(`${T}/tokens/{id}`, { params: { path } });
+    return `The token ${name} is revoked.`;
+  };
+  return (
+    <DialogButton text="Revoke" label={`Revoke ${name}`} title={`Revoke the token ${name}`}>
+      <DialogForm confirm="Revoke" isDanger act={revoke}>
+        <p>
+          Whatever uses <strong>{name}</strong> loses the role {role} for {reachOf(token)}, at once. This cannot be
+          undone.
+        </p>
+        {caller.name === name && (
+          <Callout tone="warn">You are signed in with this token, so your session ends too.</Callout>
+        )}
+      </DialogForm>
+    </DialogButton>
+  );
+}
+
+const COLUMNS: Column<Token>[] = [
+  { title: 'Token', cell: ({ name }) => <strong>{name}</strong> },
+  ...RIGHTS_COLUMNS,
+  { title: 'Created', width: 'fit', cell: ({ createdAt }) => <Time at={createdAt} /> },
+  { title: 'Actions', width: 'buttons', cell: (token) => <RevokeButton token={token} /> },
+];
+
+export function Tokens(): ReactNode {
+  const path = { tenant: useTenant() };
+  const whyNot = useWhyNot({ role: 'owner' });
+  const query = api.useQuery(
+    'get',
+    `${T}/tokens`,
+    { params: { path, query: usePaging() } },
+    { ...LISTING, enabled: !whyNot },
+  );
+  const [made, setMade] = useState<{ name: string; token: string }[]>([]);
+  const create = async (values: Values): Promise<string> => {
+    const token = await bodyOf(
+      rest.POST(`${T}/tokens`, { params: { path }, body: { name: values.text('name'), ...rightsOf(values) } }),
+    );
+    setMade((earlier) => [token, ...earlier]);
+    return `The token ${token.name} is created.`;
+  };
+  return (
+    <>
+      <div className="toolbar">
+        <p className="muted">A token gives a role to whoever holds it, such as a script.</p>
+        <span className="end">
+          <DialogButton text="Create a token" title="Create a token" look="primary" icon={Plus} whyNot={whyNot}>
+            <DialogForm confirm="Create" act={create}>
+              <NameField />
+              <RightsFields />
+            </DialogForm>
+          </DialogButton>
+        </span>
+      </div>
+      {made.map((one) => (
+        <NewSecret key={one.token} {...one} onDone={() => setMade(made.filter((other) => other !== one))} />
+      ))}
+      {whyNot ? (
+        <Empty title="Only an owner sees the tokens">{whyNot}</Empty>
+      ) : (
+        <List
+          name="tokens"
+          query={query}
+          columns={COLUMNS}
+          keyOf={({ id }) => id}
+          empty={<Empty title="There is no token yet" />}
+        />
+      )}
+    </>
+  );
+}
