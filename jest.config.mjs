@@ -3,8 +3,11 @@ const swc = {
   module: { type: 'commonjs' },
 };
 
-// Many dependencies ship as ES modules only, so nothing is left untransformed.
-const shared = { transform: { '\\.(ts|js|mjs)$': ['@swc/jest', swc] }, transformIgnorePatterns: [] };
+// Many dependencies ship as ES modules only, so all are transformed, but two that send their own source to a browser.
+const shared = {
+  transform: { '\\.(ts|js|mjs)$': ['@swc/jest', swc] },
+  transformIgnorePatterns: ['/node_modules/(playwright-core|@?axe-core)/'],
+};
 
 export default {
   // One more than CI has cores, since many files mostly wait for the product's timers. Yet more would squeeze timing bounds.

@@ -11,6 +11,7 @@ import { auditFeed } from './scenarios/audit-feed';
 import { body } from './scenarios/body';
 import { children } from './scenarios/children';
 import { client } from './scenarios/client';
+import { consoleInChromium } from './scenarios/console';
 import { consumers } from './scenarios/consumers';
 import { firstApply } from './scenarios/first-apply';
 import { fleetPlan } from './scenarios/fleet-plan';
@@ -43,6 +44,7 @@ const SCENARIOS = {
   body,
   'object-size': objectSize,
   client,
+  console: consoleInChromium,
 };
 type Name = keyof typeof SCENARIOS;
 const NAMES = Object.keys(SCENARIOS) as Name[];

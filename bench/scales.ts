@@ -25,6 +25,8 @@ const full = {
   /** The keys or items of one object, and how often each figure about it is sampled. */
   objectParts: 2000,
   objectRounds: 5,
+  diffLines: 20_000,
+  consoleRounds: 5,
 };
 
 export type Scale = typeof full;
@@ -49,6 +51,8 @@ const quick: Scale = {
   bodyMiB: 0.3,
   objectParts: 100,
   objectRounds: 1,
+  diffLines: 2000,
+  consoleRounds: 1,
 };
 
 export const SCALES = { full, quick };

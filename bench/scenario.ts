@@ -11,7 +11,7 @@ export interface Run {
 export interface Figure {
   name: string;
   value: number;
-  unit: 'ms' | 's' | 'KiB' | 'MiB' | '%' | '';
+  unit: 'ms' | 's' | 'kB' | 'KiB' | 'MiB' | '%' | '';
   against?: { name: string; value: number };
   bound?: number;
   aim?: number;

@@ -16,7 +16,8 @@ export async function bundle(entry, outfile, folder) {
     target: 'node20.19',
     format: 'cjs',
     supported: { 'dynamic-import': false },
-    external: Object.keys(dependencies),
+    // Playwright, which a benchmark drives, reads files from beside its own.
+    external: [...Object.keys(dependencies), 'playwright-core'],
     tsconfig: 'tsconfig.base.json',
     sourcemap: 'linked',
     sourcesContent: false,

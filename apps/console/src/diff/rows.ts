@@ -36,10 +36,9 @@ function linesOf(value: unknown, other: unknown): string[] {
   if (value === undefined) return [];
   const isText = typeof value === 'string' && (typeof other === 'string' || other === undefined);
   if (!isText) return dump(value, { lineWidth: -1, sortKeys: true }).replace(/\n$/, '').split('\n');
-  // A last line end is news only where the other side lacks it.
-  return (other === undefined || other.endsWith('\n') ? value.replace(/\n$/, '') : value)
-    .split('\n')
-    .concat(other?.endsWith('\n') && !value.endsWith('\n') ? ['\\ No line end'] : []);
+  const lines = value.replace(/\n$/, '').split('\n');
+  // A missing last line end is news only where the other side has it.
+  return other?.endsWith('\n') && !value.endsWith('\n') ? [...lines, '\\ No line end'] : lines;
 }
 
 function runsOf(from: string[], to: string[]): [Line['type'], string[]][] {

@@ -16,7 +16,7 @@ interface DialogProps {
 export function Dialog({ title, isWide, onClose, children }: DialogProps): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
-  useEffect(() => dialog.current!.showModal(), []);
+  useEffect(() => void dialog.current!.showModal(), []);
   return (
     <dialog ref={dialog} className={isWide ? 'wide' : undefined} aria-labelledby={id} onClose={onClose}>
       <h2 id={id}>{title}</h2>

@@ -66,10 +66,9 @@ export function ApplyView({ workspace, composition }: { workspace: string; compo
   const [yaml, setYaml] = useState(drafts.get(draftKey) ?? { text: '' });
   const planning = useMutation({ mutationFn: plan, gcTime: 0 });
   const planned = planning.data;
-  useEffect(
-    () => document.querySelector('.outcome > *')?.scrollIntoView({ block: 'start' }),
-    [planned, planning.error],
-  );
+  useEffect(() => {
+    document.querySelector('.outcome > *')?.scrollIntoView({ block: 'start' });
+  }, [planned, planning.error]);
 
   const changeYaml = (changed: Yaml): void => {
     drafts.set(draftKey, changed);
