@@ -78,6 +78,7 @@ putComposition         401   404    ok    403      403 ok  ok       403 ok  ok  
 patchComposition       401   404    ok    403      403 ok  ok       403 ok  ok    404 404 404   403 ok    403 404
 rollbackComposition    401   404    ok    403      403 ok  ok       403 ok  ok    404 404 404   403 ok    403 404
 deleteComposition      401   404    ok    403      403 ok  ok       403 ok  ok    404 404 404   403 ok    403 404
+planDeletion           401   404    ok    403      403 ok  ok       403 ok  ok    404 404 404   403 ok    403 404
 dropAccepted           401   404    ok    403      403 ok  ok       403 ok  ok    404 404 404   403 ok    403 404
 pauseComposition       401   404    ok    403      403 ok  ok       403 ok  ok    404 404 404   403 ok    403 404
 resumeComposition      401   404    ok    403      403 ok  ok       403 ok  ok    404 404 404   403 ok    403 404

@@ -269,7 +269,7 @@ describe('limits hold across replicas and under concurrent calls', () => {
     expect(await race(12, put)).toEqual({ 201: 3, 409: 9 });
     await site.api.ok('PUT', T, { limits: { children: 1 } });
     const route = `${prod}/compositions/${(await site.api.list(`${prod}/compositions`))[0].name}`;
-    expect((await site.api.send('PUT', route, { manifests: maps(4) })).body.detail).toMatch(/limit is 1 children/);
+    expect((await site.api.send('PUT', route, { manifests: maps(4) })).body.detail).toMatch(/limit is 1 child$/);
     expect(await statusOf(site.api, 'PUT', route, { manifests: maps(2) })).toBe(200);
   });
 

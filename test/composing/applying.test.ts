@@ -234,7 +234,7 @@ test.concurrent('Ready follows the status, and a missed deadline stalls', async 
     scene.edit('deployments/api/status', { status: { observedGeneration: 1, ...status } });
   await report({ replicas: 2, updatedReplicas: 2, readyReplicas: 1, availableReplicas: 1 });
   await eventually(async () =>
-    expect((await scene.condition('Ready', 'False')).message).toBe('Deployment/api: 1 of 2 pods are available'),
+    expect((await scene.condition('Ready', 'False')).message).toBe('Deployment/api: 1 of 2 pods is available'),
   );
   await report({ conditions: [{ type: 'Progressing', status: 'False', reason: 'ProgressDeadlineExceeded' }] });
   await scene.condition('Stalled', 'True/ChildFailed');

@@ -1,5 +1,5 @@
 import { context, propagation, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
-import { messageOf, parseOrRefuse, Problem, PROBLEM_STATUS, reachesWorkspace, Turns } from '@plumbline/model';
+import { counted, messageOf, parseOrRefuse, Problem, PROBLEM_STATUS, reachesWorkspace, Turns } from '@plumbline/model';
 import { isUnavailable, type Tenant } from '@plumbline/store';
 import { Attempts } from './access/attempts';
 import { authenticate } from './access/authentication';
@@ -229,7 +229,8 @@ export class Control {
     const { tenant } = accesses[0]!;
     const perSecond = accesses.every((one) => one.tenant?.id === tenant?.id) && tenant?.limits.requestsPerSecond;
     const wait = tenant && perSecond && (await this.services.queues.admit(tenant.id, perSecond));
-    if (wait) throw new Problem('TooManyRequests', `the tenant's limit is ${perSecond} requests a second`, [], wait);
+    if (wait)
+      throw new Problem('TooManyRequests', `the tenant's limit is ${counted(perSecond, 'request')} a second`, [], wait);
   }
 
   private async *guarded<T>(stream: AsyncIterable<T>, operation: Operation, signal: AbortSignal): AsyncIterable<T> {

@@ -31,3 +31,9 @@ export function pausedCondition({ pause, workspacePause, resumedAt, createdAt }:
     lastTransitionTime: new Date(inForce.since).toISOString(),
   };
 }
+
+/** What a plan says of the pause in force, if there is one. */
+export function pausedMessage(subject: Pausable): string | undefined {
+  const { status, message } = pausedCondition(subject);
+  return status === 'True' ? message : undefined;
+}

@@ -3,6 +3,7 @@ import { conditionSchema, type Condition } from '@plumbline/model';
 import type { Workspace } from '@plumbline/store';
 import { z } from 'zod';
 import { etagOf, etagSchema } from './etags';
+import { pauseSchema, showPause } from './pause-view';
 import { pausedCondition } from './paused-condition';
 
 export const workspaceSchema = z
@@ -17,6 +18,7 @@ export const workspaceSchema = z
     discoveredBy: z.string().optional().describe('The workspace whose credential it shares'),
     labels: z.record(z.string(), z.string()),
     createdAt: z.string(),
+    pause: pauseSchema.optional().describe('The pause in force'),
     status: z.object({
       conditions: z.array(conditionSchema),
       identity: z.string().optional().describe("Its logical cluster id or kube-system's UID, pinned at first contact"),
@@ -47,6 +49,7 @@ export function showWorkspace(workspace: Workspace): ShownWorkspace {
     discoveredBy: discoverer ?? undefined,
     labels,
     createdAt: workspace.createdAt.toISOString(),
+    pause: workspace.pause ? showPause(workspace.pause) : undefined,
     status: {
       conditions: [...stored, pausedCondition(workspace)],
       identity: workspace.identity?.id,

@@ -60,6 +60,7 @@ export const driftRecordSchema = z.object({
   id: z.string(),
   workspace: z.string(),
   composition: z.string(),
+  compositionUid: z.string().describe('The `uid` of its composition, whose name may have been used again'),
   state: driftStateSchema,
   child: childRefSchema,
   detectedAt: z.string(),

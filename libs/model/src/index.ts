@@ -5,6 +5,7 @@ export * from './child';
 export * from './composition';
 export * from './condition';
 export * from './consumer';
+export * from './counted';
 export * from './digest';
 export * from './drift-record';
 export * from './duration';

@@ -46,7 +46,7 @@ export const planSchema = z
       .optional()
       .describe('The compositions of `dependsOn` that are not ready, each with why'),
     changes: z.array(changeSchema).optional().describe("Those of the spec's mode and rules, which no child shows"),
-    paused: z.string().optional().describe('The pause that the revision would wait for'),
+    paused: z.string().optional().describe('The pause that the revision, or the deletion, would wait for'),
     accepted: z.array(acceptedFateSchema).describe('What becomes of each accepted path'),
   })
   .meta({ id: 'Plan' });

@@ -6,7 +6,7 @@ import {
   type Connections,
   type BorrowedConnection,
 } from '@plumbline/kube';
-import { Problem, storableText, type KubeObject, type ObjectRef } from '@plumbline/model';
+import { Problem, storableText, type KubeObject, type ObjectRef, type RootConsumer } from '@plumbline/model';
 import type { MergeSchema } from '@plumbline/render';
 import { readRegistered, type Database, type RegisteredWorkspace } from '@plumbline/store';
 import { mergeSchemasIn } from './merge-schemas';
@@ -40,15 +40,28 @@ export class CallConnections {
     return this.targets.get(id) ?? this.targetOf(await this.workspace(id));
   }
 
+  /** Its connection sends nothing until a probe has succeeded. */
+  unprobed(workspace: RegisteredWorkspace): Target {
+    const borrowed = this.services.connections.borrow(workspace);
+    this.borrowed.push(borrowed);
+    return { id: workspace.id, name: workspace.name, connection: borrowed.connection };
+  }
+
+  /** A consumer of one of the provider's exports. */
+  consumerOf(provider: Target, { endpoint, cluster }: RootConsumer): Target {
+    const connection = provider.connection.toEndpoint(endpoint);
+    this.borrowed.push({ connection, giveBack: () => connection.shut('the connection was closed') });
+    return { id: provider.id, name: provider.name, connection: connection.toConsumer(cluster) };
+  }
+
   giveBack(): void {
     for (const borrowed of this.borrowed.splice(0)) borrowed.giveBack();
   }
 
   private async connect(workspace: RegisteredWorkspace): Promise<Target> {
-    const borrowed = this.services.connections.borrow(workspace);
-    this.borrowed.push(borrowed);
-    await borrowed.connection.probe(workspace.identity ?? undefined);
-    return { id: workspace.id, name: workspace.name, connection: borrowed.connection };
+    const target = this.unprobed(workspace);
+    await target.connection.probe(workspace.identity ?? undefined);
+    return target;
   }
 }
 

@@ -29,6 +29,7 @@ export {
 } from './pod-uses';
 export { PLAN_BYTES } from './plan-size-limit';
 export { previewPlan, type PlanRequest } from './preview';
+export { previewDeletion } from './preview-deletion';
 export { readLive } from './read-live';
 export * from './readiness';
 export { mayDelete, mayRecreate, goalAfterRefusal } from './refused-write';

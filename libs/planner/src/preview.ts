@@ -5,17 +5,7 @@ import type { Delay } from '@plumbline/blueprint';
 import { failedWith } from '@plumbline/kube';
 import { groupKindOf, maskedChange, refOf, shortNameOf } from '@plumbline/model';
 import type { CompositionStatus, Plan, PlanItem, Scope, Spec } from '@plumbline/model';
-import { compareForRemoval, positionOf } from '@plumbline/schedule';
-import {
-  digestSalt,
-  findCompositionOwner,
-  findOtherOwner,
-  findRegistered,
-  readBaselines,
-  readInventory,
-  type Database,
-  type StoredChild,
-} from '@plumbline/store';
+import { findCompositionOwner, readInventory, type StoredChild } from '@plumbline/store';
 import { neededToAdmit } from './admission-needs';
 import { changeOfCreation } from './changes';
 import type { Situation, Subject } from './decision';
@@ -23,6 +13,7 @@ import { outlastsSpec } from './order';
 import { PlannedOrder } from './order/planned-order';
 import { OwnAccess } from './own-access';
 import { planChild, type ChildPlan, type Siblings } from './plan-child';
+import { baselineOf, contextOf, forRemoval, PLAN_CONCURRENCY } from './plan-context';
 import { itemOf } from './plan-item';
 import { plainChange, PlanSizeLimit } from './plan-size-limit';
 import { PlannedUsers } from './planned-users';
@@ -31,15 +22,12 @@ import { readLive } from './read-live';
 import { joinNotes } from './dry-run';
 import { listExternals, renderSpec, type LiveSource } from './render-spec';
 import { childKey, type Rendering } from './rendering';
-import type { CompositionContext, Desired, Target, StoredBaseline } from './context';
+import type { CompositionContext, Desired } from './context';
 import { referencesIn } from './referrers';
-import { rulesOf } from './situation';
+import { termsOf } from './situation';
 import { StoredMarks } from './stored-marks';
 import { planChildForViewer, withoutSecrets, type Viewer } from './viewer-plan';
 import { withConnections, type PlannerServices, type CallConnections } from './call-connections';
-
-/** Below a workspace's concurrency, so that a large plan leaves room for reverts. */
-const CONCURRENCY = 4;
 
 export interface PlanRequest {
   workspaceId: string;
@@ -91,7 +79,7 @@ function excusingRefusal(plan: ChildPlan, { desired }: Subject, planned: Map<str
   return toCome ? { action: 'unknown', message: `${shortNameOf(toCome)} is still to come` } : plan;
 }
 
-async function contextOf(
+async function contextOfSpec(
   { db }: PlannerServices,
   connections: CallConnections,
   { workspaceId, name, current }: PlanRequest,
@@ -99,27 +87,14 @@ async function contextOf(
   const workspace = await connections.workspace(workspaceId);
   // One that the caller may not see is planned as if it were absent.
   const existing = current && (await findCompositionOwner(db, workspaceId, name));
-  const targetNamed = async (other: string): Promise<Target | undefined> => {
-    const found = await findRegistered(db, workspace.tenantId, other);
-    return found && connections.targetOf(found);
-  };
-  const { tenantId, tenant } = workspace;
-  const identity = { id: existing?.id ?? randomUUID(), name, owner: existing?.owner ?? undefined };
-  return {
-    db,
-    salt: await digestSalt(db),
-    tenantId,
-    tenant,
+  const composition = {
+    id: existing?.id ?? randomUUID(),
+    name,
+    owner: existing?.owner ?? undefined,
     home: await connections.targetOf(workspace),
-    targetNamed,
     predatesOrder: current?.predatesOrder,
-    otherOwnerOf: (object) => findOtherOwner(db, object, identity.id),
-    ...identity,
   };
-}
-
-async function baselineOf(db: Database, child: StoredChild): Promise<StoredBaseline | undefined> {
-  return (await readBaselines<StoredBaseline>(db, child.uid ? [child.id] : [])).get(child.id);
+  return contextOf(db, workspace, composition, (other) => connections.targetOf(other));
 }
 
 /** A blueprint's dependents are shown as they would be with what is live now, as far as the caller may read that. */
@@ -150,13 +125,10 @@ function taskFor(child: StoredChild, desired: Desired | undefined): Subject['tas
 
 type Keyed<T> = [key: string, T];
 
-const forRemoval = ([, a]: Keyed<StoredChild>, [, b]: Keyed<StoredChild>): number =>
-  compareForRemoval(positionOf(a.ref, a.status), positionOf(b.ref, b.status));
-
 export function previewPlan(planner: PlannerServices, request: PlanRequest): Promise<Pick<Plan, 'items' | 'waitsFor'>> {
   return withConnections(planner, async (connections) => {
     const { spec, scope, viewer, signal } = request;
-    const context = await contextOf(planner, connections, request);
+    const context = await contextOfSpec(planner, connections, request);
     const inventory = new Map(
       (await readInventory(planner.db, context.id)).map((child) => [childKey(child.targetId, child.ref), child]),
     );
@@ -191,11 +163,8 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
     const users = new PlannedUsers();
     const situation: Situation = {
       context,
-      rules: rulesOf(spec, planner.handTools),
-      mode: spec.mode,
-      adopt: spec.adopt,
+      ...termsOf(spec, planner.handTools),
       scope,
-      runsHooks: spec.ordering !== 'ignore',
       isWhole,
       references: referencesIn(rendering.children.values()),
       isDesired: (uid) => desiredUids.has(uid),
@@ -245,14 +214,16 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
     for (const [, child] of leaving)
       if (mayHaveNeeds(child.ref)) users.add({ child, baseline: await baselineOf(planner.db, child) });
 
-    const limit = pLimit(CONCURRENCY);
+    const limit = pLimit(PLAN_CONCURRENCY);
     // Children are planned in the composer's order, since what becomes of a CRD bears on the plan for its objects.
     for (const stage of stages) {
       await limit.map(stage, async ([key, desired]) =>
         planned.set(key, await itemOfChild(inventory.get(key), desired)),
       );
     }
-    const removals = await limit.map(leaving.sort(forRemoval), ([, child]) => itemOfChild(child, undefined));
+    const removals = await limit.map(leaving.map(([, child]) => child).sort(forRemoval), (child) =>
+      itemOfChild(child, undefined),
+    );
     const items = await plannedOrder.itemsOf({
       planned,
       delays: waiting.map((delay) => itemOfDelay(context.home.name, delay, viewer)),

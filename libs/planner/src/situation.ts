@@ -10,6 +10,11 @@ export function rulesOf({ drift, keys, overrides = [] }: Spec, handTools: string
   return new Rules(drift, handTools, (object, path) => listKeysAt(object, path, allKeys));
 }
 
+/** The part of a situation that the spec alone gives. */
+export function termsOf(spec: Spec, handTools: string[]): Pick<Situation, 'rules' | 'mode' | 'adopt' | 'runsHooks'> {
+  return { rules: rulesOf(spec, handTools), mode: spec.mode, adopt: spec.adopt, runsHooks: spec.ordering !== 'ignore' };
+}
+
 /** The rules for the subject under the manifest that was last applied. */
 export function policyOf({ rules }: Situation, { referrers }: Subject, baseline: StoredBaseline): Policy {
   return rules.policyFor(baseline.declared, baseline.origin?.id, referrers);

@@ -1,18 +1,21 @@
 // The kinds of Kubernetes itself. They are code, not CEL: most children are of these, and their messages count pods.
-import { CRD_KIND, DEFAULT_CLASS, storableText, type KubeObject, type Unready } from '@plumbline/model';
-import { byCondition, conditionOf, count, isTrue, read, UNSEEN, waits } from './status';
+import { counted, CRD_KIND, DEFAULT_CLASS, storableText, type KubeObject, type Unready } from '@plumbline/model';
+import { byCondition, conditionOf, count, isTrue, read, someOf, UNSEEN, waits } from './status';
 
 /** The first of the counts in the status that has not reached `wanted`. */
 function shortOf(object: KubeObject, wanted: number, counts: Record<string, string>): Unready | undefined {
   const [path, word] = Object.entries(counts).find(([name]) => count(object, `status.${name}`) < wanted) ?? [];
-  return path ? waits(`${count(object, `status.${path}`)} of ${wanted} pods are ${word}`) : undefined;
+  return path ? waits(`${someOf(count(object, `status.${path}`), wanted, 'pod')} ${word}`) : undefined;
 }
 
 export function replicated(object: KubeObject, counts: Record<string, string>): Unready | undefined {
   if (read(object, 'status.observedGeneration') === undefined) return UNSEEN;
   const wanted = count(object, 'spec.replicas', 1);
   const surplus = count(object, 'status.replicas') - wanted;
-  return shortOf(object, wanted, counts) ?? (surplus > 0 ? waits(`${surplus} old pods are still to end`) : undefined);
+  return (
+    shortOf(object, wanted, counts) ??
+    (surplus > 0 ? waits(`${counted(surplus, 'old pod is', 'old pods are')} still to end`) : undefined)
+  );
 }
 
 function statefulSet(object: KubeObject): Unready | undefined {

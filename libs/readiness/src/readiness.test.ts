@@ -24,15 +24,10 @@ test.each([
     'apps/v1 Deployment',
     { ...seen, replicas: 2, updatedReplicas: 1, availableReplicas: 2 },
     {},
-    '1 old pods are still to end',
+    '1 old pod is still to end',
   ],
   ['apps/v1 Deployment', { ...seen, replicas: 1, updatedReplicas: 1, availableReplicas: 1 }, {}, undefined],
-  [
-    'apps/v1 StatefulSet',
-    { ...seen, readyReplicas: 3, updatedReplicas: 1 },
-    { replicas: 3 },
-    '1 of 3 pods are updated',
-  ],
+  ['apps/v1 StatefulSet', { ...seen, readyReplicas: 3, updatedReplicas: 1 }, { replicas: 3 }, '1 of 3 pods is updated'],
   [
     'apps/v1 StatefulSet',
     { ...seen, readyReplicas: 3, updatedReplicas: 1 },

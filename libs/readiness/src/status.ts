@@ -1,5 +1,14 @@
 // Reads an object's status, which any controller may have filled with anything.
-import { fields, isObject, valueAt, type Json, type JsonObject, type KubeObject, type Unready } from '@plumbline/model';
+import {
+  counted,
+  fields,
+  isObject,
+  valueAt,
+  type Json,
+  type JsonObject,
+  type KubeObject,
+  type Unready,
+} from '@plumbline/model';
 
 export const waits = (message: string): Unready => ({ message, failed: false });
 
@@ -48,4 +57,9 @@ export function textOf(condition: JsonObject | undefined): string {
 
 export function byCondition(condition: JsonObject | undefined, failed: boolean): Unready {
   return { message: textOf(condition), failed };
+}
+
+/** `2 of 3 pods are`, `1 of 3 pods is` or `0 of 1 pod is`. */
+export function someOf(some: number, all: number, noun: string): string {
+  return `${some} of ${counted(all, noun)} ${some === 1 || all === 1 ? 'is' : 'are'}`;
 }

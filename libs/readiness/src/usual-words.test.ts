@@ -46,7 +46,7 @@ test.each<[status: object | undefined, expected: string, spec?: object]>([
   [{ ready: false }, 'its status has ready: false'],
   [{ error: { message: 'sesame' } }, 'its status has something in error'],
   [{ error: '' }, 'ready'],
-  [{ readyReplicas: 1 }, '1 of 3 replicas are ready', { replicas: 3 }],
+  [{ readyReplicas: 1 }, '1 of 3 replicas is ready', { replicas: 3 }],
 ])('%j: %s', (...[status, expected, spec]) => {
   expect(readinessOf('Kiln.a.test', status, spec)).toBe(expected);
 });

@@ -1,6 +1,6 @@
 // Judges a custom resource that has no rule. Only a sign of trouble or of work under way counts.
 import { isObject, type JsonObject, type KubeObject, type Unready } from '@plumbline/model';
-import { count, isStale, STALE, waits } from './status';
+import { count, isStale, someOf, STALE, waits } from './status';
 import { currentConditions, nestedConditions, signIn, truthOf } from './usual-conditions';
 import { phasesIn, signInPhase } from './usual-phases';
 
@@ -23,7 +23,7 @@ function signInErrors(status: JsonObject): Unready | undefined {
 function signInReplicas(object: KubeObject): Unready | undefined {
   const wanted = count(object, 'spec.replicas', count(object, 'status.replicas'));
   const short = ['ready', 'available'].find((word) => count(object, `status.${word}Replicas`, Infinity) < wanted);
-  return short ? waits(`${count(object, `status.${short}Replicas`)} of ${wanted} replicas are ${short}`) : undefined;
+  return short ? waits(`${someOf(count(object, `status.${short}Replicas`), wanted, 'replica')} ${short}`) : undefined;
 }
 
 /** Where the status itself names no generation, the conditions that do are all that tells. */

@@ -2,7 +2,7 @@ export { inDependencyOrder } from './dependencies';
 export { Frontier } from './frontier';
 export { Gate, isBeingRemoved, type Backlog, type Candidate, type Task, type TaskOrWait, type Wait } from './gate';
 export { placesOf, type Placed } from './places';
-export { compareForRemoval, inApplyStages, positionOf, type Position } from './position';
+export { compareForRemoval, inApplyStages, mayServeHooks, positionOf, type Position } from './position';
 export { TIERS } from './tiers';
 export { childrenAllow, compareTurns, waveOfTurn, type ChildProgress, type Turn } from './turns';
 export { WAVE } from './waves';

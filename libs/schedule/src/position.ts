@@ -1,7 +1,7 @@
 // Where a child stands in the order of its composition.
 import { groupBy, groupKindOf, isCustomKind, type ChildStatus } from '@plumbline/model';
 import { TIERS, type Tier } from './tiers';
-import { waveOf } from './waves';
+import { WAVE, waveOf } from './waves';
 
 export interface Position {
   readonly wave: number;
@@ -41,6 +41,14 @@ export function compareForRemoval(a: Position, b: Position): number {
   const [one, other] = [TIERS[a.leavesWith ?? a.tier], TIERS[b.leavesWith ?? b.tier]];
   const byPods = Number(one.outlastsPods ?? false) - Number(other.outlastsPods ?? false);
   return one.remove - other.remove || b.depth - a.depth || byPods;
+}
+
+/** Whether a deletion removes the child only after its last hook, which may need it. */
+export function mayServeHooks(
+  object: { apiVersion: string; kind: string },
+  status: Pick<ChildStatus, 'place'>,
+): boolean {
+  return status.place?.hook !== undefined || positionOf(object, status).wave === WAVE.prerequisites;
 }
 
 /** The items in the stages in which they are applied. Within a stage they keep their order. */

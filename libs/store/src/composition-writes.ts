@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import {
   acceptedOnAfter,
   changesOfSpec,
+  counted,
   Denial,
   describeAccepted,
   firstExpiryOf,
@@ -133,7 +134,7 @@ async function checkRoom(tx: Queryable, { id, limits }: RevisionDraft['tenant'],
   if (total > limits.children) {
     throw new Problem(
       'Conflict',
-      `this would give the tenant ${total} children, and its limit is ${limits.children} children`,
+      `this would give the tenant ${counted(total, 'child', 'children')}, and its limit is ${counted(limits.children, 'child', 'children')}`,
     );
   }
 }
@@ -244,6 +245,13 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
   });
 }
 
+/** Orphaning cannot be taken back. */
+export function checkNotOrphaning(name: string, begun: string | null, wanted: Deletion): void {
+  if (begun === 'orphan' && wanted === 'delete') {
+    throw new Problem('Conflict', `composition "${name}" is already releasing its children: they are not deleted`);
+  }
+}
+
 /** Asks the composer to remove the composition. Returns false, and writes nothing, if it has a newer generation. */
 export function requestDeletion(
   db: Database,
@@ -255,9 +263,7 @@ export function requestDeletion(
     if (fence && !(await fence(tx))) return false;
     const current = await lockComposition(tx, { id });
     if (current?.generation !== generation) return false;
-    if (current.deletion === 'orphan' && deletion === 'delete') {
-      throw new Problem('Conflict', `composition "${name}" is already releasing its children: they are not deleted`);
-    }
+    checkNotOrphaning(name, current.deletion, deletion);
     await tx.prisma.composition.updateMany({
       where: { id },
       data: { deletion, wanted: { increment: 1 }, trace: currentTraceparent() },

@@ -83,6 +83,7 @@ function storedOf(row: Row): StoredDrift {
     id: row.id,
     workspace: row.workspace,
     composition: row.composition,
+    compositionUid: row.compositionId,
     state: row.state as DriftState,
     child: childRefOf(row),
     detectedAt: row.detectedAt.toISOString(),

@@ -1,6 +1,14 @@
 // Two things keep a new spec from deleting children: a large prune waits until someone confirms it, and a child stays if
 // a fleet or a publication has marked it to be kept, though that mark has not reached the composition yet.
-import type { ChildRef, CompositionStatus, ChildStatus, HistoryDraft, Intent, Actor } from '@plumbline/model';
+import {
+  counted,
+  type ChildRef,
+  type CompositionStatus,
+  type ChildStatus,
+  type HistoryDraft,
+  type Intent,
+  type Actor,
+} from '@plumbline/model';
 import { childRefOf, type ChildColumns, type Composition } from './compositions';
 import type { Database, Queryable } from './database';
 import { appendHistory } from './history/append';
@@ -158,7 +166,7 @@ export function confirmWaitingPrune(
        WHERE composition_id = $id AND NOT confirmed @> $keys RETURNING 1`,
       { id, keys: waiting.map(keyOf), annotation },
     );
-    const message = `${waiting.length} children may be pruned${annotation ? ", by its root's annotation" : ''}`;
+    const message = `${counted(waiting.length, 'child', 'children')} may be pruned${annotation ? ", by its root's annotation" : ''}`;
     const entry: HistoryDraft = { type: 'prune.confirmed', workspace, composition: name, generation, ...by, message };
     await appendHistory(tx, tenantId, changed.length ? [entry] : []);
     return waiting;

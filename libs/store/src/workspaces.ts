@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { canonicalJson, Problem, type Actor } from '@plumbline/model';
+import { canonicalJson, counted, Problem, type Actor } from '@plumbline/model';
 import type { Credential, WorkspaceIdentity, WorkspaceStatus } from '@plumbline/model';
 import type { Database, Queryable } from './database';
 import { wakeFleets } from './fleets';
@@ -97,7 +97,7 @@ async function readSettings(db: Database, tx: Queryable, workspace: Workspace): 
 async function checkRoom(tx: Queryable, { id, limits }: Tenant): Promise<void> {
   if (limits.workspaces === undefined) return;
   if ((await tx.prisma.workspace.count({ where: { tenantId: id } })) >= limits.workspaces) {
-    throw new Problem('Conflict', `the tenant is at its limit of ${limits.workspaces} workspaces`);
+    throw new Problem('Conflict', `the tenant is at its limit of ${counted(limits.workspaces, 'workspace')}`);
   }
 }
 

@@ -110,6 +110,7 @@ export const routes: Route[] = [
   route('POST', `${C}/reconcile`, op.reconcileComposition),
   route('POST', `${C}/rollback`, op.rollbackComposition),
   route('POST', `${C}/rollback/plan`, op.planRollback),
+  route('POST', `${C}/delete/plan`, op.planDeletion),
   route('POST', `${C}/confirm-prune`, op.confirmPrune),
 
   route('GET', `${T}/drift`, op.listDrift),

@@ -12,6 +12,7 @@ import {
 } from '@plumbline/cel';
 import {
   canonicalJson,
+  counted,
   fieldOf,
   isObject,
   jsonEqual,
@@ -52,12 +53,12 @@ function* limitFaults(schema: Schema, value: Json, budget: Budget): Generator<st
   } else if (typeof value === 'string') {
     budget.spendOnText(value.length);
     const length = minLength === undefined && maxLength === undefined ? 0 : [...value].length;
-    if (length < (minLength ?? length)) yield `must have at least ${minLength} characters`;
-    if (length > (maxLength ?? length)) yield `must have at most ${maxLength} characters`;
+    if (length < (minLength ?? length)) yield `must have at least ${counted(minLength!, 'character')}`;
+    if (length > (maxLength ?? length)) yield `must have at most ${counted(maxLength!, 'character')}`;
     if (schema.pattern && !hasMatch(schema.pattern, value, budget)) yield `must match ${schema.pattern.pattern()}`;
   } else if (Array.isArray(value)) {
-    if (value.length < (minItems ?? 0)) yield `must have at least ${minItems} items`;
-    if (value.length > (maxItems ?? Infinity)) yield `must have at most ${maxItems} items`;
+    if (value.length < (minItems ?? 0)) yield `must have at least ${counted(minItems!, 'item')}`;
+    if (value.length > (maxItems ?? Infinity)) yield `must have at most ${counted(maxItems!, 'item')}`;
     if ((schema.listType ?? 'atomic') === 'atomic') return;
     spendOnJson(value, budget);
     if (new Set(value.map((item) => itemKeyOf(schema, item))).size === value.length) return;

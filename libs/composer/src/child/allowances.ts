@@ -1,5 +1,5 @@
 // The history of the edits that stay: those that a rule allows, those that come ahead of a revision, and the holds under which any edit does.
-import { digestOf, EARLY, NO_LONGER_EARLY, type ChildStatus, type ExactChange } from '@plumbline/model';
+import { counted, digestOf, EARLY, NO_LONGER_EARLY, type ChildStatus, type ExactChange } from '@plumbline/model';
 import { childRefOf } from './state';
 import type { Draft } from './transition';
 
@@ -29,7 +29,7 @@ export function countUnlisted(child: Draft, kept?: ExactChange[]): void {
   const count = unlistedCount(child.stored.status);
   child.setStatus({ allowedEdits: undefined });
   if (!count) return;
-  const message = `${count} more allowed ${count === 1 ? 'edit' : 'edits'} came within a minute`;
+  const message = `${counted(count, 'more allowed edit')} came within a minute`;
   const said = kept ? `${message}; these changes stand after them` : message;
   child.history.push({ type: 'drift.allowed', child: childRefOf(child.state), changes: kept, message: said });
 }

@@ -1,6 +1,6 @@
 // A composition's conditions, from the state of its children.
 import { joinParts, summaryOf } from '@plumbline/drift';
-import { HELD_UNTIL, maskUrls, no, shortNameOf, storableText, yes } from '@plumbline/model';
+import { counted, HELD_UNTIL, maskUrls, no, shortNameOf, storableText, yes } from '@plumbline/model';
 import type { Condition, ConditionDraft, ConditionState, ConditionType, Failure } from '@plumbline/model';
 import { rolloutNote, type RenderFault } from '@plumbline/planner';
 import { isOutOfOrder } from '../child/state';
@@ -78,7 +78,10 @@ function applied(pass: PassContext, outstanding: Outstanding, failures: Failure[
   if (header.deletion) {
     if (worst?.reason === 'HookFailed') return no('HookFailed', causes);
     const wait = outstanding.hooks.next?.hasBegun ? waitOf(pass, outstanding) : undefined;
-    return no('Deleting', outage ?? (causes || (wait ?? `${toRemove.size} children are still to go`)));
+    return no(
+      'Deleting',
+      outage ?? (causes || (wait ?? `${counted(toRemove.size, 'child is', 'children are')} still to go`)),
+    );
   }
   if (revision.onlyObserves) return no('Observing', causes || 'observe mode writes nothing');
   const inUse = childrenInUse(pass);
@@ -98,7 +101,7 @@ function applied(pass: PassContext, outstanding: Outstanding, failures: Failure[
   if (waiting.length && !toApply.size) return no('Progressing', joinParts(waiting));
   if (isAllWritten) return no('Progressing', 'its hooks are still to be finished');
   const held = heldChildren(pass);
-  const count = `${toApply.size} children are still to be applied, and ${toRemove.size} to be pruned`;
+  const count = `${counted(toApply.size, 'child is', 'children are')} still to be applied, and ${toRemove.size} to be pruned`;
   return no('Progressing', held.length ? `${count}; ${joinParts(held)}` : count);
 }
 

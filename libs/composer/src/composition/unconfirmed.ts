@@ -1,5 +1,5 @@
 // The deletes that wait for a person's word. Waiting does not help, so each stalls its composition.
-import { DELETION_UNCONFIRMED, PRUNE_UNCONFIRMED, shortNameOf, type Failure } from '@plumbline/model';
+import { counted, DELETION_UNCONFIRMED, PRUNE_UNCONFIRMED, shortNameOf, type Failure } from '@plumbline/model';
 import { refusal } from '@plumbline/planner';
 import type { PassContext } from '../pass/context';
 
@@ -20,6 +20,6 @@ export function unconfirmedDeletes({ home, header, revision, inventory }: PassCo
   const { unconfirmed, toApply } = inventory.sets;
   if (!unconfirmed.size || toApply.size || !revision.isWhole) return [];
   const names = [...unconfirmed].map(({ state }) => shortNameOf(state.stored.ref)).sort();
-  const cause = `${names.length} children would be pruned, which is more than half, such as ${names.slice(0, MOST_NAMED).join(', ')}`;
+  const cause = `${counted(names.length, 'child', 'children')} would be pruned, which is more than half, such as ${names.slice(0, MOST_NAMED).join(', ')}`;
   return [refusal(PRUNE_UNCONFIRMED, `${cause}; confirm that with \`plumbline confirm-prune ${name}\``)];
 }

@@ -1,6 +1,6 @@
 // What a revision waits for, in words.
 import { joinParts } from '@plumbline/drift';
-import { HELD_UNTIL, shortNameOf, unreadinessIn } from '@plumbline/model';
+import { counted, HELD_UNTIL, shortNameOf, unreadinessIn } from '@plumbline/model';
 import { WAVE, type Frontier } from '@plumbline/schedule';
 import type { HookReport } from '../hooks/hooks';
 import type { PassContext } from '../pass/context';
@@ -46,7 +46,10 @@ function waitsOfDependents(frontier: Frontier<Obstacle>): string {
     [key, waiting] = [lacked.key, lacked];
     lacked = frontier.lackedBy(key)!;
   }
-  const more = frontier.dependent.size > 1 ? `; and ${frontier.dependent.size - 1} more wait for a dependency` : '';
+  const more =
+    frontier.dependent.size > 1
+      ? `; and ${counted(frontier.dependent.size - 1, 'more waits', 'more wait')} for a dependency`
+      : '';
   return `${nameOf(waiting)} waits for ${describe(lacked)}${more}`;
 }
 

@@ -2,7 +2,7 @@
 // child is tracked as it comes, so a revert beside a waiting wave costs what it does elsewhere.
 import { isCustomKind, isRemoval } from '@plumbline/model';
 import { isApply, type RenderFault } from '@plumbline/planner';
-import { compareForRemoval, Frontier, positionOf, WAVE, type Position } from '@plumbline/schedule';
+import { compareForRemoval, Frontier, mayServeHooks, positionOf, WAVE, type Position } from '@plumbline/schedule';
 import { goesLast, isLeaving, isOutOfOrder, type ChildState } from '../child/state';
 import type { Child } from '../inventory/child';
 import type { Inventory } from '../inventory/inventory';
@@ -36,7 +36,7 @@ export function waveOfChild({ stored }: ChildState): number {
 /** What a deletion removes only after its last hook, which may need it. */
 export function outlastsHooks(state: ChildState): boolean {
   if (isOutOfOrder(state)) return false;
-  return goesLast(state) || state.stored.status.place?.hook !== undefined || waveOfChild(state) === WAVE.prerequisites;
+  return goesLast(state) || mayServeHooks(state.stored.ref, state.stored.status);
 }
 
 /** A write that may have landed is finished, whatever has become unready since. */

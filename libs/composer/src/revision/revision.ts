@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Evaluation } from '@plumbline/blueprint';
 import type { Rules } from '@plumbline/drift';
-import { groupKindOf, mapPaced, type Place, type Scope, type Spec } from '@plumbline/model';
+import { counted, groupKindOf, mapPaced, type Place, type Scope, type Spec } from '@plumbline/model';
 import {
   childKey,
   compileReadiness,
@@ -275,7 +275,7 @@ export class Revision {
     if (limit === undefined) return;
     rendering.children.clear();
     rendering.awaitedHooks.clear();
-    const cause = `its ${count} children are over the limit of ${limit} for a composition or for the tenant`;
+    const cause = `its ${counted(count, 'child is', 'children are')} over the limit of ${limit} for a composition or for the tenant`;
     // The render is done again, since the limit may be raised, or another composition may shrink.
     rendering.fail(refusal('Invalid', cause, LIMIT_RECHECK_MS));
   }

@@ -1,5 +1,5 @@
 // How many roots of an export get a composition, in each consumer and in all. The others wait for room, in order.
-import { cached, clusterInName, no, type ConditionState } from '@plumbline/model';
+import { cached, clusterInName, counted, no, type ConditionState } from '@plumbline/model';
 
 export interface Headroom {
   maxRoots: number;
@@ -58,7 +58,10 @@ export class RootQuota {
   private refusalFor(cluster: string): ConditionState | undefined {
     const { maxRootsPerConsumer, countOf } = this.headroom;
     if (countOf(cluster) >= maxRootsPerConsumer)
-      return no('LimitReached', `a workspace may have ${maxRootsPerConsumer} roots of this kind; it waits for room`);
+      return no(
+        'LimitReached',
+        `a workspace may have ${counted(maxRootsPerConsumer, 'root')} of this kind; it waits for room`,
+      );
     return this.isFull
       ? no('LimitReached', 'the provider serves as many roots as it may; it waits for room')
       : undefined;

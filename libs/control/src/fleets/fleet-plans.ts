@@ -1,5 +1,13 @@
 // A fleet's plan: that of each member's composition, in the order of the rollout.
-import { changesOfFields, emptyStagesOf, memberSpecOf, Problem, rulesOfFleet, selects } from '@plumbline/model';
+import {
+  changesOfFields,
+  counted,
+  emptyStagesOf,
+  memberSpecOf,
+  Problem,
+  rulesOfFleet,
+  selects,
+} from '@plumbline/model';
 import type { FleetPlan, FleetSpec, Member, MemberPlan } from '@plumbline/model';
 import { declaredBy, PLAN_BYTES } from '@plumbline/planner';
 import pLimit from 'p-limit';
@@ -38,7 +46,7 @@ async function checkSize(call: Call, name: string, spec: FleetSpec, members: Mem
     memberSpecOf(spec, members[0].entries),
   );
   if (Math.max(children.length, 1) * members.length <= MAX_CHILDREN) return;
-  const size = `${members.length} members of ${children.length} children`;
+  const size = `${counted(members.length, 'member')} of ${counted(children.length, 'child', 'children')}`;
   throw new Problem(
     'TooLarge',
     `${size} are over a plan's limit of ${MAX_CHILDREN} children: name the workspaces to plan`,

@@ -4,26 +4,16 @@ import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
 import type { SpecBody } from '../bodies/parser';
 import { actorOf, isViewer } from '../access/caller';
-import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
-import { isUnmatched } from '../fleets/fleet-specs';
 import { absent, compositionOf, enqueue, inComposition, inWorkspace, revisionOf, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call, type Created } from '../operation';
 import { inSteps, pageOf, paging, readPage, textKey, versionKey } from '../paging';
 import { showFates } from '../specs/accepted-view';
+import { compositionToDelete, deletingSchema, planOfDeletion } from '../specs/deleting';
 import { draftOfPatch, draftOfPut, draftOfRollback, specBody, specOptions, specPatchBody } from '../specs/drafting';
-import { isAtLostEndpoint } from '../specs/exporting';
-import { checkRootsWithin } from '../specs/indirect-reach';
 import { withOwnNamespace } from '../specs/own-namespace';
 import { planOf, planOptions } from '../specs/planning';
 import { compositionSchema, compositionSummarySchema, maskSpec, showComposition, summaryOf } from '../specs/showing';
-import {
-  checkWritable,
-  submissionOptions,
-  submit,
-  type Derive,
-  type Submission,
-  type Submitted,
-} from '../specs/submitting';
+import { submissionOptions, submit, type Derive, type Submission, type Submitted } from '../specs/submitting';
 import { asViewed } from '../specs/viewing';
 
 type Composition = z.infer<typeof compositionSchema>;
@@ -199,25 +189,26 @@ export const deleteComposition = operation({
   summary: 'Start to delete a composition. It is gone once its children are deleted or released',
   role: 'editor',
   writes: true,
-  input: inComposition.extend({
-    children: z.enum(['delete', 'orphan']).default('delete').describe('`orphan` releases them instead'),
-    ifMatch: ifMatchSchema,
-  }),
+  input: deletingSchema,
   output: compositionSummarySchema,
   async handler(call, input) {
-    const composition = await compositionOf(call, input);
-    checkIfMatch(input.ifMatch, etagOf(composition.id, composition.generation));
-    const isLetGo = composition.owner?.type === 'root' && composition.owner.isLetGo;
-    // A delete hook that fails holds the deletion, whoever has asked for that.
-    const givesUp = composition.deletion !== null && input.children === 'orphan';
-    const isUnowned = isLetGo || (await isUnmatched(call, composition)) || (await isAtLostEndpoint(call, composition));
-    if (!isUnowned && !givesUp) checkWritable(composition);
+    const composition = await compositionToDelete(call, input);
     const deletion = input.children;
-    if (deletion === 'delete') await checkRootsWithin(call, call.access.scope, composition);
     if (!(await store.requestDeletion(call.db, composition, { deletion, ...actorOf(call.access) }))) {
       throw new Problem('Conflict', `composition "${composition.name}" changed during this call: try again`);
     }
     enqueue(call, [composition]);
     return summaryOf({ ...composition, deletion });
   },
+});
+
+export const planDeletion = operation({
+  name: 'planDeletion',
+  summary: 'Show what deleting a composition would do. Stores and changes nothing',
+  role: 'editor',
+  lasts: true,
+  input: deletingSchema,
+  body: bodyOf(z.strictObject({})),
+  output: planSchema,
+  handler: planOfDeletion,
 });

@@ -7,6 +7,7 @@ import { anyOf, driftFilters } from '../filters';
 import { compositionOf, inComposition, inTenant, ownViewOf } from '../lookups';
 import { operation } from '../operation';
 import { pageOf, paging, readPage, textKey } from '../paging';
+import { pauseSchema, showPause } from '../pause-view';
 import { compositionSummarySchema, summaryOf } from '../specs/showing';
 
 const MAX_KEYS = 10_000;
@@ -23,6 +24,11 @@ const detailRoleSchema = roleSchema.exclude(['reporter']);
 const detailSchema = overviewSchema
   .extend({
     role: detailRoleSchema.describe('The strongest with which the caller reaches it. The admin token has `owner`'),
+    pause: pauseSchema.optional().describe('Its own pause in force'),
+    workspacePause: pauseSchema
+      .extend({ workspace: z.string() })
+      .optional()
+      .describe('The pause of its workspace, or else of a target. It is given beside its own'),
   })
   .meta({ id: 'CompositionDetail' });
 
@@ -73,7 +79,15 @@ export const getCompositionOverview = operation({
     if (!row) throw notFound('composition');
     // Accesses are tried with the strongest role first, so no stronger one reaches the composition.
     const { role } = call.access;
-    return { ...showOverview(row), role: role === 'admin' ? 'owner' : detailRoleSchema.parse(role) };
+    const { pause, workspacePause } = row;
+    return {
+      ...showOverview(row),
+      role: role === 'admin' ? 'owner' : detailRoleSchema.parse(role),
+      pause: pause ? showPause(pause) : undefined,
+      workspacePause: workspacePause
+        ? { ...showPause(workspacePause), workspace: workspacePause.workspace }
+        : undefined,
+    };
   },
 });
 

@@ -22,7 +22,10 @@ function checkNoneIsLost(record: DriftRecord, kept: ExactChange[], paths: string
   const lost = record.changes.length + (record.omittedChanges ?? 0) - kept.length;
   const listed = new Set(record.changes.map(({ path }) => path));
   if (lost <= 0 || paths?.every((path) => listed.has(maskPath(printPath(parsePath(path)))))) return;
-  throw new Problem('Conflict', `${lost} of this edit's changes were not kept: give the full path of each to accept`);
+  throw new Problem(
+    'Conflict',
+    `${lost} of this edit's changes ${lost === 1 ? 'was' : 'were'} not kept: give the full path of each to accept`,
+  );
 }
 
 /** A path may be given as the record shows it, with a mask in it. */

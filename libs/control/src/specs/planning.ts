@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { isViewer } from '../access/caller';
 import { workspaceOf } from '../lookups';
 import type { Call } from '../operation';
-import { pausedCondition } from '../paused-condition';
+import { pausedMessage } from '../paused-condition';
 import { showFates } from './accepted-view';
 import { isLargeByPlan, isSameSpec } from './prune-forecast';
 import { maskSpec } from './showing';
@@ -45,10 +45,9 @@ export async function planOf(
     current: current && { ...current, predatesOrder },
   });
   const accepted = await showFates(call, { id: current?.id, workspace }, fates, spec);
-  const pause = pausedCondition(
+  const paused = pausedMessage(
     current ?? { ...home, pause: null, workspacePause: home.pause && { ...home.pause, workspace } },
   );
-  const paused = pause.status === 'True' ? pause.message : undefined;
   const changes = current && changesOfFields(current.spec, spec, RULES);
   return {
     items,

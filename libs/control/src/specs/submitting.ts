@@ -1,5 +1,6 @@
 // The one way in which a caller changes a spec: read, derive, check, and write if nothing came between.
 import {
+  counted,
   fatesOf,
   isAmendment,
   isTrue,
@@ -115,7 +116,10 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
   const declared = await declaredBy(call.db, { ...dependent, id: found?.id }, spec);
   const { maxChildren } = call.parser.limits;
   if (declared.children.length > maxChildren) {
-    throw new Problem('TooLarge', `more than the limit of ${maxChildren} children in a composition`);
+    throw new Problem(
+      'TooLarge',
+      `more than the limit of ${counted(maxChildren, 'child', 'children')} in a composition`,
+    );
   }
   const isInherited = current && (await inheritsSteering(call, current, { spec, declared, given: submission.given }));
   const scope = await scopeOfNext(

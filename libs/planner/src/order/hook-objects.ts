@@ -54,7 +54,7 @@ export function resultOf(live: KubeObject | undefined): { state: HookResult; mes
     : { state: 'failed', message: 'it was deleted before it ended' };
 }
 
-interface Permission {
+export interface Permission {
   readonly adopt: boolean;
   readonly deletion?: Deletion | null;
 }

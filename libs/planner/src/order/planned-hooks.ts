@@ -1,13 +1,13 @@
 // Which hooks a plan's spec would run, and what the plan says of each.
 import { getObject, KubeError } from '@plumbline/kube';
-import { hookPhrase, type HookEvent, type Mode, type PlanItem } from '@plumbline/model';
+import { hookPhrase, type HookEvent, type Mode, type PlanItem, type Round } from '@plumbline/model';
 import { hasGeneratedName } from '@plumbline/render';
 import { readRound, readRuns } from '@plumbline/store';
 import type { CompositionContext, Desired } from '../context';
 import { joinNotes } from '../dry-run';
 import { itemOf } from '../plan-item';
 import { whyNoHookRuns } from './foreign-children';
-import { whyNotToReplace, withRandomName } from './hook-objects';
+import { whyNotToReplace, withRandomName, type Permission } from './hook-objects';
 import { nextRound, type RoundRequest } from './rounds';
 import { turnsOf, type HookTurn, type RenderedHook } from './turns';
 
@@ -37,6 +37,15 @@ export async function dueHooks(
     const refused = turns.length ? await whyNoHookRuns(context, request.spec.adopt, request.children) : undefined;
     return refused ? { turns: [], refusal: refused.message } : { event, turns: turns.filter(mayRun) };
   }
+  return hooksLeft(context, hooks, round);
+}
+
+/** What is still to run of a round that has begun. */
+export async function hooksLeft(
+  context: CompositionContext,
+  hooks: readonly RenderedHook[],
+  round: Round | undefined,
+): Promise<DueHooks> {
   if (round?.state !== 'open') return { turns: [] };
   const runs = (await readRuns(context.db, context.id)).filter(
     ({ roundId, isRetried }) => roundId === round.id && !isRetried,
@@ -53,9 +62,9 @@ export async function dueHooks(
 }
 
 /** Why a run could not take the name of its Job or Pod. A read that fails shows in the dry run. */
-async function conflictOf(
+export async function conflictOf(
   context: CompositionContext,
-  adopt: boolean,
+  permission: Permission,
   hook: RenderedHook,
 ): Promise<string | undefined> {
   if (hasGeneratedName(hook.object)) return undefined;
@@ -63,7 +72,7 @@ async function conflictOf(
     if (error instanceof KubeError) return undefined;
     throw error;
   });
-  return live && whyNotToReplace(context, { adopt }, live)?.message;
+  return live && whyNotToReplace(context, permission, live)?.message;
 }
 
 /** A Job or a Pod is made anew, so it is tried under another name. The object of its last run would be in the way. */
@@ -73,7 +82,7 @@ export async function tryAwaited(
   hook: RenderedHook,
   tryNew: (desired: Desired) => Promise<PlanItem>,
 ): Promise<PlanItem> {
-  const conflict = await conflictOf(context, adopt, hook);
+  const conflict = await conflictOf(context, { adopt }, hook);
   if (conflict) return itemOf(hook.target.name, hook.ref, { action: 'conflict', message: conflict });
   const ref = withRandomName(hook.ref);
   const object = { ...hook.object, metadata: { ...hook.object.metadata, name: ref.name } };

@@ -1,4 +1,4 @@
-import { MASK, Problem, type Json, type ProblemCode } from '@plumbline/model';
+import { counted, MASK, Problem, type Json, type ProblemCode } from '@plumbline/model';
 
 export interface InputLimits {
   maxChildren: number;
@@ -52,7 +52,7 @@ export function tooDeep({ maxDepth }: InputLimits): string {
 }
 
 export function tooManyChildren({ maxChildren }: InputLimits): string {
-  return `more than the limit of ${maxChildren} children in a composition`;
+  return `more than the limit of ${counted(maxChildren, 'child', 'children')} in a composition`;
 }
 
 export function duplicateKey(key: string): string {
