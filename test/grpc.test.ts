@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Client, credentials, Metadata, status } from '@grpc/grpc-js';
-import { MASK } from '@plumbline/model';
+import { MASK, type Condition } from '@plumbline/model';
 import { loadAll } from 'js-yaml';
 import { operationOf, services } from '../apps/server/src/grpc/descriptors';
 import { eventually, freePort, onCleanUp, Process, program, Replica, ROOT, run, scratchDir } from './support';
@@ -132,6 +132,38 @@ test('every read gives what REST gives', async () => {
   expect(spec.manifests).toContain(`"word":"${MASK}"`);
 });
 
+test("a drift record has its composition's uid", async () => {
+  const { uid } = await ok('GetComposition', SHOP);
+  expect((await ok('ListDrift', TENANT)).items).toMatchObject([{ composition: 'shop', compositionUid: uid }]);
+});
+
+test('a composition shows its own pause beside that of its workspace, as in REST', async () => {
+  const route = await world.api.register('acme', 'resting', world.account.kubeconfig());
+  const workspace = { ...TENANT, workspace: 'resting' };
+  const nap = { ...workspace, composition: 'nap' };
+  await world.api.compose(`${route}/compositions/nap`, { namespace, manifests: loadAll(mapOf('nap')) });
+  const pauses = async (): Promise<unknown[]> => {
+    const shown = await ok('GetCompositionOverview', nap);
+    const { pause, workspacePause } = await world.api.ok('GET', `${route}/compositions/nap/overview`);
+    expect([pause, workspacePause]).toEqual([shown.pause, shown.workspacePause]);
+    return [shown.pause, shown.workspacePause, (await world.api.ok('GET', route)).pause];
+  };
+  const pausedOf = ({ status }): Condition => status.conditions.find(({ type }) => type === 'Paused');
+  expect(await pauses()).toEqual([undefined, undefined, undefined]);
+
+  const paused = await ok('PauseWorkspace', { ...workspace, for: '1h', reason: 'upgrade' });
+  const { message, lastTransitionTime: since } = pausedOf(paused);
+  const wide = { reason: 'upgrade', since, until: /until (\S+):/.exec(message)![1] };
+  expect(paused.pause).toEqual(wide);
+  const own = {
+    reason: 'audit',
+    since: pausedOf(await ok('PauseComposition', { ...nap, reason: 'audit' })).lastTransitionTime,
+  };
+  expect(await pauses()).toEqual([own, { ...wide, workspace: 'resting' }, wide]);
+  await ok('ResumeWorkspace', workspace);
+  expect(await pauses()).toEqual([own, undefined, undefined]);
+});
+
 test('the writes take effect', async () => {
   const blog = { ...TENANT, workspace: 'edge', composition: 'blog' };
   const edge = { ...TENANT, workspace: 'edge' };
@@ -166,6 +198,9 @@ test('the writes take effect', async () => {
   expect((await ok('ReconcileComposition', blog)).name).toBe('blog');
   expect((await ok('ConfirmPrune', blog)).children ?? []).toEqual([]);
   expect((await call('DeleteWorkspace', edge)).code).toBe('FailedPrecondition');
+  expect((await ok('PlanDeletion', { ...blog, children: 'orphan' })).items).toMatchObject([
+    { action: 'release', child: { name: 'posts' } },
+  ]);
   expect((await ok('DeleteComposition', { ...blog, children: 'orphan' })).deletion).toBe('orphan');
   await eventually(() => ok('DeleteWorkspace', edge));
 
@@ -189,7 +224,7 @@ test("every method refuses no token, another tenant's token and too low a role",
     const low = oneTooLow[operationOf(method).role];
     const tokens = ['', stranger.token, ...(low ? [low.token] : [])];
     const codes = await Promise.all(tokens.map(async (token) => (await call(method.name, request, token)).code));
-    const mayRead = /^(List|Get|Plan|Compare|Count|Export|Watch|Verify)/.test(method.name);
+    const mayRead = /^(List|Get|Plan(?!Deletion)|Compare|Count|Export|Watch|Verify)/.test(method.name);
     expect([method.name, ...codes]).toEqual([
       method.name,
       'Unauthenticated',

@@ -107,7 +107,9 @@ test("a composition's overview is its item of the list, with the caller's role",
   await eventually(async () => {
     for (const item of await world.api.list(`${world.tenant}/compositions`)) {
       const route = `${world.tenant}/workspaces/${item.workspace}/compositions/${item.name}/overview`;
-      expect(await world.api.ok('GET', route)).toEqual({ ...item, role: 'owner' });
+      const paused = item.status.conditions.find(({ reason }) => reason === 'Paused');
+      const pause = paused && { reason: paused.message.split(': ')[1], since: paused.lastTransitionTime };
+      expect(await world.api.ok('GET', route)).toEqual({ ...item, role: 'owner', pause });
     }
   });
   const overviewOf = (name: string) => scoped.send('GET', `${world.workspace}/compositions/${name}/overview`);

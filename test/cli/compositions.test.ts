@@ -41,6 +41,11 @@ test('plan, apply, status, rollback and delete', async () => {
   expect((await cli('get revisions life -o csv')).stdout.trim().split('\n')).toHaveLength(4);
   expect((await cli('get compositions -A')).stdout).toMatch(/^prod +life +3 /m);
 
+  expect(await cli('delete life --dry-run')).toMatchObject({
+    code: 1,
+    stdout: `- ConfigMap/${namespace}/life  prune\n1 to prune\n`,
+  });
+  expect((await cli('delete life --dry-run --orphan --yes -o markdown')).stdout).toContain('1 to release');
   expect(await cli('delete life')).toMatchObject({ code: 2, stderr: expect.stringContaining('--yes') });
   expect(await live('life')).toBeDefined();
   expect((await cli('delete life --yes --wait')).code).toBe(0);

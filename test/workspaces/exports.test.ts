@@ -417,6 +417,23 @@ onStandIn('an endpoint that is down, unlisted or empty proves nothing, and holds
   await clear(north, south);
 });
 
+test("the plan of a root's deletion reads its child in the consumer", async () => {
+  const { api } = stage;
+  const north = await stage.tenancy('north', 'planned');
+  await north.compose('blog');
+  const route = north.C('blog');
+  expect(await refusal(api, 'POST', `${route}/delete/plan`, {})).toMatch(/^409 .*read-only/);
+  await api.ok('POST', `${route}/pause`, { reason: 'audit' });
+  await north.sites.delete('blog');
+  const { items } = await eventually(() => api.ok('POST', `${route}/delete/plan?children=orphan`, {}));
+  expect(items.map(({ action, child }) => `${action} ${child.kind}`).sort()).toEqual([
+    'release ConfigMap',
+    'release Secret',
+  ]);
+  await api.ok('POST', `${route}/resume`, {});
+  await Promise.all([north.sites.gone('blog'), absent(api, route)]);
+});
+
 test('a root that is deleted while the service is down is judged by its child in the consumer', async () => {
   const { api } = stage;
   const north = await stage.tenancy('north', 'unseen');

@@ -107,12 +107,16 @@ test.concurrent(
     await add('c');
     await stands('complete a:ready b:conflict c:ready');
     expect(await refusal(api, 'DELETE', C('a'))).toMatch(/^409 .*the fleet "base"/);
+    expect(await refusal(api, 'POST', `${C('a')}/delete/plan`, {})).toMatch(/^409 .*the fleet "base"/);
     expect(await refusal(api, 'DELETE', `${T}/blueprints/site`)).toMatch(/^409/);
 
     await api.ok('PATCH', `${T}/workspaces/c`, { labels: { tier: 'dev' } });
     await api.ok('PUT', F, body({ text: 'two' }));
     expect((await stands('complete a:ready b:conflict c:unmatched')).unmatched).toEqual(['c']);
     expect([(await maps.get('a')).data.text, (await maps.get('c')).data.text]).toEqual(['two', 'one']);
+    expect((await api.ok('POST', `${C('c')}/delete/plan`, {})).items).toMatchObject([
+      { action: 'prune', child: { workspace: 'c', name: 'c' } },
+    ]);
     await api.ok('DELETE', C('c'));
     await stands('complete a:ready b:conflict');
     await maps.gone('c');

@@ -1,6 +1,8 @@
 // How values look in a table.
 import type { Change, ChildRef, Condition, DriftRecord, Excerpt, Json, User } from '@plumbline/model';
 
+export { counted } from '@plumbline/model';
+
 export const SHORT_ID_LENGTH = 8;
 const MAX_VALUE_LENGTH = 40;
 /** How much of what two values share stays in sight before their first difference. */
@@ -77,8 +79,4 @@ export function conditionOf(thing: { status: { conditions: Condition[] } }, type
 /** `True`, or the reason why not. */
 export function verdictOf(condition: Condition | undefined): string | undefined {
   return condition && (condition.status === 'True' ? 'True' : `${condition.status} (${condition.reason})`);
-}
-
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count} ${count === 1 ? noun : plural}`;
 }

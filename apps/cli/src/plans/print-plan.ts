@@ -6,7 +6,7 @@ import { printList, type Format, type Row } from '../output/print';
 import { note, write } from '../output/terminal';
 import type { Session } from '../session';
 import { planMarkdown } from './markdown';
-import { sectionOf, specEntries, type Report, type Section } from './report';
+import { entriesOf, sectionOf, specEntries, tallyOf, type Report, type Section } from './report';
 import { planText } from './text';
 
 const MEMBERS_NAMED = 10;
@@ -38,9 +38,12 @@ export async function printReport(format: Format, report: Report, data: unknown,
     for (const remark of remarks) note(title ? `${title}: ${remark}` : remark);
 }
 
-function judge(items: PlanItem[]): void {
+function judge(
+  items: PlanItem[],
+  verdict = (count: number): string => `${counted(count, 'child', 'children')} cannot be applied.`,
+): void {
   const refused = items.filter(({ action }) => action === 'invalid' || action === 'conflict');
-  if (refused.length > 0) throw refusal(`${counted(refused.length, 'child', 'children')} cannot be applied.`);
+  if (refused.length > 0) throw refusal(verdict(refused.length));
   if (items.some(({ action }) => action !== 'unchanged' && action !== 'skip')) process.exitCode = EXIT.differs;
 }
 
@@ -55,6 +58,18 @@ export async function printPlan(
   await printReport(output, report, plan, output === 'csv' ? rowsOf(plan, chosen.workspace) : []);
   if (plan.changes) process.exitCode = EXIT.differs;
   judge(plan.items);
+}
+
+export async function printDeletionPlan({ output, chosen }: Session, name: string, plan: Plan): Promise<void> {
+  const { items, paused } = plan;
+  const section = {
+    entries: await entriesOf(items, chosen.workspace),
+    remarks: paused ? [`The deletion would wait: ${paused}.`] : [],
+    tally: tallyOf(items) || 'no children',
+  };
+  const report = { subject: `deleting ${name} in ${chosen.workspace}`, preface: [], sections: [section] };
+  await printReport(output, report, plan, output === 'csv' ? rowsOf(plan, chosen.workspace) : []);
+  judge(items, () => 'A delete hook cannot run, and would hold the deletion.');
 }
 
 const namesOf = (members: MemberPlan[]): string => firstFew(members, MEMBERS_NAMED, ({ workspace }) => workspace);

@@ -1,10 +1,12 @@
 import { Option, type Command } from 'commander';
-import type { Condition } from '@plumbline/model';
+import type { Condition, Plan } from '@plumbline/model';
 import type { HookRun } from '../api/replies';
 import { EXIT, Failure } from '../failure';
 import { confirm, yesOption } from '../input/confirm';
 import { note } from '../output/terminal';
+import { printDeletionPlan } from '../plans/print-plan';
 import { openSession } from '../session';
+import { PLAN_SILENCE_MS } from './plan';
 import { timeoutOption, waitFor, waitOption, type WaitOptions } from './wait';
 
 export const orphanOption = (): Option =>
@@ -14,13 +16,22 @@ export const fateOf = (orphan?: boolean): string => (orphan ? 'leaves the childr
 
 async function remove(
   name: string,
-  { orphan, yes, wait, timeout }: WaitOptions & { orphan?: boolean; yes?: boolean },
+  { orphan, yes, dryRun, wait, timeout }: WaitOptions & { orphan?: boolean; yes?: boolean; dryRun?: boolean },
   command: Command,
 ): Promise<void> {
-  const session = openSession(command);
+  const session = openSession(command, { printsPlan: dryRun });
   const route = session.composition(name);
+  const query = { children: orphan ? 'orphan' : undefined };
+  if (dryRun) {
+    const plan = await session.api.send<Plan>('POST', `${route}/delete/plan`, {
+      query,
+      body: {},
+      silenceMs: PLAN_SILENCE_MS,
+    });
+    return printDeletionPlan(session, name, plan);
+  }
   await confirm(`This deletes ${name} from workspace ${session.chosen.workspace}, and ${fateOf(orphan)}.`, yes);
-  await session.api.send('DELETE', route, { query: { children: orphan ? 'orphan' : undefined } });
+  await session.api.send('DELETE', route, { query });
   if (!wait) return note(`${name} is being deleted. It is gone once its children are ${orphan ? 'released' : 'gone'}.`);
   await waitFor({ name }, timeout, async (signal) => {
     const page = await session.api.find<{ items: Condition[] }>(`${route}/conditions`, { signal });
@@ -44,6 +55,7 @@ export function addDelete(program: Command): void {
     .command('delete <name>')
     .description('delete a composition and its children')
     .addOption(orphanOption())
+    .option('--dry-run', 'only show the plan')
     .addOption(yesOption())
     .addOption(Object.assign(waitOption(), { description: 'wait until it is gone' }))
     .addOption(timeoutOption())
