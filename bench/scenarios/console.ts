@@ -58,7 +58,8 @@ async function reloading(page: Page, part: string, act: () => Promise<unknown>):
 }
 
 async function browse(page: Page, search: string): Promise<void> {
-  await reloading(page, 'pageToken', () => press(page, 'Next'));
+  await page.locator('.list table').last().waitFor();
+  if (await page.locator('.pager').count()) await reloading(page, 'pageToken', () => press(page, 'Next'));
   await reloading(page, 'q=', () => page.locator('[type=search]').fill(search));
 }
 
@@ -97,7 +98,7 @@ async function visitsOfChildren(
       for (const child of children.slice(0, size / 10))
         await cluster.ok('PATCH', pathOf(child), { data: { setting: 'edited' } });
       await press(page, 'Delete');
-      await shows(page, `deletes ${count(size)} children`);
+      await shows(page, `${count(size)} to prune`);
     },
     async 'children in a plan'(page) {
       await page.goto(`${addressOf(children)}/apply`);

@@ -52,7 +52,7 @@ describeInChromium('the actions', () => {
     await editor.press('Resume');
     await editor.confirm('Resume');
     await becomes('web', { replicas: '6', level: 'info' });
-    await viewer.sees(/editor accepted .* revision 2/);
+    await viewer.sees('editor accepted .data.replicas in revision 2.');
 
     await editor.follow('Accepted');
     await editor.sees('needed for the sale');
@@ -166,22 +166,52 @@ describeInChromium('the actions', () => {
   });
 
   test.each([
-    ['deletes 2 children', undefined],
-    ['leaves in place 2 children', { a: '1' }],
-  ])('a deletion names what goes, needs the name, and %s', async (fate, left) => {
-    await site.compose('shop', [map('web'), map('db')]);
+    ['Delete, with 1 object', ['1 to prune', '1 to release'], undefined],
+    ['Delete', ['2 to release'], { a: '1' }],
+  ])('a deletion shows what goes and what stays, and needs the name: %s', async (button, tally, left) => {
+    await site.compose('shop', [map('web'), map('db', undefined, { annotations: { 'plumbline.dev/prune': 'never' } })]);
     const tab = await openTab(world.api, `${site.home}/w/prod/c/shop`);
     await tab.press('Delete');
-    await tab.sees('ConfigMap/db', tab.dialog);
     if (left) await tab.dialog.getByRole('checkbox').check();
-    await tab.sees(fate);
+    for (const text of [...tally, 'ConfigMap/web']) await tab.sees(text, tab.dialog);
     await tab.fill('Type shop to confirm', 'shoq');
-    await tab.button('Delete', tab.dialog).click();
+    await tab.button(button, tab.dialog).click();
     await tab.fill('Type shop to confirm', 'shop');
     expect((await world.api.ok('GET', site.C('shop'))).deletion).toBeUndefined();
-    await tab.confirm('Delete');
+    await tab.confirm(button);
     await tab.sees('This composition is gone');
-    expect(await site.live('web')).toEqual(left);
+    expect([await site.live('web'), await site.live('db')]).toEqual([left, { a: '1' }]);
+  });
+
+  test('no dialog shortens a pause by default, or ends one that it has not shown', async () => {
+    await site.compose('shop', [map('web')], { mode: 'report' });
+    const pauseNow = async () => (await world.api.ok('GET', `${site.C('shop')}/overview`)).pause;
+    await world.api.ok('POST', `${site.C('shop')}/pause`, { reason: 'a migration' });
+    const tab = await openTab(world.api, `${site.home}/w/prod/c/shop`);
+    await tab.press('Change the pause');
+    await tab.fill('Reason', 'a longer migration');
+    await tab.confirm('Pause');
+    expect(await pauseNow()).toEqual({ reason: 'a longer migration', since: expect.any(String) });
+
+    await tab.sees('a longer migration');
+    await tab.press('Resume');
+    await tab.sees('it reverts none');
+    await world.api.ok('POST', `${site.C('shop')}/pause`, { reason: 'another incident' });
+    await tab.button('Resume', tab.dialog).click();
+    await tab.sees('Someone has paused it meanwhile');
+    expect((await pauseNow()).reason).toBe('another incident');
+  });
+
+  test('an edit of a deleted composition changes no other of that name', async () => {
+    await site.compose('shop', [map('web')]);
+    await site.edit('web', { a: '2' });
+    const id = await eventually(async () => (await world.api.list(`${site.T}/drift?state=reverted`))[0].id);
+    await world.api.ok('DELETE', site.C('shop'));
+    await eventually(async () => expect((await world.api.send('GET', site.C('shop'))).status).toBe(404));
+    await site.compose('shop', [map('other')]);
+    const tab = await openTab(world.api, `${site.home}/drift/${id}`);
+    for (const name of ['Accept', 'Allow'])
+      await eventually(async () => expect(await whyDisabled(tab, name)).toBe('Its composition is gone.'));
   });
 
   test("a fleet's member is read-only, its large prune is confirmed by name, and the fleet rolls back", async () => {
@@ -202,11 +232,11 @@ describeInChromium('the actions', () => {
     const tab = await openTab(await site.issue('editor'), `${site.home}/w/prod/c/base`);
     expect(await whyDisabled(tab, 'Apply YAML')).toMatch(/^The fleet base writes/);
     await tab.press('Confirm the prune');
-    await tab.sees('This deletes 6 objects');
+    await tab.sees('This prunes 6 objects');
     const named = await tab.dialog.getByRole('listitem').allInnerTexts();
     expect(named).toEqual(pages.slice(1).map((page) => `ConfigMap/${page} in ${site.namespace}`));
     expect(await site.live('g')).toBeDefined();
-    await tab.confirm('Delete them');
+    await tab.confirm('Prune them');
     await becomes('g', undefined);
 
     await api.ok('PUT', `${site.T}/fleets/base`, fleetWith(['a', 'z']));

@@ -62,12 +62,14 @@ describeInChromium('an open tab', () => {
     const tab = await openTab(editor, address);
     expect(new URL(tab.page.url()).hash).toBe('');
     await tab.fill('YAML', 'half: written');
+    await tab.fill('Namespace', 'bank');
     await world.api.ok('DELETE', `${site.T}/tokens/${editor.id}`);
     await tab.sees('Your session has ended');
     expect(await tab.text('shop').count()).toBe(0);
 
     await tab.signIn((await site.issue('editor')).token!);
     expect(await tab.page.getByLabel('YAML', { exact: true }).inputValue()).toBe('half: written');
+    expect(await tab.page.getByLabel('Namespace', { exact: true }).inputValue()).toBe('bank');
     expect(new URL(tab.page.url()).pathname).toBe(address);
     expect(await tab.page.evaluate('[document.cookie, localStorage.length, sessionStorage.length]')).toEqual([
       '',

@@ -24,6 +24,7 @@ export type Grant = Schemas['Grant'];
 export type HistoryEntry = Schemas['HistoryEntry'];
 export type HistoryType = Schemas['HistoryType'];
 export type HookRun = Schemas['HookRun'];
+export type Pause = Schemas['Pause'];
 export type Plan = Schemas['Plan'];
 export type PlanItem = Schemas['PlanItem'];
 export type Problem = Schemas['Problem'];

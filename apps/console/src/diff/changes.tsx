@@ -77,7 +77,7 @@ function OneSide({ label, type, value, excerpt }: Side): ReactNode {
 function Values({ change, direction }: { change: Change; direction: Direction }): ReactNode {
   const [from, to] = sidesOf(change, direction);
   if (direction === 'edit' && change.path === '.' && change.change === 'removed')
-    return <DiffLine type="removed" label="found" text="The object was deleted" />;
+    return <DiffLine type="removed" label="found" text="The object was missing" />;
   if (from.excerpt || to.excerpt || !(takesLines(from.value) || takesLines(to.value))) {
     return (
       <>

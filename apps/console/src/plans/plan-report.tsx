@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import type { AcceptedFate, Plan } from '../api/types';
 import { childName, counted } from '../text/names';
+import { prose } from '../text/values';
 import { Callout } from '../ui/callout';
 import { Tick } from '../ui/form';
 import { PlanItems, Tally } from './plan-items';
@@ -19,19 +20,18 @@ function fateText({ child, path, fate, returns, uncompared }: AcceptedFate): str
 export const prunesIn = (plans: Plan[]): number =>
   plans.flatMap(({ items }) => items).filter(({ action }) => action === 'prune').length;
 
-export function PlanReport({
-  plan,
-  home,
-  hasTally = true,
-}: {
+interface Props {
   plan: Plan;
   home: string;
+  subject?: 'revision' | 'deletion';
   hasTally?: boolean;
-}): ReactNode {
+}
+
+export function PlanReport({ plan, home, subject = 'revision', hasTally = true }: Props): ReactNode {
   const { items, changes, paused, waitsFor = [], accepted } = plan;
   const refused = items.filter(({ action }) => action === 'invalid' || action === 'conflict').length;
   const remarks = [
-    ...(paused ? [`The revision would wait: ${paused}.`] : []),
+    ...(paused ? [`The ${subject} would wait: ${prose(paused)}.`] : []),
     ...waitsFor.map((wait) => `The revision would wait for ${wait}.`),
     ...accepted.map(fateText),
   ];
@@ -40,7 +40,7 @@ export function PlanReport({
       {hasTally && <Tally items={items} />}
       {refused > 0 && (
         <Callout tone="bad">
-          {counted(refused, 'child', 'children')} cannot be applied, so this revision would stall.
+          {counted(refused, 'child', 'children')} would be refused, so the {subject} would stall.
         </Callout>
       )}
       {remarks.length > 0 && (

@@ -39,6 +39,15 @@ export function SessionGate({ children }: { children: ReactNode }): ReactNode {
     return () => sessionEvents.removeEventListener('refused', checkSession);
   }, [identity]);
 
+  // Each tab tells the others whom it has found, so that none goes on acting in another's name.
+  useEffect(() => {
+    if (identity === undefined) return;
+    const channel = new BroadcastChannel('caller');
+    channel.onmessage = ({ data }) => data !== identity && checkSession();
+    channel.postMessage(identity);
+    return () => channel.close();
+  }, [identity]);
+
   if (caller === null) return <SignIn hasEnded={shown.hadSession} />;
   if (!caller) {
     return (

@@ -1,5 +1,6 @@
 // How things are named in a sentence or a cell.
 import type { ChildRef, Condition, User } from '../api/types';
+import { prose } from './values';
 
 export const number = (count: number): string => count.toLocaleString('en');
 
@@ -10,7 +11,7 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
 /** The service's messages start in lower case and have no full stop. A name at the start keeps its spelling. */
 export function sentence(text: string): string {
   const whole = /[.?!…]$/.test(text) ? text : `${text}.`;
-  return whole.replace(/^[a-z](?=[a-z]*[ ,])/, (first) => first.toUpperCase());
+  return prose(whole).replace(/^[a-z](?=[a-z]*[ ,])/, (first) => first.toUpperCase());
 }
 
 export const childName = ({ kind, name }: ChildRef): string => `${kind}/${name}`;

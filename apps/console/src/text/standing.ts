@@ -1,6 +1,7 @@
 // Where a composition stands, in one sentence.
 import type { Composition, Condition } from '../api/types';
 import { conditionOf } from './names';
+import { prose } from './values';
 
 function unfinished(composition: Composition): string {
   const { generation, status } = composition;
@@ -22,8 +23,11 @@ function clause(composition: Composition): string {
   if (health === 'unreachable') return 'A workspace that it has children in cannot be reached, so they are not guarded';
   if (deletion)
     return isPaused ? 'Its deletion waits for the pause to end' : `It is being deleted: ${messageOf('Applied')}`;
+  if (mode === 'observe' && health === 'drifted')
+    return `It only observes, and finds a difference: ${messageOf('ComponentDrift')}`;
   if (mode === 'observe' && health === 'ready') return 'It only observes, and finds no difference';
-  if (!isReady && !(mode === 'observe' && health === 'drifted')) return unfinished(composition);
+  if (mode === 'observe' && health === 'paused') return 'It only observes, and is paused';
+  if (!isReady) return unfinished(composition);
   if (health === 'drifted') return `An edit stands: ${messageOf('ComponentDrift')}`;
   if (health === 'paused') return 'It is ready and paused, so edits are recorded and not reverted';
   return `Revision ${generation} is applied, and every child is ready`;
@@ -33,7 +37,7 @@ function clause(composition: Composition): string {
 const PREAMBLE = /failed to create typed patch object \([^)]*\): /g;
 
 export function standingOf(composition: Composition): string {
-  return clause(composition)
+  return prose(clause(composition))
     .replace(PREAMBLE, '')
     .replace(/[.: ]*$/, '.');
 }

@@ -7,6 +7,9 @@ export function visible(text: string): string {
   );
 }
 
+/** For a message or a reason, in which only a change of direction could mislead. */
+export const prose = (text: string): string => text.replace(/[\u202a-\u202e\u2066-\u2069]/g, visible);
+
 /** As JSON, so that `"5"` is not taken for `5`. */
 export const valueText = (value: unknown): string => visible(JSON.stringify(value) ?? '');
 

@@ -76,7 +76,8 @@ export function DialogForm({ confirm, isDanger, whyNot, act, children }: FormPro
       <div className="dialog-foot stack">
         <Failure error={action.error} />
         <div className="actions">
-          <CloseButton>Cancel</CloseButton>
+          {/* A call that is under way cannot be taken back. */}
+          <CloseButton>{action.isBusy ? 'Close' : 'Cancel'}</CloseButton>
           <Button type="submit" look={isDanger ? 'danger' : 'primary'} whyNot={whyNot} isBusy={action.isBusy}>
             {confirm}
           </Button>

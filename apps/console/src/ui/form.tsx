@@ -67,7 +67,7 @@ export function Field({ label, hint, ...input }: Labelled & ComponentProps<'inpu
   );
 }
 
-export function NameField({ mayHaveDots }: { mayHaveDots?: boolean }): ReactNode {
+export function NameField({ mayHaveDots, ...input }: { mayHaveDots?: boolean } & ComponentProps<'input'>): ReactNode {
   const [pattern, marks] = mayHaveDots
     ? ['[a-z0-9][a-z0-9.\\-]*', 'hyphens and dots']
     : ['[a-z0-9][a-z0-9\\-]*', 'and hyphens'];
@@ -75,6 +75,7 @@ export function NameField({ mayHaveDots }: { mayHaveDots?: boolean }): ReactNode
     <Field
       label="Name"
       name="name"
+      {...input}
       required
       pattern={`\\s*${pattern}\\s*`}
       hint={`Lower-case letters, digits, ${marks}.`}

@@ -1,6 +1,7 @@
 // The parts that a view is laid out with.
 import { Fragment, useEffect, useId, type ReactNode } from 'react';
 import { Link } from 'wouter';
+import { prose } from '../text/values';
 
 export function useTitle(title: string): void {
   useEffect(() => {
@@ -88,7 +89,7 @@ export function TwoLines({ children, below }: { children: ReactNode; below: Reac
   return (
     <div>
       {children}
-      {below && <small className="below">{below}</small>}
+      {below && <small className="below">{typeof below === 'string' ? prose(below) : below}</small>}
     </div>
   );
 }

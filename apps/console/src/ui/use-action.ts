@@ -10,7 +10,10 @@ export interface Action<Input> {
 }
 
 /** A change that a person asks for. `act` returns what it has done, in words. It never runs twice at once. */
-export function useAction<Input>(act: (input: Input) => Promise<string>, onDone?: () => void): Action<Input> {
+export function useAction<Input>(
+  act: (input: Input) => Promise<string>,
+  onDone?: (isStillShown: boolean) => void,
+): Action<Input> {
   const isRunning = useRef(false);
   const isShown = useRef(true);
   useEffect(() => () => void (isShown.current = false), []);
@@ -19,7 +22,7 @@ export function useAction<Input>(act: (input: Input) => Promise<string>, onDone?
     gcTime: 0,
     onSuccess(done) {
       notify(done);
-      onDone?.();
+      onDone?.(isShown.current);
     },
     onError(failure) {
       // Its dialog has been closed meanwhile.

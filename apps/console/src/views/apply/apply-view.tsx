@@ -1,27 +1,26 @@
 import { useMutation } from '@tanstack/react-query';
-import { useEffect, useState, type ReactNode } from 'react';
+import { useEffect, type ComponentProps, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { useLinks } from '../../addresses/links';
+import { api, W } from '../../api/client';
 import { LargePruneTick, PlanReport, prunesIn } from '../../plans/plan-report';
 import { useCaller, useTenant, useWhyNot } from '../../session/caller';
 import { counted } from '../../text/names';
 import { Button } from '../../ui/button';
 import { Callout, Failure } from '../../ui/callout';
 import { Field, NameField, onSubmitOf, Tick, type Values } from '../../ui/form';
-import { Loading } from '../../ui/loaded';
+import { Loaded, Loading } from '../../ui/loaded';
 import { Page, Section } from '../../ui/page';
 import { useAction } from '../../ui/use-action';
 import { whyNotChange } from '../composition/subject';
+import { useDraft, type Draft } from './drafts';
 import { apply, plan, type Planned } from './submission';
-import { YamlInput, type Yaml } from './yaml-input';
-
-/** What was pasted outlasts a look at another view, and a session that ends. It may hold Secrets, so it is in memory alone. */
-const drafts = new Map<string, Yaml>();
+import { YamlInput } from './yaml-input';
 
 interface ReviewProps {
   planned: Planned;
   isMeantAsNew: boolean;
-  onApplied(): void;
+  onApplied(isStillShown: boolean): void;
 }
 
 function Review({ planned, isMeantAsNew, onApplied }: ReviewProps): ReactNode {
@@ -58,61 +57,67 @@ function Review({ planned, isMeantAsNew, onApplied }: ReviewProps): ReactNode {
   );
 }
 
-/** Without a composition, it asks for the name of a new one. */
-export function ApplyView({ workspace, composition }: { workspace: string; composition?: string }): ReactNode {
+interface Props {
+  workspace: string;
+  /** Without one, it asks for the name of a new one. */
+  composition?: string;
+}
+
+function Form({ workspace, composition }: Props): ReactNode {
   const [tenant, links] = [useTenant(), useLinks()];
   const [location, navigate] = useLocation();
-  const draftKey = `${useCaller().name} ${location}`;
-  const [yaml, setYaml] = useState(drafts.get(draftKey) ?? { text: '' });
+  const { draft, change: changeDraft, discard } = useDraft(`${useCaller().name} ${location}`);
   const planning = useMutation({ mutationFn: plan, gcTime: 0 });
   const planned = planning.data;
   useEffect(() => {
     document.querySelector('.outcome > *')?.scrollIntoView({ block: 'start' });
   }, [planned, planning.error]);
 
-  const changeYaml = (changed: Yaml): void => {
-    drafts.set(draftKey, changed);
-    setYaml(changed);
+  /** Any change voids the plan. */
+  const change = (changes: Partial<Draft>): void => {
+    changeDraft(changes);
     planning.reset();
   };
-  const startPlan = (values: Values): void =>
+  const text = (name: 'name' | 'namespace' | 'source'): ComponentProps<'input'> => ({
+    value: draft[name],
+    onChange: ({ target }) => change({ [name]: target.value }),
+  });
+  const tick = (name: 'createNamespace' | 'adopt'): ComponentProps<'input'> => ({
+    checked: draft[name],
+    onChange: ({ target }) => change({ [name]: target.checked }),
+  });
+  const path = { tenant, workspace, composition: composition ?? draft.name.trim() };
+  const startPlan = (): void =>
     planning.mutate({
-      path: { tenant, workspace, composition: composition ?? values.text('name') },
-      yaml: yaml.file ?? new Blob([yaml.text]),
+      path,
+      yaml: draft.file ?? new Blob([draft.text]),
       options: {
-        namespace: values.optional('namespace'),
-        source: values.optional('source'),
-        adopt: values.isTicked('adopt') || undefined,
-        createNamespace: values.isTicked('createNamespace') || undefined,
+        namespace: draft.namespace.trim() || undefined,
+        source: draft.source.trim() || undefined,
+        adopt: draft.adopt || undefined,
+        createNamespace: draft.createNamespace || undefined,
       },
     });
-  const leave = (name: string): void => {
-    drafts.delete(draftKey);
-    navigate(links.composition(workspace, name));
+  const onApplied = (isStillShown: boolean): void => {
+    discard();
+    if (isStillShown) navigate(links.composition(workspace, path.composition));
   };
-  const trail: [string, string][] = [[workspace, links.workspace(workspace)]];
-  if (composition) trail.push([composition, links.composition(workspace, composition)]);
 
   return (
-    <Page
-      title={composition ? `Apply to ${composition}` : 'New composition'}
-      trail={trail}
-      lead="Nothing changes until you have seen the plan."
-    >
-      {/* Any change voids the plan. */}
-      <form className="stack" onChange={() => planning.reset()} onSubmit={onSubmitOf(startPlan)}>
-        {!composition && <NameField />}
-        <YamlInput yaml={yaml} onChange={changeYaml} />
+    <>
+      <form className="stack" onSubmit={onSubmitOf(startPlan)}>
+        {!composition && <NameField {...text('name')} />}
+        <YamlInput yaml={draft} onChange={change} />
         <div className="side-by-side">
           <Field
             label="Namespace"
-            name="namespace"
+            {...text('namespace')}
             hint={`For objects that name none. Empty means ${composition ? 'as before' : 'default'}.`}
           />
-          <Field label="Source" name="source" hint="Such as the address of a commit. It goes into the history." />
+          <Field label="Source" {...text('source')} hint="Such as the address of a commit. It goes into the history." />
         </div>
-        <Tick name="createNamespace">Create the namespace if it is missing</Tick>
-        <Tick name="adopt">Adopt the objects that exist already</Tick>
+        <Tick {...tick('createNamespace')}>Create the namespace if it is missing</Tick>
+        <Tick {...tick('adopt')}>Adopt the objects that exist already</Tick>
         <div className="actions">
           <Button type="submit" look={planned ? undefined : 'primary'} isBusy={planning.isPending}>
             {planned ? 'Plan again' : 'Plan'}
@@ -122,10 +127,24 @@ export function ApplyView({ workspace, composition }: { workspace: string; compo
       <div className="outcome">
         {planning.isPending && <Loading>Planning…</Loading>}
         <Failure error={planning.error} />
-        {planned && (
-          <Review planned={planned} isMeantAsNew={!composition} onApplied={() => leave(planned.path.composition)} />
-        )}
+        {planned && <Review planned={planned} isMeantAsNew={!composition} onApplied={onApplied} />}
       </div>
+    </>
+  );
+}
+
+export function ApplyView({ workspace, composition }: Props): ReactNode {
+  const links = useLinks();
+  const home = api.useQuery('get', W, { params: { path: { tenant: useTenant(), workspace } } });
+  const trail: [string, string][] = [[workspace, links.workspace(workspace)]];
+  if (composition) trail.push([composition, links.composition(workspace, composition)]);
+  return (
+    <Page
+      title={composition ? `Apply to ${composition}` : 'New composition'}
+      trail={trail}
+      lead="Nothing changes until you have seen the plan."
+    >
+      <Loaded query={home}>{() => <Form workspace={workspace} composition={composition} />}</Loaded>
     </Page>
   );
 }

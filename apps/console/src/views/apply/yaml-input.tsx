@@ -3,15 +3,12 @@ import { useState, type ClipboardEvent, type ReactNode } from 'react';
 import { number } from '../../text/names';
 import { Button } from '../../ui/button';
 import { Field, TextArea } from '../../ui/form';
+import type { Draft } from './drafts';
 
 /** A text box freezes the page for seconds over a text of some megabytes, so a longer paste is held like a file. */
 const MAX_PASTE_LENGTH = 100_000;
 
-export interface Yaml {
-  text: string;
-  /** It is used in place of the text. */
-  file?: File;
-}
+type Yaml = Pick<Draft, 'text' | 'file'>;
 
 export function YamlInput({ yaml, onChange }: { yaml: Yaml; onChange(yaml: Yaml): void }): ReactNode {
   const [refusal, setRefusal] = useState<string>();
@@ -23,7 +20,7 @@ export function YamlInput({ yaml, onChange }: { yaml: Yaml; onChange(yaml: Yaml)
         <span>
           <strong>{file.name}</strong> <span className="muted">{number(file.size)} bytes</span>
         </span>
-        <Button icon={X} onClick={() => onChange({ text })}>
+        <Button icon={X} onClick={() => onChange({ text, file: undefined })}>
           Remove
         </Button>
       </div>

@@ -3,7 +3,7 @@ import { LISTING } from '../../api/cache';
 import { api, C } from '../../api/client';
 import type { AcceptedEdit } from '../../api/types';
 import { childKey, childName, childPlace } from '../../text/names';
-import { shortened, valueText } from '../../text/values';
+import { prose, shortened, valueText } from '../../text/values';
 import { DialogButton } from '../../ui/dialog';
 import { FieldPath } from '../../ui/field-path';
 import { List, usePaging } from '../../ui/list';
@@ -31,7 +31,7 @@ export function AcceptedEdits(subject: Subject): ReactNode {
         </TwoLines>
       ),
     },
-    { title: 'Reason', cell: ({ reason }) => reason },
+    { title: 'Reason', cell: ({ reason }) => prose(reason) },
     { title: 'Ends', width: 'fit', cell: ({ expiresAt }) => (expiresAt ? <Time at={expiresAt} /> : 'when dropped') },
     {
       title: 'Actions',

@@ -1,16 +1,13 @@
-import { RefreshCw, Upload } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { Link, useLocation } from 'wouter';
+import { Link } from 'wouter';
 import { useLinks } from '../../addresses/links';
-import { api, C, rest } from '../../api/client';
+import { api, C } from '../../api/client';
 import { hasStatus } from '../../api/failures';
 import type { CompositionPath } from '../../api/types';
 import { Document } from '../../diff/changes';
-import { conditionOf, sentence } from '../../text/names';
+import { conditionOf } from '../../text/names';
 import { standingOf } from '../../text/standing';
-import { ActionButton } from '../../ui/action-button';
 import { Badge, toneOf } from '../../ui/badge';
-import { Button } from '../../ui/button';
 import { Callout } from '../../ui/callout';
 import { dataOf, Empty, Loaded } from '../../ui/loaded';
 import { Facts, Page } from '../../ui/page';
@@ -19,53 +16,23 @@ import { Tabs } from '../../ui/tabs';
 import { DriftSearch } from '../drift/drift-search';
 import { Timeline } from '../history/timeline';
 import { Conditions } from '../workspace/conditions';
-import { PauseButtons } from '../workspace/pause-button';
+import { PauseNote } from '../workspace/pausing';
 import { AcceptedEdits } from './accepted-edits';
+import { Actions } from './actions';
 import { Children } from './children';
 import { ConfirmPruneButton } from './confirm-prune';
-import { DeleteButton } from './delete-composition';
 import { Revisions } from './revisions';
-import { whyNotAct, whyNotChange, type Subject } from './subject';
+import { whyNotAct, type Subject } from './subject';
 
 const MODES = { revert: 'Reverts edits', report: 'Only reports edits', observe: 'Only observes' };
 
 /** While a revision is under way, its children become ready with no entry in the history. */
 const WATCHING_MS = 3000;
 
-function Actions(subject: Subject): ReactNode {
-  const { path, shown } = subject;
-  const params = { path };
-  const [, navigate] = useLocation();
-  const applyAddress = useLinks().apply(path.workspace, path.composition);
-  const reconcile = async (): Promise<string> => {
-    await rest.POST(`${C}/reconcile`, { params, body: {} });
-    return `A pass of ${shown.name} is asked for.`;
-  };
-  return (
-    <>
-      <Button look="primary" icon={Upload} whyNot={whyNotChange(shown)} onClick={() => navigate(applyAddress)}>
-        Apply YAML
-      </Button>
-      <PauseButtons
-        name={shown.name}
-        isPaused={conditionOf(shown, 'Paused')?.reason === 'Paused'}
-        whyNot={whyNotAct(shown)}
-        pause={(body) => rest.POST(`${C}/pause`, { params, body })}
-        resume={() => rest.POST(`${C}/resume`, { params, body: {} })}
-      />
-      <ActionButton icon={RefreshCw} whyNot={whyNotAct(shown)} act={reconcile}>
-        Reconcile
-      </ActionButton>
-      <DeleteButton {...subject} />
-    </>
-  );
-}
-
 function Details(subject: Subject): ReactNode {
   const { path, shown } = subject;
-  const { health, generation, mode, source, owner, status } = shown;
+  const { health, generation, mode, source, owner, status, pause, workspacePause } = shown;
   const links = useLinks();
-  const paused = conditionOf(shown, 'Paused');
   const awaitsPrune = conditionOf(shown, 'Applied')?.reason === 'PruneUnconfirmed';
   const filter = { workspace: [path.workspace], composition: [path.composition] };
   const applied = status.appliedGeneration;
@@ -94,7 +61,10 @@ function Details(subject: Subject): ReactNode {
         <Callout tone={toneOf(health)} action={awaitsPrune && <ConfirmPruneButton {...subject} />}>
           {standingOf(shown)}
         </Callout>
-        {paused?.status === 'True' && <Callout tone="quiet">{sentence(paused.message)}</Callout>}
+        {pause && <PauseNote pause={pause} />}
+        {workspacePause && (
+          <PauseNote subject={`Workspace ${workspacePause.workspace} is paused`} pause={workspacePause} />
+        )}
       </div>
       <Facts facts={facts} />
       <Tabs

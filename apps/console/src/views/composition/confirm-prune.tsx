@@ -1,19 +1,25 @@
+import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import { ONCE } from '../../api/cache';
 import { bodyOf, C, rest } from '../../api/client';
+import { readAll } from '../../api/pages';
 import type { Child, CompositionPath } from '../../api/types';
-import { childKey, counted } from '../../text/names';
+import { childKey, childName, childPlace, counted } from '../../text/names';
 import { DialogButton, DialogForm, useSnapshot } from '../../ui/dialog';
+import { InSteps } from '../../ui/in-steps';
 import { Loaded } from '../../ui/loaded';
-import { NamedChildren, readAllChildren, useNamedChildren } from './named-children';
 import { whyNotAct, type Subject } from './subject';
 
 async function readWaiting(path: CompositionPath): Promise<Child[]> {
-  return (await readAllChildren(path, true)).filter(({ reason }) => reason === 'PruneUnconfirmed');
+  const children = await readAll((paging) =>
+    rest.GET(`${C}/children`, { params: { path, query: { attention: true, ...paging } } }),
+  );
+  return children.filter(({ reason }) => reason === 'PruneUnconfirmed');
 }
 
 function Confirming({ path, shown }: Subject): ReactNode {
   const header = { 'If-Match': useSnapshot(shown.etag) };
-  const waiting = useNamedChildren(path, readWaiting);
+  const waiting = useQuery({ queryKey: ['waiting prune', path], queryFn: () => readWaiting(path), ...ONCE });
   const confirm = async (): Promise<string> => {
     // A live object that a blueprint reads can widen the prune with no new revision.
     const named = new Set(waiting.data?.map(childKey));
@@ -22,9 +28,17 @@ function Confirming({ path, shown }: Subject): ReactNode {
     const { children } = await bodyOf(rest.POST(`${C}/confirm-prune`, { params: { path, header }, body: {} }));
     return `The prune of ${counted(children.length, 'child', 'children')} goes on.`;
   };
+  const itemOf = (child: Child): ReactNode => {
+    const place = childPlace(child, path.workspace);
+    return (
+      <li key={childKey(child)}>
+        {childName(child)} <span className="muted">{place && `in ${place}`}</span>
+      </li>
+    );
+  };
   return (
     <DialogForm
-      confirm="Delete them"
+      confirm="Prune them"
       isDanger
       whyNot={waiting.data?.length ? undefined : 'No child is named.'}
       act={confirm}
@@ -32,8 +46,17 @@ function Confirming({ path, shown }: Subject): ReactNode {
       <Loaded query={waiting}>
         {(children) => (
           <>
-            <p>This deletes {counted(children.length, 'object')}. To call the prune off, undo its cause instead.</p>
-            <NamedChildren items={children} home={path.workspace} />
+            <p>
+              This prunes {counted(children.length, 'object')}. Each is deleted, unless a mark or its kind keeps it, as
+              for a Namespace or a volume claim. To call the prune off, undo its cause instead.
+            </p>
+            <InSteps items={children} step={200}>
+              {(some) => (
+                <ul className="names" tabIndex={0} aria-label="What goes">
+                  {some.map(itemOf)}
+                </ul>
+              )}
+            </InSteps>
           </>
         )}
       </Loaded>

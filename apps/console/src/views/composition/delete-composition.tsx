@@ -1,51 +1,42 @@
 import { Trash2 } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
+import { ONCE } from '../../api/cache';
 import { api, C, F, rest } from '../../api/client';
+import { PlanReport, prunesIn } from '../../plans/plan-report';
 import { conditionOf, counted } from '../../text/names';
 import { DialogButton, DialogForm, useSnapshot } from '../../ui/dialog';
 import { Tick, TypeToConfirm } from '../../ui/form';
 import { Loaded } from '../../ui/loaded';
-import { NamedChildren, readAllChildren, useNamedChildren } from './named-children';
 import { whyNotAct, whyReadOnly, type Subject } from './subject';
 
-function Deleting({ path, shown }: Subject): ReactNode {
+function Deleting({ path, shown, mustOrphan }: Subject & { mustOrphan: boolean }): ReactNode {
   const header = { 'If-Match': useSnapshot(shown.etag) };
-  const children = useNamedChildren(path, readAllChildren);
-  const [orphans, setOrphans] = useState(shown.deletion === 'orphan');
+  const [orphans, setOrphans] = useState(mustOrphan);
+  const params = { path, header, query: { children: orphans ? ('orphan' as const) : undefined } };
+  const plan = api.useQuery('post', `${C}/delete/plan`, { params, body: {} }, ONCE);
   const remove = async (): Promise<string> => {
-    await rest.DELETE(C, { params: { path, header, query: { children: orphans ? 'orphan' : undefined } } });
+    await rest.DELETE(C, { params });
     return `${shown.name} is being deleted.`;
   };
-  const fate = orphans || shown.mode === 'observe' ? 'leaves in place' : 'deletes';
+  const prunes = plan.data && prunesIn([plan.data]);
   return (
     <DialogForm
-      confirm="Delete"
+      confirm={prunes ? `Delete, with ${counted(prunes, 'object')}` : 'Delete'}
       isDanger
-      whyNot={children.data ? undefined : 'Its children are not listed yet.'}
+      whyNot={plan.data ? undefined : 'There is no plan yet.'}
       act={remove}
     >
-      <Loaded query={children}>
-        {(items) => (
-          <>
-            <p>
-              This deletes <strong>{shown.name}</strong> from workspace <strong>{path.workspace}</strong>, and{' '}
-              <strong>
-                {fate} {counted(items.length, 'child', 'children')}
-              </strong>
-              .{fate === 'deletes' && ' One that is marked to be kept stays.'}
-            </p>
-            {items.length > 0 && <NamedChildren items={items} home={path.workspace} />}
-          </>
-        )}
-      </Loaded>
-      <Tick
-        checked={orphans}
-        disabled={shown.deletion === 'orphan'}
-        onChange={({ target }) => setOrphans(target.checked)}
-      >
-        Leave the children in place, without Plumbline's marks
+      <p>
+        This deletes <strong>{shown.name}</strong> from workspace <strong>{path.workspace}</strong>. A child that is
+        pruned is deleted with it. One that is released stays, without Plumbline's marks.
+      </p>
+      <Tick checked={orphans} disabled={mustOrphan} onChange={({ target }) => setOrphans(target.checked)}>
+        Release all children, and run no hook
       </Tick>
       <TypeToConfirm name={shown.name} />
+      <Loaded query={plan} waiting="Planning…">
+        {(data) => <PlanReport plan={data} home={path.workspace} subject="deletion" />}
+      </Loaded>
     </DialogForm>
   );
 }
@@ -62,11 +53,12 @@ function useIsReleased({ path: { tenant, workspace }, shown }: Subject): boolean
 
 export function DeleteButton(subject: Subject): ReactNode {
   const { shown } = subject;
-  const isReleased = useIsReleased(subject);
-  const whyNot = whyNotAct(shown) ?? (isReleased ? undefined : whyReadOnly(shown));
+  const whyOwned = useIsReleased(subject) ? undefined : whyReadOnly(shown);
+  // A deletion that is stuck can be given up by releasing the children, whoever has asked for it.
+  const whyNot = whyNotAct(shown) ?? (shown.deletion ? undefined : whyOwned);
   return (
-    <DialogButton text="Delete" title={`Delete ${shown.name}`} icon={Trash2} whyNot={whyNot}>
-      <Deleting {...subject} />
+    <DialogButton text="Delete" title={`Delete ${shown.name}`} icon={Trash2} isWide whyNot={whyNot}>
+      <Deleting {...subject} mustOrphan={shown.deletion === 'orphan' || whyOwned !== undefined} />
     </DialogButton>
   );
 }

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { ONCE } from '../../api/cache';
 import { api, bodyOf, C, rest, T } from '../../api/client';
-import type { AllowRule, CompositionPath } from '../../api/types';
+import type { AllowRule, CompositionPath, DriftRecord } from '../../api/types';
 import { Document } from '../../diff/changes';
 import { DialogForm } from '../../ui/dialog';
 import { Loaded } from '../../ui/loaded';
@@ -11,11 +11,13 @@ function keyOf({ target = {}, managers, paths, record }: AllowRule): string {
   return JSON.stringify([Object.entries(target).sort(), managers, paths, record]);
 }
 
-export function Allowing({ id, path }: { id: string; path: CompositionPath }): ReactNode {
+export function Allowing({ record, path }: { record: DriftRecord; path: CompositionPath }): ReactNode {
+  const { id, compositionUid } = record;
   const query = api.useQuery('get', `${T}/drift/{id}/rule`, { params: { path: { tenant: path.tenant, id } } }, ONCE);
   const allow = async (): Promise<string> => {
     const { rule } = query.data!;
-    const { etag, spec } = await bodyOf(rest.GET(C, { params: { path } }));
+    const { uid, etag, spec } = await bodyOf(rest.GET(C, { params: { path } }));
+    if (uid !== compositionUid) throw new Error('The composition of this edit is gone.');
     const rules = spec.drift?.allow ?? [];
     if (rules.some((one) => keyOf(one) === keyOf(rule))) return `${path.composition} has this rule already.`;
     const body = { drift: { allow: [...rules, rule] } };

@@ -28,7 +28,7 @@ function sideText(value: unknown, excerpt: Change['foundExcerpt']): string {
 function FirstChange({ record: { changes, omittedChanges = 0 } }: { record: DriftRecord }): ReactNode {
   const [change] = changes;
   if (!change) return null;
-  if (change.path === '.' && change.change === 'removed') return 'The object was deleted';
+  if (change.path === '.' && change.change === 'removed') return 'The object was missing';
   const [expected, found] = shortPair(
     sideText(change.expected, change.expectedExcerpt),
     sideText(change.found, change.foundExcerpt),

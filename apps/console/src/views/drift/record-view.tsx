@@ -3,7 +3,7 @@ import { Link } from 'wouter';
 import { useLinks } from '../../addresses/links';
 import { api, C, T } from '../../api/client';
 import { hasStatus } from '../../api/failures';
-import type { DriftRecord, User } from '../../api/types';
+import type { Change, DriftRecord, User } from '../../api/types';
 import { Changes } from '../../diff/changes';
 import { useTenant } from '../../session/caller';
 import { childName, childPlace, distinct, sentence, userName } from '../../text/names';
@@ -11,6 +11,7 @@ import { visible } from '../../text/values';
 import { Badge, toneOf } from '../../ui/badge';
 import { Callout } from '../../ui/callout';
 import { DialogButton } from '../../ui/dialog';
+import { FieldPath } from '../../ui/field-path';
 import { dataOf, Loaded } from '../../ui/loaded';
 import { Facts, Page, Section } from '../../ui/page';
 import { Time } from '../../ui/time';
@@ -28,14 +29,28 @@ const OUTCOMES: Record<DriftRecord['state'], string> = {
   resolved: 'This edit is no longer drift.',
 };
 
+/** Why no dialog could succeed, whoever asks. */
+function obstaclesOf({ state, child, changes }: DriftRecord): { accept?: string; allow?: string } {
+  if (changes.some(({ path, change }) => path === '.' && change === 'removed')) {
+    const why = 'The whole object was missing. To keep it so, take it out of the manifests.';
+    return { accept: why, allow: why };
+  }
+  if (state === 'resolved') return { accept: 'This edit is resolved, so there is nothing to accept.' };
+  const isSecret = ({ path, change }: Change): boolean =>
+    child.kind === 'Secret' && path.startsWith('.data') && change !== 'removed';
+  if (state === 'reverted' && changes.every(isSecret))
+    return { accept: "A Secret's value is not kept, so it cannot be brought back." };
+  return {};
+}
+
 function Actions({ record }: { record: DriftRecord }): ReactNode {
   const path = { tenant: useTenant(), workspace: record.workspace, composition: record.composition };
   const query = api.useQuery('get', `${C}/overview`, { params: { path } });
-  const shown = dataOf(query);
-  const unknown = hasStatus(query.error, 404) ? 'Its composition is gone.' : 'Its composition has not been read yet.';
-  const isDeletion = record.changes.some((change) => change.path === '.' && change.change === 'removed');
-  const ofRecord = isDeletion ? 'The object was deleted. To keep it so, take it out of the manifests.' : undefined;
-  const ofState = record.state === 'resolved' ? 'This edit is resolved, so there is nothing to accept.' : undefined;
+  // Another composition may have taken the name.
+  const shown = dataOf(query)?.uid === record.compositionUid ? query.data : undefined;
+  const unknown =
+    query.data || hasStatus(query.error, 404) ? 'Its composition is gone.' : 'Its composition has not been read yet.';
+  const obstacles = obstaclesOf(record);
   // A fleet's member can accept an edit, though the rest of its spec is the fleet's.
   const whyNotAccept = shown && (shown.owner?.type === 'fleet' ? whyNotAct(shown) : whyNotChange(shown));
   return (
@@ -44,12 +59,16 @@ function Actions({ record }: { record: DriftRecord }): ReactNode {
         text="Accept"
         title="Accept this edit"
         look="primary"
-        whyNot={shown ? (whyNotAccept ?? ofRecord ?? ofState) : unknown}
+        whyNot={shown ? (whyNotAccept ?? obstacles.accept) : unknown}
       >
         <Accepting record={record} />
       </DialogButton>
-      <DialogButton text="Allow" title="Allow such edits" whyNot={shown ? (whyNotChange(shown) ?? ofRecord) : unknown}>
-        <Allowing id={record.id} path={path} />
+      <DialogButton
+        text="Allow"
+        title="Allow such edits"
+        whyNot={shown ? (whyNotChange(shown) ?? obstacles.allow) : unknown}
+      >
+        <Allowing record={record} path={path} />
       </DialogButton>
     </>
   );
@@ -58,13 +77,28 @@ function Actions({ record }: { record: DriftRecord }): ReactNode {
 const userText = (user: User): string =>
   userName(user) + (user.impersonatedBy ? `, impersonated by ${user.impersonatedBy}` : '');
 
+/** Accepting leaves a reverted record as it is, and takes the accepted changes out of one that stands. */
+function Acceptances({ record: { id, workspace, composition } }: { record: DriftRecord }): ReactNode {
+  const query = { record: [id], type: ['drift.accepted'], pageSize: 5 };
+  const entries = api.useQuery('get', `${T}/history`, { params: { path: { tenant: useTenant() }, query } }).data?.items;
+  const accepted = useLinks().composition(workspace, composition, { tab: 'accepted' });
+  if (!entries?.length) return null;
+  return (
+    <Callout tone="info">
+      {entries.map(({ seq, actor, generation, changes = [] }) => (
+        <p key={seq}>
+          {actor} accepted <FieldPath path={changes.map(({ path }) => path).join(', ')} length={300} /> in revision{' '}
+          {generation}.
+        </p>
+      ))}
+      <Link href={accepted}>See what is accepted now</Link>
+    </Callout>
+  );
+}
+
 function Details({ record }: { record: DriftRecord }): ReactNode {
   const { id, workspace, composition, child, state, message, detectedAt, closedAt, users = [] } = record;
   const links = useLinks();
-  // Accepting an edit that has been reverted leaves its record as it is.
-  const query = { record: [id], type: ['drift.accepted'], pageSize: 1 };
-  const accepting = api.useQuery('get', `${T}/history`, { params: { path: { tenant: useTenant() }, query } }).data
-    ?.items[0];
   const facts = {
     Who: visible(distinct(users.map(userText)).join('; ')) || 'Not known',
     With: managersOf(record),
@@ -77,10 +111,9 @@ function Details({ record }: { record: DriftRecord }): ReactNode {
   return (
     <>
       <Callout tone={toneOf(state)}>
-        {OUTCOMES[state]} {message && sentence(message)}{' '}
-        {accepting &&
-          `${accepting.actor} accepted it${state === 'reverted' ? ' afterwards' : ''}, in revision ${accepting.generation}.`}
+        {OUTCOMES[state]} {message && sentence(message)}
       </Callout>
+      <Acceptances record={record} />
       <Facts facts={facts} />
       <Section title="What changed">
         <Changes changes={record.changes} omitted={record.omittedChanges} authors={record.authors} direction="edit" />

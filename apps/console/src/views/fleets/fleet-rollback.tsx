@@ -60,7 +60,9 @@ function MemberPlans({ plan: { items, changes = [], unmatched = [] } }: { plan: 
 export function FleetRollback({ fleet, generation }: { fleet: Fleet; generation: number }): ReactNode {
   const params = { path: { tenant: useTenant(), fleet: fleet.name }, header: { 'If-Match': useSnapshot(fleet.etag) } };
   const plan = api.useQuery('post', `${F}/rollback/plan`, { params, body: { generation } }, ONCE);
-  const whyNotSkip = useWhyNot({ role: 'owner', unlimitedIn: ['workspaces', 'namespaces'] });
+  const whyNotOwn = useWhyNot({ role: 'owner', unlimitedIn: ['workspaces', 'namespaces'] });
+  const changesRules = plan.data?.changes?.length || plan.data?.items.some((member) => member.plan?.changes);
+  const whyNot = changesRules && whyNotOwn ? `It changes more than manifests and values. ${whyNotOwn}` : undefined;
   const rollBack = async (values: Values): Promise<string> => {
     const query = { confirmPrune: values.isTicked('confirmPrune') };
     const body = { generation, skipSoak: values.isTicked('skipSoak') || undefined };
@@ -68,11 +70,12 @@ export function FleetRollback({ fleet, generation }: { fleet: Fleet; generation:
     return `${fleet.name} rolls out the spec of revision ${generation}, as revision ${made.generation}.`;
   };
   return (
-    <DialogForm confirm="Roll back" isDanger whyNot={plan.data ? undefined : 'There is no plan yet.'} act={rollBack}>
+    <DialogForm confirm="Roll back" isDanger whyNot={plan.data ? whyNot : 'There is no plan yet.'} act={rollBack}>
       <p>The spec of revision {generation} becomes a new revision, and rolls out by its stages.</p>
-      <Tick name="skipSoak" disabled={whyNotSkip !== undefined}>
+      {whyNot && <Callout tone="warn">{whyNot}</Callout>}
+      <Tick name="skipSoak" disabled={whyNotOwn !== undefined}>
         Skip the soaks{' '}
-        <small className="below">{whyNotSkip ?? 'Each stage starts as soon as the one before is ready.'}</small>
+        <small className="below">{whyNotOwn ?? 'Each stage starts as soon as the one before is ready.'}</small>
       </Tick>
       <Loaded query={plan} waiting="Planning each member…">
         {(data) => <MemberPlans plan={data} />}

@@ -3,7 +3,7 @@ import { useLinks } from '../../addresses/links';
 import { LISTING } from '../../api/cache';
 import { api, F } from '../../api/client';
 import type { Fleet, Revision } from '../../api/types';
-import { useTenant, useWhyNot } from '../../session/caller';
+import { useSeesAll, useTenant, useWhyNot } from '../../session/caller';
 import { Badge, toneOf } from '../../ui/badge';
 import { Callout } from '../../ui/callout';
 import { DialogButton } from '../../ui/dialog';
@@ -40,13 +40,14 @@ function Revisions({ fleet }: { fleet: Fleet }): ReactNode {
 
 export function FleetView({ fleet }: { fleet: string }): ReactNode {
   const query = api.useQuery('get', F, { params: { path: { tenant: useTenant(), fleet }, query: { spec: false } } });
-  const state = dataOf(query)?.status.state;
+  const seesAll = useSeesAll();
+  const state = seesAll && dataOf(query)?.status.state;
   return (
     <Page title={fleet} trail={[['Fleets', useLinks().fleets()]]} badge={state && <Badge state={state} />}>
       <Loaded query={query}>
         {(shown) => (
           <>
-            <Callout tone={toneOf(shown.status.state)}>{rolloutOf(shown)}</Callout>
+            <Callout tone={toneOf(shown.status.state)}>{rolloutOf(shown, seesAll)}</Callout>
             <StageGrid fleet={shown} />
             <Section title="Revisions">
               <Revisions fleet={shown} />

@@ -4,7 +4,7 @@ import { useLinks } from '../../addresses/links';
 import { LISTING } from '../../api/cache';
 import { api, T } from '../../api/client';
 import type { Fleet } from '../../api/types';
-import { useTenant } from '../../session/caller';
+import { useSeesAll, useTenant } from '../../session/caller';
 import { number } from '../../text/names';
 import { Badge } from '../../ui/badge';
 import { List, usePaging } from '../../ui/list';
@@ -14,7 +14,7 @@ import type { Column } from '../../ui/table';
 import { rolloutOf } from './rollout';
 
 export function FleetsView(): ReactNode {
-  const links = useLinks();
+  const [links, seesAll] = [useLinks(), useSeesAll()];
   const query = api.useQuery(
     'get',
     `${T}/fleets`,
@@ -25,9 +25,11 @@ export function FleetsView(): ReactNode {
     { title: 'Fleet', cell: ({ name }) => <Link href={links.fleets(name)}>{name}</Link> },
     { title: 'State', width: 'fit', cell: ({ status }) => <Badge state={status.state} /> },
     { title: 'Members', width: 'fit', cell: ({ status }) => number(status.members.length) },
-    { title: 'Rollout', width: 'wide', cell: (fleet) => <span className="clamped">{rolloutOf(fleet)}</span> },
+    { title: 'Rollout', width: 'wide', cell: (fleet) => <span className="clamped">{rolloutOf(fleet, seesAll)}</span> },
   ];
-  const empty = (
+  const empty = !seesAll ? (
+    <Empty title="You see no fleet">Your access is limited to some workspaces or namespaces.</Empty>
+  ) : (
     <Empty title="There is no fleet">
       To roll one composition out to many workspaces, run <code>plumbline fleet apply NAME -f fleet.yaml</code>
     </Empty>

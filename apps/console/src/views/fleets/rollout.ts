@@ -14,7 +14,7 @@ export const MEMBER_STATES: Member['state'][] = [
   'ready',
 ];
 
-export function rolloutOf({ generation, status: { state, members, soak } }: Fleet): string {
+function standingOf({ generation, status: { state, members, soak } }: Fleet): string {
   const stalled = members.filter((member) => member.state === 'stalled');
   const selected = members.filter((member) => member.state !== 'unmatched');
   const ready = `${number(selected.filter((member) => member.state === 'ready').length)} of ${counted(selected.length, 'member')} ready`;
@@ -29,6 +29,11 @@ export function rolloutOf({ generation, status: { state, members, soak } }: Flee
   if (!selected.length) return 'Its selector matches no workspace.';
   if (state === 'complete') return `Revision ${generation} is rolled out, with ${ready}.`;
   return `Revision ${generation} ${soak ? `soaks in stage ${soak.stage}` : 'is rolling out'}, with ${ready}.`;
+}
+
+/** A caller for some workspaces is told only of those members, and the fleet's state is theirs. */
+export function rolloutOf(fleet: Fleet, seesAll: boolean): string {
+  return seesAll ? standingOf(fleet) : `In your workspaces: ${standingOf(fleet)} It may have other members.`;
 }
 
 export interface Stage {

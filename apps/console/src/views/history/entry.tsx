@@ -5,7 +5,7 @@ import { useLinks } from '../../addresses/links';
 import type { HistoryEntry } from '../../api/types';
 import { Changes, Document } from '../../diff/changes';
 import { childName, childPlace, distinct, userName } from '../../text/names';
-import { shortened, visible } from '../../text/values';
+import { prose, shortened, visible } from '../../text/values';
 import { Fold } from '../../ui/fold';
 import { Facts } from '../../ui/page';
 import { Source } from '../../ui/source';
@@ -56,7 +56,7 @@ function Details({ entry }: { entry: HistoryEntry }): ReactNode {
   };
   return (
     <>
-      {message && <p className="message">{message}</p>}
+      {message && <p className="message">{prose(message)}</p>}
       <Facts facts={facts} />
       {(changes.length > 0 || omittedChanges) && (
         <Changes changes={changes} omitted={omittedChanges} direction={isEdit(entry) ? 'edit' : 'apply'} />

@@ -3,12 +3,13 @@ import type { ReactNode } from 'react';
 import { searchOf } from '../../addresses/links';
 import { useAddress } from '../../addresses/use-address';
 import { useTenant } from '../../session/caller';
+import { Button } from '../../ui/button';
 import { DialogButton } from '../../ui/dialog';
 import { FieldFilters, type FilterField } from '../../ui/field-filters';
 import { Page } from '../../ui/page';
 import { DRIFT_STATES, EDIT_FIELDS, filtersOf, PLACE_FIELDS } from '../drift/filters';
 import { ENTRY_TYPES } from './entry-types';
-import { Timeline } from './timeline';
+import { Timeline, useEntries } from './timeline';
 import { Verifying } from './verifying';
 
 const FIELDS: Record<string, FilterField> = {
@@ -28,16 +29,22 @@ const FIELDS: Record<string, FilterField> = {
 export function HistoryView(): ReactNode {
   const tenant = useTenant();
   const filter = filtersOf(useAddress(), FIELDS);
+  const { error } = useEntries(filter);
   // The browser writes a download to disk as it comes, so an export may have any size.
-  const exportAs = (format: 'csv' | 'ndjson'): ReactNode => (
-    <a
-      className="button"
-      href={`/v1/tenants/${encodeURIComponent(tenant)}/history${searchOf({ ...filter, format })}`}
-      download={`${tenant}-history.${format}`}
-    >
-      <Download /> Export {format.toUpperCase()}
-    </a>
-  );
+  const exportAs = (format: 'csv' | 'ndjson'): ReactNode =>
+    error ? (
+      <Button icon={Download} whyNot="The entries cannot be read.">
+        Export {format.toUpperCase()}
+      </Button>
+    ) : (
+      <a
+        className="button"
+        href={`/v1/tenants/${encodeURIComponent(tenant)}/history${searchOf({ ...filter, format })}`}
+        download={`${tenant}-history.${format}`}
+      >
+        <Download /> Export {format.toUpperCase()}
+      </a>
+    );
   const actions = (
     <>
       {exportAs('csv')}

@@ -4,7 +4,7 @@ import { Link } from 'wouter';
 import { useLinks } from '../../addresses/links';
 import { api, T } from '../../api/client';
 import type { Health, Summary } from '../../api/types';
-import { useTenant } from '../../session/caller';
+import { useSeesAll, useTenant } from '../../session/caller';
 import { counted } from '../../text/names';
 import { standingOf } from '../../text/standing';
 import { Badge, toneOf } from '../../ui/badge';
@@ -51,7 +51,7 @@ function Calm({ summary: { compositions } }: { summary: Summary }): ReactNode {
 }
 
 export function Attention({ summary, whenEmpty }: { summary: Summary; whenEmpty?: ReactNode }): ReactNode {
-  const [path, links, now] = [{ tenant: useTenant() }, useLinks(), useNow()];
+  const [path, links, now, seesAll] = [{ tenant: useTenant() }, useLinks(), useNow(), useSeesAll()];
   const workspaces = api.useQuery('get', `${T}/workspaces`, {
     params: { path, query: { attention: true, pageSize: 5 } },
   });
@@ -75,7 +75,7 @@ export function Attention({ summary, whenEmpty }: { summary: Summary; whenEmpty?
       what: 'fleet',
       href: links.fleets(one.name),
       state: 'halted',
-      why: rolloutOf(one),
+      why: rolloutOf(one, seesAll),
     })),
     ...compositions.data!.items.map((one) => ({
       name: one.name,

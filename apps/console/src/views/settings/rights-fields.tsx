@@ -1,6 +1,7 @@
 // What a token and a grant have in common: a role, its reach, and an end.
 import type { ReactNode } from 'react';
 import type { Role } from '../../api/types';
+import { useWhyNot } from '../../session/caller';
 import { Choice, Field, type Values } from '../../ui/form';
 import type { Column } from '../../ui/table';
 import { Time } from '../../ui/time';
@@ -13,18 +14,24 @@ export interface Rights {
 }
 
 const ROLES: [Role, string][] = [
-  ['viewer', 'Viewer: reads and plans'],
+  ['viewer', 'Viewer: changes nothing'],
   ['editor', 'Editor: also applies, pauses and deletes'],
   ['owner', 'Owner: also manages workspaces and access'],
   ['reporter', 'Reporter: only sends audit events'],
 ];
 
 export function RightsFields(): ReactNode {
+  const isScoped = useWhyNot({ role: 'owner', unlimitedIn: ['workspaces'] }) !== undefined;
   return (
     <>
       <Choice label="Role" name="role" choices={ROLES} />
       <div className="side-by-side">
-        <Field label="Workspaces" name="workspaces" hint="Divided by commas. Empty means all." />
+        <Field
+          label="Workspaces"
+          name="workspaces"
+          required={isScoped}
+          hint={`Divided by commas. ${isScoped ? 'From among your own.' : 'Empty means all.'}`}
+        />
         <Field label="Namespaces" name="namespaces" hint="Divided by commas. Empty means all." />
       </div>
       <Field

@@ -7,9 +7,7 @@ const EXPIRY_WARNING_MS = 14 * 86_400_000;
 
 /** The worst that can be said of a workspace. */
 export function concernOf(workspace: Workspace, now: number): { state: string; why: string } {
-  const [reachable, discovering, paused] = (['Reachable', 'Discovering', 'Paused'] as const).map((type) =>
-    conditionOf(workspace, type),
-  );
+  const [reachable, discovering] = [conditionOf(workspace, 'Reachable'), conditionOf(workspace, 'Discovering')];
   const expiry = Date.parse(workspace.status.credentialExpiresAt ?? '');
   if (reachable?.status === 'False') return { state: 'unreachable', why: sentence(reachable.message) };
   if (discovering?.status === 'False')
@@ -19,7 +17,7 @@ export function concernOf(workspace: Workspace, now: number): { state: string; w
       state: 'expiring',
       why: `Its credential ${expiry < now ? 'expired' : 'expires'} ${relativeTime(expiry, now)}.`,
     };
-  if (paused?.status === 'True') return { state: 'paused', why: sentence(paused.message) };
+  if (workspace.pause) return { state: 'paused', why: sentence(`it is paused: ${workspace.pause.reason}`) };
   if (reachable?.status === 'True') return { state: 'reachable', why: '' };
   return { state: 'pending', why: 'It has not been contacted yet.' };
 }

@@ -2,10 +2,9 @@ import { Plus } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { useLinks } from '../../addresses/links';
-import { api, rest, W } from '../../api/client';
+import { api, bodyOf, rest, W } from '../../api/client';
 import type { Workspace } from '../../api/types';
 import { useTenant, useWhyNot } from '../../session/caller';
-import { conditionOf } from '../../text/names';
 import { Badge, toneOf } from '../../ui/badge';
 import { Button } from '../../ui/button';
 import { Callout } from '../../ui/callout';
@@ -16,13 +15,23 @@ import { CompositionSearch } from '../compositions/composition-search';
 import { concernOf } from './concern';
 import { Conditions } from './conditions';
 import { Labels } from './labels';
-import { PauseButtons } from './pause-button';
+import { PauseButtons, PauseNote, type Pausable } from './pausing';
 
 function Actions({ shown }: { shown: Workspace }): ReactNode {
   const { name: workspace } = shown;
   const params = { path: { tenant: useTenant(), workspace } };
   const [, navigate] = useLocation();
   const links = useLinks();
+  const pausable: Pausable = {
+    name: `workspace ${workspace}`,
+    pause: shown.pause,
+    afterwards:
+      'Each composition that has no pause of its own applies a revision that waits and, if its mode says so, reverts the edits that stand.',
+    filter: { workspace: [workspace] },
+    readPause: async () => (await bodyOf(rest.GET(W, { params }))).pause,
+    start: (body) => rest.POST(`${W}/pause`, { params, body }),
+    end: () => rest.POST(`${W}/resume`, { params, body: {} }),
+  };
   return (
     <>
       <Button
@@ -33,13 +42,7 @@ function Actions({ shown }: { shown: Workspace }): ReactNode {
       >
         New composition
       </Button>
-      <PauseButtons
-        name={`workspace ${workspace}`}
-        isPaused={conditionOf(shown, 'Paused')?.status === 'True'}
-        whyNot={useWhyNot({ role: 'editor', workspace, unlimitedIn: ['namespaces'] })}
-        pause={(body) => rest.POST(`${W}/pause`, { params, body })}
-        resume={() => rest.POST(`${W}/resume`, { params, body: {} })}
-      />
+      <PauseButtons subject={pausable} whyNot={useWhyNot({ role: 'editor', workspace, unlimitedIn: ['namespaces'] })} />
     </>
   );
 }
@@ -65,7 +68,8 @@ function Details({ shown }: { shown: Workspace }): ReactNode {
   const empty = <Empty title="This workspace has no composition">Use New composition to apply manifests to it.</Empty>;
   return (
     <>
-      {why && <Callout tone={toneOf(state)}>{why}</Callout>}
+      {why && state !== 'paused' && <Callout tone={toneOf(state)}>{why}</Callout>}
+      {shown.pause && <PauseNote pause={shown.pause} />}
       <Facts facts={facts} />
       <Section title="Conditions" aside={<Link href={links.history({ workspace: name })}>History</Link>}>
         <Conditions conditions={status.conditions} />
