@@ -202,6 +202,38 @@ describeInChromium('the actions', () => {
     expect((await pauseNow()).reason).toBe('another incident');
   });
 
+  test('a deletion is refused where more would go than it has shown', async () => {
+    await site.compose('shop', [map('web')]);
+    await world.api.ok('POST', `${site.C('shop')}/pause`, { reason: 'not yet' });
+    await world.api.ok('PUT', site.C('shop'), { namespace: site.namespace, manifests: [map('web'), map('late')] });
+    const tab = await openTab(world.api, `${site.home}/w/prod/c/shop`);
+    await tab.press('Delete');
+    await tab.sees('1 to prune');
+    await world.api.ok('POST', `${site.C('shop')}/resume`);
+    await world.api.condition(site.C('shop'), 'Applied', 'True');
+    await tab.fill('Type shop to confirm', 'shop');
+    await tab.press('Delete, with 1 object');
+    await tab.sees('more children than were shown');
+    expect((await world.api.ok('GET', site.C('shop'))).deletion).toBeUndefined();
+    await tab.confirm('Delete, with 2 objects');
+    await becomes('late', undefined);
+  });
+
+  test('of an edit with more paths than an override holds, some are chosen', async () => {
+    const data = (value: string) => Object.fromEntries(Array.from({ length: 250 }, (_, i) => [`key${i}`, value]));
+    await site.compose('shop', [map('web', data('old'))], { mode: 'report' });
+    await site.edit('web', data('new'));
+    const tab = await openTab(world.api, `${site.home}/drift`);
+    await tab.follow('ConfigMap/web');
+    await tab.press('Accept');
+    await tab.fill('Only paths that contain', 'key24');
+    await tab.fill('Reason', 'these are right');
+    await tab.confirm('Accept');
+    await tab.sees('11 of its 250 changes are accepted');
+    const accepted = await world.api.list(`${site.C('shop')}/accepted`);
+    expect(accepted.map(({ path }) => path)).toEqual(Array(11).fill(expect.stringMatching(/^.data.key24/)));
+  });
+
   test('an edit of a deleted composition changes no other of that name', async () => {
     await site.compose('shop', [map('web')]);
     await site.edit('web', { a: '2' });
@@ -275,11 +307,12 @@ describeInChromium('the actions', () => {
     await tab.fill('Name', 'ci');
     await tab.page.getByLabel('Role').selectOption('editor');
     await tab.fill('Namespaces', 'shop, bank');
-    await tab.confirm('Create');
+    await tab.button('Create', tab.dialog).click();
     const made = api.withToken(await tab.page.locator('.secret').innerText());
     expect((await made.ok('GET', '/v1/whoami')).access).toEqual([
       { tenant: site.name, role: 'editor', namespaces: expect.arrayContaining(['shop', 'bank']) },
     ]);
+    await tab.confirm('Done');
     await tab.press('Revoke ci');
     await tab.confirm('Revoke');
     expect((await made.send('GET', '/v1/whoami')).status).toBe(401);
@@ -310,6 +343,10 @@ describeInChromium('the actions', () => {
     await tab.sees('shop', tab.dialog);
     await tab.dialog.getByRole('checkbox').check();
     await tab.fill('Type prod to confirm', 'prod');
+    await site.compose('newcomer', [map('new')]);
+    await tab.button('Remove', tab.dialog).click();
+    await tab.sees('more compositions than were named');
+    await tab.sees('newcomer', tab.dialog);
     await tab.confirm('Remove');
     await tab.sees('There is no workspace yet');
     expect(await site.live('web')).toEqual({ a: '1' });

@@ -1,7 +1,7 @@
 // An open tab, while the service and the session come and go.
 import type { Request } from 'playwright-core';
 import { startProvider } from '../access/provider';
-import { map, startApi } from '../api/fixtures';
+import { map, maps, startApi } from '../api/fixtures';
 import { eventually, startReplica, startWorld, type World } from '../support';
 import { newSite, type Site } from './site';
 import { describeInChromium, openTab, type Tab } from './tab';
@@ -54,6 +54,31 @@ describeInChromium('an open tab', () => {
     const tab = await openTab(await site.issue('editor'), site.home);
     await tab.sees('Live updates are down');
     await tab.sees('Nothing needs you.');
+  });
+
+  test("a tenant's low request rate slows the overview, and does not break it", async () => {
+    await world.api.ok('PUT', site.T, { limits: { requestsPerSecond: 2 } });
+    const tab = await openTab(await site.issue('viewer'), site.home);
+    await tab.sees('Nothing needs you.');
+    await tab.sees('No edit is on record');
+  });
+
+  test('an entry that is being read stays, however many come after it', async () => {
+    const tab = await openTab(world.api, `${site.home}/history`);
+    await tab.text('Composition created').click();
+    await tab.sees('composition.created');
+    await site.compose('many', maps(60));
+    await tab.sees('Newer entries show once');
+    await tab.text('Composition created').click();
+    await tab.sees('ConfigMap/m5');
+  });
+
+  test('a tab follows a sign-in of someone else in another', async () => {
+    const tab = await openTab(await site.issue('editor'), `${site.home}/w/prod/c/shop`);
+    await tab.press('Pause');
+    await tab.another(`/#token=${(await site.issue('viewer')).token}`);
+    await tab.sees('You are a viewer here');
+    expect(await tab.dialog.count()).toBe(0);
   });
 
   test('a session that ends shows nothing more, and a sign-in goes on with the same view and its draft', async () => {

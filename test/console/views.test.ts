@@ -94,6 +94,19 @@ describeInChromium('the views', () => {
     await tab.sees('line 199');
   });
 
+  test('two revisions of a file with 20,000 lines are compared line by line', async () => {
+    const own = await newSite(world);
+    const text = (value: string) =>
+      Array.from({ length: 20_000 }, (_, i) => `a-rather-long-setting-${i} = ${i === 15_000 ? value : 'same'}\n`).join(
+        '',
+      );
+    for (const value of ['old', 'new']) await own.compose('big', [map('big', { text: text(value) })]);
+    const tab = await openTab(world.api, `${own.home}/w/prod/c/big?tab=revisions&from=1&to=2`);
+    await tab.sees('14,997 unchanged lines');
+    const changed = await tab.page.locator('.removed .diff-text, .added .diff-text').allInnerTexts();
+    expect(changed).toEqual(['a-rather-long-setting-15000 = old', 'a-rather-long-setting-15000 = new']);
+  });
+
   test('filters and pages are addresses, which survive a reload and the back button', async () => {
     const tab = await openTab(world.api, `${site.home}/compositions`);
     const shows = (names: string[]) =>

@@ -3,6 +3,8 @@ import { jsonBytes, mapPaced, recordedChange, type Change, type ExactChange, typ
 
 export const PLAN_BYTES = 8 * 1024 * 1024;
 const CHILD_BYTES = 512 * 1024;
+/** Room for both sides of the largest ConfigMap. */
+const FULL_CHILD_BYTES = 3 * 1024 * 1024;
 /** Each child has this much, however much the others took. */
 const ASSURED_BYTES = 1024;
 /** A child is full once so many of its changes have not fitted. */
@@ -12,7 +14,13 @@ const MAX_MISFITS = 100;
 export const plainChange = ({ digest, isPassword, maskedPath, ...change }: ExactChange): Change => change;
 
 export class PlanSizeLimit {
-  constructor(private left = PLAN_BYTES) {}
+  private left: number;
+  private readonly childBytes: number;
+
+  constructor({ full, maxBytes = PLAN_BYTES }: { full?: boolean; maxBytes?: number }) {
+    this.left = maxBytes;
+    this.childBytes = full ? FULL_CHILD_BYTES : CHILD_BYTES;
+  }
 
   /** A change whose values do not fit is given as the history would record it, or else only counted. */
   async fit(
@@ -24,7 +32,7 @@ export class PlanSizeLimit {
     let misfits = 0;
     const take = (change: Change): boolean => {
       const bytes = jsonBytes(change) + 1;
-      const fitsChild = used + bytes <= CHILD_BYTES;
+      const fitsChild = used + bytes <= this.childBytes;
       const fitsPlan = used + bytes <= ASSURED_BYTES || bytes <= this.left;
       if (!fitsChild || !fitsPlan) return false;
       used += bytes;

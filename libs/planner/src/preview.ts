@@ -176,7 +176,7 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
       ),
     };
 
-    const sizeLimit = new PlanSizeLimit(request.maxBytes);
+    const sizeLimit = new PlanSizeLimit(request);
     const itemOfChild = async (stored: StoredChild | undefined, desired: Desired | undefined): Promise<PlanItem> => {
       signal.throwIfAborted();
       const target = desired?.target ?? (await connections.targetById(stored!.targetId));

@@ -38,7 +38,7 @@ function byIdentity({ manifests = [] }: Spec, namespace: string): Map<string, Ku
 
 export async function diffRevisions(db: Database, request: DiffRequest): Promise<RevisionDiff> {
   const { tenantId, workspace, from, to, rotated, full, isForViewer } = request;
-  const sizeLimit = new PlanSizeLimit();
+  const sizeLimit = new PlanSizeLimit(request);
   const show = isForViewer ? maskedChange : plainChange;
   const secretValues = [...(await secretValuesOf(db, tenantId, from)), ...(await secretValuesOf(db, tenantId, to))];
   const ofSpec = await sizeLimit.fit(await mapPaced(changesOfSpec(from, to, secretValues), (one) => one), show);

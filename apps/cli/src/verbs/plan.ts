@@ -7,7 +7,8 @@ import { submitComposition, withCompositionOptions, type CompositionOptions } fr
 /** A plan sends a dry run for each child that changes, and answers only at the end. */
 export const PLAN_SILENCE_MS = 15 * 60_000;
 
-export const fullOption = (): Option => new Option('--full', 'show each child that is to be created whole');
+export const fullOption = (): Option =>
+  new Option('--full', 'show each child that is to be created whole, and larger changes');
 
 async function plan(name: string, options: CompositionOptions & { full?: boolean }, command: Command): Promise<void> {
   const session = openSession(command, { printsPlan: true });

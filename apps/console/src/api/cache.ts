@@ -1,6 +1,6 @@
 // What has been read, and when it is read again.
 import { keepPreviousData, QueryClient } from '@tanstack/react-query';
-import { isPassing } from './failures';
+import { hasStatus, isPassing } from './failures';
 
 /** Not every change is an entry of the history, such as one child's readiness, so what is on show is also polled. */
 export const POLL_MS = 15_000;
@@ -11,7 +11,7 @@ export const queryClient = new QueryClient({
     queries: {
       networkMode: 'always',
       refetchInterval: POLL_MS,
-      retry: (failures, error) => failures < 1 && isPassing(error),
+      retry: (failures, error) => failures < 1 && isPassing(error) && !hasStatus(error, 429),
     },
     mutations: { networkMode: 'always' },
   },

@@ -7,9 +7,16 @@ import type { paths } from './generated/openapi';
 /** Tells whoever shows the sign-in that a call has been answered with 401. */
 export const sessionEvents = new EventTarget();
 
-/** A read that hangs would otherwise leave old data on show, with no sign of it. These two may take long by nature. */
-const READ_TIMEOUT_MS = 30_000;
-const LONG_READS = /\/(history\/verify|revisions\/\d+\/diff)$/;
+/** A read that hangs would otherwise leave old data on show, with no sign of it. */
+function timeoutOf({ method, url }: Request): AbortSignal[] {
+  const { pathname } = new URL(url);
+  if (method !== 'GET' || /\/(history\/verify|revisions\/\d+\/diff)$/.test(pathname)) return [];
+  // This one is cheap and polled by every view, so it is the first to show that the service hangs.
+  return [AbortSignal.timeout(pathname === '/v1/whoami' ? 5000 : 30_000)];
+}
+
+/** How often a read is tried that the tenant's request rate has turned away. */
+const THROTTLED_TRIES = 8;
 
 export async function send(request: Request, signal = request.signal): Promise<Response> {
   const response = await fetch(request, { signal }).catch((error: unknown) => {
@@ -22,12 +29,22 @@ export async function send(request: Request, signal = request.signal): Promise<R
 }
 
 /** The body is read here, so that one which breaks off is no answer either. */
-async function call(request: Request): Promise<Response> {
-  const isBrief = request.method === 'GET' && !LONG_READS.test(new URL(request.url).pathname);
-  const limits = isBrief ? [AbortSignal.timeout(READ_TIMEOUT_MS)] : [];
-  const response = await send(request, AbortSignal.any([request.signal, ...limits]));
+async function callOnce(request: Request): Promise<Response> {
+  const response = await send(request, AbortSignal.any([request.signal, ...timeoutOf(request)]));
   const body = await response.arrayBuffer().catch(() => Promise.reject(new NoAnswer(request.method)));
   return new Response(body, response);
+}
+
+async function call(request: Request): Promise<Response> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await callOnce(request);
+    } catch (error) {
+      if (request.method !== 'GET' || !hasStatus(error, 429) || tries === THROTTLED_TRIES) throw error;
+    }
+    // At random, or a view's reads would all come back in the same second.
+    await new Promise((resolve) => setTimeout(resolve, 1000 + 2000 * Math.random()));
+  }
 }
 
 export const rest = createFetchClient<paths, 'application/json'>({ baseUrl: location.origin, fetch: call });

@@ -48,29 +48,36 @@ function Lines({ from, to }: { from: unknown; to: unknown }): ReactNode {
 }
 
 function OneSide({ label, type, value, excerpt }: Side): ReactNode {
-  if (!excerpt && takesLines(value))
-    return type === 'added' ? <Lines from={undefined} to={value} /> : <Lines from={value} to={undefined} />;
-  if (!excerpt)
-    return <DiffLine type={value === undefined ? 'same' : type} label={label} text={valueText(value) || '(absent)'} />;
-  return (
-    <>
+  if (excerpt) {
+    return (
       <p className="diff-note">
-        The value {label} has {number(excerpt.bytes)} bytes, and only the lines that differ are kept
-        {excerpt.omittedLines > 0 && `, without ${number(excerpt.omittedLines)} of them`}.
+        {type === 'added' ? '+' : '−'} {label}: {counted(excerpt.bytes, 'byte')}, of which only the lines that differ
+        are kept
+        {excerpt.omittedLines > 0 && `, without ${number(excerpt.omittedLines)} of them`}
       </p>
-      <InSteps items={excerpt.lines} step={100}>
-        {(lines) =>
-          lines.map(({ number: line, text }) => (
-            <DiffLine
-              key={line}
-              type={type}
-              text={visible(text)}
-              {...(type === 'added' ? { to: line } : { from: line })}
-            />
-          ))
-        }
-      </InSteps>
-    </>
+    );
+  }
+  if (takesLines(value))
+    return type === 'added' ? <Lines from={undefined} to={value} /> : <Lines from={value} to={undefined} />;
+  return <DiffLine type={value === undefined ? 'same' : type} label={label} text={valueText(value) || '(absent)'} />;
+}
+
+/** The kept lines of both sides by their numbers, so that a line stands beside the one that replaces it. */
+function ExcerptLines({ sides }: { sides: Side[] }): ReactNode {
+  const lines = sides.flatMap(({ type, excerpt }) => excerpt?.lines.map((line) => ({ type, ...line })) ?? []);
+  return (
+    <InSteps items={lines.sort((a, b) => a.number - b.number)} step={100}>
+      {(shown) =>
+        shown.map(({ type, number: line, text }) => (
+          <DiffLine
+            key={`${type} ${line}`}
+            type={type}
+            text={visible(text)}
+            {...(type === 'added' ? { to: line } : { from: line })}
+          />
+        ))
+      }
+    </InSteps>
   );
 }
 
@@ -83,6 +90,7 @@ function Values({ change, direction }: { change: Change; direction: Direction })
       <>
         <OneSide {...from} />
         <OneSide {...to} />
+        <ExcerptLines sides={[from, to]} />
       </>
     );
   }

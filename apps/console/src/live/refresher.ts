@@ -1,5 +1,5 @@
 // Reads what is on show again, soon after a change, and ever less often while changes keep coming.
-import { queryClient } from '../api/cache';
+import { POLL_MS, queryClient } from '../api/cache';
 
 const FIRST_REST_MS = 250;
 /** Open tabs share the tenant's request rate with its pipelines. */
@@ -13,8 +13,11 @@ async function run(): Promise<void> {
   for (let rest = FIRST_REST_MS; isWanted; rest = Math.min(2 * rest, LONGEST_REST_MS)) {
     // A read that is under way may have begun before the change. It is not cut short, so another round follows it.
     isWanted = queryClient.isFetching({ predicate: (query) => !query.isStatic() }) > 0;
+    const startedAt = Date.now();
     await queryClient.invalidateQueries(undefined, { cancelRefetch: false });
-    await new Promise((resolve) => setTimeout(resolve, rest));
+    // A service that is slow, or that throttles the reads, is left alone for as long again.
+    const took = Math.min(Date.now() - startedAt, POLL_MS);
+    await new Promise((resolve) => setTimeout(resolve, Math.max(rest, took)));
   }
   isRunning = false;
 }

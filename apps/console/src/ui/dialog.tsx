@@ -42,9 +42,22 @@ export function DialogButton({
   ...button
 }: ButtonProps & { text: string; title: string; isWide?: boolean }): ReactNode {
   const [isOpen, setOpen] = useState(false);
+  const wasUsed = useRef(false);
+  const open = (): void => {
+    wasUsed.current = true;
+    setOpen(true);
+  };
+  // An action may take its own button away, as a resume does. The keyboard then goes on from the top of the view.
+  useEffect(
+    () => () => {
+      if (wasUsed.current && document.activeElement === document.body)
+        document.querySelector('main')?.focus({ preventScroll: true });
+    },
+    [],
+  );
   return (
     <>
-      <Button {...button} onClick={() => setOpen(true)}>
+      <Button {...button} onClick={open}>
         {text}
       </Button>
       {isOpen && (
@@ -75,6 +88,9 @@ export function DialogForm({ confirm, isDanger, whyNot, act, children }: FormPro
       <div className="dialog-body stack">{children}</div>
       <div className="dialog-foot stack">
         <Failure error={action.error} />
+        {action.isBusy && (
+          <p className="muted overdue">The service has not answered yet. The call goes on if you close this.</p>
+        )}
         <div className="actions">
           {/* A call that is under way cannot be taken back. */}
           <CloseButton>{action.isBusy ? 'Close' : 'Cancel'}</CloseButton>

@@ -19,7 +19,9 @@ export const planOptions = {
   full: z
     .boolean()
     .optional()
-    .describe('A child that is to be created gets one change, at `.`, with its whole manifest'),
+    .describe(
+      'A child that is to be created gets one change, at `.`, with its whole manifest. A child has room for 3 MiB of changes',
+    ),
 };
 
 export async function planOf(

@@ -13,6 +13,7 @@ import { Loaded, Loading } from '../../ui/loaded';
 import { Page, Section } from '../../ui/page';
 import { useAction } from '../../ui/use-action';
 import { whyNotChange } from '../composition/subject';
+import { UnfinishedWarning } from '../composition/unfinished-warning';
 import { useDraft, type Draft } from './drafts';
 import { apply, plan, type Planned } from './submission';
 import { YamlInput } from './yaml-input';
@@ -40,6 +41,7 @@ function Review({ planned, isMeantAsNew, onApplied }: ReviewProps): ReactNode {
           <Callout tone="warn">{path.composition} exists already. This would replace its manifests.</Callout>
         )}
         <PlanReport plan={planned.plan} home={path.workspace} />
+        {before && <UnfinishedWarning shown={before} />}
         <LargePruneTick plans={[planned.plan]} />
         <Failure error={action.error} />
         <div className="actions">

@@ -6,7 +6,7 @@ import { Field, TextArea } from '../../ui/form';
 import type { Draft } from './drafts';
 
 /** A text box freezes the page for seconds over a text of some megabytes, so a longer paste is held like a file. */
-const MAX_PASTE_LENGTH = 100_000;
+const MAX_PASTE = { length: 100_000, lines: 3000 };
 
 type Yaml = Pick<Draft, 'text' | 'file'>;
 
@@ -28,7 +28,7 @@ export function YamlInput({ yaml, onChange }: { yaml: Yaml; onChange(yaml: Yaml)
   }
   const onPaste = (event: ClipboardEvent<HTMLTextAreaElement>): void => {
     const pasted = event.clipboardData.getData('text');
-    if (pasted.length <= MAX_PASTE_LENGTH) return;
+    if (pasted.length <= MAX_PASTE.length && pasted.split('\n').length <= MAX_PASTE.lines) return;
     event.preventDefault();
     const { selectionStart, selectionEnd } = event.currentTarget;
     onChange({

@@ -12,7 +12,7 @@ import { TwoLines } from '../../ui/page';
 import type { Column } from '../../ui/table';
 import { Time } from '../../ui/time';
 import { Dropping } from './dropping';
-import { whyNotAct, type Subject } from './subject';
+import { whyNotAmend, type Subject } from './subject';
 
 export function AcceptedEdits(subject: Subject): ReactNode {
   const { path, shown } = subject;
@@ -37,7 +37,7 @@ export function AcceptedEdits(subject: Subject): ReactNode {
       title: 'Actions',
       width: 'buttons',
       cell: (edit) => (
-        <DialogButton text="Drop" title="Drop an accepted edit" whyNot={whyNotAct(shown)}>
+        <DialogButton text="Drop" title="Drop an accepted edit" whyNot={whyNotAmend(shown)}>
           <Dropping {...subject} edit={edit} />
         </DialogButton>
       ),

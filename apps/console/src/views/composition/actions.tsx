@@ -4,8 +4,10 @@ import { useLocation } from 'wouter';
 import { useLinks } from '../../addresses/links';
 import { bodyOf, C, rest } from '../../api/client';
 import type { CompositionDetail } from '../../api/types';
+import { conditionOf, sentence } from '../../text/names';
 import { ActionButton } from '../../ui/action-button';
 import { Button } from '../../ui/button';
+import { DialogButton, DialogForm } from '../../ui/dialog';
 import { PauseButtons, type Pausable } from '../workspace/pausing';
 import { DeleteButton } from './delete-composition';
 import { whyNotAct, whyNotChange, type Subject } from './subject';
@@ -33,6 +35,7 @@ export function Actions(subject: Subject): ReactNode {
     start: (body) => rest.POST(`${C}/pause`, { params, body }),
     end: () => rest.POST(`${C}/resume`, { params, body: {} }),
   };
+  const stalled = conditionOf(shown, 'Stalled');
   const reconcile = async (): Promise<string> => {
     await rest.POST(`${C}/reconcile`, { params, body: {} });
     return `A pass of ${shown.name} is asked for.`;
@@ -43,9 +46,17 @@ export function Actions(subject: Subject): ReactNode {
         Apply YAML
       </Button>
       <PauseButtons subject={pausable} whyNot={whyNotAct(shown)} />
-      <ActionButton icon={RefreshCw} whyNot={whyNotAct(shown)} act={reconcile}>
-        Reconcile
-      </ActionButton>
+      {stalled?.reason === 'HookFailed' ? (
+        <DialogButton text="Reconcile" title="Run the failed hook again" icon={RefreshCw} whyNot={whyNotAct(shown)}>
+          <DialogForm confirm="Run it again" act={reconcile}>
+            <p>{sentence(stalled.message)}</p>
+          </DialogForm>
+        </DialogButton>
+      ) : (
+        <ActionButton icon={RefreshCw} whyNot={whyNotAct(shown)} act={reconcile}>
+          Reconcile
+        </ActionButton>
+      )}
       <DeleteButton {...subject} />
     </>
   );

@@ -1,12 +1,13 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { useLinks } from '../../addresses/links';
-import { api, C } from '../../api/client';
+import { api, C, W } from '../../api/client';
 import { hasStatus } from '../../api/failures';
 import type { CompositionPath } from '../../api/types';
 import { Document } from '../../diff/changes';
 import { conditionOf } from '../../text/names';
 import { standingOf } from '../../text/standing';
+import { prose } from '../../text/values';
 import { Badge, toneOf } from '../../ui/badge';
 import { Callout } from '../../ui/callout';
 import { dataOf, Empty, Loaded } from '../../ui/loaded';
@@ -28,6 +29,24 @@ const MODES = { revert: 'Reverts edits', report: 'Only reports edits', observe: 
 
 /** While a revision is under way, its children become ready with no entry in the history. */
 const WATCHING_MS = 3000;
+
+function Outage({ path: { tenant, workspace } }: { path: CompositionPath }): ReactNode {
+  const home = api.useQuery('get', W, { params: { path: { tenant, workspace } } }).data;
+  const reachable = home && conditionOf(home, 'Reachable');
+  const links = useLinks();
+  return (
+    <Callout tone="warn">
+      The children's states are those last seen.{' '}
+      {reachable?.status === 'False' ? (
+        <>
+          Workspace <Link href={links.workspace(workspace)}>{workspace}</Link>: {prose(reachable.message)}
+        </>
+      ) : (
+        <Link href={links.settings({ attention: 'true' })}>See which workspace it is</Link>
+      )}
+    </Callout>
+  );
+}
 
 function Details(subject: Subject): ReactNode {
   const { path, shown } = subject;
@@ -61,6 +80,7 @@ function Details(subject: Subject): ReactNode {
         <Callout tone={toneOf(health)} action={awaitsPrune && <ConfirmPruneButton {...subject} />}>
           {standingOf(shown)}
         </Callout>
+        {health === 'unreachable' && <Outage path={path} />}
         {pause && <PauseNote pause={pause} />}
         {workspacePause && (
           <PauseNote subject={`Workspace ${workspacePause.workspace} is paused`} pause={workspacePause} />

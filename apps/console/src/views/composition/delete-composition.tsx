@@ -2,12 +2,17 @@ import { Trash2 } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { ONCE } from '../../api/cache';
 import { api, C, F, rest } from '../../api/client';
+import type { Plan } from '../../api/types';
 import { PlanReport, prunesIn } from '../../plans/plan-report';
-import { conditionOf, counted } from '../../text/names';
+import { childKey, conditionOf, counted } from '../../text/names';
 import { DialogButton, DialogForm, useSnapshot } from '../../ui/dialog';
 import { Tick, TypeToConfirm } from '../../ui/form';
 import { Loaded } from '../../ui/loaded';
 import { whyNotAct, whyReadOnly, type Subject } from './subject';
+
+/** Those that cannot be read may be deleted too. */
+const prunedIn = ({ items }: Plan): string[] =>
+  items.filter(({ action }) => action === 'prune' || action === 'unknown').map(({ child }) => childKey(child));
 
 function Deleting({ path, shown, mustOrphan }: Subject & { mustOrphan: boolean }): ReactNode {
   const header = { 'If-Match': useSnapshot(shown.etag) };
@@ -15,6 +20,13 @@ function Deleting({ path, shown, mustOrphan }: Subject & { mustOrphan: boolean }
   const params = { path, header, query: { children: orphans ? ('orphan' as const) : undefined } };
   const plan = api.useQuery('post', `${C}/delete/plan`, { params, body: {} }, ONCE);
   const remove = async (): Promise<string> => {
+    // A revision that is still being applied adds children, with no change of the tag.
+    const named = new Set(prunedIn(plan.data!));
+    const again = orphans ? plan : await plan.refetch({ throwOnError: true });
+    if (prunedIn(again.data!).some((key) => !named.has(key)))
+      throw new Error(
+        'It has more children than were shown, so nothing was done. The plan above is the new one. Pause it to keep it from growing.',
+      );
     await rest.DELETE(C, { params });
     return `${shown.name} is being deleted.`;
   };

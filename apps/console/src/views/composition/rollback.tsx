@@ -6,6 +6,7 @@ import { DialogForm, useSnapshot } from '../../ui/dialog';
 import { Tick, type Values } from '../../ui/form';
 import { Loaded } from '../../ui/loaded';
 import type { Subject } from './subject';
+import { UnfinishedWarning } from './unfinished-warning';
 
 export function Rollback({ path, shown, generation }: Subject & { generation: number }): ReactNode {
   // The plan and the rollback start from the same revision, or the service refuses.
@@ -36,6 +37,7 @@ export function Rollback({ path, shown, generation }: Subject & { generation: nu
         {(data) => (
           <>
             <LargePruneTick plans={[data]} />
+            <UnfinishedWarning shown={shown} />
             <PlanReport plan={data} home={path.workspace} />
           </>
         )}

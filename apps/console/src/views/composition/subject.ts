@@ -17,3 +17,8 @@ export function whyReadOnly({ owner }: CompositionDetail): string | undefined {
 export function whyNotChange(shown: CompositionDetail): string | undefined {
   return whyNotAct(shown) ?? whyReadOnly(shown) ?? (shown.deletion && 'This composition is being deleted.');
 }
+
+/** A fleet's member can accept and drop edits, though the rest of its spec is the fleet's. */
+export function whyNotAmend(shown: CompositionDetail): string | undefined {
+  return whyNotChange(shown.owner?.type === 'fleet' ? { ...shown, owner: undefined } : shown);
+}

@@ -15,7 +15,7 @@ import { FieldPath } from '../../ui/field-path';
 import { dataOf, Loaded } from '../../ui/loaded';
 import { Facts, Page, Section } from '../../ui/page';
 import { Time } from '../../ui/time';
-import { whyNotAct, whyNotChange } from '../composition/subject';
+import { whyNotAmend, whyNotChange } from '../composition/subject';
 import { Timeline } from '../history/timeline';
 import { Accepting } from './accepting';
 import { Allowing } from './allowing';
@@ -51,15 +51,13 @@ function Actions({ record }: { record: DriftRecord }): ReactNode {
   const unknown =
     query.data || hasStatus(query.error, 404) ? 'Its composition is gone.' : 'Its composition has not been read yet.';
   const obstacles = obstaclesOf(record);
-  // A fleet's member can accept an edit, though the rest of its spec is the fleet's.
-  const whyNotAccept = shown && (shown.owner?.type === 'fleet' ? whyNotAct(shown) : whyNotChange(shown));
   return (
     <>
       <DialogButton
         text="Accept"
         title="Accept this edit"
         look="primary"
-        whyNot={shown ? (whyNotAccept ?? obstacles.accept) : unknown}
+        whyNot={shown ? (whyNotAmend(shown) ?? obstacles.accept) : unknown}
       >
         <Accepting record={record} />
       </DialogButton>

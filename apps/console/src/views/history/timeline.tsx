@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react';
+import { useState, type ReactNode, type SyntheticEvent } from 'react';
 import { LISTING } from '../../api/cache';
 import { api, T } from '../../api/client';
 import type { HistoryEntry, Page } from '../../api/types';
@@ -14,21 +14,33 @@ export function useEntries(filter: Filter): Reading<Page<HistoryEntry>> {
   return api.useQuery('get', `${T}/history`, { params }, LISTING);
 }
 
+/** While an entry is unfolded the list stands still, or new entries would push it off the page as it is read. */
+function Entries({ entries, isWithin }: { entries: HistoryEntry[]; isWithin?: boolean }): ReactNode {
+  const [held, setHeld] = useState<HistoryEntry[]>();
+  const onToggle = ({ currentTarget }: SyntheticEvent): void =>
+    setHeld(currentTarget.querySelector('details[open]') ? (held ?? entries) : undefined);
+  return (
+    <>
+      <div className="folds" onToggleCapture={onToggle}>
+        {(held ?? entries).map((entry) => (
+          <Entry key={entry.id} entry={entry} isWithin={isWithin} />
+        ))}
+      </div>
+      {held && held[0]?.id !== entries[0]?.id && <p className="waiting">Newer entries show once you fold this one.</p>}
+    </>
+  );
+}
+
 /** The entries that match, newest first. With `isWithin`, they are all about one composition. */
 export function Timeline({ filter, isWithin }: { filter: Filter; isWithin?: boolean }): ReactNode {
   const query = useEntries(filter);
+  const { pageToken } = usePaging();
   const empty = (
     <Empty title="No entry matches">{!isWithin && 'A filter matches its field exactly. Try fewer of them.'}</Empty>
   );
   return (
     <Paged name="entries" query={query} empty={empty}>
-      {(entries) => (
-        <div className="folds">
-          {entries.map((entry) => (
-            <Entry key={entry.id} entry={entry} isWithin={isWithin} />
-          ))}
-        </div>
-      )}
+      {(entries) => <Entries key={JSON.stringify([filter, pageToken])} entries={entries} isWithin={isWithin} />}
     </Paged>
   );
 }

@@ -6,7 +6,7 @@ import type { Token } from '../../api/types';
 import { useCaller, useTenant, useWhyNot } from '../../session/caller';
 import { Button } from '../../ui/button';
 import { Callout } from '../../ui/callout';
-import { DialogButton, DialogForm } from '../../ui/dialog';
+import { CloseButton, Dialog, DialogButton, DialogForm } from '../../ui/dialog';
 import { NameField, type Values } from '../../ui/form';
 import { List, usePaging } from '../../ui/list';
 import { Empty } from '../../ui/loaded';
@@ -21,21 +21,21 @@ function NewSecret({ name, token, onDone }: { name: string; token: string; onDon
       () => notify('The token is copied.'),
       () => notify('The browser does not let this page copy. Select the token, and copy it yourself.'),
     );
-  const actions = (
-    <div className="actions">
-      {isSecureContext && (
-        <Button icon={Copy} onClick={copy}>
-          Copy
-        </Button>
-      )}
-      <Button onClick={onDone}>Done</Button>
-    </div>
-  );
   return (
-    <Callout tone="good" isUrgent action={actions}>
-      <p>This is the token {name}. Copy it now: it is not shown again.</p>
-      <code className="secret">{token}</code>
-    </Callout>
+    <Dialog title={`The token ${name}`} onClose={onDone}>
+      <div className="dialog-body stack">
+        <p>Copy it now: it is not shown again.</p>
+        <code className="card secret">{token}</code>
+      </div>
+      <div className="dialog-foot actions">
+        {isSecureContext && (
+          <Button icon={Copy} look="primary" onClick={copy}>
+            Copy
+          </Button>
+        )}
+        <CloseButton>Done</CloseButton>
+      </div>
+    </Dialog>
   );
 }
 
@@ -77,12 +77,12 @@ export function Tokens(): ReactNode {
     { params: { path, query: usePaging() } },
     { ...LISTING, enabled: !whyNot },
   );
-  const [made, setMade] = useState<{ name: string; token: string }[]>([]);
+  const [made, setMade] = useState<{ name: string; token: string }>();
   const create = async (values: Values): Promise<string> => {
     const token = await bodyOf(
       rest.POST(`${T}/tokens`, { params: { path }, body: { name: values.text('name'), ...rightsOf(values) } }),
     );
-    setMade((earlier) => [token, ...earlier]);
+    setMade(token);
     return `The token ${token.name} is created.`;
   };
   return (
@@ -98,9 +98,7 @@ export function Tokens(): ReactNode {
           </DialogButton>
         </span>
       </div>
-      {made.map((one) => (
-        <NewSecret key={one.token} {...one} onDone={() => setMade(made.filter((other) => other !== one))} />
-      ))}
+      {made && <NewSecret {...made} onDone={() => setMade(undefined)} />}
       {whyNot ? (
         <Empty title="Only an owner sees the tokens">{whyNot}</Empty>
       ) : (

@@ -1,12 +1,15 @@
 // Registering a workspace, and removing one.
+import { useQuery } from '@tanstack/react-query';
 import { useRef, type ReactNode } from 'react';
 import { ONCE } from '../../api/cache';
-import { api, bodyOf, rest, unlessAbsent, W } from '../../api/client';
+import { bodyOf, rest, unlessAbsent, W } from '../../api/client';
+import { readAll } from '../../api/pages';
 import type { Workspace } from '../../api/types';
 import { useTenant } from '../../session/caller';
 import { counted, distinct } from '../../text/names';
 import { DialogForm, useSnapshot } from '../../ui/dialog';
 import { Field, NameField, TextArea, Tick, TypeToConfirm, type Values } from '../../ui/form';
+import { InSteps } from '../../ui/in-steps';
 import { Loaded } from '../../ui/loaded';
 import { pairsOf } from './pairs';
 
@@ -69,8 +72,15 @@ export function Registering(): ReactNode {
 export function Removing({ workspace: { name, etag, server, discover } }: { workspace: Workspace }): ReactNode {
   const path = { tenant: useTenant(), workspace: name };
   const header = { 'If-Match': useSnapshot(etag) };
-  const query = api.useQuery('get', `${W}/compositions`, { params: { path, query: { pageSize: 200 } } }, ONCE);
+  const query = useQuery({
+    queryKey: ['all compositions', path],
+    queryFn: () => readAll((paging) => rest.GET(`${W}/compositions`, { params: { path, query: paging } })),
+    ...ONCE,
+  });
   const remove = async (values: Values): Promise<string> => {
+    const named = new Set(query.data!.map(({ uid }) => uid));
+    if ((await query.refetch({ throwOnError: true })).data!.some(({ uid }) => !named.has(uid)))
+      throw new Error('It has more compositions than were named, so nothing was done. The list above is the new one.');
     const { leftBehind } = await bodyOf(
       rest.DELETE(W, { params: { path, header, query: { forget: values.isTicked('forget') } } }),
     );
@@ -88,7 +98,7 @@ export function Removing({ workspace: { name, etag, server, discover } }: { work
         {discover && ', with every workspace that it has discovered'}. Nothing in the cluster is deleted.
       </p>
       <Loaded query={query}>
-        {({ items, nextPageToken }) =>
+        {(items) =>
           (items.length > 0 || discover) && (
             <>
               <Tick name="forget" required={items.length > 0}>
@@ -96,12 +106,15 @@ export function Removing({ workspace: { name, etag, server, discover } }: { work
                 are no longer guarded.
               </Tick>
               {items.length > 0 && (
-                <ul className="names" tabIndex={0} aria-label="What goes">
-                  {items.map((one) => (
-                    <li key={one.uid}>{one.name}</li>
-                  ))}
-                  {nextPageToken && <li>and more</li>}
-                </ul>
+                <InSteps items={items} step={200}>
+                  {(some) => (
+                    <ul className="names" tabIndex={0} aria-label="What goes">
+                      {some.map((one) => (
+                        <li key={one.uid}>{one.name}</li>
+                      ))}
+                    </ul>
+                  )}
+                </InSteps>
               )}
             </>
           )
