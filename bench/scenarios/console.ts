@@ -119,7 +119,7 @@ async function visitOfDiff({ cluster, service }: Stage, workspace: string, size:
   }
   return async (page) => {
     await page.goto(`${addressOf([map!])}?tab=revisions&from=1&to=2`);
-    await press(page, 'unchanged line');
+    await page.locator('.diff-gap').first().click();
     await shows(page, 'setting-0 = same');
     await page.locator('.diff-scroller').press('End');
     await shows(page, `setting-${size - 1} = same`);

@@ -105,6 +105,8 @@ describeInChromium('the views', () => {
     await tab.sees('14,997 unchanged lines');
     const changed = await tab.page.locator('.removed .diff-text, .added .diff-text').allInnerTexts();
     expect(changed).toEqual(['a-rather-long-setting-15000 = old', 'a-rather-long-setting-15000 = new']);
+    await tab.text('4,996 unchanged lines').click();
+    await tab.sees('a-rather-long-setting-15005 = same');
   });
 
   test('filters and pages are addresses, which survive a reload and the back button', async () => {

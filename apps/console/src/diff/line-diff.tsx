@@ -6,7 +6,7 @@ import { Failure } from '../ui/callout';
 import { Loading } from '../ui/loaded';
 import { askWorker } from './ask-worker';
 import { DiffLine } from './diff-line';
-import type { Row } from './rows';
+import type { Gap, Row } from './rows';
 
 /** Up to this many rows are all drawn, so that the browser can search and copy them. */
 const FEW_ROWS = 60;
@@ -14,10 +14,12 @@ const ROW_HEIGHT = 20;
 
 interface RowsProps {
   rows: Row[];
+  /** The row to bring into sight. */
+  firstIndex: number;
   draw(row: Row): ReactNode;
 }
 
-function ManyRows({ rows, draw }: RowsProps): ReactNode {
+function ManyRows({ rows, firstIndex, draw }: RowsProps): ReactNode {
   const scroller = useRef<HTMLDivElement>(null);
   const virtualizer = useVirtualizer({
     count: rows.length,
@@ -25,6 +27,7 @@ function ManyRows({ rows, draw }: RowsProps): ReactNode {
     estimateSize: () => ROW_HEIGHT,
     overscan: 10,
   });
+  useEffect(() => void virtualizer.scrollToIndex(firstIndex, { align: 'center' }), [virtualizer, firstIndex]);
   return (
     <div ref={scroller} className="diff-scroller" tabIndex={0} role="group" aria-label={counted(rows.length, 'line')}>
       <div style={{ height: virtualizer.getTotalSize() }}>
@@ -39,7 +42,8 @@ function ManyRows({ rows, draw }: RowsProps): ReactNode {
 }
 
 export default function LineDiff({ from, to }: { from: unknown; to: unknown }): ReactNode {
-  const [showsAll, setShowsAll] = useState(false);
+  const [opened, setOpened] = useState<Gap>();
+  const showsAll = opened !== undefined;
   const [result, setResult] = useState<Row[] | Error>();
   useEffect(() => {
     let isCurrent = true;
@@ -52,12 +56,14 @@ export default function LineDiff({ from, to }: { from: unknown; to: unknown }): 
   if (result instanceof Error) return <Failure error={result} />;
   const draw = (row: Row): ReactNode =>
     row.type === 'gap' ? (
-      <button type="button" className="diff-gap" title="Show all lines" onClick={() => setShowsAll(true)}>
+      <button type="button" className="diff-gap" title="Show all lines" onClick={() => setOpened(row)}>
         ⋯ {counted(row.count, 'unchanged line')}
       </button>
     ) : (
       <DiffLine {...row} />
     );
-  if (result.length > FEW_ROWS) return <ManyRows rows={result} draw={draw} />;
+  // The reader stays where the gap was that they have opened.
+  const start = opened ? result.findIndex((row) => row.from === opened.from) : 0;
+  if (result.length > FEW_ROWS) return <ManyRows rows={result} firstIndex={Math.max(start, 0)} draw={draw} />;
   return result.map((row, index) => <div key={index}>{draw(row)}</div>);
 }

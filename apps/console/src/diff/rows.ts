@@ -15,6 +15,8 @@ export interface Line {
 export interface Gap {
   type: 'gap';
   count: number;
+  /** The number of the first of them, on the old side. */
+  from?: number;
 }
 
 export type Row = Line | Gap;
@@ -65,7 +67,7 @@ function withGaps(lines: Line[]): Row[] {
     const last = rows.at(-1);
     if (isNearChange(index)) rows.push(line);
     else if (last?.type === 'gap') last.count += 1;
-    else rows.push({ type: 'gap', count: 1 });
+    else rows.push({ type: 'gap', count: 1, from: line.from });
   }
   return rows;
 }

@@ -79,8 +79,14 @@ function Details({ entry }: { entry: HistoryEntry }): ReactNode {
   );
 }
 
-/** With `isWithin`, the reader knows which composition it is about. */
-export function Entry({ entry, isWithin }: { entry: HistoryEntry; isWithin?: boolean }): ReactNode {
+interface Props {
+  entry: HistoryEntry;
+  /** The reader knows which composition it is about. */
+  isWithin?: boolean;
+  onToggle(isOpen: boolean): void;
+}
+
+export function Entry({ entry, isWithin, onToggle }: Props): ReactNode {
   const { time, type, child, composition, workspace } = entry;
   const [text, tone = 'quiet'] = ENTRY_TYPES[type] ?? [type];
   const place = !isWithin && [composition, workspace].filter(Boolean).join(' in ');
@@ -97,7 +103,7 @@ export function Entry({ entry, isWithin }: { entry: HistoryEntry; isWithin?: boo
     </span>
   );
   return (
-    <Fold summary={summary}>
+    <Fold summary={summary} onToggle={onToggle}>
       <Details entry={entry} />
     </Fold>
   );

@@ -1,4 +1,4 @@
-import { useState, type ReactNode, type SyntheticEvent } from 'react';
+import { useState, type ReactNode } from 'react';
 import { LISTING } from '../../api/cache';
 import { api, T } from '../../api/client';
 import type { HistoryEntry, Page } from '../../api/types';
@@ -16,14 +16,18 @@ export function useEntries(filter: Filter): Reading<Page<HistoryEntry>> {
 
 /** While an entry is unfolded the list stands still, or new entries would push it off the page as it is read. */
 function Entries({ entries, isWithin }: { entries: HistoryEntry[]; isWithin?: boolean }): ReactNode {
-  const [held, setHeld] = useState<HistoryEntry[]>();
-  const onToggle = ({ currentTarget }: SyntheticEvent): void =>
-    setHeld(currentTarget.querySelector('details[open]') ? (held ?? entries) : undefined);
+  const [reading, setReading] = useState({ ids: [] as string[], entries });
+  const held = reading.ids.length ? reading.entries : undefined;
+  const toggle = (id: string, isOpen: boolean): void =>
+    setReading(({ ids }) => ({
+      ids: [...ids.filter((one) => one !== id), ...(isOpen ? [id] : [])],
+      entries: held ?? entries,
+    }));
   return (
     <>
-      <div className="folds" onToggleCapture={onToggle}>
+      <div className="folds">
         {(held ?? entries).map((entry) => (
-          <Entry key={entry.id} entry={entry} isWithin={isWithin} />
+          <Entry key={entry.id} entry={entry} isWithin={isWithin} onToggle={(isOpen) => toggle(entry.id, isOpen)} />
         ))}
       </div>
       {held && held[0]?.id !== entries[0]?.id && <p className="waiting">Newer entries show once you fold this one.</p>}
