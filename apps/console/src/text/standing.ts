@@ -33,11 +33,11 @@ function clause(composition: Composition): string {
   return `Revision ${generation} is applied, and every child is ready`;
 }
 
-/** The API server's preamble to a field that its schema lacks. The object is named before it already. */
-const PREAMBLE = /failed to create typed patch object \([^)]*\): /g;
+/** Parts of the service's messages that only name the object or the composition once more. */
+const REPEATED = /failed to create typed patch object \([^)]*\): |(?<=the spec) Composition \S+ composes/g;
 
 export function standingOf(composition: Composition): string {
   return prose(clause(composition))
-    .replace(PREAMBLE, '')
+    .replace(REPEATED, '')
     .replace(/[.: ]*$/, '.');
 }

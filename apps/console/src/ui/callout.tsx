@@ -1,22 +1,22 @@
-import { CircleCheck, CirclePause, Info, OctagonAlert, TriangleAlert } from 'lucide-react';
+import { CircleCheck, Info, OctagonAlert, TriangleAlert, type LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Refusal } from '../api/failures';
 import { sentence } from '../text/names';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'info' | 'quiet';
 
-const ICONS = { good: CircleCheck, bad: OctagonAlert, warn: TriangleAlert, info: Info, quiet: CirclePause };
+const ICONS = { good: CircleCheck, bad: OctagonAlert, warn: TriangleAlert, info: Info, quiet: Info };
 
 interface Props {
   tone: Tone;
+  icon?: LucideIcon;
   /** A screen reader tells it at once. */
   isUrgent?: boolean;
   action?: ReactNode;
   children: ReactNode;
 }
 
-export function Callout({ tone, isUrgent, action, children }: Props): ReactNode {
-  const Icon = ICONS[tone];
+export function Callout({ tone, icon: Icon = ICONS[tone], isUrgent, action, children }: Props): ReactNode {
   return (
     <div className={`callout tone-${tone}`} role={isUrgent ? 'alert' : undefined}>
       <Icon />

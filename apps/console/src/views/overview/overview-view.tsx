@@ -37,7 +37,7 @@ function LatestEdits(): ReactNode {
 export function OverviewView(): ReactNode {
   const query = api.useQuery('get', `${T}/summary`, { params: { path: { tenant: useTenant() } } });
   return (
-    <Page title="Overview" lead={query.data && leadOf(query.data)}>
+    <Page title="Overview" lead={query.data && totalOf(query.data) > 0 && leadOf(query.data)}>
       <Loaded query={query}>
         {(summary) =>
           totalOf(summary) === 0 ? (

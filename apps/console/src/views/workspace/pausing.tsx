@@ -44,7 +44,7 @@ export function PauseNote({
   pause: Pause;
 }): ReactNode {
   return (
-    <Callout tone="quiet">
+    <Callout tone="quiet" icon={PauseIcon}>
       {subject} until {until ? <Time at={until} isExact /> : 'it is resumed'}: {prose(reason)}
     </Callout>
   );
