@@ -573,3 +573,24 @@ test.concurrent("a root's delete hook does not keep its namespace from being del
   await eventually(async () => expect(await scene.get(`${roots}/one`)).toBeUndefined());
   for (const plural of ['serviceaccounts', 'configmaps', 'jobs']) expect(await work.names(plural)).toEqual([]);
 });
+
+test.concurrent(
+  'an edit that is accepted during a pause is no drift any more, also where there are hooks',
+  async () => {
+    const { scene, work } = await start();
+    await scene.submit([jobNamed('migrate', helm('pre-install,pre-upgrade'), 1), mapNamed('settings', 1)]);
+    await work.end('migrate');
+    await scene.condition('Applied', 'True');
+    await scene.post('pause', { reason: 'an incident' });
+    await scene.edit('configmaps/settings', { data: { version: '9' } });
+    const { id } = await scene.record('open');
+    await world.api.ok('POST', `${world.tenant}/drift/${id}/accept`, { reason: 'needed' });
+    await eventually(async () =>
+      expect((await world.api.ok('GET', `${world.tenant}/drift/${id}`)).state).toBe('resolved'),
+    );
+
+    await scene.post('resume');
+    await scene.condition('Applied', 'True');
+    expect([await work.started(), await work.versionOf('settings')]).toEqual([['migrate'], '9']);
+  },
+);

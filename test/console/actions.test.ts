@@ -110,11 +110,11 @@ describeInChromium('the actions', () => {
     await tab.press('Plan');
     await tab.sees('1 to prune');
     await site.compose('shop', [map('web'), map('old'), map('newer')], { mode: 'report' });
-    await tab.press('Apply, and delete 1 object');
+    await tab.press('Apply, and prune 1 object');
     await tab.sees('Someone has changed it since you looked');
 
     await tab.press('Plan again');
-    await tab.press('Apply, and delete 2 objects');
+    await tab.press('Apply, and prune 2 objects');
     await tab.sees('Revision 3 is applied');
     expect([await site.live('web'), await site.live('old')]).toEqual([{ a: '2' }, undefined]);
     expect((await world.api.ok('GET', site.C('shop'))).spec).toMatchObject({ mode: 'report', source: 'by hand' });
@@ -139,11 +139,11 @@ describeInChromium('the actions', () => {
     await tab.press('Apply YAML');
     await tab.fill('YAML', yamlOf(map('web')));
     await tab.press('Plan');
-    await tab.press('Apply, and delete 7 objects');
+    await tab.press('Apply, and prune 7 objects');
     const tick = tab.page.getByRole('checkbox', { name: /more than half/ });
     expect(await tick.evaluate((box) => box === box.ownerDocument.activeElement)).toBe(true);
     await tick.check();
-    await tab.press('Apply, and delete 7 objects');
+    await tab.press('Apply, and prune 7 objects');
     await becomes('m0', undefined);
   });
 
@@ -166,7 +166,7 @@ describeInChromium('the actions', () => {
   });
 
   test.each([
-    ['Delete, with 1 object', ['1 to prune', '1 to release'], undefined],
+    ['Delete, and prune 1 object', ['1 to prune', '1 to release'], undefined],
     ['Delete', ['2 to release'], { a: '1' }],
   ])('a deletion shows what goes and what stays, and needs the name: %s', async (button, tally, left) => {
     await site.compose('shop', [map('web'), map('db', undefined, { annotations: { 'plumbline.dev/prune': 'never' } })]);
@@ -202,6 +202,20 @@ describeInChromium('the actions', () => {
     expect((await pauseNow()).reason).toBe('another incident');
   });
 
+  test('a deletion shows its hook first, and warns of all that a Namespace takes along', async () => {
+    const own = {
+      apiVersion: 'v1',
+      kind: 'Namespace',
+      metadata: { name: `${site.namespace}-own`, annotations: { 'plumbline.dev/prune': 'always' } },
+    };
+    const hook = map('farewell', undefined, { annotations: { 'helm.sh/hook': 'pre-delete' } });
+    await site.compose('shop', [own, hook, ...maps(3)]);
+    const tab = await openTab(world.api, `${site.home}/w/prod/c/shop`);
+    await tab.press('Delete');
+    await tab.sees(`Namespace/${own.metadata.name} is deleted. Everything in it goes too`);
+    expect(await tab.dialog.locator('.fold strong').first().innerText()).toBe('ConfigMap/farewell');
+  });
+
   test('a deletion is refused where more would go than it has shown', async () => {
     await site.compose('shop', [map('web')]);
     await world.api.ok('POST', `${site.C('shop')}/pause`, { reason: 'not yet' });
@@ -212,10 +226,10 @@ describeInChromium('the actions', () => {
     await world.api.ok('POST', `${site.C('shop')}/resume`);
     await world.api.condition(site.C('shop'), 'Applied', 'True');
     await tab.fill('Type shop to confirm', 'shop');
-    await tab.press('Delete, with 1 object');
-    await tab.sees('more children than were shown');
+    await tab.press('Delete, and prune 1 object');
+    await tab.sees('More would go than was shown');
     expect((await world.api.ok('GET', site.C('shop'))).deletion).toBeUndefined();
-    await tab.confirm('Delete, with 2 objects');
+    await tab.confirm('Delete, and prune 2 objects');
     await becomes('late', undefined);
   });
 
@@ -227,11 +241,14 @@ describeInChromium('the actions', () => {
     await tab.follow('ConfigMap/web');
     await tab.press('Accept');
     await tab.fill('Only paths that contain', 'key24');
+    await tab.dialog.getByRole('checkbox', { name: /key240/ }).uncheck();
+    await tab.fill('Only paths that contain', 'key1');
+    await tab.fill('Only paths that contain', 'key24');
     await tab.fill('Reason', 'these are right');
     await tab.confirm('Accept');
-    await tab.sees('11 of its 250 changes are accepted');
+    await tab.sees('10 of its 250 changes are accepted');
     const accepted = await world.api.list(`${site.C('shop')}/accepted`);
-    expect(accepted.map(({ path }) => path)).toEqual(Array(11).fill(expect.stringMatching(/^.data.key24/)));
+    expect(accepted.map(({ path }) => path)).toEqual(Array(10).fill(expect.stringMatching(/^.data.key24[1-9]?$/)));
   });
 
   test('an edit of a deleted composition changes no other of that name', async () => {
@@ -276,7 +293,7 @@ describeInChromium('the actions', () => {
     await tab.page.goto(`${site.home}/fleets/base`);
     await tab.press('Roll back to revision 1');
     await tab.sees('ConfigMap/z', tab.dialog);
-    await tab.confirm('Roll back');
+    await tab.confirm('Roll back, and prune 1 object');
     await becomes('z', undefined);
   });
 

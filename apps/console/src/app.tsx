@@ -1,4 +1,5 @@
 // Which view has which address.
+import { useIsMutating } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Route, Switch } from 'wouter';
 import { SessionGate } from './session/session-gate';
@@ -6,6 +7,8 @@ import { CrashGuard } from './shell/crash-guard';
 import { NoSuchPage } from './shell/no-such-page';
 import { TenantShell } from './shell/tenant-shell';
 import { Notices } from './ui/notices';
+import { ACTION_KEY } from './ui/use-action';
+import { useUnloadWarning } from './ui/use-unload-warning';
 import { ApplyView } from './views/apply/apply-view';
 import { BlueprintView } from './views/blueprints/blueprint-view';
 import { BlueprintsView } from './views/blueprints/blueprints-view';
@@ -50,6 +53,8 @@ function TenantViews(): ReactNode {
 }
 
 export function App(): ReactNode {
+  // An action may be several calls, of which the last is the write.
+  useUnloadWarning(useIsMutating({ mutationKey: ACTION_KEY }) > 0);
   return (
     <CrashGuard>
       <SessionGate>

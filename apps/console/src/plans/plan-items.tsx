@@ -8,16 +8,16 @@ import { Callout } from '../ui/callout';
 import { Fold } from '../ui/fold';
 import { InSteps } from '../ui/in-steps';
 
-/** The gravest come first. */
+/** The gravest come first. A hook can do anything, and must not be lost behind thousands of children. */
 const TALLIES: Record<PlanItem['action'], string> = {
   invalid: 'invalid',
   conflict: 'in conflict',
+  hook: 'to run as hooks',
   prune: 'to prune',
   release: 'to release',
   adopt: 'to adopt',
   update: 'to update',
   create: 'to create',
-  hook: 'to run as hooks',
   unknown: 'not yet known',
   skip: 'skipped',
   unchanged: 'unchanged',

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import type { AcceptedFate, Plan } from '../api/types';
-import { childName, counted } from '../text/names';
+import type { AcceptedFate, ChildRef, Plan, PlanItem } from '../api/types';
+import { childKey, childName, counted } from '../text/names';
 import { prose } from '../text/values';
 import { Callout } from '../ui/callout';
 import { Tick } from '../ui/form';
@@ -17,8 +17,37 @@ function fateText({ child, path, fate, returns, uncompared }: AcceptedFate): str
   return `The accepted edit of ${childName(child)} at ${path} ${returns ? 'comes back' : FATES[fate]}${caveat}.`;
 }
 
-export const prunesIn = (plans: Plan[]): number =>
-  plans.flatMap(({ items }) => items).filter(({ action }) => action === 'prune').length;
+/** The text of the button that carries out plans. A child that could not be read may be deleted too, where it is to leave. */
+export function withLosses(verb: string, plans: Plan[], unknownLeave = false): string {
+  const [sure, unsure] = [countIn(plans, 'prune'), unknownLeave ? countIn(plans, 'unknown') : 0];
+  return sure + unsure ? `${verb}, and prune ${unsure ? 'up to ' : ''}${counted(sure + unsure, 'object')}` : verb;
+}
+
+/** An item with no API version stands for a whole spec. */
+export function countIn(plans: Plan[], action: PlanItem['action']): number {
+  return plans.flatMap(({ items }) => items).filter((item) => item.action === action && item.child.apiVersion).length;
+}
+
+const CONTENTS: Record<string, string> = {
+  Namespace: 'Everything in it',
+  CustomResourceDefinition: 'Every object of its kind',
+  Workspace: 'Everything in it',
+};
+
+function ContainerWarning({ pruned }: { pruned: ChildRef[] }): ReactNode {
+  const containers = pruned.filter(({ kind }) => Object.hasOwn(CONTENTS, kind));
+  if (!containers.length) return null;
+  return (
+    <Callout tone="bad">
+      {containers.slice(0, 10).map((child) => (
+        <p key={childKey(child)}>
+          <strong>{childName(child)}</strong> is deleted. {CONTENTS[child.kind]} goes too, also what is not listed here.
+        </p>
+      ))}
+      {containers.length > 10 && <p>And {containers.length - 10} more like these.</p>}
+    </Callout>
+  );
+}
 
 interface Props {
   plan: Plan;
@@ -43,6 +72,7 @@ export function PlanReport({ plan, home, subject = 'revision', hasTally = true }
           {counted(refused, 'child', 'children')} would be refused, so the {subject} would stall.
         </Callout>
       )}
+      <ContainerWarning pruned={items.filter(({ action }) => action === 'prune').map(({ child }) => child)} />
       {remarks.length > 0 && (
         <Callout tone="info">
           {remarks.map((remark, index) => (
@@ -61,7 +91,8 @@ export function LargePruneTick({ plans }: { plans: Plan[] }): ReactNode {
   return (
     <Callout tone="bad">
       <Tick name="confirmPrune" required>
-        Go on, although this drops more than half of the children, and deletes {counted(prunesIn(plans), 'object')}.
+        Go on, although this drops more than half of the children, and deletes{' '}
+        {counted(countIn(plans, 'prune'), 'object')}.
       </Tick>
     </Callout>
   );

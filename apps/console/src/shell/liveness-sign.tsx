@@ -2,6 +2,7 @@ import { CircleDashed, Radio, RefreshCw, Unplug } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { POLL_MS } from '../api/cache';
 import type { Liveness } from '../live/use-liveness';
+import { exactTime } from '../text/times';
 import { Callout } from '../ui/callout';
 
 const SIGNS = {
@@ -30,8 +31,8 @@ export function StalenessWarning({ liveness }: { liveness: Liveness }): ReactNod
   if (liveness.state !== 'stale') return null;
   return (
     <Callout tone="bad" isUrgent>
-      This page is stale: it shows what was true at {new Date(liveness.since).toLocaleTimeString()}. It catches up by
-      itself once the service answers.
+      This page is stale: it shows what was true at {exactTime(new Date(liveness.since))}. It catches up by itself once
+      the service answers.
     </Callout>
   );
 }

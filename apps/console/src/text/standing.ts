@@ -20,6 +20,8 @@ function clause(composition: Composition): string {
   const isReady = status.observedGeneration === generation && conditionOf(composition, 'Ready')?.status === 'True';
   if (health === 'stalled')
     return `${deletion ? 'Its deletion' : `Revision ${generation}`} is stalled: ${messageOf('Stalled')}`;
+  if (health === 'unreachable' && deletion)
+    return 'Its deletion waits for a workspace that cannot be reached. To give that up, remove the workspace';
   if (health === 'unreachable') return 'A workspace that it has children in cannot be reached, so they are not guarded';
   if (deletion)
     return isPaused ? 'Its deletion waits for the pause to end' : `It is being deleted: ${messageOf('Applied')}`;
@@ -39,5 +41,6 @@ const REPEATED = /failed to create typed patch object \([^)]*\): |(?<=the spec) 
 export function standingOf(composition: Composition): string {
   return prose(clause(composition))
     .replace(REPEATED, '')
-    .replace(/[.: ]*$/, '.');
+    .replace(/[.: ]*$/, '.')
+    .replace(/\?\.$/, '?');
 }

@@ -17,6 +17,12 @@ export function shortened(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text;
 }
 
+/** A long name is told from its like by its end as much as by its start. */
+export function shortName(name: string, length: number): string {
+  const half = Math.floor((length - 1) / 2);
+  return name.length > length ? `${name.slice(0, half)}…${name.slice(-half)}`.toWellFormed() : name;
+}
+
 /** Both texts in at most `length` characters, from shortly before their first difference. */
 export function shortPair(one: string, other: string, length: number): [string, string] {
   let common = 0;

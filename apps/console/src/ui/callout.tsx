@@ -31,7 +31,8 @@ const CHANGED = 'Someone has changed it since you looked, so nothing was done. L
 export function Failure({ error, action }: { error: unknown; action?: ReactNode }): ReactNode {
   if (!(error instanceof Error)) return null;
   const problem = error instanceof Refusal ? error.problem : undefined;
-  const details = problem?.errors.filter(({ message }) => !problem.detail.includes(message)) ?? [];
+  // The detail tells the first of them.
+  const details = problem && problem.errors.length > 1 ? problem.errors : [];
   return (
     <Callout tone="bad" isUrgent action={action}>
       {problem?.code === 'PreconditionFailed' ? CHANGED : sentence(error.message)}

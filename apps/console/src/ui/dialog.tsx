@@ -16,7 +16,13 @@ interface DialogProps {
 export function Dialog({ title, isWide, onClose, children }: DialogProps): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
-  useEffect(() => void dialog.current!.showModal(), []);
+  useEffect(() => {
+    const element = dialog.current!;
+    const close = (): void => element.close();
+    element.showModal();
+    addEventListener('popstate', close);
+    return () => removeEventListener('popstate', close);
+  }, []);
   return (
     <dialog ref={dialog} className={isWide ? 'wide' : undefined} aria-labelledby={id} onClose={onClose}>
       <h2 id={id}>{title}</h2>
@@ -85,11 +91,15 @@ export function DialogForm({ confirm, isDanger, whyNot, act, children }: FormPro
   const action = useAction(act, () => form.current?.closest('dialog')!.close());
   return (
     <form ref={form} onSubmit={onSubmitOf(action.start)}>
-      <div className="dialog-body stack">{children}</div>
+      <div className="dialog-body stack" inert={action.isBusy}>
+        {children}
+      </div>
       <div className="dialog-foot stack">
         <Failure error={action.error} />
         {action.isBusy && (
-          <p className="muted overdue">The service has not answered yet. The call goes on if you close this.</p>
+          <p className="muted overdue">
+            This takes a while. It goes on if you close this dialog, but keep the tab open.
+          </p>
         )}
         <div className="actions">
           {/* A call that is under way cannot be taken back. */}

@@ -8,12 +8,10 @@ export interface Values {
   optional(name: string): string | undefined;
   /** What commas or spaces divide, or undefined where there is nothing. */
   words(name: string): string[] | undefined;
-  /** The values of the ticked boxes of that name. */
-  ticked(name: string): string[];
   isTicked(name: string): boolean;
 }
 
-export function valuesOf(form: HTMLFormElement): Values {
+function valuesOf(form: HTMLFormElement): Values {
   const data = new FormData(form);
   const text = (name: string): string => String(data.get(name) ?? '').trim();
   return {
@@ -25,7 +23,6 @@ export function valuesOf(form: HTMLFormElement): Values {
             .split(/[\s,]+/)
             .filter(Boolean)
         : undefined,
-    ticked: (name) => data.getAll(name).map(String),
     isTicked: (name) => data.has(name),
   };
 }

@@ -3,6 +3,8 @@ import { useEffect, useRef } from 'react';
 import { queryClient } from '../api/cache';
 import { notify } from './notices';
 
+export const ACTION_KEY = ['action'];
+
 export interface Action<Input> {
   start(input: Input): void;
   isBusy: boolean;
@@ -18,6 +20,7 @@ export function useAction<Input>(
   const isShown = useRef(true);
   useEffect(() => () => void (isShown.current = false), []);
   const { mutate, isPending, error } = useMutation({
+    mutationKey: ACTION_KEY,
     mutationFn: act,
     gcTime: 0,
     onSuccess(done) {

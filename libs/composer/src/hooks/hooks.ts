@@ -144,7 +144,8 @@ export class Hooks {
     if (!mayHaveRound || revision.isRenderSkipped) return NO_ROUND;
     // A revision that a pause keeps back may be overtaken, and then has never been one for the hooks.
     const isBegun = [this.ledger.round?.generation, appliedGenerationOf(status)].includes(revision.generation);
-    const mayBegin = isBegun || !isPaused(pass, { target: home });
+    // One that only accepts edits begins no round. Held back, its edits would count as drift until the pause ends.
+    const mayBegin = isBegun || pass.waves.isWaived || !isPaused(pass, { target: home });
     return revision.isRendered && mayBegin ? roundOfRevision(pass, this.ledger, status, earlier) : undefined;
   }
 

@@ -46,8 +46,9 @@ function hasBeenReached({ wanted, stored: { intent } }: ChildState): boolean {
 
 export class Waves {
   barrier = NO_BARRIER;
+  /** The revision only accepts edits, so nothing of it waits. */
+  isWaived = false;
   private revision?: Revision;
-  private isWaived = false;
   /** Until when each child that has just been written counts as not ready, in epoch milliseconds. */
   private readonly settling = new Map<Child, number>();
   /** Of the last render that had an order. */

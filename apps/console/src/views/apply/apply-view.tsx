@@ -3,15 +3,15 @@ import { useEffect, type ComponentProps, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { useLinks } from '../../addresses/links';
 import { api, W } from '../../api/client';
-import { LargePruneTick, PlanReport, prunesIn } from '../../plans/plan-report';
+import { countIn, LargePruneTick, PlanReport, withLosses } from '../../plans/plan-report';
 import { useCaller, useTenant, useWhyNot } from '../../session/caller';
-import { counted } from '../../text/names';
 import { Button } from '../../ui/button';
 import { Callout, Failure } from '../../ui/callout';
 import { Field, NameField, onSubmitOf, Tick, type Values } from '../../ui/form';
 import { Loaded, Loading } from '../../ui/loaded';
 import { Page, Section } from '../../ui/page';
 import { useAction } from '../../ui/use-action';
+import { useUnloadWarning } from '../../ui/use-unload-warning';
 import { whyNotChange } from '../composition/subject';
 import { UnfinishedWarning } from '../composition/unfinished-warning';
 import { useDraft, type Draft } from './drafts';
@@ -27,13 +27,17 @@ interface ReviewProps {
 function Review({ planned, isMeantAsNew, onApplied }: ReviewProps): ReactNode {
   const { path, before } = planned;
   const whyNotCreate = useWhyNot({ role: 'editor', workspace: path.workspace });
+  // The service plans with any of a caller's accesses, also with a viewer's that reaches further than they may write.
+  const isLimited =
+    useWhyNot({ role: 'editor', workspace: path.workspace, unlimitedIn: ['namespaces'] }) && !whyNotCreate;
+  const hasSeveral = useCaller().access.filter(({ tenant }) => tenant === path.tenant).length > 1;
   const action = useAction(async (values: Values) => {
     const generation = await apply(planned, values.isTicked('confirmPrune'));
     return generation === before?.generation
       ? `${path.composition} has this spec already.`
       : `Revision ${generation} of ${path.composition} is stored.`;
   }, onApplied);
-  const prunes = prunesIn([planned.plan]);
+  const prunes = countIn([planned.plan], 'prune');
   return (
     <Section title="Plan">
       <form className="stack" onSubmit={onSubmitOf(action.start)}>
@@ -43,6 +47,12 @@ function Review({ planned, isMeantAsNew, onApplied }: ReviewProps): ReactNode {
         <PlanReport plan={planned.plan} home={path.workspace} />
         {before && <UnfinishedWarning shown={before} />}
         <LargePruneTick plans={[planned.plan]} />
+        {isLimited && hasSeveral && (
+          <Callout tone="info">
+            You may write only to some namespaces, and this plan does not check that. The apply is refused unless one of
+            your grants reaches every object.
+          </Callout>
+        )}
         <Failure error={action.error} />
         <div className="actions">
           <Button
@@ -51,7 +61,7 @@ function Review({ planned, isMeantAsNew, onApplied }: ReviewProps): ReactNode {
             whyNot={before ? whyNotChange(before) : whyNotCreate}
             isBusy={action.isBusy}
           >
-            {prunes ? `Apply, and delete ${counted(prunes, 'object')}` : 'Apply'}
+            {withLosses('Apply', [planned.plan])}
           </Button>
         </div>
       </form>
@@ -71,6 +81,7 @@ function Form({ workspace, composition }: Props): ReactNode {
   const { draft, change: changeDraft, discard } = useDraft(`${useCaller().name} ${location}`);
   const planning = useMutation({ mutationFn: plan, gcTime: 0 });
   const planned = planning.data;
+  useUnloadWarning(Boolean(draft.text || draft.file));
   useEffect(() => {
     document.querySelector('.outcome > *')?.scrollIntoView({ block: 'start' });
   }, [planned, planning.error]);

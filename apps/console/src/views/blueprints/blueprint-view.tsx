@@ -5,7 +5,7 @@ import { LISTING, ONCE } from '../../api/cache';
 import { api, B, T } from '../../api/client';
 import type { Publication } from '../../api/types';
 import { Document } from '../../diff/changes';
-import { useTenant } from '../../session/caller';
+import { useSeesAll, useTenant } from '../../session/caller';
 import { conditionOf, number } from '../../text/names';
 import { Badge } from '../../ui/badge';
 import { Fold } from '../../ui/fold';
@@ -73,7 +73,9 @@ function Roots({ path: { tenant, blueprint } }: Props): ReactNode {
   const params = { path: { tenant }, query: { blueprint, order: 'health' as const, ...usePaging('roots') } };
   const query = api.useQuery('get', `${T}/compositions`, { params }, LISTING);
   const empty = (
-    <Empty title="It has no root">A root is an object of the published kind, and becomes a composition.</Empty>
+    <Empty title={useSeesAll() ? 'It has no root' : 'You see no root of it'}>
+      A root is an object of the published kind, and becomes a composition.
+    </Empty>
   );
   return <CompositionList name="roots" pageParam="roots" query={query} empty={empty} />;
 }

@@ -80,6 +80,9 @@ function Details(subject: Subject): ReactNode {
         <Callout tone={toneOf(health)} action={awaitsPrune && <ConfirmPruneButton {...subject} />}>
           {standingOf(shown)}
         </Callout>
+        {health === 'stalled' && shown.deletion === 'delete' && (
+          <Callout tone="info">To give up on deleting its children, press Delete and release them all.</Callout>
+        )}
         {health === 'unreachable' && <Outage path={path} />}
         {pause && <PauseNote pause={pause} />}
         {workspacePause && (

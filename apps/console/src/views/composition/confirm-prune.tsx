@@ -48,7 +48,8 @@ function Confirming({ path, shown }: Subject): ReactNode {
           <>
             <p>
               This prunes {counted(children.length, 'object')}. Each is deleted, unless a mark or its kind keeps it, as
-              for a Namespace or a volume claim. To call the prune off, undo its cause instead.
+              for a Namespace or a volume claim. A Namespace that is deleted takes all in it along. To call the prune
+              off, undo its cause instead.
             </p>
             <InSteps items={children} step={200}>
               {(some) => (

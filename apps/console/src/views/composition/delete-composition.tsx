@@ -3,8 +3,8 @@ import { useState, type ReactNode } from 'react';
 import { ONCE } from '../../api/cache';
 import { api, C, F, rest } from '../../api/client';
 import type { Plan } from '../../api/types';
-import { PlanReport, prunesIn } from '../../plans/plan-report';
-import { childKey, conditionOf, counted } from '../../text/names';
+import { PlanReport, withLosses } from '../../plans/plan-report';
+import { childKey, conditionOf } from '../../text/names';
 import { DialogButton, DialogForm, useSnapshot } from '../../ui/dialog';
 import { Tick, TypeToConfirm } from '../../ui/form';
 import { Loaded } from '../../ui/loaded';
@@ -25,15 +25,14 @@ function Deleting({ path, shown, mustOrphan }: Subject & { mustOrphan: boolean }
     const again = orphans ? plan : await plan.refetch({ throwOnError: true });
     if (prunedIn(again.data!).some((key) => !named.has(key)))
       throw new Error(
-        'It has more children than were shown, so nothing was done. The plan above is the new one. Pause it to keep it from growing.',
+        'More would go than was shown, so nothing was done. The plan above is the new one. If a revision is under way, pause it first.',
       );
     await rest.DELETE(C, { params });
     return `${shown.name} is being deleted.`;
   };
-  const prunes = plan.data && prunesIn([plan.data]);
   return (
     <DialogForm
-      confirm={prunes ? `Delete, with ${counted(prunes, 'object')}` : 'Delete'}
+      confirm={withLosses('Delete', plan.data ? [plan.data] : [], !orphans)}
       isDanger
       whyNot={plan.data ? undefined : 'There is no plan yet.'}
       act={remove}

@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from 'react';
 import { ONCE } from '../../api/cache';
 import { api, bodyOf, C, rest } from '../../api/client';
-import { LargePruneTick, PlanReport } from '../../plans/plan-report';
+import { LargePruneTick, PlanReport, withLosses } from '../../plans/plan-report';
 import { DialogForm, useSnapshot } from '../../ui/dialog';
 import { Tick, type Values } from '../../ui/form';
 import { Loaded } from '../../ui/loaded';
@@ -26,7 +26,12 @@ export function Rollback({ path, shown, generation }: Subject & { generation: nu
   };
   const hasConflict = plan.data?.items.some(({ action }) => action === 'conflict');
   return (
-    <DialogForm confirm="Roll back" isDanger whyNot={plan.data ? undefined : 'There is no plan yet.'} act={rollBack}>
+    <DialogForm
+      confirm={withLosses('Roll back', plan.data ? [plan.data] : [])}
+      isDanger
+      whyNot={plan.data ? undefined : 'There is no plan yet.'}
+      act={rollBack}
+    >
       <p>The spec of revision {generation} becomes a new revision. This is what that would do:</p>
       {(hasConflict || adopt) && (
         <Tick checked={adopt} onChange={({ target }) => setAdopt(target.checked)}>

@@ -23,10 +23,13 @@ export function Accepting({ record }: { record: DriftRecord }): ReactNode {
   const { id, child, composition, state, changes, omittedChanges = 0 } = useSnapshot(record);
   const params = { path: { tenant: useTenant(), id } };
   const [part, setPart] = useState('');
+  const [unticked, setUnticked] = useState<ReadonlySet<string>>(new Set());
   const total = changes.length + omittedChanges;
   const offered = changes.filter(({ path }) => path.includes(part.trim())).slice(0, MAX_PATHS);
+  const ticked = offered.map(({ path }) => path).filter((path) => !unticked.has(path));
+  const tick = (paths: string[], isTicked: boolean): void =>
+    setUnticked(new Set(isTicked ? [...unticked].filter((path) => !paths.includes(path)) : [...unticked, ...paths]));
   const accept = async (values: Values): Promise<string> => {
-    const ticked = values.ticked('path');
     if (!ticked.length) throw new Error('Tick at least one change.');
     // An edit that stands can be edited again, and only what the person has seen is to be accepted.
     const now = await bodyOf(rest.GET(`${T}/drift/{id}`, { params }));
@@ -56,8 +59,21 @@ export function Accepting({ record }: { record: DriftRecord }): ReactNode {
 
       <fieldset>
         <legend>Changes to accept</legend>
+        {offered.length > 5 && (
+          <Tick
+            checked={ticked.length === offered.length}
+            onChange={({ target }) =>
+              tick(
+                offered.map(({ path }) => path),
+                target.checked,
+              )
+            }
+          >
+            All {offered.length} of these
+          </Tick>
+        )}
         {offered.map(({ path, found, foundExcerpt, change }) => (
-          <Tick key={path} name="path" value={path} defaultChecked>
+          <Tick key={path} checked={!unticked.has(path)} onChange={({ target }) => tick([path], target.checked)}>
             <FieldPath path={path} />
             <small className="below">
               {change === 'removed'

@@ -5,7 +5,7 @@ import { Link } from 'wouter';
 import { useLinks } from '../../addresses/links';
 import type { Change, DriftRecord, Page } from '../../api/types';
 import { childName, counted, distinct, number, userName } from '../../text/names';
-import { shortened, shortPair, valueText, visible } from '../../text/values';
+import { shortened, shortName, shortPair, valueText, visible } from '../../text/values';
 import { Badge } from '../../ui/badge';
 import { FieldPath } from '../../ui/field-path';
 import { List } from '../../ui/list';
@@ -53,7 +53,7 @@ function Who({ record }: { record: DriftRecord }): ReactNode {
   const [users, managers] = [visible(distinct((record.users ?? []).map(userName)).join(', ')), managersOf(record)];
   return (
     <TwoLines below={managers && shortened(managers, 80)}>
-      {shortened(users, 120) || <span className="muted">not known</span>}
+      {shortName(users, 80) || <span className="muted">not known</span>}
     </TwoLines>
   );
 }
@@ -71,7 +71,9 @@ export function RecordList(props: Props): ReactNode {
       title: 'Child',
       cell: ({ id, child, composition, workspace }) => (
         <TwoLines below={`${composition} in ${workspace}`}>
-          <Link href={links.record(id)}>{childName(child)}</Link>
+          <Link href={links.record(id)} title={childName(child)}>
+            {shortName(childName(child), 80)}
+          </Link>
         </TwoLines>
       ),
     },

@@ -7,7 +7,7 @@ import type { Change, DriftRecord, User } from '../../api/types';
 import { Changes } from '../../diff/changes';
 import { useTenant } from '../../session/caller';
 import { childName, childPlace, distinct, sentence, userName } from '../../text/names';
-import { visible } from '../../text/values';
+import { shortName, visible } from '../../text/values';
 import { Badge, toneOf } from '../../ui/badge';
 import { Callout } from '../../ui/callout';
 import { DialogButton } from '../../ui/dialog';
@@ -104,6 +104,7 @@ function Details({ record }: { record: DriftRecord }): ReactNode {
     Closed: closedAt && <Time at={closedAt} isExact />,
     Composition: <Link href={links.composition(workspace, composition)}>{composition}</Link>,
     Workspace: <Link href={links.workspace(workspace)}>{workspace}</Link>,
+    Child: childName(child).length > 80 && childName(child),
     Namespace: childPlace(child, workspace),
   };
   return (
@@ -128,7 +129,7 @@ export function RecordView({ id }: { id: string }): ReactNode {
   const record = dataOf(query);
   return (
     <Page
-      title={record ? `Edit of ${childName(record.child)}` : 'Edit'}
+      title={record ? `Edit of ${shortName(childName(record.child), 80)}` : 'Edit'}
       trail={[['Drift', useLinks().drift()]]}
       badge={record && <Badge state={record.state} />}
       actions={record && <Actions record={record} />}

@@ -4,7 +4,7 @@ import { api, bodyOf, F, rest } from '../../api/client';
 import type { Fleet, FleetPlan } from '../../api/types';
 import { Changes } from '../../diff/changes';
 import { Tally } from '../../plans/plan-items';
-import { LargePruneTick, PlanReport } from '../../plans/plan-report';
+import { LargePruneTick, PlanReport, withLosses } from '../../plans/plan-report';
 import { useTenant, useWhyNot } from '../../session/caller';
 import { counted, sentence } from '../../text/names';
 import { Badge } from '../../ui/badge';
@@ -70,7 +70,12 @@ export function FleetRollback({ fleet, generation }: { fleet: Fleet; generation:
     return `${fleet.name} rolls out the spec of revision ${generation}, as revision ${made.generation}.`;
   };
   return (
-    <DialogForm confirm="Roll back" isDanger whyNot={plan.data ? whyNot : 'There is no plan yet.'} act={rollBack}>
+    <DialogForm
+      confirm={withLosses('Roll back', plan.data?.items.flatMap((member) => member.plan ?? []) ?? [])}
+      isDanger
+      whyNot={plan.data ? whyNot : 'There is no plan yet.'}
+      act={rollBack}
+    >
       <p>The spec of revision {generation} becomes a new revision, and rolls out by its stages.</p>
       {whyNot && <Callout tone="warn">{whyNot}</Callout>}
       <Tick name="skipSoak" disabled={whyNotOwn !== undefined}>

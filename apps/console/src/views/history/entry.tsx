@@ -5,7 +5,7 @@ import { useLinks } from '../../addresses/links';
 import type { HistoryEntry } from '../../api/types';
 import { Changes, Document } from '../../diff/changes';
 import { childName, childPlace, distinct, userName } from '../../text/names';
-import { prose, shortened, visible } from '../../text/values';
+import { prose, shortened, shortName, visible } from '../../text/values';
 import { Fold } from '../../ui/fold';
 import { Facts } from '../../ui/page';
 import { Source } from '../../ui/source';
@@ -99,7 +99,9 @@ export function Entry({ entry, isWithin, onToggle }: Props): ReactNode {
         {child && `${childName(child)}${rest ? ' · ' : ''}`}
         <span className="muted">{rest}</span>
       </span>
-      <span className="entry-who">{shortened(whoOf(entry), 80)}</span>
+      <span className="entry-who" title={whoOf(entry)}>
+        {shortName(whoOf(entry), 36)}
+      </span>
     </span>
   );
   return (

@@ -96,6 +96,7 @@ const COLUMNS: Column<Grant>[] = [
   { title: 'Grant', cell: ({ name }) => <strong>{name}</strong> },
   {
     title: 'For',
+    width: 'wide',
     cell: (grant) => (
       <TwoLines below={grant.issuer ?? 'people who sign in'}>
         <code>{claimsOf(grant)}</code>

@@ -64,6 +64,6 @@ export function reachOf({ workspaces, namespaces }: Rights): string {
 
 export const RIGHTS_COLUMNS: Column<Rights>[] = [
   { title: 'Role', width: 'fit', cell: ({ role }) => role },
-  { title: 'Reach', width: 'wide', cell: reachOf },
+  { title: 'Reach', cell: reachOf },
   { title: 'Expires', width: 'fit', cell: ({ expiresAt }) => (expiresAt ? <Time at={expiresAt} /> : 'never') },
 ];

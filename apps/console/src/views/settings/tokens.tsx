@@ -1,6 +1,7 @@
+import { skipToken, useQuery } from '@tanstack/react-query';
 import { Copy, Plus } from 'lucide-react';
-import { useState, type ReactNode } from 'react';
-import { LISTING } from '../../api/cache';
+import type { ReactNode } from 'react';
+import { LISTING, queryClient } from '../../api/cache';
 import { api, bodyOf, rest, T } from '../../api/client';
 import type { Token } from '../../api/types';
 import { useCaller, useTenant, useWhyNot } from '../../session/caller';
@@ -15,7 +16,12 @@ import type { Column } from '../../ui/table';
 import { Time } from '../../ui/time';
 import { reachOf, RIGHTS_COLUMNS, RightsFields, rightsOf } from './rights-fields';
 
-function NewSecret({ name, token, onDone }: { name: string; token: string; onDone(): void }): ReactNode {
+interface Secret {
+  name: string;
+  token: string;
+}
+
+function NewSecret({ name, token, onDone }: Secret & { onDone(): void }): ReactNode {
   const copy = (): void =>
     void navigator.clipboard.writeText(token).then(
       () => notify('The token is copied.'),
@@ -62,7 +68,7 @@ function RevokeButton({ token }: { token: Token }): ReactNode {
 }
 
 const COLUMNS: Column<Token>[] = [
-  { title: 'Token', cell: ({ name }) => <strong>{name}</strong> },
+  { title: 'Token', width: 'wide', cell: ({ name }) => <strong>{name}</strong> },
   ...RIGHTS_COLUMNS,
   { title: 'Created', width: 'fit', cell: ({ createdAt }) => <Time at={createdAt} /> },
   { title: 'Actions', width: 'buttons', cell: (token) => <RevokeButton token={token} /> },
@@ -77,13 +83,16 @@ export function Tokens(): ReactNode {
     { params: { path, query: usePaging() } },
     { ...LISTING, enabled: !whyNot },
   );
-  const [made, setMade] = useState<{ name: string; token: string }>();
+  // In the cache, so that a secret which comes after its view was left is still shown on the way back.
+  const queryKey = ['new token', path.tenant];
+  const made = useQuery<Secret | null>({ queryKey, queryFn: skipToken, gcTime: Infinity }).data;
+  const setMade = (secret: Secret | null): void => void queryClient.setQueryData(queryKey, secret);
   const create = async (values: Values): Promise<string> => {
     const token = await bodyOf(
       rest.POST(`${T}/tokens`, { params: { path }, body: { name: values.text('name'), ...rightsOf(values) } }),
     );
     setMade(token);
-    return `The token ${token.name} is created.`;
+    return `The token ${token.name} is created, and is shown under Tokens.`;
   };
   return (
     <>
@@ -98,7 +107,7 @@ export function Tokens(): ReactNode {
           </DialogButton>
         </span>
       </div>
-      {made && <NewSecret {...made} onDone={() => setMade(undefined)} />}
+      {made && <NewSecret {...made} onDone={() => setMade(null)} />}
       {whyNot ? (
         <Empty title="Only an owner sees the tokens">{whyNot}</Empty>
       ) : (

@@ -5,8 +5,9 @@ import { ONCE } from '../../api/cache';
 import { bodyOf, rest, unlessAbsent, W } from '../../api/client';
 import { readAll } from '../../api/pages';
 import type { Workspace } from '../../api/types';
-import { useTenant } from '../../session/caller';
+import { useTenant, useWhyNot } from '../../session/caller';
 import { counted, distinct } from '../../text/names';
+import { Callout } from '../../ui/callout';
 import { DialogForm, useSnapshot } from '../../ui/dialog';
 import { Field, NameField, TextArea, Tick, TypeToConfirm, type Values } from '../../ui/form';
 import { InSteps } from '../../ui/in-steps';
@@ -21,6 +22,7 @@ function labelsOf(text: string): Record<string, string> {
 
 export function Registering(): ReactNode {
   const tenant = useTenant();
+  const isScoped = useWhyNot({ role: 'owner', unlimitedIn: ['workspaces'] }) !== undefined;
   const area = useRef<HTMLTextAreaElement>(null);
   const load = (file: File | undefined): void => {
     // Unlike `file.text()`, a reader follows a byte order mark, as of a file that PowerShell has written.
@@ -45,6 +47,9 @@ export function Registering(): ReactNode {
   };
   return (
     <DialogForm confirm="Register" act={register}>
+      {isScoped && (
+        <Callout tone="info">You are an owner of some workspaces only, so the name must be one of those.</Callout>
+      )}
       <NameField mayHaveDots />
       <TextArea
         ref={area}
