@@ -6,7 +6,7 @@ const swc = {
 // Many dependencies ship as ES modules only, so all are transformed, but two that send their own source to a browser.
 const shared = {
   transform: { '\\.(ts|js|mjs)$': ['@swc/jest', swc] },
-  transformIgnorePatterns: ['/node_modules/(playwright-core|@?axe-core)/'],
+  transformIgnorePatterns: ['/node_modules/(playwright-core|axe-core)/'],
 };
 
 export default {

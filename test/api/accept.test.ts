@@ -97,7 +97,7 @@ test('forgetting a workspace lists its children, touches none, and closes their 
   const open = await record('open');
   const child = { workspace: 'brief', apiVersion: 'v1', kind: 'ConfigMap', namespace, name: 'app', uid };
   expect(await api.list(`${workspace}/compositions/app/children`)).toEqual([
-    { ...child, state: 'applied', ready: true, drift: open.split('/').at(-1) },
+    { ...child, state: 'applied', ready: true, attention: true, drift: open.split('/').at(-1) },
   ]);
   expect(await api.ok('DELETE', `${workspace}?forget=true`)).toEqual({ leftBehind: [child] });
   expect((await api.ok('GET', open)).state).toBe('resolved');

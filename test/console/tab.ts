@@ -1,5 +1,5 @@
 // A tab with the console, as a person sees and uses it.
-import { AxeBuilder } from '@axe-core/playwright';
+import { source, type AxeResults } from 'axe-core';
 import type { Browser, BrowserContextOptions, Locator, Page } from 'playwright-core';
 import type { Api } from '../support';
 import { findChromium, launchChromium } from '../support/chromium';
@@ -29,6 +29,12 @@ export class Tab {
     const tab = new Tab(await this.page.context().newPage());
     await tab.page.goto(path);
     return tab;
+  }
+
+  /** As a link does, without loading the page and axe again. */
+  async go(path: string): Promise<void> {
+    await this.page.keyboard.press('Escape');
+    await this.page.evaluate((to) => history.pushState(null, '', to), path);
   }
 
   get dialog(): Locator {
@@ -82,7 +88,10 @@ export class Tab {
   /** Waits until nothing loads, and checks what every view must hold to. */
   async checkSound(): Promise<void> {
     await this.page.locator('.loading').first().waitFor({ state: 'detached' });
-    const { violations } = await new AxeBuilder({ page: this.page }).setLegacyMode().analyze();
+    if (!(await this.page.evaluate('"axe" in window'))) await this.page.evaluate(`${source}; undefined`);
+    const violations: AxeResults['violations'] = await this.page.evaluate(
+      `axe.run({ resultTypes: ['violations'] }).then(({ violations }) => violations)`,
+    );
     expect(violations.map(({ id, nodes }) => `${id}: ${nodes[0]?.html} ${nodes[0]?.failureSummary}`)).toEqual([]);
     expect(await this.page.evaluate('document.documentElement.scrollWidth - innerWidth')).toBeLessThanOrEqual(0);
     expect(await this.page.locator('#injected, a[href^="javascript:"]').count()).toBe(0);

@@ -59,7 +59,7 @@ describeInChromium('the views', () => {
       ['/settings?tab=grants', `groups=${MARKUP}`, 'Create a grant'],
     ];
     for (const [path, text, dialog] of views) {
-      await tab.page.goto(site.home + path);
+      await tab.go(site.home + path);
       await tab.sees(text);
       await tab.checkSound();
       if (!dialog) continue;
@@ -170,7 +170,7 @@ describeInChromium('the views', () => {
       [`${site.home}/drift/none`]: 'There is no such drift record',
       [`${site.home}/history?since=yesterday`]: /since.*RFC 3339/,
     })) {
-      await tab.page.goto(path);
+      await tab.go(path);
       await tab.sees(text);
     }
   });
@@ -224,7 +224,7 @@ describeInChromium('the views', () => {
       'settings?tab=tokens': 'There is no token yet',
       compositions: 'There is no workspace yet',
     })) {
-      await tab.page.goto(`/t/first/${path}`);
+      await tab.go(`/t/first/${path}`);
       await tab.sees(text);
     }
     await tab.follow('Register a workspace');
