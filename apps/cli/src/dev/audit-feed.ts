@@ -9,6 +9,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { markingManifests } from '@plumbline/audit';
 import { KubeApi, type KubeAccess } from '@plumbline/sandbox';
+import { kubeCall } from './kube-call';
 
 const AUDIT_POLICY = {
   apiVersion: 'audit.k8s.io/v1',
@@ -68,8 +69,7 @@ export async function applyMarkingPolicy(access: KubeAccess): Promise<void> {
     for (const manifest of markingManifests()) {
       const plural = manifest.kind.toLowerCase().replace(/y$/, 'ie') + 's';
       const path = `/apis/${manifest.apiVersion}/${plural}/${manifest.metadata.name}?fieldManager=sandbox&force=true`;
-      const { status, body } = await api.request('PATCH', path, manifest, 'application/apply-patch+yaml');
-      if (status >= 300) throw new Error(`The cluster refused ${manifest.kind}: ${JSON.stringify(body)}`);
+      await kubeCall(api, 'PATCH', path, manifest, 'application/apply-patch+yaml');
     }
   } finally {
     api.close();

@@ -13,9 +13,8 @@ export function relativeTime(time: number, now: number): string {
   return time > now ? `in ${span}` : `${span} ago`;
 }
 
-/** As a `datetime-local` field has it: in the browser's time zone. */
-export function localTime(time: Date): string {
-  return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
+/** In the browser's time zone. */
+export function exactTime(time: Date): string {
+  const local = new Date(time.getTime() - time.getTimezoneOffset() * 60_000);
+  return local.toISOString().slice(0, 19).replace('T', ' ');
 }
-
-export const exactTime = (time: Date): string => localTime(time).replace('T', ' ');

@@ -5,6 +5,7 @@ import { useAddress } from '../addresses/use-address';
 import { exactTime } from '../text/times';
 import { visible } from '../text/values';
 import { Button } from './button';
+import { onSubmitOf } from './form';
 
 export interface FilterField {
   label: string;
@@ -37,13 +38,7 @@ export function FieldFilters({ fields }: { fields: Record<string, FilterField> }
 
   return (
     <>
-      <form
-        className="field-filter"
-        onSubmit={(event) => {
-          event.preventDefault();
-          add();
-        }}
-      >
+      <form className="field-filter" onSubmit={onSubmitOf(add)}>
         <select
           aria-label="Filter by"
           hidden={names.length === 1}

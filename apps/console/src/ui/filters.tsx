@@ -5,9 +5,9 @@ import { useAddress } from '../addresses/use-address';
 
 const TYPING_MS = 200;
 
-export function SearchBox({ label, param = 'q' }: { label: string; param?: string }): ReactNode {
+export function SearchBox({ label }: { label: string }): ReactNode {
   const address = useAddress();
-  const value = address.one(param) ?? '';
+  const value = address.one('q') ?? '';
   const input = useRef<HTMLInputElement>(null);
   const timer = useRef<number>(undefined);
   const latest = useRef(address);
@@ -24,7 +24,7 @@ export function SearchBox({ label, param = 'q' }: { label: string; param?: strin
     timer.current = window.setTimeout(() => {
       timer.current = undefined;
       // One search is one step back, however many keys it took.
-      latest.current.go({ [param]: text.trim() || undefined }, { replace: latest.current.one(param) !== undefined });
+      latest.current.go({ q: text.trim() || undefined }, { replace: latest.current.one('q') !== undefined });
     }, TYPING_MS);
   };
   return (

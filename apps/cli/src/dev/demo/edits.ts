@@ -6,7 +6,7 @@ import { DEV_WORKSPACE } from '../env-file';
 import { call, TENANT, WORKSPACE } from '../rest';
 import { untouched, type Application } from './applications';
 import type { Filling } from './filling';
-import { kubeCall } from './kube-call';
+import { kubeCall } from '../kube-call';
 
 const COLLECTIONS = {
   Deployment: (namespace: string): string => `/apis/apps/v1/namespaces/${namespace}/deployments`,

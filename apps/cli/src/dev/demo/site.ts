@@ -5,7 +5,7 @@ import { load } from 'js-yaml';
 import { createIfAbsent, find, TENANT, WORKSPACE } from '../rest';
 import { exampleFile } from './example-file';
 import type { Filling } from './filling';
-import { kubeCall } from './kube-call';
+import { kubeCall } from '../kube-call';
 
 const PUBLICATION = `${WORKSPACE}/publications/site`;
 const NAMESPACE = 'marketing';

@@ -8,6 +8,7 @@ import { childKey, childName, childPlace, counted } from '../../text/names';
 import { DialogForm, useSnapshot } from '../../ui/dialog';
 import { FieldPath } from '../../ui/field-path';
 import { Loaded } from '../../ui/loaded';
+import { Names } from '../../ui/names';
 import type { Subject } from './subject';
 
 /** The service drops by kind and name, in whatever namespace, and all that lies below the path. */
@@ -36,14 +37,14 @@ export function Dropping({ path, shown, edit }: Subject & { edit: AcceptedEdit }
         {() => (
           <>
             <p>A new revision drops {counted(going.length, 'accepted edit')}, and the manifests count there again.</p>
-            <ul className="names" tabIndex={0} aria-label="What goes">
+            <Names>
               {going.map((one) => (
                 <li key={childKey(one.child) + one.path}>
                   {childName(one.child)} <span className="muted">{childPlace(one.child, path.workspace)}</span>{' '}
                   <FieldPath path={one.path} />
                 </li>
               ))}
-            </ul>
+            </Names>
           </>
         )}
       </Loaded>

@@ -1,9 +1,8 @@
-import { Plus } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { LISTING } from '../../api/cache';
 import { api, rest, T, unlessAbsent } from '../../api/client';
 import type { Grant } from '../../api/types';
-import { useTenant, useWhyNot } from '../../session/caller';
+import { useTenant } from '../../session/caller';
 import { visible } from '../../text/values';
 import { DialogButton, DialogForm, useSnapshot } from '../../ui/dialog';
 import { Field, NameField, TextArea, type Values } from '../../ui/form';
@@ -11,6 +10,7 @@ import { List, usePaging } from '../../ui/list';
 import { Empty } from '../../ui/loaded';
 import { TwoLines } from '../../ui/page';
 import type { Column } from '../../ui/table';
+import { OwnersList } from './owners-list';
 import { pairsOf } from './pairs';
 import { reachOf, RIGHTS_COLUMNS, RightsFields, rightsOf } from './rights-fields';
 
@@ -115,31 +115,32 @@ const COLUMNS: Column<Grant>[] = [
   },
 ];
 
-export function Grants(): ReactNode {
-  const whyNot = useWhyNot({ role: 'owner' });
-  const params = { path: { tenant: useTenant() }, query: usePaging() };
-  const query = api.useQuery('get', `${T}/grants`, { params }, { ...LISTING, enabled: !whyNot });
+function GrantList(): ReactNode {
+  const query = api.useQuery(
+    'get',
+    `${T}/grants`,
+    { params: { path: { tenant: useTenant() }, query: usePaging() } },
+    LISTING,
+  );
   return (
-    <>
-      <div className="toolbar">
-        <p className="muted">A grant gives a role to people or pipelines, by the claims of their sign-in.</p>
-        <span className="end">
-          <DialogButton text="Create a grant" title="Create a grant" look="primary" icon={Plus} whyNot={whyNot}>
-            <Creating />
-          </DialogButton>
-        </span>
-      </div>
-      {whyNot ? (
-        <Empty title="Only an owner sees the grants">{whyNot}</Empty>
-      ) : (
-        <List
-          name="grants"
-          query={query}
-          columns={COLUMNS}
-          keyOf={({ id }) => id}
-          empty={<Empty title="There is no grant yet" />}
-        />
-      )}
-    </>
+    <List
+      name="grants"
+      query={query}
+      columns={COLUMNS}
+      keyOf={({ id }) => id}
+      empty={<Empty title="There is no grant yet" />}
+    />
+  );
+}
+
+export function Grants(): ReactNode {
+  return (
+    <OwnersList
+      noun="grant"
+      lead="A grant gives a role to people or pipelines, by the claims of their sign-in."
+      form={<Creating />}
+    >
+      <GrantList />
+    </OwnersList>
   );
 }

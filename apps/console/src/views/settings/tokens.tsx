@@ -1,10 +1,10 @@
 import { skipToken, useQuery } from '@tanstack/react-query';
-import { Copy, Plus } from 'lucide-react';
+import { Copy } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { LISTING, queryClient } from '../../api/cache';
 import { api, bodyOf, rest, T } from '../../api/client';
 import type { Token } from '../../api/types';
-import { useCaller, useTenant, useWhyNot } from '../../session/caller';
+import { useCaller, useTenant } from '../../session/caller';
 import { Button } from '../../ui/button';
 import { Callout } from '../../ui/callout';
 import { CloseButton, Dialog, DialogButton, DialogForm } from '../../ui/dialog';
@@ -14,6 +14,7 @@ import { Empty } from '../../ui/loaded';
 import { notify } from '../../ui/notices';
 import type { Column } from '../../ui/table';
 import { Time } from '../../ui/time';
+import { OwnersList } from './owners-list';
 import { reachOf, RIGHTS_COLUMNS, RightsFields, rightsOf } from './rights-fields';
 
 interface Secret {
@@ -74,15 +75,26 @@ const COLUMNS: Column<Token>[] = [
   { title: 'Actions', width: 'buttons', cell: (token) => <RevokeButton token={token} /> },
 ];
 
-export function Tokens(): ReactNode {
-  const path = { tenant: useTenant() };
-  const whyNot = useWhyNot({ role: 'owner' });
+function TokenList(): ReactNode {
   const query = api.useQuery(
     'get',
     `${T}/tokens`,
-    { params: { path, query: usePaging() } },
-    { ...LISTING, enabled: !whyNot },
+    { params: { path: { tenant: useTenant() }, query: usePaging() } },
+    LISTING,
   );
+  return (
+    <List
+      name="tokens"
+      query={query}
+      columns={COLUMNS}
+      keyOf={({ id }) => id}
+      empty={<Empty title="There is no token yet" />}
+    />
+  );
+}
+
+export function Tokens(): ReactNode {
+  const path = { tenant: useTenant() };
   // In the cache, so that a secret which comes after its view was left is still shown on the way back.
   const queryKey = ['new token', path.tenant];
   const made = useQuery<Secret | null>({ queryKey, queryFn: skipToken, gcTime: Infinity }).data;
@@ -94,31 +106,16 @@ export function Tokens(): ReactNode {
     setMade(token);
     return `The token ${token.name} is created, and is shown under Tokens.`;
   };
+  const form = (
+    <DialogForm confirm="Create" act={create}>
+      <NameField />
+      <RightsFields />
+    </DialogForm>
+  );
   return (
-    <>
-      <div className="toolbar">
-        <p className="muted">A token gives a role to whoever holds it, such as a script.</p>
-        <span className="end">
-          <DialogButton text="Create a token" title="Create a token" look="primary" icon={Plus} whyNot={whyNot}>
-            <DialogForm confirm="Create" act={create}>
-              <NameField />
-              <RightsFields />
-            </DialogForm>
-          </DialogButton>
-        </span>
-      </div>
+    <OwnersList noun="token" lead="A token gives a role to whoever holds it, such as a script." form={form}>
       {made && <NewSecret {...made} onDone={() => setMade(null)} />}
-      {whyNot ? (
-        <Empty title="Only an owner sees the tokens">{whyNot}</Empty>
-      ) : (
-        <List
-          name="tokens"
-          query={query}
-          columns={COLUMNS}
-          keyOf={({ id }) => id}
-          empty={<Empty title="There is no token yet" />}
-        />
-      )}
-    </>
+      <TokenList />
+    </OwnersList>
   );
 }

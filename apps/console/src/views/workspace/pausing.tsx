@@ -11,6 +11,7 @@ import { DialogButton, DialogForm, useSnapshot } from '../../ui/dialog';
 import { FieldPath } from '../../ui/field-path';
 import { Choice, Field, type Values } from '../../ui/form';
 import { Loaded } from '../../ui/loaded';
+import { Names } from '../../ui/names';
 import { Time } from '../../ui/time';
 
 const HOUR_MS = 3_600_000;
@@ -95,14 +96,14 @@ function StandingEdits({ filter }: Pick<Pausable, 'filter'>): ReactNode {
     <Loaded query={query}>
       {({ items, nextPageToken }) =>
         items.length ? (
-          <ul className="names" tabIndex={0} aria-label="The edits that stand">
+          <Names label="The edits that stand">
             {items.map(({ id, child, changes }) => (
               <li key={id}>
                 {childName(child)} <FieldPath path={changes.map(({ path }) => path).join(' ')} length={120} />
               </li>
             ))}
             {nextPageToken && <li>and more</li>}
-          </ul>
+          </Names>
         ) : (
           <p className="muted">No edit stands.</p>
         )
