@@ -85,6 +85,32 @@ test.concurrent('orphaning releases every child, and runs no hook', async () => 
   expect((await done(scene)).sort()).toEqual(planned);
 });
 
+test.concurrent("it lists the Jobs that a revision's hooks have left", async () => {
+  const scene = await Scene.start(world);
+  const work = new Workloads(scene);
+  await scene.submit([
+    jobNamed('migrate', helm('pre-install', 1)),
+    jobNamed('report', { ...helm('pre-install', 2), 'plumbline.dev/prune': 'never' }),
+    jobNamed('brief', helm('pre-install', 3, 'hook-succeeded')),
+    mapNamed('plain', 1),
+  ]);
+  for (const name of ['migrate', 'report', 'brief']) await work.end(name);
+  await scene.condition('Applied', 'True');
+  await eventually(async () => expect(await work.names('jobs')).toEqual(['migrate', 'report']));
+  expect(lines((await planOf(scene)).items)).toEqual([
+    'prune Job/migrate',
+    'release Job/report',
+    'prune ConfigMap/plain',
+  ]);
+  expect(lines((await planOf(scene, '?children=orphan')).items)).toEqual([
+    'release Job/migrate',
+    'release Job/report',
+    'release ConfigMap/plain',
+  ]);
+  await scene.remove();
+  expect(await work.names('jobs')).toEqual(['report']);
+});
+
 test.concurrent('a release names its cause, and a Namespace goes after the last hook', async () => {
   const scene = await Scene.start(world);
   const name = `${scene.name}-more`;

@@ -8,6 +8,7 @@ import { withConnections, type CallConnections, type PlannerServices } from './c
 import type { CompositionContext, Target } from './context';
 import type { Situation, Subject } from './decision';
 import type { PlannedAction } from './dry-run';
+import { planLeftByHooks } from './order/left-by-hooks';
 import { NO_HOOK_ITEMS, planDeleteHooks } from './order/planned-deletion';
 import { Outages } from './outages';
 import { OwnAccess } from './own-access';
@@ -68,10 +69,8 @@ export function previewDeletion(planner: PlannerServices, request: DeletionReque
     const { composition, spec, scope, deletion, signal } = request;
     const outages = new Outages(connections);
     const children = (await readInventory(planner.db, composition.id)).sort(forRemoval);
-    const reach = async (id: string): Promise<[string, Target]> => [
-      id,
-      await outages.targetOf(await connections.workspace(id)),
-    ];
+    const targetById = async (id: string): Promise<Target> => outages.targetOf(await connections.workspace(id));
+    const reach = async (id: string): Promise<[string, Target]> => [id, await targetById(id)];
     const ids = new Set([composition.workspaceId, ...children.map(({ targetId }) => targetId)]);
     const targets = new Map(await Promise.all([...ids].map(reach)));
     const context = await contextOfDeletion(planner, connections, outages, request);
@@ -108,6 +107,7 @@ export function previewDeletion(planner: PlannerServices, request: DeletionReque
       ? await planDeleteHooks(context, outages, { spec, scope, wasApplied, ownsChildren })
       : NO_HOOK_ITEMS;
     const itemsOf = (isLate: boolean): PlanItem[] => removals.flatMap((one) => (one.isLate === isLate ? one.item : []));
-    return [...before, ...itemsOf(false), ...after, ...itemsOf(true)];
+    const left = await planLeftByHooks(context, outages, deletion === 'orphan' || spec.mode === 'observe', targetById);
+    return [...left, ...before, ...itemsOf(false), ...after, ...itemsOf(true)];
   });
 }
