@@ -233,6 +233,27 @@ describeInChromium('the actions', () => {
     await becomes('late', undefined);
   });
 
+  test.each(['an apply', 'a rollback'])(
+    '%s is refused where it would prune what has come since its plan',
+    async (action) => {
+      await site.compose('shop', [map('web')]);
+      await world.api.ok('POST', `${site.C('shop')}/pause`, { reason: 'not yet' });
+      await world.api.ok('PUT', site.C('shop'), { namespace: site.namespace, manifests: [map('web'), map('late')] });
+      const isApply = action === 'an apply';
+      const tab = await openTab(world.api, `${site.home}/w/prod/c/shop${isApply ? '/apply' : '?tab=revisions'}`);
+      if (isApply) await tab.fill('YAML', yamlOf(map('web')));
+      await tab.press(isApply ? 'Plan' : 'Roll back to revision 1');
+      await tab.sees('1 unchanged');
+      const send = tab.page.getByRole('button', { name: isApply ? /^Apply/ : /^Roll back($|,)/ });
+      expect(await send.innerText()).not.toContain('prune');
+      await world.api.ok('POST', `${site.C('shop')}/resume`);
+      await world.api.condition(site.C('shop'), 'Applied', 'True');
+      await send.click();
+      await tab.sees('More would go than was shown');
+      expect((await world.api.ok('GET', site.C('shop'))).generation).toBe(2);
+    },
+  );
+
   test('of an edit with more paths than an override holds, some are chosen', async () => {
     const data = (value: string) => Object.fromEntries(Array.from({ length: 250 }, (_, i) => [`key${i}`, value]));
     await site.compose('shop', [map('web', data('old'))], { mode: 'report' });
@@ -295,6 +316,38 @@ describeInChromium('the actions', () => {
     await tab.sees('ConfigMap/z', tab.dialog);
     await tab.confirm('Roll back, and prune 1 object');
     await becomes('z', undefined);
+  });
+
+  test("a fleet's rollback is refused where it would prune in a member that has joined since its plan", async () => {
+    const { api, account } = world;
+    const F = `${site.T}/fleets/base`;
+    // The workspaces share a cluster, so each has pages of its own.
+    const fleetWith = (...pages: string[]) => ({
+      selector: {},
+      composition: { namespace: site.namespace, blueprint: { name: 'site' }, values: { pages } },
+      perWorkspace: [{ selector: { matchLabels: { new: 'yes' } }, values: { pages: pages.map((page) => page + 2) } }],
+    });
+    const completes = (page: string) =>
+      eventually(async () => {
+        expect(await site.live(page)).toBeDefined();
+        expect((await api.ok('GET', F)).status.state).toBe('complete');
+      });
+    const blueprint = definition();
+    blueprint.spec.resources = blueprint.spec.resources.filter(({ id }) => id === 'pages');
+    await api.ok('PUT', `${site.T}/blueprints/site`, blueprint);
+    await api.ok('PUT', F, fleetWith('a'));
+    await api.ok('PUT', F, fleetWith('a', 'z'));
+    await completes('z');
+    const tab = await openTab(api, `${site.home}/fleets/base`);
+    await tab.press('Roll back to revision 1');
+    await tab.sees('ConfigMap/z', tab.dialog);
+
+    await api.register(site.name, 'new', account.kubeconfig(), { labels: { new: 'yes' } });
+    await completes('z2');
+    await tab.button('Roll back, and prune 1 object', tab.dialog).click();
+    await tab.sees('More would go than was shown');
+    await tab.sees('Roll back, and prune 2 objects', tab.dialog);
+    expect((await api.ok('GET', F)).generation).toBe(2);
   });
 
   test('a caller for some namespaces pauses its composition, and not the workspace', async () => {

@@ -1,6 +1,7 @@
 // YAML that is planned, and then applied exactly as it was planned.
 import { bodyOf, C, rest, unlessAbsent } from '../../api/client';
 import type { CompositionDetail, CompositionPath, Plan } from '../../api/types';
+import { checkNoMoreGoes, lossesOf } from '../../plans/losses';
 
 export interface Submission {
   path: CompositionPath;
@@ -25,18 +26,26 @@ function asYaml(yaml: Blob): { body: Record<string, never>; bodySerializer(): Bl
   return { body: {}, bodySerializer: () => yaml, headers: { 'content-type': 'application/yaml' } };
 }
 
+/** The service refuses if a revision has come since `before`. */
+function planOver({ path, options, yaml }: Submission, before: CompositionDetail | undefined): Promise<Plan> {
+  const params = { path, query: { ...options, ...KEEPING, full: true }, header: { 'If-Match': before?.etag } };
+  return bodyOf(rest.POST(`${C}/plan`, { params, ...asYaml(yaml) }));
+}
+
 export async function plan(submission: Submission): Promise<Planned> {
   const { path, options } = submission;
   // A file is read once, so that saving it again does not change what is applied.
   const yaml = new Blob([await submission.yaml.arrayBuffer()]);
   const before = await readCurrent(path);
-  const params = { path, query: { ...options, ...KEEPING, full: true }, header: { 'If-Match': before?.etag } };
-  return { path, options, yaml, before, plan: await bodyOf(rest.POST(`${C}/plan`, { params, ...asYaml(yaml) })) };
+  return { path, options, yaml, before, plan: await planOver({ path, options, yaml }, before) };
 }
 
 /** Returns the revision's number. */
-export async function apply({ path, yaml, options, before }: Planned, confirmPrune: boolean): Promise<number> {
-  if (!before && (await readCurrent(path)))
+export async function apply(planned: Planned, confirmPrune: boolean): Promise<number> {
+  const { path, yaml, options, before } = planned;
+  if (before)
+    checkNoMoreGoes(lossesOf(planned.plan), lossesOf(await planOver(planned, before)), 'Plan again to see it.');
+  else if (await readCurrent(path))
     throw new Error(`Someone has created ${path.composition} since the plan. Plan again.`);
   const params = { path, query: { ...options, ...KEEPING, confirmPrune }, header: { 'If-Match': before?.etag } };
   return (await bodyOf(rest.PUT(C, { params, ...asYaml(yaml) }))).generation;

@@ -4,10 +4,11 @@ import { ONCE } from '../../api/cache';
 import { bodyOf, C, rest } from '../../api/client';
 import { readAll } from '../../api/pages';
 import type { Child, CompositionPath } from '../../api/types';
+import { checkNoMoreGoes } from '../../plans/losses';
 import { childKey, childName, childPlace, counted } from '../../text/names';
 import { DialogButton, DialogForm, useSnapshot } from '../../ui/dialog';
-import { InSteps } from '../../ui/in-steps';
 import { Loaded } from '../../ui/loaded';
+import { Names } from '../../ui/names';
 import { whyNotAct, type Subject } from './subject';
 
 async function readWaiting(path: CompositionPath): Promise<Child[]> {
@@ -22,9 +23,7 @@ function Confirming({ path, shown }: Subject): ReactNode {
   const waiting = useQuery({ queryKey: ['waiting prune', path], queryFn: () => readWaiting(path), ...ONCE });
   const confirm = async (): Promise<string> => {
     // A live object that a blueprint reads can widen the prune with no new revision.
-    const named = new Set(waiting.data?.map(childKey));
-    if ((await readWaiting(path)).some((child) => !named.has(childKey(child))))
-      throw new Error('More children wait than are named here, so nothing was done. Open this again to see them.');
+    checkNoMoreGoes(waiting.data!.map(childKey), (await readWaiting(path)).map(childKey), 'Open this again to see it.');
     const { children } = await bodyOf(rest.POST(`${C}/confirm-prune`, { params: { path, header }, body: {} }));
     return `The prune of ${counted(children.length, 'child', 'children')} goes on.`;
   };
@@ -51,13 +50,7 @@ function Confirming({ path, shown }: Subject): ReactNode {
               for a Namespace or a volume claim. A Namespace that is deleted takes all in it along. To call the prune
               off, undo its cause instead.
             </p>
-            <InSteps items={children} step={200}>
-              {(some) => (
-                <ul className="names" tabIndex={0} aria-label="What goes">
-                  {some.map(itemOf)}
-                </ul>
-              )}
-            </InSteps>
+            <Names>{children.map(itemOf)}</Names>
           </>
         )}
       </Loaded>

@@ -2,17 +2,13 @@ import { Trash2 } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { ONCE } from '../../api/cache';
 import { api, C, F, rest } from '../../api/client';
-import type { Plan } from '../../api/types';
+import { checkNoMoreGoes, lossesOf, NEW_PLAN_SHOWN } from '../../plans/losses';
 import { PlanReport, withLosses } from '../../plans/plan-report';
-import { childKey, conditionOf } from '../../text/names';
+import { conditionOf } from '../../text/names';
 import { DialogButton, DialogForm, useSnapshot } from '../../ui/dialog';
 import { Tick, TypeToConfirm } from '../../ui/form';
 import { Loaded } from '../../ui/loaded';
 import { whyNotAct, whyReadOnly, type Subject } from './subject';
-
-/** Those that cannot be read may be deleted too. */
-const prunedIn = ({ items }: Plan): string[] =>
-  items.filter(({ action }) => action === 'prune' || action === 'unknown').map(({ child }) => childKey(child));
 
 function Deleting({ path, shown, mustOrphan }: Subject & { mustOrphan: boolean }): ReactNode {
   const header = { 'If-Match': useSnapshot(shown.etag) };
@@ -20,13 +16,10 @@ function Deleting({ path, shown, mustOrphan }: Subject & { mustOrphan: boolean }
   const params = { path, header, query: { children: orphans ? ('orphan' as const) : undefined } };
   const plan = api.useQuery('post', `${C}/delete/plan`, { params, body: {} }, ONCE);
   const remove = async (): Promise<string> => {
-    // A revision that is still being applied adds children, with no change of the tag.
-    const named = new Set(prunedIn(plan.data!));
-    const again = orphans ? plan : await plan.refetch({ throwOnError: true });
-    if (prunedIn(again.data!).some((key) => !named.has(key)))
-      throw new Error(
-        'More would go than was shown, so nothing was done. The plan above is the new one. If a revision is under way, pause it first.',
-      );
+    if (!orphans) {
+      const again = await plan.refetch({ throwOnError: true });
+      checkNoMoreGoes(lossesOf(plan.data!), lossesOf(again.data!), NEW_PLAN_SHOWN);
+    }
     await rest.DELETE(C, { params });
     return `${shown.name} is being deleted.`;
   };

@@ -1,12 +1,12 @@
 import { useState, type ReactNode } from 'react';
 import { ONCE } from '../../api/cache';
 import { api, bodyOf, C, rest } from '../../api/client';
+import { checkNoMoreGoes, lossesOf, NEW_PLAN_SHOWN } from '../../plans/losses';
 import { LargePruneTick, PlanReport, withLosses } from '../../plans/plan-report';
 import { DialogForm, useSnapshot } from '../../ui/dialog';
 import { Tick, type Values } from '../../ui/form';
 import { Loaded } from '../../ui/loaded';
 import type { Subject } from './subject';
-import { UnfinishedWarning } from './unfinished-warning';
 
 export function Rollback({ path, shown, generation }: Subject & { generation: number }): ReactNode {
   // The plan and the rollback start from the same revision, or the service refuses.
@@ -20,6 +20,8 @@ export function Rollback({ path, shown, generation }: Subject & { generation: nu
     ONCE,
   );
   const rollBack = async (values: Values): Promise<string> => {
+    const again = await plan.refetch({ throwOnError: true });
+    checkNoMoreGoes(lossesOf(plan.data!), lossesOf(again.data!), NEW_PLAN_SHOWN);
     const query = { confirmPrune: values.isTicked('confirmPrune') };
     const made = await bodyOf(rest.POST(`${C}/rollback`, { params: { path, header, query }, body }));
     return `${shown.name} has the spec of revision ${generation}, as revision ${made.generation}.`;
@@ -42,7 +44,6 @@ export function Rollback({ path, shown, generation }: Subject & { generation: nu
         {(data) => (
           <>
             <LargePruneTick plans={[data]} />
-            <UnfinishedWarning shown={shown} />
             <PlanReport plan={data} home={path.workspace} />
           </>
         )}

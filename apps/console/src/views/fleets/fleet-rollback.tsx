@@ -1,8 +1,9 @@
 import type { ReactNode } from 'react';
 import { ONCE } from '../../api/cache';
 import { api, bodyOf, F, rest } from '../../api/client';
-import type { Fleet, FleetPlan } from '../../api/types';
+import type { Fleet, FleetPlan, Plan } from '../../api/types';
 import { Changes } from '../../diff/changes';
+import { checkNoMoreGoes, lossesOf, NEW_PLAN_SHOWN } from '../../plans/losses';
 import { Tally } from '../../plans/plan-items';
 import { LargePruneTick, PlanReport, withLosses } from '../../plans/plan-report';
 import { useTenant, useWhyNot } from '../../session/caller';
@@ -15,8 +16,11 @@ import { Tick, type Values } from '../../ui/form';
 import { InSteps } from '../../ui/in-steps';
 import { Loaded } from '../../ui/loaded';
 
-function MemberPlans({ plan: { items, changes = [], unmatched = [] } }: { plan: FleetPlan }): ReactNode {
-  const plans = items.flatMap(({ plan }) => plan ?? []);
+const plansOf = (whole: FleetPlan | undefined): Plan[] => whole?.items.flatMap(({ plan }) => plan ?? []) ?? [];
+
+function MemberPlans({ plan: whole }: { plan: FleetPlan }): ReactNode {
+  const { items, changes = [], unmatched = [] } = whole;
+  const plans = plansOf(whole);
   const unplanned = items.length - plans.length;
   return (
     <>
@@ -64,6 +68,8 @@ export function FleetRollback({ fleet, generation }: { fleet: Fleet; generation:
   const changesRules = plan.data?.changes?.length || plan.data?.items.some((member) => member.plan?.changes);
   const whyNot = changesRules && whyNotOwn ? `It changes more than manifests and values. ${whyNotOwn}` : undefined;
   const rollBack = async (values: Values): Promise<string> => {
+    const again = await plan.refetch({ throwOnError: true });
+    checkNoMoreGoes(plansOf(plan.data).flatMap(lossesOf), plansOf(again.data).flatMap(lossesOf), NEW_PLAN_SHOWN);
     const query = { confirmPrune: values.isTicked('confirmPrune') };
     const body = { generation, skipSoak: values.isTicked('skipSoak') || undefined };
     const made = await bodyOf(rest.POST(`${F}/rollback`, { params: { ...params, query }, body }));
@@ -71,7 +77,7 @@ export function FleetRollback({ fleet, generation }: { fleet: Fleet; generation:
   };
   return (
     <DialogForm
-      confirm={withLosses('Roll back', plan.data?.items.flatMap((member) => member.plan ?? []) ?? [])}
+      confirm={withLosses('Roll back', plansOf(plan.data))}
       isDanger
       whyNot={plan.data ? whyNot : 'There is no plan yet.'}
       act={rollBack}

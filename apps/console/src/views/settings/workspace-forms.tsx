@@ -5,13 +5,14 @@ import { ONCE } from '../../api/cache';
 import { bodyOf, rest, unlessAbsent, W } from '../../api/client';
 import { readAll } from '../../api/pages';
 import type { Workspace } from '../../api/types';
+import { checkNoMoreGoes } from '../../plans/losses';
 import { useTenant, useWhyNot } from '../../session/caller';
 import { counted, distinct } from '../../text/names';
 import { Callout } from '../../ui/callout';
 import { DialogForm, useSnapshot } from '../../ui/dialog';
 import { Field, NameField, TextArea, Tick, TypeToConfirm, type Values } from '../../ui/form';
-import { InSteps } from '../../ui/in-steps';
 import { Loaded } from '../../ui/loaded';
+import { Names } from '../../ui/names';
 import { pairsOf } from './pairs';
 
 function labelsOf(text: string): Record<string, string> {
@@ -83,9 +84,9 @@ export function Removing({ workspace: { name, etag, server, discover } }: { work
     ...ONCE,
   });
   const remove = async (values: Values): Promise<string> => {
-    const named = new Set(query.data!.map(({ uid }) => uid));
-    if ((await query.refetch({ throwOnError: true })).data!.some(({ uid }) => !named.has(uid)))
-      throw new Error('It has more compositions than were named, so nothing was done. The list above is the new one.');
+    const again = await query.refetch({ throwOnError: true });
+    const [shown, now] = [query.data!.map(({ uid }) => uid), again.data!.map(({ uid }) => uid)];
+    checkNoMoreGoes(shown, now, 'It has more compositions than were named. The list above is the new one.');
     const { leftBehind } = await bodyOf(
       rest.DELETE(W, { params: { path, header, query: { forget: values.isTicked('forget') } } }),
     );
@@ -111,15 +112,11 @@ export function Removing({ workspace: { name, etag, server, discover } }: { work
                 are no longer guarded.
               </Tick>
               {items.length > 0 && (
-                <InSteps items={items} step={200}>
-                  {(some) => (
-                    <ul className="names" tabIndex={0} aria-label="What goes">
-                      {some.map((one) => (
-                        <li key={one.uid}>{one.name}</li>
-                      ))}
-                    </ul>
-                  )}
-                </InSteps>
+                <Names>
+                  {items.map((one) => (
+                    <li key={one.uid}>{one.name}</li>
+                  ))}
+                </Names>
               )}
             </>
           )
