@@ -142,7 +142,24 @@ test.concurrent('of a deletion that has begun, it shows what is left', async () 
   const { items } = await planOf(scene);
   expect(lines(items)).toEqual(['hook Job/second', 'prune ConfigMap/plain']);
   expect(items[0]!.message).toContain('it has failed, and holds the deletion');
-  expect(lines((await planOf(scene, '?children=orphan')).items)).toEqual(['release ConfigMap/plain']);
+  expect(lines((await planOf(scene, '?children=orphan')).items)).toEqual([
+    'release Job/first',
+    'release Job/second',
+    'release ConfigMap/plain',
+  ]);
+});
+
+test.concurrent('a Job that is marked to stay is shown as pruned where a delete hook replaces it', async () => {
+  const both = jobNamed('both', { ...helm('pre-install,pre-delete'), 'helm.sh/resource-policy': 'keep' });
+  const scene = await Scene.start(world);
+  const work = new Workloads(scene);
+  await scene.submit([both, mapNamed('plain', 1)]);
+  const { metadata } = await work.running('both');
+  await work.end('both');
+  await scene.condition('Applied', 'True');
+  expect(lines((await planOf(scene)).items)).toEqual(['prune Job/both', 'hook Job/both', 'prune ConfigMap/plain']);
+  await world.api.ok('DELETE', scene.route);
+  await eventually(async () => expect((await work.running('both')).metadata.uid).not.toBe(metadata.uid));
 });
 
 test.concurrent('a spec that does not render matters only where that is a delete hook', async () => {

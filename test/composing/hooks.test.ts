@@ -157,6 +157,14 @@ test.concurrent('a newer revision replaces a hook that is stuck, and deleting a 
   ];
   await scene.submit(revision(1, jobNamed('dropped', argo('PreSync', wave(-1)))));
   await work.running('dropped');
+  const prunesOf = async (manifests: object[], spec?: object) =>
+    (await scene.plan(manifests, spec)).filter(({ action }) => action === 'prune');
+  expect(await prunesOf(revision(2))).toMatchObject([
+    { child: { kind: 'Job', name: 'dropped' }, message: 'this pre-install hook is still running' },
+  ]);
+  expect(await prunesOf(revision(2), { mode: 'observe' })).toEqual([]);
+  expect(await prunesOf(revision(2, jobNamed('dropped')))).toEqual([]);
+  expect(await prunesOf(revision(2, jobNamed('dropped', argo('PostSync'))))).toEqual([]);
   await scene.submit(revision(2));
   const { metadata } = await work.running('migrate');
   await scene.submit(revision(3));

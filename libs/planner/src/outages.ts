@@ -16,6 +16,10 @@ export class Outages {
     return cached(this.targets, workspace.id, () => this.reach(workspace));
   }
 
+  async targetById(id: string): Promise<Target> {
+    return this.targets.get(id) ?? this.targetOf(await this.connections.workspace(id));
+  }
+
   /** Throws for a workspace that does not answer, so that a render sends it nothing. */
   async answering(workspace: RegisteredWorkspace): Promise<Target> {
     const target = await this.targetOf(workspace);

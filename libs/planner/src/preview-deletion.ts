@@ -1,14 +1,14 @@
 // The plan of a deletion: the composer's own decisions, never carried out. Only its hooks need the spec to render.
 import pLimit from 'p-limit';
-import { appliedGenerationOf, consumerOf, isInConsumer } from '@plumbline/model';
+import { appliedGenerationOf, consumerOf, identityOf, isInConsumer } from '@plumbline/model';
 import type { Deletion, PlanItem, Scope, Spec } from '@plumbline/model';
 import { mayServeHooks } from '@plumbline/schedule';
-import { readInventory, type Composition, type StoredChild } from '@plumbline/store';
+import { readInventory, type Composition, type ListedRun, type StoredChild } from '@plumbline/store';
 import { withConnections, type CallConnections, type PlannerServices } from './call-connections';
 import type { CompositionContext, Target } from './context';
 import type { Situation, Subject } from './decision';
 import type { PlannedAction } from './dry-run';
-import { planLeftByHooks } from './order/left-by-hooks';
+import { planLeftByHooks, type Departure } from './order/left-by-hooks';
 import { NO_HOOK_ITEMS, planDeleteHooks } from './order/planned-deletion';
 import { Outages } from './outages';
 import { OwnAccess } from './own-access';
@@ -63,14 +63,22 @@ async function planRemoval(
   return { action: cause ? 'unknown' : action, message, turn };
 }
 
+/** The deletion's own runs are listed as its hooks. One of those replaces an earlier run's object of its name. */
+function departureOf({ event, target, ref }: ListedRun, hooks: PlanItem[]): Departure | undefined {
+  if (event === 'delete') return undefined;
+  const isReplaced = hooks.some(
+    ({ action, child }) => action === 'hook' && child.workspace === target && identityOf(child) === identityOf(ref),
+  );
+  return isReplaced ? 'delete' : 'prune';
+}
+
 /** In the order of the deletion. */
 export function previewDeletion(planner: PlannerServices, request: DeletionRequest): Promise<PlanItem[]> {
   return withConnections(planner, async (connections) => {
     const { composition, spec, scope, deletion, signal } = request;
     const outages = new Outages(connections);
     const children = (await readInventory(planner.db, composition.id)).sort(forRemoval);
-    const targetById = async (id: string): Promise<Target> => outages.targetOf(await connections.workspace(id));
-    const reach = async (id: string): Promise<[string, Target]> => [id, await targetById(id)];
+    const reach = async (id: string): Promise<[string, Target]> => [id, await outages.targetById(id)];
     const ids = new Set([composition.workspaceId, ...children.map(({ targetId }) => targetId)]);
     const targets = new Map(await Promise.all([...ids].map(reach)));
     const context = await contextOfDeletion(planner, connections, outages, request);
@@ -107,7 +115,9 @@ export function previewDeletion(planner: PlannerServices, request: DeletionReque
       ? await planDeleteHooks(context, outages, { spec, scope, wasApplied, ownsChildren })
       : NO_HOOK_ITEMS;
     const itemsOf = (isLate: boolean): PlanItem[] => removals.flatMap((one) => (one.isLate === isLate ? one.item : []));
-    const left = await planLeftByHooks(context, outages, deletion === 'orphan' || spec.mode === 'observe', targetById);
+    const releasesAll = deletion === 'orphan' || spec.mode === 'observe';
+    const hooks = [...before, ...after];
+    const left = await planLeftByHooks(context, outages, (run) => (releasesAll ? 'release' : departureOf(run, hooks)));
     return [...left, ...before, ...itemsOf(false), ...after, ...itemsOf(true)];
   });
 }

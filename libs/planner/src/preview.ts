@@ -10,7 +10,9 @@ import { neededToAdmit } from './admission-needs';
 import { changeOfCreation } from './changes';
 import type { Situation, Subject } from './decision';
 import { outlastsSpec } from './order';
+import { planLeftByHooks } from './order/left-by-hooks';
 import { PlannedOrder } from './order/planned-order';
+import { Outages } from './outages';
 import { OwnAccess } from './own-access';
 import { planChild, type ChildPlan, type Siblings } from './plan-child';
 import { baselineOf, contextOf, forRemoval, PLAN_CONCURRENCY } from './plan-context';
@@ -125,7 +127,12 @@ function taskFor(child: StoredChild, desired: Desired | undefined): Subject['tas
 
 type Keyed<T> = [key: string, T];
 
-export function previewPlan(planner: PlannerServices, request: PlanRequest): Promise<Pick<Plan, 'items' | 'waitsFor'>> {
+interface Preview extends Pick<Plan, 'items' | 'waitsFor'> {
+  /** The Jobs and Pods of the hooks that the spec drops. They go first, and count towards no large prune. */
+  leftByHooks: PlanItem[];
+}
+
+export function previewPlan(planner: PlannerServices, request: PlanRequest): Promise<Preview> {
   return withConnections(planner, async (connections) => {
     const { spec, scope, viewer, signal } = request;
     const context = await contextOfSpec(planner, connections, request);
@@ -230,6 +237,13 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
       removals: removals.sort((a, b) => (turns.get(a) ?? -1) - (turns.get(b) ?? -1)),
       tryNew: (desired) => itemOfChild(undefined, desired),
     });
-    return { items, waitsFor: waitsFor.length ? waitsFor : undefined };
+    const hookKeys = new Set(order.hooks.map(({ key }) => key));
+    const leftByHooks =
+      isWhole && spec.mode !== 'observe'
+        ? await planLeftByHooks(context, new Outages(connections), ({ hookKey, targetId, ref }) =>
+            hookKeys.has(hookKey) || rendering.children.has(childKey(targetId, ref)) ? undefined : 'prune',
+          )
+        : [];
+    return { items, leftByHooks, waitsFor: waitsFor.length ? waitsFor : undefined };
   });
 }

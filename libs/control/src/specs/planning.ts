@@ -42,7 +42,7 @@ export async function planOf(
   const masked = viewer && ((one: Spec): Promise<Spec> => maskSpec(call, one));
   const shown = masked ?? (async (one: Spec): Promise<Spec> => one);
   const predatesOrder = current?.cause === null && (await isSameSpec(await shown(current.spec), await shown(spec)));
-  const { items, waitsFor } = await previewPlan(call, {
+  const { items, leftByHooks, waitsFor } = await previewPlan(call, {
     ...{ workspaceId: home.id, name, spec, scope, viewer, masked, signal, full, maxBytes, isRollback },
     current: current && { ...current, predatesOrder },
   });
@@ -52,7 +52,7 @@ export async function planOf(
   );
   const changes = current && changesOfFields(current.spec, spec, RULES);
   return {
-    items,
+    items: [...leftByHooks, ...items],
     waitsFor,
     paused,
     accepted,

@@ -1,20 +1,23 @@
-// What the plan of a deletion says of the Jobs and Pods that a revision's hooks have left. They are no children, and go too.
+// What a plan says of the Jobs and Pods that hooks have left. They are no children, and go with their hook or their composition.
 import { getObject, KubeError } from '@plumbline/kube';
-import { asksToStay, hookPhrase, type HookRun, type PlanItem } from '@plumbline/model';
-import { readRuns } from '@plumbline/store';
+import { asksToStay, hookPhrase, type PlanItem } from '@plumbline/model';
+import { readRuns, type ListedRun } from '@plumbline/store';
 import type { CompositionContext, Target } from '../context';
 import type { PlannedAction } from '../dry-run';
 import { failureOf } from '../failure';
 import type { Outages } from '../outages';
 import { itemOf } from '../plan-item';
-import { isRunBy } from './hook-objects';
+import { isRunBy, resultOf } from './hook-objects';
 
-/** Undefined where its object is gone. The cases are those of the composer's `fateInDeletion` and `AwaitedRun.tidy`. */
+/** As in the composer's `fateOf`: a `prune` heeds a mark to stay, and a `delete` does not. */
+export type Departure = 'prune' | 'release' | 'delete';
+
+/** Undefined where its object is gone. */
 async function planLeftover(
-  run: HookRun,
+  run: ListedRun,
   target: Target,
   outages: Outages,
-  releasesAll: boolean,
+  departure: Departure,
 ): Promise<PlannedAction | undefined> {
   if (target.isGone) return undefined;
   const outage = outages.of(target);
@@ -22,8 +25,9 @@ async function planLeftover(
   try {
     const live = await getObject(target.connection, run.ref);
     if (!live || !isRunBy(run, live)) return undefined;
-    const action = releasesAll || asksToStay(live) ? 'release' : 'prune';
-    return { action, message: `it is left by a ${hookPhrase(run)}` };
+    const stays = departure === 'release' || (departure === 'prune' && asksToStay(live));
+    const message = resultOf(live) ? `it is left by a ${hookPhrase(run)}` : `this ${hookPhrase(run)} is still running`;
+    return { action: stays ? 'release' : 'prune', message };
   } catch (error) {
     if (!(error instanceof KubeError)) throw error;
     const { message } = failureOf(error, {});
@@ -32,16 +36,16 @@ async function planLeftover(
   }
 }
 
+/** `departureOf` gives undefined for a run that is not to be listed. */
 export async function planLeftByHooks(
   { db, id }: CompositionContext,
   outages: Outages,
-  releasesAll: boolean,
-  targetById: (id: string) => Promise<Target>,
+  departureOf: (run: ListedRun) => Departure | undefined,
 ): Promise<PlanItem[]> {
   const items: PlanItem[] = [];
   for (const run of await readRuns(db, id)) {
-    if (run.event === 'delete' || !run.remains) continue;
-    const plan = await planLeftover(run, await targetById(run.targetId), outages, releasesAll);
+    const departure = run.remains && departureOf(run);
+    const plan = departure && (await planLeftover(run, await outages.targetById(run.targetId), outages, departure));
     if (plan) items.push(itemOf(run.target, run.ref, plan));
   }
   return items;
