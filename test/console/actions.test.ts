@@ -229,6 +229,9 @@ describeInChromium('the actions', () => {
     await tab.press('Delete, and prune 1 object');
     await tab.sees('More would go than was shown');
     expect((await world.api.ok('GET', site.C('shop'))).deletion).toBeUndefined();
+    await tab.confirm('Cancel');
+    await tab.press('Delete');
+    await tab.fill('Type shop to confirm', 'shop');
     await tab.confirm('Delete, and prune 2 objects');
     await becomes('late', undefined);
   });
@@ -250,6 +253,18 @@ describeInChromium('the actions', () => {
       await world.api.condition(site.C('shop'), 'Applied', 'True');
       await send.click();
       await tab.sees('More would go than was shown');
+
+      // Neither a second click gets past that, nor leaving while it looks again.
+      let answer!: () => void;
+      const held = new Promise<void>((resolve) => (answer = resolve));
+      await tab.page.route(/\/plan\?/, (route) => held.then(() => route.continue()));
+      await Promise.all([tab.page.waitForRequest(/\/plan\?/), send.click()]);
+      if (isApply) {
+        await tab.page.locator('form[inert] textarea').waitFor();
+        await tab.follow('shop');
+      } else await tab.confirm('Close');
+      answer();
+      await tab.sees('That has failed: More would go than was shown');
       expect((await world.api.ok('GET', site.C('shop'))).generation).toBe(2);
     },
   );
@@ -318,7 +333,7 @@ describeInChromium('the actions', () => {
     await becomes('z', undefined);
   });
 
-  test("a fleet's rollback is refused where it would prune in a member that has joined since its plan", async () => {
+  test("a fleet's rollback is refused where it would prune other objects in a member that has joined since its plan", async () => {
     const { api, account } = world;
     const F = `${site.T}/fleets/base`;
     // The workspaces share a cluster, so each has pages of its own.
@@ -346,8 +361,15 @@ describeInChromium('the actions', () => {
     await completes('z2');
     await tab.button('Roll back, and prune 1 object', tab.dialog).click();
     await tab.sees('More would go than was shown');
-    await tab.sees('Roll back, and prune 2 objects', tab.dialog);
     expect((await api.ok('GET', F)).generation).toBe(2);
+
+    // The same name in another member is no surprise.
+    await tab.page.route(/\/plan$/, async (route) => {
+      const json = JSON.parse((await (await route.fetch()).text()).replaceAll('"z2"', '"z"'));
+      await route.fulfill({ json });
+    });
+    await tab.confirm('Roll back, and prune 1 object');
+    expect((await api.ok('GET', F)).generation).toBe(3);
   });
 
   test('a caller for some namespaces pauses its composition, and not the workspace', async () => {
@@ -415,8 +437,12 @@ describeInChromium('the actions', () => {
     await tab.fill('Type prod to confirm', 'prod');
     await site.compose('newcomer', [map('new')]);
     await tab.button('Remove', tab.dialog).click();
-    await tab.sees('more compositions than were named');
+    await tab.sees('More would go than was shown');
+    await tab.confirm('Cancel');
+    await tab.press('Remove prod');
     await tab.sees('newcomer', tab.dialog);
+    await tab.dialog.getByRole('checkbox').check();
+    await tab.fill('Type prod to confirm', 'prod');
     await tab.confirm('Remove');
     await tab.sees('There is no workspace yet');
     expect(await site.live('web')).toEqual({ a: '1' });

@@ -1,4 +1,4 @@
-import { useMutation } from '@tanstack/react-query';
+import { useIsMutating, useMutation } from '@tanstack/react-query';
 import { useEffect, type ComponentProps, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { useLinks } from '../../addresses/links';
@@ -10,9 +10,10 @@ import { Callout, Failure } from '../../ui/callout';
 import { Field, NameField, onSubmitOf, Tick, type Values } from '../../ui/form';
 import { Loaded, Loading } from '../../ui/loaded';
 import { Page, Section } from '../../ui/page';
-import { useAction } from '../../ui/use-action';
+import { ACTION_KEY, useAction } from '../../ui/use-action';
 import { useUnloadWarning } from '../../ui/use-unload-warning';
 import { whyNotChange } from '../composition/subject';
+import { UnderWay } from '../composition/under-way';
 import { useDraft, type Draft } from './drafts';
 import { apply, plan, type Planned } from './submission';
 import { YamlInput } from './yaml-input';
@@ -44,6 +45,7 @@ function Review({ planned, isMeantAsNew, onApplied }: ReviewProps): ReactNode {
           <Callout tone="warn">{path.composition} exists already. This would replace its manifests.</Callout>
         )}
         <PlanReport plan={planned.plan} home={path.workspace} />
+        {before && <UnderWay shown={before} />}
         <LargePruneTick plans={[planned.plan]} />
         {isLimited && hasSeveral && (
           <Callout tone="info">
@@ -79,6 +81,8 @@ function Form({ workspace, composition }: Props): ReactNode {
   const { draft, change: changeDraft, discard } = useDraft(`${useCaller().name} ${location}`);
   const planning = useMutation({ mutationFn: plan, gcTime: 0 });
   const planned = planning.data;
+  // A change would void the plan, and so look as if it had called off an apply that goes on.
+  const isApplying = useIsMutating({ mutationKey: ACTION_KEY }) > 0;
   useUnloadWarning(Boolean(draft.text || draft.file));
   useEffect(() => {
     document.querySelector('.outcome > *')?.scrollIntoView({ block: 'start' });
@@ -116,7 +120,7 @@ function Form({ workspace, composition }: Props): ReactNode {
 
   return (
     <>
-      <form className="stack" onSubmit={onSubmitOf(startPlan)}>
+      <form className="stack" inert={isApplying} onSubmit={onSubmitOf(startPlan)}>
         {!composition && <NameField {...text('name')} />}
         <YamlInput yaml={draft} onChange={change} />
         <div className="side-by-side">

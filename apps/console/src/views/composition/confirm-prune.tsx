@@ -23,7 +23,7 @@ function Confirming({ path, shown }: Subject): ReactNode {
   const waiting = useQuery({ queryKey: ['waiting prune', path], queryFn: () => readWaiting(path), ...ONCE });
   const confirm = async (): Promise<string> => {
     // A live object that a blueprint reads can widen the prune with no new revision.
-    checkNoMoreGoes(waiting.data!.map(childKey), (await readWaiting(path)).map(childKey), 'Open this again to see it.');
+    await checkNoMoreGoes(waiting.data!, readWaiting(path), (children) => children.map(childKey));
     const { children } = await bodyOf(rest.POST(`${C}/confirm-prune`, { params: { path, header }, body: {} }));
     return `The prune of ${counted(children.length, 'child', 'children')} goes on.`;
   };

@@ -1,27 +1,23 @@
 import { useState, type ReactNode } from 'react';
 import { ONCE } from '../../api/cache';
 import { api, bodyOf, C, rest } from '../../api/client';
-import { checkNoMoreGoes, lossesOf, NEW_PLAN_SHOWN } from '../../plans/losses';
+import { checkNoMoreGoes, lostKeysOf } from '../../plans/losses';
 import { LargePruneTick, PlanReport, withLosses } from '../../plans/plan-report';
 import { DialogForm, useSnapshot } from '../../ui/dialog';
 import { Tick, type Values } from '../../ui/form';
 import { Loaded } from '../../ui/loaded';
 import type { Subject } from './subject';
+import { UnderWay } from './under-way';
 
 export function Rollback({ path, shown, generation }: Subject & { generation: number }): ReactNode {
   // The plan and the rollback start from the same revision, or the service refuses.
   const header = { 'If-Match': useSnapshot(shown.etag) };
   const [adopt, setAdopt] = useState(false);
   const body = { generation, adopt: adopt || undefined };
-  const plan = api.useQuery(
-    'post',
-    `${C}/rollback/plan`,
-    { params: { path, header, query: { full: true } }, body },
-    ONCE,
-  );
+  const planning = { params: { path, header, query: { full: true } }, body };
+  const plan = api.useQuery('post', `${C}/rollback/plan`, planning, ONCE);
   const rollBack = async (values: Values): Promise<string> => {
-    const again = await plan.refetch({ throwOnError: true });
-    checkNoMoreGoes(lossesOf(plan.data!), lossesOf(again.data!), NEW_PLAN_SHOWN);
+    await checkNoMoreGoes(plan.data!, bodyOf(rest.POST(`${C}/rollback/plan`, planning)), lostKeysOf);
     const query = { confirmPrune: values.isTicked('confirmPrune') };
     const made = await bodyOf(rest.POST(`${C}/rollback`, { params: { path, header, query }, body }));
     return `${shown.name} has the spec of revision ${generation}, as revision ${made.generation}.`;
@@ -44,6 +40,7 @@ export function Rollback({ path, shown, generation }: Subject & { generation: nu
         {(data) => (
           <>
             <LargePruneTick plans={[data]} />
+            <UnderWay shown={shown} />
             <PlanReport plan={data} home={path.workspace} />
           </>
         )}

@@ -3,11 +3,11 @@ import { ONCE } from '../../api/cache';
 import { api, bodyOf, F, rest } from '../../api/client';
 import type { Fleet, FleetPlan, Plan } from '../../api/types';
 import { Changes } from '../../diff/changes';
-import { checkNoMoreGoes, lossesOf, NEW_PLAN_SHOWN } from '../../plans/losses';
+import { checkNoMoreGoes, lossesOf } from '../../plans/losses';
 import { Tally } from '../../plans/plan-items';
 import { LargePruneTick, PlanReport, withLosses } from '../../plans/plan-report';
 import { useTenant, useWhyNot } from '../../session/caller';
-import { counted, sentence } from '../../text/names';
+import { childKey, counted, sentence } from '../../text/names';
 import { Badge } from '../../ui/badge';
 import { Callout } from '../../ui/callout';
 import { DialogForm, useSnapshot } from '../../ui/dialog';
@@ -17,6 +17,12 @@ import { InSteps } from '../../ui/in-steps';
 import { Loaded } from '../../ui/loaded';
 
 const plansOf = (whole: FleetPlan | undefined): Plan[] => whole?.items.flatMap(({ plan }) => plan ?? []) ?? [];
+
+/** In whichever member. Otherwise a rollout that goes on would have each try to stop it refused. */
+const lostNamesOf = (whole: FleetPlan): string[] =>
+  plansOf(whole)
+    .flatMap(lossesOf)
+    .map((child) => childKey({ ...child, workspace: '' }));
 
 function MemberPlans({ plan: whole }: { plan: FleetPlan }): ReactNode {
   const { items, changes = [], unmatched = [] } = whole;
@@ -68,8 +74,8 @@ export function FleetRollback({ fleet, generation }: { fleet: Fleet; generation:
   const changesRules = plan.data?.changes?.length || plan.data?.items.some((member) => member.plan?.changes);
   const whyNot = changesRules && whyNotOwn ? `It changes more than manifests and values. ${whyNotOwn}` : undefined;
   const rollBack = async (values: Values): Promise<string> => {
-    const again = await plan.refetch({ throwOnError: true });
-    checkNoMoreGoes(plansOf(plan.data).flatMap(lossesOf), plansOf(again.data).flatMap(lossesOf), NEW_PLAN_SHOWN);
+    const now = bodyOf(rest.POST(`${F}/rollback/plan`, { params, body: { generation } }));
+    await checkNoMoreGoes(plan.data!, now, lostNamesOf);
     const query = { confirmPrune: values.isTicked('confirmPrune') };
     const body = { generation, skipSoak: values.isTicked('skipSoak') || undefined };
     const made = await bodyOf(rest.POST(`${F}/rollback`, { params: { ...params, query }, body }));
@@ -82,7 +88,10 @@ export function FleetRollback({ fleet, generation }: { fleet: Fleet; generation:
       whyNot={plan.data ? whyNot : 'There is no plan yet.'}
       act={rollBack}
     >
-      <p>The spec of revision {generation} becomes a new revision, and rolls out by its stages.</p>
+      <p>
+        The spec of revision {generation} becomes a new revision, and rolls out by its stages. A member that gets
+        revision {fleet.generation} meanwhile loses the same objects as those below.
+      </p>
       {whyNot && <Callout tone="warn">{whyNot}</Callout>}
       <Tick name="skipSoak" disabled={whyNotOwn !== undefined}>
         Skip the soaks{' '}

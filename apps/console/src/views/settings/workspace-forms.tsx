@@ -78,15 +78,11 @@ export function Registering(): ReactNode {
 export function Removing({ workspace: { name, etag, server, discover } }: { workspace: Workspace }): ReactNode {
   const path = { tenant: useTenant(), workspace: name };
   const header = { 'If-Match': useSnapshot(etag) };
-  const query = useQuery({
-    queryKey: ['all compositions', path],
-    queryFn: () => readAll((paging) => rest.GET(`${W}/compositions`, { params: { path, query: paging } })),
-    ...ONCE,
-  });
+  const read = (): Promise<{ uid: string; name: string }[]> =>
+    readAll((paging) => rest.GET(`${W}/compositions`, { params: { path, query: paging } }));
+  const query = useQuery({ queryKey: ['all compositions', path], queryFn: read, ...ONCE });
   const remove = async (values: Values): Promise<string> => {
-    const again = await query.refetch({ throwOnError: true });
-    const [shown, now] = [query.data!.map(({ uid }) => uid), again.data!.map(({ uid }) => uid)];
-    checkNoMoreGoes(shown, now, 'It has more compositions than were named. The list above is the new one.');
+    await checkNoMoreGoes(query.data!, read(), (compositions) => compositions.map(({ uid }) => uid));
     const { leftBehind } = await bodyOf(
       rest.DELETE(W, { params: { path, header, query: { forget: values.isTicked('forget') } } }),
     );
