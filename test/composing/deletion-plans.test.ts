@@ -56,7 +56,8 @@ test.concurrent('it says what the deletion then does, and changes nothing itself
   const before = [await scene.history(), scene.writes()];
   const plan = await planOf(scene);
   const planned = lines(plan.items);
-  expect(plan).toEqual({ items: plan.items, needsConfirmPrune: false, accepted: [] });
+  const etag = expect.stringMatching(/^"[0-9a-f-]{36}\.1\+[0-9a-f]{32}"$/);
+  expect(plan).toEqual({ items: plan.items, etag, needsConfirmPrune: false, accepted: [] });
   expect([planned[0], planned.slice(1, 3).sort(), ...planned.slice(3)]).toEqual([
     'hook Job/backup',
     ['prune ConfigMap/plain', 'release ConfigMap/kept'],

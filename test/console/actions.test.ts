@@ -269,6 +269,31 @@ describeInChromium('the actions', () => {
     },
   );
 
+  test.each([
+    ['an apply', '/apply', /^Apply/],
+    ['a rollback', '?tab=revisions', /^Roll back$/],
+    ['a deletion', '', /^Delete, and prune/],
+  ])('%s is refused where a child comes between its last plan and its write', async (action, view, name) => {
+    await site.compose('shop', [map('web')]);
+    await world.api.ok('POST', `${site.C('shop')}/pause`, { reason: 'not yet' });
+    await world.api.ok('PUT', site.C('shop'), { namespace: site.namespace, manifests: [map('web'), map('late')] });
+    const tab = await openTab(world.api, `${site.home}/w/prod/c/shop${view}`);
+    if (action === 'an apply') await tab.fill('YAML', yamlOf(map('web')));
+    await tab.press({ 'an apply': 'Plan', 'a rollback': 'Roll back to revision 1' }[action] ?? 'Delete');
+    if (action === 'a deletion') await tab.fill('Type shop to confirm', 'shop');
+    await tab.sees(/1 unchanged|1 to prune/);
+    await tab.page.route(/\/plan(\?|$)/, async (route) => {
+      const response = await route.fetch();
+      await world.api.ok('POST', `${site.C('shop')}/resume`);
+      await world.api.condition(site.C('shop'), 'Applied', 'True');
+      await route.fulfill({ response });
+    });
+    await tab.page.getByRole('button', { name }).click();
+    await tab.sees('It has changed just now, so nothing was done');
+    const { generation, deletion } = await world.api.ok('GET', site.C('shop'));
+    expect([generation, deletion]).toEqual([2, undefined]);
+  });
+
   test('of an edit with more paths than an override holds, some are chosen', async () => {
     const data = (value: string) => Object.fromEntries(Array.from({ length: 250 }, (_, i) => [`key${i}`, value]));
     await site.compose('shop', [map('web', data('old'))], { mode: 'report' });

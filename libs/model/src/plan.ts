@@ -40,6 +40,10 @@ export type PlanItem = z.infer<typeof planItemSchema>;
 export const planSchema = z
   .object({
     items: z.array(planItemSchema),
+    etag: z
+      .string()
+      .optional()
+      .describe('As `If-Match`, it has the write refused once a revision has come, or an object has come or gone'),
     needsConfirmPrune: z.boolean(),
     waitsFor: z
       .array(z.string())

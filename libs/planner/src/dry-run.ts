@@ -1,7 +1,7 @@
 // An action as a plan shows it. Writes are tried by dry run.
 import { declaredEdits, sizeNote, unstoredNote, type WriteGoal, type WriteSteps } from '@plumbline/drift';
 import { applyObject, failedWith, replaceObject, type Connection, type WriteOptions } from '@plumbline/kube';
-import { type KubeObject, type PlanItem } from '@plumbline/model';
+import { isRemoval, type KubeObject, type PlanItem } from '@plumbline/model';
 import { replicasNote } from './autoscaling';
 import { changesOfApply, changesOfRecreation, restartsPods } from './changes';
 import type { Decision, Subject } from './decision';
@@ -82,6 +82,12 @@ export async function dryRunWrite(
   }
 }
 
+/** For an object that is to go, and does not exist yet. */
+export const MAY_STILL_COME: PlannedAction = {
+  action: 'unknown',
+  message: 'its create may be still on its way, and it goes if that lands',
+};
+
 export async function dryRunAction(
   { child, target, baseline }: Subject,
   { action, live }: Decision,
@@ -96,6 +102,7 @@ export async function dryRunAction(
     case 'forget':
       if (!child.uid && !child.intent && !child.status.observed)
         return { action: 'skip', message: 'it was never applied' };
+      if (action.gone && !child.uid && child.intent && !isRemoval(child.intent)) return MAY_STILL_COME;
       return { action: 'skip', message: action.gone ? 'it is already gone' : 'it is not ours, and stays as it is' };
     case 'prune':
     case 'release':

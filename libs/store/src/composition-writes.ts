@@ -29,6 +29,7 @@ import { appendHistory } from './history/append';
 import { retryFailedHooks } from './hooks';
 import { jsonColumn, nullableJsonColumn } from './json-columns';
 import { recordSpecNamespaces } from './namespaces/records';
+import { checkPresence } from './presence';
 import { passGuardsOn, storeGuardChanges, type PruneGuardChange } from './prune-guards';
 import { findRevision, hasRevision, packSpec, revisionContext } from './revisions';
 import { jsonParameter } from './sql';
@@ -41,6 +42,8 @@ export interface RevisionDraft extends Actor {
   name: string;
   /** The composition as the caller read it. It is absent where `spec` makes a new one. */
   basis?: Pick<Composition, 'id' | 'generation'> & { spec?: Spec };
+  /** What `readPresence` gave for the caller's plan, where that must still hold. */
+  presence?: string;
   spec: Spec;
   /** How many children the spec declares, as far as that is known without the workspace. */
   childCount: number;
@@ -182,6 +185,7 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
     if (current?.id !== basis?.id || current?.generation !== basis?.generation) return { result: 'stale' };
     if (current?.deletion)
       throw new Problem('Conflict', `composition "${name}" is being deleted: wait until it is gone`);
+    await checkPresence(tx, id, draft.presence);
 
     const isUnchanged =
       current !== undefined && !draft.isRevised && (await hasRevision(tx, id, current.generation, hash));
@@ -256,7 +260,7 @@ export function checkNotOrphaning(name: string, begun: string | null, wanted: De
 export function requestDeletion(
   db: Database,
   composition: Pick<Composition, 'tenantId' | 'id' | 'workspace' | 'name' | 'generation'>,
-  { deletion, fence, ...by }: { deletion: Deletion; fence?: Fence } & Partial<Actor>,
+  { deletion, fence, presence, ...by }: { deletion: Deletion; fence?: Fence; presence?: string } & Partial<Actor>,
 ): Promise<boolean> {
   const { tenantId, id, workspace, name, generation } = composition;
   return db.transaction(async (tx) => {
@@ -264,6 +268,7 @@ export function requestDeletion(
     const current = await lockComposition(tx, { id });
     if (current?.generation !== generation) return false;
     checkNotOrphaning(name, current.deletion, deletion);
+    await checkPresence(tx, id, presence);
     await tx.prisma.composition.updateMany({
       where: { id },
       data: { deletion, wanted: { increment: 1 }, trace: currentTraceparent() },

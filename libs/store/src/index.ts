@@ -4,6 +4,7 @@ export * from './attribution/requests';
 export * from './blueprints';
 export * from './composing';
 export * from './composition-writes';
+export { readPresence } from './presence';
 export {
   childRefOf,
   findComposition,

@@ -11,6 +11,7 @@ import { showFates } from '../specs/accepted-view';
 import { compositionToDelete, deletingSchema, planOfDeletion } from '../specs/deleting';
 import { draftOfPatch, draftOfPut, draftOfRollback, specBody, specOptions, specPatchBody } from '../specs/drafting';
 import { withOwnNamespace } from '../specs/own-namespace';
+import { splitPlanTag } from '../specs/plan-tags';
 import { planOf, planOptions } from '../specs/planning';
 import { compositionSchema, compositionSummarySchema, maskSpec, showComposition, summaryOf } from '../specs/showing';
 import { submissionOptions, submit, type Derive, type Submission, type Submitted } from '../specs/submitting';
@@ -194,7 +195,8 @@ export const deleteComposition = operation({
   async handler(call, input) {
     const composition = await compositionToDelete(call, input);
     const deletion = input.children;
-    if (!(await store.requestDeletion(call.db, composition, { deletion, ...actorOf(call.access) }))) {
+    const { presence } = splitPlanTag(input.ifMatch);
+    if (!(await store.requestDeletion(call.db, composition, { deletion, presence, ...actorOf(call.access) }))) {
       throw new Problem('Conflict', `composition "${composition.name}" changed during this call: try again`);
     }
     enqueue(call, [composition]);

@@ -11,6 +11,7 @@ import { pausedMessage } from '../paused-condition';
 import { currentOf } from './current';
 import { isAtLostEndpoint } from './exporting';
 import { checkRootsWithin } from './indirect-reach';
+import { planTagOf, splitPlanTag } from './plan-tags';
 import { checkWritable } from './submitting';
 
 export const deletingSchema = inComposition.extend({
@@ -22,7 +23,7 @@ type Deleting = z.infer<typeof deletingSchema>;
 /** Throws where the deletion is refused. */
 export async function compositionToDelete(call: Call, input: Deleting): Promise<Composition> {
   const composition = await compositionOf(call, input);
-  checkIfMatch(input.ifMatch, etagOf(composition.id, composition.generation));
+  checkIfMatch(splitPlanTag(input.ifMatch).etag, etagOf(composition.id, composition.generation));
   const isLetGo = composition.owner?.type === 'root' && composition.owner.isLetGo;
   // A delete hook that fails holds the deletion, whoever has asked for that.
   const givesUp = composition.deletion !== null && input.children === 'orphan';
@@ -36,9 +37,10 @@ export async function compositionToDelete(call: Call, input: Deleting): Promise<
 export async function planOfDeletion(call: Call, input: Deleting): Promise<Plan> {
   const composition = await compositionToDelete(call, input);
   const { spec, scope } = await currentOf(call, composition);
+  const etag = await planTagOf(call, composition);
   const items = await previewDeletion(call, {
     ...{ composition, spec, scope, deletion: input.children, signal: call.signal },
     isAtLostEndpoint: await isAtLostEndpoint(call, composition),
   });
-  return { items, paused: pausedMessage(composition), accepted: [], needsConfirmPrune: false };
+  return { items, etag, paused: pausedMessage(composition), accepted: [], needsConfirmPrune: false };
 }

@@ -8,6 +8,7 @@ import { workspaceOf } from '../lookups';
 import type { Call } from '../operation';
 import { pausedMessage } from '../paused-condition';
 import { showFates } from './accepted-view';
+import { planTagOf } from './plan-tags';
 import { isLargeByPlan, isSameSpec } from './prune-forecast';
 import { maskSpec } from './showing';
 import { prepare, type Derive, type Submission } from './submitting';
@@ -42,6 +43,8 @@ export async function planOf(
   const masked = viewer && ((one: Spec): Promise<Spec> => maskSpec(call, one));
   const shown = masked ?? (async (one: Spec): Promise<Spec> => one);
   const predatesOrder = current?.cause === null && (await isSameSpec(await shown(current.spec), await shown(spec)));
+  // A fleet's write takes the fleet's tag.
+  const etag = current && !submission.isFromFleet ? await planTagOf(call, current) : undefined;
   const { items, leftByHooks, waitsFor } = await previewPlan(call, {
     ...{ workspaceId: home.id, name, spec, scope, viewer, masked, signal, full, maxBytes, isRollback },
     current: current && { ...current, predatesOrder },
@@ -53,6 +56,7 @@ export async function planOf(
   const changes = current && changesOfFields(current.spec, spec, RULES);
   return {
     items: [...leftByHooks, ...items],
+    etag,
     waitsFor,
     paused,
     accepted,

@@ -27,6 +27,7 @@ import { checkAccessFits } from './fitting-access';
 import { checkIndirectReach } from './indirect-reach';
 import { withLapses } from './lapses';
 import { checkLimit, inheritsSteering, liftsLimit, scopeOfNext, type KeptRevision } from './limiting';
+import { splitPlanTag } from './plan-tags';
 import { forecastPrune, needsConfirming, type PruneForecast } from './prune-forecast';
 import { checkSendable } from './sendable';
 import { asViewed } from './viewing';
@@ -89,7 +90,7 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
   const named = await compositionIfAny(call, submission);
   const isTaken = named === 'taken';
   const found = isTaken ? undefined : named;
-  checkIfMatch(submission.ifMatch, found && etagOf(found.id, found.generation));
+  checkIfMatch(splitPlanTag(submission.ifMatch).etag, found && etagOf(found.id, found.generation));
   const isLeftToCaller = found?.owner?.type === 'fleet' && (isFromFleet || isAmendment(cause));
   if (found && !isLeftToCaller) checkWritable(found);
   const current = found && (await currentOf(call, found));
@@ -161,6 +162,7 @@ export function submit(
 ): Promise<Submitted> {
   const { tenant, access } = call;
   const { workspace, composition: name, cause, isDeploy } = submission;
+  const { presence } = splitPlanTag(submission.ifMatch);
   return turns.take(`${tenant.id}/${workspace}/${name}`, async () => {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       const { current, isTaken, spec, scope, isRevised, declared, forecast, fates } = await prepare(
@@ -176,7 +178,7 @@ export function submit(
       const draft = { tenant, workspace, name, basis: current, spec, childCount, entry, guardChange, fates, cause };
       // A member stays its fleet's, whoever accepts an edit there.
       const rights = { owner: current?.owner ?? undefined, scope, isRevised, ...actorOf(access) };
-      const outcome = await writeRevision(call.db, { ...draft, ...rights, retriesHooks: isDeploy });
+      const outcome = await writeRevision(call.db, { ...draft, ...rights, presence, retriesHooks: isDeploy });
       if (outcome.result === 'stale') continue;
       if (outcome.result === 'unchanged')
         return {

@@ -3,7 +3,7 @@ import { getObject, KubeError } from '@plumbline/kube';
 import { asksToStay, hookPhrase, type PlanItem } from '@plumbline/model';
 import { readRuns, type ListedRun } from '@plumbline/store';
 import type { CompositionContext, Target } from '../context';
-import type { PlannedAction } from '../dry-run';
+import { MAY_STILL_COME, type PlannedAction } from '../dry-run';
 import { failureOf } from '../failure';
 import type { Outages } from '../outages';
 import { itemOf } from '../plan-item';
@@ -24,6 +24,7 @@ async function planLeftover(
   if (outage) return { action: 'unknown', message: outage };
   try {
     const live = await getObject(target.connection, run.ref);
+    if (!live && run.state === 'starting') return MAY_STILL_COME;
     if (!live || !isRunBy(run, live)) return undefined;
     const stays = departure === 'release' || (departure === 'prune' && asksToStay(live));
     const message = resultOf(live) ? `it is left by a ${hookPhrase(run)}` : `this ${hookPhrase(run)} is still running`;

@@ -13,7 +13,6 @@ import { Page, Section } from '../../ui/page';
 import { ACTION_KEY, useAction } from '../../ui/use-action';
 import { useUnloadWarning } from '../../ui/use-unload-warning';
 import { whyNotChange } from '../composition/subject';
-import { UnderWay } from '../composition/under-way';
 import { useDraft, type Draft } from './drafts';
 import { apply, plan, type Planned } from './submission';
 import { YamlInput } from './yaml-input';
@@ -45,7 +44,6 @@ function Review({ planned, isMeantAsNew, onApplied }: ReviewProps): ReactNode {
           <Callout tone="warn">{path.composition} exists already. This would replace its manifests.</Callout>
         )}
         <PlanReport plan={planned.plan} home={path.workspace} />
-        {before && <UnderWay shown={before} />}
         <LargePruneTick plans={[planned.plan]} />
         {isLimited && hasSeveral && (
           <Callout tone="info">

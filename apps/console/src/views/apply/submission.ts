@@ -1,7 +1,7 @@
 // YAML that is planned, and then applied exactly as it was planned.
 import { bodyOf, C, rest, unlessAbsent } from '../../api/client';
 import type { CompositionDetail, CompositionPath, Plan } from '../../api/types';
-import { checkNoMoreGoes, lostKeysOf } from '../../plans/losses';
+import { carryOut } from '../../plans/losses';
 
 export interface Submission {
   path: CompositionPath;
@@ -43,9 +43,10 @@ export async function plan(submission: Submission): Promise<Planned> {
 /** Returns the revision's number. */
 export async function apply(planned: Planned, confirmPrune: boolean): Promise<number> {
   const { path, yaml, options, before } = planned;
-  if (before) await checkNoMoreGoes(planned.plan, planOver(planned, before), lostKeysOf, 'Plan again to see it.');
-  else if (await readCurrent(path))
-    throw new Error(`Someone has created ${path.composition} since the plan. Plan again.`);
-  const params = { path, query: { ...options, ...KEEPING, confirmPrune }, header: { 'If-Match': before?.etag } };
-  return (await bodyOf(rest.PUT(C, { params, ...asYaml(yaml) }))).generation;
+  const query = { ...options, ...KEEPING, confirmPrune };
+  const put = async (header = {}): Promise<number> =>
+    (await bodyOf(rest.PUT(C, { params: { path, query, header }, ...asYaml(yaml) }))).generation;
+  if (before) return carryOut(planned.plan, planOver(planned, before), put, 'Plan again to see it.');
+  if (await readCurrent(path)) throw new Error(`Someone has created ${path.composition} since the plan. Plan again.`);
+  return put();
 }

@@ -2,14 +2,13 @@ import { Trash2 } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { ONCE } from '../../api/cache';
 import { api, bodyOf, C, F, rest } from '../../api/client';
-import { checkNoMoreGoes, lostKeysOf } from '../../plans/losses';
+import { carryOut } from '../../plans/losses';
 import { PlanReport, withLosses } from '../../plans/plan-report';
 import { conditionOf } from '../../text/names';
 import { DialogButton, DialogForm, useSnapshot } from '../../ui/dialog';
 import { Tick, TypeToConfirm } from '../../ui/form';
 import { Loaded } from '../../ui/loaded';
 import { whyNotAct, whyReadOnly, type Subject } from './subject';
-import { UnderWay } from './under-way';
 
 function Deleting({ path, shown, mustOrphan }: Subject & { mustOrphan: boolean }): ReactNode {
   const header = { 'If-Match': useSnapshot(shown.etag) };
@@ -17,9 +16,11 @@ function Deleting({ path, shown, mustOrphan }: Subject & { mustOrphan: boolean }
   const params = { path, header, query: { children: orphans ? ('orphan' as const) : undefined } };
   const plan = api.useQuery('post', `${C}/delete/plan`, { params, body: {} }, ONCE);
   const remove = async (): Promise<string> => {
-    if (!orphans)
-      await checkNoMoreGoes(plan.data!, bodyOf(rest.POST(`${C}/delete/plan`, { params, body: {} })), lostKeysOf);
-    await rest.DELETE(C, { params });
+    if (orphans) await rest.DELETE(C, { params });
+    else
+      await carryOut(plan.data!, bodyOf(rest.POST(`${C}/delete/plan`, { params, body: {} })), (tag) =>
+        rest.DELETE(C, { params: { ...params, header: tag } }),
+      );
     return `${shown.name} is being deleted.`;
   };
   return (
@@ -36,7 +37,6 @@ function Deleting({ path, shown, mustOrphan }: Subject & { mustOrphan: boolean }
       <Tick checked={orphans} disabled={mustOrphan} onChange={({ target }) => setOrphans(target.checked)}>
         Release all children, and run no hook
       </Tick>
-      {!orphans && !shown.deletion && <UnderWay shown={shown} />}
       <TypeToConfirm name={shown.name} />
       <Loaded query={plan} waiting="Planning…">
         {(data) => <PlanReport plan={data} home={path.workspace} subject="deletion" />}

@@ -1,13 +1,12 @@
 import { useState, type ReactNode } from 'react';
 import { ONCE } from '../../api/cache';
 import { api, bodyOf, C, rest } from '../../api/client';
-import { checkNoMoreGoes, lostKeysOf } from '../../plans/losses';
+import { carryOut } from '../../plans/losses';
 import { LargePruneTick, PlanReport, withLosses } from '../../plans/plan-report';
 import { DialogForm, useSnapshot } from '../../ui/dialog';
 import { Tick, type Values } from '../../ui/form';
 import { Loaded } from '../../ui/loaded';
 import type { Subject } from './subject';
-import { UnderWay } from './under-way';
 
 export function Rollback({ path, shown, generation }: Subject & { generation: number }): ReactNode {
   // The plan and the rollback start from the same revision, or the service refuses.
@@ -17,9 +16,11 @@ export function Rollback({ path, shown, generation }: Subject & { generation: nu
   const planning = { params: { path, header, query: { full: true } }, body };
   const plan = api.useQuery('post', `${C}/rollback/plan`, planning, ONCE);
   const rollBack = async (values: Values): Promise<string> => {
-    await checkNoMoreGoes(plan.data!, bodyOf(rest.POST(`${C}/rollback/plan`, planning)), lostKeysOf);
     const query = { confirmPrune: values.isTicked('confirmPrune') };
-    const made = await bodyOf(rest.POST(`${C}/rollback`, { params: { path, header, query }, body }));
+    const now = bodyOf(rest.POST(`${C}/rollback/plan`, planning));
+    const made = await carryOut(plan.data!, now, (tag) =>
+      bodyOf(rest.POST(`${C}/rollback`, { params: { path, header: tag, query }, body })),
+    );
     return `${shown.name} has the spec of revision ${generation}, as revision ${made.generation}.`;
   };
   const hasConflict = plan.data?.items.some(({ action }) => action === 'conflict');
@@ -40,7 +41,6 @@ export function Rollback({ path, shown, generation }: Subject & { generation: nu
         {(data) => (
           <>
             <LargePruneTick plans={[data]} />
-            <UnderWay shown={shown} />
             <PlanReport plan={data} home={path.workspace} />
           </>
         )}
