@@ -19,6 +19,6 @@ export { withoutLapsed } from './overrides/lapses';
 export { mergeSchemasOfCrd, mergeSchemasOfOpenApi, type MergeSchema } from './overrides/merge-schema';
 export { listKeysAt } from './overrides/cursor';
 export { withoutSuperseded } from './overrides/superseded';
-export type { Document, InputLimits } from './text/document';
+export { tooManyChildren, type Document, type InputLimits } from './text/document';
 export { parseDocuments } from './text/parse-documents';
 export { DEFAULT_MAX_ALIAS_BYTES } from './text/yaml-values';

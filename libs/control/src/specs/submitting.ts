@@ -1,6 +1,5 @@
 // The one way in which a caller changes a spec: read, derive, check, and write if nothing came between.
 import {
-  counted,
   fatesOf,
   isAmendment,
   isTrue,
@@ -15,6 +14,7 @@ import {
 } from '@plumbline/model';
 import type { HistoryDraft, PathFate, RevisionCause, Scope, Spec } from '@plumbline/model';
 import { checkOrder, declaredBy, type Declared } from '@plumbline/planner';
+import { tooManyChildren } from '@plumbline/render';
 import { checkDependencies, requestRetry, unknownTarget, writeRevision, type Composition } from '@plumbline/store';
 import { z } from 'zod';
 import { actorOf, isViewer } from '../access/caller';
@@ -115,13 +115,8 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
   }
   const dependent = { tenantId: call.tenant.id, workspace: submission.workspace, name: submission.composition };
   const declared = await declaredBy(call.db, { ...dependent, id: found?.id }, spec);
-  const { maxChildren } = call.parser.limits;
-  if (declared.children.length > maxChildren) {
-    throw new Problem(
-      'TooLarge',
-      `more than the limit of ${counted(maxChildren, 'child', 'children')} in a composition`,
-    );
-  }
+  const { limits } = call.parser;
+  if (declared.children.length > limits.maxChildren) throw new Problem('TooLarge', tooManyChildren(limits));
   const isInherited = current && (await inheritsSteering(call, current, { spec, declared, given: submission.given }));
   const scope = await scopeOfNext(
     call,
