@@ -40,6 +40,17 @@ beforeAll(async () => {
 });
 
 describe('a workspace that fails', () => {
+  test.concurrent("an outage that a former composer stores after its successor's start does not stay", async () => {
+    const { workspace } = await workspaceAt(cluster.address.access.server);
+    const reachable = await world.api.condition(workspace, 'Reachable', 'True');
+    const late = { conditions: [{ ...reachable, status: 'False', reason: 'Unreachable' }] };
+    const name = workspace.split('/').at(-1);
+    await query(world.settings, 'UPDATE workspaces SET status = $1 WHERE name = $2', [late, name]);
+    await world.api.condition(workspace, 'Reachable', 'True');
+    const entries = await world.api.list(`${world.tenant}/history?workspace=${name}&type=condition.changed`);
+    expect(entries.map(({ condition }) => condition.status)).toEqual(['True', 'True']);
+  });
+
   test.concurrent('cut off, it is unknown, holds up no other, backs off and logs once', async () => {
     const relay = await startRelay(cluster.address.access.server);
     const setting = await workspaceAt(relay.url);

@@ -71,7 +71,7 @@ export async function startExport(consumers: string[], changes?: Settings) {
   }
 
   return {
-    ...{ kcp, backing, api, ids, tenancy },
+    ...{ kcp, backing, account, api, ids, tenancy },
     replica: () => replica,
     upload: (resources: object[] = [PAGE, DETAILS], spec: object = SPEC) =>
       api.ok('PUT', `${T}/blueprints/site`, definitionOf({ spec, status: STATUS }, resources)),

@@ -382,6 +382,22 @@ test('a root over a limit waits for room, and holds up no other consumer', async
   await clear(north, south);
 });
 
+onStandIn("an unused namespace stays while its consumer's binding cannot be seen", async () => {
+  const { api, kcp, backing, account } = stage;
+  const south = await stage.tenancy('south', 'unused');
+  const { namespace } = await south.compose('blog', { details: false });
+  await clear(south);
+  kcp.standIn!.forceEndpoint(1, 'down');
+  await api.condition(P, 'Ready', 'False');
+  const sweeps = () => account.requests().filter(({ verb, resource }) => `${verb} ${resource}` === 'list namespaces');
+  // A sweep begins with one list, so the first has ended when the second comes.
+  const before = sweeps().length;
+  await eventually(() => expect(sweeps().length).toBeGreaterThanOrEqual(before + 2));
+  expect(await backing.get(`/api/v1/namespaces/${namespace}`)).toMatchObject({ status: { phase: 'Active' } });
+  kcp.standIn!.forceEndpoint(1, undefined);
+  await api.condition(P, 'Ready', 'True');
+});
+
 onStandIn('an endpoint that is down, unlisted or empty proves nothing, and holds up no other', async () => {
   const { api, kcp } = stage;
   const [north, south] = await both('endpoints');
@@ -462,15 +478,19 @@ test('a binding or a workspace that is deleted during a crash takes the children
   const roots = [north, south].flatMap(({ compose }) => [compose('bare', { details: false }), compose('blog')]);
   const [northPages, , southPages] = await Promise.all(roots);
   await southPages.create(map('kept'));
-  const { items } = await backing.ok('GET', '/api/v1/namespaces');
-  const [southBounds, southLimits] = ['bounds', 'limits'].map(
-    (name) =>
-      items.find(({ metadata }) => metadata.name.startsWith(`consumer-${stage.ids.south}-${name}`)).metadata.name,
+  const [southReleased, southEmpty] = await Promise.all(
+    ['a-released', 'z-empty'].map(async (name) => {
+      const { compose, sites } = await stage.tenancy('south', name);
+      const { namespace } = await compose('blog', { details: false });
+      await sites.delete('blog');
+      await sites.gone('blog');
+      return namespace;
+    }),
   );
   // What a released child looks like, of a kind that the cluster otherwise makes by itself.
   await backing.ok(
     'PATCH',
-    `/api/v1/namespaces/${southBounds}/endpoints/released?fieldManager=plumbline`,
+    `/api/v1/namespaces/${southReleased}/endpoints/released?fieldManager=plumbline`,
     { apiVersion: 'v1', kind: 'Endpoints', metadata: { name: 'released', labels: { app: 'db' } } },
     'application/apply-patch+yaml',
   );
@@ -489,9 +509,9 @@ test('a binding or a workspace that is deleted during a crash takes the children
 
   const namespaces = new Objects(backing, '/api/v1/namespaces');
   const ending = { status: { phase: 'Terminating' } };
-  await Promise.all([namespaces.shows(northPages.namespace, ending), namespaces.shows(southLimits, ending)]);
+  await Promise.all([namespaces.shows(northPages.namespace, ending), namespaces.shows(southEmpty, ending)]);
   // Namespaces are swept by name, so these two have had their turn.
-  for (const name of [southPages.namespace, southBounds])
+  for (const name of [southPages.namespace, southReleased])
     expect(await namespaces.get(name)).toMatchObject({ status: { phase: 'Active' } });
   await eventually(async () =>
     expect(await historyTypes(api, T, `name=${northPages.namespace}`)).toEqual([

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { eventually, freshDatabase, freshSettings, ownCluster, ROOT, sharedCluster } from '../support';
 import { startKubeRelay, startRelay, startReplica } from '../support';
 import type { Api, Replica, TestCluster } from '../support';
+import { query } from '../faults/database';
 import { absent, CRDS, definitionOf, FINALIZER, historyTypes, map, Objects, refusal, to, tokenOf } from './fixtures';
 
 let cluster: TestCluster;
@@ -52,6 +53,20 @@ async function stage(api: Api = shared.api, grants?: object, server?: string) {
   const [maps, crds, crd] = [Objects.maps(cluster, name), new Objects(cluster, CRDS), `sites.${group}`];
   return { api, name, account, group, T, W, P, C, sites, maps, crds, crd, upload, publish, create, ready, addEdge };
 }
+
+test.concurrent("an outage that a former composer stores after its successor's start does not stay", async () => {
+  const { api, group, P, publish } = await stage();
+  await publish();
+  const { status } = await api.ok('GET', P);
+  const conditions = status.conditions.map((one) => ({ ...one, status: 'False', reason: 'Unreachable' }));
+  const written = await query(
+    shared.settings,
+    `UPDATE publications SET status = status || $1 WHERE root_type->>'apiVersion' = $2 RETURNING id`,
+    [{ conditions }, `${group}/v1`],
+  );
+  expect(written).toHaveLength(1);
+  await api.condition(P, 'Ready', 'True');
+});
 
 test.concurrent(
   'a root composes, follows its spec, reports drift, and keeps what others put in its status',

@@ -7,14 +7,15 @@ import {
   compositionsIn,
   readHeader,
   type Lease,
+  type OwnLease,
   type PublicationHeader,
   type RegisteredWorkspace,
 } from '@plumbline/store';
-import { logFailure, logStepFailure, logSubjectOf } from '../failure-log';
-import { Loop, RETRY } from '../loop';
+import { logStepFailure, logSubjectOf } from '../failure-log';
 import { renewLostPause } from '../restores/pause-ahead';
 import { Publishers } from '../roots/publishers';
 import type { ComposerSettings } from '../settings';
+import { WorkspaceConditions } from '../workspace/conditions';
 import type { Consumer } from '../workspace/consumer';
 import { WorkspaceDiscovery } from '../workspace/discovery';
 import { EventOutbox } from '../workspace/events';
@@ -23,7 +24,6 @@ import { HoldAnnotations } from '../workspace/hold-annotations';
 import type { Home } from '../workspace/home';
 import { endLeftBursts } from '../workspace/left-bursts';
 import { underPermit } from '../workspace/permits';
-import { reportReachability } from '../workspace/reachability';
 import { RestoreFindings } from '../workspace/restore-findings';
 import { RootNamespaces } from '../workspace/root-namespaces';
 import { StorageClasses } from '../workspace/storage-classes';
@@ -38,7 +38,7 @@ const STOP_GRACE_MS = 1000;
 
 export interface ComposerOptions {
   workspace: RegisteredWorkspace;
-  lease: Lease;
+  lease: OwnLease;
   salt: string;
   /** Whether the replica's leases still hold. */
   isReplicaLive(): boolean;
@@ -59,8 +59,7 @@ export class Composer implements Home {
   private readonly runners = new Map<string, Runner>();
   private readonly runnerOwner: RunnerOwner;
   private readonly publishers = new Publishers(this);
-  /** Stores the workspace's own conditions. */
-  private readonly conditionsLoop: Loop;
+  private readonly conditions: WorkspaceConditions;
   /** While a gap is ending: the runners that have not yet been seen with all their children compared. */
   private uncompared?: Set<Runner>;
   /** Set once the composer has started. */
@@ -93,6 +92,7 @@ export class Composer implements Home {
       workspace,
       targets,
       exports,
+      areBindingsKnown: () => this.publishers.areBindingsKnown,
       permitted: (side, write) => this.permitted(side, write),
     });
     this.runnerOwner = {
@@ -101,14 +101,7 @@ export class Composer implements Home {
       onPassEnded: (header) => this.publishers.wakeRootOf(header),
       onCompositionGone: (id) => this.removeRunner(id),
     };
-    this.conditionsLoop = new Loop({
-      work: async () => {
-        await reportReachability(this, this.discovery?.condition);
-        return 'done';
-      },
-      retry: RETRY.atNextWake,
-      logFailure: (error) => logFailure(log, subject, "the workspace's conditions were not stored", error),
-    });
+    this.conditions = new WorkspaceConditions(this, options.lease.statusHash, () => this.discovery?.condition);
   }
 
   async start(): Promise<void> {
@@ -140,12 +133,12 @@ export class Composer implements Home {
    * Catches up with what Postgres shows, so that no work depends on Redis. `unserved` are the ids of the compositions
    * with a request of the API that no pass has served.
    */
-  sweep(unserved: string[], publications: PublicationHeader[]): void {
+  sweep({ statusHash }: OwnLease, unserved: string[], publications: PublicationHeader[]): void {
     if (!this.worker || this.isStopped) return;
     this.publishers.follow(publications);
     for (const id of unserved) this.runnerOf(id).wake('sweep');
     for (const runner of this.runners.values()) runner.runIfJobIsLost();
-    this.conditionsLoop.wake();
+    this.conditions.wake(statusHash);
   }
 
   /**
@@ -177,7 +170,7 @@ export class Composer implements Home {
     this.publishers.stop();
     this.namespaces.stop();
     this.discovery?.stop();
-    this.conditionsLoop.stop();
+    this.conditions.stop();
     const runners = [...this.runners.values()];
     for (const runner of runners) runner.stop();
     const graceEnded = sleep(STOP_GRACE_MS, undefined, { ref: false });
@@ -217,7 +210,7 @@ export class Composer implements Home {
 
   private onTargetChanged(target: ProbedTarget): void {
     if (target.id === this.workspace.id) {
-      this.conditionsLoop.wake();
+      this.conditions.wake();
       this.publishers.wake();
       this.discovery?.wake();
     }

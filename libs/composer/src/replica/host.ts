@@ -107,15 +107,14 @@ export class ComposerHost {
       await this.stopComposers([...this.workspaces.values()]);
       this.membership = new Membership(db, log);
     } else {
-      await this.balance();
-      await this.sweep();
+      await this.sweep(await this.balance());
     }
     if (this.loop.failures > 0) log.info({}, 'Postgres answers again');
     return againIn(hasLapsed ? 0 : TICK_MS);
   }
 
-  /** Takes or gives up leases until the replica has its share, and makes the running composers match them. */
-  private async balance(): Promise<void> {
+  /** Takes or gives up leases until the replica has its share, makes the running composers match them, and returns them. */
+  private async balance(): Promise<OwnLease[]> {
     const { db } = this.settings;
     const { id } = this.membership;
     const share = await fairShare(db, id);
@@ -134,6 +133,7 @@ export class ComposerHost {
     this.coverage.follow(kept, (workspaceId) => this.workspaces.get(workspaceId)?.composer?.hasComparedAll() ?? false);
     for (const lease of surplus) await giveUpLease(db, lease);
     for (const lease of kept) this.startComposer(lease);
+    return kept;
   }
 
   /**
@@ -165,16 +165,17 @@ export class ComposerHost {
   }
 
   /** Finds the work that Postgres shows and that no job may have announced, and wakes whatever does it. */
-  private async sweep(): Promise<void> {
+  private async sweep(leases: OwnLease[]): Promise<void> {
     const { db } = this.settings;
     const { id } = this.membership;
     await endTimedPauses(db, id);
     await closeLeftNamespaces(db);
     const unserved = groupBy(await unservedCompositions(db, id), ({ workspaceId }) => workspaceId);
     const publications = groupBy(await publicationHeaders(db, id), ({ workspaceId }) => workspaceId);
-    for (const composer of this.composers()) {
-      const unservedIds = unserved.get(composer.workspace.id)?.map((composition) => composition.id) ?? [];
-      composer.sweep(unservedIds, publications.get(composer.workspace.id) ?? []);
+    for (const lease of leases) {
+      const { workspaceId } = lease;
+      const unservedIds = unserved.get(workspaceId)?.map((composition) => composition.id) ?? [];
+      this.workspaces.get(workspaceId)?.composer?.sweep(lease, unservedIds, publications.get(workspaceId) ?? []);
     }
     this.fleets.wake();
     this.expiries.wake();

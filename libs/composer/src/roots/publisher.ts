@@ -2,6 +2,7 @@
 import { KubeError } from '@plumbline/kube';
 import {
   canonicalJson,
+  definitionNameOf,
   no,
   settleConditions,
   storableText,
@@ -30,6 +31,8 @@ export class Publisher {
   private roots?: Roots;
   /** The status as Postgres has it, in canonical JSON. */
   private storedStatus = '';
+  /** The header's hash of the status, from before that was last read. */
+  private readHash: string;
   /** When the server is sure to use the CRD's newest schema, on the monotonic clock. */
   private schemaSettlesAt = 0;
   private isStopped = false;
@@ -39,12 +42,28 @@ export class Publisher {
     public header: PublicationHeader,
   ) {
     const { workspace, settings } = home;
+    this.readHash = header.statusHash;
     this.loop = new Loop({
       work: () => this.reconcile(),
       retry: RETRY.standard,
       logFailure: logStepFailure(settings.log, logSubjectOf(workspace)),
     });
     this.loop.wake();
+  }
+
+  get areBindingsKnown(): boolean {
+    if (!this.publishing || this.isStopped) return false;
+    const { spec, rootType } = this.publishing.publication;
+    return !spec.export || this.home.exports.consumersOf(definitionNameOf(rootType)).areBindingsKnown;
+  }
+
+  /** `header` is what a tick has read of this generation. */
+  follow(header: PublicationHeader): void {
+    const havePausesChanged = header.pauseMark !== this.header.pauseMark;
+    this.header = header;
+    if (havePausesChanged) this.wake();
+    // A status that a failing step has stored must not cut its back-off short.
+    else if (header.statusHash !== this.readHash && !this.loop.failures) this.loop.wake();
   }
 
   /** Wakes the publication and all its roots, as after a pause or an outage. */
@@ -79,10 +98,20 @@ export class Publisher {
     return publishing;
   }
 
+  private async readStatusIfChanged(publication: Publication): Promise<void> {
+    const { statusHash } = this.header;
+    if (statusHash === this.readHash) return;
+    const { status } = (await readPublication(this.home.settings.db, publication.id)) ?? publication;
+    publication.status = { ...publication.status, conditions: status.conditions };
+    this.storedStatus = canonicalJson(status);
+    this.readHash = statusHash;
+  }
+
   private async reconcile(): Promise<WorkResult> {
     const publishing = (this.publishing ??= await this.load());
     if (!publishing) return 'done';
     const { publication } = publishing;
+    await this.readStatusIfChanged(publication);
     const target = this.home.targets.home;
     const { isKnown, error } = this.offer!;
     if (publication.withdrawn) {
@@ -187,7 +216,7 @@ export class Publisher {
       ...this.roots?.source.summary,
       conditions: settleConditions(previous, drafts, new Date()),
     };
-    if (canonicalJson(status) === this.storedStatus) return;
+    if (canonicalJson(status) === this.storedStatus || this.isStopped) return;
     const isNews = ({ type, reason }: ConditionDraft): boolean =>
       reason !== 'Progressing' && reason !== previous.find((one) => one.type === type)?.reason;
     const history = drafts

@@ -8,6 +8,11 @@ export class Publishers {
 
   constructor(private readonly home: Home) {}
 
+  /** Whether the watches show every binding of the workspace's exports, so that one which they lack is absent. */
+  get areBindingsKnown(): boolean {
+    return [...this.all.values()].every((publisher) => publisher.areBindingsKnown);
+  }
+
   /** Makes the running publishers match `headers`, which are all the publications that Postgres shows. */
   follow(headers: PublicationHeader[]): void {
     for (const [id, publisher] of this.all) {
@@ -18,9 +23,7 @@ export class Publishers {
     for (const header of headers) {
       const publisher = this.all.get(header.id) ?? new Publisher(this.home, header);
       this.all.set(header.id, publisher);
-      const havePausesChanged = header.pauseMark !== publisher.header.pauseMark;
-      publisher.header = header;
-      if (havePausesChanged) publisher.wake();
+      publisher.follow(header);
     }
   }
 

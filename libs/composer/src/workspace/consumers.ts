@@ -48,6 +48,11 @@ export class Consumers {
     return this.isListCurrent ? this.listed.map((url) => this.endpoints.get(url)!) : undefined;
   }
 
+  /** Whether the slice is read and each of its endpoints is watched, so that a binding which none shows is absent. */
+  get areBindingsKnown(): boolean {
+    return this.listedEndpoints?.every(({ bindings }) => bindings.byCluster) ?? false;
+  }
+
   /** `urls` are those of the slice. Where it cannot be read, the endpoints stay as they are. */
   follow(urls: readonly string[] | undefined): void {
     this.isListCurrent = urls !== undefined;
@@ -142,14 +147,13 @@ export class Consumers {
 
   /** A consumer has left once every endpoint answers, none shows its binding, and its own refuses it. */
   private async findLeavers(): Promise<WorkResult> {
-    const areAllWatched = (): boolean => this.listedEndpoints?.every(({ bindings }) => bindings.byCluster) ?? false;
     const unbound = [...this.served.values()].filter((consumer) => consumer.isUnbound && !consumer.hasLeft);
-    if (!unbound.length || !areAllWatched()) return 'done';
+    if (!unbound.length || !this.areBindingsKnown) return 'done';
     for (const consumer of unbound) {
       consumer.unboundSince ??= performance.now();
       if (performance.now() < consumer.unboundSince + LEAVE_PATIENCE_MS) continue;
       const isRefused = await refusesAsUnbound(consumer.endpoint.connection, consumer.cluster);
-      if (!isRefused || !consumer.isUnbound || !areAllWatched()) continue;
+      if (!isRefused || !consumer.isUnbound || !this.areBindingsKnown) continue;
       consumer.hasLeft = true;
       this.owner.onConsumerChanged(consumer);
       this.listener?.onConsumerChanged(consumer.cluster);

@@ -20,9 +20,11 @@ export class Exports {
     return this.roots.get(compositionId)?.consumer;
   }
 
-  /** Whether a workspace binds any of the exports, as far as the watches show. */
+  /** Whether a workspace binds any of the exports, as far as the watches show, or has roots and is not proven to have left. */
   isBoundBy(cluster: string): boolean {
-    return [...this.byName.values()].some((consumers) => consumers.endpointOf(cluster));
+    return [...this.byName.values()].some(
+      (consumers) => consumers.endpointOf(cluster) ?? consumers.served.get(cluster)?.hasLeft === false,
+    );
   }
 
   /** Does nothing for a composition that is known. */

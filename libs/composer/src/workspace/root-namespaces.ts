@@ -24,6 +24,7 @@ interface Owner {
   workspace: RegisteredWorkspace;
   targets: Targets;
   exports: Exports;
+  areBindingsKnown(): boolean;
   /** False, with nothing sent, during a pause and without the lease. */
   permitted(side: { target: WatchedTarget }, write: (options: WriteOptions) => Promise<unknown>): Promise<boolean>;
 }
@@ -122,8 +123,10 @@ export class RootNamespaces {
   }
 
   private dueAt({ metadata }: KubeObject, { since, recheckAt }: Unused): number {
-    const isBound = this.owner.exports.isBoundBy(metadata.labels?.[CONSUMER_LABEL] ?? '');
-    return Math.max(isBound ? since + LINGER_MS : 0, recheckAt);
+    const lingersUntil = Math.max(since + LINGER_MS, recheckAt);
+    if (this.owner.exports.isBoundBy(metadata.labels?.[CONSUMER_LABEL] ?? '')) return lingersUntil;
+    // After a start or a new version, and during an outage, a consumer that is still bound may be out of sight.
+    return this.owner.areBindingsKnown() ? recheckAt : Math.min(lingersUntil, performance.now() + MIN_RECHECK_MS);
   }
 
   private async unusedIn({ connection }: WatchedTarget): Promise<KubeObject[]> {

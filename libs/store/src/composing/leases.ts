@@ -24,9 +24,17 @@ export interface Lease {
  */
 export const OWNS_LEASE = 'EXISTS (SELECT FROM leases WHERE workspace_id = $workspaceId AND epoch = $epoch FOR SHARE)';
 
+/**
+ * SQL for a hash of a status. A composer writes one only where it differs from what it believes to be stored. That belief
+ * can be wrong: a write that seemed to fail may have landed, and so may the last of a composer that has been replaced. So
+ * each tick reads the hash, and a status is read again when that has changed.
+ */
+export const statusHashOf = (row: string): string => `jsonb_hash_extended(${row}.status, 0)::text`;
+
 export interface OwnLease extends Lease {
   /** The version of the workspace. */
   version: number;
+  statusHash: string;
   tenantId: string;
   /** Whether the history has the workspace's open gap. This is null unless there is one that is long enough. */
   gap: 'unrecorded' | 'recorded' | null;
@@ -88,9 +96,9 @@ export async function fairShare(db: Database, replicaId: string): Promise<number
 export function ownLeases(db: Database, replicaId: string): Promise<OwnLease[]> {
   return db.prepared(
     'own-leases',
-    `SELECT workspace_id, epoch, version, tenant_id,
+    `SELECT workspace_id, epoch, version, ${statusHashOf('w')} AS status_hash, tenant_id,
        CASE WHEN recorded THEN 'recorded' WHEN ${isLongGap('since')} THEN 'unrecorded' END AS gap
-     FROM leases LEFT JOIN gaps USING (workspace_id) JOIN workspaces ON id = workspace_id WHERE replica_id = $replicaId`,
+     FROM leases LEFT JOIN gaps USING (workspace_id) JOIN workspaces w ON id = workspace_id WHERE replica_id = $replicaId`,
     { replicaId },
   );
 }

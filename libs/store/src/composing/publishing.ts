@@ -8,7 +8,7 @@ import { historyParameter } from '../history/append';
 import { publicationOf, rootCompositionsOf, type Publication, type PublicationStatus } from '../publications';
 import { inForce } from '../pauses';
 import { jsonParameter } from '../sql';
-import { OWNS_LEASE, type Lease } from './leases';
+import { OWNS_LEASE, statusHashOf, type Lease } from './leases';
 
 export interface PublicationHeader {
   id: string;
@@ -16,13 +16,15 @@ export interface PublicationHeader {
   generation: number;
   /** This changes whenever a pause of its workspace ends, however short it was. */
   pauseMark: string;
+  statusHash: string;
 }
 
 /** The publications in all of a replica's workspaces. Prepared SQL, because the sweep reads them, with their pauses. */
 export function publicationHeaders(db: Database, replicaId: string): Promise<PublicationHeader[]> {
   return db.prepared(
     'publication-headers',
-    `SELECT p.id, workspace_id, generation, concat(${inForce('w')}, resumed_at) AS pause_mark
+    `SELECT p.id, workspace_id, generation, concat(${inForce('w')}, resumed_at) AS pause_mark,
+       ${statusHashOf('p')} AS status_hash
      FROM publications p JOIN leases USING (workspace_id) JOIN workspaces w ON w.id = workspace_id
      WHERE replica_id = $replicaId`,
     { replicaId },

@@ -83,6 +83,11 @@ export async function pinIdentity(
   return count > 0;
 }
 
+export async function readWorkspaceStatus(db: Database, id: string): Promise<WorkspaceStatus | undefined> {
+  const [row] = await db.query<{ status: WorkspaceStatus }>('SELECT status FROM workspaces WHERE id = $id', { id });
+  return row?.status;
+}
+
 /**
  * Stores nothing where the lease is lost. It is one statement, because an outage changes the status of all workspaces at
  * once, and their transactions would each keep the history's head locked for a round trip.

@@ -1,0 +1,88 @@
+// Keeps a workspace's own conditions, its history and the log in step with its probes and its discovery.
+import { conditionEntryOf, settleConditions, storableText, type ConditionDraft } from '@plumbline/model';
+import { readWorkspaceStatus, writeWorkspaceStatus } from '@plumbline/store';
+import { logFailure, logSubjectOf } from '../failure-log';
+import { Loop, RETRY } from '../loop';
+import type { Home } from './home';
+
+/** The reasons that the condition shows as they are. Any other shows as `Unreachable`. */
+const OWN_REASONS = ['IdentityChanged', 'Unauthorized', 'Forbidden', 'Gone'];
+
+function draftOf({ targets: { home } }: Home): ConditionDraft {
+  const { outage } = home;
+  if (!outage) return { type: 'Reachable', status: 'True', reason: 'Reachable', message: 'the workspace answers' };
+  const reason = OWN_REASONS.includes(outage.reason) ? outage.reason : 'Unreachable';
+  return { type: 'Reachable', status: 'False', reason, message: storableText(outage.message, 500) };
+}
+
+export class WorkspaceConditions {
+  private readonly loop: Loop;
+  /** The hash of the stored status, as the last tick saw it and as it was seen before the status was last read. */
+  private readonly hashes: { seen: string; read: string };
+
+  /** `statusHash` was seen before the workspace was read. `discovering` gives undefined until discovery has run. */
+  constructor(
+    private readonly home: Home,
+    statusHash: string,
+    private readonly discovering: () => ConditionDraft | undefined,
+  ) {
+    this.hashes = { seen: statusHash, read: statusHash };
+    this.loop = new Loop({
+      work: async () => {
+        await this.readIfChanged();
+        await this.report();
+        return 'done';
+      },
+      retry: RETRY.atNextWake,
+      logFailure: (error) =>
+        logFailure(
+          home.settings.log,
+          logSubjectOf(home.workspace),
+          "the workspace's conditions were not stored",
+          error,
+        ),
+    });
+  }
+
+  wake(statusHash = this.hashes.seen): void {
+    this.hashes.seen = statusHash;
+    this.loop.wake();
+  }
+
+  stop(): void {
+    this.loop.stop();
+  }
+
+  private async readIfChanged(): Promise<void> {
+    const { workspace, settings } = this.home;
+    const { seen, read } = this.hashes;
+    if (seen === read) return;
+    workspace.status = (await readWorkspaceStatus(settings.db, workspace.id)) ?? workspace.status;
+    this.hashes.read = seen;
+  }
+
+  /** Does nothing where the stored conditions already say the same. */
+  private async report(): Promise<void> {
+    const { workspace, settings, lease, targets } = this.home;
+    if (targets.home.state === 'unknown' || !this.home.hasLease()) return;
+    const { conditions } = workspace.status;
+    const [, storedDiscovery] = conditions;
+    const discovery = workspace.discover && !workspace.gone ? (this.discovering() ?? storedDiscovery) : undefined;
+    const drafts = discovery ? [draftOf(this.home), discovery] : [draftOf(this.home)];
+    const isStored = (draft: ConditionDraft): boolean =>
+      conditions.some(
+        ({ type, status, reason }) => type === draft.type && status === draft.status && reason === draft.reason,
+      );
+    const news = drafts.filter((draft) => !isStored(draft));
+    // The message of Discovering names the workspaces that were refused, so a change of it alone is stored too.
+    const isDiscoveryStored = drafts.length === conditions.length && discovery?.message === storedDiscovery?.message;
+    if (!news.length && isDiscoveryStored) return;
+
+    const status = { conditions: settleConditions(conditions, drafts, new Date()) };
+    const history = news.map((draft) => ({ ...conditionEntryOf(draft), workspace: workspace.name }));
+    await writeWorkspaceStatus(settings.db, lease, status, history);
+    workspace.status = status;
+    for (const { condition, message } of history)
+      settings.log[condition?.status === 'True' ? 'info' : 'warn'](logSubjectOf(workspace), message);
+  }
+}
