@@ -5,7 +5,7 @@ import { Api } from './api';
 import { onCleanUp, scratchDir } from './clean-up';
 import { CLI, environment } from './commands';
 import { freshDatabase, sharedServers } from './servers';
-import { nodeTuning } from './tuning';
+import { nodeTuning, QUICK_START_VARIABLE } from './tuning';
 
 /** The service's environment. Undefined unsets. */
 export type Settings = Record<string, string | undefined>;
@@ -35,7 +35,9 @@ export class Replica extends Process {
     flags: string[],
     nodeFlags: string[] = [],
   ) {
-    super(process.execPath, [...nodeTuning(), ...nodeFlags, CLI, 'serve', ...flags], {
+    // V8 takes no code that was compiled under other flags.
+    const program = (!nodeFlags.length && process.env[QUICK_START_VARIABLE]) || CLI;
+    super(process.execPath, [...nodeTuning(), ...nodeFlags, program, 'serve', ...flags], {
       env: environment(settings),
       log: join(scratchDir(), 'serve.log'),
     });

@@ -1,8 +1,9 @@
 // Settings that spare CPU and disk in programs that live for one test. Benchmarks and the long soak run without them.
 import type { ClusterOptions } from '@plumbline/sandbox';
 
-/** Jest's set-up sets it. */
+/** Jest's set-up sets these. */
 export const TUNING_VARIABLE = 'PLUMBLINE_TEST_TUNING';
+export const QUICK_START_VARIABLE = 'PLUMBLINE_TEST_QUICK_START';
 
 const isTuned = () => TUNING_VARIABLE in process.env;
 
