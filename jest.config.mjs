@@ -7,6 +7,8 @@ const swc = {
 const shared = {
   transform: { '\\.(ts|js|mjs)$': ['@swc/jest', swc] },
   transformIgnorePatterns: ['/node_modules/(playwright-core|axe-core)/'],
+  // In Jest's sandbox each look-up of a global is a slow call, which property tests make by the million.
+  sandboxInjectedGlobals: ['Array', 'JSON', 'Map', 'Math', 'Number', 'Object', 'Set', 'String', 'Symbol'],
 };
 
 export default {

@@ -1,6 +1,7 @@
 // Each operation's answer to each kind of caller. An operation that is not in the table fails the first test.
 import { randomUUID } from 'node:crypto';
 import { operations } from '@plumbline/control';
+import { cached } from '@plumbline/model';
 import { appendHistory } from '@plumbline/store';
 import { EVENT_STREAM } from '../../apps/server/src/rest/stream-formats';
 import { routes } from '../../apps/server/src/rest/routes';
@@ -276,14 +277,25 @@ test('the table has every operation', () => {
 /** What these change, another caller could not find again. */
 const isSpent = (name: string, answer: string) => answer === 'ok' && /^(delete|revoke|createToken)/.test(name);
 
+/** The operations that only read share one tenant, and its callers. */
+let forReading: ReturnType<typeof stageOf> | undefined;
+
+async function stageOf() {
+  const tenant = await furnishedTenant();
+  const callers = new Map();
+  const caller = (index: number, byGrant: boolean) =>
+    cached(callers, `${index} ${byGrant}`, () => callerIn(tenant, CALLERS[index], index, byGrant));
+  return { tenant, caller };
+}
+
 test.each([...ANSWERS].map(([name, answers], row) => ({ name, answers, row })))(
   '$name',
   async ({ name, answers, row }) => {
-    let tenant = await furnishedTenant();
+    let stage = await (/^(get|list|count|plan|compare)/.test(name) ? (forReading ??= stageOf()) : stageOf());
     const found = [];
-    for (const [index, caller] of CALLERS.entries()) {
-      found.push(await answerOf(await callerIn(tenant, caller, index, (row + index) % 2 === 0), tenant, name));
-      if (isSpent(name, found.at(-1))) tenant = await furnishedTenant();
+    for (const index of CALLERS.keys()) {
+      found.push(await answerOf(await stage.caller(index, (row + index) % 2 === 0), stage.tenant, name));
+      if (isSpent(name, found.at(-1))) stage = await stageOf();
     }
     expect(found.join(' ')).toBe(answers.join(' '));
   },

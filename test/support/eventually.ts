@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
  */
 export async function eventually<T>(attempt: () => T | Promise<T>, timeoutMs = 60_000): Promise<T> {
   const deadline = performance.now() + timeoutMs;
-  for (let delay = 10; ; delay = Math.min(delay * 1.5, 200)) {
+  for (let delay = 20; ; delay = Math.min(delay * 1.5, 300)) {
     try {
       return await attempt();
     } catch (error) {
