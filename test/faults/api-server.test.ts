@@ -1,3 +1,5 @@
+import { writeWorkspaceStatus } from '@plumbline/store';
+import { openDatabase } from '../api/fixtures';
 import { eventually, ownCluster, startKubeRelay, startRelay, startWorld } from '../support';
 import type { KubeRelay, RelayedRequest, Trap, World } from '../support';
 import { lapseLeases, query } from './database';
@@ -49,6 +51,21 @@ describe('a workspace that fails', () => {
     await world.api.condition(workspace, 'Reachable', 'True');
     const entries = await world.api.list(`${world.tenant}/history?workspace=${name}&type=condition.changed`);
     expect(entries.map(({ condition }) => condition.status)).toEqual(['True', 'True']);
+  });
+
+  test.concurrent('a write of its status that is repeated, as after a lost reply, is recorded once', async () => {
+    const { workspace } = await workspaceAt(cluster.address.access.server);
+    await world.api.condition(workspace, 'Reachable', 'True');
+    const name = workspace.split('/').at(-1)!;
+    const text = 'SELECT id, epoch, status FROM workspaces JOIN leases ON workspace_id = id WHERE name = $1';
+    const [{ id, epoch, status }] = await query(world.settings, text, [name]);
+    const change = { from: status, to: { conditions: [{ ...status.conditions[0], message: 'another' }] } };
+    const entry = { type: 'condition.changed', workspace: name, message: 'repeated' } as const;
+    const db = openDatabase(world.settings);
+    const write = () => writeWorkspaceStatus(db, { workspaceId: id, epoch }, change, [entry]);
+    expect([await write(), await write()]).toEqual([true, false]);
+    const entries = await world.api.list(`${world.tenant}/history?workspace=${name}`);
+    expect(entries.filter(({ message }) => message === 'repeated')).toHaveLength(1);
   });
 
   test.concurrent('cut off, it is unknown, holds up no other, backs off and logs once', async () => {

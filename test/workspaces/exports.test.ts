@@ -384,18 +384,21 @@ test('a root over a limit waits for room, and holds up no other consumer', async
 
 onStandIn("an unused namespace stays while its consumer's binding cannot be seen", async () => {
   const { api, kcp, backing, account } = stage;
-  const south = await stage.tenancy('south', 'unused');
+  const [north, south] = await both('unused');
   const { namespace } = await south.compose('blog', { details: false });
   await clear(south);
-  kcp.standIn!.forceEndpoint(1, 'down');
-  await api.condition(P, 'Ready', 'False');
   const sweeps = () => account.requests().filter(({ verb, resource }) => `${verb} ${resource}` === 'list namespaces');
-  // A sweep begins with one list, so the first has ended when the second comes.
-  const before = sweeps().length;
-  await eventually(() => expect(sweeps().length).toBeGreaterThanOrEqual(before + 2));
+  // A root that goes brings a sweep, which begins with a list. So the last list shows that the sweeps before it have ended.
+  for (const fault of ['down', 'retired', undefined] as const) {
+    kcp.standIn!.forceEndpoint(1, fault);
+    await api.condition(P, 'Ready', fault === 'down' ? 'False' : 'True');
+    await north.compose('blog', { details: false });
+    const before = sweeps().length;
+    await north.sites.delete('blog');
+    await north.sites.gone('blog');
+    await eventually(() => expect(sweeps().length).toBeGreaterThan(before));
+  }
   expect(await backing.get(`/api/v1/namespaces/${namespace}`)).toMatchObject({ status: { phase: 'Active' } });
-  kcp.standIn!.forceEndpoint(1, undefined);
-  await api.condition(P, 'Ready', 'True');
 });
 
 onStandIn('an endpoint that is down, unlisted or empty proves nothing, and holds up no other', async () => {
@@ -474,6 +477,12 @@ test('a root that is deleted while the service is down is judged by its child in
 
 test('a binding or a workspace that is deleted during a crash takes the children along, and empty namespaces', async () => {
   const { api, kcp, backing } = stage;
+  // An export that is never installed must not hold up the namespaces of this one.
+  const odds = { apiVersion: 'apis.kcp.io/v1alpha2', kind: 'APIExport', metadata: { name: 'odds.kro.run' }, spec: {} };
+  await kcp.in('root:provider').ok('POST', API_EXPORTS, odds);
+  await api.ok('PUT', `${T}/blueprints/odd`, definitionOf({ kind: 'Odd', spec: SPEC }, [PAGE]));
+  await api.ok('PUT', `${W}/publications/odd`, { export: true, targets: ['backing'], defaultTarget: 'backing' });
+  await api.condition(`${W}/publications/odd`, 'Installed', 'False/AlreadyExists');
   const [north, south] = await both('leaving');
   const roots = [north, south].flatMap(({ compose }) => [compose('bare', { details: false }), compose('blog')]);
   const [northPages, , southPages] = await Promise.all(roots);

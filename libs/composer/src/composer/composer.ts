@@ -92,7 +92,7 @@ export class Composer implements Home {
       workspace,
       targets,
       exports,
-      areBindingsKnown: () => this.publishers.areBindingsKnown,
+      mayExport: () => this.publishers.mayExport,
       permitted: (side, write) => this.permitted(side, write),
     });
     this.runnerOwner = {

@@ -2,7 +2,6 @@
 import { KubeError } from '@plumbline/kube';
 import {
   canonicalJson,
-  definitionNameOf,
   no,
   settleConditions,
   storableText,
@@ -11,7 +10,7 @@ import {
   conditionEntryOf,
 } from '@plumbline/model';
 import { readPublication, removePublication, writePublicationStatus } from '@plumbline/store';
-import type { Publication, PublicationHeader } from '@plumbline/store';
+import type { Publication, PublicationHeader, PublicationStatus } from '@plumbline/store';
 import { logStepFailure, logSubjectOf } from '../failure-log';
 import { Loop, RETRY, type WorkResult } from '../loop';
 import type { Home } from '../workspace/home';
@@ -29,8 +28,8 @@ export class Publisher {
   private publishing?: Publishing;
   private offer?: Offer;
   private roots?: Roots;
-  /** The status as Postgres has it, in canonical JSON. */
-  private storedStatus = '';
+  /** The status as it was last read or written. */
+  private storedStatus?: PublicationStatus;
   /** The header's hash of the status, from before that was last read. */
   private readHash: string;
   /** When the server is sure to use the CRD's newest schema, on the monotonic clock. */
@@ -51,10 +50,9 @@ export class Publisher {
     this.loop.wake();
   }
 
-  get areBindingsKnown(): boolean {
-    if (!this.publishing || this.isStopped) return false;
-    const { spec, rootType } = this.publishing.publication;
-    return !spec.export || this.home.exports.consumersOf(definitionNameOf(rootType)).areBindingsKnown;
+  /** True too until the publication has been read. */
+  get mayExport(): boolean {
+    return !this.publishing || Boolean(this.publishing.publication.spec.export);
   }
 
   /** `header` is what a tick has read of this generation. */
@@ -92,7 +90,7 @@ export class Publisher {
     const publication = await readPublication(home.settings.db, this.header.id);
     if (publication?.generation !== this.header.generation || this.isStopped) return undefined;
     const publishing = { home, publication, isInstalled: false };
-    this.storedStatus = canonicalJson(publication.status);
+    this.storedStatus = structuredClone(publication.status);
     this.offer = await Offer.open(publishing, () => this.loop.wake());
     if (this.isStopped) this.offer.stop();
     return publishing;
@@ -103,7 +101,7 @@ export class Publisher {
     if (statusHash === this.readHash) return;
     const { status } = (await readPublication(this.home.settings.db, publication.id)) ?? publication;
     publication.status = { ...publication.status, conditions: status.conditions };
-    this.storedStatus = canonicalJson(status);
+    this.storedStatus = status;
     this.readHash = statusHash;
   }
 
@@ -216,15 +214,16 @@ export class Publisher {
       ...this.roots?.source.summary,
       conditions: settleConditions(previous, drafts, new Date()),
     };
-    if (canonicalJson(status) === this.storedStatus || this.isStopped) return;
+    const change = { from: this.storedStatus!, to: status };
+    if (canonicalJson(change.from) === canonicalJson(change.to) || this.isStopped) return;
     const isNews = ({ type, reason }: ConditionDraft): boolean =>
       reason !== 'Progressing' && reason !== previous.find((one) => one.type === type)?.reason;
     const history = drafts
       .filter(isNews)
       .map(conditionEntryOf)
       .map((entry) => ({ ...entry, workspace: workspace.name, message: `publication ${blueprint}: ${entry.message}` }));
-    await writePublicationStatus(settings.db, lease, publication, status, history);
+    if (!(await writePublicationStatus(settings.db, lease, publication, change, history))) return;
     publication.status = status;
-    this.storedStatus = canonicalJson(status);
+    this.storedStatus = structuredClone(status);
   }
 }

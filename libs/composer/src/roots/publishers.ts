@@ -8,9 +8,8 @@ export class Publishers {
 
   constructor(private readonly home: Home) {}
 
-  /** Whether the watches show every binding of the workspace's exports, so that one which they lack is absent. */
-  get areBindingsKnown(): boolean {
-    return [...this.all.values()].every((publisher) => publisher.areBindingsKnown);
+  get mayExport(): boolean {
+    return [...this.all.values()].some((publisher) => publisher.mayExport);
   }
 
   /** Makes the running publishers match `headers`, which are all the publications that Postgres shows. */

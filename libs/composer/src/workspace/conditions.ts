@@ -80,7 +80,7 @@ export class WorkspaceConditions {
 
     const status = { conditions: settleConditions(conditions, drafts, new Date()) };
     const history = news.map((draft) => ({ ...conditionEntryOf(draft), workspace: workspace.name }));
-    await writeWorkspaceStatus(settings.db, lease, status, history);
+    if (!(await writeWorkspaceStatus(settings.db, lease, { from: workspace.status, to: status }, history))) return;
     workspace.status = status;
     for (const { condition, message } of history)
       settings.log[condition?.status === 'True' ? 'info' : 'warn'](logSubjectOf(workspace), message);

@@ -1,5 +1,6 @@
 // The endpoints and the consumers of one export. An endpoint is watched while the export's slice lists it, or while a
 // consumer with roots was last found at it: only that endpoint can show that the consumer has left.
+import { LRUCache } from 'lru-cache';
 import { refusesAsUnbound } from '@plumbline/kube';
 import { cached, type RootConsumer } from '@plumbline/model';
 import { againIn, Loop, RETRY, type WorkResult } from '../loop';
@@ -9,6 +10,8 @@ import type { ProbedTarget } from './target';
 
 /** A consumer that moves to another shard may be shown by none for a moment. */
 const LEAVE_PATIENCE_MS = 5000;
+/** The namespaces of a leaver that is forgotten only stay some minutes longer. */
+const MAX_LEAVERS = 1000;
 
 export interface ConsumersOwner {
   provider: ProbedTarget;
@@ -33,6 +36,8 @@ export class Consumers {
   readonly endpoints = new Map<string, Endpoint>();
   /** Those with roots, by their logical cluster. */
   readonly served = new Map<string, Consumer>();
+  /** Those whose binding was seen to end. That no endpoint shows a binding is no proof: it may be down, or not watched yet. */
+  readonly leavers = new LRUCache<string, true>({ max: MAX_LEAVERS });
   compositionCount = 0;
   listener?: ConsumersListener;
   private listed: readonly string[] = [];
@@ -46,11 +51,6 @@ export class Consumers {
   /** The endpoints that the slice lists. Undefined while that is not known. */
   get listedEndpoints(): Endpoint[] | undefined {
     return this.isListCurrent ? this.listed.map((url) => this.endpoints.get(url)!) : undefined;
-  }
-
-  /** Whether the slice is read and each of its endpoints is watched, so that a binding which none shows is absent. */
-  get areBindingsKnown(): boolean {
-    return this.listedEndpoints?.every(({ bindings }) => bindings.byCluster) ?? false;
   }
 
   /** `urls` are those of the slice. Where it cannot be read, the endpoints stay as they are. */
@@ -95,6 +95,8 @@ export class Consumers {
     if (consumer.compositions.get(name) !== id) return;
     consumer.compositions.delete(name);
     this.compositionCount -= 1;
+    if (consumer.hasLeft || consumer.endpoint.bindingOf(consumer.cluster)?.isEnding)
+      this.leavers.set(consumer.cluster, true);
     if (!consumer.compositions.size) {
       this.served.delete(consumer.cluster);
       this.closeUnused();
@@ -130,11 +132,18 @@ export class Consumers {
   private onBindingChanged(cluster: string | undefined): void {
     const affected = cluster ? [this.served.get(cluster) ?? []].flat() : [...this.served.values()];
     for (const consumer of affected) this.locate(consumer);
+    if (cluster) this.noteWhetherLeaving(cluster);
     this.closeUnused();
     if (cluster) this.listener?.onConsumerChanged(cluster);
     else this.listener?.onEndpointsChanged();
     if (!cluster || !this.endpointOf(cluster)) this.owner.onDeparture();
     if (!cluster || affected[0]?.isUnbound) this.leaveLoop.wake();
+  }
+
+  private noteWhetherLeaving(cluster: string): void {
+    const binding = this.endpointOf(cluster)?.bindingOf(cluster);
+    if (!binding || binding.isEnding) this.leavers.set(cluster, true);
+    else this.leavers.delete(cluster);
   }
 
   private locate(consumer: Consumer): void {
@@ -147,13 +156,14 @@ export class Consumers {
 
   /** A consumer has left once every endpoint answers, none shows its binding, and its own refuses it. */
   private async findLeavers(): Promise<WorkResult> {
+    const areAllWatched = (): boolean => this.listedEndpoints?.every(({ bindings }) => bindings.byCluster) ?? false;
     const unbound = [...this.served.values()].filter((consumer) => consumer.isUnbound && !consumer.hasLeft);
-    if (!unbound.length || !this.areBindingsKnown) return 'done';
+    if (!unbound.length || !areAllWatched()) return 'done';
     for (const consumer of unbound) {
       consumer.unboundSince ??= performance.now();
       if (performance.now() < consumer.unboundSince + LEAVE_PATIENCE_MS) continue;
       const isRefused = await refusesAsUnbound(consumer.endpoint.connection, consumer.cluster);
-      if (!isRefused || !consumer.isUnbound || !this.areBindingsKnown) continue;
+      if (!isRefused || !consumer.isUnbound || !areAllWatched()) continue;
       consumer.hasLeft = true;
       this.owner.onConsumerChanged(consumer);
       this.listener?.onConsumerChanged(consumer.cluster);

@@ -20,11 +20,10 @@ export class Exports {
     return this.roots.get(compositionId)?.consumer;
   }
 
-  /** Whether a workspace binds any of the exports, as far as the watches show, or has roots and is not proven to have left. */
-  isBoundBy(cluster: string): boolean {
-    return [...this.byName.values()].some(
-      (consumers) => consumers.endpointOf(cluster) ?? consumers.served.get(cluster)?.hasLeft === false,
-    );
+  /** Whether a workspace was seen to leave one of the exports, and binds no other as far as the watches show. */
+  isLeftBy(cluster: string): boolean {
+    const all = [...this.byName.values()];
+    return all.some(({ leavers }) => leavers.has(cluster)) && !all.some((consumers) => consumers.endpointOf(cluster));
   }
 
   /** Does nothing for a composition that is known. */

@@ -24,7 +24,8 @@ interface Owner {
   workspace: RegisteredWorkspace;
   targets: Targets;
   exports: Exports;
-  areBindingsKnown(): boolean;
+  /** False once every export is withdrawn. */
+  mayExport(): boolean;
   /** False, with nothing sent, during a pause and without the lease. */
   permitted(side: { target: WatchedTarget }, write: (options: WriteOptions) => Promise<unknown>): Promise<boolean>;
 }
@@ -123,10 +124,9 @@ export class RootNamespaces {
   }
 
   private dueAt({ metadata }: KubeObject, { since, recheckAt }: Unused): number {
-    const lingersUntil = Math.max(since + LINGER_MS, recheckAt);
-    if (this.owner.exports.isBoundBy(metadata.labels?.[CONSUMER_LABEL] ?? '')) return lingersUntil;
-    // After a start or a new version, and during an outage, a consumer that is still bound may be out of sight.
-    return this.owner.areBindingsKnown() ? recheckAt : Math.min(lingersUntil, performance.now() + MIN_RECHECK_MS);
+    const { exports, targets, mayExport } = this.owner;
+    const isOver = targets.home.isGone || !mayExport() || exports.isLeftBy(metadata.labels?.[CONSUMER_LABEL] ?? '');
+    return Math.max(isOver ? 0 : since + LINGER_MS, recheckAt);
   }
 
   private async unusedIn({ connection }: WatchedTarget): Promise<KubeObject[]> {

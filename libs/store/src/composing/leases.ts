@@ -27,7 +27,7 @@ export const OWNS_LEASE = 'EXISTS (SELECT FROM leases WHERE workspace_id = $work
 /**
  * SQL for a hash of a status. A composer writes one only where it differs from what it believes to be stored. That belief
  * can be wrong: a write that seemed to fail may have landed, and so may the last of a composer that has been replaced. So
- * each tick reads the hash, and a status is read again when that has changed.
+ * a write that builds on another status is refused, each tick reads the hash, and a status is read again when that has changed.
  */
 export const statusHashOf = (row: string): string => `jsonb_hash_extended(${row}.status, 0)::text`;
 

@@ -41,20 +41,23 @@ export function publicationFence(lease: Lease, { id, generation }: Publication):
   return fenceOf(text, { ...lease, id, generation });
 }
 
+/** Returns false, with nothing stored, after a newer generation, without the lease, or where the status is no longer `from`. */
 export async function writePublicationStatus(
   db: Database,
   lease: Lease,
   { id, generation }: Publication,
-  status: PublicationStatus,
+  { from, to }: { from: PublicationStatus; to: PublicationStatus },
   history: HistoryDraft[],
-): Promise<void> {
-  await db.query(
+): Promise<boolean> {
+  const rows = await db.query(
     `WITH written AS (
-       UPDATE publications SET status = $status WHERE id = $id AND generation = $generation AND ${OWNS_LEASE}
+       UPDATE publications SET status = $to
+       WHERE id = $id AND generation = $generation AND status = $from AND ${OWNS_LEASE}
        RETURNING workspace_id
      ) SELECT append_history(tenant_id, $history) FROM written JOIN workspaces ON id = workspace_id`,
-    { ...lease, id, generation, status: jsonParameter(status), history: historyParameter(history) },
+    { ...lease, id, generation, from: jsonParameter(from), to: jsonParameter(to), history: historyParameter(history) },
   );
+  return rows.length > 0;
 }
 
 export async function removePublication(db: Database, lease: Lease, id: string): Promise<void> {

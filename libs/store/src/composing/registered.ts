@@ -89,23 +89,26 @@ export async function readWorkspaceStatus(db: Database, id: string): Promise<Wor
 }
 
 /**
- * Stores nothing where the lease is lost. It is one statement, because an outage changes the status of all workspaces at
+ * Returns false, with nothing stored, where the lease is lost or the status is no longer `from`.
+ * It is one statement, because an outage changes the status of all workspaces at
  * once, and their transactions would each keep the history's head locked for a round trip.
  */
 export async function writeWorkspaceStatus(
   db: Database,
   lease: Lease,
-  status: WorkspaceStatus,
+  { from, to }: { from: WorkspaceStatus; to: WorkspaceStatus },
   history: HistoryDraft[],
-): Promise<void> {
-  await db.query(
+): Promise<boolean> {
+  const rows = await db.query(
     `WITH written AS (
-       UPDATE workspaces SET status = $status
-       WHERE id = $workspaceId AND EXISTS (SELECT FROM leases WHERE workspace_id = $workspaceId AND epoch = $epoch)
+       UPDATE workspaces SET status = $to
+       WHERE id = $workspaceId AND status = $from
+         AND EXISTS (SELECT FROM leases WHERE workspace_id = $workspaceId AND epoch = $epoch)
        RETURNING tenant_id
      ) SELECT append_history(tenant_id, $history) FROM written`,
-    { ...lease, status: jsonParameter(status), history: historyParameter(history) },
+    { ...lease, from: jsonParameter(from), to: jsonParameter(to), history: historyParameter(history) },
   );
+  return rows.length > 0;
 }
 
 /** This salt is mixed into the stored digests of children, so that a copy of the database confirms no guess of a Secret. */
