@@ -50,7 +50,9 @@ beforeAll(async () => {
   await Promise.all([edit('fine', 'kubectl-edit'), edit('edited', 'kubectl-edit'), edit('sent', 'other')]);
   const { id } = await eventually(async () => {
     expect(await api.list(`${tenant}/drift?manager=kubectl-edit&manager=other`)).toHaveLength(3);
-    return (await api.list(`${tenant}/drift?state=reverted`))[0];
+    const reverted = await api.list(`${tenant}/drift?state=reverted`);
+    expect(reverted).toHaveLength(1);
+    return reverted[0];
   });
   await api.ok('POST', `${tenant}/drift/${id}/accept`, { reason: 'x' });
   // What is worse hides a pause.
