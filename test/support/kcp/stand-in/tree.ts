@@ -20,12 +20,18 @@ export interface Workspace {
   backend?: Promise<Backend>;
   /** Ends each open watch. */
   watches: Set<() => void>;
+  /** The wildcard watches that have yet to pass on its last deletions. */
+  followers: Set<object>;
+}
+
+function newWorkspace(id: string, path: string, phase: Workspace['phase']): Workspace {
+  return { id, path, phase, watches: new Set(), followers: new Set() };
 }
 
 export class Tree {
   /** By path. */
   readonly forced = new Map<string, Situation>();
-  readonly root: Workspace = { id: 'root', path: 'root', phase: 'Ready', watches: new Set() };
+  readonly root = newWorkspace('root', 'root', 'Ready');
   private readonly byPath = new Map([['root', this.root]]);
   private readonly lives = new Map<string, Promise<void>>();
   private readonly stopped = new AbortController();
@@ -98,7 +104,7 @@ export class Tree {
   }
 
   private async live(parent: Master, path: string, object: string): Promise<void> {
-    const workspace: Workspace = { id: randomBytes(8).toString('hex'), path, phase: 'Scheduling', watches: new Set() };
+    const workspace = newWorkspace(randomBytes(8).toString('hex'), path, 'Scheduling');
     const enter = async (phase: Workspace['phase'], spec?: object) => {
       workspace.phase = phase;
       await parent.ok('PATCH', object, {
@@ -127,7 +133,11 @@ export class Tree {
     if (workspace.backend) await this.empty(workspace, (await workspace.backend).master);
     this.byPath.delete(path);
     this.onDeletion();
-    await (await workspace.backend)?.stop();
+    try {
+      await this.until(() => workspace.followers.size === 0);
+    } finally {
+      await (await workspace.backend)?.stop();
+    }
     await parent.ok('PATCH', object, { metadata: { finalizers: null } });
   }
 

@@ -134,12 +134,17 @@ export class WildcardWatch {
 
   /** A backend ends its watches when the CRD changes or goes, and when it stops. */
   private async follow(name: string, source: Source, signal: AbortSignal): Promise<void> {
+    // Some claimed objects, such as the namespace `default`, are never deleted, so their watches are not waited for.
+    if (this.span.resource.origin !== 'claimed') source.consumer.followers.add(signal);
     while (!signal.aborted) {
+      const isLastTry = !this.span.sources().has(name);
       await this.relay(name, source, signal).catch(() => undefined);
       await sleep(PHASE_MS);
       this.refresh();
-      if (!signal.aborted && !this.span.sources().has(name)) return this.expire();
+      if (isLastTry) break;
     }
+    if (!signal.aborted) this.expire();
+    source.consumer.followers.delete(signal);
   }
 
   private async relay(name: string, source: Source, signal: AbortSignal): Promise<void> {
