@@ -110,7 +110,7 @@ export class VirtualWorkspaces {
     if (verb === 'list') return send(response, isUnserved ? listReply(resource) : await listAll(span, this.cursors));
     if (response.destroyed) return;
 
-    response.writeHead(200, { 'content-type': 'application/json' }).flushHeaders();
+    response.writeHead(200, { 'content-type': 'application/json' });
     const wantsBookmarks = url.searchParams.get('allowWatchBookmarks') === 'true';
     const watch = isUnserved ? undefined : new WildcardWatch(span, this.cursors, response, wantsBookmarks);
     const onChange = () => {
@@ -125,7 +125,8 @@ export class VirtualWorkspaces {
       clearTimeout(timer);
       this.records.listeners.delete(onChange);
     });
-    watch?.start(url.searchParams.get('resourceVersion'));
+    if (watch) watch.start(url.searchParams.get('resourceVersion'));
+    else response.flushHeaders();
   }
 
   private sourcesOf(resource: Resource, key: string, shard: number): Map<string, Source> {

@@ -90,6 +90,8 @@ export class WildcardWatch {
   private cursor: Cursor = new Map();
   /** Ends the watch of each source that is followed. */
   private readonly followed = new Map<string, AbortController>();
+  /** The sources whose backend has yet to answer the first watch. */
+  private readonly opening = new Set<string>();
 
   constructor(
     private readonly span: Span,
@@ -108,6 +110,9 @@ export class WildcardWatch {
       this.cursor = new Map(cursor);
     }
     this.refresh();
+    // As in kcp, what happens after the client has the headers is seen, even the end of a source.
+    if (this.opening.size > 0) this.response.cork();
+    this.response.flushHeaders();
   }
 
   /** Follows the sources that have come, and drops those that have gone and have nothing more to say. */
@@ -124,6 +129,7 @@ export class WildcardWatch {
       if (this.followed.has(name)) continue;
       const stopper = new AbortController();
       this.followed.set(name, stopper);
+      this.opening.add(name);
       void this.follow(name, source, stopper.signal);
     }
   }
@@ -139,6 +145,7 @@ export class WildcardWatch {
     while (!signal.aborted) {
       const isLastTry = !this.span.sources().has(name);
       await this.relay(name, source, signal).catch(() => undefined);
+      this.opened(name);
       await sleep(PHASE_MS);
       this.refresh();
       if (isLastTry) break;
@@ -156,6 +163,7 @@ export class WildcardWatch {
     }
     const query = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion: this.cursor.get(name)!.version };
     const upstream = await (await source.consumer.backend!).master.open('GET', pathOf(this.span, query));
+    this.opened(name);
     if (signal.aborted || upstream.statusCode !== 200) return void upstream.destroy();
     const end = () => upstream.destroy(new Error('The watch has ended'));
     signal.addEventListener('abort', end);
@@ -168,6 +176,10 @@ export class WildcardWatch {
       signal.removeEventListener('abort', end);
       upstream.destroy();
     }
+  }
+
+  private opened(name: string): void {
+    if (this.opening.delete(name) && this.opening.size === 0 && this.response.writableCorked) this.response.uncork();
   }
 
   private pass(name: string, { consumer, shows }: Source, { type, object }: any): void {
