@@ -18,6 +18,7 @@ beforeAll(async () => {
   stage.kcp.standIn?.place('root:south', 1);
   await stage.upload();
 });
+afterEach(() => stage.kcp.standIn?.forceEndpoint(1, undefined));
 
 const client = (args: string) => {
   const { url, token } = stage.api;
@@ -34,6 +35,9 @@ const setClaims = async (consumer: string, state: string) => {
 /** Deletes roots, so that the limits of this file leave room for the next test. */
 async function clear(...places: { sites: Objects }[]) {
   for (const { sites } of places) await sites.cluster.ok('DELETE', sites.path);
+  // The count follows with a delay, so it may still be the 0 from before these roots came.
+  for (const { sites } of places)
+    await eventually(async () => expect((await sites.cluster.ok('GET', sites.path)).items).toEqual([]));
   await stage.counts({ roots: 0 });
 }
 
