@@ -9,12 +9,14 @@ const LOCAL = 'workspaces/local/compositions';
 
 async function startDemo() {
   const args = [CLI, 'dev', '--demo', '--port', '0'];
-  const child = spawn(process.execPath, args, { cwd, stdio: ['ignore', 'ignore', 'pipe'] });
+  const child = spawn(process.execPath, args, { cwd, stdio: ['ignore', 'pipe', 'pipe'] });
   onCleanUp(() => child.kill());
   let output = '';
+  let serviceLog = '';
   child.stderr.on('data', (chunk) => (output += chunk));
+  child.stdout.on('data', (chunk) => (serviceLog += chunk));
   await eventually(() => expect(output).toMatch(/Plumbline is ready|^error: [^]*\n/m), 170_000);
-  expect(output).toContain('Plumbline is ready');
+  expect(output + serviceLog).toContain('Plumbline is ready');
   const info = JSON.parse(readFileSync(join(cwd, '.plumbline/env.json'), 'utf8'));
   return { child, output, ...info };
 }

@@ -32,13 +32,14 @@ async function reserve(port: number): Promise<boolean> {
 
 /**
  * A free loopback port that no other sandbox is given while this process lives: `preferred` if it can be had. Others
- * come from below the ephemeral range, so that no outgoing connection takes them either.
+ * come from below the ephemeral range, so that no outgoing connection takes them either, and from above
+ * 10080, which is the highest of those that `fetch` and browsers refuse to dial.
  */
 export async function freePort(preferred?: number): Promise<number> {
   if (preferred && (reserved.has(preferred) || (await reserve(preferred))) && (await isFree(preferred)))
     return preferred;
   for (;;) {
-    const port = randomInt(10_000, 32_768);
+    const port = randomInt(10_081, 32_768);
     if ((await reserve(port)) && (await isFree(port))) return port;
   }
 }
