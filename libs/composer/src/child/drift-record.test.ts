@@ -27,6 +27,8 @@ function after(state: ChildState, step: (child: Draft) => void): Transition {
   return plain(child);
 }
 
+const NARROWED = 'no further edit: some of its changes were undone by someone else, allowed or accepted';
+
 describe('the drift that stands now', () => {
   const black = { ...COLOR, found: 'black' };
   const ownerless = { ...COLOR, manager: null, operation: null };
@@ -73,7 +75,7 @@ describe('the drift that stands now', () => {
       ...NO_EFFECTS,
       state: withRecord(record),
       records: [record],
-      history: [entryOf('drift.changed', record)],
+      history: [{ ...entryOf('drift.changed', record), message: name.includes('put back') ? NARROWED : undefined }],
     });
   });
 
@@ -115,7 +117,7 @@ describe('drift that ends without a revert', () => {
       ...NO_EFFECTS,
       state: withRecord(record),
       records: [record],
-      history: [entryOf('drift.changed', record)],
+      history: [{ ...entryOf('drift.changed', record), message: NARROWED }],
     });
   });
 });

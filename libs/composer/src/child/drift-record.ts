@@ -5,8 +5,10 @@ import { listedAtOf, type RecordState } from '@plumbline/store';
 import { childRefOf, withStatus, type ChildState } from './state';
 import type { Draft, Entry } from './transition';
 
-function store(child: Draft, record: RecordState, type: Entry['type']): void {
-  const { id, state, changes, message, uid } = record;
+const NARROWED = 'no further edit: some of its changes were undone by someone else, allowed or accepted';
+
+function store(child: Draft, record: RecordState, type: Entry['type'], message = record.message): void {
+  const { id, state, changes, uid } = record;
   child.records.push(record);
   child.history.push({ type, record: id, child: { ...childRefOf(child.state), uid }, changes, message });
   if (type !== 'drift.changed') child.notices.push({ type: 'recorded', state });
@@ -91,12 +93,12 @@ export function recordDrift(child: Draft, changes: ExactChange[], hasUnfinishedW
   if (!current.length) return resolveDrift(child, 'it was undone by someone else, allowed or accepted');
 
   // The new changes replace the old even where they are the same, since a loaded record may lack its larger values.
-  const isAsBefore =
-    current.length === before.changes.length && current.every((change) => repeats(change, earlier.get(change.path)));
+  const hasNothingNew = current.every((change) => repeats(change, earlier.get(change.path)));
+  const isAsBefore = hasNothingNew && current.length === before.changes.length;
   const listedAt = isAsBefore ? before.listedAt : listingTimes(before, earlier, current, child.context.now);
   const record = { ...before, changes: current, listedAt };
   child.setStored({ record });
-  if (!isAsBefore) store(child, record, 'drift.changed');
+  if (!isAsBefore) store(child, record, 'drift.changed', hasNothingNew ? NARROWED : record.message);
 }
 
 /** Closes the record of drift that has ended without a revert. */

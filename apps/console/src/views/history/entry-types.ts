@@ -4,7 +4,7 @@ import type { Tone } from '../../ui/callout';
 /** What each type of entry says in words, and whether it is bad news. */
 export const ENTRY_TYPES: Record<HistoryType, [text: string, tone?: Tone]> = {
   'drift.detected': ['Edited', 'warn'],
-  'drift.changed': ['Edited again', 'warn'],
+  'drift.changed': ['Edit changed', 'warn'],
   'drift.reverted': ['Edit reverted', 'good'],
   'drift.resolved': ['Edit resolved', 'good'],
   'drift.blocked': ['Revert blocked', 'bad'],
