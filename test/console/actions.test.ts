@@ -41,6 +41,7 @@ describeInChromium('the actions', () => {
     expect(await viewer.dialog.count()).toBe(0);
     await viewer.follow('See the edit');
     await viewer.sees('This edit stands');
+    await viewer.sees(/Its composition is paused until .*: checkout is slow/);
     expect(await viewer.page.locator('.diff-text').allInnerTexts()).toEqual(['"info"', '"debug"', '"2"', '"6"']);
 
     await editor.follow('See the edit');
@@ -61,6 +62,14 @@ describeInChromium('the actions', () => {
     await editor.confirm('Drop');
     await becomes('web', { replicas: '2', level: 'info' });
     expect(await world.api.list(`${site.T}/history?type=write.refused`)).toEqual([]);
+  });
+
+  test('an edit that is held says until when', async () => {
+    await site.compose('shop', [map('web')]);
+    await site.hold('web', { a: 'mine' });
+    const tab = await openTab(world.api, `${site.home}/drift`);
+    await tab.follow('ConfigMap/web');
+    await tab.sees(/It is held until \d{4}-/);
   });
 
   test('an edit that has changed since its dialog opened is not accepted', async () => {

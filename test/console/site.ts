@@ -15,6 +15,8 @@ export async function newSite({ api, account, cluster }: World) {
     compose: (composition: string, manifests: object[], more?: object) =>
       api.compose(C(composition), { namespace, manifests, ...more }),
     edit: (map: string, data: object) => cluster.ok('PATCH', `${mapAt(map)}?fieldManager=kubectl-edit`, { data }),
+    hold: (map: string, data: object) =>
+      cluster.ok('PATCH', mapAt(map), { metadata: { annotations: { 'plumbline.dev/hold-until': '2h' } }, data }),
     live: async (map: string) => (await cluster.get(mapAt(map)))?.data,
     async issue(role: string, more?: object) {
       const { token, id } = await api.ok('POST', `${T}/tokens`, { name: role, role, ...more });

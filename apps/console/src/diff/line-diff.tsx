@@ -2,11 +2,11 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
 import { useEffect, useRef, useState, type ReactNode } from 'react';
 import { counted } from '../text/names';
-import { Failure } from '../ui/callout';
+import { Callout, Failure } from '../ui/callout';
 import { Loading } from '../ui/loaded';
 import { askWorker } from './ask-worker';
 import { DiffLine } from './diff-line';
-import type { Gap, Row } from './rows';
+import type { Diff, Gap, Row } from './rows';
 
 /** Up to this many rows are all drawn, so that the browser can search and copy them. */
 const FEW_ROWS = 60;
@@ -44,10 +44,10 @@ function ManyRows({ rows, firstIndex, draw }: RowsProps): ReactNode {
 export default function LineDiff({ from, to }: { from: unknown; to: unknown }): ReactNode {
   const [opened, setOpened] = useState<Gap>();
   const showsAll = opened !== undefined;
-  const [result, setResult] = useState<Row[] | Error>();
+  const [result, setResult] = useState<Diff | Error>();
   useEffect(() => {
     let isCurrent = true;
-    const show = (outcome: Row[] | Error): void => void (isCurrent && setResult(outcome));
+    const show = (outcome: Diff | Error): void => void (isCurrent && setResult(outcome));
     askWorker({ from, to, showsAll }).then(show, show);
     return () => void (isCurrent = false);
   }, [from, to, showsAll]);
@@ -62,8 +62,18 @@ export default function LineDiff({ from, to }: { from: unknown; to: unknown }): 
     ) : (
       <DiffLine {...row} />
     );
+  const { rows, isCoarse } = result;
   // The reader stays where the gap was that they have opened.
-  const start = opened ? result.findIndex((row) => row.from === opened.from) : 0;
-  if (result.length > FEW_ROWS) return <ManyRows rows={result} firstIndex={Math.max(start, 0)} draw={draw} />;
-  return result.map((row, index) => <div key={index}>{draw(row)}</div>);
+  const start = opened ? rows.findIndex((row) => row.from === opened.from) : 0;
+  if (rows.length <= FEW_ROWS) return rows.map((row, index) => <div key={index}>{draw(row)}</div>);
+  return (
+    <>
+      {isCoarse && (
+        <Callout tone="quiet">
+          Too many lines differ to mark each. All from the first change to the last are shown as replaced.
+        </Callout>
+      )}
+      <ManyRows rows={rows} firstIndex={Math.max(start, 0)} draw={draw} />
+    </>
+  );
 }

@@ -1,5 +1,7 @@
 import fc from 'fast-check';
-import { rowsOf } from './rows';
+import { diffOf, type DiffRequest } from './rows';
+
+const rowsOf = (request: DiffRequest) => diffOf(request).rows;
 
 const shown = (from: unknown, to: unknown, showsAll = false) =>
   rowsOf({ from, to, showsAll }).map((row) =>
@@ -40,6 +42,17 @@ test('a text that is all new in the middle keeps its ends', () => {
     '+b0',
     ' tail',
   ]);
+});
+
+test('a diff is coarse only where it may show a line that is the same as replaced', () => {
+  const text = (count: number, mark = '') =>
+    Array.from({ length: count }, (_, i) => `${i}${i % 2 ? mark : ''}\n`).join('');
+  const isCoarse = (from: unknown, to: unknown) => diffOf({ from, to, showsAll: false }).isCoarse;
+  expect([
+    isCoarse(text(4000), text(4000, '!')),
+    isCoarse(text(40), text(40, '!')),
+    isCoarse(undefined, text(4000)),
+  ]).toEqual([true, false, false]);
 });
 
 test.each([

@@ -21,6 +21,12 @@ export interface Gap {
 
 export type Row = Line | Gap;
 
+export interface Diff {
+  rows: Row[];
+  /** There are too many changes to find each, so some lines that are the same may show as replaced. */
+  isCoarse: boolean;
+}
+
 export interface DiffRequest {
   from: unknown;
   to: unknown;
@@ -43,10 +49,14 @@ function linesOf(value: unknown, other: unknown): string[] {
   return other?.endsWith('\n') && !value.endsWith('\n') ? [...lines, '\\ No line end'] : lines;
 }
 
-function runsOf(from: string[], to: string[]): [Line['type'], string[]][] {
-  const shortest = diffArrays(from, to, { maxEditLength: MAX_EDITS });
-  if (shortest)
-    return shortest.map(({ added, removed, value }) => [added ? 'added' : removed ? 'removed' : 'same', value]);
+type Run = [Line['type'], string[]];
+
+function shortestRuns(from: string[], to: string[]): Run[] | undefined {
+  const changes = diffArrays(from, to, { maxEditLength: MAX_EDITS });
+  return changes?.map(({ added, removed, value }) => [added ? 'added' : removed ? 'removed' : 'same', value]);
+}
+
+function coarseRuns(from: string[], to: string[]): Run[] {
   const most = Math.min(from.length, to.length);
   let [head, tail] = [0, 0];
   while (head < most && from[head] === to[head]) head += 1;
@@ -78,9 +88,13 @@ function inPieces(row: Row): Row[] {
   return [{ ...row, text: first }, ...later.map((text) => ({ type: row.type, text }))];
 }
 
-export function rowsOf({ from, to, showsAll }: DiffRequest): Row[] {
+export function diffOf({ from, to, showsAll }: DiffRequest): Diff {
+  const [before, after] = [linesOf(from, to), linesOf(to, from)];
+  const shortest = shortestRuns(before, after);
+  const runs = shortest ?? coarseRuns(before, after);
+  const has = (wanted: Line['type']): boolean => runs.some(([type, texts]) => type === wanted && texts.length > 0);
   const numbers = { from: 0, to: 0 };
-  const lines = runsOf(linesOf(from, to), linesOf(to, from)).flatMap(([type, texts]) =>
+  const lines = runs.flatMap(([type, texts]) =>
     texts.map((text) => ({
       type,
       text,
@@ -88,5 +102,6 @@ export function rowsOf({ from, to, showsAll }: DiffRequest): Row[] {
       to: type === 'removed' ? undefined : ++numbers.to,
     })),
   );
-  return (showsAll ? lines : withGaps(lines)).flatMap(inPieces);
+  const rows = (showsAll ? lines : withGaps(lines)).flatMap(inPieces);
+  return { rows, isCoarse: !shortest && has('removed') && has('added') };
 }

@@ -24,6 +24,12 @@ const TALLIES: Record<PlanItem['action'], string> = {
 };
 const ORDER = Object.keys(TALLIES) as PlanItem['action'][];
 
+/** No manifest gives these an order that the reader knows. */
+const UNORDERED: PlanItem['action'][] = ['prune', 'release'];
+const COLLATOR = new Intl.Collator('en', { numeric: true });
+const byName = (one: PlanItem, other: PlanItem): number =>
+  COLLATOR.compare(childName(one.child), childName(other.child));
+
 /** So many children start unfolded. */
 const UNFOLDED = 5;
 
@@ -89,9 +95,10 @@ interface Props {
 }
 
 export function PlanItems({ items, changes = [], omitted, home }: Props): ReactNode {
-  const listed = ORDER.flatMap((action) =>
-    items.filter((item) => item.action === action && (action !== 'unchanged' || hasRemark(item))),
-  );
+  const listed = ORDER.flatMap((action) => {
+    const alike = items.filter((item) => item.action === action && (action !== 'unchanged' || hasRemark(item)));
+    return UNORDERED.includes(action) ? alike.sort(byName) : alike;
+  });
   if (!listed.length && !changes.length) return <p className="muted">No child changes.</p>;
   return (
     <div className="folds">

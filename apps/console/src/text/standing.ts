@@ -13,6 +13,12 @@ function unfinished(composition: Composition): string {
   return `Revision ${generation} is not ready: ${ready.message}`;
 }
 
+function deleting(composition: Composition): string {
+  const applied = conditionOf(composition, 'Applied');
+  // Until the composer has taken the deletion up, the condition still speaks of the revision.
+  return applied?.reason === 'Deleting' ? `It is being deleted: ${applied.message}` : 'It is being deleted';
+}
+
 function clause(composition: Composition): string {
   const { health, generation, status, mode, deletion } = composition;
   const messageOf = (type: Condition['type']): string => conditionOf(composition, type)?.message ?? '';
@@ -23,14 +29,13 @@ function clause(composition: Composition): string {
   if (health === 'unreachable' && deletion)
     return 'Its deletion waits for a workspace that cannot be reached. To give that up, remove the workspace';
   if (health === 'unreachable') return 'A workspace that it has children in cannot be reached, so they are not guarded';
-  if (deletion)
-    return isPaused ? 'Its deletion waits for the pause to end' : `It is being deleted: ${messageOf('Applied')}`;
+  if (deletion) return isPaused ? 'Its deletion waits for the pause to end' : deleting(composition);
   if (mode === 'observe' && health === 'drifted')
     return `It only observes, and finds a difference: ${messageOf('ComponentDrift')}`;
   if (mode === 'observe' && health === 'ready') return 'It only observes, and finds no difference';
   if (mode === 'observe' && health === 'paused') return 'It only observes, and is paused';
   if (!isReady) return unfinished(composition);
-  if (health === 'drifted') return `An edit stands: ${messageOf('ComponentDrift')}`;
+  if (health === 'drifted') return `An edit stands${isPaused ? ' during a pause' : ''}: ${messageOf('ComponentDrift')}`;
   if (health === 'paused') return 'It is ready and paused, so edits are recorded and not reverted';
   return `Revision ${generation} is applied, and every child is ready`;
 }

@@ -18,3 +18,10 @@ export function exactTime(time: Date): string {
   const local = new Date(time.getTime() - time.getTimezoneOffset() * 60_000);
   return local.toISOString().slice(0, 19).replace('T', ' ');
 }
+
+/** The service's messages give the end of a pause, a hold or a grant in UTC. */
+export function withLocalTimes(message: string): string {
+  return message.replace(/(?<=until )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z/g, (text) =>
+    Number.isNaN(Date.parse(text)) ? text : exactTime(new Date(text)),
+  );
+}

@@ -1,4 +1,5 @@
 // Users' values as text, with nothing hidden.
+import { withLocalTimes } from './times';
 
 /** Control and format characters, such as a zero-width space or a change of direction, would make two values look alike. */
 export function visible(text: string): string {
@@ -8,7 +9,7 @@ export function visible(text: string): string {
 }
 
 /** For a message or a reason, in which only a change of direction could mislead. */
-export const prose = (text: string): string => text.replace(/[\u202a-\u202e\u2066-\u2069]/g, visible);
+export const prose = (text: string): string => withLocalTimes(text).replace(/[\u202a-\u202e\u2066-\u2069]/g, visible);
 
 /** As JSON, so that `"5"` is not taken for `5`. */
 export const valueText = (value: unknown): string => visible(JSON.stringify(value) ?? '');

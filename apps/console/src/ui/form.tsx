@@ -57,9 +57,11 @@ function Labelling({
 const VERBATIM = { autoComplete: 'off', autoCapitalize: 'off', spellCheck: false };
 
 export function Field({ label, hint, ...input }: Labelled & ComponentProps<'input'>): ReactNode {
+  // Values are trimmed, so spaces alone do not fill a field.
+  const pattern = input.required ? '.*\\S.*' : undefined;
   return (
     <Labelling label={label} hint={hint}>
-      {(ids) => <input {...VERBATIM} {...input} {...ids} />}
+      {(ids) => <input {...VERBATIM} pattern={pattern} {...input} {...ids} />}
     </Labelling>
   );
 }

@@ -3,10 +3,10 @@ import { Link } from 'wouter';
 import { useLinks } from '../../addresses/links';
 import { api, C, T } from '../../api/client';
 import { hasStatus } from '../../api/failures';
-import type { Change, DriftRecord, User } from '../../api/types';
+import type { Change, CompositionPath, DriftRecord, User } from '../../api/types';
 import { Changes } from '../../diff/changes';
 import { useTenant } from '../../session/caller';
-import { childName, childPlace, distinct, sentence, userName } from '../../text/names';
+import { childKey, childName, childPlace, distinct, sentence, userName } from '../../text/names';
 import { shortName, visible } from '../../text/values';
 import { Badge, toneOf } from '../../ui/badge';
 import { Callout } from '../../ui/callout';
@@ -15,8 +15,9 @@ import { FieldPath } from '../../ui/field-path';
 import { dataOf, Loaded } from '../../ui/loaded';
 import { Facts, Page, Section } from '../../ui/page';
 import { Time } from '../../ui/time';
-import { whyNotAmend, whyNotChange } from '../composition/subject';
+import { whyNotAmend, whyNotChange, type Subject } from '../composition/subject';
 import { Timeline } from '../history/timeline';
+import { PauseNote } from '../workspace/pausing';
 import { Accepting } from './accepting';
 import { Allowing } from './allowing';
 import { managersOf } from './record-list';
@@ -43,13 +44,40 @@ function obstaclesOf({ state, child, changes }: DriftRecord): { accept?: string;
   return {};
 }
 
-function Actions({ record }: { record: DriftRecord }): ReactNode {
+function useComposition(record: DriftRecord): { path: CompositionPath; shown?: Subject['shown']; isGone: boolean } {
   const path = { tenant: useTenant(), workspace: record.workspace, composition: record.composition };
   const query = api.useQuery('get', `${C}/overview`, { params: { path } });
   // Another composition may have taken the name.
   const shown = dataOf(query)?.uid === record.compositionUid ? query.data : undefined;
-  const unknown =
-    query.data || hasStatus(query.error, 404) ? 'Its composition is gone.' : 'Its composition has not been read yet.';
+  return { path, shown, isGone: !shown && (query.data !== undefined || hasStatus(query.error, 404)) };
+}
+
+/** What keeps an open edit from its revert, and until when. */
+function Reprieves({ record }: { record: DriftRecord }): ReactNode {
+  const { path, shown } = useComposition(record);
+  const query = { q: record.child.name, order: 'worst' as const };
+  const children = api.useQuery('get', `${C}/children`, { params: { path, query } }).data?.items;
+  const heldUntil = children?.find((child) => childKey(child) === childKey(record.child))?.heldUntil;
+  if (!shown) return null;
+  const { pause, workspacePause } = shown;
+  return (
+    <>
+      {pause && <PauseNote subject="Its composition is paused" pause={pause} />}
+      {workspacePause && (
+        <PauseNote subject={`Workspace ${workspacePause.workspace} is paused`} pause={workspacePause} />
+      )}
+      {heldUntil && (
+        <Callout tone="quiet">
+          It is held until <Time at={heldUntil} isExact />.
+        </Callout>
+      )}
+    </>
+  );
+}
+
+function Actions({ record }: { record: DriftRecord }): ReactNode {
+  const { path, shown, isGone } = useComposition(record);
+  const unknown = isGone ? 'Its composition is gone.' : 'Its composition has not been read yet.';
   const obstacles = obstaclesOf(record);
   return (
     <>
@@ -112,6 +140,7 @@ function Details({ record }: { record: DriftRecord }): ReactNode {
       <Callout tone={toneOf(state)}>
         {OUTCOMES[state]} {message && sentence(message)}
       </Callout>
+      {state === 'open' && <Reprieves record={record} />}
       <Acceptances record={record} />
       <Facts facts={facts} />
       <Section title="What changed">

@@ -5,6 +5,7 @@ import { useLinks } from '../../addresses/links';
 import type { HistoryEntry } from '../../api/types';
 import { Changes, Document } from '../../diff/changes';
 import { childName, childPlace, distinct, userName } from '../../text/names';
+import { withLocalTimes } from '../../text/times';
 import { prose, shortened, shortName, visible } from '../../text/values';
 import { Fold } from '../../ui/fold';
 import { Facts } from '../../ui/page';
@@ -28,7 +29,7 @@ function gistOf({ type, condition, message, changes = [], generation }: HistoryE
     message ??
     changes
       .slice(0, 5)
-      .map(({ path }) => path)
+      .map(({ path }) => (path === '.' ? 'the whole object' : path))
       .join(', ')
   );
 }
@@ -90,7 +91,7 @@ export function Entry({ entry, isWithin, onToggle }: Props): ReactNode {
   const { time, type, child, composition, workspace } = entry;
   const [text, tone = 'quiet'] = ENTRY_TYPES[type] ?? [type];
   const place = !isWithin && [composition, workspace].filter(Boolean).join(' in ');
-  const rest = [place, shortened(visible(gistOf(entry)), 200)].filter(Boolean).join(' · ');
+  const rest = [place, shortened(visible(withLocalTimes(gistOf(entry))), 200)].filter(Boolean).join(' · ');
   const summary = (
     <span className="entry">
       <Time at={time} isExact />
