@@ -54,6 +54,8 @@ describeInChromium('the actions', () => {
     await editor.confirm('Resume');
     await becomes('web', { replicas: '6', level: 'info' });
     await viewer.sees('editor accepted .data.replicas in revision 2.');
+    // The accepted change has left its record, and the history still finds it.
+    expect(await world.api.list(`${site.T}/history?type=drift.detected&path=.data.replicas`)).toHaveLength(1);
 
     await editor.follow('Accepted');
     await editor.sees('needed for the sale');

@@ -17,11 +17,11 @@ import { Tabs } from '../../ui/tabs';
 import { DriftSearch } from '../drift/drift-search';
 import { Timeline } from '../history/timeline';
 import { Conditions } from '../workspace/conditions';
-import { PauseNote } from '../workspace/pausing';
 import { AcceptedEdits } from './accepted-edits';
 import { Actions } from './actions';
 import { Children } from './children';
 import { ConfirmPruneButton } from './confirm-prune';
+import { PauseNotes } from './pause-notes';
 import { Revisions } from './revisions';
 import { whyNotAct, type Subject } from './subject';
 
@@ -50,7 +50,7 @@ function Outage({ path: { tenant, workspace } }: { path: CompositionPath }): Rea
 
 function Details(subject: Subject): ReactNode {
   const { path, shown } = subject;
-  const { health, generation, mode, source, owner, status, pause, workspacePause } = shown;
+  const { health, generation, mode, source, owner, status } = shown;
   const links = useLinks();
   const awaitsPrune = conditionOf(shown, 'Applied')?.reason === 'PruneUnconfirmed';
   const filter = { workspace: [path.workspace], composition: [path.composition] };
@@ -84,10 +84,7 @@ function Details(subject: Subject): ReactNode {
           <Callout tone="info">To give up on deleting its children, press Delete and release them all.</Callout>
         )}
         {health === 'unreachable' && <Outage path={path} />}
-        {pause && <PauseNote pause={pause} />}
-        {workspacePause && (
-          <PauseNote subject={`Workspace ${workspacePause.workspace} is paused`} pause={workspacePause} />
-        )}
+        <PauseNotes shown={shown} />
       </div>
       <Facts facts={facts} />
       <Tabs

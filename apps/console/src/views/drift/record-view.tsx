@@ -15,9 +15,9 @@ import { FieldPath } from '../../ui/field-path';
 import { dataOf, Loaded } from '../../ui/loaded';
 import { Facts, Page, Section } from '../../ui/page';
 import { Time } from '../../ui/time';
+import { PauseNotes } from '../composition/pause-notes';
 import { whyNotAmend, whyNotChange, type Subject } from '../composition/subject';
 import { Timeline } from '../history/timeline';
-import { PauseNote } from '../workspace/pausing';
 import { Accepting } from './accepting';
 import { Allowing } from './allowing';
 import { managersOf } from './record-list';
@@ -52,25 +52,26 @@ function useComposition(record: DriftRecord): { path: CompositionPath; shown?: S
   return { path, shown, isGone: !shown && (query.data !== undefined || hasStatus(query.error, 404)) };
 }
 
+function Hold({ path, child }: { path: CompositionPath; child: DriftRecord['child'] }): ReactNode {
+  const query = { q: child.name, order: 'worst' as const };
+  const children = api.useQuery('get', `${C}/children`, { params: { path, query } }).data?.items;
+  const heldUntil = children?.find((one) => childKey(one) === childKey(child))?.heldUntil;
+  if (!heldUntil) return null;
+  return (
+    <Callout tone="quiet">
+      It is held until <Time at={heldUntil} isExact />.
+    </Callout>
+  );
+}
+
 /** What keeps an open edit from its revert, and until when. */
 function Reprieves({ record }: { record: DriftRecord }): ReactNode {
   const { path, shown } = useComposition(record);
-  const query = { q: record.child.name, order: 'worst' as const };
-  const children = api.useQuery('get', `${C}/children`, { params: { path, query } }).data?.items;
-  const heldUntil = children?.find((child) => childKey(child) === childKey(record.child))?.heldUntil;
   if (!shown) return null;
-  const { pause, workspacePause } = shown;
   return (
     <>
-      {pause && <PauseNote subject="Its composition is paused" pause={pause} />}
-      {workspacePause && (
-        <PauseNote subject={`Workspace ${workspacePause.workspace} is paused`} pause={workspacePause} />
-      )}
-      {heldUntil && (
-        <Callout tone="quiet">
-          It is held until <Time at={heldUntil} isExact />.
-        </Callout>
-      )}
+      <PauseNotes shown={shown} subject="Its composition is paused" />
+      <Hold path={path} child={record.child} />
     </>
   );
 }
