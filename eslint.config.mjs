@@ -11,13 +11,14 @@ process.env.NX_ISOLATE_PLUGINS ??= 'false';
 await createProjectGraphAsync();
 
 const PURE = ['layer:model', 'layer:pure'];
-const BELOW_SERVICES = [...PURE, 'layer:adapter', 'layer:planner'];
+const BELOW_SERVICES = [...PURE, 'layer:network', 'layer:adapter', 'layer:planner'];
 
 /** Imports point one way. */
 const depConstraints = [
   { sourceTag: 'layer:model', onlyDependOnLibsWithTags: [] },
   { sourceTag: 'layer:pure', onlyDependOnLibsWithTags: ['layer:model', 'lib:schedule', 'lib:cel'] },
-  { sourceTag: 'layer:adapter', onlyDependOnLibsWithTags: PURE },
+  { sourceTag: 'layer:network', onlyDependOnLibsWithTags: PURE },
+  { sourceTag: 'layer:adapter', onlyDependOnLibsWithTags: [...PURE, 'layer:network'] },
   { sourceTag: 'layer:planner', onlyDependOnLibsWithTags: [...PURE, 'layer:adapter'] },
   { sourceTag: 'layer:service', onlyDependOnLibsWithTags: BELOW_SERVICES },
   { sourceTag: 'layer:sandbox', onlyDependOnLibsWithTags: [...PURE, 'lib:kube'] },
@@ -33,6 +34,7 @@ const depConstraints = [
 const COMPOSER_FOLDERS = [
   'replica',
   'fleets',
+  'subscriptions',
   'composer',
   'roots',
   'composition',

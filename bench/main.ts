@@ -22,6 +22,7 @@ import { objectSize } from './scenarios/object-size';
 import { overview } from './scenarios/overview';
 import { revert } from './scenarios/revert';
 import { storm } from './scenarios/storm';
+import { subscriptions } from './scenarios/subscriptions';
 import { trouble } from './scenarios/trouble';
 import { waves } from './scenarios/waves';
 import { workspaces } from './scenarios/workspaces';
@@ -31,6 +32,7 @@ const SCENARIOS = {
   revert,
   waves,
   'audit-feed': auditFeed,
+  subscriptions,
   storm,
   trouble,
   handover,

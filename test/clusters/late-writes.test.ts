@@ -1,7 +1,8 @@
 // A write that may no longer be sent is not, at any point between its turn and its socket. One that is out is withdrawn.
 import { once } from 'node:events';
 import { connect, createServer, type AddressInfo } from 'node:net';
-import { AddressGuard, Connections, createObject, parseKubeconfig } from '@plumbline/kube';
+import { Connections, createObject, parseKubeconfig } from '@plumbline/kube';
+import { AddressGuard } from '@plumbline/network';
 import { configMap } from '../composing/objects';
 import { onCleanUp, sharedCluster, type TestCluster } from '../support';
 import { serveHttps } from './https-server';

@@ -1,5 +1,6 @@
 // A busy API server must be left to recover, however many workspaces it serves.
-import { Connections, parseKubeconfig, AddressGuard, Watch, type Connection } from '@plumbline/kube';
+import { Connections, parseKubeconfig, Watch, type Connection } from '@plumbline/kube';
+import { AddressGuard } from '@plumbline/network';
 import { eventually, onCleanUp, sharedCluster, startKubeRelay, type RelayedRequest } from '../support';
 
 async function stage() {

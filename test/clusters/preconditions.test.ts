@@ -1,6 +1,7 @@
 // What libs/kube relies on an API server to do, some of which is not documented.
 import { applyObject, Connections, deleteObject, getObject, listObjects, parseKubeconfig } from '@plumbline/kube';
-import { patchObject, AddressGuard, type Connection } from '@plumbline/kube';
+import { patchObject, type Connection } from '@plumbline/kube';
+import { AddressGuard } from '@plumbline/network';
 import { refOf } from '@plumbline/model';
 import { configMap } from '../composing/objects';
 import { onCleanUp, sharedCluster, type Account, type TestCluster } from '../support';

@@ -18,6 +18,7 @@ export async function freshSettings(changes: Settings = {}): Promise<Settings> {
     PLUMBLINE_ENCRYPTION_KEYS: `test:${randomBytes(32).toString('base64')}`,
     PLUMBLINE_ADMIN_TOKEN: randomBytes(24).toString('hex'),
     PLUMBLINE_ALLOWED_TARGETS: '127.0.0.0/8',
+    PLUMBLINE_ALLOWED_WEBHOOKS: '127.0.0.1',
     PLUMBLINE_HOST: '127.0.0.1',
     ...changes,
   };

@@ -33,3 +33,12 @@ export function label(value: string, earlier: Record<string, string> = {}): Reco
   if (key === undefined || text === undefined) throw new InvalidArgumentError('Write it as KEY=VALUE.');
   return { ...earlier, [key]: text };
 }
+
+/** For `NAME=VALUE`, where a name may be repeated. `form` is how the help spells it. */
+export function valuesByName(form: string): (pair: string, earlier?: Map<string, string[]>) => Map<string, string[]> {
+  return (pair, earlier = new Map()) => {
+    const [, name, value] = /^([^=]+)=(.+)$/.exec(pair) ?? [];
+    if (!name || !value) throw new InvalidArgumentError(`Write it as ${form}.`);
+    return new Map(earlier).set(name, [...(earlier.get(name) ?? []), value]);
+  };
+}

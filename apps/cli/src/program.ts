@@ -22,13 +22,14 @@ import { addPause } from './verbs/pause';
 import { addPlan } from './verbs/plan';
 import { addRevisions } from './verbs/revisions';
 import { addStatus } from './verbs/status';
+import { addSubscription } from './verbs/subscription';
 import { addTenant } from './verbs/tenant';
 import { addToken } from './verbs/token';
 import { addWorkspace } from './verbs/workspace';
 
 const GROUPS = {
   'Compositions:': [addApply, addPlan, addRevisions, addStatus, addGet, addPause, addConfirmPrune, addDelete],
-  'Drift and history:': [addDrift, addAccepted, addAllow, addHistory],
+  'Drift and history:': [addDrift, addAccepted, addAllow, addHistory, addSubscription],
   'Signing in:': [addLogin],
   'Administration:': [addWorkspace, addTenant, addToken, addGrant, addBlueprint, addFleet],
   'Running Plumbline:': [addLocal, addCompletion],

@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import { DEFAULT_HAND_TOOLS } from '@plumbline/drift';
-import { AddressGuard } from '@plumbline/kube';
 import { messageOf, parseDuration } from '@plumbline/model';
+import { AddressGuard, sparingResolver } from '@plumbline/network';
 import { checkRedisUrl } from '@plumbline/queue';
 import { DEFAULT_MAX_ALIAS_BYTES } from '@plumbline/render';
 import { checkDatabaseUrl, Cipher } from '@plumbline/store';
@@ -83,6 +83,11 @@ export const settingsSchema = z.object({
   PLUMBLINE_ALLOWED_TARGETS: parsed((targets) => new AddressGuard(targets))
     .prefault('public')
     .describe("Where workspaces and grants' issuers may be: comma-separated CIDRs, host names and the word public"),
+  PLUMBLINE_ALLOWED_WEBHOOKS: parsed(
+    (hosts) => new AddressGuard(hosts, 'PLUMBLINE_ALLOWED_WEBHOOKS', sparingResolver()),
+  )
+    .prefault('public')
+    .describe('Where subscriptions may send, in the same form. Plain http goes only to what it lists beside public'),
   PLUMBLINE_PUBLIC_URL: origin
     .optional()
     .describe('The address at which browsers reach the service. Unset, that of each request'),

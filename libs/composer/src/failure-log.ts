@@ -11,6 +11,7 @@ export interface LogSubject {
   workspace?: string;
   publication?: string;
   fleet?: string;
+  subscription?: string;
   composition?: string;
   child?: string;
 }

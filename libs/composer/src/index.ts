@@ -1,4 +1,5 @@
 export { againIn, Loop, RETRY } from './loop';
-export { ComposerHost } from './replica/host';
+export { ComposerHost, type ReplicaSnapshot } from './replica/host';
 export type { ComposerSettings } from './settings';
 export type { WorkspaceSnapshot } from './composer/snapshot';
+export type { SubscriptionSnapshot } from './subscriptions/delivery';

@@ -2,12 +2,16 @@ import type { Connections } from '@plumbline/kube';
 import type { Log } from '@plumbline/model';
 import type { Queues } from '@plumbline/queue';
 import type { Database } from '@plumbline/store';
+import type { Webhooks } from '@plumbline/webhooks';
 
 export interface ComposerSettings {
   db: Database;
   queues: Queues;
   connections: Connections;
+  webhooks: Webhooks;
   log: Log;
+  /** The origin of the console, where it is set. */
+  publicUrl?: string;
   handTools: string[];
   /** How long ComponentDrift shows a revert. */
   driftWindowMs: number;

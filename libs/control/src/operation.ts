@@ -1,9 +1,11 @@
 // An operation is written once. REST, gRPC and the OpenAPI document are all made from this description.
 import type { Issuers, Provider } from '@plumbline/identity';
-import type { Connections, AddressGuard } from '@plumbline/kube';
+import type { Connections } from '@plumbline/kube';
 import type { Log, Role } from '@plumbline/model';
+import type { AddressGuard } from '@plumbline/network';
 import type { Queues } from '@plumbline/queue';
 import type { Database, Tenant, View } from '@plumbline/store';
+import type { Webhooks } from '@plumbline/webhooks';
 import type { z } from 'zod';
 import type { Attempts } from './access/attempts';
 import type { Access, Caller } from './access/caller';
@@ -16,6 +18,7 @@ export interface Services {
   queues: Queues;
   guard: AddressGuard;
   connections: Connections;
+  webhooks: Webhooks;
   /** Those that tenants name. */
   issuers: Issuers;
   /** Absent where people cannot sign in. */

@@ -1,7 +1,7 @@
 // Requests to an issuer that a tenant has named. A stranger's JWT can set one off, so they are bounded in every way.
-import { isIP, type LookupFunction } from 'node:net';
 import { LRUCache } from 'lru-cache';
 import { Agent, fetch } from 'undici';
+import type { AddressGuard } from '@plumbline/network';
 
 const MAX_REPLY_BYTES = 1024 * 1024;
 /** How long a request that has failed is not sent again. */
@@ -12,29 +12,20 @@ export type Fetch = (
   options: { headers: Headers | Record<string, string>; signal?: AbortSignal },
 ) => Promise<Response>;
 
-/** Says which addresses may be connected to. */
-interface Guard {
-  allows(host: string, address: string): boolean;
-  refusal(host: string): string;
-  lookup: LookupFunction;
-}
-
 /** Plain HTTP would let anyone on the way hand us keys of their own. */
 export function isSafeUrl({ protocol, hostname }: URL): boolean {
   return protocol === 'https:' || (protocol === 'http:' && /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname));
 }
 
 /** It only reads, and follows no redirect. */
-export function fetchWithin(guard: Guard): Fetch {
+export function fetchWithin(guard: AddressGuard): Fetch {
   const dispatcher = new Agent({ connect: { lookup: guard.lookup }, maxResponseSize: MAX_REPLY_BYTES });
   const failures = new LRUCache<string, { error: unknown }>({ max: 1000, ttl: REST_MS });
 
   const get: Fetch = async (text, { headers, signal }) => {
     const url = new URL(text);
     if (!isSafeUrl(url)) throw new Error(`${url.origin} is not an https address`);
-    // An address needs no lookup, so the guard's would not see it.
-    const host = url.hostname.replace(/^\[|\]$/g, '');
-    if (isIP(host) && !guard.allows(host, host)) throw new Error(guard.refusal(host));
+    guard.checkLiteral(url);
     const accept = new Headers(headers).get('accept') ?? 'application/json';
     const reply = await fetch(url, {
       headers: { accept, 'accept-encoding': 'identity' },

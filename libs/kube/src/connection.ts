@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { workspaceUrl, type Credential, type WorkspaceIdentity } from '@plumbline/model';
+import type { AddressGuard } from '@plumbline/network';
 import { Discovery } from './discovery';
 import { credentialAt } from './endpoint-credential';
 import { confirmIdentity, identify, prefixOf } from './identity';
@@ -11,7 +12,6 @@ import { loginOf, type Login } from './login';
 import { RateLimit } from './rate-limit';
 import { Slots } from './slots';
 import { Agents, isWrite, Transport, type KubeRequest } from './transport';
-import type { AddressGuard } from './address-guard';
 
 const WATCH_BYTES_PER_SECOND = 16 * 1024 * 1024;
 /**

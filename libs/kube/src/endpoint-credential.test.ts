@@ -1,4 +1,4 @@
-import { AddressGuard } from './address-guard';
+import { AddressGuard } from '@plumbline/network';
 import { endpointsIn } from './api-exports';
 import { credentialAt } from './endpoint-credential';
 

@@ -1,6 +1,6 @@
 // Whoever can write an export's endpoint slice chooses its URLs, and must not be able to send the credential anywhere.
 import type { Credential } from '@plumbline/model';
-import { hostOf, type AddressGuard } from './address-guard';
+import { hostOf, type AddressGuard } from '@plumbline/network';
 
 /** Another server is trusted where the kubeconfig's own authority must vouch for it, or the operator has named it. */
 export function credentialAt(

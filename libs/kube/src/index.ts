@@ -19,7 +19,6 @@ export * from './objects';
 export { findOpenApi } from './openapi';
 export { isNewer } from './replies';
 export { accessReasonOf, userOf, type UserInfo } from './reviews';
-export { AddressGuard } from './address-guard';
 export { SLOW_MS, Slots } from './slots';
 export { Watch, type WatchHandlers } from './watch';
 export { causeOfSlowness, isOpenToMutation } from './webhooks';

@@ -6,12 +6,12 @@ import { createSecureContext } from 'node:tls';
 import { metrics, type Counter } from '@opentelemetry/api';
 import { LRUCache } from 'lru-cache';
 import { digestOf, messageOf, type Credential } from '@plumbline/model';
+import { hostOf, type AddressGuard } from '@plumbline/network';
 import { authenticate, type Authentication } from './authentication';
 import { errorOfReply, following, KubeError, notSent, type Asked } from './kube-error';
 import { RateLimit } from './rate-limit';
 import { SLOW_MS } from './slots';
 import { warningsIn } from './warnings';
-import { hostOf, type AddressGuard } from './address-guard';
 
 const REQUEST_TIMEOUT_MS = 15_000;
 /** How long a withdrawn request waits for the server to confirm that. */

@@ -52,6 +52,7 @@ export * from './redaction';
 export * from './rollout';
 export * from './scope';
 export * from './spec-changes';
+export * from './subscription';
 export * from './targets';
 export * from './text';
 export * from './turns';

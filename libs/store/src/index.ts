@@ -41,9 +41,11 @@ export {
 export * from './grants';
 export * from './history/append';
 export * from './history/child-history';
+export type { HistoryFilter } from './history/criteria';
 export { facetsOf } from './history/facets';
 export * from './history/head';
 export * from './history/retention';
+export * from './history/scan';
 export * from './history/search';
 export * from './history/verify';
 export { permittedMs, readDeleteHooks, readRound, readRuns, requestRetry, type ListedRun } from './hooks';
@@ -81,6 +83,15 @@ export * from './sealing/cipher';
 export * from './sealing/rotation';
 export * from './sessions';
 export type { Range } from './sql';
+export * from './subscriptions/delivering';
+export {
+  deleteSubscription,
+  findSubscription,
+  listSubscriptions,
+  writeSubscription,
+  type Subscription,
+  type SubscriptionDraft,
+} from './subscriptions/subscriptions';
 export * from './tenants';
 export * from './tokens';
 export { workspacesIn, type View } from './views';

@@ -15,6 +15,8 @@ import type {
   HookRun as StoredRun,
   Link,
   Mode,
+  SubscriptionFormat,
+  SubscriptionStatus,
 } from '@plumbline/model';
 
 export interface Tenant {
@@ -34,6 +36,17 @@ export interface Grant extends GrantTerms {
   name: string;
   expiresAt?: string;
   createdAt: string;
+}
+
+export interface Subscription {
+  name: string;
+  url: string;
+  format: SubscriptionFormat;
+  filter?: Record<string, string[] | true>;
+  expiresAt?: string;
+  createdAt: string;
+  status: SubscriptionStatus;
+  secret?: string;
 }
 
 export interface Whoami {

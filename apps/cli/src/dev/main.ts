@@ -73,6 +73,7 @@ async function describe(dir: string, port: number, servers: Servers): Promise<De
       PLUMBLINE_ENCRYPTION_KEYS: keys,
       PLUMBLINE_ADMIN_TOKEN: token,
       PLUMBLINE_ALLOWED_TARGETS: process.env.PLUMBLINE_ALLOWED_TARGETS ?? 'public,127.0.0.0/8',
+      PLUMBLINE_ALLOWED_WEBHOOKS: process.env.PLUMBLINE_ALLOWED_WEBHOOKS ?? 'public,127.0.0.0/8,::1',
       PLUMBLINE_HOST: '127.0.0.1',
       PLUMBLINE_PORT: `${port}`,
       PLUMBLINE_GRPC_PORT: `${grpcPort}`,

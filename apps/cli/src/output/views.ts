@@ -37,6 +37,20 @@ export function grantRow(grant: reply.Grant): Row {
   return { name, issuer, match: match.join(','), ...rightsRow(grant), expires: expiresAt, ...age(createdAt) };
 }
 
+export function filterText({ filter = { attention: true } }: reply.Subscription): string {
+  const parts = Object.entries(filter).map(([name, values]) =>
+    values === true ? name : `${name}=${values.join('|')}`,
+  );
+  return parts.join(',') || '*';
+}
+
+export function subscriptionRow(subscription: reply.Subscription): Row {
+  const { name, format, url, createdAt, status } = subscription;
+  const { state, deliveredSeq, skipped, lastError } = status;
+  const filter = filterText(subscription);
+  return { name, state, format, url, filter, delivered: deliveredSeq, skipped, ...age(createdAt), error: lastError };
+}
+
 /** The admin token has no entry of access, and nor has a person whom no grant matches. */
 export function accessRow({ name, admin, expiresAt }: reply.Whoami, access?: reply.Whoami['access'][number]): Row {
   const without = admin ? { tenant: '*', role: 'admin', workspaces: '*' } : { tenant: undefined, role: undefined };

@@ -83,6 +83,7 @@ const KINDS: Record<string, (request: Request) => Promise<void>> = {
   fleets: ({ session, name }) => getFleets(session, name),
   tokens: showTokens,
   grants: (request) => show(request, `${request.session.tenant()}/grants`, views.grantRow),
+  subscriptions: (request) => show(request, `${request.session.tenant()}/subscriptions`, views.subscriptionRow),
   tenants: (request) => show(request, '/v1/tenants', views.tenantRow),
 };
 

@@ -1,5 +1,6 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Option, type Command } from 'commander';
 import type { Grant } from '../api/replies';
+import { valuesByName } from '../arguments';
 import { refusal } from '../failure';
 import { sendFiles } from '../input/files';
 import { readText } from '../input/text-file';
@@ -17,12 +18,6 @@ interface GrantOptions extends RightsOptions {
 }
 
 const TERMS = ['issuer', 'audience', 'jwksFile', 'match', 'role', 'only', 'namespace', 'expires'];
-
-function condition(value: string, earlier = new Map<string, string[]>()): Map<string, string[]> {
-  const [, claim, glob] = /^([^=]+)=(.+)$/.exec(value) ?? [];
-  if (!claim || !glob) throw new InvalidArgumentError('Write it as CLAIM=GLOB.');
-  return new Map(earlier).set(claim, [...(earlier.get(claim) ?? []), glob]);
-}
 
 async function readKeys(path: string): Promise<unknown> {
   const text = await readText(path);
@@ -72,7 +67,11 @@ export function addGrant(program: Command): void {
     .addOption(
       new Option('-f, --filename <path>', 'the grant as YAML or JSON, in place of the other options').conflicts(TERMS),
     )
-    .option('--match <claim=glob>', 'all claims must match; one that is repeated, any of its globs', condition)
+    .option(
+      '--match <claim=glob>',
+      'all claims must match; one that is repeated, any of its globs',
+      valuesByName('CLAIM=GLOB'),
+    )
     .option('--issuer <url>', "the JWTs' issuer; without one, the grant is for people who sign in")
     .option('--audience <name>', 'whom the JWTs must be for; with an issuer, plumbline unless it is given')
     .option('--jwks-file <path>', 'the public keys of an issuer that the service cannot reach');

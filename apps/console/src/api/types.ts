@@ -30,6 +30,7 @@ export type PlanItem = Schemas['PlanItem'];
 export type Problem = Schemas['Problem'];
 export type Publication = Schemas['Publication'];
 export type Revision = Schemas['Revision'];
+export type Subscription = Schemas['Subscription'];
 export type Token = Schemas['Token'];
 export type User = Schemas['User'];
 export type Workspace = Schemas['Workspace'];

@@ -34,6 +34,10 @@ const LOOKS: Record<string, [Tone, LucideIcon]> = {
   deleting: ['warn', Trash2],
   skipped: ['quiet', Minus],
   unmatched: ['quiet', Unlink],
+  // Subscriptions.
+  active: ['good', Check],
+  failing: ['bad', X],
+  disabled: ['bad', Ban],
   // Plans.
   create: ['good', Plus],
   update: ['warn', PencilLine],

@@ -7,6 +7,7 @@ import { Connections } from '@plumbline/kube';
 import type { Log } from '@plumbline/model';
 import { Queues } from '@plumbline/queue';
 import { Database } from '@plumbline/store';
+import { Webhooks } from '@plumbline/webhooks';
 import { BodyWorkers } from '../body-workers';
 import { GrpcServer } from '../grpc/grpc-server';
 import { LOG } from '../logging';
@@ -66,6 +67,7 @@ const control: Provider = {
         log,
         parser,
         guard: settings.PLUMBLINE_ALLOWED_TARGETS,
+        webhooks: new Webhooks(settings.PLUMBLINE_ALLOWED_WEBHOOKS),
         issuers: new Issuers(fetchWithin(settings.PLUMBLINE_ALLOWED_TARGETS)),
         provider: identityProviderOf(settings),
         handTools: settings.PLUMBLINE_HAND_TOOLS,

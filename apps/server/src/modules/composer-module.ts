@@ -6,6 +6,7 @@ import { Connections } from '@plumbline/kube';
 import type { Log } from '@plumbline/model';
 import { Queues } from '@plumbline/queue';
 import { Database } from '@plumbline/store';
+import { Webhooks } from '@plumbline/webhooks';
 import { LOG } from '../logging';
 import { SETTINGS, type Settings } from '../settings';
 import { Telemetry } from '../telemetry/telemetry';
@@ -14,7 +15,7 @@ import { QueueModule, WorkspaceWrites } from './queue-module';
 import { StoreModule } from './store-module';
 import { TelemetryModule } from './telemetry-module';
 
-/** The composers of this replica's share of the workspaces. */
+/** The composers of this replica's share of the workspaces, and the deliveries of the subscriptions that it holds. */
 @Module({
   imports: [StoreModule, QueueModule, ConnectionsModule, TelemetryModule],
   providers: [
@@ -27,6 +28,8 @@ import { TelemetryModule } from './telemetry-module';
           queues,
           connections,
           log,
+          webhooks: new Webhooks(settings.PLUMBLINE_ALLOWED_WEBHOOKS),
+          publicUrl: settings.PLUMBLINE_PUBLIC_URL,
           handTools: settings.PLUMBLINE_HAND_TOOLS,
           driftWindowMs: settings.PLUMBLINE_DRIFT_WINDOW,
           maxChildren: settings.PLUMBLINE_MAX_CHILDREN,
@@ -55,7 +58,7 @@ export class ComposerModule implements OnApplicationBootstrap, BeforeApplication
     this.http.listen$.subscribe(() => {
       this.host.start();
       this.writes.on('written', () => this.host.wake());
-      this.telemetry.reportWorkspaces(() => this.host.snapshot());
+      this.telemetry.report(() => this.host.snapshot());
     });
   }
 

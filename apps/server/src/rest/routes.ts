@@ -28,6 +28,7 @@ const T = '/v1/tenants/{tenant}';
 const W = `${T}/workspaces/{workspace}`;
 const C = `${W}/compositions/{composition}`;
 const F = `${T}/fleets/{fleet}`;
+const S = `${T}/subscriptions/{subscription}`;
 const B = `${T}/blueprints/{blueprint}`;
 
 function route(method: Route['method'], path: string, operation: Operation, more?: Partial<Route>): Route {
@@ -124,6 +125,12 @@ export const routes: Route[] = [
   }),
   route('GET', `${T}/history/verify`, op.verifyHistory),
   route('GET', `${T}/history/object`, op.getHistoryObject),
+
+  route('GET', `${T}/subscriptions`, op.listSubscriptions),
+  route('GET', S, op.getSubscription),
+  route('PUT', S, op.putSubscription),
+  route('DELETE', S, op.deleteSubscription),
+  route('POST', `${S}/test`, op.testSubscription),
 
   route('GET', `${T}/blueprints`, op.listBlueprints),
   route('GET', B, op.getBlueprint),

@@ -3,13 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { setGlobalErrorHandler } from '@opentelemetry/core';
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
-import type { WorkspaceSnapshot } from '@plumbline/composer';
+import type { ReplicaSnapshot } from '@plumbline/composer';
 import { messageOf, type Log } from '@plumbline/model';
 import { LOG } from '../logging';
 import { SETTINGS, type Settings } from '../settings';
 import { startMetrics } from './metrics';
+import { snapshotMetrics } from './snapshot-metrics';
 import { startTracing } from './tracing';
-import { workspaceMetrics } from './workspace-metrics';
 
 const WARNING_INTERVAL_MS = 60_000;
 const FLUSH_MS = 1000;
@@ -18,7 +18,7 @@ const FLUSH_MS = 1000;
 @Injectable()
 export class Telemetry implements OnApplicationBootstrap {
   private providers: ({ shutdown(): Promise<void> } | undefined)[] = [];
-  private snapshot: () => WorkspaceSnapshot[] = () => [];
+  private snapshot: () => ReplicaSnapshot = () => ({ workspaces: [], subscriptions: [] });
 
   constructor(
     @Inject(SETTINGS) private readonly settings: Settings,
@@ -36,12 +36,12 @@ export class Telemetry implements OnApplicationBootstrap {
     const own = resourceFromAttributes({ 'service.name': 'plumbline', 'service.instance.id': randomUUID() });
     const resource = own.merge(detectResources({ detectors: [envDetector] }));
     const address = { host: this.settings.PLUMBLINE_HOST, port: this.settings.PLUMBLINE_METRICS_PORT };
-    const producer = workspaceMetrics(() => this.snapshot());
+    const producer = snapshotMetrics(() => this.snapshot());
     this.providers = [startTracing(resource), await startMetrics(resource, address, producer)];
   }
 
-  /** Each collection of metrics calls `snapshot` for the series of the workspaces. */
-  reportWorkspaces(snapshot: () => WorkspaceSnapshot[]): void {
+  /** Each collection of metrics calls `snapshot` for the series of the workspaces and the subscriptions. */
+  report(snapshot: () => ReplicaSnapshot): void {
     this.snapshot = snapshot;
   }
 

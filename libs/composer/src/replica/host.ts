@@ -22,6 +22,8 @@ import { logFailure } from '../failure-log';
 import { Fleets } from '../fleets/fleets';
 import { againIn, Loop, RETRY, type WorkResult } from '../loop';
 import type { ComposerSettings } from '../settings';
+import type { SubscriptionSnapshot } from '../subscriptions/delivery';
+import { Subscriptions } from '../subscriptions/subscriptions';
 import { CoverageRecorder } from './coverage';
 import { expiryLoop } from './expiries';
 import { LeasedWorkspace, type Starts } from './leased-workspace';
@@ -32,10 +34,16 @@ const TICK_MS = 500;
 const STARTS_AT_ONCE = 8;
 const LEAVE_TIMEOUT_MS = 700;
 
+export interface ReplicaSnapshot {
+  workspaces: WorkspaceSnapshot[];
+  subscriptions: SubscriptionSnapshot[];
+}
+
 export class ComposerHost {
   private readonly workspaces = new Map<string, LeasedWorkspace>();
   private readonly starts: Starts = { slots: pLimit(STARTS_AT_ONCE), loggedFailures: new Set() };
   private readonly fleets: Fleets;
+  private readonly subscriptions: Subscriptions;
   private readonly coverage: CoverageRecorder;
   private readonly naming: Loop;
   private readonly expiries: Loop;
@@ -52,6 +60,7 @@ export class ComposerHost {
   constructor(private readonly settings: ComposerSettings) {
     this.membership = new Membership(settings.db, settings.log);
     this.fleets = new Fleets(settings);
+    this.subscriptions = new Subscriptions(settings, () => this.membership);
     this.coverage = new CoverageRecorder(settings);
     this.naming = namingLoop(settings);
     this.expiries = expiryLoop(settings, () => this.membership.id);
@@ -69,8 +78,9 @@ export class ComposerHost {
     if (this.state === 'started') this.loop.wake();
   }
 
-  snapshot(): WorkspaceSnapshot[] {
-    return this.composers().map((composer) => composer.snapshot());
+  snapshot(): ReplicaSnapshot {
+    const workspaces = this.composers().map((composer) => composer.snapshot());
+    return { workspaces, subscriptions: this.subscriptions.snapshot() };
   }
 
   /** Hands every workspace over at once. If Postgres does not answer, the leases run out by themselves. */
@@ -82,7 +92,7 @@ export class ComposerHost {
     this.fleets.stop();
     this.naming.stop();
     this.expiries.stop();
-    await this.stopComposers([...this.workspaces.values()]);
+    await Promise.all([this.stopComposers([...this.workspaces.values()]), this.subscriptions.stop()]);
     await Promise.race([this.leave(), sleep(LEAVE_TIMEOUT_MS, undefined, { ref: false })]);
   }
 
@@ -179,6 +189,7 @@ export class ComposerHost {
     }
     this.fleets.wake();
     this.expiries.wake();
+    this.subscriptions.wake();
   }
 
   private startComposer(lease: OwnLease): void {

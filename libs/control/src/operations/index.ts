@@ -16,6 +16,7 @@ import * as publications from './publications';
 import * as revisions from './revisions';
 import * as sessions from './sessions';
 import * as signIn from './sign-in';
+import * as subscriptions from './subscriptions';
 import * as tenants from './tenants';
 import * as tokenExchange from './token-exchange';
 import * as tokens from './tokens';
@@ -40,6 +41,7 @@ export const operations = {
   ...drift,
   ...history,
   ...childHistory,
+  ...subscriptions,
   ...auditEvents,
   ...blueprints,
   ...publications,

@@ -60,7 +60,7 @@ export const putTenant = operation({
 
 export const deleteTenant = operation({
   name: 'deleteTenant',
-  summary: 'Delete a tenant that has no workspaces, with its tokens, grants and blueprints',
+  summary: 'Delete a tenant that has no workspaces, with its tokens, grants, subscriptions and blueprints',
   role: 'admin',
   writes: true,
   input: inTenant,

@@ -1,21 +1,12 @@
 // A page of history costs the same however long the history is: each value of one filter walks an index that ends in
 // `seq`, and stops at the page's size. Times become bounds on `seq`, because time never falls as `seq` rises.
-import { isUnlimited, type DriftState, type HistoryEntry } from '@plumbline/model';
+import type { HistoryEntry } from '@plumbline/model';
 import type { Database } from '../database';
-import type { DriftFilter } from '../drift-records';
-import { compositionsNear, ENTRY_NAMESPACES } from '../namespaces/visibility';
+import { compositionsNear } from '../namespaces/visibility';
 import { readSlice, type Slice } from '../slices';
-import { inView, valuesOf, workspacesIn, type ScopeChecks, type View } from '../views';
-import { CONCERN, facet, managerFacet, pathFacet } from './facets';
+import type { View } from '../views';
+import { checksOf, criteriaOf, valuesOfChecks, type HistoryFilter } from './criteria';
 import { entryOf, HISTORY_COLUMNS, type HistoryRow } from './rows';
-
-export interface HistoryFilter extends DriftFilter {
-  type?: string[];
-  actor?: string[];
-  record?: string[];
-  /** Each as `Type` or `Type=Status`. */
-  condition?: string[];
-}
 
 /** The entries with `above < seq < below`. */
 export interface HistoryWindow {
@@ -25,40 +16,8 @@ export interface HistoryWindow {
   limit: number;
 }
 
-/** One filter. An entry passes it where `column` has any of the values. */
-interface Criterion {
-  /** The name of its parameter in the statement. */
-  name: string;
-  column: string;
-  values: string[];
-}
-
-const typeOfState = (state: DriftState): string => (state === 'open' ? 'drift.detected' : `drift.${state}`);
-
 /** A team with more compositions than this has entries enough that a page is soon found without their index. */
 const MOST_COMPOSITIONS_WALKED = 200;
-
-/** The criteria that tend to narrow most come first. `near` names the compositions that the view may show. */
-function criteriaOf(filter: HistoryFilter, { scopes }: View, near: string[] | undefined): Criterion[] {
-  const all: [name: string, column: string, values: string[] | undefined | null][] = [
-    ['records', 'facet', filter.record?.map((id) => facet('record', id))],
-    ['users', 'facet', filter.user?.map((name) => facet('user', name))],
-    ['names', 'name', filter.name],
-    ['paths', 'facet', filter.path?.map(pathFacet)],
-    ['managers', 'facet', filter.manager?.map(managerFacet)],
-    ['conditions', 'facet', filter.condition?.map((text) => facet('condition', text))],
-    ['states', 'type', filter.state?.map(typeOfState)],
-    ['compositions', 'composition', filter.composition],
-    ['namespaces', 'namespace', filter.namespace],
-    ['near', 'composition', near],
-    ['kinds', 'kind', filter.kind],
-    ['types', 'type', filter.type],
-    ['actors', 'actor', filter.actor],
-    ['workspaces', 'workspace', filter.workspace],
-    ['reached', 'workspace', workspacesIn(scopes)],
-  ];
-  return all.flatMap(([name, column, values]) => (values ? [{ name, column, values: [...new Set(values)] }] : []));
-}
 
 /** SQL for the `seq` of the first entry at or after `time`, or for a number beyond all entries. */
 const firstSeqFrom = (time: string): string => `coalesce((
@@ -73,24 +32,6 @@ function boundsOf(filter: HistoryFilter, window: HistoryWindow): string {
   if (filter.since) bounds.push(`seq >= ${firstSeqFrom('$since')}`);
   if (filter.until) bounds.push(`seq < ${firstSeqFrom('$until')}`);
   return bounds.join(' AND ');
-}
-
-/** An entry about a whole composition may tell of children in every workspace that it touches. */
-const ENTRY_CHECKS: ScopeChecks = {
-  workspaces: (names) => `workspace = ANY(${names}) AND coalesce(target = ANY(${names}), NOT EXISTS (
-    SELECT FROM unnest(facets) one WHERE starts_with(one, '${CONCERN}') AND substr(one, ${CONCERN.length + 1}) <> ALL(${names})
-  ))`,
-  namespaces: ENTRY_NAMESPACES,
-  anyNamespace: 'namespace',
-};
-
-/** SQL for whether a row of `history` passes the criteria, and is in view. It is empty where all rows do. */
-function checksOf(criteria: Criterion[], view: View): string {
-  const checks = criteria.map(({ name, column }) =>
-    column === 'facet' ? `facets && $${name}` : `${column} = ANY($${name})`,
-  );
-  if (!view.scopes.some(isUnlimited)) checks.push(inView(view, ENTRY_CHECKS));
-  return checks.join(' AND ');
 }
 
 /** The planner cannot read this limit, and so never chooses to fetch every match and sort them. */
@@ -110,20 +51,6 @@ function indexWalk(column: string, parameter: string, bounds: string, checks: st
   return `(SELECT seq FROM ${table} WHERE ${conditions.join(' AND ')} ORDER BY ${column} ${order}, seq ${order} ${LIMIT})`;
 }
 
-/** The tenant's kinds that are among `kinds` in any letter case. It leaps through their index, from one kind to the next. */
-async function spellingsOf(db: Database, tenantId: string, kinds: string[]): Promise<string[]> {
-  const rows = await db.query<{ kind: string }>(
-    `WITH RECURSIVE known (kind) AS (
-       SELECT min(kind) FROM history WHERE tenant_id = $tenantId
-       UNION ALL
-       SELECT (SELECT min(h.kind) FROM history h WHERE h.tenant_id = $tenantId AND h.kind > known.kind)
-       FROM known WHERE kind IS NOT NULL
-     ) SELECT kind FROM known WHERE lower(kind) = ANY($kinds)`,
-    { tenantId, kinds: kinds.map((kind) => kind.toLowerCase()) },
-  );
-  return rows.map(({ kind }) => kind);
-}
-
 export async function searchHistory(
   db: Database,
   view: View,
@@ -132,12 +59,10 @@ export async function searchHistory(
 ): Promise<Slice<HistoryEntry>> {
   const { above, below, order, limit } = window;
   const { since, until } = filter;
-  const kind = filter.kind && (await spellingsOf(db, view.tenantId, filter.kind));
   // A follower reads only the few entries that are new.
   const near = above === undefined ? await compositionsNear(db, view, MOST_COMPOSITIONS_WALKED) : undefined;
-  const criteria = criteriaOf({ ...filter, kind }, view, near);
-  const values: Record<string, unknown> = { ...valuesOf(view), above, below, since, until, limit };
-  for (const criterion of criteria) values[criterion.name] = criterion.values;
+  const criteria = await criteriaOf(db, view, filter, near);
+  const values: Record<string, unknown> = { ...valuesOfChecks(criteria, view), above, below, since, until, limit };
 
   // The leading criterion chooses the index, which is walked once for each of its values. The others check the rows.
   const [leading, ...others] = criteria;

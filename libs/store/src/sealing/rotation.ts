@@ -25,6 +25,7 @@ export const SEALED_COLUMNS: SealedColumn[] = [
   { table: 'drift_records', column: 'exact', prefix: 'drift', key: 'id' },
   { table: 'hook_rounds', column: 'hooks', prefix: 'hooks', key: 'composition_id' },
   { table: 'fleet_revisions', column: 'spec', prefix: 'fleet', context: 'fleet_id', key: 'fleet_id, generation' },
+  { table: 'subscriptions', column: 'endpoint', prefix: 'subscription', key: 'id' },
 ];
 
 export interface KeyUse {

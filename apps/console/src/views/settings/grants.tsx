@@ -11,14 +11,13 @@ import { Empty } from '../../ui/loaded';
 import { TwoLines } from '../../ui/page';
 import type { Column } from '../../ui/table';
 import { OwnersList } from './owners-list';
-import { pairsOf } from './pairs';
+import { listsOf } from './pairs';
 import { reachOf, RIGHTS_COLUMNS, RightsFields, rightsOf } from './rights-fields';
 
 const G = `${T}/grants/{grant}` as const;
 
 function matchOf(text: string): Grant['match'] {
-  const globs = new Map<string, string[]>();
-  for (const [claim, glob] of pairsOf(text, 'groups=platform')) globs.set(claim, [...(globs.get(claim) ?? []), glob]);
+  const globs = listsOf(text, 'groups=platform');
   return Object.fromEntries(
     [...globs].map(([claim, [first, ...more]]) => [claim, more.length ? [first!, ...more] : first!]),
   );

@@ -5,7 +5,7 @@ import { DialogButton } from '../../ui/dialog';
 import { Empty } from '../../ui/loaded';
 
 interface Props {
-  noun: 'token' | 'grant';
+  noun: 'token' | 'grant' | 'subscription';
   lead: string;
   /** The content of the dialog that creates one. */
   form: ReactNode;

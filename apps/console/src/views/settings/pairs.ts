@@ -8,3 +8,10 @@ export function pairsOf(text: string, example: string): [name: string, value: st
     return [name.trim(), value.trim()];
   });
 }
+
+/** As `pairsOf`, with the values of each name together. */
+export function listsOf(text: string, example: string): Map<string, string[]> {
+  const lists = new Map<string, string[]>();
+  for (const [name, value] of pairsOf(text, example)) lists.set(name, [...(lists.get(name) ?? []), value]);
+  return lists;
+}

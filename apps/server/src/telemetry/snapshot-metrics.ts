@@ -1,5 +1,5 @@
-// The series of each workspace are made anew for every collection. The SDK's own instruments would keep those of a
-// deleted workspace for ever, and stop at 2,000 series.
+// The series of each workspace and subscription are made anew for every collection. The SDK's own instruments would keep
+// those of a deleted one for ever, and stop at 2,000 series.
 import { ValueType, type Attributes } from '@opentelemetry/api';
 import { millisToHrTime } from '@opentelemetry/core';
 import { emptyResource } from '@opentelemetry/resources';
@@ -9,17 +9,17 @@ import {
   type MetricData,
   type MetricProducer,
 } from '@opentelemetry/sdk-metrics';
-import type { WorkspaceSnapshot } from '@plumbline/composer';
+import type { ReplicaSnapshot, SubscriptionSnapshot, WorkspaceSnapshot } from '@plumbline/composer';
 
-interface WorkspaceMetric {
+interface Metric<Snapshot> {
   name: string;
   description: string;
   isCounter?: boolean;
-  /** Returns the value of each series, with the labels that it has besides tenant and workspace. */
-  values(workspace: WorkspaceSnapshot, now: number): [number, Attributes?][];
+  /** Returns the value of each series, with the labels that it has besides those of its snapshot. */
+  values(snapshot: Snapshot, now: number): [number, Attributes?][];
 }
 
-const METRICS: WorkspaceMetric[] = [
+const OF_WORKSPACES: Metric<WorkspaceSnapshot>[] = [
   {
     name: 'plumbline_drift_total',
     description: 'Drift records, by the state that they reached',
@@ -46,15 +46,30 @@ const METRICS: WorkspaceMetric[] = [
   },
 ];
 
-function dataOf(
-  { name, description, isCounter, values }: WorkspaceMetric,
-  workspaces: WorkspaceSnapshot[],
+const OF_SUBSCRIPTIONS: Metric<SubscriptionSnapshot>[] = [
+  {
+    name: 'plumbline_subscription_lag_seconds',
+    description: 'The age of the oldest entry that waits to be delivered, or 0',
+    values: ({ waitingSince }, now) => [[Math.max(Math.ceil((now - (waitingSince ?? now)) / 1000), 0)]],
+  },
+  {
+    name: 'plumbline_subscription_skipped_total',
+    description: 'Entries that the receiver refused, or that retention removed first',
+    isCounter: true,
+    values: ({ skipped }) => [[skipped]],
+  },
+];
+
+function dataOf<Snapshot extends { since: Date }>(
+  { name, description, isCounter, values }: Metric<Snapshot>,
+  snapshots: Snapshot[],
+  labelsOf: (snapshot: Snapshot) => Attributes,
 ): MetricData {
   const now = Date.now();
-  const dataPoints = workspaces.flatMap((snapshot) =>
+  const dataPoints = snapshots.flatMap((snapshot) =>
     values(snapshot, now).map(([value, labels]) => ({
       value,
-      attributes: { tenant: snapshot.tenant, workspace: snapshot.workspace, ...labels },
+      attributes: { ...labelsOf(snapshot), ...labels },
       startTime: millisToHrTime(snapshot.since.getTime()),
       endTime: millisToHrTime(now),
     })),
@@ -69,11 +84,18 @@ function dataOf(
     : { ...data, dataPointType: DataPointType.GAUGE };
 }
 
-export function workspaceMetrics(snapshot: () => WorkspaceSnapshot[]): MetricProducer {
+export function snapshotMetrics(snapshot: () => ReplicaSnapshot): MetricProducer {
   return {
     async collect() {
-      const workspaces = snapshot();
-      const metrics = METRICS.map((metric) => dataOf(metric, workspaces)).filter(({ dataPoints }) => dataPoints.length);
+      const { workspaces, subscriptions } = snapshot();
+      const metrics = [
+        ...OF_WORKSPACES.map((metric) =>
+          dataOf(metric, workspaces, ({ tenant, workspace }) => ({ tenant, workspace })),
+        ),
+        ...OF_SUBSCRIPTIONS.map((metric) =>
+          dataOf(metric, subscriptions, ({ tenant, subscription }) => ({ tenant, subscription })),
+        ),
+      ].filter(({ dataPoints }) => dataPoints.length);
       // The reader puts its own resource in place of this one.
       const scopeMetrics = [{ scope: { name: 'plumbline.workspaces' }, metrics }];
       return { resourceMetrics: { resource: emptyResource(), scopeMetrics }, errors: [] };

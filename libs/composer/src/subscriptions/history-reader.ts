@@ -1,0 +1,72 @@
+// What the subscriptions of a replica read from Postgres. They take two connections at most, so that a revert always finds
+// one, and what several of them ask for is read once.
+import { LRUCache } from 'lru-cache';
+import pLimit from 'p-limit';
+import { cached, canonicalJson, jsonBytes, Turns, type EntryHeading, type HistoryEntry } from '@plumbline/model';
+import * as store from '@plumbline/store';
+
+const CONNECTIONS = 2;
+const CACHE_BYTES = 8 * 1024 * 1024;
+const MAX_ATTRIBUTIONS = 20;
+const ATTENTION: store.SubscriptionFilter = { attention: true };
+
+const viewOf = ({ tenantId, scope }: store.Subscription): store.View => ({ tenantId, scopes: [scope] });
+
+export class HistoryReader {
+  private readonly connections = pLimit(CONNECTIONS);
+  private readonly tenants = new Turns(1);
+  private readonly scans = new Map<string, Promise<store.Scan>>();
+  private readonly entries = new LRUCache<string, HistoryEntry, { tenantId: string; seq: number }>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: (entry) => jsonBytes(entry),
+    ignoreFetchAbort: true,
+    fetchMethod: (_key, _stale, { context: { tenantId, seq } }) =>
+      this.inTurn(tenantId, () => store.findEntry(this.db, tenantId, seq)),
+  });
+
+  constructor(private readonly db: store.Database) {}
+
+  subscription(own: store.OwnSubscription): Promise<store.HeldSubscription | undefined> {
+    return this.inTurn(own.tenantId, () => store.readHeld(this.db, own));
+  }
+
+  scan(subscription: store.Subscription, after: number): Promise<store.Scan> {
+    const [view, filter] = [viewOf(subscription), subscription.filter ?? ATTENTION];
+    const key = canonicalJson([view, filter, after]);
+    return cached(this.scans, key, () =>
+      this.inTurn(view.tenantId, () => store.scanHistory(this.db, view, filter, after)).finally(() =>
+        this.scans.delete(key),
+      ),
+    );
+  }
+
+  /** Undefined where retention has removed it. */
+  entry(
+    { tenantId }: store.Subscription,
+    { seq, hash }: Pick<EntryHeading, 'seq' | 'hash'>,
+  ): Promise<HistoryEntry | undefined> {
+    return this.entries.fetch(`${tenantId}/${hash}`, { context: { tenantId, seq } });
+  }
+
+  /** The entry of an edit, with the users who are known by now to have made its changes. */
+  async withUsers(subscription: store.Subscription, entry: HistoryEntry): Promise<HistoryEntry> {
+    const { record, users, changes = [] } = entry;
+    if (!record || users) return entry;
+    const filter = { type: ['drift.attributed'], record: [record] };
+    const { rows } = await this.inTurn(subscription.tenantId, () =>
+      store.searchHistory(this.db, viewOf(subscription), filter, { order: 'DESC', limit: MAX_ATTRIBUTIONS }),
+    );
+    // Other users of the record may have set an earlier value, or another field.
+    const keyOf = ({ path, found, foundExcerpt }: (typeof changes)[number]): string =>
+      canonicalJson([path, found, foundExcerpt]);
+    const told = new Set(changes.map(keyOf));
+    const named = rows
+      .filter((row) => row.changes?.some((change) => told.has(keyOf(change))))
+      .flatMap((row) => row.users ?? []);
+    return { ...entry, users: [...new Map(named.map((user) => [user.name, user])).values()] };
+  }
+
+  private inTurn<T>(tenantId: string, read: () => Promise<T>): Promise<T> {
+    return this.tenants.take(tenantId, () => this.connections(read));
+  }
+}

@@ -1,0 +1,2 @@
+export { AddressGuard, hostOf } from './address-guard';
+export { sparingResolver } from './sparing-resolver';
