@@ -3,12 +3,14 @@ import type { Log } from '@plumbline/model';
 import type { Queues } from '@plumbline/queue';
 import type { Database } from '@plumbline/store';
 import type { Webhooks } from '@plumbline/webhooks';
+import type { RightOfWay } from './right-of-way';
 
 export interface ComposerSettings {
   db: Database;
   queues: Queues;
   connections: Connections;
   webhooks: Webhooks;
+  rightOfWay: RightOfWay;
   log: Log;
   /** The origin of the console, where it is set. */
   publicUrl?: string;

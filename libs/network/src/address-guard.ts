@@ -55,7 +55,7 @@ export class AddressGuard {
   /** Whether `address`, which `host` resolved to, may be connected to. */
   allows(host: string, address: string): boolean {
     const parsed = ipaddr.process(address);
-    if (parsed.range() === 'linkLocal' || IPV4_COMPATIBLE.check(address, 'ipv6')) return false;
+    if (parsed.range() === 'linkLocal' || (isIP(address) === 6 && IPV4_COMPATIBLE.check(address, 'ipv6'))) return false;
     return (
       this.hosts.has(host) ||
       (this.allowsPublic && parsed.range() === 'unicast') ||

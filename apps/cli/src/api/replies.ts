@@ -42,7 +42,8 @@ export interface Subscription {
   name: string;
   url: string;
   format: SubscriptionFormat;
-  filter?: Record<string, string[] | true>;
+  filter?: Record<string, string[] | boolean>;
+  workspaces?: string[];
   expiresAt?: string;
   createdAt: string;
   status: SubscriptionStatus;

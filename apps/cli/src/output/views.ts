@@ -38,9 +38,10 @@ export function grantRow(grant: reply.Grant): Row {
 }
 
 export function filterText({ filter = { attention: true } }: reply.Subscription): string {
-  const parts = Object.entries(filter).map(([name, values]) =>
-    values === true ? name : `${name}=${values.join('|')}`,
-  );
+  const parts = Object.entries(filter).flatMap(([name, values]) => {
+ if (Array.isArray(values)) return `${name}=${values.join('|')}`;
+ return values ? name : [];
+});
   return parts.join(',') || '*';
 }
 

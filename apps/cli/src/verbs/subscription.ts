@@ -45,9 +45,10 @@ async function add(name: string, url: string | undefined, options: AddOptions, c
   const session = openSession(command);
   const put = (body: object): Promise<Subscription> => session.api.send('PUT', routeOf(session, name), { body });
   const subscription = await (filename === undefined ? put(await bodyOf(url, options)) : sendFiles([filename], put));
-  const { format, filter, expiresAt, secret } = subscription;
+  const { format, filter, workspaces, expiresAt, secret } = subscription;
   const what = filter ? `the entries that match ${filterText(subscription)}` : 'what needs a person';
-  note(`Subscription ${name} sends ${what} to ${subscription.url}${expiresAt ? `, until ${expiresAt}` : ''}.`);
+  const limits = (workspaces ? `, only of ${workspaces.join(', ')}` : '') + (expiresAt ? `, until ${expiresAt}` : '');
+  note(`Subscription ${name} sends ${what} to ${subscription.url}${limits}.`);
   // A chat checks no signature.
   if ((await printedData(session.output, subscription)) || !secret || format === 'slack') return;
   note('This secret verifies its signatures. It is shown only this once.');

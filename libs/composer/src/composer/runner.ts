@@ -128,7 +128,9 @@ export class Runner {
     const beganAt = performance.now();
     observe('plumbline_queue_wait_seconds', tenant, waitedMs);
     try {
-      const next = await this.pass(Date.now() - waitedMs);
+      const pass = this.pass(Date.now() - waitedMs);
+      this.home.settings.rightOfWay.claim(pass);
+      const next = await pass;
       if (this.composition?.header) this.owner.onPassEnded(this.composition.header);
       // A pass that was running at the stop may have subscribed to watches since.
       if (this.isStopped) this.composition?.dispose();

@@ -1,5 +1,6 @@
 // A cursor is stored after each request, so that a crash repeats only the last. All that are due share one statement.
 import { storeAdvances, type Advance, type Database } from '@plumbline/store';
+import type { RightOfWay } from '../right-of-way';
 
 interface Round {
   advances: Advance[];
@@ -10,7 +11,10 @@ export class CursorWriter {
   private next?: Round;
   private lastEnded: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly db: Database) {}
+  constructor(
+    private readonly db: Database,
+    private readonly rightOfWay: RightOfWay,
+  ) {}
 
   /** False where the subscription has been changed, deleted or taken. */
   async store(advance: Advance): Promise<boolean> {
@@ -21,7 +25,8 @@ export class CursorWriter {
 
   private newRound(): Round {
     const advances: Advance[] = [];
-    const stored = this.lastEnded.then(() => {
+    const stored = this.lastEnded.then(async () => {
+      await this.rightOfWay.giveWay();
       this.next = undefined;
       return storeAdvances(this.db, advances);
     });

@@ -12,6 +12,7 @@ import {
 import type { Webhooks } from '@plumbline/webhooks';
 import { logFailure } from '../failure-log';
 import { againIn, Loop, RETRY, type WorkResult } from '../loop';
+import type { RightOfWay } from '../right-of-way';
 import type { CursorWriter } from './cursor-writer';
 import type { HistoryReader } from './history-reader';
 import { digestOf, eventsOf, type PackedParcel } from './parcels';
@@ -26,6 +27,7 @@ export interface DeliveryContext {
   db: Database;
   log: Log;
   webhooks: Webhooks;
+  rightOfWay: RightOfWay;
   publicUrl?: string;
   reader: HistoryReader;
   cursors: CursorWriter;
@@ -157,6 +159,7 @@ export class Delivery {
   private async send(scan: Scan): Promise<void> {
     const { endpoint } = this.subscription!;
     for await (const parcel of this.parcelsOf(scan)) {
+      await this.context.rightOfWay.giveWay();
       if (!this.maySend) return;
       const answer = await this.context.webhooks.send(endpoint, parcel.message, this.cutOff.signal);
       if (this.cutOff.signal.aborted) return;

@@ -4,6 +4,7 @@ import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { cached, canonicalJson, jsonBytes, Turns, type EntryHeading, type HistoryEntry } from '@plumbline/model';
 import * as store from '@plumbline/store';
+import type { RightOfWay } from '../right-of-way';
 
 const CONNECTIONS = 2;
 const CACHE_BYTES = 8 * 1024 * 1024;
@@ -24,7 +25,10 @@ export class HistoryReader {
       this.inTurn(tenantId, () => store.findEntry(this.db, tenantId, seq)),
   });
 
-  constructor(private readonly db: store.Database) {}
+  constructor(
+    private readonly db: store.Database,
+    private readonly rightOfWay: RightOfWay,
+  ) {}
 
   subscription(own: store.OwnSubscription): Promise<store.HeldSubscription | undefined> {
     return this.inTurn(own.tenantId, () => store.readHeld(this.db, own));
@@ -67,6 +71,6 @@ export class HistoryReader {
   }
 
   private inTurn<T>(tenantId: string, read: () => Promise<T>): Promise<T> {
-    return this.tenants.take(tenantId, () => this.connections(read));
+    return this.tenants.take(tenantId, () => this.connections(() => this.rightOfWay.giveWay().then(read)));
   }
 }

@@ -20,11 +20,11 @@ export class Subscriptions {
   });
 
   constructor(
-    { db, log, webhooks, publicUrl }: ComposerSettings,
+    { db, log, webhooks, rightOfWay, publicUrl }: ComposerSettings,
     private readonly membership: () => { id: string; isLive: boolean },
   ) {
-    const shared = { reader: new HistoryReader(db), cursors: new CursorWriter(db) };
-    this.context = { db, log, webhooks, publicUrl, ...shared, isLive: () => membership().isLive };
+    const shared = { reader: new HistoryReader(db, rightOfWay), cursors: new CursorWriter(db, rightOfWay) };
+    this.context = { db, log, webhooks, rightOfWay, publicUrl, ...shared, isLive: () => membership().isLive };
   }
 
   wake(): void {

@@ -22,7 +22,7 @@ const filterSchema = z
     ...listFilters,
     // A misspelt type would send nothing, and nobody would notice.
     type: anyOf(historyTypeSchema),
-    attention: z.literal(true).optional().describe('Only what needs a person'),
+    attention: z.boolean().optional().describe('Only what needs a person'),
   })
   .describe("The history's filters. Absent means `attention: true`, and empty means every entry");
 
@@ -145,13 +145,7 @@ export const putSubscription = operation({
         throw new Denial(new Problem('Conflict', `the name "${name}" is taken: choose another`));
       checkIfMatch(ifMatch, etagOfStored(current));
       if (after !== undefined && after > head) throw invalid('.after', `is beyond the newest entry, which is ${head}`);
-      const maker = makerOf(access, url, current);
-      if (filter?.workspace && !couldMake([{ ...access, scope: maker.scope }], { workspaces: filter.workspace }))
-        throw new Problem(
-          'Forbidden',
-          "a subscription sees no more than its maker: give `workspace` from among the maker's own",
-        );
-      return { ...maker, format, filter, after, consoleUrl: consoleUrlOf(call) };
+      return { ...makerOf(access, url, current), format, filter, after, consoleUrl: consoleUrlOf(call) };
     });
     return createdIf(created, { ...show(subscription), secret: created ? subscription.endpoint.secret : undefined });
   },

@@ -11,7 +11,7 @@ const STRETCH = 500;
 
 export interface SubscriptionFilter extends Omit<HistoryFilter, 'since' | 'until'> {
   /** Only what needs a person. */
-  attention?: true;
+  attention?: boolean;
 }
 
 export interface Scan {
