@@ -134,9 +134,17 @@ export function dashboardJson(): string {
         'Requests to API servers',
         'reqps',
         query('sum by (code) (rate(plumbline_kube_requests_total[$__rate_interval]))', '{{code}}'),
-      )
-        .description('Over all tenants')
-        .span(24),
+      ).description('Over all tenants'),
+    )
+    .withPanel(
+      graph(
+        'Lag of subscriptions',
+        's',
+        query(
+          `max by (tenant, subscription) (plumbline_subscription_lag_seconds{${TENANT}})`,
+          '{{tenant}}/{{subscription}}',
+        ),
+      ),
     )
     .build();
   const panels = built.panels?.map((panel, index) => ({ ...panel, id: index + 1 }));

@@ -49,6 +49,21 @@ groups:
           summary: 'The credential of {{ $labels.tenant }}/{{ $labels.workspace }} has less than a week left'
           description: 'Register the workspace again with a new kubeconfig. That writes to no child.'
 
+      - alert: PlumblineSubscriptionLagging
+        expr: max by (tenant, subscription) (plumbline_subscription_lag_seconds) > 300
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The subscription {{ $labels.tenant }}/{{ $labels.subscription }} is over 5 minutes behind'
+          description: 'Its entries wait. `plumbline get subscriptions` has the cause.'
+
+      - alert: PlumblineSubscriptionSkipping
+        expr: max by (tenant, subscription) (increase(plumbline_subscription_skipped_total[1h])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: 'The subscription {{ $labels.tenant }}/{{ $labels.subscription }} has skipped entries'
+          description: 'Its receiver refused them, or retention removed them first. `plumbline get subscriptions` says which.'
+
       - alert: PlumblineQueueSlow
         expr: histogram_quantile(0.99, sum by (tenant, le) (rate(plumbline_queue_wait_seconds_bucket[5m]))) > 10
         for: 15m

@@ -39,9 +39,9 @@ export function grantRow(grant: reply.Grant): Row {
 
 export function filterText({ filter = { attention: true } }: reply.Subscription): string {
   const parts = Object.entries(filter).flatMap(([name, values]) => {
- if (Array.isArray(values)) return `${name}=${values.join('|')}`;
- return values ? name : [];
-});
+    if (Array.isArray(values)) return `${name}=${values.join('|')}`;
+    return values ? name : [];
+  });
   return parts.join(',') || '*';
 }
 
