@@ -3,6 +3,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { dashboardJson } from '../deploy/grafana/dashboard';
+import { query as queryDatabase } from './faults/database';
+import { startReceiver } from './notifications/receiver';
 import { eventually, freePort, onCleanUp, Process, program, ROOT, scratchDir, startWorld, type World } from './support';
 
 const read = (path: string) => readFileSync(join(ROOT, path), 'utf8');
@@ -38,11 +40,17 @@ const query = async (text: string) => (await ask('query', { query: text })).resu
 beforeAll(async () => {
   world = await startWorld();
   const { api, cluster, account, workspace, replica } = world;
+  // As if the first entry had waited for long.
+  await queryDatabase(world.settings, `UPDATE history SET time = time - interval '1 hour' WHERE seq = 1`);
   ask = await startPrometheus(replica.metricsUrl);
   const namespace = await cluster.namespace();
   const mapOf = (name: string) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data: { a: 'b' } });
   await api.compose(`${workspace}/compositions/shop`, { namespace, manifests: [mapOf('prices')] });
   await api.compose(`${workspace}/compositions/blog`, { namespace, manifests: [mapOf('posts')], mode: 'report' });
+
+  const [gone, picky] = [await startReceiver(410), await startReceiver(400)];
+  await api.ok('PUT', `${world.tenant}/subscriptions/gone`, { url: gone.url, filter: {}, after: 0 });
+  await api.ok('PUT', `${world.tenant}/subscriptions/picky`, { url: picky.url });
 
   const claims = Buffer.from(JSON.stringify({ exp: Math.round(Date.now() / 1000) + 3600 })).toString('base64url');
   await api.register('acme', 'locked', account.kubeconfig({ token: `e30.${claims}.c2ln` }));
@@ -100,7 +108,9 @@ test('alerts fire, and name what they are about', async () => {
     expect(alerts.map(({ state, annotations }) => `${state}: ${annotations.summary}`).sort()).toEqual([
       'firing: An edit in acme/prod/shop was reverted',
       'firing: The credential of acme/locked has less than a week left',
+      'firing: The subscription acme/picky has skipped entries',
       'pending: Drift has stood for an hour in acme/prod',
+      'pending: The subscription acme/gone is over 5 minutes behind',
       'pending: acme/locked is unreachable',
     ]);
   });

@@ -6,6 +6,7 @@ import { appendHistory } from '@plumbline/store';
 import { EVENT_STREAM } from '../../apps/server/src/rest/stream-formats';
 import { routes } from '../../apps/server/src/rest/routes';
 import { definition, map, startApi, type Installation } from '../api/fixtures';
+import { startReceiver, type Receiver } from '../notifications/receiver';
 import { Issuer } from './issuer';
 import { startProvider } from './provider';
 
@@ -49,6 +50,11 @@ listGrants             401   404    ok    403      403 403 ok       403 403 ok  
 getGrant               401   404    ok    403      403 403 ok       403 403 ok    403 403 404   403 403   403 403
 putGrant               401   404    ok    403      403 403 ok       403 403 ok    403 403 403   403 403   403 403
 deleteGrant            401   404    ok    403      403 403 ok       403 403 ok    403 403 404   403 403   403 403
+listSubscriptions      401   404    ok    403      403 403 ok       403 403 ok    403 403 nil   403 403   403 403
+getSubscription        401   404    ok    403      403 403 ok       403 403 ok    403 403 404   403 403   403 403
+putSubscription        401   404    ok    403      403 403 ok       403 403 ok    403 403 409   403 403   403 403
+testSubscription       401   404    ok    403      403 403 ok       403 403 ok    403 403 404   403 403   403 403
+deleteSubscription     401   404    ok    403      403 403 ok       403 403 ok    403 403 404   403 403   403 403
 
 listWorkspaces         401   404    ok    403      ok  ok  ok       ok  ok  ok    nil nil nil   ok  ok    ok  ok
 getWorkspace           401   404    ok    403      ok  ok  ok       ok  ok  ok    404 404 404   ok  ok    ok  ok
@@ -131,7 +137,7 @@ const ANSWERS = new Map(
 const TELLS = {
   ...{ listTokens: /"subject"/, listGrants: /"subject"/, listWorkspaces: /"prod"/, listFleets: /"fleet"/ },
   ...{ getSummary: /"progressing":1|"openDrift":1/, countDrift: /"count"/, getHistoryObject: /"app"/ },
-  listBlueprintPublications: /"prod"/,
+  ...{ listBlueprintPublications: /"prod"/, listSubscriptions: /"subject"/ },
   ...Object.fromEntries(
     ['listAllCompositions', 'listCompositions', 'listDrift', 'listHistory', 'exportHistory', 'watchHistory'].map(
       (name) => [name, /"app"/],
@@ -154,10 +160,12 @@ const grant = issuer.grant({ match: { sub: 'subject' }, workspaces: ['prod'] });
 
 let site: Installation;
 let stranger;
+let receiver: Receiver;
 
 beforeAll(async () => {
   const provider = await startProvider();
   site = await startApi(provider.settings);
+  receiver = await startReceiver();
   provider.allow(site.api.url);
   stranger = await (await site.newTenant()).issue('owner');
 });
@@ -173,6 +181,8 @@ async function furnishedTenant() {
   await api.ok('PUT', `${T}/fleets/fleet`, fleet);
   await api.ok('PUT', `${T}/grants/subject`, grant);
   const token = await tenant.issue('viewer', { name: 'subject', workspaces: ['prod'] });
+  const maker = await tenant.issue('owner', { name: 'maker', workspaces: ['prod'] });
+  await maker.ok('PUT', `${T}/subscriptions/subject`, { url: receiver.url });
   // No composer runs here, so what it would have recorded is put in.
   const child = { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'shop', name: 'app' };
   const changes = [{ path: '.data.a', change: 'changed', expected: '1', found: '2', manager: 'someone' }];
@@ -209,6 +219,7 @@ async function bodyFor(name: string) {
     },
     ...{
       putGrant: grant,
+      putSubscription: { url: receiver.origin },
       createToken: { name: 'new', role: 'viewer', workspaces: ['prod'], expiresAt: new Date(Date.now() + 600_000) },
       putBlueprint: definition(),
     },
@@ -240,6 +251,7 @@ async function answerOf(api, tenant, name: string) {
     blueprint: 'site',
     fleet: 'fleet',
     grant: 'subject',
+    subscription: 'subject',
     id,
   };
   const path = route.path.replace(/\{(\w+)\}/g, (_, part) => names[part] ?? '1') + (QUERIES[name] ?? '');

@@ -1,5 +1,6 @@
 // What a person does in the console, and what that does to the cluster.
 import { definition, map, maps } from '../api/fixtures';
+import { startReceiver } from '../notifications/receiver';
 import { eventually, startWorld, type World } from '../support';
 import { newSite, type Site } from './site';
 import { describeInChromium, openTab, PHONE, type Tab } from './tab';
@@ -425,6 +426,32 @@ describeInChromium('the actions', () => {
     await owner.press('Resume');
     await owner.confirm('Resume');
     await team.sees('Revision 1 is applied');
+  });
+
+  test('a subscription is created, tested, tried again and deleted', async () => {
+    const receiver = await startReceiver(410);
+    await site.compose('shop', [map('web')]);
+    const tab = await openTab(await site.issue('owner'), `${site.home}/settings?tab=subscriptions`);
+    await tab.press('Create a subscription');
+    await tab.fill('Name', 'hook');
+    await tab.fill('URL', receiver.url);
+    await tab.fill('Filters', 'workspace=prod\nworkspace=stage');
+    await tab.button('Create', tab.dialog).click();
+    receiver.secret = await tab.page.locator('.secret').innerText();
+    await tab.confirm('Done');
+    await tab.sees('What needs a person with workspace=prod or stage');
+    await tab.press('Test hook');
+    await tab.sees('the receiver of hook answers 410');
+    await site.edit('web', { a: '2' });
+    await tab.sees('disabled');
+    receiver.answering = 200;
+    await tab.press('Try hook again');
+    await eventually(() => expect(receiver.entries().map(({ type }) => type)).toEqual(['drift.reverted']));
+    expect(new Set(receiver.calls.map(({ path }) => path)).size).toBe(1);
+    await tab.sees('active');
+    await tab.press('Delete hook');
+    await tab.confirm('Delete');
+    await tab.sees('There is no subscription yet');
   });
 
   test('tokens, grants and workspaces are added and removed, and none replaces one that exists', async () => {

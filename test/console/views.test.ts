@@ -1,5 +1,6 @@
 // Every view, full and empty, on a desk and on a phone.
 import { definition, map, maps, startApi } from '../api/fixtures';
+import { startReceiver } from '../notifications/receiver';
 import { eventually, startWorld, type World } from '../support';
 import { newSite, type Site } from './site';
 import { describeInChromium, openTab, PHONE } from './tab';
@@ -27,6 +28,8 @@ describeInChromium('the views', () => {
     await api.ok('PUT', `${T}/grants/people`, { role: 'viewer', match: { groups: MARKUP } });
     await api.ok('POST', `${C(LONG_NAME)}/pause`, { reason: MARKUP });
     await site.issue('viewer');
+    const { url } = await startReceiver(410);
+    await api.ok('PUT', `${T}/subscriptions/${LONG_NAME}`, { url, filter: { manager: [MARKUP, 'kubectl-edit'] } });
     await site.edit('settings', { text: lines(MARKUP) });
     record = await eventually(async () => (await api.list(`${T}/drift?state=reverted`))[0].id);
     await api.condition(C('broken'), 'Stalled', 'True');
@@ -57,6 +60,7 @@ describeInChromium('the views', () => {
       ['/settings', 'https://127.0.0.1', 'Register a workspace'],
       ['/settings?tab=tokens', 'all workspaces', 'Create a token'],
       ['/settings?tab=grants', `groups=${MARKUP}`, 'Create a grant'],
+      ['/settings?tab=subscriptions', 'answers 410', 'Create a subscription'],
     ];
     for (const [path, text, dialog] of views) {
       await tab.go(site.home + path);

@@ -8,5 +8,6 @@ test('two replicas under random revisions, edits and faults keep every invariant
   });
   expect(totals.edits).toBeGreaterThan(0);
   expect(totals.hookRuns).toBeGreaterThan(0);
+  expect(totals.notifications).toBeGreaterThan(totals.edits);
   expect(totals.faults).toBeGreaterThan(0);
 }, 240_000);

@@ -7,6 +7,7 @@ import { Dice } from './dice';
 import { startInstallation, type Mishap } from './installation';
 import { Life } from './life';
 import { Release } from './release';
+import { subscribe } from './subscriber';
 
 const USERS = 5;
 /** So many more have compositions with waves and hooks. */
@@ -20,11 +21,14 @@ export interface Totals {
   edits: number;
   hookRuns: number;
   faults: number;
+  notifications: number;
+  repeats: number;
 }
 
 /** Throws where an invariant is broken. */
 export async function soak(seed: number, seconds: number, tell: (line: string) => void): Promise<Totals> {
   const { api, cluster, settings, workspaces, mishaps, everStarted } = await startInstallation();
+  const subscriber = await subscribe(api, new Dice(`${seed}/subscriber`));
   let endsAt = performance.now() + seconds * 1000;
   const lives: Life[] = [];
   const releases: Release[] = [];
@@ -76,6 +80,7 @@ export async function soak(seed: number, seconds: number, tell: (line: string) =
   for (const life of [...lives, ...releases]) await life.checkEnd().catch(blame(life));
   assert.deepEqual(await query(settings, 'SELECT name FROM children UNION ALL SELECT name FROM hook_runs'), []);
   assert.equal((await api.ok('GET', '/v1/tenants/acme/history/verify')).intact, true);
+  const delivered = await subscriber.checkEnd();
 
   const sum = (count: (life: Life) => number) => lives.reduce((total, life) => total + count(life), 0);
   return {
@@ -84,5 +89,6 @@ export async function soak(seed: number, seconds: number, tell: (line: string) =
     hookRuns: releases.reduce((total, { hookRuns }) => total + hookRuns, 0),
     edits: sum(({ edits }) => edits.length),
     faults,
+    ...delivered,
   };
 }

@@ -14,6 +14,7 @@ test.each([
     '0.0.0.0',
     '::1',
     '::',
+    '::7f00:1',
     'fd00::1',
     '::ffff:10.0.0.1',
     '64:ff9b::a00:1',
@@ -21,6 +22,7 @@ test.each([
   ].map((address) => ['public', address, false] as const),
   ['10.0.0.0/8, public', '::ffff:10.0.0.1', true],
   ['10.0.0.0/8', '93.184.216.34', false],
+  ['::1', '::1', true],
   ['10.0.0.7', '10.0.0.7', true],
   ['API.example.test', '10.0.0.1', true],
   ['other.example.test', '10.0.0.1', false],
@@ -37,6 +39,18 @@ test('no setting allows a link-local address', () => {
       ),
     ),
     { seed: 5 },
+  );
+});
+
+test('no setting allows an IPv4-compatible address, in either spelling', () => {
+  const guard = new AddressGuard('0.0.0.0/0,::/0,public,api.example.test');
+  fc.assert(
+    fc.property(fc.ipV4(), (v4) => {
+      fc.pre(v4 !== '0.0.0.1');
+      const inHex = new URL(`https://[::${v4}]`).hostname.slice(1, -1);
+      return !guard.allows('api.example.test', `::${v4}`) && !guard.allows('api.example.test', inHex);
+    }),
+    { seed: 5, examples: [['127.0.0.1'], ['0.0.0.0'], ['255.255.255.255']] },
   );
 });
 
