@@ -15,7 +15,7 @@ const PATHS = ['live', 'silent', 'live', 'broken'];
 async function startReceivers(): Promise<{ origin: string; taken(): Promise<number> }> {
   const port = await freePort();
   const origin = `http://127.0.0.1:${port}`;
-  const receivers = new Process(process.execPath, [join(ROOT, 'bench/rig/receivers.cjs'), `${port}`], {
+  const receivers = new Process(process.execPath, [join(ROOT, 'bench/rig/receivers.mjs'), `${port}`], {
     log: join(scratchDir(), 'receivers.log'),
   });
   onCleanUp(() => receivers.kill());

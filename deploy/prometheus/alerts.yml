@@ -57,8 +57,11 @@ groups:
           summary: 'The subscription {{ $labels.tenant }}/{{ $labels.subscription }} is over 5 minutes behind'
           description: 'Its entries wait. `plumbline get subscriptions` has the cause.'
 
+      # The count is stored, so this also sees what a replica skipped as it started, which increase() would miss.
       - alert: PlumblineSubscriptionSkipping
-        expr: max by (tenant, subscription) (increase(plumbline_subscription_skipped_total[1h])) > 0
+        expr: >-
+          max by (tenant, subscription) (plumbline_subscription_skipped_total)
+          > min by (tenant, subscription) (min_over_time(plumbline_subscription_skipped_total[1h]))
         labels: { severity: warning }
         annotations:
           summary: 'The subscription {{ $labels.tenant }}/{{ $labels.subscription }} has skipped entries'

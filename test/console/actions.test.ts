@@ -445,7 +445,7 @@ describeInChromium('the actions', () => {
     await site.edit('web', { a: '2' });
     await tab.sees('disabled');
     receiver.answering = 200;
-    await tab.press('Try hook again');
+    await tab.press('Retry hook');
     await eventually(() => expect(receiver.entries().map(({ type }) => type)).toEqual(['drift.reverted']));
     expect(new Set(receiver.calls.map(({ path }) => path)).size).toBe(1);
     await tab.sees('active');

@@ -36,6 +36,9 @@ test('reverts, drift that stays open, a stall and an unreachable workspace; and 
   await scene.post('pause', { reason: 'test' });
   await scene.edit('configmaps/paused', { data: { colour: 'red' } });
   await comes('drift.detected paused');
+  const chat = await subscribe('paused', { format: 'slack', after: 0 });
+  await chat.called(1);
+  expect(JSON.parse(chat.calls[0].body).blocks[3].text.text).toMatch(/^Edit found: .*\nIt has not been reverted$/s);
   const broken = await Scene.start(world);
   await broken.submit([{ ...configMap('typo'), dta: {} }]);
   await comes('condition.changed Stalled=True');

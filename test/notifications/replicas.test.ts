@@ -2,7 +2,7 @@
 import { rekey } from '@plumbline/store';
 import { randomBytes } from 'node:crypto';
 import { openDatabase } from '../api/fixtures';
-import { lapseLeases } from '../faults/database';
+import { lapseLeases, query } from '../faults/database';
 import { eventually, freshSettings, startReplica } from '../support';
 import { newTenant } from './tenant';
 
@@ -71,4 +71,20 @@ test.concurrent('a stop repeats nothing, and a wait, a new key and a narrower se
   await third.stop();
   await startReplica(rekeyed);
   await receiver.gets(...numbered(30));
+});
+
+test.concurrent('while Postgres refuses to store the cursor, nothing is repeated', async () => {
+  const { settings, tenant } = await start();
+  const receiver = await tenant.subscribe();
+  await query(
+    settings,
+    `CREATE SEQUENCE refusals; CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+       IF nextval('refusals') <= 3 THEN RAISE disk_full; END IF; RETURN new;
+     END $$;
+     CREATE TRIGGER refuse BEFORE UPDATE ON subscriptions FOR EACH ROW WHEN (new.delivered_seq = 3) EXECUTE FUNCTION refuse()`,
+  );
+  await tenant.append('a', 'b');
+  await tenant.status({ deliveredSeq: 4 });
+  expect(await query(settings, 'SELECT last_value FROM refusals')).toEqual([{ last_value: '4' }]);
+  await receiver.gets('a', 'b');
 });

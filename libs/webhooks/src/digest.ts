@@ -1,8 +1,9 @@
 import type { EntryHeading } from '@plumbline/model';
 import { placeOf, type Told } from './message';
 
-/** How many entries a message tells in full. */
-const MAX_FIRST = 3;
+/** The first few entries are told in full, and so is the first of each further type, so that no flood hides a stall. */
+const FIRST_TOLD = 3;
+const MAX_TOLD = 6;
 
 export type Counted = Omit<EntryHeading, 'type'> & Pick<Told, 'type'>;
 
@@ -13,7 +14,7 @@ function countIn<Key>(counts: Map<Key, number>, key: Key): void {
 /** What one chat message says of any number of entries. It grows with their types and places, and not with them. */
 export class Digest {
   count = 0;
-  readonly first: Counted[] = [];
+  readonly told: Counted[] = [];
   last?: Counted;
   readonly byType = new Map<Told['type'], number>();
   /** By `workspace/composition`. */
@@ -21,7 +22,7 @@ export class Digest {
 
   add(heading: Counted): void {
     this.count += 1;
-    if (this.first.length < MAX_FIRST) this.first.push(heading);
+    if (this.told.length < (this.byType.has(heading.type) ? FIRST_TOLD : MAX_TOLD)) this.told.push(heading);
     this.last = heading;
     countIn(this.byType, heading.type);
     if (heading.workspace) countIn(this.byPlace, placeOf(heading));

@@ -1,5 +1,6 @@
 // An entry in words, for a chat. Whoever edits a child chooses most of them, so they are only fit to be shown as plain text.
-import { counted, firstFew, storableText, type Change, type Excerpt, type Json, type User } from '@plumbline/model';
+import { counted, firstFew, storableText } from '@plumbline/model';
+import type { Change, DriftState, Excerpt, Json, User } from '@plumbline/model';
 import { placeOf, type Told } from './message';
 
 const MAX_CHANGES = 5;
@@ -69,6 +70,19 @@ function authorLine({ users = [], actor, changes = [], type }: Told): string | u
   return parts.length ? oneLine(`By ${parts.join(', with ')}`, 400) : undefined;
 }
 
+const STATES: Record<DriftState, string> = {
+  open: 'It has not been reverted',
+  reverted: 'It has been reverted',
+  contested: 'It is contested: its reverts do not hold',
+  blocked: 'Its revert is blocked',
+  resolved: 'It has been resolved without a revert',
+};
+
+/** What was done about an edit, unless the title says so. */
+function stateLine({ type, stateNow }: Told): string | undefined {
+  return stateNow && type !== `drift.${stateNow}` ? STATES[stateNow] : undefined;
+}
+
 function subjectOf(entry: Told): string {
   const { child, workspace } = entry;
   const place = placeOf(entry);
@@ -87,6 +101,7 @@ export function textOf(entry: Told): string {
     ...shown.map((change) => changeLine(change, type.startsWith('drift.'))),
     more > 0 && `• and ${counted(more, 'more change')}`,
     authorLine(entry),
+    stateLine(entry),
   ];
   return lines.filter(Boolean).join('\n');
 }

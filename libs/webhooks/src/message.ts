@@ -1,4 +1,4 @@
-import type { HistoryEntry } from '@plumbline/model';
+import type { DriftState, HistoryEntry } from '@plumbline/model';
 
 export interface Message {
   /** The same for every repeat. It has no dot. */
@@ -15,7 +15,11 @@ export interface Sender {
 }
 
 /** An entry of the history, or a sample that looks like one. */
-export type Told = Omit<HistoryEntry, 'type'> & { type: HistoryEntry['type'] | 'subscription.test' };
+export interface Told extends Omit<HistoryEntry, 'type'> {
+  type: HistoryEntry['type'] | 'subscription.test';
+  /** For a chat: the state that its drift record has by now. */
+  stateNow?: DriftState;
+}
 
 /** A `seq` is used again after the restore of a backup, and a receiver would then drop new entries as repeats. A hash is not. */
 export const idOf = ({ hash }: Pick<Told, 'hash'>): string => `msg_${hash}`;

@@ -18,7 +18,7 @@ function messageOf(entries) {
   const digest = new Digest();
   for (const entry of entries) digest.add(entry);
   const sender = { tenant: 'acme', consoleUrl: 'https://console.test' };
-  return JSON.parse(slackMessageOf(sender, digest, entries.slice(0, digest.first.length)).body);
+  return JSON.parse(slackMessageOf(sender, digest, digest.told).body);
 }
 
 const hostile = fc
@@ -43,7 +43,7 @@ test("users' text is only ever plain text, within Slack's limits, and on lines o
       expect(JSON.stringify(message, (_, value) => (value?.type === 'plain_text' ? undefined : value))).not.toContain(
         'BAIT',
       );
-      expect(message.blocks.length).toBeLessThanOrEqual(8);
+      expect(message.blocks.length).toBeLessThanOrEqual(14);
       for (const { text, elements } of message.blocks)
         expect((text ?? elements[0]).text.length).toBeLessThanOrEqual(3000);
       const { changes } = entries[0];
@@ -61,6 +61,12 @@ test('a digest counts what it does not tell, and links to that in the history', 
     '<https://console.test/t/acme/history?since=2026-03-01T12%3A00%3A00.000Z&amp;until=2026-03-01T12%3A00%3A00.001Z' +
       '&amp;type=drift.reverted&amp;type=hook.failed|2 more entries in the history>',
   );
+});
+
+test('a flood of one type hides no other', () => {
+  const flood = Array(50).fill({ ...base, type: 'drift.reverted' });
+  const { blocks } = messageOf([...flood, { ...base, type: 'fleet.halted', message: 'stage 2' }, ...flood]);
+  expect(blocks.at(-3).text.text).toBe('Fleet halted: prod/shop\nstage 2');
 });
 
 test.each([

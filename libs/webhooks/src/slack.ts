@@ -24,8 +24,8 @@ function pathOf({ type, record, workspace, composition }: Told): string {
   return `/w/${encodeURIComponent(workspace)}${composition ? `/c/${encodeURIComponent(composition)}` : ''}`;
 }
 
-function historyPathOf({ first, last, byType }: Digest): string {
-  const since = new Date(first[0]!.time).toISOString();
+function historyPathOf({ told, last, byType }: Digest): string {
+  const since = new Date(told[0]!.time).toISOString();
   const query = new URLSearchParams({ since, until: new Date(Date.parse(last!.time) + 1).toISOString() });
   if (byType.size <= MAX_LISTED) for (const type of byType.keys()) query.append('type', type);
   return `/history?${query}`;
@@ -36,10 +36,10 @@ function listOf<Key>(counts: Map<Key, number>, nameOf: (key: Key) => string): st
   return firstFew(largestFirst, MAX_LISTED, ([key, count]) => `${nameOf(key)} (${count})`);
 }
 
-/** `entries` are the digest's first ones, whole. */
+/** `entries` are those that the digest tells, whole. */
 export function slackMessageOf({ tenant, consoleUrl }: Sender, digest: Digest, entries: Told[]): Message {
   const { count, byType, byPlace } = digest;
-  const [first, last] = [digest.first[0]!, digest.last!];
+  const [first, last] = [digest.told[0]!, digest.last!];
   const home = `${consoleUrl}/t/${tenant}`;
   const summary = count === 1 ? titleOf(first.type) : `${count} entries: ${listOf(byType, titleOf)}`;
   const blocks = entries.flatMap((entry) => [section(textOf(entry)), link(home + pathOf(entry), 'Open in Plumbline')]);

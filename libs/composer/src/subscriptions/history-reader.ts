@@ -2,8 +2,10 @@
 // one, and what several of them ask for is read once.
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
-import { cached, canonicalJson, jsonBytes, Turns, type EntryHeading, type HistoryEntry } from '@plumbline/model';
+import { cached, canonicalJson, jsonBytes, Turns } from '@plumbline/model';
+import type { Change, EntryHeading, HistoryEntry, User } from '@plumbline/model';
 import * as store from '@plumbline/store';
+import type { Told } from '@plumbline/webhooks';
 import type { RightOfWay } from '../right-of-way';
 
 const CONNECTIONS = 2;
@@ -12,6 +14,14 @@ const MAX_ATTRIBUTIONS = 20;
 const ATTENTION: store.SubscriptionFilter = { attention: true };
 
 const viewOf = ({ tenantId, scope }: store.Subscription): store.View => ({ tenantId, scopes: [scope] });
+
+/** A record's other users may have set an earlier value, or another field. */
+function usersOf({ changes = [] }: HistoryEntry, attributions: HistoryEntry[]): User[] {
+  const keyOf = ({ path, found, foundExcerpt }: Change): string => canonicalJson([path, found, foundExcerpt]);
+  const own = new Set(changes.map(keyOf));
+  const named = attributions.filter((one) => one.changes?.some((change) => own.has(keyOf(change))));
+  return [...new Map(named.flatMap(({ users = [] }) => users.map((user) => [user.name, user]))).values()];
+}
 
 export class HistoryReader {
   private readonly connections = pLimit(CONNECTIONS);
@@ -52,22 +62,17 @@ export class HistoryReader {
     return this.entries.fetch(`${tenantId}/${hash}`, { context: { tenantId, seq } });
   }
 
-  /** The entry of an edit, with the users who are known by now to have made its changes. */
-  async withUsers(subscription: store.Subscription, entry: HistoryEntry): Promise<HistoryEntry> {
-    const { record, users, changes = [] } = entry;
-    if (!record || users) return entry;
-    const filter = { type: ['drift.attributed'], record: [record] };
-    const { rows } = await this.inTurn(subscription.tenantId, () =>
-      store.searchHistory(this.db, viewOf(subscription), filter, { order: 'DESC', limit: MAX_ATTRIBUTIONS }),
-    );
-    // Other users of the record may have set an earlier value, or another field.
-    const keyOf = ({ path, found, foundExcerpt }: (typeof changes)[number]): string =>
-      canonicalJson([path, found, foundExcerpt]);
-    const told = new Set(changes.map(keyOf));
-    const named = rows
-      .filter((row) => row.changes?.some((change) => told.has(keyOf(change))))
-      .flatMap((row) => row.users ?? []);
-    return { ...entry, users: [...new Map(named.map((user) => [user.name, user])).values()] };
+  /** The entry of an edit, with what is known of it by now: who made it, and the state of its record. */
+  async withNews(subscription: store.Subscription, entry: HistoryEntry): Promise<Told> {
+    const { record } = entry;
+    if (!record) return entry;
+    const view = viewOf(subscription);
+    return this.inTurn(view.tenantId, async () => {
+      const stored = await store.findDrift(this.db, view, record);
+      const filter = { type: ['drift.attributed'], record: [record] };
+      const { rows } = await store.searchHistory(this.db, view, filter, { order: 'DESC', limit: MAX_ATTRIBUTIONS });
+      return { ...entry, users: entry.users ?? usersOf(entry, rows), stateNow: stored?.record.state };
+    });
   }
 
   private inTurn<T>(tenantId: string, read: () => Promise<T>): Promise<T> {

@@ -1,6 +1,6 @@
 // The requests that bring a subscription's receiver up to date, in each format.
 import type { HeldSubscription, Scan } from '@plumbline/store';
-import { cloudEventOf, Digest, slackMessageOf, type Message } from '@plumbline/webhooks';
+import { cloudEventOf, Digest, slackMessageOf, type Message, type Told } from '@plumbline/webhooks';
 import type { HistoryReader } from './history-reader';
 import type { Parcel } from './progress';
 
@@ -26,7 +26,7 @@ export async function* eventsOf(
 }
 
 /** One message for all that waits, from the scan on to `head`. Undefined where retention has come between. */
-export async function digestOf(
+export async function chatMessageOf(
   reader: HistoryReader,
   subscription: HeldSubscription,
   first: Scan,
@@ -41,11 +41,11 @@ export async function digestOf(
     if (next.checkpoint > scan.upTo || next.upTo <= scan.upTo) break;
     scan = next;
   }
-  const entries = [];
-  for (const heading of digest.first) {
+  const entries: Told[] = [];
+  for (const heading of digest.told) {
     const entry = await reader.entry(subscription, heading);
     if (!entry) return undefined;
-    entries.push(await reader.withUsers(subscription, entry));
+    entries.push(await reader.withNews(subscription, entry));
   }
   const message = slackMessageOf(subscription, digest, entries);
   return { firstSeq: first.headings[0]!.seq, upTo: scan.upTo, count: digest.count, restMs: CHAT_REST_MS, message };

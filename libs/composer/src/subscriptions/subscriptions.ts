@@ -3,8 +3,9 @@ import { holdSubscriptions } from '@plumbline/store';
 import { logFailure } from '../failure-log';
 import { Loop, RETRY, type WorkResult } from '../loop';
 import type { ComposerSettings } from '../settings';
+import type { DeliveryContext } from './context';
 import { CursorWriter } from './cursor-writer';
-import { Delivery, type DeliveryContext, type SubscriptionSnapshot } from './delivery';
+import { Delivery, type SubscriptionSnapshot } from './delivery';
 import { HistoryReader } from './history-reader';
 
 export class Subscriptions {
@@ -23,7 +24,7 @@ export class Subscriptions {
     { db, log, webhooks, rightOfWay, publicUrl }: ComposerSettings,
     private readonly membership: () => { id: string; isLive: boolean },
   ) {
-    const shared = { reader: new HistoryReader(db, rightOfWay), cursors: new CursorWriter(db, rightOfWay) };
+    const shared = { reader: new HistoryReader(db, rightOfWay), writer: new CursorWriter(db, rightOfWay) };
     this.context = { db, log, webhooks, rightOfWay, publicUrl, ...shared, isLive: () => membership().isLive };
   }
 

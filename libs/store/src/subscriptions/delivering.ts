@@ -39,7 +39,7 @@ export function holdSubscriptions(db: Database, replicaId: string): Promise<OwnS
   );
 }
 
-export interface HeldSubscription extends Subscription {
+export interface HeldSubscription extends Subscription, Holding {
   tenant: string;
   /** How long nothing may be sent yet. */
   waitMs: number;
@@ -48,7 +48,7 @@ export interface HeldSubscription extends Subscription {
 /** Undefined once it has been changed, deleted or taken. */
 export async function readHeld(db: Database, { id, epoch }: Holding): Promise<HeldSubscription | undefined> {
   const [row] = await db.query<Sealed<HeldSubscription>>(
-    `SELECT ${SUBSCRIPTION_COLUMNS}, t.name AS tenant, extract(epoch FROM next_at - now())::float8 * 1000 AS wait_ms
+    `SELECT ${SUBSCRIPTION_COLUMNS}, epoch, t.name AS tenant, extract(epoch FROM next_at - now())::float8 * 1000 AS wait_ms
      FROM subscriptions s JOIN tenants t ON t.id = s.tenant_id WHERE s.id = $id AND epoch = $epoch`,
     { id, epoch },
   );

@@ -88,8 +88,8 @@ export function Actions({ subscription }: { subscription: Subscription }): React
   return (
     <span className="actions">
       {status.state !== 'active' && (
-        <ActionButton label={`Try ${name} again`} act={retry}>
-          Try again
+        <ActionButton label={`Retry ${name}`} act={retry}>
+          Retry
         </ActionButton>
       )}
       <ActionButton label={`Test ${name}`} act={test}>

@@ -1,7 +1,7 @@
 // Webhook receivers, in a process of their own, so that they do not hold up the clock that times the reverts.
 // /live takes a request, /silent never answers, /broken cuts the connection, and GET gives the number that were taken.
-const { createServer } = require('node:http');
-const { setPriority } = require('node:os');
+import { createServer } from 'node:http';
+import { setPriority } from 'node:os';
 
 // Real ones run on other machines, and take no core from the API server.
 setPriority(19);
