@@ -39,18 +39,34 @@ test('reverts, drift that stays open, a stall and an unreachable workspace; and 
   const chat = await subscribe('paused', { format: 'slack', after: 0 });
   await chat.called(1);
   expect(JSON.parse(chat.calls[0].body).blocks[3].text.text).toMatch(/^Edit found: .*\nIt has not been reverted$/s);
+  await scene.edit('configmaps/paused', { data: { size: 'large' } });
+  await comes('drift.changed paused');
+  await scene.edit('configmaps/paused', { data: { size: null } });
+  await eventually(async () => expect(await scene.history('type=drift.changed')).toHaveLength(2));
   const broken = await Scene.start(world);
   await broken.submit([{ ...configMap('typo'), dta: {} }]);
   await comes('condition.changed Stalled=True');
   await world.api.register('acme', 'locked', world.account.kubeconfig({ token: 'wrong' }));
   await comes('condition.changed Reachable=False');
 
-  const stayedOpen = Date.parse(receiver.entries()[1].time) + 5100;
+  const stayedOpen = Date.parse(receiver.entries()[2].time) + 5100;
   await eventually(() => expect(Date.now()).toBeGreaterThan(stayedOpen));
   await scene.post('resume');
   await comes('drift.reverted paused');
   const replay = await subscribe('replay', { after: 0 });
   await eventually(() => expect(told(replay)).toEqual(expected));
+});
+
+test('an edit that was undone by hand a while later is still told by a replay', async () => {
+  const scene = await Scene.start(world, [configMap('undone')], { mode: 'report' });
+  const terms = { filter: { composition: [scene.name], attention: true }, after: 0 };
+  const live = await subscribe('undone', terms);
+  await scene.edit('configmaps/undone', { data: { colour: 'red' } });
+  await live.called(1);
+  await scene.edit('configmaps/undone', { data: { colour: 'green' } });
+  await scene.record('resolved');
+  const replay = await subscribe('undone-again', terms);
+  await eventually(() => expect(told(replay)).toEqual(['drift.detected undone']));
 });
 
 test("a chat is told from what to what and by whom, and not a Secret's value", async () => {
@@ -76,10 +92,10 @@ test("a chat is told from what to what and by whom, and not a Secret's value", a
   const [, first, link, second] = JSON.parse(chat.calls[0].body).blocks;
   expect(first.text.text.split('\n')).toEqual([
     `Edit reverted: ConfigMap ${scene.name}/web, of prod/${scene.name}`,
-    '• .data.colour: "green" → "<!channel>"',
+    '• .data.colour: edited from "green" to "<!channel>"',
     'By user editor, with field manager kubectl-edit',
   ]);
-  expect(link.elements[0].text).toBe(`<${world.api.url}/t/acme/drift/${record}|Open in Plumbline>`);
-  expect(second.text.text).toContain('.data.key: "[redacted by plumbline]"');
+  expect(link.elements[0].text).toContain(`<${world.api.url}/t/acme/drift/${record}|Open in Plumbline>`);
+  expect(second.text.text).toContain('.data.key: edited from "[redacted by plumbline]"');
   expect(chat.calls[0].body).not.toMatch(new RegExp(`hunter2|${btoa('hunter2')}`));
 });

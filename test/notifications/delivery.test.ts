@@ -1,5 +1,7 @@
 // What a receiver gets, and what each of its answers leads to.
+import { randomUUID } from 'node:crypto';
 import { dirname, join } from 'node:path';
+import { IRREVERSIBLE } from '@plumbline/model';
 import { trimHistory, type Database } from '@plumbline/store';
 import { openDatabase } from '../api/fixtures';
 import { serveHttps } from '../clusters/https-server';
@@ -109,6 +111,10 @@ test.concurrent('an entry that is refused three times is passed over, and counte
     lastError: 'entry 4 was passed over after 3 tries: the receiver answers 400',
   });
   expect(await metricOf('plumbline_subscription_skipped_total', tenant.name)).toBe(1);
+  receiver.answering = 200;
+  await replica.api.ok('PUT', tenant.S, { url: receiver.origin, after: 3 });
+  await receiver.gets('a', 'b', 'poison', 'b');
+  expect(await tenant.status({ skipped: 1 })).not.toHaveProperty('lastError');
 });
 
 test.concurrent('an entry that is too large for the receiver comes abridged, and the next one whole', async () => {
@@ -157,6 +163,17 @@ test.concurrent('a receiver that is silent, cuts off or never ends its body hold
   await silent.gets(...numbered(3));
 });
 
+test.concurrent('an edit that cannot be undone is told, and one that is resolved at once is not', async () => {
+  const tenant = await tenantOf();
+  const receiver = await tenant.subscribe();
+  const resolved = (name: string, message: string, record = randomUUID()) => [
+    { type: 'drift.detected' as const, record, message: name },
+    { type: 'drift.resolved' as const, record, message },
+  ];
+  await tenant.append(...resolved('gone', 'it was undone'), ...resolved('stays', IRREVERSIBLE));
+  await receiver.gets('stays');
+});
+
 test.concurrent('over https, a login in the URL is sent as basic authentication', async () => {
   const [tenant, receiver] = [await tenantOf(), new Receiver()];
   const origin = await serveHttps(cluster, receiver.listener);
@@ -201,7 +218,15 @@ test.concurrent('a chat gets the first entry at once, and one message for all th
   expect([first.body, first.headers['webhook-id']]).toEqual([failed.body, failed.headers['webhook-id']]);
   expect(JSON.parse(first.body).blocks).toMatchObject([
     { text: { type: 'plain_text', text: 'Hook failed: prod/shop\nfirst' } },
-    { elements: [{ text: `<${replica.api.url}/t/${tenant.name}/w/prod/c/shop|Open in Plumbline>` }] },
+    {
+      elements: [
+        {
+          text: expect.stringMatching(
+            `^<${replica.api.url}/t/${tenant.name}/w/prod/c/shop[|].*> · [-\\d]{10} [:\\d]{8} UTC$`,
+          ),
+        },
+      ],
+    },
   ]);
   expect(digest.at - first.at).toBeGreaterThan(9900);
   expect(JSON.parse(digest.body).blocks[0].text.text).toBe(

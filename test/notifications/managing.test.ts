@@ -36,6 +36,9 @@ test('only the reply that creates it has the secret, and it can be read and sent
   });
   receiver.answering = (_, response) => void response.destroy();
   expect(await api.ok('POST', `${tenant.S}/test`)).toEqual({ error: 'other side closed' });
+  const mistaken = await newTenant(api, site.db);
+  await api.ok('PUT', mistaken.S, { url: receiver.url.replace('http:', 'https:') });
+  expect((await api.ok('POST', `${mistaken.S}/test`)).error).toMatch(/^TLS has failed: [a-z ]+$/);
 
   await api.ok('DELETE', tenant.S);
   const history = await api.list(`${tenant.T}/history`);
@@ -54,9 +57,13 @@ test.each([
   [{ url: undefined }, '.url: is required'],
   [{ url: `ftp://127.0.0.1/${HIDDEN}` }, '.url: must be an https URL'],
   [{ url: `http://127.0.0.1/${HIDDEN}\nhttp://127.0.0.1/` }, '.url: must be an https URL'],
+  [{ url: 'http://127.0.0.1:1', id: 'as-it-was-read' }, '.url: is only an origin'],
+  [{ workspaces: ['prod'] }, ".workspaces: are its maker's"],
+  [{ expiresAt: '2099-01-01T00:00:00Z' }, ".expiresAt: is its maker's"],
+  [{ secret: 'whsec_mine' }, '.secret: is made by the service'],
   [{ format: 'teams' }, '.format'],
   [{ after: 2 }, '.after: is beyond the newest entry, which is 1'],
-  [{ filter: { type: ['drift.revert'] } }, '.filter.type[0]'],
+  [{ filter: { type: ['drift.revert'] } }, '.filter.type[0]: is no type of history entry'],
   [{ filter: { workspace: 'prod' } }, '.filter.workspace'],
   [{ filter: { workspace: [] } }, '.filter.workspace'],
   [{ filter: { workspaces: ['prod'] } }, 'workspaces'],
@@ -104,11 +111,13 @@ test('the client adds, lists, tests and deletes', async () => {
     run(`subscription add all ${receiver.url} --everything --after 0`),
     run(`subscription add x --url ${receiver.url}`),
     run(`subscription add x ${receiver.url} -w prod`),
+    run(`subscription add x ${receiver.url} --filter attention=true`),
   ]);
-  expect([added.code, chat.code, chat.stdout, all.code]).toEqual([0, 0, '', 0]);
+  expect([added.code, chat.code, chat.stdout, all.code]).toEqual([0, 0, expect.stringMatching(/^whsec_/), 0]);
   expect(refused.map(({ code, stderr }) => [code, stderr])).toEqual([
     [2, expect.stringContaining("--url is the service's address")],
     [2, expect.stringContaining('--filter workspace=NAME')],
+    [2, expect.stringContaining('Give --attention')],
   ]);
   receiver.secret = added.stdout.trim();
   const [tested, listed] = await Promise.all([run('subscription test hook'), run('get subscriptions -o csv')]);

@@ -49,6 +49,8 @@ export function listedUsers(users: User[]): User[] {
 
 /** The message of a record that is resolved although its edit stands. Stored entries are known by it, so it never changes. */
 export const IRREVERSIBLE = 'Kubernetes cannot undo it, so it stays';
+/** The message of a `drift.changed` that tells of no new edit. Nor does it change. */
+export const NARROWED = 'no further edit: some of its changes were undone by someone else, allowed or accepted';
 /** The messages of a `drift.allowed` that lists all of a child's early edits. They never change either. */
 export const EARLY = 'a waiting revision has these values';
 export const NO_LONGER_EARLY = 'no edit stands ahead of a waiting revision any more';

@@ -13,7 +13,10 @@ export interface Endpoint {
 }
 
 /** The small part of an entry by which it is counted, and read whole when its turn comes. */
-export type EntryHeading = Pick<HistoryEntry, 'seq' | 'hash' | 'time' | 'type' | 'workspace' | 'composition'>;
+export type EntryHeading = Pick<
+  HistoryEntry,
+  'seq' | 'hash' | 'time' | 'type' | 'workspace' | 'composition' | 'record' | 'condition'
+>;
 
 /** What is stored beside a subscription's cursor. */
 export interface Progress {

@@ -94,7 +94,7 @@ export {
 } from './subscriptions/subscriptions';
 export * from './tenants';
 export * from './tokens';
-export { workspacesIn, type View } from './views';
+export { wholeTenant, workspacesIn, type View } from './views';
 export { wakeCompositions, type Woken } from './wakes';
 export * from './workspace-removal';
 export { findWorkspace, listWorkspaces, writeWorkspace, type Workspace, type WorkspaceSettings } from './workspaces';

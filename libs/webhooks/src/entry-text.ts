@@ -18,11 +18,13 @@ const TITLES: Partial<Record<Told['type'], string>> = {
   'drift.contested': 'Edit contested',
   'drift.accepted': 'Edit accepted',
   'drift.allowed': 'Edit allowed',
-  'drift.attributed': 'Editor named',
+  'drift.attributed': 'User named',
 };
 
 /** These are our own words alone. */
-export function titleOf(type: Told['type']): string {
+export function titleOf({ type, condition }: Pick<Told, 'type' | 'condition'>): string {
+  if (condition?.type === 'Stalled' && condition.status === 'True') return 'Stalled';
+  if (condition?.type === 'Reachable' && condition.status === 'False') return 'Workspace unreachable';
   return TITLES[type] ?? type[0]!.toUpperCase() + type.slice(1).replace('.', ' ');
 }
 
@@ -53,7 +55,7 @@ function changeLine(change: Change, isEdit: boolean): string {
     sideOf(change.expected, change.expectedExcerpt),
     sideOf(change.found, change.foundExcerpt),
   );
-  return `• ${oneLine(change.path, 200)}: ${isEdit ? `${expected} → ${found}` : `${found} → ${expected}`}`;
+  return `• ${oneLine(change.path, 200)}: ${isEdit ? `edited from ${expected} to ${found}` : `from ${found} to ${expected}`}`;
 }
 
 function userName({ name, certain, impersonatedBy }: User): string {
@@ -79,7 +81,8 @@ const STATES: Record<DriftState, string> = {
 };
 
 /** What was done about an edit, unless the title says so. */
-function stateLine({ type, stateNow }: Told): string | undefined {
+function stateLine({ type, record, stateNow }: Told): string | undefined {
+  if (type === 'drift.attributed' && !record) return 'It was allowed';
   return stateNow && type !== `drift.${stateNow}` ? STATES[stateNow] : undefined;
 }
 
@@ -96,7 +99,7 @@ export function textOf(entry: Told): string {
   const shown = changes.slice(0, MAX_CHANGES);
   const more = changes.length - shown.length + omittedChanges;
   const lines = [
-    oneLine([titleOf(type), subjectOf(entry)].filter(Boolean).join(': '), 300),
+    oneLine([titleOf(entry), subjectOf(entry)].filter(Boolean).join(': '), 300),
     message && oneLine(message, 400),
     ...shown.map((change) => changeLine(change, type.startsWith('drift.'))),
     more > 0 && `• and ${counted(more, 'more change')}`,

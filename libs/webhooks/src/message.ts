@@ -12,6 +12,8 @@ export interface Sender {
   tenant: string;
   /** The origin of the console. */
   consoleUrl: string;
+  /** The subscription's, for a link to the same entries in the history. */
+  filter?: object | null;
 }
 
 /** An entry of the history, or a sample that looks like one. */

@@ -34,9 +34,12 @@ function loginOf({ username, password }: URL): Record<string, string> {
   return { authorization: `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString('base64')}` };
 }
 
-/** A name with several addresses fails with an error for each, and no message of its own. */
 function causeOf(error: unknown): string {
-  return storableText(messageOf(error instanceof AggregateError ? error.errors[0] : error).trim(), 300);
+  // A name with several addresses fails with an error for each, and no message of its own.
+  if (error instanceof AggregateError) return causeOf(error.errors[0]);
+  // OpenSSL's message is mostly the place in its source.
+  const isOfTls = error instanceof Error && 'library' in error && 'reason' in error;
+  return storableText(isOfTls ? `TLS has failed: ${String(error.reason)}` : messageOf(error), 300);
 }
 
 export class Webhooks {

@@ -25,6 +25,7 @@ async function bodyOf(url: string | undefined, options: AddOptions): Promise<obj
   const { format, filter, attention, everything, after } = options;
   if (url === undefined)
     throw refusal("The receiver's URL is missing.", 'Give it after the name, or - to read it, or the whole with -f.');
+  if (filter?.has('attention')) throw refusal('attention is no filter of the history.', 'Give --attention.');
   const given = filter || attention || everything ? { ...Object.fromEntries(filter ?? []), attention } : undefined;
   return { url: url === STDIN ? await readText(STDIN) : url, format, filter: given, after };
 }
@@ -45,13 +46,15 @@ async function add(name: string, url: string | undefined, options: AddOptions, c
   const session = openSession(command);
   const put = (body: object): Promise<Subscription> => session.api.send('PUT', routeOf(session, name), { body });
   const subscription = await (filename === undefined ? put(await bodyOf(url, options)) : sendFiles([filename], put));
-  const { format, filter, workspaces, expiresAt, secret } = subscription;
-  const what = filter ? `the entries that match ${filterText(subscription)}` : 'what needs a person';
+  const { format, workspaces, expiresAt, secret } = subscription;
+  const filter = filterText(subscription);
+  const what = { attention: 'what needs a person', '*': 'every entry' }[filter] ?? `the entries that match ${filter}`;
   const limits = (workspaces ? `, only of ${workspaces.join(', ')}` : '') + (expiresAt ? `, until ${expiresAt}` : '');
-  note(`Subscription ${name} sends ${what} to ${subscription.url}${limits}.`);
-  // A chat checks no signature.
-  if ((await printedData(session.output, subscription)) || !secret || format === 'slack') return;
-  note('This secret verifies its signatures. It is shown only this once.');
+  note(`Subscription ${name} sends ${what} to ${subscription.url} as ${format}${limits}.`);
+  if ((await printedData(session.output, subscription)) || !secret) return;
+  note(
+    `This secret verifies its signatures${format === 'slack' ? ', which Slack does not need' : ''}. It is shown only this once.`,
+  );
   await write(`${printable(secret)}\n`);
 }
 

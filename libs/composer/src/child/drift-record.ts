@@ -1,11 +1,17 @@
 // The life of a child's drift record, and the history that it writes. A child has at most one record that is not closed.
 import { MAX_CONTESTED_PATHS, summaryOf, withReverts } from '@plumbline/drift';
-import { digestOf, IRREVERSIBLE, jsonEqual, shownPathOf, type DriftState, type ExactChange } from '@plumbline/model';
+import {
+  digestOf,
+  IRREVERSIBLE,
+  jsonEqual,
+  NARROWED,
+  shownPathOf,
+  type DriftState,
+  type ExactChange,
+} from '@plumbline/model';
 import { listedAtOf, type RecordState } from '@plumbline/store';
 import { childRefOf, withStatus, type ChildState } from './state';
 import type { Draft, Entry } from './transition';
-
-const NARROWED = 'no further edit: some of its changes were undone by someone else, allowed or accepted';
 
 function store(child: Draft, record: RecordState, type: Entry['type'], message = record.message): void {
   const { id, state, changes, uid } = record;

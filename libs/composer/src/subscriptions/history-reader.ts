@@ -15,6 +15,12 @@ const ATTENTION: store.SubscriptionFilter = { attention: true };
 
 const viewOf = ({ tenantId, scope }: store.Subscription): store.View => ({ tenantId, scopes: [scope] });
 
+const IN_HEADING = ['type', 'workspace', 'composition'] as const;
+
+function mayMatch(filter: store.SubscriptionFilter, heading: EntryHeading): boolean {
+  return IN_HEADING.every((field) => filter[field]?.includes(heading[field] ?? '') ?? true);
+}
+
 /** A record's other users may have set an earlier value, or another field. */
 function usersOf({ changes = [] }: HistoryEntry, attributions: HistoryEntry[]): User[] {
   const keyOf = ({ path, found, foundExcerpt }: Change): string => canonicalJson([path, found, foundExcerpt]);
@@ -44,14 +50,14 @@ export class HistoryReader {
     return this.inTurn(own.tenantId, () => store.readHeld(this.db, own));
   }
 
-  scan(subscription: store.Subscription, after: number): Promise<store.Scan> {
-    const [view, filter] = [viewOf(subscription), subscription.filter ?? ATTENTION];
-    const key = canonicalJson([view, filter, after]);
-    return cached(this.scans, key, () =>
-      this.inTurn(view.tenantId, () => store.scanHistory(this.db, view, filter, after)).finally(() =>
-        this.scans.delete(key),
-      ),
-    );
+  /** Where each team has a subscription, most entries are for none but one. One scan for all of them shows that. */
+  async scan(subscription: store.Subscription, after: number): Promise<store.Scan> {
+    const filter = subscription.filter ?? ATTENTION;
+    if (IN_HEADING.some((field) => filter[field])) {
+      const whole = await this.sharedScan(store.wholeTenant(subscription.tenantId), {}, after);
+      if (!whole.headings.some((heading) => mayMatch(filter, heading))) return { ...whole, headings: [] };
+    }
+    return this.sharedScan(viewOf(subscription), filter, after);
   }
 
   /** Undefined where retention has removed it. */
@@ -73,6 +79,12 @@ export class HistoryReader {
       const { rows } = await store.searchHistory(this.db, view, filter, { order: 'DESC', limit: MAX_ATTRIBUTIONS });
       return { ...entry, users: entry.users ?? usersOf(entry, rows), stateNow: stored?.record.state };
     });
+  }
+
+  private sharedScan(view: store.View, filter: store.SubscriptionFilter, after: number): Promise<store.Scan> {
+    const key = canonicalJson([view, filter, after]);
+    const scan = (): Promise<store.Scan> => store.scanHistory(this.db, view, filter, after);
+    return cached(this.scans, key, () => this.inTurn(view.tenantId, scan).finally(() => this.scans.delete(key)));
   }
 
   private inTurn<T>(tenantId: string, read: () => Promise<T>): Promise<T> {

@@ -1,4 +1,11 @@
-import { historyTypeSchema, invalid, nameSchema, subscriptionFormatSchema, textSchema } from '@plumbline/model';
+import {
+  canonicalJson,
+  historyTypeSchema,
+  invalid,
+  nameSchema,
+  subscriptionFormatSchema,
+  textSchema,
+} from '@plumbline/model';
 import { Denial, Problem, subscriptionStatusOf, subscriptionStatusSchema } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { newSigningSecret, sampleOf } from '@plumbline/webhooks';
@@ -21,7 +28,7 @@ const filterSchema = z
   .strictObject({
     ...listFilters,
     // A misspelt type would send nothing, and nobody would notice.
-    type: anyOf(historyTypeSchema),
+    type: anyOf(z.string().refine((type) => historyTypeSchema.safeParse(type).success, 'is no type of history entry')),
     attention: z.boolean().optional().describe('Only what needs a person'),
   })
   .describe("The history's filters. Absent means `attention: true`, and empty means every entry");
@@ -41,7 +48,10 @@ const subscriptionSchema = z
   })
   .meta({ id: 'Subscription' });
 
-const shownOnly = z.unknown().optional().describe('Ignored, so that a subscription can be read, changed and sent back');
+const shownOnly = z
+  .unknown()
+  .optional()
+  .describe('It cannot be set, but a subscription can be read, changed and sent back');
 
 const isWebUrl = (text: string): boolean => /^https?:\/\/\S+$/i.test(text) && URL.canParse(text);
 
@@ -68,7 +78,7 @@ function show(subscription: store.Subscription): z.infer<typeof subscriptionSche
   const { name, id, origin, format, filter, scope, expiresAt, createdAt } = subscription;
   return {
     ...{ name, id, etag: etagOfStored(subscription)!, url: origin, format },
-    filter: (filter as z.infer<typeof filterSchema> | null) ?? undefined,
+    filter: filter ?? undefined,
     workspaces: scope.workspaces ?? undefined,
     ...{ expiresAt: expiresAt?.toISOString(), createdAt: createdAt.toISOString() },
     status: subscriptionStatusOf(subscription),
@@ -90,20 +100,33 @@ function consoleUrlOf({ browser }: Call): string {
   throw new Problem('Unparsable', 'the Host header names no host');
 }
 
+type Maker = Pick<store.SubscriptionDraft, 'endpoint' | 'scope' | 'expiresAt'>;
+type Input = z.infer<typeof subscriptionInputSchema>;
+
 /**
  * A subscription has the reach and the end of whoever gave its URL. One who only keeps the URL does not know it, and
  * must not lend it their own.
  */
-function makerOf(
-  { scope, endsAt }: Access,
-  url: string,
-  current: store.Subscription | undefined,
-): Pick<store.SubscriptionDraft, 'endpoint' | 'scope' | 'expiresAt'> {
-  if (current?.origin !== url)
-    return { endpoint: { url, secret: current?.endpoint.secret ?? newSigningSecret() }, scope, expiresAt: endsAt };
-  if (current.expiresAt && current.expiresAt <= new Date())
+function makerOf({ scope, endsAt }: Access, { url, id }: Input, current: store.Subscription | undefined): Maker {
+  if (current?.origin === url) {
+    if (!current.expiresAt || current.expiresAt > new Date()) return current;
     throw invalid('.url', "must be given whole, since the access of the subscription's maker has ended");
-  return { endpoint: current.endpoint, scope: current.scope, expiresAt: current.expiresAt };
+  }
+  if (id !== undefined && new URL(url).origin === url)
+    throw invalid('.url', 'is only an origin, as a reply shows it: give the whole URL');
+  return { endpoint: { url, secret: current?.endpoint.secret ?? newSigningSecret() }, scope, expiresAt: endsAt };
+}
+
+/** Ignored in silence, these would seem to limit or to protect the subscription. */
+function checkUnchanged(body: Input, { endpoint, scope, expiresAt }: Maker): void {
+  const fixed = [
+    ['workspaces', scope.workspaces, "are its maker's: leave them out, and choose by `filter.workspace`"],
+    ['expiresAt', expiresAt?.toISOString(), "is its maker's: leave it out"],
+    ['secret', endpoint.secret, 'is made by the service: leave it out'],
+  ] as const;
+  for (const [field, value, cause] of fixed)
+    if (body[field] !== undefined && canonicalJson([body[field]]) !== canonicalJson([value]))
+      throw invalid(`.${field}`, cause);
 }
 
 export const listSubscriptions = operation({
@@ -136,7 +159,8 @@ export const putSubscription = operation({
   input: guarded,
   body: bodyOf(subscriptionInputSchema),
   output: subscriptionSchema.extend({ secret: z.string().optional().describe('Verifies the signatures') }),
-  async handler(call, { subscription: name, ifMatch }, { url, format, filter = null, after }) {
+  async handler(call, { subscription: name, ifMatch }, body) {
+    const { url, format, filter = null, after } = body;
     const { db, tenant, access } = call;
     await call.webhooks.check(url, '.url');
     const change = { tenantId: tenant.id, name, ...actorOf(access) };
@@ -145,7 +169,9 @@ export const putSubscription = operation({
         throw new Denial(new Problem('Conflict', `the name "${name}" is taken: choose another`));
       checkIfMatch(ifMatch, etagOfStored(current));
       if (after !== undefined && after > head) throw invalid('.after', `is beyond the newest entry, which is ${head}`);
-      return { ...makerOf(access, url, current), format, filter, after, consoleUrl: consoleUrlOf(call) };
+      const { endpoint, scope, expiresAt } = makerOf(access, body, current);
+      checkUnchanged(body, { endpoint, scope, expiresAt });
+      return { endpoint, scope, expiresAt, format, filter, after, consoleUrl: consoleUrlOf(call) };
     });
     return createdIf(created, { ...show(subscription), secret: created ? subscription.endpoint.secret : undefined });
   },

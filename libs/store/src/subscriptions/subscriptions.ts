@@ -127,6 +127,8 @@ export function writeSubscription(
 
     const id = current?.id ?? randomUUID();
     const progress: Progress = { skipped: 0, missed: 0, ...current?.progress, failure: undefined };
+    // A replay may bring what was passed over.
+    if (draft.after !== undefined) delete progress.loss;
     await tx.query(
       `INSERT INTO subscriptions (id, tenant_id, name, endpoint, origin, format, filter, scope, expires_at, console_url, delivered_seq, progress)
        VALUES ($id, $tenantId, $name, $endpoint, $origin, $format, $filter, $scope, $expiresAt, $consoleUrl, $deliveredSeq, $progress)

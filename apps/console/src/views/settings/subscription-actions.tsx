@@ -33,8 +33,8 @@ export function Creating(): ReactNode {
     // The same call would replace one that exists.
     if (await unlessAbsent(rest.GET(S, { params }))) throw new Error(`There is a subscription ${name} already.`);
     const { secret } = await bodyOf(rest.PUT(S, { params, body }));
-    if (!secret || format === 'slack') return `The subscription ${name} is created.`;
-    showSecret({ title: `The secret that verifies the signatures of ${name}`, text: secret });
+    const use = format === 'slack' ? ', which Slack does not need' : '';
+    if (secret) showSecret({ title: `The signing secret of ${name}${use}`, text: secret });
     return `The subscription ${name} is created, and its secret is shown under Subscriptions.`;
   };
   return (
