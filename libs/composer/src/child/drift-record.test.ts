@@ -27,6 +27,7 @@ function after(state: ChildState, step: (child: Draft) => void): Transition {
   return plain(child);
 }
 
+// Stored entries are known by it.
 const NARROWED = 'no further edit: some of its changes were undone by someone else, allowed or accepted';
 
 describe('the drift that stands now', () => {
