@@ -67,7 +67,7 @@ test.each(methods.map((method) => [method.name, method]))('%s has the fields of 
 });
 
 test('every operation on workspaces, compositions, drift and history has a method', () => {
-  const restOnly = /Tenant|Token|Grant|SignIn|Session|logout|whoami|Blueprint|Publication|Fleet/;
+  const restOnly = /Tenant|Token|Grant|SignIn|Session|logout|whoami|Subscription|Blueprint|Publication|Fleet/;
   const wanted = Object.keys(operations).filter((name) => !restOnly.test(name));
   expect(methods.map(({ localName }) => localName).sort()).toEqual(wanted.sort());
 });

@@ -42,7 +42,7 @@ test('series have no cap and go with their workspace, and spans are no-ops', asy
   let workspaces = Array.from({ length: 2500 }, (_, i) => ({ tenant: 'acme', workspace: `w${i}`, drift, ...counts }));
   const telemetry = new Telemetry({ PLUMBLINE_HOST: '127.0.0.1', PLUMBLINE_METRICS_PORT: port }, console);
   await telemetry.onApplicationBootstrap();
-  telemetry.reportWorkspaces(() => workspaces);
+  telemetry.report(() => ({ workspaces, subscriptions: [] }));
   const scrape = async () => (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
   try {
     const histogram = metrics.getMeter('test').createHistogram('wait_seconds');
