@@ -74,6 +74,20 @@ test.each([
   expect(text).not.toContain(HIDDEN);
 });
 
+test('the origin with a slash after it does not replace the stored URL', async () => {
+  const { api } = site;
+  const stored = await tenant.subscribe();
+  const { status, body } = await api.send('PUT', tenant.S, { url: `${stored.origin}/` });
+  expect([status, body.detail]).toEqual([422, expect.stringContaining('.url: may mean the stored URL or the root')]);
+  await api.ok('POST', `${tenant.S}/test`);
+  expect(stored.calls[0].path).toContain(HIDDEN);
+
+  // Where the root is what is stored, or the origin is another, only one thing can be meant.
+  for (const format of ['cloudevents', 'slack']) await api.ok('PUT', tenant.S, { url: `${receiver.origin}/`, format });
+  await api.ok('POST', `${tenant.S}/test`);
+  expect(receiver.calls[0].path).toBe('/');
+});
+
 test('an owner of some workspaces can neither read nor replace a wider one', async () => {
   await tenant.subscribe();
   const owner = await tenant.owner({ workspaces: ['prod'] });

@@ -114,6 +114,13 @@ function makerOf({ scope, endsAt }: Access, { url, id }: Input, current: store.S
   }
   if (id !== undefined && new URL(url).origin === url)
     throw invalid('.url', 'is only an origin, as a reply shows it: give the whole URL');
+  // Many tools add that slash to a URL that they have read, and the reply would look the same.
+  const isRoot = (text: string): boolean => new URL(text).href === `${current?.origin}/`;
+  if (current && isRoot(url) && !isRoot(current.endpoint.url))
+    throw invalid(
+      '.url',
+      'may mean the stored URL or the root: leave out the slash to keep it, or create a subscription for the root',
+    );
   return { endpoint: { url, secret: current?.endpoint.secret ?? newSigningSecret() }, scope, expiresAt: endsAt };
 }
 
