@@ -7,7 +7,7 @@ import { openDatabase } from '../api/fixtures';
 import { serveHttps } from '../clusters/https-server';
 import { eventually, freshSettings, sharedCluster, startReplica, type Replica, type TestCluster } from '../support';
 import { HIDDEN, Receiver, startReceiver } from './receiver';
-import { FAILED, newTenant } from './tenant';
+import { FAILED, newTenant, numbered } from './tenant';
 
 let replica: Replica;
 let db: Database;
@@ -21,7 +21,6 @@ const started = (async () => {
 })();
 const tenantOf = () => started.then(() => newTenant(replica.api, db));
 
-const numbered = (count: number) => Array.from({ length: count }, (_, i) => `m${i}`);
 const metricOf = async (name: string, tenant: string) =>
   Number(
     new RegExp(`^${name}{tenant="${tenant}",subscription="hook"} (\\d+)`, 'm').exec(

@@ -98,8 +98,8 @@ test('an owner of some workspaces can neither read nor replace a wider one', asy
 test('a tenant has a limit of them, and they go with it', async () => {
   await tenant.subscribe();
   await site.db.query(
-    `INSERT INTO subscriptions (id, tenant_id, name, endpoint, origin, format, scope, console_url, delivered_seq, progress)
-     SELECT gen_random_uuid(), tenant_id, 's' || n, endpoint, origin, format, scope, console_url, 0, progress
+    `INSERT INTO subscriptions (id, tenant_id, name, endpoint, format, scope, console_url, delivered_seq, progress)
+     SELECT gen_random_uuid(), tenant_id, 's' || n, endpoint, format, scope, console_url, 0, progress
      FROM subscriptions, generate_series(2, 1000) n WHERE tenant_id = $id`,
     { id: tenant.id },
   );

@@ -4,9 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { openDatabase } from '../api/fixtures';
 import { lapseLeases, query } from '../faults/database';
 import { eventually, freshSettings, startReplica } from '../support';
-import { newTenant } from './tenant';
-
-const numbered = (count: number) => Array.from({ length: count }, (_, i) => `m${i}`);
+import { newTenant, numbered } from './tenant';
 
 async function start() {
   const settings = await freshSettings();

@@ -9,6 +9,8 @@ let count = 0;
 
 export const FAILED = { type: 'hook.failed', workspace: 'prod', composition: 'shop' } as const;
 
+export const numbered = (count: number) => Array.from({ length: count }, (_, i) => `m${i}`);
+
 export async function newTenant(api: Api, db: Database) {
   const name = `told-${++count}`;
   const T = `/v1/tenants/${name}`;

@@ -1,7 +1,6 @@
 // Kept-alive HTTPS to one API server, with replies bounded in size and time.
 import type { IncomingMessage } from 'node:http';
 import { Agent, request as httpsRequest } from 'node:https';
-import { isIP } from 'node:net';
 import { createSecureContext } from 'node:tls';
 import { metrics, type Counter } from '@opentelemetry/api';
 import { LRUCache } from 'lru-cache';
@@ -253,8 +252,7 @@ export class Transport {
 
   private async openSession(): Promise<NonNullable<Transport['session']>> {
     const { credential, host, agents } = this;
-    // A socket looks up names only, so a literal address is checked here.
-    if (isIP(host) && !credential.inCluster && !agents.guard.allows(host, host)) {
+    if (!credential.inCluster && agents.guard.refusesLiteral(host)) {
       throw new KubeError('Unreachable', agents.guard.refusal(host));
     }
     const authentication = await authenticate(credential).catch((error: unknown) =>

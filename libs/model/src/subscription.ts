@@ -46,14 +46,15 @@ export const subscriptionStatusSchema = z.object({
 });
 export type SubscriptionStatus = z.infer<typeof subscriptionStatusSchema>;
 
-export function subscriptionStatusOf(
-  subscription: { deliveredSeq: number; progress: Progress; expiresAt: Date | null },
-  now = new Date(),
-): SubscriptionStatus {
+export function subscriptionStatusOf(subscription: {
+  deliveredSeq: number;
+  progress: Progress;
+  expiresAt: Date | null;
+}): SubscriptionStatus {
   const { deliveredSeq, progress, expiresAt } = subscription;
   const { skipped, missed, loss, failure } = progress;
   const counts = { deliveredSeq, skipped, missed };
-  if (expiresAt && expiresAt <= now)
+  if (expiresAt && expiresAt <= new Date())
     return { state: 'disabled', ...counts, lastError: `its maker's access ended at ${expiresAt.toISOString()}` };
   if (!failure) return { state: 'active', ...counts, lastError: loss };
   return { state: failure.disables ? 'disabled' : 'failing', ...counts, lastError: failure.cause };

@@ -87,9 +87,13 @@ export class AddressGuard {
   }
 
   /** Call it before a connect. A socket asks `lookup` about no host that is an address already. */
+  refusesLiteral(host: string): boolean {
+    return isIP(host) !== 0 && !this.allows(host, host);
+  }
+
   checkLiteral(url: URL): void {
     const host = hostOf(url);
-    if (isIP(host) && !this.allows(host, host)) throw new Error(this.refusal(host));
+    if (this.refusesLiteral(host)) throw new Error(this.refusal(host));
   }
 
   /** Hands a socket only the allowed addresses of a name, so that a changed DNS answer gains nothing. */

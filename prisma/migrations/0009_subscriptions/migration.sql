@@ -4,7 +4,6 @@ CREATE TABLE subscriptions (
   name text NOT NULL,
   version integer NOT NULL DEFAULT 1,
   endpoint bytea NOT NULL, -- The URL and the signing secret, sealed.
-  origin text NOT NULL, -- All of the URL that is ever shown.
   format text NOT NULL,
   filter jsonb,
   scope jsonb NOT NULL, -- Its maker's, like its end.

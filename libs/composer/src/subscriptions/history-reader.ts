@@ -74,10 +74,11 @@ export class HistoryReader {
     if (!record) return entry;
     const view = viewOf(subscription);
     return this.inTurn(view.tenantId, async () => {
-      const stored = await store.findDrift(this.db, view, record);
+      const stateNow = (await store.findDrift(this.db, view, record))?.record.state;
+      if (entry.users) return { ...entry, stateNow };
       const filter = { type: ['drift.attributed'], record: [record] };
       const { rows } = await store.searchHistory(this.db, view, filter, { order: 'DESC', limit: MAX_ATTRIBUTIONS });
-      return { ...entry, users: entry.users ?? usersOf(entry, rows), stateNow: stored?.record.state };
+      return { ...entry, users: usersOf(entry, rows), stateNow };
     });
   }
 

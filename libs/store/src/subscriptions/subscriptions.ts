@@ -25,6 +25,7 @@ export interface Subscription extends Terms {
   tenantId: string;
   name: string;
   version: number;
+  /** All of the URL that is ever shown. */
   origin: string;
   consoleUrl: string;
   createdAt: Date;
@@ -43,15 +44,19 @@ export interface SubscriptionChange extends Actor {
   name: string;
 }
 
-export const SUBSCRIPTION_COLUMNS = `s.id, s.tenant_id, s.name, s.version, s.endpoint, s.origin, s.format, s.filter, s.scope,
+export const SUBSCRIPTION_COLUMNS = `s.id, s.tenant_id, s.name, s.version, s.endpoint, s.format, s.filter, s.scope,
   s.expires_at, s.console_url, s.created_at, s.delivered_seq::float8, s.progress`;
 
-export type Sealed<Row> = Omit<Row, 'endpoint'> & { endpoint: Buffer };
+export type Sealed<Row> = Omit<Row, 'endpoint' | 'origin'> & { endpoint: Buffer };
 
 const contextOf = (id: string): string => `subscription:${id}`;
 
-export function opened<Row extends Sealed<Subscription>>(cipher: Cipher, row: Row): Omit<Row, 'endpoint'> & Terms {
-  return { ...row, endpoint: JSON.parse(cipher.open(row.endpoint, contextOf(row.id)).toString()) as Endpoint };
+export function opened<Row extends Sealed<Subscription>>(
+  cipher: Cipher,
+  row: Row,
+): Omit<Row, 'endpoint'> & Pick<Subscription, 'endpoint' | 'origin'> {
+  const endpoint = JSON.parse(cipher.open(row.endpoint, contextOf(row.id)).toString()) as Endpoint;
+  return { ...row, endpoint, origin: new URL(endpoint.url).origin };
 }
 
 async function read(tx: Queryable, cipher: Cipher, tenantId: string, name?: string): Promise<Subscription[]> {
@@ -130,16 +135,15 @@ export function writeSubscription(
     // A replay may bring what was passed over.
     if (draft.after !== undefined) delete progress.loss;
     await tx.query(
-      `INSERT INTO subscriptions (id, tenant_id, name, endpoint, origin, format, filter, scope, expires_at, console_url, delivered_seq, progress)
-       VALUES ($id, $tenantId, $name, $endpoint, $origin, $format, $filter, $scope, $expiresAt, $consoleUrl, $deliveredSeq, $progress)
+      `INSERT INTO subscriptions (id, tenant_id, name, endpoint, format, filter, scope, expires_at, console_url, delivered_seq, progress)
+       VALUES ($id, $tenantId, $name, $endpoint, $format, $filter, $scope, $expiresAt, $consoleUrl, $deliveredSeq, $progress)
        ON CONFLICT (id) DO UPDATE SET version = subscriptions.version + 1, epoch = subscriptions.epoch + 1,
-         endpoint = $endpoint, origin = $origin, format = $format, filter = $filter, scope = $scope, expires_at = $expiresAt,
+         endpoint = $endpoint, format = $format, filter = $filter, scope = $scope, expires_at = $expiresAt,
          console_url = $consoleUrl, delivered_seq = $deliveredSeq, progress = $progress,
          next_at = CASE WHEN $keepsPace THEN subscriptions.next_at ELSE now() END`,
       {
         ...{ ...draft, id, tenantId, name, deliveredSeq },
         endpoint: db.cipher.seal(Buffer.from(JSON.stringify(draft.endpoint)), contextOf(id)),
-        origin: new URL(draft.endpoint.url).origin,
         filter: jsonParameter(draft.filter),
         scope: jsonParameter(draft.scope),
         progress: jsonParameter(progress),
