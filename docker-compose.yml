@@ -1,4 +1,4 @@
-# One replica with its databases and dashboards, published on loopback. docs/deploy.md shows how to make the secrets.
+# One replica with its databases and dashboards, published on loopback. docs/operations/deploy.md shows how to make the secrets.
 name: plumbline
 
 x-service: &service

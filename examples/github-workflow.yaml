@@ -1,6 +1,6 @@
 # Posts the plan on a pull request, and applies on a merge. Save it as .github/workflows/deploy.yaml.
 # The repository needs the variables PLUMBLINE_URL and PLUMBLINE_CLIENT_URL, which is the address of the package that
-# `npm pack` makes of Plumbline. It needs no secret: each job logs in with its own JWT. docs/teams.md makes the two grants
+# `npm pack` makes of Plumbline. It needs no secret: each job logs in with its own JWT. docs/guides/teams.md makes the two grants
 # by which any job may plan, and only a push to main may deploy.
 name: deploy
 

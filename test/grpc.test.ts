@@ -309,7 +309,7 @@ test('reflection and health need no token, and the docs list the real methods', 
   ]);
   expect(JSON.parse(await ask('grpc.health.v1.Health/Check'))).toEqual({ status: 'SERVING' });
 
-  const rows = (await readFile(join(ROOT, 'docs/grpc.md'), 'utf8')).match(/^\| `\w+Service` .*/gm);
+  const rows = (await readFile(join(ROOT, 'docs/reference/grpc.md'), 'utf8')).match(/^\| `\w+Service` .*/gm);
   const real = services.map((service) => [service.name, ...service.methods.map(({ name }) => name)]);
   expect(rows.map((row) => row.match(/\w+/g)).sort()).toEqual(real.sort());
 });

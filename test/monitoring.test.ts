@@ -10,7 +10,7 @@ import { eventually, freePort, onCleanUp, Process, program, ROOT, scratchDir, st
 const read = (path: string) => readFileSync(join(ROOT, path), 'utf8');
 const dashboard = JSON.parse(read('deploy/grafana/dashboards/plumbline.json'));
 const { rules } = load(read('deploy/prometheus/alerts.yml')).groups[0];
-const page = read('docs/metrics.md');
+const page = read('docs/reference/metrics.md');
 
 /** Starts one on the shipped configuration, with only its pace and target changed. */
 async function startPrometheus(metricsUrl: string) {

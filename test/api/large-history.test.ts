@@ -132,6 +132,6 @@ test("the manual's SQL example reads any text", async () => {
   const awkward = ['\0', '\ud800', 'a\udc00\ud800', '\\\0', '\\u0000', '\\\\ud800', '😀', { '\0': 1 }];
   const path = '.data["a\\u0000"]';
   for (const found of awkward) await appendWhole([changeOf(found, path)], id);
-  const [, example] = /```sql\n([^]*?)```/.exec(readFileSync(join(ROOT, 'docs/history.md'), 'utf8'));
+  const [, example] = /```sql\n([^]*?)```/.exec(readFileSync(join(ROOT, 'docs/reference/history.md'), 'utf8'));
   expect(await site.db.query(example)).toEqual([{ kind: null, name: null, path, manager: 'kubectl', edits: '8' }]);
 });

@@ -42,7 +42,7 @@ test('docs/openapi.json is current, and its references resolve', () => {
   expect(new Set(referenced)).toEqual(new Set(Object.keys(document.components.schemas)));
 });
 
-test('docs/api.md lists each route with its role', () => {
+test('docs/reference/api.md lists each route with its role', () => {
   const short = (path) =>
     path
       .replace('/v1/tenants/{tenant}', '$T')
@@ -53,14 +53,14 @@ test('docs/api.md lists each route with its role', () => {
   );
 });
 
-test('docs/history.md lists each type of entry', () => {
+test('docs/reference/history.md lists each type of entry', () => {
   const listed = namesInTable('history.md', 'Noun').flatMap(([nouns, verbs]) =>
     nouns.flatMap((noun) => verbs.map((verb) => `${noun}.${verb}`)),
   );
   expect(listed).toEqual(historyTypeSchema.options);
 });
 
-test('docs/api.md lists each type of condition and each reason', () => {
+test('docs/reference/api.md lists each type of condition and each reason', () => {
   const conditions = namesInTable('api.md', 'Condition');
   expect(conditions.flatMap(([types]) => types)).toEqual(conditionTypeSchema.options);
   const reasons = [
@@ -70,7 +70,7 @@ test('docs/api.md lists each type of condition and each reason', () => {
   expect(new Set(reasons)).toEqual(new Set(conditionReasonSchema.options));
 });
 
-test('docs/settings.md lists each setting with its default and meaning', () => {
+test('docs/reference/settings.md lists each setting with its default and meaning', () => {
   const { properties, required } = z.toJSONSchema(settingsSchema, { io: 'input' });
   expect(rowsOf('settings.md', /^PLUMBLINE_/)).toEqual(
     Object.entries(properties).map(([name, one]) => [

@@ -1,4 +1,4 @@
-// Runs each mode with exactly the roles that docs/security.md gives.
+// Runs each mode with exactly the roles that docs/operations/security.md gives.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadAll } from 'js-yaml';
@@ -6,7 +6,7 @@ import { configMap, deployment } from '../composing/objects';
 import { Scene } from '../composing/scene';
 import { eventually, ROOT, startWorld, type World } from '../support';
 
-const page = readFileSync(join(ROOT, 'docs/security.md'), 'utf8');
+const page = readFileSync(join(ROOT, 'docs/operations/security.md'), 'utf8');
 const roles = [...page.matchAll(/```yaml\n(.*?)```/gs)].flatMap(([, text]) => loadAll(text));
 const rulesOf = (...names: string[]) =>
   names.flatMap((name) => roles.find(({ metadata }) => metadata.name === `plumbline-${name}`).rules);

@@ -1,4 +1,4 @@
-// The steps of docs/operations.md, with a dump that is older than what the workspace holds.
+// The steps of docs/operations/running.md, with a dump that is older than what the workspace holds.
 import { join } from 'node:path';
 import { eventually, freshDatabase, program, run, scratchDir, startReplica, startWorld } from '../support';
 import { lapseLeases } from './database';

@@ -1,4 +1,4 @@
-// A provider with the least rights that docs/exports.md gives, its consumers, and a plain cluster for the children.
+// A provider with the least rights that docs/guides/exports.md gives, its consumers, and a plain cluster for the children.
 /* eslint-disable @typescript-eslint/no-explicit-any -- tests read replies as they come */
 import { eventually, freshSettings, sharedCluster, startReplica, type Settings } from '../support';
 import { API_BINDINGS, startKcp } from '../support/kcp';

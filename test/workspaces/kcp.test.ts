@@ -7,13 +7,13 @@ const SLOW_MS = 300_000;
 const T = '/v1/tenants/acme';
 const W = (name: string) => `${T}/workspaces/${name}`;
 
-/** What docs/kcp.md says that `discover` needs, and what the children of these tests do. */
+/** What docs/guides/kcp.md says that `discover` needs, and what the children of these tests do. */
 const RULES = [
   { apiGroups: ['core.kcp.io'], resources: ['logicalclusters'], verbs: ['get'] },
   { apiGroups: ['tenancy.kcp.io'], resources: ['workspaces'], verbs: ['list', 'watch'] },
   { apiGroups: [''], resources: ['configmaps'], verbs: ['get', 'list', 'watch', 'create', 'patch', 'delete'] },
 ];
-/** What docs/roots.md says that a publication needs. */
+/** What docs/reference/roots.md says that a publication needs. */
 const PUBLISHING = [
   {
     apiGroups: ['apiextensions.k8s.io'],

@@ -1,4 +1,4 @@
-// Every setting, with its default and its meaning. docs/settings.md is tested against this table.
+// Every setting, with its default and its meaning. docs/reference/settings.md is tested against this table.
 import { readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import { DEFAULT_HAND_TOOLS } from '@plumbline/drift';

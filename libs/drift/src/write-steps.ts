@@ -1,5 +1,5 @@
 // The steps that bring a live child to its manifest, for a revert, a revision and an adoption alike. There are two: a claim
-// of the fields that must go, if there are any, and then one forced apply. See "How a revert works" in docs/drift.md.
+// of the fields that must go, if there are any, and then one forced apply. See "How a revert works" in docs/reference/drift.md.
 import {
   filterPaced,
   inTurn,

@@ -330,7 +330,7 @@ test('an object with no status is waited for, unless it may never get one', () =
 });
 
 test('the manual lists each kind under its project', () => {
-  const lines = readFileSync(join(__dirname, '../../../docs/readiness.md'), 'utf8').split('\n');
+  const lines = readFileSync(join(__dirname, '../../../docs/reference/readiness.md'), 'utf8').split('\n');
   for (const { name, rules } of PROJECTS) {
     const words = lines.find((line) => line.startsWith(`| ${name} `))?.split(/\W+/);
     expect(words).toEqual(

@@ -1,4 +1,4 @@
-// The rules for the custom resources that most clusters run. docs/readiness.md lists them.
+// The rules for the custom resources that most clusters run. docs/reference/readiness.md lists them.
 import { Budget, STEPS_AT_ONCE } from '@plumbline/cel';
 import { cached, isCustomKind, isObject, type KubeObject, type Unready } from '@plumbline/model';
 import { compileRule, verdictOf, type CompiledRule } from './compiled-rule';

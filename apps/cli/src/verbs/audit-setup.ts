@@ -15,7 +15,7 @@ function instructions({ name, status }: Workspace, url: string): string {
      ${url}
    A log shipper can, and so can the API server: give --audit-webhook-config-file a kubeconfig with this address as its
    server, and set --audit-webhook-batch-max-wait=1s. It sends the token only over HTTPS.
-${feed} docs/audit.md has the files for a self-managed cluster, EKS and kcp.`;
+${feed} docs/guides/audit.md has the files for a self-managed cluster, EKS and kcp.`;
 }
 
 export async function auditSetup(name: string, _: object, command: Command): Promise<void> {

@@ -1,4 +1,4 @@
-// What is never drift. docs/controllers.md is made from this list.
+// What is never drift. docs/reference/controllers.md is made from this list.
 import { AKS } from './projects/aks';
 import { ARGO_ROLLOUTS } from './projects/argo-rollouts';
 import { AUTOSCALERS } from './projects/autoscalers';

@@ -1,10 +1,10 @@
-// docs/controllers.md is true to the rules. `UPDATE_DOCS=1 npx jest manual` writes its tables anew.
+// docs/reference/controllers.md is true to the rules. `UPDATE_DOCS=1 npx jest manual` writes its tables anew.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PROJECTS } from './built-in';
 import type { BuiltInRule, Project } from './rule';
 
-const PAGE = join(__dirname, '../../../../docs/controllers.md');
+const PAGE = join(__dirname, '../../../../docs/reference/controllers.md');
 const START = '<!-- prettier-ignore-start -->\n';
 
 const code = (names: string[]) => names.map((name) => `\`${name}\``).join(', ');
@@ -22,7 +22,7 @@ function sectionOf({ name, source, rules, remark }: Project) {
   return [`## ${name}`, table.join('\n'), remark, source && `Source: ${source}.`].filter(Boolean).join('\n\n');
 }
 
-test('docs/controllers.md lists each built-in rule', () => {
+test('docs/reference/controllers.md lists each built-in rule', () => {
   const [head] = readFileSync(PAGE, 'utf8').split(START);
   const page = `${head}${START}\n${PROJECTS.map(sectionOf).join('\n\n')}\n\n<!-- prettier-ignore-end -->\n`;
   if (process.env.UPDATE_DOCS) writeFileSync(PAGE, page);

@@ -1,5 +1,5 @@
 // libpq's connection parameters, from a URL and the PG* variables, and those that URLs for node-postgres and Prisma carry.
-// Each is honoured, changes nothing that matters, or is refused by name. docs/postgres-and-redis.md lists them.
+// Each is honoured, changes nothing that matters, or is refused by name. docs/operations/postgres-and-redis.md lists them.
 import { existsSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { userInfo } from 'node:os';
