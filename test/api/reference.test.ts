@@ -48,31 +48,31 @@ test('docs/reference/api.md lists each route with its role', () => {
       .replace('/v1/tenants/{tenant}', '$T')
       .replace('$T/workspaces/{workspace}', '$W')
       .replace('$W/compositions/{composition}', '$C');
-  expect(rowsOf('api.md', /^(GET|PUT|PATCH|POST|DELETE) /).map(([route, role]) => `${route} ${role}`)).toEqual(
-    routes.map(({ method, path, operation }) => `${method} ${short(path)} ${operation.role}`),
-  );
+  expect(
+    rowsOf('reference/api.md', /^(GET|PUT|PATCH|POST|DELETE) /).map(([route, role]) => `${route} ${role}`),
+  ).toEqual(routes.map(({ method, path, operation }) => `${method} ${short(path)} ${operation.role}`));
 });
 
 test('docs/reference/history.md lists each type of entry', () => {
-  const listed = namesInTable('history.md', 'Noun').flatMap(([nouns, verbs]) =>
+  const listed = namesInTable('reference/history.md', 'Noun').flatMap(([nouns, verbs]) =>
     nouns.flatMap((noun) => verbs.map((verb) => `${noun}.${verb}`)),
   );
   expect(listed).toEqual(historyTypeSchema.options);
 });
 
 test('docs/reference/api.md lists each type of condition and each reason', () => {
-  const conditions = namesInTable('api.md', 'Condition');
+  const conditions = namesInTable('reference/api.md', 'Condition');
   expect(conditions.flatMap(([types]) => types)).toEqual(conditionTypeSchema.options);
   const reasons = [
     ...conditions.flatMap(([, , names]) => names),
-    ...namesInTable('api.md', 'Reason of a failed request').flatMap(([names]) => names),
+    ...namesInTable('reference/api.md', 'Reason of a failed request').flatMap(([names]) => names),
   ];
   expect(new Set(reasons)).toEqual(new Set(conditionReasonSchema.options));
 });
 
 test('docs/reference/settings.md lists each setting with its default and meaning', () => {
   const { properties, required } = z.toJSONSchema(settingsSchema, { io: 'input' });
-  expect(rowsOf('settings.md', /^PLUMBLINE_/)).toEqual(
+  expect(rowsOf('reference/settings.md', /^PLUMBLINE_/)).toEqual(
     Object.entries(properties).map(([name, one]) => [
       name,
       required.includes(name) ? 'required' : (one.default ?? ''),
