@@ -1,4 +1,4 @@
-// npm run bench [-- --only a,b] [--scale quick] [--json FILE] [--profile DIR]
+// npm run bench [-- --only a,b] [--scale quick] [--json FILE] [--profile DIR] [--against PROGRAM]
 import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { messageOf } from '@plumbline/model';
@@ -18,8 +18,10 @@ import { fleetPlan } from './scenarios/fleet-plan';
 import { grants } from './scenarios/grants';
 import { handover } from './scenarios/handover';
 import { history } from './scenarios/history';
+import { manyWorkspaces } from './scenarios/many-workspaces';
 import { objectSize } from './scenarios/object-size';
 import { overview } from './scenarios/overview';
+import { restart } from './scenarios/restart';
 import { revert } from './scenarios/revert';
 import { storm } from './scenarios/storm';
 import { subscriptions } from './scenarios/subscriptions';
@@ -37,6 +39,8 @@ const SCENARIOS = {
   trouble,
   handover,
   workspaces,
+  restart,
+  'many-workspaces': manyWorkspaces,
   children,
   consumers,
   history,
@@ -56,6 +60,7 @@ interface Options {
   scale: keyof typeof SCALES;
   json?: string;
   profile?: string;
+  against?: string;
 }
 
 function namesOf(list: string): Name[] {
@@ -68,13 +73,13 @@ function namesOf(list: string): Name[] {
 const pathOf = (path: string): string => resolve(process.env.INIT_CWD ?? '.', path);
 
 /** A scenario that fails keeps the figures that it had, and holds back no other. */
-async function play(name: Name, scenario: Scenario, { scale, profile }: Options): Promise<Outcome> {
+async function play(name: Name, scenario: Scenario, { scale, profile, against }: Options): Promise<Outcome> {
   const began = performance.now();
   const seconds = (): number => Math.round((performance.now() - began) / 1000);
   const progress = (step: string): void => console.error(`${name} ${seconds()} s: ${step}`);
   const outcome: Outcome = { scenario: name, seconds: 0, figures: [] };
   try {
-    const run = { scale: SCALES[scale], progress, profileDir: profile && resolve(profile, name) };
+    const run = { scale: SCALES[scale], progress, against, profileDir: profile && resolve(profile, name) };
     for await (const figure of scenario(run)) outcome.figures.push(judge(figure));
   } catch (error) {
     outcome.failure = messageOf(error);
@@ -112,6 +117,7 @@ new Command('npm run bench --')
   .addOption(new Option('--scale <scale>', 'quick only shows that it works').choices(['full', 'quick']).default('full'))
   .option('--json <file>', 'also write the figures and the hardware there', pathOf)
   .option('--profile <dir>', 'run the service with --cpu-prof, into a folder for each scenario', pathOf)
+  .option('--against <program>', "another release's dist/plumbline.js, for the scenario restart", pathOf)
   .action(main)
   .parseAsync()
   .catch((error: unknown) => {

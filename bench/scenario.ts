@@ -5,6 +5,8 @@ export interface Run {
   progress(step: string): void;
   /** Where the service writes its CPU profiles. */
   profileDir?: string;
+  /** The `plumbline.js` of another release, to compare with. */
+  against?: string;
 }
 
 /** Lower is better. `bound` and `aim` are for the ratio where there is an `against`, and otherwise for the value. */

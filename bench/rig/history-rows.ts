@@ -81,13 +81,13 @@ export async function fillHistory(databaseUrl: string, entries: number): Promise
       `SELECT indexname, indexdef FROM pg_indexes WHERE tablename = 'history' AND indexname <> 'history_pkey'`,
     );
     await sql.query(`SET maintenance_work_mem = '256MB'; SET work_mem = '256MB'; SELECT setseed(0.5)`);
-    await sql.query('BEGIN; TRUNCATE history, history_facets, history_heads');
+    await sql.query('BEGIN; TRUNCATE history, history_facets, chain_heads');
     for (const { indexname } of indexes) await sql.query(`DROP INDEX ${indexname}`);
     await sql.query(INSERT, [tenant, entries, editsAsJson()]);
     for (const { indexdef } of indexes) await sql.query(indexdef);
     await sql.query(`
       INSERT INTO history_facets SELECT tenant_id, unnest(facets) COLLATE "C", seq FROM history ORDER BY 2, 3;
-      INSERT INTO history_heads SELECT tenant_id, seq, hash, time, 0, repeat('0', 64) FROM history ORDER BY seq DESC LIMIT 1;
+      INSERT INTO chain_heads SELECT tenant_id, seq, hash, time, 0, repeat('0', 64) FROM history ORDER BY seq DESC LIMIT 1;
       COMMIT`);
     // Otherwise Postgres does both by itself, in the middle of the measurement.
     await sql.query('VACUUM ANALYZE history, history_facets');

@@ -36,6 +36,8 @@ export interface Service {
 interface ServiceOptions {
   role?: 'all' | 'api';
   trackPeak?: boolean;
+  /** Another release's `plumbline.js`. */
+  program?: string;
 }
 
 export async function startService(run: Run, settings: Settings, options: ServiceOptions = {}): Promise<Service> {
@@ -51,8 +53,9 @@ export async function startService(run: Run, settings: Settings, options: Servic
     [
       '--expose-gc',
       `--require=${join(ROOT, 'bench/rig/probe.cjs')}`,
-      ...(run.profileDir ? ['--cpu-prof', `--cpu-prof-dir=${run.profileDir}`] : []),
+      ...(run.profileDir && !options.program ? ['--cpu-prof', `--cpu-prof-dir=${run.profileDir}`] : []),
     ],
+    options.program,
   );
   // A process that is killed writes no profile.
   onCleanUp(() => replica.stop());

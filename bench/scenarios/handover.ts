@@ -13,7 +13,7 @@ import type { Figure, Run } from '../scenario';
 const WORKSPACES = 10;
 const ENDINGS = [
   { how: 'stop', name: 'stops', bound: 2 },
-  { how: 'kill', name: 'is killed', bound: 20 },
+  { how: 'kill', name: 'is killed', bound: 5 },
 ] as const;
 
 export async function* handover(run: Run): AsyncIterable<Figure> {

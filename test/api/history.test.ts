@@ -138,7 +138,7 @@ describe('verify', () => {
     ['a deleted entry', 'DELETE FROM history WHERE tenant_id = $tenantId AND seq = 6', 6],
     ['a deleted first entry', 'DELETE FROM history WHERE tenant_id = $tenantId AND seq = 1', 1],
     ['a cut tail', 'DELETE FROM history WHERE tenant_id = $tenantId AND seq > 8', 9],
-    ['a deleted head', 'DELETE FROM history_heads WHERE tenant_id = $tenantId', 1],
+    ['a deleted head', 'DELETE FROM chain_heads WHERE tenant_id = $tenantId', 1],
   ])('finds %s', async (_, statement, brokenAt) => {
     await sql(statement);
     expect(await verify()).toMatchObject({ intact: false, brokenAt });
@@ -149,7 +149,7 @@ describe('verify', () => {
     await append(notes(1));
     expect((await verify(head)).intact).toBe(true);
     await sql('DELETE FROM history WHERE tenant_id = $tenantId AND seq > 8');
-    await sql(`UPDATE history_heads SET (seq, hash) = (SELECT seq, hash FROM history WHERE tenant_id = $tenantId AND seq = 8)
+    await sql(`UPDATE chain_heads SET (seq, hash) = (SELECT seq, hash FROM history WHERE tenant_id = $tenantId AND seq = 8)
       WHERE tenant_id = $tenantId`);
     expect((await verify()).intact).toBe(true);
     expect(await verify(head)).toMatchObject({ intact: false, brokenAt: 9 });

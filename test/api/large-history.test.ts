@@ -32,7 +32,7 @@ async function appendWhole(changes: object[], tenantId = tenant.id): Promise<voi
     facets: [],
     digest: hash('sha256', canonicalJson(content)),
   };
-  await site.db.query('SELECT append_history($tenantId, $entries)', { tenantId, entries: JSON.stringify([entry]) });
+  await site.db.query('SELECT append_entries($tenantId, $entries)', { tenantId, entries: JSON.stringify([entry]) });
 }
 
 test('every read of large entries goes in slices, and misses none', async () => {

@@ -38,7 +38,7 @@ test.each([
   [false, ['PATCH']],
 ])('after a stale socket, a write is sent again only if it still may be: %s', async (mayGoOn, sent) => {
   const { connection, writes } = await behindForgetfulProxy();
-  const beforeSend = () => {
+  const beforeSend = async () => {
     if (writes.length && !mayGoOn) throw new Error('the lease is lost');
   };
   await expect(connection.send(WRITE, beforeSend)).rejects.toMatchObject({ reason: 'Unreachable', mayStillLand: true });

@@ -23,7 +23,7 @@ async function doesItsWork(sample: Sample): Promise<void> {
 /** Holds the head of each tenant's history, as a frozen replica would, so that every commit with an entry waits. */
 async function lockHistory() {
   const client = await connect(direct);
-  await client.query('BEGIN; SELECT FROM history_heads FOR UPDATE');
+  await client.query('BEGIN; SELECT FROM chain_heads FOR UPDATE');
   return { unlock: () => client.end() };
 }
 

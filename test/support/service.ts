@@ -35,9 +35,9 @@ export class Replica extends Process {
     readonly settings: Settings,
     flags: string[],
     nodeFlags: string[] = [],
-  ) {
     // V8 takes no code that was compiled under other flags.
-    const program = (!nodeFlags.length && process.env[QUICK_START_VARIABLE]) || CLI;
+    program = (!nodeFlags.length && process.env[QUICK_START_VARIABLE]) || CLI,
+  ) {
     super(process.execPath, [...nodeTuning(), ...nodeFlags, program, 'serve', ...flags], {
       env: environment(settings),
       log: join(scratchDir(), 'serve.log'),
@@ -60,13 +60,18 @@ export class Replica extends Process {
  * Starts a replica and waits until it is ready. Ports that `settings` leaves out are free ones, so
  * `startReplica(stopped.settings)` comes back at the same address.
  */
-export async function startReplica(settings: Settings, flags: string[] = [], nodeFlags?: string[]): Promise<Replica> {
+export async function startReplica(
+  settings: Settings,
+  flags: string[] = [],
+  nodeFlags?: string[],
+  program?: string,
+): Promise<Replica> {
   const ports = {
     PLUMBLINE_PORT: `${await freePort()}`,
     PLUMBLINE_GRPC_PORT: `${await freePort()}`,
     PLUMBLINE_METRICS_PORT: `${await freePort()}`,
   };
-  const replica = new Replica({ ...ports, ...settings }, flags, nodeFlags);
+  const replica = new Replica({ ...ports, ...settings }, flags, nodeFlags, program);
   await replica.ready(async () => (await replica.api.send('GET', '/readyz')).status === 200, 'serve');
   return replica;
 }

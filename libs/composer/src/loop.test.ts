@@ -179,10 +179,10 @@ describe('with a dispatch', () => {
     loop.wake();
     await advance(30);
     loop.wake();
-    expect([causes, starts, loop.waitedMs]).toEqual([['wake'], [], 30]);
+    expect([causes, starts]).toEqual([['wake'], []]);
     void loop.run();
     await succeed();
-    expect([causes, waits, loop.waitedMs]).toEqual([['wake'], [30], 0]);
+    expect([causes, waits]).toEqual([['wake'], [30]]);
   });
 
   test('the cause is the timer only where the loop has waited', async () => {

@@ -69,8 +69,8 @@ export interface LoopOptions {
   /** The least time between the end of a run that took `tookMs` and the start of the next. No wake shortens it. */
   restMs?(tookMs: number): number;
   /**
-   * For work that must wait in a queue. When a run is due, the loop calls this once instead of starting it, and the
-   * owner calls `run` when its turn has come. The cause is `timer` where the loop has had to wait for the time.
+   * For work that must wait for its turn. When a run is due, the loop calls this once instead of starting it, and the
+   * owner calls `run` when that has come. The cause is `timer` where the loop has had to wait for the time.
    */
   dispatch?(cause: 'wake' | 'timer'): void;
 }
@@ -108,11 +108,6 @@ export class Loop {
     return !this.isStopped && this.dueAt < Infinity;
   }
 
-  /** How long a run that is dispatched has been due without starting. */
-  get waitedMs(): number {
-    return this.state === 'dispatched' ? performance.now() - this.dueAt : 0;
-  }
-
   /** How many runs have failed since the last that succeeded. */
   get failures(): number {
     return this.failuresInARow;
@@ -128,7 +123,7 @@ export class Loop {
   async run(): Promise<void> {
     if (this.isStopped) return;
     if (this.isRunning) return this.wake();
-    const { waitedMs } = this;
+    const waitedMs = this.state === 'dispatched' ? performance.now() - this.dueAt : 0;
     clearTimeout(this.timer);
     this.state = 'running';
     this.dueAt = Infinity;

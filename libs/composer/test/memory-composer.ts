@@ -69,6 +69,7 @@ export function passContextOf(inventory: Inventory, store: PassStore): PassConte
     settings: { concurrency: 2, log: { warn: ignore } },
     salt: CONTEXT.salt,
     hasLease: () => true,
+    isLeaseConfirmed: () => true,
     events: { add: ignore, postpone: ignore },
     tally: { add: ignore },
   };

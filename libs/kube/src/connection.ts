@@ -142,12 +142,12 @@ export class Connection {
     }
   }
 
-  /** `beforeSend` runs when the request's turn has come, and may still stop it by throwing. */
-  send(request: KubeRequest, beforeSend?: () => void): Promise<unknown> {
+  /** `beforeSend` runs when the request's turn has come, and may still delay it, or stop it by rejecting. */
+  send(request: KubeRequest, beforeSend?: () => Promise<void>): Promise<unknown> {
     let isSent = false;
     const work = async (): Promise<unknown> => {
       await this.line.requestRate.spend(1);
-      beforeSend?.();
+      await beforeSend?.();
       isSent = true;
       return this.line.transport.send({ ...this.routed(request), beforeResend: beforeSend });
     };

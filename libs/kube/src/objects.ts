@@ -49,8 +49,8 @@ export interface WriteOptions {
   subresource?: 'status' | 'resize';
   /** In place of our own. */
   fieldManager?: string;
-  /** Throws if the write may no longer be sent. */
-  beforeSend?: () => void;
+  /** Resolves when the write may be sent, and rejects if it no longer may. */
+  beforeSend?: () => Promise<void>;
   /** Withdraws the request that is out, which then fails with `Expired` unless it has landed. */
   withdrawal?: AbortSignal;
   witness?: Witness;
@@ -82,7 +82,7 @@ async function requestObject(
   ref: ObjectRef,
   request: Omit<KubeRequest, 'path'>,
   suffix = '',
-  beforeSend?: () => void,
+  beforeSend?: () => Promise<void>,
 ): Promise<unknown> {
   const resource = await connection.discovery.require(ref.apiVersion, ref.kind);
   const name = request.verb === 'create' ? '' : `/${encodeURIComponent(ref.name)}`;
@@ -108,8 +108,8 @@ async function requestWrite(
   let sentAt = Infinity;
   try {
     const whole = { ...request, withdrawal, onWarning, timeoutMs: WRITE_TIMEOUT_MS };
-    return await requestObject(connection, ref, whole, suffix, () => {
-      beforeSend?.();
+    return await requestObject(connection, ref, whole, suffix, async () => {
+      await beforeSend?.();
       sentAt = performance.now();
     });
   } catch (error) {

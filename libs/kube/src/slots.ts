@@ -14,11 +14,6 @@ export class Slots {
     this.limit = pLimit(concurrency);
   }
 
-  get hasFree(): boolean {
-    const { activeCount, pendingCount, concurrency } = this.limit;
-    return activeCount + pendingCount < concurrency;
-  }
-
   get hasSlow(): boolean {
     return this.slow > 0;
   }

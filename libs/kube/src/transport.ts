@@ -34,8 +34,8 @@ export interface KubeRequest {
    * sends the reply that it already has. Either shows that the request is over, which a closed socket would not.
    */
   withdrawal?: AbortSignal;
-  /** Throws if the request may not be sent a second time, as after a stale socket. */
-  beforeResend?: () => void;
+  /** Rejects if the request may not be sent a second time, as after a stale socket. */
+  beforeResend?: () => Promise<void>;
   /** Gets each warning of a successful reply. */
   onWarning?: (text: string) => void;
 }
@@ -167,7 +167,7 @@ export class Transport {
     } catch (error) {
       if (!(error instanceof StaleSocket)) throw error;
       try {
-        request.beforeResend?.();
+        await request.beforeResend?.();
       } catch {
         throw error;
       }

@@ -1,4 +1,4 @@
-// The hash chain. `append_history` in the migration computes the same links, and stored ones depend on this exact form.
+// The hash chain. `append_entries` in the migration computes the same links, and stored ones depend on this exact form.
 import { hash } from 'node:crypto';
 import { canonicalJson } from './digest';
 import type { HistoryContent, HistoryEntry } from './history-entry';

@@ -18,7 +18,7 @@ const SILENCE_MS = 3000;
 const CHECK_MS = 5000;
 const REPEAT_LOG_MS = 60_000;
 
-/** The client that all share. Each worker takes a copy of it, on which it waits for jobs. */
+/** The client that all share. The worker takes a copy of it, on which it waits for jobs. */
 class SharedClient extends Redis {
   /** A copy blocks, so silence is no outage for it. It reconnects at a refusal, or it would stay on a demoted primary. */
   override duplicate(options?: Partial<RedisOptions>): Redis {
@@ -77,7 +77,7 @@ export class RedisConnection extends EventEmitter<{ usable: []; settled: [Unsupp
         return false;
       },
     });
-    // Every workspace's queue listens on this connection. BullMQ adds to the limit, so the usual 0 for "none" would become 3.
+    // Every replica's queue listens on this connection. BullMQ adds to the limit, so the usual 0 for "none" would become 3.
     this.client.setMaxListeners(Infinity);
     this.client.on('error', (error) => this.fail(error));
     // A Redis that shuts down closes its connections without an error, and may be back before the first retry.

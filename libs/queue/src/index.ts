@@ -1,3 +1,3 @@
-export { Queues, type Consumer, type RedisHealth } from './queues';
+export { Queues, type Job, type RedisHealth, type Worker } from './queues';
 export { checkRedisUrl } from './url';
 export type { Watermark } from './watermarks';

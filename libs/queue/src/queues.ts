@@ -1,7 +1,7 @@
-// One BullMQ queue per workspace. A job is only a composition's id, so losing Redis loses nothing.
-import { Queue, Worker, type Job } from 'bullmq';
+// One BullMQ queue for each replica. A job only names a composition, so losing Redis loses nothing.
+import * as bullmq from 'bullmq';
 import { LRUCache } from 'lru-cache';
-import type { Log } from '@plumbline/model';
+import { groupBy, type Log } from '@plumbline/model';
 import { Admission } from './admission';
 import { RedisConnection } from './connection';
 import { inTime } from './in-time';
@@ -12,8 +12,16 @@ import { Watermarks } from './watermarks';
 const SHARED_OPTIONS = { prefix: 'plumbline', skipVersionCheck: true };
 const JOB_OPTIONS = { attempts: 1, removeOnComplete: true, removeOnFail: true };
 
-export interface Consumer {
-  /** Takes no further job. Running ones are not waited for. */
+/** Asks for a pass over a composition. */
+export interface Job {
+  workspaceId: string;
+  compositionId: string;
+}
+
+/** Finds the replica that holds each of these workspaces, by their ids. */
+export type FindHolders = (workspaceIds: string[]) => Promise<Map<string, string>>;
+
+export interface Worker {
   close(): Promise<void>;
 }
 
@@ -24,32 +32,36 @@ export interface RedisHealth {
 }
 
 /** Asks for no job while Redis is unusable. BullMQ would ask again at once after each refusal, thousands of times a second. */
-class PatientWorker extends Worker {
+class PatientWorker extends bullmq.Worker<Job> {
   constructor(
-    workspaceId: string,
-    concurrency: number,
-    run: (compositionId: string) => Promise<void>,
+    replicaId: string,
+    take: (job: Job) => void,
     private readonly redis: RedisConnection,
   ) {
-    super(workspaceId, (job) => run(job.name), {
+    super(replicaId, ({ data }) => Promise.resolve(take(data)), {
       ...SHARED_OPTIONS,
       connection: redis.client,
-      concurrency,
       drainDelay: 60,
     });
   }
 
   /** BullMQ calls this after a failed wait for a job, before it waits again. */
-  override async delay(...args: Parameters<Worker['delay']>): Promise<void> {
+  override async delay(...args: Parameters<bullmq.Worker['delay']>): Promise<void> {
     await super.delay(...args);
     await this.redis.untilUsable();
   }
 
-  protected override async moveToActive(token: string, name?: string): Promise<Job> {
+  protected override async moveToActive(token: string, name?: string): Promise<bullmq.Job<Job>> {
     await this.redis.untilUsable();
     // BullMQ takes undefined for "no job", though its types do not say so.
-    return this.closing ? (undefined as unknown as Job) : super.moveToActive(token, name);
+    return this.closing ? (undefined as unknown as bullmq.Job<Job>) : super.moveToActive(token, name);
   }
+}
+
+/** At most one job of a composition waits. Without `keepLastIfActive`, one that came as the last is being taken would be lost. */
+function entryOf(job: Job): { name: string; data: Job; opts: bullmq.JobsOptions } {
+  const deduplication = { id: job.compositionId, keepLastIfActive: true };
+  return { name: 'pass', data: job, opts: { ...JOB_OPTIONS, deduplication } };
 }
 
 export class Queues {
@@ -57,14 +69,19 @@ export class Queues {
   readonly pauseMarks: PauseMarks;
   private readonly redis: RedisConnection;
   private readonly admission: Admission;
-  private readonly queues = new LRUCache<string, Queue>({
-    max: 20_000,
+  private readonly queues = new LRUCache<string, bullmq.Queue<Job>>({
+    max: 1000,
     dispose: (queue) => void queue.close().catch(this.report),
-    memoMethod: (workspaceId) => this.openQueue(workspaceId),
+    memoMethod: (replicaId) => this.openQueue(replicaId),
   });
+  private readonly unsent: Job[] = [];
   private readonly report = (error: unknown): void => this.redis.report(error);
 
-  constructor(redisUrl: string, log: Log) {
+  constructor(
+    redisUrl: string,
+    private readonly findHolders: FindHolders,
+    log: Log,
+  ) {
     this.redis = new RedisConnection(redisUrl, log);
     this.admission = new Admission(this.redis.client);
     this.watermarks = new Watermarks(this.redis);
@@ -72,42 +89,36 @@ export class Queues {
   }
 
   /** Throws for a Redis that will never do, such as a cluster. One that is down or silent keeps nobody from starting. */
-  static async open(redisUrl: string, log: Log): Promise<Queues> {
-    const queues = new Queues(redisUrl, log);
+  static async open(redisUrl: string, findHolders: FindHolders, log: Log): Promise<Queues> {
+    const queues = new Queues(redisUrl, findHolders, log);
     const unsupported = await inTime(queues.redis.firstAttempt);
     if (!unsupported) return queues;
     await queues.close();
     throw unsupported;
   }
 
-  get available(): boolean {
-    return this.redis.isUsable;
-  }
-
   get health(): RedisHealth {
     return { isUsable: this.redis.isUsable, errors: this.redis.errors };
   }
 
-  /** At most one job of a composition runs and one waits. A job that cannot be added is found by the sweep. */
+  /** Sends a job to the replica that holds the workspace. The sweep finds the work of one that does not arrive. */
   enqueue(workspaceId: string, compositionId: string): void {
-    if (!this.available) return;
-    const deduplication = { id: compositionId, keepLastIfActive: true };
-    this.queues
-      .memo(workspaceId)
-      .add(compositionId, null, { ...JOB_OPTIONS, deduplication })
-      .catch(this.report);
+    if (!this.redis.isUsable) return;
+    // The jobs of one call are sent together, since a pause or a resume may have thousands.
+    if (this.unsent.push({ workspaceId, compositionId }) === 1) queueMicrotask(() => void this.send());
   }
 
-  /** Drops a workspace's jobs, among them the running ones of a dead replica, which would block their keys. */
-  async clear(workspaceId: string): Promise<void> {
-    if (!this.available) return;
-    await this.queues.memo(workspaceId).obliterate({ force: true }).catch(this.report);
-    this.queues.delete(workspaceId);
-  }
-
-  consume(workspaceId: string, concurrency: number, run: (compositionId: string) => Promise<void>): Consumer {
-    const worker = new PatientWorker(workspaceId, concurrency, run, this.redis).on('error', this.report);
+  /** `take` must not wait for the pass, since the jobs of all the replica's workspaces are in one line. */
+  consume(replicaId: string, take: (job: Job) => void): Worker {
+    const worker = new PatientWorker(replicaId, take, this.redis).on('error', this.report);
     return { close: () => worker.close(true).catch(this.report) };
+  }
+
+  /** Deletes the queue of a replica that has gone. */
+  async remove(replicaId: string): Promise<void> {
+    if (!this.redis.isUsable) return;
+    await this.queues.memo(replicaId).obliterate({ force: true }).catch(this.report);
+    this.queues.delete(replicaId);
   }
 
   /** Counts one call against a rate that all replicas share. Over it, returns the seconds to wait. */
@@ -121,8 +132,18 @@ export class Queues {
     return Promise.resolve();
   }
 
-  private openQueue(workspaceId: string): Queue {
+  private async send(): Promise<void> {
+    const jobs = this.unsent.splice(0);
+    // The replica's tick logs an outage of Postgres.
+    const holders = await this.findHolders(jobs.map(({ workspaceId }) => workspaceId)).catch(() => undefined);
+    for (const [replicaId, own] of groupBy(jobs, ({ workspaceId }) => holders?.get(workspaceId))) {
+      if (!replicaId || !this.redis.isUsable) continue;
+      this.queues.memo(replicaId).addBulk(own.map(entryOf)).catch(this.report);
+    }
+  }
+
+  private openQueue(replicaId: string): bullmq.Queue<Job> {
     const options = { ...SHARED_OPTIONS, connection: this.redis.client, streams: { events: { maxLen: 10 } } };
-    return new Queue(workspaceId, options).on('error', this.report);
+    return new bullmq.Queue<Job>(replicaId, options).on('error', this.report);
   }
 }

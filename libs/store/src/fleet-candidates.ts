@@ -1,6 +1,6 @@
 // A tenant's workspaces, as one fleet sees them.
 import type { Candidate } from '@plumbline/model';
-import { isLongGap, RENEWED_AT } from './composing/leases';
+import { isLongGap } from './composing/replicas';
 import { IS_HELD, IS_RETRYING, ofDeployedRevision } from './compositions';
 import type { Database } from './database';
 import { inForce } from './pauses';
@@ -27,7 +27,7 @@ const HAS_HOTFIX = `EXISTS (
 )`;
 
 const IS_GUARDED = `(
-  EXISTS (SELECT FROM leases JOIN replicas ON id = replica_id WHERE workspace_id = w.id AND NOT ${isLongGap(RENEWED_AT)})
+  EXISTS (SELECT FROM leases JOIN replicas ON id = replica_id WHERE workspace_id = w.id AND NOT ${isLongGap('renewed_at')})
   AND NOT EXISTS (SELECT FROM gaps WHERE workspace_id = w.id)
 )`;
 

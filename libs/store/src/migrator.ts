@@ -26,6 +26,30 @@ const RECORD_MIGRATION = numberParameters(`
   INSERT INTO _prisma_migrations (id, checksum, migration_name, finished_at, applied_steps_count)
   VALUES ($id, $checksum, $name, clock_timestamp(), 1)`);
 
+/**
+ * Keeps the replicas that still run from writing between two steps, where a later one would miss the write. Each wait is
+ * shorter than Postgres' search for deadlocks, so that it is their transaction which ends if there is one.
+ */
+const LOCK_TABLES = `
+  DO $$
+  DECLARE
+    name text;
+  BEGIN
+    SET LOCAL lock_timeout = '300ms';
+    FOR name IN SELECT tablename FROM pg_tables
+      WHERE schemaname = current_schema() AND pg_has_role(tableowner, 'USAGE') AND tablename <> '_prisma_migrations'
+    LOOP
+      LOOP
+        BEGIN
+          EXECUTE format('LOCK TABLE %I', name);
+          EXIT;
+        EXCEPTION WHEN lock_not_available THEN
+        END;
+      END LOOP;
+    END LOOP;
+    SET LOCAL lock_timeout = DEFAULT;
+  END $$`;
+
 interface Migration {
   name: string;
   checksum: string;
@@ -81,18 +105,20 @@ export function pendingMigrations(url: string, folder: string): Promise<string[]
   return connected(options, async (client) => (await findPending(client, folder)).map(({ name }) => name));
 }
 
-/** Returns the names of the migrations that it applied. Several replicas may call it at once. */
+/** Applies all pending migrations or none, and returns their names. Several replicas may call it at once. */
 export function migrate(url: string, folder: string): Promise<string[]> {
   return connected(clientOptions(url, CONNECT_MS), async (client) => {
     await client.query(`SELECT pg_advisory_lock(${PRISMA_LOCK})`);
     await client.query(CREATE_LEDGER);
     const pending = await findPending(client, folder);
+    if (!pending.length) return [];
+    await client.query('BEGIN');
+    await client.query(LOCK_TABLES);
     for (const { name, checksum, sql } of pending) {
-      await client.query('BEGIN');
       await client.query(sql);
       await client.query(RECORD_MIGRATION.text, valuesInOrder(RECORD_MIGRATION, { id: randomUUID(), checksum, name }));
-      await client.query('COMMIT');
     }
+    await client.query('COMMIT');
     return pending.map(({ name }) => name);
   });
 }

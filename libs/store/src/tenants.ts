@@ -18,7 +18,8 @@ export interface Tenant {
 const tenantOf = narrowed<Tenant, 'limits'>;
 
 /** SQL for tenant `t`, beside the columns of something that belongs to it. */
-export const TENANT_COLUMNS = 't.id AS tenant_id, t.name AS tenant_name, t.limits, t.created_at AS tenant_created_at';
+export const TENANT_COLUMNS =
+  't.id AS tenant_id, t.name AS tenant_name, t.quotas AS limits, t.created_at AS tenant_created_at';
 export type TenantColumns = { tenantId: string; tenantName: string; limits: TenantLimits; tenantCreatedAt: Date };
 
 export function withTenant<Row extends TenantColumns>(row: Row): Omit<Row, keyof TenantColumns> & { tenant: Tenant } {
@@ -28,7 +29,7 @@ export function withTenant<Row extends TenantColumns>(row: Row): Omit<Row, keyof
 
 /** Prepared SQL, because each call with the admin's token starts here, and Prisma takes twice the CPU. */
 export async function findTenant(db: Database, name: string): Promise<Tenant | undefined> {
-  const text = 'SELECT id, name, limits, created_at FROM tenants WHERE name = $name';
+  const text = 'SELECT id, name, quotas AS limits, created_at FROM tenants WHERE name = $name';
   const [tenant] = await db.prepared<Tenant>('tenant', text, { name });
   return tenant;
 }
@@ -44,7 +45,7 @@ export async function listTenants(db: Database, range: Range<string>, onlyIds?: 
  * A transaction takes this lock before any other.
  */
 export async function lockTenant(tx: Queryable, id: string): Promise<Tenant> {
-  const text = 'SELECT id, name, limits, created_at FROM tenants WHERE id = $id FOR NO KEY UPDATE';
+  const text = 'SELECT id, name, quotas AS limits, created_at FROM tenants WHERE id = $id FOR NO KEY UPDATE';
   const [tenant] = await tx.query<Tenant>(text, { id });
   if (!tenant) throw new Problem('NotFound', 'the tenant was deleted');
   return tenant;
@@ -59,8 +60,8 @@ export function writeTenant(
     const newId = randomUUID();
     // SQL, because a new tenant has no row to lock first, and Prisma's upsert cannot tell whether it changed anything.
     const changed = await tx.query(
-      `INSERT INTO tenants (id, name, limits) VALUES ($newId, $name, $limits)
-       ON CONFLICT (name) DO UPDATE SET limits = $limits WHERE tenants.limits <> $limits RETURNING id`,
+      `INSERT INTO tenants (id, name, quotas) VALUES ($newId, $name, $limits)
+       ON CONFLICT (name) DO UPDATE SET quotas = $limits WHERE tenants.quotas <> $limits RETURNING id`,
       { newId, name, limits: jsonParameter(limits) },
     );
     const tenant = tenantOf(await tx.prisma.tenant.findFirstOrThrow({ where: { name } }));

@@ -2,9 +2,11 @@ import { EventEmitter } from 'node:events';
 import { Inject, Module, type OnApplicationBootstrap, type OnApplicationShutdown } from '@nestjs/common';
 import type { Log } from '@plumbline/model';
 import { Queues } from '@plumbline/queue';
+import { Database, holdersOf } from '@plumbline/store';
 import { LOG } from '../logging';
 import { SETTINGS, type Settings } from '../settings';
 import { observeRedis } from '../telemetry/redis-metrics';
+import { StoreModule } from './store-module';
 import { TelemetryModule } from './telemetry-module';
 
 /**
@@ -15,12 +17,13 @@ export class WorkspaceWrites extends EventEmitter<{ written: [] }> {}
 
 /** The ways in which work reaches a composer: the queues in Redis, and an event within this process. */
 @Module({
-  imports: [TelemetryModule],
+  imports: [StoreModule, TelemetryModule],
   providers: [
     {
       provide: Queues,
-      inject: [SETTINGS, LOG],
-      useFactory: (settings: Settings, log: Log) => Queues.open(settings.PLUMBLINE_REDIS_URL, log),
+      inject: [Database, SETTINGS, LOG],
+      useFactory: (db: Database, settings: Settings, log: Log) =>
+        Queues.open(settings.PLUMBLINE_REDIS_URL, (ids) => holdersOf(db, ids), log),
     },
     WorkspaceWrites,
   ],

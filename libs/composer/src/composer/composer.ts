@@ -1,8 +1,7 @@
-// The running service for one workspace: its queue, its targets, and a runner for each composition.
+// The running service for one workspace: its targets, and a runner for each composition.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KubeError, Slots, type WriteOptions } from '@plumbline/kube';
 import { Turns } from '@plumbline/model';
-import type { Consumer as QueueConsumer } from '@plumbline/queue';
 import {
   compositionsIn,
   readHeader,
@@ -31,7 +30,7 @@ import { Tally } from '../workspace/tally';
 import type { ProbedTarget } from '../workspace/target';
 import { Targets } from '../workspace/targets';
 import { inWindow, type SideWrite } from '../workspace/write-window';
-import { JOB_LOST_AFTER_MS, Runner, type RunnerOwner } from './runner';
+import { Runner, type RunnerOwner } from './runner';
 import { snapshotOf, type WorkspaceSnapshot } from './snapshot';
 
 const STOP_GRACE_MS = 1000;
@@ -40,8 +39,8 @@ export interface ComposerOptions {
   workspace: RegisteredWorkspace;
   lease: OwnLease;
   salt: string;
-  /** Whether the replica's leases still hold. */
-  isReplicaLive(): boolean;
+  /** Says whether the replica's leases still hold. */
+  membership: { readonly isLive: boolean; readonly isConfirmed: boolean };
 }
 
 export class Composer implements Home {
@@ -62,9 +61,8 @@ export class Composer implements Home {
   private readonly conditions: WorkspaceConditions;
   /** While a gap is ending: the runners that have not yet been seen with all their children compared. */
   private uncompared?: Set<Runner>;
-  /** Set once the composer has started. */
-  private worker?: QueueConsumer;
   private discovery?: WorkspaceDiscovery;
+  private hasStarted = false;
   private isStopped = false;
 
   constructor(
@@ -105,28 +103,32 @@ export class Composer implements Home {
   }
 
   async start(): Promise<void> {
-    const { queues, db, concurrency } = this.settings;
     await Promise.all([
-      // A silent Redis must not keep the composer from starting.
-      Promise.race([queues.clear(this.workspace.id), sleep(JOB_LOST_AFTER_MS, undefined, { ref: false })]),
       // A pause of the whole workspace is renewed here and not in a pass, because it also binds publications, and a
       // workspace may have no composition.
       renewLostPause(this, { id: this.workspace.id, workspace: this.workspace.name }),
       endLeftBursts(this),
     ]);
-    const compositions = await compositionsIn(db, this.workspace.id);
+    const compositions = await compositionsIn(this.settings.db, this.workspace.id);
     if (this.isStopped) return;
     for (const { id, name, consumer } of compositions) if (consumer) this.exports.add({ id, name, consumer });
     this.restores.begin(compositions);
-    this.worker = queues.consume(this.workspace.id, concurrency, async (id) => {
-      if (!this.isStopped) await this.runnerOf(id).runJob();
-    });
+    this.hasStarted = true;
     for (const { id } of compositions) this.runnerOf(id).wake('start');
     if (this.workspace.discover && !this.workspace.gone) this.discovery = new WorkspaceDiscovery(this);
   }
 
   hasLease(): boolean {
-    return !this.isStopped && this.options.isReplicaLive();
+    return !this.isStopped && this.options.membership.isLive;
+  }
+
+  isLeaseConfirmed(): boolean {
+    return this.options.membership.isConfirmed;
+  }
+
+  /** A job that comes before the start is not needed, since that runs a pass over each composition. */
+  takeJob(compositionId: string): void {
+    if (this.hasStarted && !this.isStopped) this.runnerOf(compositionId).wake('job');
   }
 
   /**
@@ -134,10 +136,9 @@ export class Composer implements Home {
    * with a request of the API that no pass has served.
    */
   sweep({ statusHash }: OwnLease, unserved: string[], publications: PublicationHeader[]): void {
-    if (!this.worker || this.isStopped) return;
+    if (!this.hasStarted || this.isStopped) return;
     this.publishers.follow(publications);
     for (const id of unserved) this.runnerOf(id).wake('sweep');
-    for (const runner of this.runners.values()) runner.runIfJobIsLost();
     this.conditions.wake(statusHash);
   }
 
@@ -146,7 +147,7 @@ export class Composer implements Home {
    * true. They need not all be so at once, which a busy workspace never is.
    */
   hasComparedAll(): boolean {
-    if (!this.worker || !this.hasLease()) return false;
+    if (!this.hasStarted || !this.hasLease()) return false;
     this.uncompared ??= new Set(this.runners.values());
     for (const runner of this.uncompared) {
       if (runner.isCompared || !this.runners.has(runner.id)) this.uncompared.delete(runner);
@@ -174,10 +175,7 @@ export class Composer implements Home {
     const runners = [...this.runners.values()];
     for (const runner of runners) runner.stop();
     const graceEnded = sleep(STOP_GRACE_MS, undefined, { ref: false });
-    await Promise.race([
-      Promise.all([...runners.map((runner) => runner.passEnded()), this.worker?.close()]),
-      graceEnded,
-    ]);
+    await Promise.race([Promise.all(runners.map((runner) => runner.passEnded())), graceEnded]);
     this.exports.stop();
     this.targets.stop();
     // A failure here costs only the names of the last edits.

@@ -1,8 +1,6 @@
-// Decides when one composition's passes run. A watch event comes in at `wake` and a queue job at `runJob`, and both end
-// in `Composition.pass`:
+// Decides when one composition's passes run. Whatever asks for one comes in at `wake`:
 //
-//   wake ─► loop ─► dispatch ─┬─ a watch, and a slot is free ─► runInSlot ─► loop ─► attempt ─► pass
-//                             └─ else ─► the queue ─► runJob ───┘
+//   wake ─► loop ─► runInSlot, which waits for one of the workspace's slots ─► loop ─► attempt ─► Composition.pass
 import type { Slots } from '@plumbline/kube';
 import { messageOf, type Turns } from '@plumbline/model';
 import { isUnavailable, readHeader, type CompositionHeader } from '@plumbline/store';
@@ -13,12 +11,11 @@ import { continueTrace, inSpan, observe } from '../telemetry';
 import type { Home } from '../workspace/home';
 import { Superseded } from '../workspace/superseded';
 
-/** A job that the queue has not delivered by then is taken to be lost. */
-export const JOB_LOST_AFTER_MS = 1500;
-
 export type WakeCause =
   /** A watch has shown a change of a child or of an external object. */
   | 'watch'
+  /** The queue has brought a job, from any replica. */
+  | 'job'
   /** The composer has started. */
   | 'start'
   /** A target has become reachable, or has ceased to be. */
@@ -43,7 +40,7 @@ export class Runner {
   /** Undefined before the first pass, and after one that has failed. */
   composition?: Composition;
   private readonly loop = new Loop({
-    dispatch: (cause) => this.dispatch(cause),
+    dispatch: (cause) => void this.runInSlot(cause),
     work: (waitedMs) => this.attempt(waitedMs),
     retry: RETRY.pass(isExpected),
     logFailure: (error, failures) => this.logFailure(error, failures),
@@ -52,7 +49,6 @@ export class Runner {
   private name?: string;
   /** Something other than a watch has asked for the next pass, so the API may have changed the composition. */
   private isHeaderStale = true;
-  private isWaitingForSlot = false;
   private isStopped = false;
 
   constructor(
@@ -73,19 +69,6 @@ export class Runner {
     this.loop.wake();
   }
 
-  /** Runs the pass that a job asks for. The job comes from the API on any replica, or from `dispatch`. */
-  runJob(): Promise<void> {
-    this.isHeaderStale = true;
-    const ended = this.runInSlot();
-    // A job that waited for its consumer's turn would keep the jobs of other consumers in the queue.
-    return this.cluster ? Promise.resolve() : ended;
-  }
-
-  /** Runs the pass without its job where Redis has lost or refused that. */
-  runIfJobIsLost(): void {
-    if (this.loop.waitedMs > JOB_LOST_AFTER_MS) void this.runInSlot();
-  }
-
   /** Starts no further pass. `passEnded` waits for one that is running. */
   stop(): void {
     this.isStopped = true;
@@ -97,30 +80,14 @@ export class Runner {
     return this.loop.runEnded();
   }
 
-  /** The consumer of an exported root, whose passes wait in that consumer's line in place of the queue. */
-  private get cluster(): string | undefined {
-    return this.home.exports.consumerOf(this.id)?.cluster;
-  }
-
-  /** A pass that only a watch asks for skips the queue while a slot is free, since its job would only come back here. */
-  private dispatch(cause: 'wake' | 'timer'): void {
+  private async runInSlot(cause: 'wake' | 'timer'): Promise<void> {
     if (cause === 'timer') this.isHeaderStale = true;
-    const { queues } = this.home.settings;
-    const skipsQueue = (!this.isHeaderStale && this.owner.slots.hasFree) || !queues.available || this.cluster;
-    if (skipsQueue) void this.runInSlot();
-    else if (!this.isWaitingForSlot) queues.enqueue(this.home.workspace.id, this.id);
-  }
-
-  private async runInSlot(): Promise<void> {
-    if (this.isWaitingForSlot) return;
-    this.isWaitingForSlot = true;
+    const { slots, turns } = this.owner;
     await this.home.targets.home.probed;
-    const run = (): Promise<void> => {
-      this.isWaitingForSlot = false;
-      return this.loop.run();
-    };
-    const inSlot = (): Promise<void> => this.owner.slots.run(run, () => this.composition?.waitsForSlowWrite ?? false);
-    await (this.cluster ? this.owner.turns.take(this.cluster, inSlot) : inSlot());
+    const isSlow = (): boolean => this.composition?.waitsForSlowWrite ?? false;
+    const inSlot = (): Promise<void> => slots.run(() => this.loop.run(), isSlow);
+    const consumer = this.home.exports.consumerOf(this.id);
+    await (consumer ? turns.take(consumer.cluster, inSlot) : inSlot());
   }
 
   private async attempt(waitedMs: number): Promise<WorkResult> {

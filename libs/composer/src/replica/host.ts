@@ -7,10 +7,11 @@ import {
   closeLeftNamespaces,
   endTimedPauses,
   fairShare,
-  giveUpLease,
+  giveUpLeases,
   openGaps,
   ownLeases,
   publicationHeaders,
+  shortenAbandoned,
   takeLeases,
   unservedCompositions,
   workspaceVersions,
@@ -58,7 +59,7 @@ export class ComposerHost {
   private state: 'new' | 'started' | 'stopped' = 'new';
 
   constructor(private readonly settings: ComposerSettings) {
-    this.membership = new Membership(settings.db, settings.log);
+    this.membership = this.newMembership();
     this.fleets = new Fleets(settings);
     this.subscriptions = new Subscriptions(settings, () => this.membership);
     this.coverage = new CoverageRecorder(settings);
@@ -104,18 +105,24 @@ export class ComposerHost {
       .catch((error: unknown) => logFailure(this.settings.log, {}, 'the leases were not handed back', error));
   }
 
+  private newMembership(): Membership {
+    return new Membership(this.settings, ({ workspaceId, compositionId }) =>
+      this.workspaces.get(workspaceId)?.composer?.takeJob(compositionId),
+    );
+  }
+
   private composers(): Composer[] {
     return [...this.workspaces.values()].flatMap(({ composer }) => composer ?? []);
   }
 
   private async tick(): Promise<WorkResult> {
-    const { db, log } = this.settings;
+    const { log } = this.settings;
     await this.membership.join();
     const { hasLapsed } = this.membership;
     if (hasLapsed) {
       log.warn({}, 'the leases have lapsed; this replica joins anew');
       await this.stopComposers([...this.workspaces.values()]);
-      this.membership = new Membership(db, log);
+      this.membership = this.newMembership();
     } else {
       await this.sweep(await this.balance());
     }
@@ -127,6 +134,7 @@ export class ComposerHost {
   private async balance(): Promise<OwnLease[]> {
     const { db } = this.settings;
     const { id } = this.membership;
+    await shortenAbandoned(db, id);
     const share = await fairShare(db, id);
     let leases = await ownLeases(db, id);
     if (leases.length < share) {
@@ -141,7 +149,7 @@ export class ComposerHost {
     await this.stopComposers(outdated);
     await openGaps(db, [...outdated.map(({ lease }) => lease), ...surplus]);
     this.coverage.follow(kept, (workspaceId) => this.workspaces.get(workspaceId)?.composer?.hasComparedAll() ?? false);
-    for (const lease of surplus) await giveUpLease(db, lease);
+    await giveUpLeases(db, surplus);
     for (const lease of kept) this.startComposer(lease);
     return kept;
   }

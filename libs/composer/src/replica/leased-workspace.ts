@@ -67,7 +67,7 @@ export class LeasedWorkspace {
     const workspace = await readRegistered(settings.db, lease.workspaceId);
     const salt = await digestSalt(settings.db);
     if (!workspace || this.isStopped) return;
-    const composer = new Composer(settings, { workspace, lease, salt, isReplicaLive: () => membership.isLive });
+    const composer = new Composer(settings, { workspace, lease, salt, membership });
     this.composer = composer;
     await composer.start();
     if (composer.hasLease()) await dropShortGap(settings.db, lease);

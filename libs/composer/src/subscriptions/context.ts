@@ -9,6 +9,6 @@ export interface DeliveryContext extends Pick<
 > {
   reader: HistoryReader;
   writer: CursorWriter;
-  /** False once another replica may have taken over. */
-  isLive(): boolean;
+  /** False while another replica may have taken over. */
+  isHeld(): boolean;
 }

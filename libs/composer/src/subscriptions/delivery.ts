@@ -108,7 +108,7 @@ export class Delivery {
   }
 
   private mayGoOn({ isSuperseded, isDisabled }: Cursor): boolean {
-    return !this.isStopped && !isSuperseded && !isDisabled && this.context.isLive();
+    return !this.isStopped && !isSuperseded && !isDisabled && this.context.isHeld();
   }
 
   private async *parcelsOf(subscription: HeldSubscription, scan: Scan): AsyncIterable<PackedParcel> {

@@ -22,10 +22,10 @@ export class Subscriptions {
 
   constructor(
     { db, log, webhooks, rightOfWay, publicUrl }: ComposerSettings,
-    private readonly membership: () => { id: string; isLive: boolean },
+    private readonly membership: () => { id: string; isConfirmed: boolean },
   ) {
     const shared = { reader: new HistoryReader(db, rightOfWay), writer: new CursorWriter(db, rightOfWay) };
-    this.context = { db, log, webhooks, rightOfWay, publicUrl, ...shared, isLive: () => membership().isLive };
+    this.context = { db, log, webhooks, rightOfWay, publicUrl, ...shared, isHeld: () => membership().isConfirmed };
   }
 
   wake(): void {

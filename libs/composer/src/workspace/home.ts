@@ -25,4 +25,6 @@ export interface Home {
   restores: RestoreFindings;
   /** Checked before every write, on the monotonic clock. */
   hasLease(): boolean;
+  /** The lease was renewed so lately that no other replica can have it, whatever has become of this one's session. */
+  isLeaseConfirmed(): boolean;
 }

@@ -1,6 +1,7 @@
 // The time in which a write may reach its workspace. Postgres has it on record, as an intent or a permit, and a pause
 // waits for its end. It outlasts every request that starts in it, since a proxy may carry one on after we have hung up or
 // died. A slow write keeps renewing it, and is withdrawn once Postgres refuses that. Only an Event's is on no record.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { SLOW_MS, WRITE_LIFETIME_MS, type WriteOptions } from '@plumbline/kube';
 import type { WatchedTarget } from './target';
 
@@ -11,9 +12,10 @@ export const WRITE_WINDOW_MS = START_WINDOW_MS + WRITE_LIFETIME_MS;
 const RENEW_AFTER_MS = 3000;
 /** A composer that stops has a second to withdraw its writes, and to store that they are over. */
 const LEASE_CHECK_MS = 200;
+const CONFIRMATION_CHECK_MS = 20;
 
 export interface WriteWindow {
-  home: { hasLease(): boolean };
+  home: { hasLease(): boolean; isLeaseConfirmed(): boolean };
   target: WatchedTarget;
   /** On the monotonic clock. */
   openedAt: number;
@@ -38,12 +40,12 @@ export async function inWindow<T>(window: WriteWindow, write: (options: WriteOpt
   const withdrawer = new AbortController();
   const beganAt = performance.now();
   let { openedAt } = window;
-  let sentAt = beganAt;
+  let sentAt: number | undefined;
   let renewal: Promise<void> | undefined;
 
   const renew = async (): Promise<void> => {
     const askedAt = performance.now();
-    // While Postgres does not answer, the request that is out goes on, since its window covers it.
+    // A renewal that fails leaves the request out, since its window covers it.
     const isRenewed = await window.renew().catch(() => undefined);
     if (isRenewed) openedAt = askedAt;
     if (isRenewed === false) withdrawer.abort();
@@ -57,13 +59,20 @@ export async function inWindow<T>(window: WriteWindow, write: (options: WriteOpt
     if (!isSuspected) window.target.suspect();
     isSuspected = true;
   }, SLOW_MS).unref();
+  let wasUnconfirmed = false;
   const leaseCheck = setInterval(() => {
-    if (!window.home.hasLease()) withdrawer.abort();
+    // After a stall of this process, the renewal that is overdue gets until the next check.
+    const isUnconfirmed = sentAt !== undefined && !window.home.isLeaseConfirmed();
+    if (!window.home.hasLease() || (isUnconfirmed && wasUnconfirmed)) withdrawer.abort();
+    wasUnconfirmed = isUnconfirmed;
   }, LEASE_CHECK_MS).unref();
 
-  const beforeSend = (): void => {
-    const isLate = withdrawer.signal.aborted || performance.now() > openedAt + START_WINDOW_MS;
-    if (isLate || !window.home.hasLease()) throw window.tooLate();
+  const beforeSend = async (): Promise<void> => {
+    const isLate = (): boolean =>
+      withdrawer.signal.aborted || performance.now() > openedAt + START_WINDOW_MS || !window.home.hasLease();
+    // A renewal that is only late, as on a busy machine, delays the write and does not fail it.
+    while (!isLate() && !window.home.isLeaseConfirmed()) await sleep(CONFIRMATION_CHECK_MS);
+    if (isLate()) throw window.tooLate();
     sentAt = performance.now();
   };
   try {
@@ -73,6 +82,6 @@ export async function inWindow<T>(window: WriteWindow, write: (options: WriteOpt
     clearInterval(leaseCheck);
     // Otherwise the outcome is stored, and the renewal then puts the finished write on record again.
     await renewal;
-    window.onEnded?.(sentAt + WRITE_LIFETIME_MS);
+    window.onEnded?.((sentAt ?? beganAt) + WRITE_LIFETIME_MS);
   }
 }

@@ -187,7 +187,7 @@ const COMMIT = `
     stored_baselines AS (${STORE_BASELINES}),
     stored_records AS (${STORE_RECORDS}),
     stored_status AS (${STORE_STATUS})
-  SELECT append_history(tenant_id, $history) FROM allowed
+  SELECT append_entries(tenant_id, $history) FROM allowed
   WHERE (SELECT count(*) FROM removed_children)
     + (SELECT count(*) FROM stored_children)
     + (SELECT count(*) FROM stored_baselines)

@@ -22,7 +22,7 @@ export function takeFleetTurns(db: Database, most: number, ms: number): Promise<
        SELECT id FROM fleets WHERE due_at <= now() ORDER BY due_at LIMIT $most FOR NO KEY UPDATE SKIP LOCKED
      ))
      RETURNING id, tenant_id, name, generation, rules, actor, actor_id, deletion, state, created_at, turn, now(),
-       (SELECT limits FROM tenants WHERE id = tenant_id)`,
+       (SELECT quotas AS limits FROM tenants WHERE id = tenant_id)`,
     { most, ms },
   );
 }
@@ -54,7 +54,7 @@ export async function recordDeliveries(
        ON CONFLICT (fleet_id, workspace_id) DO UPDATE SET variant = excluded.variant, revision = excluded.revision,
          passed = excluded.passed, passed_at = excluded.passed_at, soaked = excluded.soaked, refusal = excluded.refusal
        RETURNING 1
-     ) SELECT append_history($tenantId, $history) WHERE (SELECT count(*) FROM recorded) > 0`,
+     ) SELECT append_entries($tenantId, $history) WHERE (SELECT count(*) FROM recorded) > 0`,
     { id, tenantId, turn, deliveries: JSON.stringify(deliveries), history: historyParameter(history) },
   );
   return rows.length > 0;
@@ -76,7 +76,7 @@ export async function endFleetTurn(
      ), completed AS (
        UPDATE fleet_revisions r SET is_complete = true FROM ended
        WHERE $state = 'complete' AND r.fleet_id = $id AND r.generation = ended.generation AND NOT is_complete
-     ) SELECT append_history(tenant_id, $history) FROM ended`,
+     ) SELECT append_entries(tenant_id, $history) FROM ended`,
     { id, turn, state, againMs, history: historyParameter(history) },
   );
 }

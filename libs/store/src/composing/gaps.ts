@@ -3,16 +3,8 @@
 import type { HistoryDraft } from '@plumbline/model';
 import type { Database } from '../database';
 import { appendHistory } from '../history/append';
-import type { NamedValues } from '../sql';
-import { isLongGap, type Lease } from './leases';
-
-/** SQL for whether a row of `leases` is one of those given to `leaseValues`, at the same epoch. */
-const IS_GIVEN_LEASE = `(workspace_id, epoch) IN (SELECT * FROM unnest($workspaceIds::uuid[], $epochs::integer[]))`;
-
-const leaseValues = (leases: Lease[]): NamedValues => ({
-  workspaceIds: leases.map(({ workspaceId }) => workspaceId),
-  epochs: leases.map(({ epoch }) => epoch),
-});
+import { IS_GIVEN_LEASE, leaseValues, type Lease } from './leases';
+import { isLongGap } from './replicas';
 
 /** The composers of these leases have stopped, or could not start. A gap that is open goes on. */
 export async function openGaps(db: Database, leases: Lease[]): Promise<void> {

@@ -132,7 +132,7 @@ export async function removeComposition(
          AND NOT EXISTS (SELECT FROM children WHERE composition_id = $id)
          AND NOT EXISTS (SELECT FROM hook_runs WHERE composition_id = $id AND remains IS NOT NULL)
        RETURNING workspace_id
-     ) SELECT append_history(tenant_id, $history) FROM removed JOIN workspaces ON id = workspace_id`,
+     ) SELECT append_entries(tenant_id, $history) FROM removed JOIN workspaces ON id = workspace_id`,
     { ...lease, id, history: historyParameter(history) },
   );
   return rows.length > 0;

@@ -61,7 +61,7 @@ const COMMIT = `
     ),
     stored_runs AS (${STORE_RUNS}),
     removed_runs AS (DELETE FROM hook_runs USING allowed WHERE hook_runs.id = ANY($removed) RETURNING 1)
-  SELECT append_history(tenant_id, $history) FROM allowed
+  SELECT append_entries(tenant_id, $history) FROM allowed
   WHERE (SELECT count(*) FROM stored_round)
     + (SELECT count(*) FROM flagged)
     + (SELECT count(*) FROM stored_runs)

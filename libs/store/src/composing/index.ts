@@ -17,19 +17,9 @@ export {
 } from './headers';
 export * from './hook-commit';
 export * from './inventory';
-export {
-  fairShare,
-  giveUpLease,
-  joinReplicas,
-  LEASE_MS,
-  leaveReplicas,
-  ownLeases,
-  renewReplica,
-  takeLeases,
-  type Lease,
-  type OwnLease,
-} from './leases';
+export { fairShare, giveUpLeases, holdersOf, ownLeases, takeLeases, type Lease, type OwnLease } from './leases';
 export * from './publishing';
 export * from './restores';
 export * from './registered';
+export { joinReplicas, LEASE_MS, leaveReplicas, renewReplica, SHORT_LEASE_MS, shortenAbandoned } from './replicas';
 export * from './sweep';

@@ -1,16 +1,8 @@
 // Replicas share workspaces through leases. A lease lives as long as its replica's row, by the database's clock,
 // which is why these statements are SQL.
 import type { Database } from '../database';
-
-export const LEASE_MS = 15_000;
-const LEASE = `interval '${LEASE_MS} ms'`;
-/** SQL for a replica's last sign of life. */
-export const RENEWED_AT = `(expires_at - ${LEASE})`;
-
-const TOLERATED_GAP = `interval '5 s'`;
-
-/** SQL for whether a gap between composers that began at `since` is too long to go unrecorded. */
-export const isLongGap = (since: string): string => `(${since} < clock_timestamp() - ${TOLERATED_GAP})`;
+import type { NamedValues } from '../sql';
+import { isLongGap } from './replicas';
 
 export interface Lease {
   workspaceId: string;
@@ -38,46 +30,6 @@ export interface OwnLease extends Lease {
   tenantId: string;
   /** Whether the history has the workspace's open gap. This is null unless there is one that is long enough. */
   gap: 'unrecorded' | 'recorded' | null;
-}
-
-/** A lapsed replica's row stays while it has a lease, because it tells when that workspace's gap began. */
-export async function joinReplicas(db: Database, replicaId: string): Promise<void> {
-  await db.query(
-    `WITH lapsed AS (
-       DELETE FROM replicas r
-       WHERE expires_at < now() - interval '1 hour' AND NOT EXISTS (SELECT FROM leases WHERE replica_id = r.id)
-     ) INSERT INTO replicas VALUES ($replicaId, now() + ${LEASE}) ON CONFLICT DO NOTHING`,
-    { replicaId },
-  );
-}
-
-/**
- * Returns false once the replica has lapsed, since others may have its workspaces by now. A late renewal shows that the
- * replica was frozen or without Postgres, so it opens a gap for each of its workspaces.
- */
-export async function renewReplica(db: Database, replicaId: string): Promise<boolean> {
-  const rows = await db.prepared(
-    'renew-replica',
-    `WITH missed AS (
-       INSERT INTO gaps SELECT workspace_id, ${RENEWED_AT} FROM replicas JOIN leases ON replica_id = $replicaId
-       WHERE id = $replicaId AND ${isLongGap(RENEWED_AT)} ON CONFLICT DO NOTHING
-     )
-     UPDATE replicas SET expires_at = clock_timestamp() + ${LEASE}
-     WHERE id = $replicaId AND expires_at > clock_timestamp() RETURNING 1`,
-    { replicaId },
-    db.reserve,
-  );
-  return rows.length > 0;
-}
-
-/** Opens a gap for each of the replica's workspaces: from now, or from its last renewal if that is long ago. */
-export async function leaveReplicas(db: Database, replicaId: string): Promise<void> {
-  await db.query(
-    `WITH gone AS (DELETE FROM replicas WHERE id = $replicaId RETURNING ${RENEWED_AT} AS renewed_at)
-     INSERT INTO gaps SELECT workspace_id, CASE WHEN ${isLongGap('renewed_at')} THEN renewed_at ELSE now() END
-     FROM gone JOIN leases ON replica_id = $replicaId ON CONFLICT DO NOTHING`,
-    { replicaId },
-  );
 }
 
 /** How many workspaces this replica should have. The shares of all live replicas differ by at most one. */
@@ -118,7 +70,7 @@ export async function takeLeases(db: Database, replicaId: string, most: number):
      )
      -- This part sees the leases as they were before. A gap began at the last renewal of a replica that has lapsed, or at
      -- the creation of a workspace that never had a lease.
-     INSERT INTO gaps SELECT w.id, coalesce(${RENEWED_AT}, w.created_at)
+     INSERT INTO gaps SELECT w.id, coalesce(renewed_at, w.created_at)
      FROM taken JOIN workspaces w ON w.id = workspace_id LEFT JOIN leases l USING (workspace_id)
        LEFT JOIN replicas r ON r.id = l.replica_id
      WHERE r.id IS NOT NULL OR l.epoch IS NULL ON CONFLICT DO NOTHING`,
@@ -126,9 +78,26 @@ export async function takeLeases(db: Database, replicaId: string, most: number):
   );
 }
 
-export async function giveUpLease(db: Database, { workspaceId, epoch }: Lease): Promise<void> {
-  await db.prisma.lease.updateMany({
-    where: { workspaceId, epoch },
-    data: { replicaId: null, epoch: { increment: 1 } },
-  });
+/** The live replica that holds each of these workspaces, where there is one. */
+export async function holdersOf(db: Database, workspaceIds: string[]): Promise<Map<string, string>> {
+  const rows = await db.prepared<{ workspaceId: string; replicaId: string }>(
+    'holders',
+    `SELECT workspace_id, replica_id FROM leases JOIN replicas ON id = replica_id
+     WHERE workspace_id = ANY($workspaceIds) AND expires_at > now()`,
+    { workspaceIds },
+  );
+  return new Map(rows.map(({ workspaceId, replicaId }) => [workspaceId, replicaId]));
+}
+
+/** SQL for whether a row of `leases` is one of those given to `leaseValues`, at the same epoch. */
+export const IS_GIVEN_LEASE = `(workspace_id, epoch) IN (SELECT * FROM unnest($workspaceIds::uuid[], $epochs::integer[]))`;
+
+export const leaseValues = (leases: Lease[]): NamedValues => ({
+  workspaceIds: leases.map(({ workspaceId }) => workspaceId),
+  epochs: leases.map(({ epoch }) => epoch),
+});
+
+export async function giveUpLeases(db: Database, leases: Lease[]): Promise<void> {
+  if (!leases.length) return;
+  await db.query(`UPDATE leases SET replica_id = NULL, epoch = epoch + 1 WHERE ${IS_GIVEN_LEASE}`, leaseValues(leases));
 }

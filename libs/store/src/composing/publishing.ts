@@ -54,7 +54,7 @@ export async function writePublicationStatus(
        UPDATE publications SET status = $to
        WHERE id = $id AND generation = $generation AND status = $from AND ${OWNS_LEASE}
        RETURNING workspace_id
-     ) SELECT append_history(tenant_id, $history) FROM written JOIN workspaces ON id = workspace_id`,
+     ) SELECT append_entries(tenant_id, $history) FROM written JOIN workspaces ON id = workspace_id`,
     { ...lease, id, generation, from: jsonParameter(from), to: jsonParameter(to), history: historyParameter(history) },
   );
   return rows.length > 0;

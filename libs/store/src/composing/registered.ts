@@ -105,7 +105,7 @@ export async function writeWorkspaceStatus(
        WHERE id = $workspaceId AND status = $from
          AND EXISTS (SELECT FROM leases WHERE workspace_id = $workspaceId AND epoch = $epoch)
        RETURNING tenant_id
-     ) SELECT append_history(tenant_id, $history) FROM written`,
+     ) SELECT append_entries(tenant_id, $history) FROM written`,
     { ...lease, from: jsonParameter(from), to: jsonParameter(to), history: historyParameter(history) },
   );
   return rows.length > 0;

@@ -21,7 +21,7 @@ function entryText(columns: ContentColumns): string {
 
 const draftText = (draft: HistoryDraft): string => entryText(columnsOf(draft));
 
-/** The `entries` argument of the SQL function `append_history`. */
+/** The `entries` argument of the SQL function `append_entries`. */
 export function historyParameter(drafts: readonly HistoryDraft[]): string {
   return `[${drafts.map(draftText).join()}]`;
 }
@@ -40,5 +40,5 @@ export function appendHistory(db: Queryable, tenantId: string, drafts: readonly 
 export async function appendColumns(db: Queryable, tenantId: string, rows: ContentColumns[]): Promise<void> {
   if (!rows.length) return;
   const entries = `[${(await mapPaced(rows, entryText)).join()}]`;
-  await db.query('SELECT FROM append_history($tenantId, $entries)', { tenantId, entries });
+  await db.query('SELECT FROM append_entries($tenantId, $entries)', { tenantId, entries });
 }

@@ -1,7 +1,7 @@
 // The entries that tell what one child was at one time. They are read through the index of names.
 import { BEGINNINGS, REPLAYED } from '@plumbline/audit';
 import type { HistoryEntry } from '@plumbline/model';
-import { isLongGap, RENEWED_AT } from '../composing/leases';
+import { isLongGap } from '../composing/replicas';
 import type { Database } from '../database';
 import { ENTRY_NAMESPACES } from '../namespaces/visibility';
 import { readSlice } from '../slices';
@@ -116,7 +116,7 @@ export async function coverageAt(
        -- One that still lasts has a row, or else a replica that has stopped renewing its lease.
        AND NOT EXISTS (
          SELECT FROM workspaces w LEFT JOIN gaps g ON g.workspace_id = w.id LEFT JOIN leases l ON l.workspace_id = w.id
-           LEFT JOIN replicas r ON r.id = l.replica_id, LATERAL (SELECT least(g.since, ${RENEWED_AT}) AS began) gap
+           LEFT JOIN replicas r ON r.id = l.replica_id, LATERAL (SELECT least(g.since, r.renewed_at) AS began) gap
          WHERE w.tenant_id = $tenantId AND w.name = $workspace AND began <= $at AND ${isLongGap('began')}
        ) AS is_covered`,
     { tenantId, workspace, composition, seq, at, toObserve: TO_OBSERVE },

@@ -25,7 +25,7 @@ const TRIM_BATCH = `
     DELETE FROM history_facets
     WHERE tenant_id = $tenantId AND (facet, seq) IN (SELECT unnest(facets) COLLATE "C", seq FROM removed)
   )
-  UPDATE history_heads h SET checkpoint_seq = last.seq, checkpoint_hash = last.hash
+  UPDATE chain_heads h SET checkpoint_seq = last.seq, checkpoint_hash = last.hash
   FROM (SELECT seq, hash FROM removed ORDER BY seq DESC LIMIT 1) last
   WHERE h.tenant_id = $tenantId AND h.checkpoint_seq < last.seq RETURNING 1`;
 
@@ -42,7 +42,7 @@ const TRIM_DRIFT_BATCH = `
 /** Removes the history entries, and the closed drift records, that are older than `retentionMs`. */
 export async function trimHistory(db: Database, retentionMs: number, signal?: AbortSignal): Promise<void> {
   const due = await db.query<{ tenantId: string; cutoff: Date }>(
-    `SELECT tenant_id, cutoff FROM history_heads h, LATERAL (SELECT now() - $retentionMs * interval '1 ms' AS cutoff) c
+    `SELECT tenant_id, cutoff FROM chain_heads h, LATERAL (SELECT now() - $retentionMs * interval '1 ms' AS cutoff) c
      WHERE (SELECT min(time) FROM history WHERE tenant_id = h.tenant_id) < cutoff`,
     { retentionMs },
   );

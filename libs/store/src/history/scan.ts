@@ -71,7 +71,7 @@ export async function scanHistory(db: Database, view: View, filter: Subscription
          SELECT seq, hash, time, type, workspace, composition, record, condition, ${filter.attention ? IS_UNDECIDED : 'NULL'} AS "isUndecided"
          FROM history WHERE ${['tenant_id = $tenantId AND seq > $after AND seq <= $end', ...checks].join(' AND ')}
        ) found
-     ) AS found FROM history_heads h WHERE tenant_id = $tenantId`,
+     ) AS found FROM chain_heads h WHERE tenant_id = $tenantId`,
     { ...valuesOfChecks(criteria, view), after, end: after + STRETCH, irreversible: IRREVERSIBLE, narrowed: NARROWED },
   );
   const { upTo, checkpoint, found } = row!;

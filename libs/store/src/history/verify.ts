@@ -55,13 +55,13 @@ async function walk(
 }
 
 /**
- * Finds an entry beyond the head, which `append_history` cannot have made. It is one statement, because an append
+ * Finds an entry beyond the head, which `append_entries` cannot have made. It is one statement, because an append
  * between a read of the head and a read of the entries would look the same.
  */
 async function firstStray(db: Database, tenantId: string): Promise<number | undefined> {
   const [stray] = await db.query<{ seq: string }>(
     `SELECT seq FROM history WHERE tenant_id = $tenantId
-       AND seq > coalesce((SELECT seq FROM history_heads WHERE tenant_id = $tenantId), 0) ORDER BY seq LIMIT 1`,
+       AND seq > coalesce((SELECT seq FROM chain_heads WHERE tenant_id = $tenantId), 0) ORDER BY seq LIMIT 1`,
     { tenantId },
   );
   return stray && Number(stray.seq);

@@ -19,7 +19,7 @@ const OF_NAME = '(tenant_id, workspace, composition) = ($tenantId, $workspace, $
 const OF_COMPOSITION = `${OF_NAME} AND composition_id = $compositionId`;
 
 const headOf = (tenantId: string): string =>
-  `coalesce((SELECT seq FROM history_heads h WHERE h.tenant_id = ${tenantId}), 0)`;
+  `coalesce((SELECT seq FROM chain_heads h WHERE h.tenant_id = ${tenantId}), 0)`;
 
 async function declare(tx: Queryable, declaration: Declaration, namespaces: string[]): Promise<void> {
   await tx.query(

@@ -34,7 +34,7 @@ export function holdSubscriptions(db: Database, replicaId: string): Promise<OwnS
      )
      SELECT id, epoch, tenant_id, seq::float8 AS head, checkpoint_seq::float8 AS checkpoint
      FROM (TABLE taken UNION ALL SELECT id, epoch, tenant_id FROM subscriptions WHERE replica_id = $replicaId) own
-     JOIN history_heads USING (tenant_id)`,
+     JOIN chain_heads USING (tenant_id)`,
     { replicaId },
   );
 }
