@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { dashboardJson } from '../deploy/grafana/dashboard';
+import { endOfJob, helm, jobNamed } from './composing/workloads';
 import { query as queryDatabase } from './faults/database';
 import { startReceiver } from './notifications/receiver';
 import { eventually, freePort, onCleanUp, Process, program, ROOT, scratchDir, startWorld, type World } from './support';
@@ -36,6 +37,7 @@ let world: World;
 let ask: Awaited<ReturnType<typeof startPrometheus>>;
 let edit: () => Promise<unknown>;
 const query = async (text: string) => (await ask('query', { query: text })).result;
+const report = (items: unknown[]) => world.api.ok('POST', `${world.workspace}/audit-events`, { items });
 
 beforeAll(async () => {
   world = await startWorld();
@@ -47,6 +49,20 @@ beforeAll(async () => {
   const mapOf = (name: string) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data: { a: 'b' } });
   await api.compose(`${workspace}/compositions/shop`, { namespace, manifests: [mapOf('prices')] });
   await api.compose(`${workspace}/compositions/blog`, { namespace, manifests: [mapOf('posts')], mode: 'report' });
+
+  for (const name of ['failing', 'slow']) {
+    await api.ok('PUT', `${workspace}/compositions/${name}`, {
+      namespace,
+      manifests: [jobNamed(name, helm('pre-install'))],
+    });
+  }
+  const failing = `/apis/batch/v1/namespaces/${namespace}/jobs/failing/status`;
+  await eventually(() => cluster.ok('PATCH', failing, { status: endOfJob('Failed') }, 'application/merge-patch+json'));
+
+  await report([
+    { kind: 'Event', apiVersion: 'audit.k8s.io/v1', auditID: 'a', stage: 'ResponseComplete', verb: 'get' },
+  ]);
+  await queryDatabase(world.settings, `UPDATE audit_feeds SET last_event_at = now() - interval '1 hour'`);
 
   const [gone, picky] = [await startReceiver(410), await startReceiver(400)];
   await api.ok('PUT', `${world.tenant}/subscriptions/gone`, { url: gone.url, filter: {}, after: 0 });
@@ -73,7 +89,9 @@ test('the committed dashboard is current: `npm run dashboard` writes it', () => 
 });
 
 test('every query of the dashboard has data', async () => {
-  await edit(); // A rate needs a rise between two scrapes.
+  // A rate needs a rise between two scrapes.
+  await eventually(async () => expect(await query('plumbline_audit_events_total')).not.toEqual([]));
+  await Promise.all([edit(), report(['malformed'])]);
   const variables = { tenant: 'acme', workspace: '.*', __interval: '1m', __rate_interval: '1m' };
   const filled = (text: string) => text.replace(/\$(\w+)/g, (_, name) => variables[name]);
   const expressions = dashboard.panels.flatMap(({ targets = [] }) => targets.map(({ expr }) => filled(expr)));
@@ -106,12 +124,16 @@ test('alerts fire, and name what they are about', async () => {
   await eventually(async () => {
     const { alerts } = await ask('alerts');
     expect(alerts.map(({ state, annotations }) => `${state}: ${annotations.summary}`).sort()).toEqual([
+      'firing: A hook of acme/prod/failing has failed',
       'firing: An edit in acme/prod/shop was reverted',
+      'firing: Audit events of acme could not be read',
       'firing: The credential of acme/locked has less than a week left',
       'firing: The subscription acme/picky has skipped entries',
       'pending: Drift has stood for an hour in acme/prod',
       'pending: The subscription acme/gone is over 5 minutes behind',
       'pending: acme/locked is unreachable',
+      'pending: acme/prod has edits, and sends no audit events',
+      'pending: acme/prod/slow has waited for hooks for 30 minutes',
     ]);
   });
   const { groups } = await ask('rules');
@@ -119,7 +141,6 @@ test('alerts fire, and name what they are about', async () => {
 });
 
 test('the docs list the real metrics, with their types and labels, and the real alerts', async () => {
-  await world.api.ok('POST', `${world.workspace}/audit-events`, { items: [] });
   const text = await (await fetch(world.replica.metricsUrl)).text();
   const served = [...text.matchAll(/^# TYPE (plumbline_\w+) (\w+)\n\w+(?:\{(.*)\})?/gm)].map(
     ([, name, type, labels]) => [name, type, labels?.match(/\w+(?==")/g).join(', ') ?? 'none'],

@@ -17,6 +17,9 @@ function query(expr: string, legend = '', refId = 'A'): DataqueryBuilder {
   return new DataqueryBuilder().expr(expr).legendFormat(legend).refId(refId);
 }
 
+const perSubscription = (metric: string): DataqueryBuilder =>
+  query(`max by (tenant, subscription) (${metric}{${TENANT}})`, '{{tenant}}/{{subscription}}');
+
 function labelVariable(label: string, selector: string): dashboard.QueryVariableBuilder {
   return new dashboard.QueryVariableBuilder(label)
     .datasource(datasource)
@@ -55,11 +58,11 @@ function graph(title: string, unit: string, ...queries: DataqueryBuilder[]): tim
     .targets(queries);
 }
 
-function driftBy(label: string): timeseries.PanelBuilder {
-  const total = `plumbline_drift_total{${WORKSPACE}}`;
-  // A series starts with its first edit, which increase() would miss.
+function countsBy(title: string, counter: string, label: string): timeseries.PanelBuilder {
+  const total = `${counter}{${WORKSPACE}}`;
+  // A series starts at 1, which increase() would miss.
   const added = `(${total} - ${total} offset $__interval) >= 0 or ${total}`;
-  return graph(`Drift by ${label}`, 'short', query(`sum by (${label}) (${added})`, `{{${label}}}`))
+  return graph(title, 'short', query(`sum by (${label}) (${added})`, `{{${label}}}`))
     .interval('1m')
     .decimals(0)
     .drawStyle(common.GraphDrawStyle.Bars)
@@ -107,8 +110,8 @@ export function dashboardJson(): string {
     .withPanel(count('Compositions', `sum(${perWorkspace('plumbline_compositions')})`))
     .withPanel(count('Children', `sum(${perWorkspace('plumbline_children')})`))
     .withRow(new dashboard.RowBuilder('Drift'))
-    .withPanel(driftBy('outcome'))
-    .withPanel(driftBy('kind'))
+    .withPanel(countsBy('Drift by outcome', 'plumbline_drift_total', 'outcome'))
+    .withPanel(countsBy('Drift by kind', 'plumbline_drift_total', 'kind'))
     .withPanel(
       graph(
         'Open drift by workspace',
@@ -126,6 +129,33 @@ export function dashboardJson(): string {
       ),
     )
     .withPanel(listing('Unreachable workspaces by name', ['tenant', 'workspace'], `${reachable} == 0`))
+    .withRow(new dashboard.RowBuilder('Hooks'))
+    .withPanel(countsBy('Runs of hooks by outcome', 'plumbline_hook_runs_total', 'outcome'))
+    .withPanel(
+      listing(
+        'Compositions that wait for a hook',
+        ['tenant', 'workspace', 'composition'],
+        `plumbline_hook_running{${WORKSPACE}}`,
+      ),
+    )
+    .withRow(new dashboard.RowBuilder('Audit feed'))
+    .withPanel(
+      graph(
+        'Audit events taken in',
+        'ops',
+        query(`sum by (outcome) (rate(plumbline_audit_events_total{${TENANT}}[$__rate_interval]))`, '{{outcome}}'),
+      ).description('Over all the workspaces of the chosen tenants'),
+    )
+    .withPanel(
+      graph(
+        'The longest silences',
+        's',
+        query(`topk(10, ${perWorkspace('plumbline_audit_feed_silence_seconds')})`, '{{tenant}}/{{workspace}}'),
+      ),
+    )
+    .withRow(new dashboard.RowBuilder('Subscriptions'))
+    .withPanel(graph('Lag of subscriptions', 's', perSubscription('plumbline_subscription_lag_seconds')))
+    .withPanel(graph('Entries skipped so far', 'short', perSubscription('plumbline_subscription_skipped_total')))
     .withRow(new dashboard.RowBuilder('Service'))
     .withPanel(latency('Queue wait', 'plumbline_queue_wait_seconds'))
     .withPanel(latency('Time of a reconcile', 'plumbline_reconcile_seconds'))
@@ -135,16 +165,6 @@ export function dashboardJson(): string {
         'reqps',
         query('sum by (code) (rate(plumbline_kube_requests_total[$__rate_interval]))', '{{code}}'),
       ).description('Over all tenants'),
-    )
-    .withPanel(
-      graph(
-        'Lag of subscriptions',
-        's',
-        query(
-          `max by (tenant, subscription) (plumbline_subscription_lag_seconds{${TENANT}})`,
-          '{{tenant}}/{{subscription}}',
-        ),
-      ),
     )
     .build();
   const panels = built.panels?.map((panel, index) => ({ ...panel, id: index + 1 }));

@@ -27,12 +27,27 @@ groups:
           description: 'Undo the edit, accept it, or end the pause or hold.'
 
       - alert: PlumblineCompositionStalled
-        expr: max by (tenant, workspace, composition, reason) (plumbline_composition_condition{type="Stalled"})
+        expr: max by (tenant, workspace, composition, reason) (plumbline_composition_condition{type="Stalled", reason!="HookFailed"})
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: '{{ $labels.tenant }}/{{ $labels.workspace }}/{{ $labels.composition }} is stalled: {{ $labels.reason }}'
           description: 'Waiting will not help. The Stalled condition names the child and the cause.'
+
+      - alert: PlumblineHookFailed
+        expr: max by (tenant, workspace, composition) (plumbline_composition_condition{reason="HookFailed"})
+        labels: { severity: warning }
+        annotations:
+          summary: 'A hook of {{ $labels.tenant }}/{{ $labels.workspace }}/{{ $labels.composition }} has failed'
+          description: 'Nothing after it is written. `plumbline status` names it, and `plumbline reconcile` runs it again.'
+
+      - alert: PlumblineHookSlow
+        expr: max by (tenant, workspace, composition) (plumbline_hook_running)
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.tenant }}/{{ $labels.workspace }}/{{ $labels.composition }} has waited for hooks for 30 minutes'
+          description: 'Its revision or deletion goes on only when they end. `plumbline status` names the hook.'
 
       - alert: PlumblineWorkspaceUnreachable
         expr: max by (tenant, workspace) (plumbline_workspace_reachable) == 0
@@ -48,6 +63,25 @@ groups:
         annotations:
           summary: 'The credential of {{ $labels.tenant }}/{{ $labels.workspace }} has less than a week left'
           description: 'Register the workspace again with a new kubeconfig. That writes to no child.'
+
+      # A quiet kcp workspace sends no events either. But an edit of the last five minutes must have sent one.
+      # Keep the threshold above PLUMBLINE_DRIFT_WINDOW.
+      - alert: PlumblineAuditFeedSilent
+        expr: >-
+          min by (tenant, workspace) (plumbline_audit_feed_silence_seconds) > 330
+          and on (tenant, workspace) plumbline_composition_condition{reason="ChildEditReverted"}
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.tenant }}/{{ $labels.workspace }} has edits, and sends no audit events'
+          description: "Their users are not named. Check the feed's token, and the API server's log."
+
+      - alert: PlumblineAuditEventsMalformed
+        expr: sum by (tenant) (increase(plumbline_audit_events_total{outcome="malformed"}[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: 'Audit events of {{ $labels.tenant }} could not be read'
+          description: 'They were skipped. Check what forwards them.'
 
       - alert: PlumblineSubscriptionLagging
         expr: max by (tenant, subscription) (plumbline_subscription_lag_seconds) > 300

@@ -44,6 +44,22 @@ const OF_WORKSPACES: Metric<WorkspaceSnapshot>[] = [
     description: '1 for each condition that shows a composition to be unhealthy or paused',
     values: ({ troubles }) => troubles.map(({ composition, type, reason }) => [1, { composition, type, reason }]),
   },
+  {
+    name: 'plumbline_hook_runs_total',
+    description: 'Runs of hooks that have ended',
+    isCounter: true,
+    values: ({ hookRuns }) => Object.entries(hookRuns).map(([outcome, count]) => [count, { outcome }]),
+  },
+  {
+    name: 'plumbline_hook_running',
+    description: "1 while a composition waits for a hook's Job or Pod",
+    values: ({ runningHooks }) => runningHooks.map((composition) => [1, { composition }]),
+  },
+  {
+    name: 'plumbline_audit_feed_silence_seconds',
+    description: 'Seconds since the last audit event, where the workspace has a feed',
+    values: ({ lastAuditEventAt: at }, now) => (at ? [[Math.max(Math.round((now - at.getTime()) / 1000), 0)]] : []),
+  },
 ];
 
 const OF_SUBSCRIPTIONS: Metric<SubscriptionSnapshot>[] = [

@@ -62,6 +62,7 @@ export class Composer implements Home {
   /** While a gap is ending: the runners that have not yet been seen with all their children compared. */
   private uncompared?: Set<Runner>;
   private discovery?: WorkspaceDiscovery;
+  private lastAuditEventAt: Date | null = null;
   private hasStarted = false;
   private isStopped = false;
 
@@ -135,8 +136,9 @@ export class Composer implements Home {
    * Catches up with what Postgres shows, so that no work depends on Redis. `unserved` are the ids of the compositions
    * with a request of the API that no pass has served.
    */
-  sweep({ statusHash }: OwnLease, unserved: string[], publications: PublicationHeader[]): void {
+  sweep({ statusHash, lastAuditEventAt }: OwnLease, unserved: string[], publications: PublicationHeader[]): void {
     if (!this.hasStarted || this.isStopped) return;
+    this.lastAuditEventAt = lastAuditEventAt;
     this.publishers.follow(publications);
     for (const id of unserved) this.runnerOf(id).wake('sweep');
     this.conditions.wake(statusHash);
@@ -159,7 +161,7 @@ export class Composer implements Home {
 
   snapshot(): WorkspaceSnapshot {
     const compositions = [...this.runners.values()].flatMap(({ composition }) => composition ?? []);
-    return snapshotOf(this, compositions);
+    return snapshotOf(this, compositions, this.lastAuditEventAt);
   }
 
   /** Starts no further write, and gives running passes a moment to record theirs. */

@@ -1,4 +1,5 @@
 // What the metrics show of one workspace.
+import type { HookResult } from '@plumbline/model';
 import type { Composition } from '../composition/composition';
 import type { Home } from '../workspace/home';
 import type { DriftCount } from '../workspace/tally';
@@ -13,7 +14,13 @@ export interface WorkspaceSnapshot {
   openDrift: number;
   /** The drift records that have entered each state after `since`. */
   drift: DriftCount[];
+  /** The runs of hooks that have ended after `since`. */
+  hookRuns: Partial<Record<HookResult, number>>;
   since: Date;
+  /** The names of the compositions that wait for a hook's Job or Pod. */
+  runningHooks: string[];
+  /** Where the workspace has an audit feed. */
+  lastAuditEventAt: Date | null;
   /** The conditions that are unhealthy, and pauses. */
   troubles: { composition: string; type: string; reason: string }[];
 }
@@ -30,7 +37,7 @@ function troublesOf({ workspace }: Home, { header, status }: Composition): Works
   return [...unhealthy, ...paused].map(({ type, reason }) => ({ composition: header.name, type, reason }));
 }
 
-export function snapshotOf(home: Home, compositions: Composition[]): WorkspaceSnapshot {
+export function snapshotOf(home: Home, compositions: Composition[], lastAuditEventAt: Date | null): WorkspaceSnapshot {
   const { workspace, targets, tally } = home;
   const sum = (count: (composition: Composition) => number): number =>
     compositions.reduce((total, one) => total + count(one), 0);
@@ -43,7 +50,10 @@ export function snapshotOf(home: Home, compositions: Composition[]): WorkspaceSn
     children: sum(({ inventory }) => inventory.all.size),
     openDrift: sum(({ inventory }) => inventory.sets.drifted.size),
     drift: tally.list(),
+    hookRuns: tally.hookRuns,
     since: tally.since,
+    runningHooks: compositions.flatMap(({ header, isRunningHook }) => (header && isRunningHook ? header.name : [])),
+    lastAuditEventAt,
     troubles: compositions.flatMap((composition) => troublesOf(home, composition)),
   };
 }

@@ -95,6 +95,10 @@ export class Composition {
     return this.place !== undefined && this.place.consumer.endpoint !== this.place.endpoint;
   }
 
+  get isRunningHook(): boolean {
+    return this.sequence.hooks.ledger.runs.some(({ state }) => state === 'running');
+  }
+
   get waitsForSlowWrite(): boolean {
     return this.runningPass?.waitsForSlowWrite ?? false;
   }

@@ -86,9 +86,10 @@ export class Ledger {
     return this.endRun(pass, run, { state: 'failed', message: 'it was called off before it began', isRetried: true });
   }
 
-  endRun(pass: PassContext, before: HookRun, end: { state: HookResult } & Partial<HookRun>): Promise<void> {
+  async endRun(pass: PassContext, before: HookRun, end: { state: HookResult } & Partial<HookRun>): Promise<void> {
     const run = { ...before, ...end, message: end.message && storableText(end.message, 1000) };
-    return this.commit(pass, () => ({ runs: [run], history: [this.entryOf(pass, `hook.${end.state}`, run)] }));
+    await this.commit(pass, () => ({ runs: [run], history: [this.entryOf(pass, `hook.${end.state}`, run)] }));
+    if (!end.isRetried) this.home.tally.addHookRun(end.state);
   }
 
   update(pass: PassContext, run: HookRun): Promise<void> {

@@ -61,7 +61,10 @@ export async function storeAuditBatch(
   }
 }
 
+/** SQL for whether a row of `audit_feeds` still counts. A feed that is silent for longer is taken to be removed. */
+export const FEED_IS_SET_UP = `last_event_at > now() - interval '7 days'`;
+
 export async function hasAuditFeed(db: Database, workspaceId: string): Promise<boolean> {
-  const text = `SELECT FROM audit_feeds WHERE workspace_id = $workspaceId AND last_event_at > now() - interval '7 days'`;
+  const text = `SELECT FROM audit_feeds WHERE workspace_id = $workspaceId AND ${FEED_IS_SET_UP}`;
   return (await db.query(text, { workspaceId })).length > 0;
 }

@@ -1,5 +1,6 @@
 // Replicas share workspaces through leases. A lease lives as long as its replica's row, by the database's clock,
 // which is why these statements are SQL.
+import { FEED_IS_SET_UP } from '../attribution/requests';
 import type { Database } from '../database';
 import type { NamedValues } from '../sql';
 import { isLongGap } from './replicas';
@@ -28,6 +29,7 @@ export interface OwnLease extends Lease {
   version: number;
   statusHash: string;
   tenantId: string;
+  lastAuditEventAt: Date | null;
   /** Whether the history has the workspace's open gap. This is null unless there is one that is long enough. */
   gap: 'unrecorded' | 'recorded' | null;
 }
@@ -49,8 +51,10 @@ export function ownLeases(db: Database, replicaId: string): Promise<OwnLease[]> 
   return db.prepared(
     'own-leases',
     `SELECT workspace_id, epoch, version, ${statusHashOf('w')} AS status_hash, tenant_id,
-       CASE WHEN recorded THEN 'recorded' WHEN ${isLongGap('since')} THEN 'unrecorded' END AS gap
-     FROM leases LEFT JOIN gaps USING (workspace_id) JOIN workspaces w ON id = workspace_id WHERE replica_id = $replicaId`,
+       CASE WHEN recorded THEN 'recorded' WHEN ${isLongGap('since')} THEN 'unrecorded' END AS gap,
+       CASE WHEN ${FEED_IS_SET_UP} THEN last_event_at END AS last_audit_event_at
+     FROM leases LEFT JOIN gaps USING (workspace_id) LEFT JOIN audit_feeds USING (workspace_id)
+       JOIN workspaces w ON id = workspace_id WHERE replica_id = $replicaId`,
     { replicaId },
   );
 }
