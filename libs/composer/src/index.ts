@@ -1,6 +1,5 @@
 export { againIn, Loop, RETRY } from './loop';
 export { ComposerHost, type ReplicaSnapshot } from './replica/host';
 export { RightOfWay } from './right-of-way';
-export type { ComposerSettings } from './settings';
 export type { WorkspaceSnapshot } from './composer/snapshot';
 export type { SubscriptionSnapshot } from './subscriptions/delivery';

@@ -1,3 +1,3 @@
 export { Issuers, isIssuerUrl, thumbprintsOf, unverifiedClaimsOf, type Verified } from './issuers';
 export { fetchWithin } from './issuer-fetch';
-export { Provider, type CodeFlow, type DeviceFlow, type DeviceAnswer, type ProviderSettings } from './provider';
+export { Provider, type CodeFlow, type DeviceFlow } from './provider';

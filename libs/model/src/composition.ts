@@ -69,7 +69,7 @@ export const sourceSchema = textSchema(1000);
 
 export const orderingSchema = z.enum(['follow', 'ignore']).describe('`ignore` turns off waves and hooks');
 
-export const dependencySchema = z.strictObject({
+const dependencySchema = z.strictObject({
   composition: dottedNameSchema,
   workspace: dottedNameSchema.optional().describe("Without it, the composition's own"),
 });

@@ -5,7 +5,7 @@ import type { Excerpt } from './drift-record';
 import { isObject, type Json } from './json';
 import { jsonBytes } from './json-bytes';
 
-export const MAX_VALUE_BYTES = 16 * 1024;
+const MAX_VALUE_BYTES = 16 * 1024;
 
 /** A value as it is, and as it may be shown. Masking keeps the number of its lines. */
 export interface Side {

@@ -3,7 +3,7 @@ import { acceptedFateSchema } from './accepted-paths';
 import { changeSchema, omittedChangesSchema } from './drift-record';
 import { childRefSchema } from './kube-object';
 
-export const planItemSchema = z
+const planItemSchema = z
   .object({
     child: childRefSchema,
     action: z.enum([

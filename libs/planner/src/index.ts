@@ -39,18 +39,11 @@ export { resizeFor } from './resize';
 export { diffRevisions } from './revision-diff';
 export { ServerWarnings } from './server-warnings';
 export { childKey, type RenderFault } from './rendering';
-export type { CompositionContext, Desired, Origin, Target, StoredBaseline } from './context';
+export type { CompositionContext, Desired, Target, StoredBaseline } from './context';
 export { isStillNamed, referencesIn, type Listings } from './referrers';
 export { SetOnceRules, valuesIn, withValuesFrom } from './set-once-paths';
 export { rulesOf } from './situation';
 export { StoredMarks } from './stored-marks';
 export { rolloutNote, usersAmong, type UsersOf } from './users';
 export type { Viewer } from './viewer-plan';
-export {
-  readCapabilities,
-  readChild,
-  readIsNamespaced,
-  readLogicalCluster,
-  readMergeSchema,
-  type PlannerServices,
-} from './call-connections';
+export { readCapabilities, readChild, readIsNamespaced, readLogicalCluster, readMergeSchema } from './call-connections';

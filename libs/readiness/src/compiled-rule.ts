@@ -15,7 +15,7 @@ import { invalid, type KubeObject, type ReadinessRule } from '@plumbline/model';
 import { selected, selectionOf, type Selection } from './selection';
 
 /** For all of a rule's expressions on one object. It is far below a blueprint's, since each watch event spends it. */
-export const STEPS_PER_OBJECT = 30_000;
+const STEPS_PER_OBJECT = 30_000;
 
 /** The first of these expressions that is true decides. */
 const ORDER = ['inProgress', 'failed', 'current'] as const;

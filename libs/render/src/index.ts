@@ -6,12 +6,12 @@ export {
   listsWithDuplicates,
   type ListWithDuplicates,
 } from './manifests/duplicates';
-export { hasGeneratedName, hookOf, runsOnDelete, type Hook, type SkippedHook } from './manifests/hooks';
-export { isChild, placementOf, type Ordering, type Placement } from './manifests/placement';
+export { hasGeneratedName, hookOf, runsOnDelete, type Hook } from './manifests/hooks';
+export { isChild, placementOf, type Placement } from './manifests/placement';
 export { readManifests } from './manifests/read-manifests';
 export { acceptedOverride, isAcceptable, withoutPaths } from './overrides/accepted';
 export { acceptedValueAt } from './overrides/accepted-patch';
-export { applyOverrides, needsSchema, type Renderable } from './overrides/apply-overrides';
+export { applyOverrides, needsSchema } from './overrides/apply-overrides';
 export { checkMergeCost, checkOverrides } from './overrides/check-overrides';
 export { itemize, type Edited } from './overrides/itemize';
 export { kustomizePatchesOf } from './overrides/kustomize-patches';

@@ -20,6 +20,8 @@ exec 3<&0 </dev/null
 ) >/dev/null 2>&1 &
 exec "$@" 3<&-`;
 
+const READY_TIMEOUT_MS = 120_000;
+
 export interface ProcessOptions {
   /** The file that takes its output. Without one, the output is ours. */
   log?: string;
@@ -99,13 +101,13 @@ export class Process {
   }
 
   /** Waits until `answers` says yes; throwing counts as no. A program that never does is stopped. */
-  async ready(answers: () => Promise<boolean>, name?: string, timeoutMs = 120_000): Promise<void> {
-    const deadline = performance.now() + timeoutMs;
+  async ready(answers: () => Promise<boolean>, name?: string): Promise<void> {
+    const deadline = performance.now() + READY_TIMEOUT_MS;
     while (!(await answers().catch(() => false))) {
       if (this.exit) throw this.failure(`ended at start (${this.exit.signal ?? `exit code ${this.exit.code}`})`, name);
       if (performance.now() > deadline) {
         await this.kill();
-        throw this.failure(`was not ready after ${timeoutMs / 1000} s`, name);
+        throw this.failure(`was not ready after ${READY_TIMEOUT_MS / 1000} s`, name);
       }
       await sleep(100);
     }

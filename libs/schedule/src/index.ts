@@ -1,8 +1,8 @@
 export { inDependencyOrder } from './dependencies';
 export { Frontier } from './frontier';
-export { Gate, isBeingRemoved, type Backlog, type Candidate, type Task, type TaskOrWait, type Wait } from './gate';
-export { placesOf, type Placed } from './places';
+export { Gate, isBeingRemoved, type Candidate, type Task, type TaskOrWait, type Wait } from './gate';
+export { placesOf } from './places';
 export { compareForRemoval, inApplyStages, mayServeHooks, positionOf, type Position } from './position';
 export { TIERS } from './tiers';
-export { childrenAllow, compareTurns, waveOfTurn, type ChildProgress, type Turn } from './turns';
+export { childrenAllow, compareTurns, waveOfTurn, type Turn } from './turns';
 export { WAVE } from './waves';

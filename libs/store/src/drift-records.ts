@@ -19,8 +19,6 @@ import { readSlice, type Slice } from './slices';
 import type { NamedValues, Range } from './sql';
 import { inView, valuesOf, type View } from './views';
 
-export { PAGE_BYTES, type Slice } from './slices';
-
 /** The values of one filter mean "or", and filters combine with "and". */
 export interface DriftFilter {
   workspace?: string[];

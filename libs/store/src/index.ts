@@ -14,14 +14,12 @@ export {
   type Composition,
   type InventoryEntry,
   type InventoryKey,
-  type WorkspaceLookup,
 } from './compositions';
 export { checkDatabaseUrl } from './connecting/parameters';
 export * from './database';
 export { checkDependencies, dependencyKeys, readDependencies, type DependencyState } from './dependencies';
 export * from './drift-records';
 export { isUnavailable } from './failures';
-export type { Fence } from './fence';
 export { listCandidates } from './fleet-candidates';
 export {
   findFleetRevision,
@@ -82,6 +80,7 @@ export {
 export * from './sealing/cipher';
 export * from './sealing/rotation';
 export * from './sessions';
+export { PAGE_BYTES, type Slice } from './slices';
 export type { Range } from './sql';
 export * from './subscriptions/delivering';
 export {
@@ -95,6 +94,6 @@ export {
 export * from './tenants';
 export * from './tokens';
 export { wholeTenant, workspacesIn, type View } from './views';
-export { wakeCompositions, type Woken } from './wakes';
+export type { Woken } from './wakes';
 export * from './workspace-removal';
 export { findWorkspace, listWorkspaces, writeWorkspace, type Workspace, type WorkspaceSettings } from './workspaces';

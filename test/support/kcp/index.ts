@@ -7,7 +7,7 @@ export {
   USERS,
   WORKSPACES,
 } from './installation';
-export { IS_REAL_KCP, Kcp, startKcp, startKcpStandIn } from './kcp';
+export { IS_REAL_KCP, Kcp, startKcp } from './kcp';
 export type { EndpointFault } from './stand-in/exports/endpoints';
 export type { StandIn } from './stand-in/front';
 export type { Mode, Situation } from './stand-in/replies';

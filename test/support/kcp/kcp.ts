@@ -41,8 +41,8 @@ export class Kcp {
   }
 
   /** A client of an export's virtual workspace, for the consumer with this id, or for all that the endpoint has. */
-  through(endpoint: string, id = '*', user: User = 'limited'): TestCluster {
-    return this.clientOf(`${endpoint}/clusters/${id}`, user);
+  through(endpoint: string, id = '*'): TestCluster {
+    return this.clientOf(`${endpoint}/clusters/${id}`, 'limited');
   }
 
   private clientOf(server: string, user: User): TestCluster {
@@ -104,12 +104,6 @@ export class Kcp {
     return eventually(async () => assert.ok(!(await this.workspaceObject(path)), `${path} is still there`), TIMEOUT_MS);
   }
 
-  /** The same path, with a new id and no content. */
-  async recreateWorkspace(path: string, labels?: Record<string, string>): Promise<string> {
-    await this.deleteWorkspace(path);
-    return this.createWorkspace(path, labels);
-  }
-
   /** The Workspace object in the parent, or undefined. */
   workspaceObject(path: string): ReturnType<TestCluster['get']> {
     const [parent, name] = split(path);
@@ -139,12 +133,6 @@ export class Kcp {
       }
       return binding;
     }, TIMEOUT_MS);
-  }
-
-  /** Deletes a binding and waits until it is gone, which a finalizer on an object of its kinds can prevent. */
-  async unbind(consumer: string, name: string): Promise<void> {
-    await this.in(consumer).ok('DELETE', `${API_BINDINGS}/${name}`);
-    await this.untilUnbound(consumer, name);
   }
 
   untilUnbound(consumer: string, name: string): Promise<void> {
@@ -196,7 +184,7 @@ export async function startKcp(): Promise<Kcp> {
 }
 
 /** For tests that force a reply, which the real program cannot be made to give. */
-export async function startKcpStandIn(): Promise<Kcp & { standIn: StandIn }> {
+async function startKcpStandIn(): Promise<Kcp & { standIn: StandIn }> {
   const standIn = await startStandIn();
   return new Kcp(standIn.installation, standIn) as Kcp & { standIn: StandIn };
 }

@@ -34,7 +34,7 @@ function isStream(path: string): boolean {
 }
 
 /** Every value is joined to its flag, and the chart follows `--`, so that no text of a user's is taken for a flag. */
-export function helmArguments(options: ChartOptions, release: Release, isUpgrade: boolean): string[] {
+function helmArguments(options: ChartOptions, release: Release, isUpgrade: boolean): string[] {
   const { chart, chartVersion, values = [], set = [] } = options;
   return [
     'template',

@@ -3,11 +3,11 @@ import { fieldOf, type Json } from '@plumbline/model';
 import type { Reference } from './rule';
 
 /** k3s and MicroK8s each run all of Kubernetes in one program. */
-export const DISTRIBUTIONS = ['k3s', 'kubelite'];
+const DISTRIBUTIONS = ['k3s', 'kubelite'];
 export const CONTROLLER_MANAGERS = ['kube-controller-manager', ...DISTRIBUTIONS];
 
 export const CLUSTER_ROLE = 'ClusterRole.rbac.authorization.k8s.io';
-export const MUTATING_WEBHOOKS = 'MutatingWebhookConfiguration.admissionregistration.k8s.io';
+const MUTATING_WEBHOOKS = 'MutatingWebhookConfiguration.admissionregistration.k8s.io';
 export const VALIDATING_WEBHOOKS = 'ValidatingWebhookConfiguration.admissionregistration.k8s.io';
 export const WEBHOOK_KINDS = [MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS];
 export const WORKLOAD_KINDS = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];

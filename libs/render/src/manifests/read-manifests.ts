@@ -74,10 +74,10 @@ function cleaned({ value, location }: Entry, volumes: ReadonlySet<unknown>): Kub
   }
 }
 
-/** Objects with the same key are one object. `namespace` is for those that name none. */
-export function childKeyOf(object: KubeObject, namespace?: string): string {
+/** Objects with the same key are one object. */
+export function childKeyOf(object: KubeObject): string {
   const workspace = object.metadata.annotations?.[TARGET_ANNOTATION] ?? '';
-  return `${workspace}/${identityOf({ ...refOf(object), namespace: object.metadata.namespace ?? namespace })}`;
+  return `${workspace}/${identityOf(refOf(object))}`;
 }
 
 /** The objects of a composition, in the order written: lists unwrapped, each checked and cleaned, none twice. */
