@@ -13,6 +13,7 @@ import { readPublication, removePublication, writePublicationStatus } from '@plu
 import type { Publication, PublicationHeader, PublicationStatus } from '@plumbline/store';
 import { logStepFailure, logSubjectOf } from '../failure-log';
 import { Loop, RETRY, type WorkResult } from '../loop';
+import { StatusHash } from '../status-hash';
 import type { Home } from '../workspace/home';
 import { isOurs } from './definition';
 import { Offer } from './offer';
@@ -30,8 +31,7 @@ export class Publisher {
   private roots?: Roots;
   /** The status as it was last read or written. */
   private storedStatus?: PublicationStatus;
-  /** The header's hash of the status, from before that was last read. */
-  private readHash: string;
+  private readonly statusHash: StatusHash;
   /** When the server is sure to use the CRD's newest schema, on the monotonic clock. */
   private schemaSettlesAt = 0;
   private isStopped = false;
@@ -41,7 +41,7 @@ export class Publisher {
     public header: PublicationHeader,
   ) {
     const { workspace, settings } = home;
-    this.readHash = header.statusHash;
+    this.statusHash = new StatusHash(header.statusHash);
     this.loop = new Loop({
       work: () => this.reconcile(),
       retry: RETRY.standard,
@@ -59,9 +59,10 @@ export class Publisher {
   follow(header: PublicationHeader): void {
     const havePausesChanged = header.pauseMark !== this.header.pauseMark;
     this.header = header;
+    this.statusHash.seen = header.statusHash;
     if (havePausesChanged) this.wake();
     // A status that a failing step has stored must not cut its back-off short.
-    else if (header.statusHash !== this.readHash && !this.loop.failures) this.loop.wake();
+    else if (this.statusHash.hasChanged && !this.loop.failures) this.loop.wake();
   }
 
   /** Wakes the publication and all its roots, as after a pause or an outage. */
@@ -96,20 +97,17 @@ export class Publisher {
     return publishing;
   }
 
-  private async readStatusIfChanged(publication: Publication): Promise<void> {
-    const { statusHash } = this.header;
-    if (statusHash === this.readHash) return;
+  private async readStatus(publication: Publication): Promise<void> {
     const { status } = (await readPublication(this.home.settings.db, publication.id)) ?? publication;
     publication.status = { ...publication.status, conditions: status.conditions };
     this.storedStatus = status;
-    this.readHash = statusHash;
   }
 
   private async reconcile(): Promise<WorkResult> {
     const publishing = (this.publishing ??= await this.load());
     if (!publishing) return 'done';
     const { publication } = publishing;
-    await this.readStatusIfChanged(publication);
+    await this.statusHash.ifChanged(() => this.readStatus(publication));
     const target = this.home.targets.home;
     const { isKnown, error } = this.offer!;
     if (publication.withdrawn) {

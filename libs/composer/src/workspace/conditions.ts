@@ -3,6 +3,7 @@ import { conditionEntryOf, settleConditions, storableText, type ConditionDraft }
 import { readWorkspaceStatus, writeWorkspaceStatus } from '@plumbline/store';
 import { logFailure, logSubjectOf } from '../failure-log';
 import { Loop, RETRY } from '../loop';
+import { StatusHash } from '../status-hash';
 import type { Home } from './home';
 
 /** The reasons that the condition shows as they are. Any other shows as `Unreachable`. */
@@ -17,8 +18,7 @@ function draftOf({ targets: { home } }: Home): ConditionDraft {
 
 export class WorkspaceConditions {
   private readonly loop: Loop;
-  /** The hash of the stored status, as the last tick saw it and as it was seen before the status was last read. */
-  private readonly hashes: { seen: string; read: string };
+  private readonly statusHash: StatusHash;
 
   /** `statusHash` was seen before the workspace was read. `discovering` gives undefined until discovery has run. */
   constructor(
@@ -26,10 +26,10 @@ export class WorkspaceConditions {
     statusHash: string,
     private readonly discovering: () => ConditionDraft | undefined,
   ) {
-    this.hashes = { seen: statusHash, read: statusHash };
+    this.statusHash = new StatusHash(statusHash);
     this.loop = new Loop({
       work: async () => {
-        await this.readIfChanged();
+        await this.statusHash.ifChanged(() => this.readStatus());
         await this.report();
         return 'done';
       },
@@ -44,8 +44,8 @@ export class WorkspaceConditions {
     });
   }
 
-  wake(statusHash = this.hashes.seen): void {
-    this.hashes.seen = statusHash;
+  wake(statusHash = this.statusHash.seen): void {
+    this.statusHash.seen = statusHash;
     this.loop.wake();
   }
 
@@ -53,12 +53,9 @@ export class WorkspaceConditions {
     this.loop.stop();
   }
 
-  private async readIfChanged(): Promise<void> {
+  private async readStatus(): Promise<void> {
     const { workspace, settings } = this.home;
-    const { seen, read } = this.hashes;
-    if (seen === read) return;
     workspace.status = (await readWorkspaceStatus(settings.db, workspace.id)) ?? workspace.status;
-    this.hashes.read = seen;
   }
 
   /** Does nothing where the stored conditions already say the same. */
