@@ -1,5 +1,14 @@
 import { context, propagation, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
-import { counted, messageOf, parseOrRefuse, Problem, PROBLEM_STATUS, reachesWorkspace, Turns } from '@plumbline/model';
+import {
+  counted,
+  internalProblem,
+  messageOf,
+  parseOrRefuse,
+  Problem,
+  PROBLEM_STATUS,
+  reachesWorkspace,
+  Turns,
+} from '@plumbline/model';
 import { isUnavailable, type Tenant } from '@plumbline/store';
 import { Attempts } from './access/attempts';
 import { authenticate } from './access/authentication';
@@ -247,6 +256,6 @@ export class Control {
     if (isUnavailable(error)) return new Problem('Unavailable', 'the database does not answer: try again', [], 1);
     const stack = error instanceof Error ? error.stack : undefined;
     this.services.log.error({ operation: name, error: messageOf(error), stack }, 'an operation failed');
-    return new Problem('Internal', "something went wrong on our side; the service's log has the cause");
+    return internalProblem();
   }
 }

@@ -48,6 +48,12 @@ export async function workspaceOf(call: Call, name: string): Promise<store.Works
   return workspace;
 }
 
+/** Those of the names that the tenant has no workspace of, whatever the caller reaches. */
+export async function missingWorkspaces({ db, tenant }: Call, names: string[]): Promise<string[]> {
+  const known = await store.listWorkspaces(db, tenant.id, names, { limit: names.length });
+  return names.filter((name) => !known.some((workspace) => workspace.name === name));
+}
+
 /**
  * For a thing that the call's access does not reach. Throws where another of the caller's does: a denial where that one
  * may still make the call, and a 403 where it may only read.

@@ -74,6 +74,16 @@ export function refOf({ apiVersion, kind, metadata }: KubeObject): ObjectRef {
   return { apiVersion, kind, namespace: metadata.namespace, name: metadata.name };
 }
 
+/** As `refOf`, in `namespace` where the object names none. That holds even for a kind that has no namespace. */
+export function refIn(object: KubeObject, namespace: string): ObjectRef {
+  return { ...refOf(object), namespace: object.metadata.namespace ?? namespace };
+}
+
+export function withAnnotation(object: KubeObject, name: string, value: string): KubeObject {
+  const annotations = { ...object.metadata.annotations, [name]: value };
+  return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
 /** An object's identity within its workspace. It has no version. */
 export function identityOf(ref: ObjectRef): string {
   return `${groupKindOf(ref)}/${ref.namespace ?? ''}/${ref.name}`;

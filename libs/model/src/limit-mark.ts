@@ -1,12 +1,11 @@
 // The root of a published blueprint makes and reads objects itself, so it bears the limit of the revision that applies it.
 // That comes in one write with its spec, and stays when it is released.
-import type { KubeObject } from './kube-object';
+import { withAnnotation, type KubeObject } from './kube-object';
 import { LIMIT_ANNOTATION } from './marks';
 import { namespaceGlobSchema, type Scope } from './scope';
 
 export function withLimitMark(object: KubeObject, namespaces: string[]): KubeObject {
-  const annotations = { ...object.metadata.annotations, [LIMIT_ANNOTATION]: namespaces.join() };
-  return { ...object, metadata: { ...object.metadata, annotations } };
+  return withAnnotation(object, LIMIT_ANNOTATION, namespaces.join());
 }
 
 /** Null where it bears none. What is no glob allows nothing. */

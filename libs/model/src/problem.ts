@@ -46,6 +46,11 @@ export class Denial extends Problem {
   }
 }
 
+/** Stands for an error whose own text is not fit for the caller. Whoever gives it logs that error. */
+export function internalProblem(): Problem {
+  return new Problem('Internal', "something went wrong on our side; the service's log has the cause");
+}
+
 export function invalid(path: string, message: string): Problem {
   return invalidAll([{ path, message }]);
 }

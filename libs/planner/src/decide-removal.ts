@@ -1,7 +1,15 @@
 // A child whose turn to leave has come: prune it, release it, or forget it. Only an object that both the inventory and its
 // own marks show to be ours is touched.
 import { undo } from '@plumbline/drift';
-import { asksToStay, comesWithNamespace, isRemoval, makerOf, shortNameOf, type KubeObject } from '@plumbline/model';
+import {
+  asksToStay,
+  comesWithNamespace,
+  HELD_UNTIL,
+  isRemoval,
+  makerOf,
+  shortNameOf,
+  type KubeObject,
+} from '@plumbline/model';
 import { survivorIn } from './containers';
 import type { Action, Decision, Situation, Subject } from './decision';
 import { waiting } from './failure';
@@ -45,7 +53,7 @@ export async function decideRemoval(
   const users = removal === 'prune' && !isRemoval(child.intent) ? situation.usersOf(child) : [];
   if (users.length) return { live, hold, action: { type: 'awaitRollout', users } };
   if (hold && hold.until > Date.now()) {
-    const message = `it is held until ${new Date(hold.until).toISOString()}`;
+    const message = `${HELD_UNTIL} ${new Date(hold.until).toISOString()}`;
     const failure = { ...waiting('Progressing', message), retryAt: hold.until };
     return { live, hold, action: { type: 'refuse', failure, next: removal } };
   }

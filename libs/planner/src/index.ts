@@ -30,6 +30,7 @@ export {
 export { PLAN_BYTES } from './plan-size-limit';
 export { previewPlan, type PlanRequest } from './preview';
 export { previewDeletion } from './preview-deletion';
+export { readBaseline } from './read-baseline';
 export { readLive } from './read-live';
 export * from './readiness';
 export { mayDelete, mayRecreate, goalAfterRefusal } from './refused-write';

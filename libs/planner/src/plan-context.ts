@@ -1,8 +1,9 @@
 // What the plan of a spec and the plan of a deletion both start from.
 import { compareForRemoval, positionOf } from '@plumbline/schedule';
-import { digestSalt, findOtherOwner, findRegistered, readBaselines } from '@plumbline/store';
+import { digestSalt, findOtherOwner, findRegistered } from '@plumbline/store';
 import type { Database, RegisteredWorkspace, StoredChild } from '@plumbline/store';
 import type { CompositionContext, StoredBaseline, Target } from './context';
+import { readBaseline } from './read-baseline';
 
 /** Below a workspace's concurrency, so that a large plan leaves room for reverts. */
 export const PLAN_CONCURRENCY = 4;
@@ -29,7 +30,7 @@ export async function contextOf(
 }
 
 export async function baselineOf(db: Database, child: StoredChild): Promise<StoredBaseline | undefined> {
-  return (await readBaselines<StoredBaseline>(db, child.uid ? [child.id] : [])).get(child.id);
+  return child.uid ? readBaseline(db, child.id) : undefined;
 }
 
 export function forRemoval(a: StoredChild, b: StoredChild): number {

@@ -1,5 +1,14 @@
 // How two revisions of a composition differ. No workspace is asked.
-import { canonicalJson, changesOfSpec, eachPaced, identityOf, mapPaced, maskedChange, refOf } from '@plumbline/model';
+import {
+  canonicalJson,
+  changesOfSpec,
+  eachPaced,
+  identityOf,
+  mapPaced,
+  maskedChange,
+  refIn,
+  refOf,
+} from '@plumbline/model';
 import {
   namesChild,
   TARGET_ANNOTATION,
@@ -32,7 +41,7 @@ export interface DiffRequest {
 /** Both revisions are read in one default namespace, since only a workspace knows which kinds move with that. */
 function byIdentity({ manifests = [] }: Spec, namespace: string): Map<string, KubeObject> {
   const keyOf = (object: KubeObject): string =>
-    `${object.metadata.annotations?.[TARGET_ANNOTATION]}/${identityOf({ ...refOf(object), namespace: object.metadata.namespace ?? namespace })}`;
+    `${object.metadata.annotations?.[TARGET_ANNOTATION]}/${identityOf(refIn(object, namespace))}`;
   return new Map(manifests.map((object) => [keyOf(object), object]));
 }
 
@@ -50,7 +59,7 @@ export async function diffRevisions(db: Database, request: DiffRequest): Promise
   const setOnce = new SetOnceRules(to.setOnce ?? []);
   // A chart gives other values there at each render, and none of them is applied.
   const withKept = (object: KubeObject, earlier: KubeObject): KubeObject => {
-    const ref = { ...refOf(object), namespace: object.metadata.namespace ?? to.namespace };
+    const ref = refIn(object, to.namespace);
     const isRotated = rotated.some((name) => namesChild(name, ref));
     return isRotated ? object : withValuesFrom(object, earlier, setOnce.patternsFor(ref));
   };

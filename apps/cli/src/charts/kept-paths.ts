@@ -5,6 +5,7 @@ import {
   matchesTarget,
   parsePath,
   printPath,
+  refIn,
   refOf,
   setOncePathOf,
   valueAt,
@@ -27,7 +28,7 @@ export interface KeptPath {
 }
 
 function isTarget({ target }: SetOnce, object: KubeObject, namespace: string): boolean {
-  const ref = { ...refOf(object), name: nameOf(object), namespace: object.metadata.namespace ?? namespace };
+  const ref = { ...refIn(object, namespace), name: nameOf(object) };
   return matchesTarget(target, ref);
 }
 

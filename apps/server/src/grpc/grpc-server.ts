@@ -7,7 +7,7 @@ import { Metadata, Server, ServerCredentials } from '@grpc/grpc-js';
 import type { sendUnaryData, ServerDuplexStream, ServerReadableStream, StatusObject } from '@grpc/grpc-js';
 import { ReflectionService } from '@grpc/reflection';
 import type { Control } from '@plumbline/control';
-import { messageOf, Problem, type JsonObject, type Log } from '@plumbline/model';
+import { internalProblem, messageOf, Problem, type JsonObject, type Log } from '@plumbline/model';
 import { HealthImplementation } from 'grpc-health-check';
 import { fileDescriptorProtos, operationOf, services } from './descriptors';
 import { messageChunks, takeStream } from './messages';
@@ -164,6 +164,6 @@ export class GrpcServer {
   private statusOf(error: unknown, method: DescMethod): StatusObject {
     if (error instanceof Problem) return statusOf(error);
     this.log.error({ method: method.name, error: messageOf(error) }, 'a gRPC call failed');
-    return statusOf(new Problem('Internal', "something went wrong on our side; the service's log has the cause"));
+    return statusOf(internalProblem());
   }
 }

@@ -1,5 +1,5 @@
 import { Catch, HttpException, Inject, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
-import { messageOf, Problem, type Log } from '@plumbline/model';
+import { internalProblem, messageOf, Problem, type Log } from '@plumbline/model';
 import type { FastifyReply } from 'fastify';
 import { LOG } from '../logging';
 import { sendProblem } from './replies';
@@ -21,6 +21,6 @@ export class ProblemFilter implements ExceptionFilter {
     if (status === 415) return unsupportedType();
     if (status && status < 500) return new Problem('Unparsable', messageOf(error));
     this.log.error({ error: messageOf(error) }, 'a request failed');
-    return new Problem('Internal', "something went wrong on our side; the service's log has the cause");
+    return internalProblem();
   }
 }

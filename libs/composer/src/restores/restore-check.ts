@@ -7,9 +7,9 @@ import pLimit from 'p-limit';
 import { presumedPresent, referrersOfKept, type Policy, type Referrers } from '@plumbline/drift';
 import { KubeError } from '@plumbline/kube';
 import { shortNameOf, type KubeObject } from '@plumbline/model';
-import { readLive, type Decision, type StoredBaseline, type Subject } from '@plumbline/planner';
+import { readBaseline, readLive, type Decision, type StoredBaseline, type Subject } from '@plumbline/planner';
 import type { Watermark } from '@plumbline/queue';
-import { hasHeeded, hasRevision, heedWatermark, readBaselines, recordRestoreChecked } from '@plumbline/store';
+import { hasHeeded, hasRevision, heedWatermark, recordRestoreChecked } from '@plumbline/store';
 import type { CompositionHeader, Database } from '@plumbline/store';
 import { wasRead } from '../child/decided';
 import type { Child } from '../inventory/child';
@@ -206,8 +206,8 @@ export class RestoreCheck {
       return this.markSeen(child);
     try {
       const live = await readLive(child.target.connection, stored.ref, stored.status.plural);
-      const baselines = await readBaselines<StoredBaseline>(this.home.settings.db, [stored.id]);
-      await this.examine(header, revision, child, baselines.get(stored.id), live);
+      const baseline = await readBaseline(this.home.settings.db, stored.id);
+      await this.examine(header, revision, child, baseline, live);
     } catch (error) {
       if (!(error instanceof KubeError)) throw error;
     }

@@ -9,6 +9,7 @@ import {
   NO_ORDER,
   orderOf,
   outlastsSpec,
+  readBaseline,
   refusal,
   referencesIn,
   renderSpec,
@@ -22,15 +23,8 @@ import type {
   ReadinessRules,
   RenderFault,
   Rendered,
-  StoredBaseline,
 } from '@plumbline/planner';
-import {
-  readBaselines,
-  readRevision,
-  recordRenderedNamespaces,
-  recordTargets,
-  reserveChildren,
-} from '@plumbline/store';
+import { readRevision, recordRenderedNamespaces, recordTargets, reserveChildren } from '@plumbline/store';
 import type { CompositionHeader, Revision as StoredRevision } from '@plumbline/store';
 import { added } from '../child/loaded';
 import { declared, kept, placed, undeclared } from '../child/rendered';
@@ -241,9 +235,7 @@ export class Revision {
     for (const [key, desired] of rendering.children) {
       const { id, uid } = (desired.placement?.hook && inventory.all.get(key)?.state.stored) ?? {};
       if (!id || !uid) continue;
-      const baseline = async (): Promise<StoredBaseline | undefined> =>
-        (await readBaselines<StoredBaseline>(this.home.settings.db, [id])).get(id);
-      const hook = await rendering.amended(desired, baseline);
+      const hook = await rendering.amended(desired, () => readBaseline(this.home.settings.db, id));
       if (hook) amended.set(key, hook);
     }
     return amended;

@@ -1,7 +1,7 @@
 // A publication's definition is its CRD or its APIExport: installed where there is none, kept as the blueprint says where it
 // is ours, and else left alone.
 import { applyObject, patchObject, type WriteOptions } from '@plumbline/kube';
-import { digestOf, no, PUBLICATION_ANNOTATION, yes } from '@plumbline/model';
+import { digestOf, no, PUBLICATION_ANNOTATION, withAnnotation, yes } from '@plumbline/model';
 import type { ConditionState, JsonObject, KubeObject } from '@plumbline/model';
 import { unreadinessOf } from '@plumbline/planner';
 import { definitionWordOf, permitted, type Publishing } from './publishing';
@@ -17,8 +17,7 @@ export function isOurs(publishing: Publishing, definition: KubeObject | undefine
 }
 
 export function withMark(publishing: Publishing, crd: KubeObject): KubeObject {
-  const annotations = { ...crd.metadata.annotations, [PUBLICATION_ANNOTATION]: markOf(publishing) };
-  return { ...crd, metadata: { ...crd.metadata, annotations } };
+  return withAnnotation(crd, PUBLICATION_ANNOTATION, markOf(publishing));
 }
 
 /** Why nothing may be installed in place of `live`, if so. */

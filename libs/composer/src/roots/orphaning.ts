@@ -1,9 +1,9 @@
 // Infers how a root was deleted, where no watch saw it. For `--cascade=orphan`, Kubernetes takes the owner reference off
 // each child and then drops its `orphan` finalizer. A plain deletion leaves the references, so the children tell which.
 import { goesWithItsPlace } from '@plumbline/kube';
-import { isInConsumer, type Deletion, type KubeObject, type RootOwner } from '@plumbline/model';
-import { isOwnedBy, wouldBeReleased, readLive, type StoredBaseline } from '@plumbline/planner';
-import { readBaselines, readInventory, type StoredChild } from '@plumbline/store';
+import { isInConsumer, type Deletion, type RootOwner } from '@plumbline/model';
+import { isOwnedBy, readBaseline, wouldBeReleased, readLive } from '@plumbline/planner';
+import { readInventory } from '@plumbline/store';
 import type { Home } from '../workspace/home';
 
 /** Returns undefined where the children do not tell, and throws where one cannot be read. */
@@ -16,14 +16,12 @@ export async function inferDeletion(
   const consumer = home.exports.consumerOf(compositionId);
   if (consumer?.hasLeft) return 'delete';
   const { connection } = consumer ?? home.targets.home;
-  const declaredOf = async ({ id }: StoredChild): Promise<KubeObject | undefined> =>
-    (await readBaselines<StoredBaseline>(db, [id])).get(id)?.declared;
   let isAnyReferenced = false;
   let wouldDeleteAny = false;
 
   for (const child of await readInventory(db, compositionId)) {
     if (!child.uid && !child.intent) continue;
-    const declared = await declaredOf(child);
+    const declared = (await readBaseline(db, child.id))?.declared;
     // Only a child in the root's own workspace can bear a reference to it.
     const isInReach = !consumer || (isInConsumer(owner, child.ref) && !consumer.claimObstacle(child.ref.kind));
     const isBeside = child.targetId === home.workspace.id && isInReach;

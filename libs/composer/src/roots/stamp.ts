@@ -1,5 +1,5 @@
 // Each write to a CRD or an APIExport is stamped with a time that the database stores first, so a later stamp shows a restored database.
-import { digestOf, STAMP_ANNOTATION, type KubeObject } from '@plumbline/model';
+import { digestOf, STAMP_ANNOTATION, withAnnotation, type KubeObject } from '@plumbline/model';
 import { advanceStamp, knowsStamp } from '@plumbline/store';
 import { definitionWordOf, type Publishing } from './publishing';
 import { pauseAhead } from '../restores/pause-ahead';
@@ -11,8 +11,7 @@ function stampOf({ home, publication }: Publishing, time: number): string {
 
 export async function withStamp(publishing: Publishing, object: KubeObject): Promise<KubeObject> {
   const time = await advanceStamp(publishing.home.settings.db, publishing.publication.id);
-  const annotations = { ...object.metadata.annotations, [STAMP_ANNOTATION]: stampOf(publishing, time?.getTime() ?? 0) };
-  return { ...object, metadata: { ...object.metadata, annotations } };
+  return withAnnotation(object, STAMP_ANNOTATION, stampOf(publishing, time?.getTime() ?? 0));
 }
 
 /** An older schema would take fields from every root. A publication has no pause of its own, so its workspace gets one. */

@@ -1,6 +1,6 @@
 // A body is read only after its call is authorized, and parsed under limits.
 import { parseOrRefuse } from '@plumbline/model';
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { BodyParser } from './parser';
 import { MAX_VALUE_BYTES, type BodyFormat, type BodySource } from './raw-body';
 
@@ -39,3 +39,6 @@ export function bodyOf<Body>(schema: z.ZodType<Body>, { keepsSpelling = false } 
       parseOrRefuse(schema, source ? await parser.document(source, tenantId, keepsSpelling) : {}),
   };
 }
+
+/** For an operation that takes a POST and needs nothing from it. */
+export const emptyBody = bodyOf(z.strictObject({}));

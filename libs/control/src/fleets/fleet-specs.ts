@@ -2,6 +2,7 @@
 import { groupBy, invalid, memberSpecOf, membersOf, Problem, refusalBelow, rulesOfFleet } from '@plumbline/model';
 import { selects, targetsOf, type FleetSpec, type Member, type Spec } from '@plumbline/model';
 import * as store from '@plumbline/store';
+import { missingWorkspaces } from '../lookups';
 import type { Call } from '../operation';
 import { settleSpec } from '../specs/drafting';
 import { forecastPrune, forecastMarks, needsConfirming } from '../specs/prune-forecast';
@@ -19,9 +20,7 @@ async function checkEntries(call: Call, spec: FleetSpec): Promise<void> {
   for (const index of isWhole ? perWorkspace.keys() : []) {
     await about(`.perWorkspace[${index}]`, '', () => settleSpec(call, memberSpecOf(spec, [index]), undefined));
   }
-  const targets = targetsOf(composition);
-  const known = await store.listWorkspaces(call.db, call.tenant.id, targets, { limit: targets.length });
-  const missing = targets.find((target) => !known.some(({ name }) => name === target));
+  const [missing] = await missingWorkspaces(call, targetsOf(composition));
   if (missing !== undefined)
     throw invalid('.composition.manifests', `the target workspace "${missing}" does not exist`);
 }

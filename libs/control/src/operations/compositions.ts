@@ -1,7 +1,7 @@
 import { planSchema, Problem, withAcceptedOf } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
-import { bodyOf } from '../bodies/body';
+import { bodyOf, emptyBody } from '../bodies/body';
 import type { SpecBody } from '../bodies/parser';
 import { actorOf, isViewer } from '../access/caller';
 import { absent, compositionOf, enqueue, inComposition, inWorkspace, revisionOf, workspaceOf } from '../lookups';
@@ -176,7 +176,7 @@ export const reconcileComposition = operation({
   role: 'editor',
   writes: true,
   input: inComposition,
-  body: bodyOf(z.strictObject({})),
+  body: emptyBody,
   output: compositionSummarySchema,
   async handler(call, input) {
     const composition = await compositionOf(call, input);
@@ -210,7 +210,7 @@ export const planDeletion = operation({
   role: 'editor',
   lasts: true,
   input: deletingSchema,
-  body: bodyOf(z.strictObject({})),
+  body: emptyBody,
   output: planSchema,
   handler: planOfDeletion,
 });

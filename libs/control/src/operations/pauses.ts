@@ -1,7 +1,7 @@
 import { durationSchema, maskText, parseDuration, Problem, textSchema } from '@plumbline/model';
 import * as store from '@plumbline/store';
 import { z } from 'zod';
-import { bodyOf } from '../bodies/body';
+import { bodyOf, emptyBody } from '../bodies/body';
 import { actorOf } from '../access/caller';
 import { compositionOf, enqueue, inComposition, inWorkspace, workspaceOf } from '../lookups';
 import { operation, type Call } from '../operation';
@@ -12,7 +12,6 @@ const pauseSchema = z.strictObject({
   for: durationSchema.optional().describe('Such as 2h. Absent means until it is resumed'),
   reason: textSchema(1000).min(1),
 });
-const emptyBody = bodyOf(z.strictObject({}));
 
 async function workspaceSubject(call: Call, { workspace }: { workspace: string }): Promise<store.Pausable> {
   const { tenantId, id } = await workspaceOf(call, workspace);

@@ -2,7 +2,7 @@ import { childRefSchema } from '@plumbline/model';
 import { outlineKey } from '@plumbline/planner';
 import { confirmWaitingPrune } from '@plumbline/store';
 import { z } from 'zod';
-import { bodyOf } from '../bodies/body';
+import { emptyBody } from '../bodies/body';
 import { actorOf } from '../access/caller';
 import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { compositionOf, enqueue, inComposition } from '../lookups';
@@ -14,7 +14,7 @@ export const confirmPrune = operation({
   role: 'editor',
   writes: true,
   input: inComposition.extend({ ifMatch: ifMatchSchema }),
-  body: bodyOf(z.strictObject({})),
+  body: emptyBody,
   output: z.object({ children: z.array(childRefSchema).describe('Those that waited. None where no prune waits') }),
   async handler(call, input) {
     const composition = await compositionOf(call, input);

@@ -16,7 +16,7 @@ import { z } from 'zod';
 import { bodyOf } from '../bodies/body';
 import { actorOf, notFound } from '../access/caller';
 import { checkIfMatch, etagOf, etagSchema, ifMatchSchema } from '../etags';
-import { absent, inTenant, inWorkspace, workspaceOf } from '../lookups';
+import { absent, inTenant, inWorkspace, missingWorkspaces, workspaceOf } from '../lookups';
 import { createdIf, operation, type Call } from '../operation';
 import { pageFrom, pageOf, paging } from '../paging';
 import { bindingFor, checkExport } from '../specs/exporting';
@@ -100,10 +100,8 @@ function checkCurrent(call: Call, ifMatch: string | undefined, current: store.Pu
 async function checkTargets(call: Call, { targets = [], defaultTarget }: PublicationSpec): Promise<void> {
   if (defaultTarget !== undefined && !targets.includes(defaultTarget))
     throw invalid('.defaultTarget', `"${defaultTarget}" must be among \`targets\``);
-  const known = await store.listWorkspaces(call.db, call.tenant.id, targets, { limit: targets.length });
-  const index = targets.findIndex(
-    (target) => !reachesWorkspace(call.access.scope, target) || !known.some(({ name }) => name === target),
-  );
+  const missing = await missingWorkspaces(call, targets);
+  const index = targets.findIndex((target) => !reachesWorkspace(call.access.scope, target) || missing.includes(target));
   if (index >= 0) throw new Denial(invalid(`.targets[${index}]`, `the workspace "${targets[index]}" does not exist`));
 }
 

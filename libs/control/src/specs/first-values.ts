@@ -6,10 +6,9 @@ import {
   mapPaced,
   namesChild,
   parsePath,
-  refOf,
+  refIn,
   type FieldPath,
   type KubeObject,
-  type ObjectRef,
   type SetOnce,
   type Spec,
 } from '@plumbline/model';
@@ -20,10 +19,6 @@ const NOT_VALUES = ['apiVersion', 'kind', 'status'];
 function namesValues([first, second]: FieldPath): boolean {
   if (first?.type !== 'field' || NOT_VALUES.includes(first.name)) return false;
   return first.name !== 'metadata' || (second?.type === 'field' && ['labels', 'annotations'].includes(second.name));
-}
-
-function refIn(object: KubeObject, namespace: string): ObjectRef {
-  return { ...refOf(object), namespace: object.metadata.namespace ?? namespace };
 }
 
 export async function checkFirstValues({ setOnce = [], rotate = [], manifests, namespace }: Spec): Promise<void> {

@@ -1,6 +1,6 @@
 // A composition whose children all lie in a team's namespaces may still reach beyond them, if someone else has made it: by
 // what its blueprint reads, or by what its roots read and make. The team's change would stall or delete that, so it is refused.
-import { compositionNameOf, groupKindOf, isLimitWithin, Problem, reachesNamespace, refOf } from '@plumbline/model';
+import { compositionNameOf, groupKindOf, isLimitWithin, Problem, reachesNamespace, refIn } from '@plumbline/model';
 import { shortNameOf, TARGET_ANNOTATION, type ObjectRef, type Scope, type Spec } from '@plumbline/model';
 import { declaredBy, readIsNamespaced, type Declared } from '@plumbline/planner';
 import { childRefOf, findComposition, listInventory, readRootKinds, type Composition } from '@plumbline/store';
@@ -86,8 +86,7 @@ export async function checkIndirectReach(
   if (current && !isLimitWithin(current.scope, scope) && (await readsBeyond(call, scope, current, declared)))
     throw refusal("the composition's blueprint reads objects");
   const adopted = (spec.adopt && spec.mode !== 'observe' ? declared.children : []).map(({ object }) => ({
-    ...refOf(object),
-    namespace: object.metadata.namespace ?? spec.namespace,
+    ...refIn(object, spec.namespace),
     workspace: object.metadata.annotations?.[TARGET_ANNOTATION] ?? workspace,
   }));
   await checkRootsWithin(call, scope, current, adopted);

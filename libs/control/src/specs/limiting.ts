@@ -9,6 +9,7 @@ import {
   namespacesOf,
   Problem,
   reachesNamespace,
+  refIn,
   shortNameOf,
   refOf,
 } from '@plumbline/model';
@@ -55,11 +56,7 @@ export async function inheritsSteering(
   const rules = [...overrides, ...(given.includes('setOnce') ? [] : (spec.setOnce ?? []))];
   if (!rules.length || spec.blueprint) return rules.length > 0;
   const roots = await rootsAmong(call, declared);
-  return roots.some((root) =>
-    rules.some(({ target }) =>
-      matchesTarget(target, { ...refOf(root), namespace: root.metadata.namespace ?? spec.namespace }),
-    ),
-  );
+  return roots.some((root) => rules.some(({ target }) => matchesTarget(target, refIn(root, spec.namespace))));
 }
 
 async function rootsAmong({ db, tenant }: Call, { children }: Declared): Promise<KubeObject[]> {

@@ -1,10 +1,10 @@
 // What a submission would do, by the planner's dry runs.
 import { changesOfFields, targetsOf, type Plan, type Spec } from '@plumbline/model';
 import { previewPlan, type PlanRequest } from '@plumbline/planner';
-import { listWorkspaces, unknownTarget } from '@plumbline/store';
+import { unknownTarget } from '@plumbline/store';
 import { z } from 'zod';
 import { isViewer } from '../access/caller';
-import { workspaceOf } from '../lookups';
+import { missingWorkspaces, workspaceOf } from '../lookups';
 import type { Call } from '../operation';
 import { pausedMessage } from '../paused-condition';
 import { showFates } from './accepted-view';
@@ -33,9 +33,7 @@ export async function planOf(
   const { workspace, composition: name, full, maxBytes } = submission;
   const isRollback = submission.cause === 'rollback';
   const { current, spec, scope, forecast, fates } = await prepare(call, submission, derive);
-  const targets = targetsOf(spec);
-  const known = await listWorkspaces(call.db, call.tenant.id, targets, { limit: targets.length });
-  const missing = targets.find((target) => !known.some((one) => one.name === target));
+  const [missing] = await missingWorkspaces(call, targetsOf(spec));
   if (missing !== undefined) throw unknownTarget(missing);
   const home = await workspaceOf(call, workspace);
   const { signal } = call;

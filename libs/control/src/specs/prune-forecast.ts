@@ -9,8 +9,8 @@ import {
   Problem,
 } from '@plumbline/model';
 import type { Json, JsonObject, LargePrune, PlanItem, Spec } from '@plumbline/model';
-import { outlineKey, outlineOf, resourceKey } from '@plumbline/planner';
-import type { Outline, Outlined, OutlinedChild, StoredBaseline } from '@plumbline/planner';
+import { outlineKey, outlineOf, readBaseline, resourceKey } from '@plumbline/planner';
+import type { Outline, Outlined, OutlinedChild } from '@plumbline/planner';
 import * as store from '@plumbline/store';
 import type { Call } from '../operation';
 
@@ -62,7 +62,7 @@ async function undeclared({ db }: Call, existing: KeyedChild[], outline: Outline
   if (outline.isExact) return unnamed;
   const gone: KeyedChild[] = [];
   for (const child of unnamed) {
-    const baseline = (await store.readBaselines<StoredBaseline>(db, [child.id])).get(child.id);
+    const baseline = await readBaseline(db, child.id);
     if (baseline?.origin && !outline.stays.has(resourceKey(baseline.origin.id))) gone.push(child);
   }
   return gone;

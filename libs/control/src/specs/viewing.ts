@@ -8,7 +8,7 @@ import {
   MASK,
   matchesTarget,
   parsePath,
-  refOf,
+  refIn,
 } from '@plumbline/model';
 import type { Json, JsonObject, KubeObject, Override, SetOnce, Spec } from '@plumbline/model';
 import { compiledBlueprint, type Viewer } from '@plumbline/planner';
@@ -26,8 +26,7 @@ function withStandIns(value: Json | undefined): Json | undefined {
 }
 
 function mayPatchSecret({ target }: Override, { manifests, namespace }: Spec): boolean {
-  const matches = (secret: KubeObject): boolean =>
-    matchesTarget(target, { ...refOf(secret), namespace: secret.metadata.namespace ?? namespace });
+  const matches = (secret: KubeObject): boolean => matchesTarget(target, refIn(secret, namespace));
   return manifests?.some((object) => object.kind === 'Secret' && matches(object)) ?? true;
 }
 

@@ -1,12 +1,12 @@
 // Whether a revision changes the manifests or values, and so has its hooks run. Rules, the mode and accepted edits do not count.
-import { digestOf, mapPaced, refOf, withValuesAt } from '@plumbline/model';
+import { digestOf, mapPaced, refIn, withValuesAt } from '@plumbline/model';
 import type { KubeObject, Spec } from '@plumbline/model';
 import { hookOf } from '@plumbline/render';
 import { SetOnceRules, valuesIn } from '../set-once-paths';
 
 /** A chart gives other values there at each render, and none of them is applied. */
 function withoutKept(object: KubeObject, namespace: string, setOnce: SetOnceRules): KubeObject {
-  const ref = { ...refOf(object), namespace: object.metadata.namespace ?? namespace };
+  const ref = refIn(object, namespace);
   const kept = valuesIn(object, setOnce.patternsFor(ref));
   return withValuesAt(
     object,
