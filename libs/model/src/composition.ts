@@ -1,8 +1,6 @@
 import { z } from 'zod';
-import { conditionSchema } from './condition';
-import { field, type FieldPath, type Step } from './field-path';
 import { matchesGlob } from './glob';
-import { fieldOf, jsonObjectSchema, type Json, type JsonObject } from './json';
+import { jsonObjectSchema, type JsonObject } from './json';
 import type { KubeObject, ObjectRef } from './kube-object';
 import { dottedNameSchema, globSchema, nameSchema, pathSchema, textSchema, timeSchema } from './text';
 
@@ -97,21 +95,6 @@ const setOnceSchema = z.strictObject({
 });
 export type SetOnce = z.infer<typeof setOnceSchema>;
 
-/** A Secret's `stringData` is stored as its `data`. */
-export function setOncePathOf({ apiVersion, kind }: ObjectRef, path: FieldPath): FieldPath {
-  const [first, ...rest] = path;
-  const isStringData =
-    apiVersion === 'v1' && kind === 'Secret' && first?.type === 'field' && first.name === 'stringData';
-  return isStringData ? [field('data'), ...rest] : path;
-}
-
-/** How `setOnce` finds each item of a list again in a later revision: by name where all have their own, else by position. */
-export function stepsToItems(list: readonly Json[]): Step[] {
-  const names = list.map((item) => fieldOf(item, 'name')).filter((name) => typeof name === 'string');
-  if (new Set(names).size === list.length) return names.map((name) => ({ type: 'item', keys: { name } }));
-  return list.map((_, index) => ({ type: 'index', index }));
-}
-
 export const childNameSchema = textSchema(320).regex(/^[A-Za-z][\w-]*\/[^/]+$/, 'must be KIND/NAME');
 
 export const rotateSchema = z
@@ -166,51 +149,4 @@ export interface Spec {
   rotate?: string[];
 }
 
-/** What writes a composition's spec, where its users do not. */
-export type SpecOwner = { type: 'fleet'; name: string } | RootOwner;
-
-export interface ExportRef {
-  /** The provider's logical cluster. */
-  provider: string;
-  name: string;
-}
-
-/** Whose an exported root is. It is stored with the root's composition. */
-export interface RootConsumer {
-  export: ExportRef;
-  cluster: string;
-  path?: string;
-  /** The URL of the virtual workspace at which it was last found. */
-  endpoint: string;
-  /** What the root's namespace maps to in a target. */
-  targetNamespace: string;
-}
-
-export interface RootOwner extends ObjectRef {
-  type: 'root';
-  uid: string;
-  /** The paths of its children that its overrides may change. */
-  overridable: string[];
-  /** The root is deleted, and nothing tells whether its children were to go with it. */
-  isLetGo?: true;
-  /** Set where the root is in a consumer of an export. */
-  consumer?: RootConsumer;
-}
-
-export const consumerOf = (owner: SpecOwner | null | undefined): RootConsumer | undefined =>
-  owner?.type === 'root' ? owner.consumer : undefined;
-
 export type Deletion = 'delete' | 'orphan';
-
-/** What the composer stores about a composition. `Paused` is not among these conditions: it follows the pause. */
-export const compositionStatusSchema = z.object({
-  observedGeneration: z.number().int(),
-  conditions: z.array(conditionSchema),
-  outputs: jsonObjectSchema.optional().describe("The status fields of the composition's blueprint"),
-  /** It is stored only while `Applied` is False: read it with `appliedGenerationOf`. */
-  appliedGeneration: z.int().optional().describe('The newest generation that was applied in full, once there is one'),
-});
-export type CompositionStatus = z.infer<typeof compositionStatusSchema> & {
-  /** The history holds a `coverage.lost` that no `coverage.restored` has followed. Not shown. */
-  coverageLost?: boolean;
-};

@@ -1,7 +1,7 @@
 // The consumers of an export, and the namespaces that keep them apart in a target.
 import { hash } from 'node:crypto';
-import type { ExportRef, RootConsumer, RootOwner } from './composition';
 import type { KubeObject, ObjectRef } from './kube-object';
+import type { ExportRef, RootConsumer, RootOwner } from './spec-owner';
 
 /** On a Secret or a ConfigMap of a blueprint: with `"true"`, it goes beside the root. */
 export const TO_CONSUMER_ANNOTATION = 'plumbline.dev/to-consumer';

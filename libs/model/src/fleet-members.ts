@@ -1,9 +1,11 @@
 // Where each member of a fleet stands. The API shows this, and the composers act on it.
 import { z } from 'zod';
-import type { CompositionStatus, Deletion, SpecOwner } from './composition';
+import type { Deletion } from './composition';
+import type { CompositionStatus } from './composition-status';
 import { HELD_UNTIL, RETRYING, type Condition } from './condition';
 import { entriesFor, type FleetRules, type Stage } from './fleet';
 import { selects, type Labels } from './labels';
+import type { SpecOwner } from './spec-owner';
 
 export const memberStateSchema = z.enum([
   'pending',

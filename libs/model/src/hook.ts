@@ -45,15 +45,6 @@ export interface HookRun {
   readonly isRetried: boolean;
 }
 
-/** The causes of a revision that changes only the accepted edits. */
-export const AMENDMENTS = ['accept', 'drop', 'expiry'] as const;
-
-/** What made a revision. Those of release 0.1.0 have none. */
-export const REVISION_CAUSES = ['change', 'rollback', ...AMENDMENTS] as const;
-export type RevisionCause = (typeof REVISION_CAUSES)[number];
-
-export const isAmendment = (cause: RevisionCause | undefined): boolean => AMENDMENTS.some((one) => one === cause);
-
 /** `pre-upgrade hook`, in Helm's words where it has them. */
 export function hookPhrase({ event, phase }: Pick<HookRun, 'event' | 'phase'>): string {
   return `${{ before: `pre-${event}`, wave: 'sync', after: `post-${event}`, failure: 'failure' }[phase]} hook`;

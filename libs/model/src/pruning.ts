@@ -1,7 +1,5 @@
 // The one rule for a large prune, which the API and the composer share.
 import type { ChildStatus, Intent } from './child';
-import type { CompositionStatus } from './composition';
-import { isTrue } from './condition';
 
 export const PRUNE_UNCONFIRMED = 'PruneUnconfirmed';
 export const DELETION_UNCONFIRMED = 'DeletionUnconfirmed';
@@ -35,9 +33,4 @@ export function isRemoval(intent: Intent | null | undefined): boolean {
 /** Whether a child's prune or release has begun, or only waits for a rollout. Such a child needs no confirmation any more. */
 export function isOnItsWayOut({ intent, status }: { intent?: Intent | null; status: ChildStatus }): boolean {
   return isRemoval(intent) || status.awaitsRollout === true;
-}
-
-/** The newest generation that was wholly applied, or 0. */
-export function appliedGenerationOf({ conditions, observedGeneration, appliedGeneration }: CompositionStatus): number {
-  return isTrue(conditions, 'Applied') ? observedGeneration : (appliedGeneration ?? 0);
 }
