@@ -1,4 +1,4 @@
-import { Problem, type Json, type Actor } from '@plumbline/model';
+import { invalid, Problem, type Json, type Actor, type Spec } from '@plumbline/model';
 import type { Database, Queryable } from './database';
 import { appendHistory } from './history/append';
 import { pack, unpack } from './sealing/packing';
@@ -136,4 +136,18 @@ export function deleteBlueprint(db: Database, { tenantId, name, actor, actorId }
     await appendHistory(tx, tenantId, [{ type: 'blueprint.deleted', actor, actorId, message: `blueprint ${name}` }]);
     return true;
   });
+}
+
+/** Call it with the tenant locked, which keeps the blueprint from being deleted until the commit. */
+export async function checkBlueprintExists(
+  tx: Queryable,
+  tenantId: string,
+  blueprint: Spec['blueprint'],
+): Promise<void> {
+  if (!blueprint) return;
+  const { name, version } = blueprint;
+  const found = await tx.prisma.blueprintVersion.count({
+    where: { tenantId, name, version, definition: { not: null } },
+  });
+  if (found === 0) throw invalid('.blueprint', `blueprint "${name}" was deleted`);
 }

@@ -18,9 +18,10 @@ import {
   targetsOf,
   type Actor,
 } from '@plumbline/model';
-import type { CompositionStatus, ConditionDraft, Deletion, ExactChange, HistoryDraft } from '@plumbline/model';
-import type { AcceptedOn, PathFate, RevisionCause, Scope, Spec, SpecOwner } from '@plumbline/model';
-import { countChildren, type Composition } from './compositions';
+import type { CompositionStatus, ConditionDraft, ExactChange, HistoryDraft } from '@plumbline/model';
+import type { PathFate, RevisionCause, Scope, Spec, SpecOwner } from '@plumbline/model';
+import { checkBlueprintExists } from './blueprints';
+import { countChildren, lockComposition, type Composition } from './compositions';
 import type { Database, Queryable } from './database';
 import { checkDependencies, dependencyKeys } from './dependencies';
 import type { Fence } from './fence';
@@ -99,35 +100,6 @@ async function lockWorkspaces(
   // Nobody would submit a refused root again once its target is back. Its render says what is missing, and is repeated.
   if (missing !== undefined && owner?.type !== 'root') throw unknownTarget(missing);
   return home.id;
-}
-
-type LockedComposition = Pick<Composition, 'id' | 'generation' | 'deletion' | 'childCount'> & {
-  targets: string[];
-  acceptedOn: AcceptedOn;
-};
-
-async function lockComposition(
-  tx: Queryable,
-  key: { id: string } | { workspaceId: string; name: string },
-): Promise<LockedComposition | undefined> {
-  const where = 'id' in key ? 'id = $id' : 'workspace_id = $workspaceId AND name = $name';
-  const text = `SELECT id, generation, deletion, child_count, targets, accepted_on FROM compositions WHERE ${where} FOR NO KEY UPDATE`;
-  const [composition] = await tx.query<LockedComposition>(text, key);
-  return composition;
-}
-
-/** Call it with the tenant locked, which keeps the blueprint from being deleted until the commit. */
-export async function checkBlueprintExists(
-  tx: Queryable,
-  tenantId: string,
-  blueprint: Spec['blueprint'],
-): Promise<void> {
-  if (!blueprint) return;
-  const { name, version } = blueprint;
-  const found = await tx.prisma.blueprintVersion.count({
-    where: { tenantId, name, version, definition: { not: null } },
-  });
-  if (found === 0) throw invalid('.blueprint', `blueprint "${name}" was deleted`);
 }
 
 /** A tenant that is over a lowered limit may still change and shrink what it has. */
@@ -246,43 +218,5 @@ export async function writeRevision(db: Database, draft: RevisionDraft): Promise
     const ends = endsOfAcceptances(draft).map((end) => ({ ...told, changes: undefined, ...end }));
     await appendHistory(tx, tenant.id, [told, ...ends]);
     return { result: 'written', id, workspaceId };
-  });
-}
-
-/** Orphaning cannot be taken back. */
-export function checkNotOrphaning(name: string, begun: string | null, wanted: Deletion): void {
-  if (begun === 'orphan' && wanted === 'delete') {
-    throw new Problem('Conflict', `composition "${name}" is already releasing its children: they are not deleted`);
-  }
-}
-
-/** Asks the composer to remove the composition. Returns false, and writes nothing, if it has a newer generation. */
-export function requestDeletion(
-  db: Database,
-  composition: Pick<Composition, 'tenantId' | 'id' | 'workspace' | 'name' | 'generation'>,
-  { deletion, fence, presence, ...by }: { deletion: Deletion; fence?: Fence; presence?: string } & Partial<Actor>,
-): Promise<boolean> {
-  const { tenantId, id, workspace, name, generation } = composition;
-  return db.transaction(async (tx) => {
-    if (fence && !(await fence(tx))) return false;
-    const current = await lockComposition(tx, { id });
-    if (current?.generation !== generation) return false;
-    checkNotOrphaning(name, current.deletion, deletion);
-    await checkPresence(tx, id, presence);
-    await tx.prisma.composition.updateMany({
-      where: { id },
-      data: { deletion, wanted: { increment: 1 }, trace: currentTraceparent() },
-    });
-    const message = deletion === 'orphan' ? 'its children are to be released' : 'its children are to be deleted';
-    const entry: HistoryDraft = {
-      type: 'composition.deleting',
-      workspace,
-      composition: name,
-      generation,
-      ...by,
-      message,
-    };
-    await appendHistory(tx, tenantId, current.deletion === deletion ? [] : [entry]);
-    return true;
   });
 }

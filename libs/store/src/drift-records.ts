@@ -8,8 +8,8 @@ import {
   type ExactChange,
   type User,
 } from '@plumbline/model';
+import { childRefOf } from './children';
 import { listedAtOf } from './composing/inventory';
-import { childRefOf } from './compositions';
 import type { Database } from './database';
 import type { DriftRecord as Model } from './generated/client';
 import { managerFacet, pathFacet } from './history/facets';

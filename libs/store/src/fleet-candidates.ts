@@ -1,7 +1,8 @@
 // A tenant's workspaces, as one fleet sees them.
 import type { Candidate } from '@plumbline/model';
+import { IS_HELD } from './children';
 import { isLongGap, RENEWED_AT } from './composing/leases';
-import { IS_HELD, IS_RETRYING, ofDeployedRevision } from './compositions';
+import { IS_RETRYING, ofDeployedRevision } from './compositions';
 import type { Database } from './database';
 import { inForce } from './pauses';
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { maskUrls, Problem, rulesOfFleet, type Actor } from '@plumbline/model';
 import type { Deletion, FleetRules, FleetSpec, RolloutState } from '@plumbline/model';
-import { checkBlueprintExists } from './composition-writes';
+import { checkBlueprintExists } from './blueprints';
 import type { Database, Queryable } from './database';
 import { insertFleetRevision, sealFleetSpec } from './fleet-revisions';
 import { appendHistory } from './history/append';

@@ -2,22 +2,16 @@ export * from './attribution/bursts';
 export * from './attribution/naming';
 export * from './attribution/requests';
 export * from './blueprints';
+export { childRefOf, listInventory, type InventoryEntry, type InventoryKey } from './children';
 export * from './composing';
+export * from './composition-deletion';
 export * from './composition-writes';
 export { readPresence } from './presence';
-export {
-  childRefOf,
-  findComposition,
-  isVisible,
-  listCompositions,
-  listInventory,
-  type Composition,
-  type InventoryEntry,
-  type InventoryKey,
-} from './compositions';
+export { findComposition, isVisible, listCompositions, readStatus, type Composition } from './compositions';
 export { checkDatabaseUrl } from './connecting/parameters';
 export * from './database';
 export { checkDependencies, dependencyKeys, readDependencies, type DependencyState } from './dependencies';
+export * from './drift-counts';
 export * from './drift-records';
 export { isUnavailable } from './failures';
 export { listCandidates } from './fleet-candidates';

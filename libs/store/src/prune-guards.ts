@@ -1,18 +1,10 @@
 // Two things keep a new spec from deleting children: a large prune waits until someone confirms it, and a child stays if
 // a fleet or a publication has marked it to be kept, though that mark has not reached the composition yet.
-import {
-  counted,
-  type ChildRef,
-  type CompositionStatus,
-  type ChildStatus,
-  type HistoryDraft,
-  type Intent,
-  type Actor,
-} from '@plumbline/model';
-import { childRefOf, type ChildColumns, type Composition } from './compositions';
+import { counted, type ChildRef, type ChildStatus, type HistoryDraft, type Intent, type Actor } from '@plumbline/model';
+import { childRefOf, type ChildColumns } from './children';
+import type { Composition } from './compositions';
 import type { Database, Queryable } from './database';
 import { appendHistory } from './history/append';
-import { narrowed } from './json-columns';
 import { wakeCompositions } from './wakes';
 
 /** What has been confirmed for one composition. It names children by the keys of the planner's outlines. */
@@ -70,11 +62,6 @@ export async function readPruneGuard(db: Database, compositionId: string): Promi
   return (
     (await db.prisma.pruneGuard.findFirst({ omit: { compositionId: true }, where: { compositionId } })) ?? UNGUARDED
   );
-}
-
-export async function readStatus(db: Database, compositionId: string): Promise<CompositionStatus | undefined> {
-  const row = await db.prisma.composition.findFirst({ select: { status: true }, where: { id: compositionId } });
-  return row ? narrowed<{ status: CompositionStatus }, 'status'>(row).status : undefined;
 }
 
 /** Lists the revisions from the newest down to `generation` itself. */

@@ -7,7 +7,7 @@ import {
   type PublicationSpec,
   type Actor,
 } from '@plumbline/model';
-import { checkBlueprintExists } from './composition-writes';
+import { checkBlueprintExists } from './blueprints';
 import type { Database, Queryable } from './database';
 import type { Prisma } from './generated/client';
 import { appendHistory } from './history/append';

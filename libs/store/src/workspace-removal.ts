@@ -1,5 +1,6 @@
 import { Problem, reachesWorkspace, type ChildRef, type HistoryDraft, type Actor, type Scope } from '@plumbline/model';
-import { childRefOf, isCompositionIn, type ChildColumns } from './compositions';
+import { childRefOf, type ChildColumns } from './children';
+import { isCompositionIn } from './compositions';
 import type { Database, Queryable } from './database';
 import { appendHistory } from './history/append';
 import { lockTenant } from './tenants';
