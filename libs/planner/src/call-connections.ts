@@ -1,16 +1,7 @@
 // Connections for one API call, which may run on a replica that has no composer for these workspaces.
-import {
-  capabilitiesOf,
-  KubeError,
-  type Capabilities,
-  type Connections,
-  type BorrowedConnection,
-} from '@plumbline/kube';
-import { Problem, storableText, type KubeObject, type ObjectRef, type RootConsumer } from '@plumbline/model';
-import type { MergeSchema } from '@plumbline/render';
+import { KubeError, type Connections, type BorrowedConnection } from '@plumbline/kube';
+import { Problem, storableText, type RootConsumer } from '@plumbline/model';
 import { readRegistered, type Database, type RegisteredWorkspace } from '@plumbline/store';
-import { mergeSchemasIn } from './merge-schemas';
-import { readLive } from './read-live';
 import type { Target } from './context';
 
 export interface PlannerServices {
@@ -79,58 +70,4 @@ export async function withConnections<T>(
   } finally {
     connections.giveBack();
   }
-}
-
-export function readChild(
-  services: PlannerServices,
-  workspaceId: string,
-  ref: ObjectRef,
-): Promise<KubeObject | undefined> {
-  return withConnections(services, async (connections) =>
-    readLive((await connections.targetById(workspaceId)).connection, ref),
-  );
-}
-
-export function readIsNamespaced(
-  services: PlannerServices,
-  workspaceId: string,
-  { apiVersion, kind }: Pick<ObjectRef, 'apiVersion' | 'kind'>,
-): Promise<boolean> {
-  return withConnections(services, async (connections) => {
-    const { connection } = await connections.targetById(workspaceId);
-    return (await connection.discovery.require(apiVersion, kind)).namespaced;
-  });
-}
-
-export function readCapabilities(services: PlannerServices, workspaceId: string): Promise<Capabilities> {
-  return withConnections(services, async (connections) =>
-    capabilitiesOf((await connections.targetById(workspaceId)).connection),
-  );
-}
-
-/** Undefined for a workspace that does not show itself to be one of kcp. */
-export function readLogicalCluster(services: PlannerServices, workspaceId: string): Promise<string | undefined> {
-  return withConnections(
-    services,
-    async (connections) => (await connections.targetById(workspaceId)).connection.logicalCluster,
-  );
-}
-
-/** Undefined also where the workspace does not answer: known shapes and a spec's `keys` still tell most lists. */
-export function readMergeSchema(
-  services: PlannerServices,
-  workspaceId: string,
-  { apiVersion, kind }: ObjectRef,
-): Promise<MergeSchema | undefined> {
-  return withConnections(services, async (connections) => {
-    try {
-      const workspace = await connections.workspace(workspaceId);
-      return (await mergeSchemasIn(workspace.tenantId, await connections.targetOf(workspace), apiVersion)).get(
-        `${apiVersion}/${kind}`,
-      );
-    } catch (error) {
-      if (error instanceof KubeError) return undefined;
-      throw error;
-    }
-  });
 }

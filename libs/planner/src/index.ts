@@ -47,4 +47,4 @@ export { rulesOf } from './situation';
 export { StoredMarks } from './stored-marks';
 export { rolloutNote, usersAmong, type UsersOf } from './users';
 export type { Viewer } from './viewer-plan';
-export { readCapabilities, readChild, readIsNamespaced, readLogicalCluster, readMergeSchema } from './call-connections';
+export { readCapabilities, readChild, readIsNamespaced, readLogicalCluster, readMergeSchema } from './workspace-reads';

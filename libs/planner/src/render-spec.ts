@@ -84,7 +84,9 @@ async function renderBlueprint(
   // An override that names its resource by id may wait for an `includeWhen`.
   const unused = spec.overrides?.find(
     (override) =>
-      !rendering.usedOverrides.has(override) && !override.accepted && !blueprint.ids.includes(override.target.id ?? ''),
+      !rendering.overriding.used.has(override) &&
+      !override.accepted &&
+      !blueprint.ids.includes(override.target.id ?? ''),
   );
   if (unused && !evaluation.waiting.length && !rendering.faults.length) {
     throw invalid('.overrides', `the target ${JSON.stringify(unused.target)} matches no child`);

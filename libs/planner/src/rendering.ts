@@ -13,7 +13,6 @@ import {
   inTurn,
   isClaimable,
   isForConsumer,
-  matchesTarget,
   namespacesAmong,
   Problem,
   reachesNamespace,
@@ -28,25 +27,16 @@ import {
   type Scope,
   type Spec,
 } from '@plumbline/model';
-import {
-  applyOverrides,
-  checkMergeCost,
-  foldDuplicates,
-  mergeSchemasOfCrd,
-  needsSchema,
-  placementOf,
-  type MergeSchema,
-  type Placement,
-} from '@plumbline/render';
+import { foldDuplicates, placementOf, type Placement } from '@plumbline/render';
 import { namespaceOf, whyOutOfBounds, workspaceOf } from './destination';
 import { joinNotes } from './dry-run';
 import { duplicatesNote } from './duplicates';
 import { failureOf, RECHECK_MS, refusal } from './failure';
 import { markedHead, markingParts } from './marking';
 import { withMarks, withoutMarks } from './marks';
-import { mergeSchemasIn, type MergeSchemas } from './merge-schemas';
 import { checkOverridable } from './overridable';
 import type { CompositionContext, Desired, Origin, StoredBaseline, Target } from './context';
+import { Overriding } from './overriding';
 
 /** An object of the spec that could not be rendered. */
 export interface RenderFault {
@@ -84,14 +74,11 @@ export class Rendering {
   readonly definitions = new Map<string, KubeObject>();
   /** False where a workspace has not said whether some object's kind is namespaced. */
   knowsScopes = true;
-  readonly usedOverrides = new Set<Override>();
+  readonly overriding: Overriding;
   private readonly occupied = new Set<string | undefined>();
   private readonly namespacedKinds = new Map<string, Promise<boolean>>();
-  private readonly schemas = new Map<string, Promise<MergeSchemas>>();
   private readonly targets = new Map<string, Promise<Target | undefined>>();
   private readonly marking: Override[];
-  private merges = 0;
-  private patchedBytes = 0;
 
   constructor(
     private readonly context: CompositionContext,
@@ -101,6 +88,7 @@ export class Rendering {
     private readonly earlier?: Failure,
   ) {
     this.marking = markingParts(spec.overrides);
+    this.overriding = new Overriding(context.tenantId, spec, (target, object) => this.definitionOf(target, object));
   }
 
   /** Those of the children and the hooks, and of the objects that are allowed and have some other fault. */
@@ -130,7 +118,7 @@ export class Rendering {
       const found = placementOf(head, this.context.predatesOrder ? 'none' : ordering);
       if (found?.skip) {
         this.skipped.push({ workspace, ref, message: found.message });
-        for (const override of this.overridesOf(head, origin?.id)) this.usedOverrides.add(override);
+        for (const override of this.overriding.overridesOf(head, origin?.id)) this.overriding.used.add(override);
         return undefined;
       }
       placement = found;
@@ -161,11 +149,11 @@ export class Rendering {
    */
   async amended(desired: Desired, applied: () => Promise<StoredBaseline | undefined>): Promise<Desired | undefined> {
     const { target, ref, origin, placement } = desired;
-    const accepted = this.overridesOf(desired.object, origin?.id).filter((override) => override.accepted);
+    const accepted = this.overriding.overridesOf(desired.object, origin?.id).filter((override) => override.accepted);
     const baseline = accepted.length ? await applied() : undefined;
     if (!baseline) return undefined;
     try {
-      const overridden = await this.override(target, withoutMarks(baseline.declared), origin?.id, accepted);
+      const overridden = await this.overriding.apply(target, withoutMarks(baseline.declared), origin?.id, accepted);
       const object = this.withLimit(withMarks(this.context, target, overridden, placement?.hook));
       return { ...desired, object, origin: baseline.origin, hash: this.hashOf(object, baseline.origin) };
     } catch (error) {
@@ -242,7 +230,7 @@ export class Rendering {
     if (this.children.has(key) || this.awaitedHooks.has(key))
       throw new Refused(refusal('Invalid', 'it is declared twice'));
 
-    const overridden = await this.override(workspace, namespaced, origin?.id);
+    const overridden = await this.overriding.apply(workspace, namespaced, origin?.id);
     if (owner?.type === 'root' && overridden !== namespaced)
       checkOverridable(namespaced, overridden, owner.overridable);
     const consumer = consumerOf(owner);
@@ -305,41 +293,13 @@ export class Rendering {
   private isNamespaced(target: Target, object: KubeObject): Promise<boolean> {
     const { apiVersion, kind } = object;
     return cached(this.namespacedKinds, `${target.id}/${apiVersion}/${kind}`, async () => {
-      const crd = this.definitions.get(`${target.name}/${groupKindOf(object)}`);
+      const crd = this.definitionOf(target, object);
       if (crd) return valueAt(crd, fields('spec', 'scope')) !== 'Cluster';
       return (await target.connection.discovery.require(apiVersion, kind)).namespaced;
     });
   }
 
-  private overridesOf(object: KubeObject, id: string | undefined): Override[] {
-    return (this.spec.overrides ?? []).filter(({ target }) => matchesTarget(target, { ...refOf(object), id }));
-  }
-
-  private async override(
-    target: Target,
-    object: KubeObject,
-    id: string | undefined,
-    only?: Override[],
-  ): Promise<KubeObject> {
-    const overrides = only ?? this.overridesOf(object, id);
-    if (!overrides.length) return object;
-    for (const override of overrides) this.usedOverrides.add(override);
-    this.merges += overrides.length;
-    this.patchedBytes += JSON.stringify(overrides).length;
-    if (this.spec.blueprint) checkMergeCost(this.merges, this.patchedBytes); // Manifests were counted on submission.
-    const schema = needsSchema({ object, id }, overrides) ? await this.schemaOf(target, object) : undefined;
-    return applyOverrides({ object, id }, only ?? this.spec.overrides ?? [], { keys: this.spec.keys, schema });
-  }
-
-  private async schemaOf(target: Target, object: KubeObject): Promise<MergeSchema | undefined> {
-    const { apiVersion, kind } = object;
-    const crd = this.definitions.get(`${target.name}/${groupKindOf(object)}`);
-    const schemas = await cached(this.schemas, `${target.id}/${apiVersion}/${crd ? kind : ''}`, async () =>
-      crd ? mergeSchemasOfCrd(crd) : mergeSchemasIn(this.context.tenantId, target, apiVersion),
-    );
-    const schema = schemas.get(`${apiVersion}/${kind}`);
-    // The server's OpenAPI lags a new kind. A merge without its list keys would give another object now than a moment later.
-    if (!schema && !crd) throw new KubeError('ServerError', `the workspace's OpenAPI does not describe ${kind} yet`);
-    return schema;
+  private definitionOf(target: Target, object: KubeObject): KubeObject | undefined {
+    return this.definitions.get(`${target.name}/${groupKindOf(object)}`);
   }
 }

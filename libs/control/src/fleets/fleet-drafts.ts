@@ -12,17 +12,10 @@ import { z } from 'zod';
 import type { BodyKind } from '../bodies/body';
 import type { FleetBody } from '../bodies/parser';
 import type { Call } from '../operation';
-import {
-  draftOfPut,
-  draftOfRollback,
-  objectsSchema,
-  settleSpec,
-  withoutEmpty,
-  type Draft,
-  type SpecOptions,
-} from '../specs/drafting';
-import { isSameSpec } from '../specs/prune-forecast';
+import { draftOfPut, draftOfRollback, objectsSchema, type Draft, type SpecOptions } from '../specs/drafting';
 import { requireBlueprint } from '../specs/require-blueprint';
+import { isSameSpec } from '../specs/same-spec';
+import { settleSpec, withoutEmpty } from '../specs/settling';
 
 export const fleetFieldsSchema = z.strictObject({
   selector: selectorSchema.describe("Chooses among the workspaces' labels. `{}` matches all"),

@@ -4,8 +4,8 @@ import { selects, targetsOf, type FleetSpec, type Member, type Spec } from '@plu
 import * as store from '@plumbline/store';
 import { missingWorkspaces } from '../lookups';
 import type { Call } from '../operation';
-import { settleSpec } from '../specs/drafting';
 import { forecastPrune, forecastMarks, needsConfirming } from '../specs/prune-forecast';
+import { settleSpec } from '../specs/settling';
 
 /** Says which part of the body, or which workspace, a refusal is about. */
 function about<T>(path: string, subject: string, work: () => Promise<T>): Promise<T> {

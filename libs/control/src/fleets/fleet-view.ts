@@ -15,7 +15,7 @@ import { z } from 'zod';
 import { notFound } from '../access/caller';
 import { etagOf, etagSchema } from '../etags';
 import type { Call } from '../operation';
-import { maskSpec, shownSpecSchema } from '../specs/showing';
+import { maskSpec, shownSpecSchema } from '../specs/revision-view';
 import { asViewed } from '../specs/viewing';
 import { fleetFieldsSchema } from './fleet-drafts';
 

@@ -13,7 +13,8 @@ import { draftOfPatch, draftOfPut, draftOfRollback, specBody, specOptions, specP
 import { withOwnNamespace } from '../specs/own-namespace';
 import { splitPlanTag } from '../specs/plan-tags';
 import { planOf, planOptions } from '../specs/planning';
-import { compositionSchema, compositionSummarySchema, maskSpec, showComposition, summaryOf } from '../specs/showing';
+import { maskSpec } from '../specs/revision-view';
+import { compositionSchema, compositionSummarySchema, showComposition, summaryOf } from '../specs/showing';
 import { submissionOptions, submit, type Derive, type Submission, type Submitted } from '../specs/submitting';
 import { asViewed } from '../specs/viewing';
 

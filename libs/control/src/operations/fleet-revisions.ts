@@ -11,7 +11,7 @@ import { fleetAsViewed, fleetSchema, maskFleet, shownFleetSpecSchema } from '../
 import { operation, type Call } from '../operation';
 import { pageOf, paging, readPage, versionKey } from '../paging';
 import { specOptions } from '../specs/drafting';
-import { revisionSchema, showRevisionSummary } from '../specs/showing';
+import { revisionSchema, showRevisionSummary } from '../specs/revision-view';
 import { submissionOptions } from '../specs/submitting';
 
 const rollbackSchema = z.strictObject({

@@ -6,7 +6,7 @@ import { checkSeesRevision, compositionOf, inComposition, ownViewOf, preferWider
 import { operation, type Call } from '../operation';
 import { pageOf, paging, readPage, versionKey } from '../paging';
 import { planOptions } from '../specs/planning';
-import { revisionSchema, shownSpecSchema, showRevision, showRevisionSummary } from '../specs/showing';
+import { revisionSchema, shownSpecSchema, showRevision, showRevisionSummary } from '../specs/revision-view';
 
 export const listRevisions = operation({
   name: 'listRevisions',

@@ -4,8 +4,9 @@ import { lastingOverrides } from '@plumbline/planner';
 import { isViewer } from '../access/caller';
 import type { Call } from '../operation';
 import type { Current } from './current';
-import { settleSpec, type Draft } from './drafting';
+import type { Draft } from './drafting';
 import { changesOnlyKeptValues } from './first-values';
+import { settleSpec } from './settling';
 import { asViewed } from './viewing';
 
 export async function withLapses(call: Call, sent: Draft, current: Current): Promise<Draft> {

@@ -9,8 +9,9 @@ import type { Call } from '../operation';
 import { pausedMessage } from '../paused-condition';
 import { showFates } from './accepted-view';
 import { planTagOf } from './plan-tags';
-import { isLargeByPlan, isSameSpec } from './prune-forecast';
-import { maskSpec } from './showing';
+import { isLargeByPlan } from './prune-forecast';
+import { maskSpec } from './revision-view';
+import { isSameSpec } from './same-spec';
 import { prepare, type Derive, type Submission } from './submitting';
 import { viewerOf } from './viewing';
 

@@ -1,18 +1,11 @@
 // What a new spec would drop from one composition, and what must be stored so that its composer does not ask again.
-import {
-  appliedGenerationOf,
-  findLargePrune,
-  groupKindOf,
-  isOnItsWayOut,
-  jsonEqual,
-  mapPaced,
-  Problem,
-} from '@plumbline/model';
-import type { Json, JsonObject, LargePrune, PlanItem, Spec } from '@plumbline/model';
+import { appliedGenerationOf, findLargePrune, groupKindOf, isOnItsWayOut, Problem } from '@plumbline/model';
+import type { LargePrune, PlanItem, Spec } from '@plumbline/model';
 import { outlineKey, outlineOf, readBaseline, resourceKey } from '@plumbline/planner';
 import type { Outline, Outlined, OutlinedChild } from '@plumbline/planner';
 import * as store from '@plumbline/store';
 import type { Call } from '../operation';
+import { isSameSpec } from './same-spec';
 
 export type CurrentComposition = Outlined & Pick<store.Composition, 'generation' | 'status'> & { spec: Spec };
 
@@ -37,14 +30,6 @@ interface NextSpec {
 type KeyedChild = store.OwnedChild & { key: string };
 
 const UNKNOWN: Outline = { children: [], stays: new Map(), isExact: false, hasDeleteHooks: false };
-
-export async function isSameSpec(one: Spec, other: Spec): Promise<boolean> {
-  const partsOf = ({ manifests = [], ...rest }: Spec): Json[] => [rest as JsonObject, ...manifests];
-  const parts = partsOf(one);
-  const others = partsOf(other);
-  if (parts.length !== others.length) return false;
-  return !(await mapPaced(parts, (part, index) => jsonEqual(part, others[index]))).includes(false);
-}
 
 async function existingChildren({ db }: Call, id: string): Promise<KeyedChild[]> {
   const rows = await store.listOwnedChildren(db, id);

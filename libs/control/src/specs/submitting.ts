@@ -22,7 +22,7 @@ import { checkIfMatch, etagOf, ifMatchSchema } from '../etags';
 import { compositionIfAny, compositionOf, enqueue, type CompositionName } from '../lookups';
 import type { Call } from '../operation';
 import { currentOf, type Current } from './current';
-import { settleSpec, type Draft } from './drafting';
+import type { Draft } from './drafting';
 import { checkAccessFits } from './fitting-access';
 import { checkIndirectReach } from './indirect-reach';
 import { withLapses } from './lapses';
@@ -30,6 +30,7 @@ import { checkLimit, inheritsSteering, liftsLimit, scopeOfNext, type KeptRevisio
 import { splitPlanTag } from './plan-tags';
 import { forecastPrune, needsConfirming, type PruneForecast } from './prune-forecast';
 import { checkSendable } from './sendable';
+import { settleSpec } from './settling';
 import { asViewed } from './viewing';
 
 export const ATTEMPTS = 10;

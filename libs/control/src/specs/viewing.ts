@@ -14,7 +14,7 @@ import type { Json, JsonObject, KubeObject, Override, SetOnce, Spec } from '@plu
 import { compiledBlueprint, type Viewer } from '@plumbline/planner';
 import type { Composition } from '@plumbline/store';
 import type { Call } from '../operation';
-import { maskSpec } from './showing';
+import { maskSpec } from './revision-view';
 
 /** What is rendered may not contain the mask, so this stands in for it. It is valid both as text and as base64. */
 const STAND_IN = 'AAAA';
