@@ -10,7 +10,7 @@ import { streamReader } from './unread';
 
 export const BATCH = 200;
 
-export const mayGoOn = ({ rows, isCut }: Slice<HistoryEntry>): boolean => isCut || rows.length === BATCH;
+export const mayHaveMore = ({ rows, isCut }: Slice<HistoryEntry>): boolean => isCut || rows.length === BATCH;
 
 const POLL_MS = 100;
 const HEARTBEAT_MS = 15_000;
@@ -55,7 +55,7 @@ export async function* follow(
     if (after < checkpoint.seq) throw trimmedUpTo(checkpoint);
     await call.checkStillAllowed();
     yield slice.rows;
-    after = mayGoOn(slice) ? slice.rows.at(-1)!.seq : Math.max(after, head.seq);
+    after = mayHaveMore(slice) ? slice.rows.at(-1)!.seq : Math.max(after, head.seq);
     if (after >= head.seq) ({ head } = await awaitNews(call, after));
   }
 }

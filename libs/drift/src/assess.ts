@@ -12,7 +12,7 @@ import {
 import { guardedPart, type Baseline } from './baseline';
 import { compare, split, type Difference } from './compare';
 import { isAboutField, replacementFinding, undo, type Finding, type Judged } from './finding';
-import { withValuesFrom } from './item-order';
+import { withCopiesFrom } from './item-order';
 import { foreignPaths, keptWith, pathOf, withoutRevoked } from './kept';
 import { isOurApplyEntry, Ownership, withManagedFields } from './ownership';
 import type { Policy } from './policy';
@@ -131,7 +131,7 @@ async function withTolerated(
   const kept = await keptWith(baseline, changes, policy);
   if (!isAllTolerated) {
     const edits = changes.map(({ path, found }) => ({ path, value: found }));
-    return { ...baseline, object: withValuesFrom(live, baseline.object, edits), kept };
+    return { ...baseline, object: withCopiesFrom(live, baseline.object, edits), kept };
   }
   // After a wipe, only the earlier managedFields still know the list keys and what we applied.
   const isWiped = !live.metadata.managedFields?.some(isOurApplyEntry);

@@ -17,7 +17,7 @@ import type { Baseline, KeptChange } from './baseline';
 import { split, type ListKeying } from './compare';
 import { isAboutField, type Finding } from './finding';
 import { itemFollower } from './follow-item';
-import { withValuesFrom, type Copy } from './item-order';
+import { withCopiesFrom, type Copy } from './item-order';
 import { editorOf, foreignPaths, isRevoked, keptOf, pathOf, pin } from './kept';
 import { Ownership } from './ownership';
 import type { Policy } from './policy';
@@ -64,7 +64,7 @@ class Carrier {
   async carryAll(): Promise<Carried> {
     await mapPaced(this.baseline.kept, (one) => this.carry(one));
     const { rebased, dropped } = this;
-    const body = withValuesFrom(this.baseline.object, this.policy.declared, this.edits);
+    const body = withCopiesFrom(this.baseline.object, this.policy.declared, this.edits);
     return { body, kept: [...this.kept.values()], rebased, dropped };
   }
 

@@ -41,7 +41,7 @@ function ordered(list: Json[], added: ReadonlySet<number>, source: Json[], keyNa
 }
 
 /** Like `withValuesAt`, for values of `source`. An item that `object` lacks goes where it stands there. */
-export function withValuesFrom(source: KubeObject, object: KubeObject, copies: readonly Copy[]): KubeObject {
+export function withCopiesFrom(source: KubeObject, object: KubeObject, copies: readonly Copy[]): KubeObject {
   const edited = withValuesAt(object, copies);
   const additions = copies.filter(
     ({ path, value }) => path.at(-1)?.type === 'item' && value !== undefined && valueAt(object, path) === undefined,

@@ -21,7 +21,7 @@ import { droppedPaths, undeclaredPaths } from './dropped';
 import { fieldsAt } from './field-set';
 import { isAboutField, undo, type Finding } from './finding';
 import { withGrownSize } from './irreversible';
-import { withValuesFrom } from './item-order';
+import { withCopiesFrom } from './item-order';
 import { pathOf } from './kept';
 import { Ownership, withManagedFields } from './ownership';
 import type { Policy } from './policy';
@@ -66,7 +66,7 @@ export async function writeSteps(goal: WriteGoal, live: KubeObject): Promise<Wri
   const sparedValues = spare
     .filter(({ path }) => path.length && valueAt(carried.body, now.unitOf(path)) !== undefined)
     .map(({ path, found }) => ({ path, value: found }));
-  const sized = withGrownSize(withValuesFrom(live, carried.body, sparedValues), goal.baseline, live);
+  const sized = withGrownSize(withCopiesFrom(live, carried.body, sparedValues), goal.baseline, live);
   const isOurs = (path: FieldPath): boolean => goal.adopts === true || now.weOwn(path);
   const body = withGenerated(sized, goal.baseline.declared, await inTurn(() => undo(live, revert)), isOurs);
 

@@ -5,7 +5,7 @@ import type { Excerpt } from './drift-record';
 import { isObject, type Json } from './json';
 import { jsonBytes } from './json-bytes';
 
-const MAX_VALUE_BYTES = 16 * 1024;
+const MAX_KEPT_VALUE_BYTES = 16 * 1024;
 
 /** A value as it is, and as it may be shown. Masking keeps the number of its lines. */
 export interface Side {
@@ -16,7 +16,7 @@ export interface Side {
 const textOf = (value: Json): string => (typeof value === 'string' ? value : canonicalJson(value));
 
 export function isLarge(value: Json): boolean {
-  return (typeof value === 'string' ? Buffer.byteLength(value) : jsonBytes(value)) > MAX_VALUE_BYTES;
+  return (typeof value === 'string' ? Buffer.byteLength(value) : jsonBytes(value)) > MAX_KEPT_VALUE_BYTES;
 }
 
 /** A list has a line for each item, and a map one for each field. */
@@ -45,7 +45,7 @@ export function excerptOf({ exact, masked }: Side, other: Json | undefined): Exc
   const shown = linesOf(masked);
   const positions = differing(linesOf(exact), other === undefined ? [] : linesOf(other));
   const lines: Excerpt['lines'] = [];
-  let room = MAX_VALUE_BYTES - 200;
+  let room = MAX_KEPT_VALUE_BYTES - 200;
   for (const at of positions) {
     const line = { number: at + 1, text: shown[at] ?? '' };
     if (line.text.length + 20 > room) continue;

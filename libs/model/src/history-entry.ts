@@ -129,7 +129,7 @@ export interface HistoryDraft
   changes?: readonly ExactChange[];
   object?: KubeObject;
   kept?: readonly ExactChange[];
-  /** Further workspaces that a token must reach to see the entry. They are no part of it. */
+  /** Further workspaces that a caller must reach to see the entry. They are no part of it. */
   concerns?: string[];
 }
 

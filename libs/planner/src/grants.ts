@@ -23,11 +23,11 @@ export interface Resource {
 const listAt = (value: Json | undefined, field: string): Json[] => [fieldOf(value, field) ?? []].flat();
 
 /** A request about a Namespace counts as one within it. */
-export const namespaceOf = ({ apiVersion, kind, name, namespace }: ObjectRef): string | undefined =>
+export const requestNamespaceOf = ({ apiVersion, kind, name, namespace }: ObjectRef): string | undefined =>
   apiVersion === 'v1' && kind === 'Namespace' ? name : namespace;
 
 export function allows({ binding, rules }: Grant, verb: string, { ref, plural }: Resource): boolean {
-  if (binding.namespace && binding.namespace !== namespaceOf(ref)) return false;
+  if (binding.namespace && binding.namespace !== requestNamespaceOf(ref)) return false;
   const matches = (rule: Json): boolean => {
     const has = (field: string, value: string): boolean =>
       listAt(rule, field).some((one) => one === value || one === '*');

@@ -38,13 +38,15 @@ function wordsOf({ reason, message }: FieldCause): string {
 }
 
 /** Whether `live` has all that is declared. It also has defaults. */
-function isWithin(declared: Json | undefined, live: Json | undefined): boolean {
+function isContainedIn(declared: Json | undefined, live: Json | undefined): boolean {
   if (Array.isArray(declared))
     return (
-      Array.isArray(live) && declared.length === live.length && declared.every((one, at) => isWithin(one, live[at]))
+      Array.isArray(live) &&
+      declared.length === live.length &&
+      declared.every((one, at) => isContainedIn(one, live[at]))
     );
   if (!isObject(declared)) return declared === live;
-  return Object.entries(declared).every(([name, inner]) => isWithin(inner, fieldOf(live, name)));
+  return Object.entries(declared).every(([name, inner]) => isContainedIn(inner, fieldOf(live, name)));
 }
 
 function fieldsOf({ field }: FieldCause, [wanted, ...others]: KubeObject[]): string[] {
@@ -52,7 +54,7 @@ function fieldsOf({ field }: FieldCause, [wanted, ...others]: KubeObject[]): str
   const [spec, present] = [wanted?.spec, others[0]?.spec];
   if (!mutable || !isObject(spec)) return [field];
   const candidates = Object.keys(spec).filter((name) => !mutable.includes(name));
-  const changed = candidates.filter((name) => present && !isWithin(spec[name], fieldOf(present, name)));
+  const changed = candidates.filter((name) => present && !isContainedIn(spec[name], fieldOf(present, name)));
   return changed.length ? changed.map((name) => `spec.${name}`) : [field];
 }
 

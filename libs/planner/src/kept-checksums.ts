@@ -46,7 +46,7 @@ const CONTENT = ['data', 'binaryData'];
 export const contentOf = (config: KubeObject): Json[] => CONTENT.map((name) => config[name] ?? {});
 
 /** A live object may have keys of others, which an apply leaves, and has its base64 without line breaks. */
-export function hasSameContent(config: KubeObject, earlier: EarlierState): boolean {
+export function hasSameData(config: KubeObject, earlier: EarlierState): boolean {
   const wanted = earlier.masked(config);
   if (earlier.isDeclared) return jsonEqual(contentOf(wanted), contentOf(earlier.object));
   return CONTENT.every((name) => {

@@ -15,7 +15,7 @@ import {
 } from '@plumbline/model';
 import type { StoredChild } from '@plumbline/store';
 import type { Desired, Target } from './context';
-import { allows, allowsOwnDelete, Grants, namespaceOf, type Grant, type Resource } from './grants';
+import { allows, allowsOwnDelete, Grants, requestNamespaceOf, type Grant, type Resource } from './grants';
 
 /** Where not all can be deleted, the earlier kinds are, since the others give no rights without a binding. */
 const KINDS = ['ClusterRoleBinding', 'RoleBinding', 'ClusterRole', 'Role', 'ServiceAccount', 'Secret', 'Namespace'];
@@ -42,7 +42,7 @@ const ends = (ref: ObjectRef, { binding, roles }: Grant): boolean => deletes(ref
 
 /** A Role or a RoleBinding gives no rights outside its namespace, so it waits for no child elsewhere. */
 function waitsFor(ref: ObjectRef, earlier: ObjectRef): boolean {
-  return !mayGrant(ref) || !ref.namespace || ref.namespace === namespaceOf(earlier);
+  return !mayGrant(ref) || !ref.namespace || ref.namespace === requestNamespaceOf(earlier);
 }
 
 function objectsOf(login: Login | undefined): ObjectRef[] {
@@ -69,7 +69,7 @@ async function grantsAtStake(connection: Connection, leaving: Resource[], upcomi
 
   const reader = new Grants(connection, user, new Map(upcoming.map((one) => [identityOf(refOf(one)), one])));
   const grants = await reader.read();
-  for (const namespace of new Set(uncoveredBy(grants).map(({ ref }) => namespaceOf(ref))))
+  for (const namespace of new Set(uncoveredBy(grants).map(({ ref }) => requestNamespaceOf(ref))))
     if (namespace) grants.push(...(await reader.read(namespace)));
   const uncovered = uncoveredBy(grants);
   const matters = (grant: Grant): boolean =>

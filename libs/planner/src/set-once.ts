@@ -8,7 +8,7 @@ import { joinNotes } from './dry-run';
 import { EarlierStates, OWNED_ELSEWHERE, type EarlierState } from './earlier-states';
 import { RECHECK_MS, refusal } from './failure';
 import { certificateNote } from './kept-certificates';
-import { contentOf, hasSameContent, isChecksum, isConfig, isLasting, STAMP, stampOf, Stamps } from './kept-checksums';
+import { contentOf, hasSameData, isChecksum, isConfig, isLasting, STAMP, stampOf, Stamps } from './kept-checksums';
 import { mayHavePods, podUsesOf } from './pod-uses';
 import { childKey, type Rendering } from './rendering';
 import { hasPlaceFor, SetOnceRules, valuesIn } from './set-once-paths';
@@ -193,7 +193,7 @@ export class FirstValues {
     const { ref, object } = child.desired;
     const kept = this.keptOf(child, earlier);
     const config = withValuesAt(object, kept);
-    const changes = earlier ? !hasSameContent(config, earlier) : stamps.inUse.has(shortNameOf(ref));
+    const changes = earlier ? !hasSameData(config, earlier) : stamps.inUse.has(shortNameOf(ref));
     const stamp = changes && this.spec.mode !== 'observe' ? this.newStamp(config) : stampOf(earlier?.object);
     if (stamp) stamps.add(ref, stamp);
     return { kept, stamp: { path: STAMP, value: stamp } };

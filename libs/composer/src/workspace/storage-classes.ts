@@ -10,7 +10,7 @@ const DEFAULT_MARKS = [
 ];
 
 /** When a class binds its claims. It is `unknown` until the classes are listed, and while their watch is down. */
-export type Binding = 'onFirstUse' | 'atOnce' | 'noSuchClass' | 'forbidden' | 'unknown';
+export type BindingTime = 'onFirstUse' | 'atOnce' | 'noSuchClass' | 'forbidden' | 'unknown';
 
 /** Of several default classes, Kubernetes takes the newest. */
 function defaultAmong(classes: Iterable<KubeObject>): KubeObject | undefined {
@@ -37,7 +37,7 @@ export class StorageClasses {
     }
   }
 
-  bindingOf(target: WatchedTarget, name: string): Binding {
+  bindingOf(target: WatchedTarget, name: string): BindingTime {
     const { objects, error } = this.watched.get(target)?.mirror ?? {};
     if (!objects) return error?.reason === 'Forbidden' ? 'forbidden' : 'unknown';
     const found = name === DEFAULT_CLASS ? defaultAmong(objects.values()) : objects.get(name);

@@ -90,10 +90,10 @@ function doubtsOf(
   ];
 }
 
-const absent = (message: string): Answer => ({ state: 'absent', edits: [], covered: false, message });
+const noChildThen = (message: string): Answer => ({ state: 'absent', edits: [], covered: false, message });
 
 async function answerFor(call: Call, child: store.ChildIdentity | undefined, at: Date): Promise<Answer> {
-  if (!child) return { ...absent(NO_SUCH_CHILD), state: 'unknown' };
+  if (!child) return { ...noChildThen(NO_SUCH_CHILD), state: 'unknown' };
   const { db, tenant, signal } = call;
   const replay = new Replay();
   let newest: HistoryEntry | undefined;
@@ -103,14 +103,17 @@ async function answerFor(call: Call, child: store.ChildIdentity | undefined, at:
   }
   if (!newest) {
     const { checkpoint } = await store.readChainEnds(db, tenant.id);
-    if (!checkpoint.seq) return absent('it was no child then: its first entry came later');
-    return { ...absent('its first entry came later, and retention has removed any earlier ones'), state: 'unknown' };
+    if (!checkpoint.seq) return noChildThen('it was no child then: its first entry came later');
+    return {
+      ...noChildThen('its first entry came later, and retention has removed any earlier ones'),
+      state: 'unknown',
+    };
   }
   const last = replay.written ?? newest;
   if (ENDINGS.includes(last.type))
-    return absent(`it was no child then, having left its composition at ${last.time} (${last.type})`);
+    return noChildThen(`it was no child then, having left its composition at ${last.time} (${last.type})`);
   const { isForgotten, isObserved, isCovered } = await store.coverageAt(db, tenant.id, last, at);
-  if (isForgotten) return absent('it was no child then, since its composition was gone');
+  if (isForgotten) return noChildThen('it was no child then, since its composition was gone');
 
   const written = isObserved ? undefined : replay.written;
   const { generation, object, objectDigest } = written ?? {};

@@ -3,7 +3,7 @@ import { historyEntrySchema, invalid, type HistoryEntry } from '@plumbline/model
 import * as store from '@plumbline/store';
 import { z } from 'zod';
 import { historyFilters } from '../filters';
-import { BATCH, follow, mayGoOn } from '../following';
+import { BATCH, follow, mayHaveMore } from '../following';
 import { inTenant } from '../lookups';
 import { operation, streamOperation, type Call } from '../operation';
 import { keyOfToken, pageOf, paging, readPage, seqKey } from '../paging';
@@ -34,7 +34,7 @@ async function* batchesFrom(call: Call, filter: store.HistoryFilter, start?: num
   const readInTurn = streamReader<HistoryEntry>(call);
   const read = (after?: number): Promise<Entries> => readInTurn(() => search(call, filter, { after, limit: BATCH }));
   let batch = await read(start);
-  while (mayGoOn(batch)) {
+  while (mayHaveMore(batch)) {
     const after = batch.rows.at(-1)!.seq;
     const next = batch.bytes <= READ_AHEAD_BYTES ? read(after) : undefined;
     next?.catch(() => undefined); // It is thrown below, unless the caller has gone.

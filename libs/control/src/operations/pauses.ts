@@ -8,7 +8,7 @@ import { operation, type Call } from '../operation';
 import { compositionSummarySchema, summaryOf } from '../specs/showing';
 import { showWorkspace, workspaceSchema } from '../workspace-view';
 
-const pauseSchema = z.strictObject({
+const pauseRequestSchema = z.strictObject({
   for: durationSchema.optional().describe('Such as 2h. Absent means until it is resumed'),
   reason: textSchema(1000).min(1),
 });
@@ -25,7 +25,7 @@ function compositionSubject({ tenantId, id, workspace, name }: store.Composition
 }
 
 /** Once this returns, no write to the subject's children is under way. */
-async function pause(call: Call, subject: store.Pausable, body: z.infer<typeof pauseSchema>): Promise<void> {
+async function pause(call: Call, subject: store.Pausable, body: z.infer<typeof pauseRequestSchema>): Promise<void> {
   const ms = body.for === undefined ? undefined : parseDuration(body.for);
   const { woken, term } = await store.pause(call.db, subject, {
     ms,
@@ -48,7 +48,7 @@ export const pauseWorkspace = operation({
   role: 'editor',
   writes: true,
   input: inWorkspace,
-  body: bodyOf(pauseSchema),
+  body: bodyOf(pauseRequestSchema),
   output: workspaceSchema,
   async handler(call, input, body) {
     await pause(call, await workspaceSubject(call, input), body);
@@ -76,7 +76,7 @@ export const pauseComposition = operation({
   role: 'editor',
   writes: true,
   input: inComposition,
-  body: bodyOf(pauseSchema),
+  body: bodyOf(pauseRequestSchema),
   output: compositionSummarySchema,
   async handler(call, input, body) {
     await pause(call, compositionSubject(await compositionOf(call, input)), body);

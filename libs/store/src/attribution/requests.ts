@@ -8,7 +8,7 @@ const SLICE = 1000;
 
 /**
  * The workspaces that the events may be about, each with its logical cluster. One kcp sends the events of all its
- * workspaces to one address, so the others on the same host count too, as far as the token reaches them.
+ * workspaces to one address, so the others on the same host count too, as far as the caller reaches them.
  */
 const TARGETS = `
   SELECT w.id, w.identity ->> 'id' AS cluster FROM workspaces w
