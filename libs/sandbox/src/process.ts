@@ -65,10 +65,6 @@ export class Process {
     }).then((exit) => (this.exit = exit));
   }
 
-  get pid(): number | undefined {
-    return this.child.pid;
-  }
-
   get running(): boolean {
     return !this.exit;
   }
