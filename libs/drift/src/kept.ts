@@ -32,7 +32,7 @@ export function keptOf({ path, owner }: Pick<Finding, 'path' | 'owner'>, origina
   return kept;
 }
 
-/** Who made the change. Baselines of format 1 store only the manager's name, so the rest is then taken from the live object. */
+/** Who made the change. Release 0.1.0 stored only the manager's name, so the rest is then taken from the live object. */
 export function editorOf(kept: KeptChange, live: Ownership): Editor | undefined {
   const { manager, operation, subresource } = kept;
   if (manager === null) return undefined;

@@ -139,7 +139,7 @@ describe('a hold', () => {
     expect(refusals.map((hold) => hold?.refusal)).toEqual(['unreadable', 'unreadable', 'spent', undefined]);
   });
 
-  test('that format 1 stored is not renewed past its end', () => {
+  test('that release 0.1.0 stored is not renewed past its end', () => {
     expect(holdOf('10h', { value: FAR, until: 25 * HOUR }, 24 * HOUR)?.until).toBe(25 * HOUR);
   });
 });

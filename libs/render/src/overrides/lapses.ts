@@ -57,7 +57,7 @@ function hasLapsed(path: FieldPath, before: KubeObject, after: KubeObject): bool
 }
 
 /**
- * An override may have accepted a list or a map whole, as earlier versions of Plumbline did. Where the manifests now declare it
+ * An override may have accepted a list or a map whole, as release 0.1.0 did. Where the manifests now declare it
  * too, these are its parts that they leave alone.
  */
 function survivorsOf(
