@@ -30,6 +30,7 @@ export {
 export { PLAN_BYTES } from './plan-size-limit';
 export { previewPlan, type PlanRequest } from './preview';
 export { previewDeletion } from './preview-deletion';
+export { readBaseline } from './read-baseline';
 export { readLive } from './read-live';
 export * from './readiness';
 export { mayDelete, mayRecreate, goalAfterRefusal } from './refused-write';
@@ -39,18 +40,11 @@ export { resizeFor } from './resize';
 export { diffRevisions } from './revision-diff';
 export { ServerWarnings } from './server-warnings';
 export { childKey, type RenderFault } from './rendering';
-export type { CompositionContext, Desired, Origin, Target, StoredBaseline } from './context';
+export type { CompositionContext, Desired, Target, StoredBaseline } from './context';
 export { isStillNamed, referencesIn, type Listings } from './referrers';
 export { SetOnceRules, valuesIn, withValuesFrom } from './set-once-paths';
 export { rulesOf } from './situation';
 export { StoredMarks } from './stored-marks';
 export { rolloutNote, usersAmong, type UsersOf } from './users';
 export type { Viewer } from './viewer-plan';
-export {
-  readCapabilities,
-  readChild,
-  readIsNamespaced,
-  readLogicalCluster,
-  readMergeSchema,
-  type PlannerServices,
-} from './call-connections';
+export { readCapabilities, readChild, readIsNamespaced, readLogicalCluster, readMergeSchema } from './workspace-reads';

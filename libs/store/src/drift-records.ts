@@ -8,8 +8,8 @@ import {
   type ExactChange,
   type User,
 } from '@plumbline/model';
+import { childRefOf } from './children';
 import { listedAtOf } from './composing/inventory';
-import { childRefOf } from './compositions';
 import type { Database } from './database';
 import type { DriftRecord as Model } from './generated/client';
 import { managerFacet, pathFacet } from './history/facets';
@@ -18,8 +18,6 @@ import { openChanges } from './sealing/exact-changes';
 import { readSlice, type Slice } from './slices';
 import type { NamedValues, Range } from './sql';
 import { inView, valuesOf, type View } from './views';
-
-export { PAGE_BYTES, type Slice } from './slices';
 
 /** The values of one filter mean "or", and filters combine with "and". */
 export interface DriftFilter {

@@ -2,26 +2,18 @@ export * from './attribution/bursts';
 export * from './attribution/naming';
 export * from './attribution/requests';
 export * from './blueprints';
+export { childRefOf, listInventory, type InventoryEntry, type InventoryKey } from './children';
 export * from './composing';
+export * from './composition-deletion';
 export * from './composition-writes';
 export { readPresence } from './presence';
-export {
-  childRefOf,
-  findComposition,
-  isVisible,
-  listCompositions,
-  listInventory,
-  type Composition,
-  type InventoryEntry,
-  type InventoryKey,
-  type WorkspaceLookup,
-} from './compositions';
+export { findComposition, isVisible, listCompositions, readStatus, type Composition } from './compositions';
 export { checkDatabaseUrl } from './connecting/parameters';
 export * from './database';
 export { checkDependencies, dependencyKeys, readDependencies, type DependencyState } from './dependencies';
+export * from './drift-counts';
 export * from './drift-records';
 export { isUnavailable } from './failures';
-export type { Fence } from './fence';
 export { listCandidates } from './fleet-candidates';
 export {
   findFleetRevision,
@@ -82,6 +74,7 @@ export {
 export * from './sealing/cipher';
 export * from './sealing/rotation';
 export * from './sessions';
+export { PAGE_BYTES, type Slice } from './slices';
 export type { Range } from './sql';
 export * from './subscriptions/delivering';
 export {
@@ -95,6 +88,6 @@ export {
 export * from './tenants';
 export * from './tokens';
 export { wholeTenant, workspacesIn, type View } from './views';
-export { wakeCompositions, type Woken } from './wakes';
+export type { Woken } from './wakes';
 export * from './workspace-removal';
 export { findWorkspace, listWorkspaces, writeWorkspace, type Workspace, type WorkspaceSettings } from './workspaces';
