@@ -20,6 +20,6 @@ export interface ComposerSettings {
   maxChildren: number;
   maxRoots: number;
   maxRootsPerConsumer: number;
-  /** Jobs that run at once in one workspace. */
+  /** Passes that run at once in one workspace. */
   concurrency: number;
 }

@@ -31,7 +31,7 @@ export function guardedPart({ status: _status, metadata, ...rest }: KubeObject):
   const { labels, finalizers, ownerReferences } = metadata;
   const { [TEMPLATE_COUNTER]: counter, ...uncounted } = metadata.annotations ?? {};
   const annotations = counter === undefined ? metadata.annotations : uncounted;
-  return { ...rest, metadata: { labels, annotations, finalizers, ownerReferences } };
+  return { metadata: { labels, annotations, finalizers, ownerReferences }, ...rest };
 }
 
 /** Equal for two states of a child unless something that we guard differs. The salt keeps it from confirming a guess. */

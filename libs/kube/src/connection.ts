@@ -20,6 +20,8 @@ const WATCH_BYTES_PER_SECOND = 16 * 1024 * 1024;
  * lists which hang hold up no others.
  */
 const LISTS_AT_ONCE = 8;
+/** A credential that may not read a workspace's id would otherwise double the requests of every probe. */
+const ASK_FOR_ID_AGAIN_MS = 300_000;
 
 type ListTurns = LRUCache<string, LimitFunction>;
 
@@ -77,6 +79,8 @@ export class Connection {
   private server: string;
   /** Where requests go, or why they do not: nothing is sent to a server that has not shown its identity. */
   private route: string | KubeError = NOT_PROBED;
+  /** On the monotonic clock. */
+  private asksForIdAt = 0;
 
   /** With `virtual`, the line leads to a virtual workspace, and `cluster` is one consumer or `*`. */
   constructor(
@@ -88,10 +92,6 @@ export class Connection {
     this.discovery = virtual?.discovery ?? new Discovery((path) => this.send({ verb: 'get', path }));
     this.isVirtual = virtual !== undefined;
     if (virtual) this.route = `${prefixOf(this.url)}/clusters/${virtual.cluster}`;
-  }
-
-  get concurrency(): number {
-    return this.line.limits.concurrency;
   }
 
   /** Keeps a server that floods its watches from taking the process. */
@@ -126,7 +126,9 @@ export class Connection {
   /** Checks that the pinned workspace answers, and returns the identity to pin. A failure stops all new requests. */
   async probe(pinned: WorkspaceIdentity | undefined): Promise<WorkspaceIdentity> {
     try {
-      const seen = await identify(this.line.transport, this.url);
+      const asksForId = pinned?.id !== undefined || performance.now() >= this.asksForIdAt;
+      const seen = await identify(this.line.transport, this.url, asksForId);
+      if (asksForId && !seen.id && !seen.starting) this.asksForIdAt = performance.now() + ASK_FOR_ID_AGAIN_MS;
       const identity = confirmIdentity(pinned, seen);
       // A kcp path can come to name another workspace at any time; its id cannot.
       this.route = prefixOf(workspaceUrl(this.url, seen.logicalCluster));
@@ -135,6 +137,7 @@ export class Connection {
       this.isEnding ||= seen.ending === true;
       return identity;
     } catch (error) {
+      this.asksForIdAt = 0;
       // A server that is only busy keeps what is open: every watch that is cut would cost it another list.
       if (failedWith(error, 'Throttled')) this.route = notSent(error.message);
       else if (error instanceof KubeError) this.shut(error.message);
@@ -149,7 +152,7 @@ export class Connection {
       await this.line.requestRate.spend(1);
       await beforeSend?.();
       isSent = true;
-      return this.line.transport.send({ ...this.routed(request), beforeResend: beforeSend });
+      return this.line.transport.send({ beforeResend: beforeSend, ...this.routed(request) });
     };
     // Only a write waits for webhooks. Slow reads show a server under load, which must not get more.
     return this.line.slots.run(work, () => isSent && isWrite(request));

@@ -26,7 +26,8 @@ export interface ProbedIdentity extends WorkspaceIdentity {
   ending?: boolean;
 }
 
-export async function identify(transport: Transport, server: string): Promise<ProbedIdentity> {
+/** Without `asksForId`, it only finds out whether the server answers and takes the credential. */
+export async function identify(transport: Transport, server: string, asksForId: boolean): Promise<ProbedIdentity> {
   const send = (path: string, plural = '', name = ''): Promise<unknown> =>
     transport.send({
       verb: 'get',
@@ -47,8 +48,9 @@ export async function identify(transport: Transport, server: string): Promise<Pr
 
   // A kcp workspace is known by its LogicalCluster, and a plain cluster by the UID of `kube-system`.
   const mayBeKcp = pathIn(server) !== undefined;
-  const kcpMarker = mayBeKcp ? await read('/apis/core.kcp.io/v1alpha1', 'logicalclusters', 'cluster') : undefined;
-  const marker = kcpMarker ?? (await read('/api/v1', 'namespaces', 'kube-system'));
+  const kcpMarker =
+    asksForId && mayBeKcp ? await read('/apis/core.kcp.io/v1alpha1', 'logicalclusters', 'cluster') : undefined;
+  const marker = kcpMarker ?? (asksForId ? await read('/api/v1', 'namespaces', 'kube-system') : undefined);
   if (!marker) {
     await send('/api'); // Any credential that may enter at all may read this.
     return { server, starting };

@@ -88,7 +88,7 @@ async function requestObject(
   const name = request.verb === 'create' ? '' : `/${encodeURIComponent(ref.name)}`;
   const path = collectionPath(resource, ref.namespace) + name + suffix;
   try {
-    return await connection.send({ ...request, path, asked: { plural: resource.plural, name: ref.name } }, beforeSend);
+    return await connection.send({ path, asked: { plural: resource.plural, name: ref.name }, ...request }, beforeSend);
   } catch (error) {
     if (failedWith(error, 'KindNotFound')) connection.discovery.forget(ref.apiVersion);
     throw error;
@@ -103,11 +103,19 @@ async function requestWrite(
   { dryRun, subresource, fieldManager, beforeSend, withdrawal, onWarning }: WriteOptions,
 ): Promise<unknown> {
   const force = request.verb === 'apply';
-  const query = queryOf({ fieldManager, force, dryRun: dryRun && 'All', timeout: `${SERVER_TIMEOUT_S}s` });
+  // For an apply, validation only parses the body again to find keys that occur twice, and ours has none.
+  const fieldValidation = force && 'Ignore';
+  const query = queryOf({
+    fieldManager,
+    force,
+    fieldValidation,
+    dryRun: dryRun && 'All',
+    timeout: `${SERVER_TIMEOUT_S}s`,
+  });
   const suffix = (subresource ? `/${subresource}` : '') + query;
   let sentAt = Infinity;
   try {
-    const whole = { ...request, withdrawal, onWarning, timeoutMs: WRITE_TIMEOUT_MS };
+    const whole = { withdrawal, onWarning, timeoutMs: WRITE_TIMEOUT_MS, ...request };
     return await requestObject(connection, ref, whole, suffix, async () => {
       await beforeSend?.();
       sentAt = performance.now();

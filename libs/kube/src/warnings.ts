@@ -4,7 +4,8 @@
 const WARNING = /(?:^|,)\s*299 \S+ "((?:[^"\\]|\\.)*)"/g;
 
 export function warningsIn(header: string | undefined): string[] {
+  if (!header) return [];
   // Node reads a header as Latin-1, and the server writes UTF-8.
-  const text = Buffer.from(header ?? '', 'latin1').toString();
+  const text = Buffer.from(header, 'latin1').toString();
   return [...text.matchAll(WARNING)].map(([, quoted = '']) => quoted.replace(/\\(.)/g, '$1'));
 }

@@ -46,7 +46,8 @@ export async function findRevision(
   generation: number,
 ): Promise<Revision | undefined> {
   // SQL reads the spec in slices, because a row is decoded in one piece and a large one would stall the event loop.
-  const rows = await db.query<Omit<Revision, 'spec'> & { slice: Buffer }>(
+  const rows = await db.prepared<Omit<Revision, 'spec'> & { slice: Buffer }>(
+    'revision',
     `SELECT actor, actor_id, ${SCOPE}, cause, created_at, substring(spec FROM start FOR $sliceBytes) AS slice
      FROM revisions, generate_series(1, length(spec), $sliceBytes) start
      WHERE composition_id = $compositionId AND generation = $generation ORDER BY start`,

@@ -1,5 +1,6 @@
 // SQL with named parameters, for the statements that Prisma cannot express or makes too dear.
 import type pg from 'pg';
+import { cached } from '@plumbline/model';
 
 /** The value of each `$name` in a statement. Undefined is NULL. */
 export type NamedValues = Readonly<Record<string, unknown>>;
@@ -28,11 +29,13 @@ export function valuesInOrder({ names }: NumberedStatement, values: NamedValues)
   });
 }
 
-const camelCase = (column: string): string => column.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase());
+const fieldNames = new Map<string, string>();
+const camelCase = (column: string): string =>
+  cached(fieldNames, column, () => column.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase()));
 
 /** The fields of a row have the camel-case names of Prisma's models. Nothing checks that they match `Row`. */
 export async function queryRows<Row>(client: pg.Pool | pg.ClientBase, query: pg.QueryConfig): Promise<Row[]> {
-  const { fields, rows } = await client.query({ ...query, rowMode: 'array' });
+  const { fields, rows } = await client.query({ rowMode: 'array', ...query });
   const names = fields.map(({ name }) => camelCase(name));
   return rows.map((values) => {
     const row: Record<string, unknown> = {};

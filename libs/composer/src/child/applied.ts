@@ -112,7 +112,7 @@ export async function appliedOf(
   const facts = { type: 'applied', write, response, earlierBaseline, entry, unstored, warnings, plural } as const;
   if (write.type === 'create') {
     const baseline = { object: { ...response, status: undefined }, declared: write.object, kept: [], origin };
-    return { ...facts, baseline, standingPaths: new Set(), isResisted: false, settledPaths: new Set() };
+    return { baseline, standingPaths: new Set(), isResisted: false, settledPaths: new Set(), ...facts };
   }
 
   const { baseline, standing } = await inTurn(() => assessResponse(write.goal, steps!, response));

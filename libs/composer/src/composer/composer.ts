@@ -41,6 +41,8 @@ export interface ComposerOptions {
   salt: string;
   /** Says whether the replica's leases still hold. */
   membership: { readonly isLive: boolean; readonly isConfirmed: boolean };
+  /** Lets a request wait for the replica's composers that have yet to start. */
+  starts: { behind<T>(request: () => Promise<T>): Promise<T> };
 }
 
 export class Composer implements Home {
@@ -75,7 +77,11 @@ export class Composer implements Home {
     this.salt = options.salt;
     const { log } = settings;
     const subject = logSubjectOf(this.workspace);
-    this.events = new EventOutbox((event, write) => this.unlessPaused(event, write), log, subject);
+    this.events = new EventOutbox(
+      (event, write) => options.starts.behind(() => this.unlessPaused(event, write)),
+      log,
+      subject,
+    );
     this.holdAnnotations = new HoldAnnotations((rewrite, write) => this.permitted(rewrite, write), log, subject);
     this.targets = new Targets(settings, this.workspace, this.salt, (target) => this.onTargetChanged(target));
     this.exports = new Exports({

@@ -26,7 +26,7 @@ export interface Conclusion {
 
 export function draftOf({ home, header }: Basis, { message, ...entry }: Entry): HistoryDraft {
   const about = { workspace: home.workspace.name, composition: header.name, generation: header.generation };
-  return { ...entry, ...about, message: message && storableText(message, 2000) };
+  return { message: message && storableText(message, 2000), ...entry, ...about };
 }
 
 export class UnitOfWork {

@@ -14,13 +14,16 @@ import type { Renewals } from './renewals';
 import type { Step } from './step';
 import type { Outcome } from './writer';
 
+/** So many outcomes are stored while the batch's other writes are out, or the workspace would be idle during a long commit. */
+const PART_SIZE = 48;
+
 /** What a batch tells the pass that it is part of. */
 export interface BatchListener {
   /** These children leave the batch, which does not wait for their slow dry runs. They need a batch of their own. */
   onSplit(undecided: Deciding[]): void;
   /** So many of its children need no further request. */
   onProgress(count: number): void;
-  /** The outcomes of these children are stored, while the batch still waits for slow writes to others. */
+  /** The outcomes of these children are stored, while the batch still writes to others. */
   onStored(children: Child[]): void;
   /** The last batch of a pass gets the conditions added to `unit`, which saves each revert a commit. */
   beforeLastCommit(unit: UnitOfWork): void;
@@ -58,12 +61,13 @@ export async function runBatch(
   const oneAtATime = pLimit(1);
   const written = new Set(writes.map(({ step }) => step));
   const finished = steps.filter((step) => !written.has(step));
+  let onPartFull = (): void => {};
   const finish = async (step: Step, write: Write): Promise<Outcome> => {
     const outcome = await sendWrite(pass, step, write, intendedAt, renewals);
     // Replies come in bursts. Taking one in each turn of the event loop lets another workspace's edit in between.
     await oneAtATime(() => setImmediate());
     await recordOutcome(pass, step, write, outcome, outcomes);
-    finished.push(step);
+    if (finished.push(step) >= PART_SIZE) onPartFull();
     listener.onProgress(1);
     return outcome;
   };
@@ -79,10 +83,14 @@ export async function runBatch(
     ),
   );
 
-  // The second commit stores the baselines, closes the records and clears the intents. It comes in parts where a write
-  // is slow, since a child cannot be reverted again until its outcome is stored.
+  // The second commit stores the baselines, closes the records and clears the intents. It also comes in parts where a
+  // write is slow, since a child cannot be reverted again until its outcome is stored.
   try {
-    while (!(await endsWithin(writing, SLOW_MS))) {
+    let hasEnded = false;
+    const ended = writing.then(() => (hasEnded = true));
+    for (;;) {
+      await endsWithin(Promise.race([ended, new Promise<void>((resolve) => (onPartFull = resolve))]), SLOW_MS);
+      if (hasEnded) break;
       const part = finished.splice(0);
       returnChildren(pass, part);
       await outcomes.commit();

@@ -71,7 +71,7 @@ async function decideOne(
   };
   const step = { child, earlierIntentUntil: before.intentUntil, subject };
   try {
-    return { ...step, decision: await decide(situation, subject) };
+    return { decision: await decide(situation, subject), ...step };
   } catch (error) {
     if (error instanceof KubeError) return { ...step, decision: error };
     throw error;

@@ -60,7 +60,7 @@ export async function sendWrite(
   };
   const beganAt = performance.now();
   const outcome = await inSpan(name, { 'k8s.kind': ref.kind, 'k8s.name': ref.name }, () =>
-    inWindow(window, (options) => carryOut({ ...writing, options }, write)),
+    inWindow(window, (options) => carryOut({ options, ...writing }, write)),
   );
   const tookMs = performance.now() - beganAt;
   if (tookMs > NOTABLY_SLOW_MS && outcome.type !== 'failed' && outcome.type !== 'interrupted')

@@ -263,12 +263,12 @@ class Writer {
 
 export async function carryOut(writing: Writing, write: Write): Promise<Outcome> {
   const heard = new ServerWarnings();
-  const writer = new Writer({ ...writing, options: { ...writing.options, onWarning: heard.onWarning } });
+  const writer = new Writer({ ...writing, options: { onWarning: heard.onWarning, ...writing.options } });
   try {
     const outcome = await writer.carryOut(write);
     if (outcome.type !== 'applied') return outcome;
     const live = write.type === 'write' ? write.live : undefined;
-    return { ...outcome, warnings: heard.redacted([outcome.response, live], outcome.write.origin) };
+    return { warnings: heard.redacted([outcome.response, live], outcome.write.origin), ...outcome };
   } catch (error) {
     if (error instanceof TooLate) return { type: 'interrupted', isTouched: writer.isTouched };
     if (!(error instanceof KubeError)) throw error;

@@ -1,7 +1,6 @@
 // Leases this replica's share of the workspaces, and runs a composer for each. Twice a second, a tick reads from Postgres
 // which workspaces those are, and what work they have.
 import { setTimeout as sleep } from 'node:timers/promises';
-import pLimit from 'p-limit';
 import { groupBy, messageOf } from '@plumbline/model';
 import {
   closeLeftNamespaces,
@@ -27,12 +26,12 @@ import type { SubscriptionSnapshot } from '../subscriptions/delivery';
 import { Subscriptions } from '../subscriptions/subscriptions';
 import { CoverageRecorder } from './coverage';
 import { expiryLoop } from './expiries';
-import { LeasedWorkspace, type Starts } from './leased-workspace';
+import { LeasedWorkspace } from './leased-workspace';
 import { Membership } from './membership';
 import { namingLoop } from './naming';
+import { Starts } from './starts';
 
 const TICK_MS = 500;
-const STARTS_AT_ONCE = 8;
 const LEAVE_TIMEOUT_MS = 700;
 
 export interface ReplicaSnapshot {
@@ -42,7 +41,7 @@ export interface ReplicaSnapshot {
 
 export class ComposerHost {
   private readonly workspaces = new Map<string, LeasedWorkspace>();
-  private readonly starts: Starts = { slots: pLimit(STARTS_AT_ONCE), loggedFailures: new Set() };
+  private readonly starts = new Starts();
   private readonly fleets: Fleets;
   private readonly subscriptions: Subscriptions;
   private readonly coverage: CoverageRecorder;

@@ -1,25 +1,23 @@
 // One workspace that this replica has leased, and the start of its composer, which is tried until it succeeds.
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { LimitFunction } from 'p-limit';
 import { messageOf } from '@plumbline/model';
-import { digestSalt, dropShortGap, isUnavailable, openGaps, readRegistered, type OwnLease } from '@plumbline/store';
+import {
+  digestSalt,
+  dropShortGap,
+  isUnavailable,
+  openGaps,
+  readRegistered,
+  TOLERATED_GAP_MS,
+  type OwnLease,
+} from '@plumbline/store';
 import { Composer } from '../composer/composer';
 import { logFailure } from '../failure-log';
 import { Loop, RETRY, type WorkResult } from '../loop';
 import type { ComposerSettings } from '../settings';
+import type { ProbedTarget } from '../workspace/target';
 import type { Membership } from './membership';
+import type { Starts } from './starts';
 
 const RETRY_MS = 5000;
-/** A workspace that does not answer keeps the next from starting no longer than this. */
-const FIRST_PROBE_PATIENCE_MS = 250;
-
-/** What the starts of all composers on one replica share. */
-export interface Starts {
-  /** Limits how many composers start at once. */
-  slots: LimitFunction;
-  /** The ids of the workspaces whose failure to start is in the log. It outlasts a lease, so each gets one line. */
-  loggedFailures: Set<string>;
-}
 
 export class LeasedWorkspace {
   composer?: Composer;
@@ -28,6 +26,7 @@ export class LeasedWorkspace {
     retry: RETRY.after(RETRY_MS),
     logFailure: (error) => this.logFailure(error),
   });
+  private readonly takenAt = performance.now();
   private isStopped = false;
 
   constructor(
@@ -53,7 +52,7 @@ export class LeasedWorkspace {
     await this.composer?.stop();
     this.composer = undefined;
     try {
-      await this.starts.slots(() => this.startComposer());
+      await this.starts.run(() => this.startComposer());
       return 'done';
     } catch (error) {
       // If the gap cannot be opened either, the next try that fails opens it.
@@ -62,17 +61,18 @@ export class LeasedWorkspace {
     }
   }
 
-  private async startComposer(): Promise<void> {
-    const { settings, lease, membership } = this;
+  private async startComposer(): Promise<ProbedTarget | undefined> {
+    const { settings, lease, membership, starts } = this;
     const workspace = await readRegistered(settings.db, lease.workspaceId);
     const salt = await digestSalt(settings.db);
-    if (!workspace || this.isStopped) return;
-    const composer = new Composer(settings, { workspace, lease, salt, membership });
+    if (!workspace || this.isStopped) return undefined;
+    const composer = new Composer(settings, { workspace, lease, salt, membership, starts });
     this.composer = composer;
     await composer.start();
-    if (composer.hasLease()) await dropShortGap(settings.db, lease);
-    this.starts.loggedFailures.delete(workspace.id);
-    await Promise.race([composer.targets.home.probed, sleep(FIRST_PROBE_PATIENCE_MS, undefined, { ref: false })]);
+    const isInTime = performance.now() < this.takenAt + TOLERATED_GAP_MS;
+    if (isInTime && composer.hasLease()) await dropShortGap(settings.db, lease);
+    starts.loggedFailures.delete(workspace.id);
+    return composer.targets.home;
   }
 
   private logFailure(error: unknown): void {

@@ -203,11 +203,11 @@ export class Informers implements InformerOwner {
   }
 
   failed(informer: Informer, error: KubeError): void {
-    this.suspect();
     const isNamespaced = [...informer.subscribers.keys()].some((name) => !name.startsWith('/'));
     const canNarrow = isNamespaced && !informer.selection.namespace && !this.connection.isVirtual;
-    if (error.reason === 'Forbidden' && canNarrow) this.narrow(informer);
-    else if (error.reason !== 'Throttled' || !informer.isStarting) informer.markDown(error);
+    if (error.reason === 'Forbidden' && canNarrow) return this.narrow(informer);
+    this.suspect();
+    if (error.reason !== 'Throttled' || !informer.isStarting) informer.markDown(error);
   }
 
   close(informer: Informer): void {

@@ -66,5 +66,5 @@ export const FEED_IS_SET_UP = `last_event_at > now() - interval '7 days'`;
 
 export async function hasAuditFeed(db: Database, workspaceId: string): Promise<boolean> {
   const text = `SELECT FROM audit_feeds WHERE workspace_id = $workspaceId AND ${FEED_IS_SET_UP}`;
-  return (await db.query(text, { workspaceId })).length > 0;
+  return (await db.prepared('has-audit-feed', text, { workspaceId })).length > 0;
 }

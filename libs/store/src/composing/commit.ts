@@ -5,13 +5,13 @@ import type { ChildRef, CompositionStatus, HistoryDraft } from '@plumbline/model
 import type { Database } from '../database';
 import { pacedHistoryParameter } from '../history/append';
 import { facetsOf } from '../history/facets';
-import { inForce } from '../pauses';
 import { sealChanges } from '../sealing/exact-changes';
 import { jsonParameter } from '../sql';
 import { rememberBaselines, sealBaseline, type SealedBaseline } from './baselines';
+import { commitGuarded } from './guarded-commit';
 import type { CompositionHeader, Load } from './headers';
 import type { RecordState, StoredChild } from './inventory';
-import { OWNS_LEASE, type Lease } from './leases';
+import type { Lease } from './leases';
 
 export interface PassChanges {
   /** The load from which these changes were worked out. The commit is refused if the composition has a newer one. */
@@ -38,29 +38,6 @@ export interface PassChanges {
   /** The value of the composition's `wanted` counter that the pass has now served. */
   served?: number;
 }
-
-// The parts of the statement follow, in the order in which they take their locks.
-
-/** The share lock makes a pause wait for this commit, so that the pause then sees the intents and waits for them too. */
-export const TARGETS = `SELECT ${inForce('w')} AS paused FROM workspaces w WHERE id = ANY($writesTo) FOR SHARE`;
-
-/** Yields the composition if the commit may go ahead, and else no row. Every write joins it, so all happen or none. */
-export const ALLOWED = `
-  SELECT c.id, c.name, c.workspace_id, w.name AS workspace, w.tenant_id
-  FROM compositions c JOIN workspaces w ON w.id = c.workspace_id
-  WHERE c.id = $compositionId
-    -- Nobody has loaded the composition since.
-    AND c.loads = $load
-    -- Every target of an intent exists, and none is paused.
-    AND (SELECT count(*) FROM targets WHERE NOT paused) = cardinality($writesTo)
-    AND ${OWNS_LEASE}
-    -- Findings need the revision whose rules found them.
-    AND (NOT $hasFindings OR c.generation = $generation)
-    -- Intents need the revision and the deletion that asked for them, and a composition that is not paused.
-    AND (cardinality($writesTo) = 0 OR (
-      c.generation = $generation AND c.deletion IS NOT DISTINCT FROM $deletion AND NOT ${inForce('c')}
-    ))
-  FOR NO KEY UPDATE OF c`;
 
 const REMOVE_CHILDREN = 'DELETE FROM children USING allowed WHERE children.id = ANY($removed) RETURNING 1';
 
@@ -171,28 +148,8 @@ async function recordRow(db: Database, { childId, child, record }: PassChanges['
 
 const STORE_STATUS = `
   UPDATE compositions c SET status = coalesce($status, c.status), served = coalesce($served, c.served)
-  FROM allowed WHERE c.id = allowed.id AND ($status::jsonb IS NOT NULL OR $served::integer IS NOT NULL)
+  FROM allowed WHERE c.id = allowed.id
   RETURNING 1`;
-
-/**
- * Returns one row if the commit was allowed. The last condition is always true, and is there for its order: Postgres runs
- * a part that nothing reads after the main query, which would lock the history's head first. Counting the rows of each
- * part runs it earlier, so the head is locked last, as in every other transaction.
- */
-const COMMIT = `
-  WITH targets AS (${TARGETS}),
-    allowed AS (${ALLOWED}),
-    removed_children AS (${REMOVE_CHILDREN}),
-    stored_children AS (${STORE_CHILDREN}),
-    stored_baselines AS (${STORE_BASELINES}),
-    stored_records AS (${STORE_RECORDS}),
-    stored_status AS (${STORE_STATUS})
-  SELECT append_entries(tenant_id, $history) FROM allowed
-  WHERE (SELECT count(*) FROM removed_children)
-    + (SELECT count(*) FROM stored_children)
-    + (SELECT count(*) FROM stored_baselines)
-    + (SELECT count(*) FROM stored_records)
-    + (SELECT count(*) FROM stored_status) >= 0`;
 
 /** Returns false, and stores nothing, where the lease is lost or the composition is no longer as `header` read it. */
 export async function commitPass(
@@ -205,15 +162,15 @@ export async function commitPass(
   const records: object[] = [];
   await eachPaced(changes.records, async (record) => records.push(await recordRow(db, record)));
   const history = await pacedHistoryParameter(changes.history);
-  const rows = await db.prepared('commit-pass', COMMIT, {
-    workspaceId: lease.workspaceId,
-    epoch: lease.epoch,
-    compositionId: header.id,
-    generation: header.generation,
-    deletion: header.deletion,
-    load: changes.load.number,
-    writesTo: changes.writesTo,
-    hasFindings: changes.hasFindings,
+  const { load, writesTo, hasFindings } = changes;
+  const parts = {
+    removed: changes.removed.length > 0 && REMOVE_CHILDREN,
+    saved: changes.children.length > 0 && STORE_CHILDREN,
+    sealed: baselines.length > 0 && STORE_BASELINES,
+    recorded: records.length > 0 && STORE_RECORDS,
+    concluded: (changes.status ?? changes.served) !== undefined && STORE_STATUS,
+  };
+  const isCommitted = await commitGuarded(db, { lease, header, load, writesTo, hasFindings }, parts, {
     removed: changes.removed,
     children: JSON.stringify(changes.children.map(childRow)),
     baselineSpans: JSON.stringify(spansOf(baselines)),
@@ -223,7 +180,6 @@ export async function commitPass(
     served: changes.served,
     history,
   });
-  const isCommitted = rows.length > 0;
-  if (isCommitted) rememberBaselines(changes.load, baselines);
+  if (isCommitted) rememberBaselines(load, baselines);
   return isCommitted;
 }

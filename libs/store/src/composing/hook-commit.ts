@@ -5,7 +5,7 @@ import { historyParameter } from '../history/append';
 import { hooksContext } from '../hooks';
 import { pack } from '../sealing/packing';
 import { jsonParameter } from '../sql';
-import { ALLOWED, TARGETS } from './commit';
+import { commitGuarded } from './guarded-commit';
 import type { CompositionHeader, Load } from './headers';
 import type { Lease } from './leases';
 
@@ -51,21 +51,10 @@ const STORE_RUNS = `
     ended_at = coalesce(hook_runs.ended_at, CASE WHEN excluded.state IN ('succeeded', 'failed') THEN now() END)
   RETURNING 1`;
 
-/** Counting the rows of each part has the history's head locked last, as in the commit of a batch. */
-const COMMIT = `
-  WITH targets AS (${TARGETS}),
-    allowed AS (${ALLOWED}),
-    stored_round AS (${STORE_ROUND}),
-    flagged AS (
-      UPDATE compositions c SET has_round = true FROM allowed WHERE c.id = allowed.id AND NOT c.has_round RETURNING 1
-    ),
-    stored_runs AS (${STORE_RUNS}),
-    removed_runs AS (DELETE FROM hook_runs USING allowed WHERE hook_runs.id = ANY($removed) RETURNING 1)
-  SELECT append_entries(tenant_id, $history) FROM allowed
-  WHERE (SELECT count(*) FROM stored_round)
-    + (SELECT count(*) FROM flagged)
-    + (SELECT count(*) FROM stored_runs)
-    + (SELECT count(*) FROM removed_runs) >= 0`;
+const FLAG =
+  'UPDATE compositions c SET has_round = true FROM allowed WHERE c.id = allowed.id AND NOT c.has_round RETURNING 1';
+const REMOVE_RUNS = 'DELETE FROM hook_runs USING allowed WHERE hook_runs.id = ANY($removed) RETURNING 1';
+const PARTS = { stored_round: STORE_ROUND, flagged: FLAG, stored_runs: STORE_RUNS, removed_runs: REMOVE_RUNS };
 
 /** Returns false, and stores nothing, where the lease is lost or the composition has been loaded again. */
 export async function commitHooks(
@@ -74,20 +63,12 @@ export async function commitHooks(
   { header, load }: { header: CompositionHeader; load: Load },
   { round, hooks, runs = [], removed = [], history = [], writesTo }: HookChanges,
 ): Promise<boolean> {
-  const rows = await db.query(COMMIT, {
-    workspaceId: lease.workspaceId,
-    epoch: lease.epoch,
-    compositionId: header.id,
-    generation: header.generation,
-    deletion: header.deletion,
-    load: load.number,
-    writesTo: writesTo ? [writesTo] : [],
-    hasFindings: false,
+  const basis = { lease, header, load, writesTo: writesTo ? [writesTo] : [], hasFindings: false };
+  return commitGuarded(db, basis, PARTS, {
     round: jsonParameter(round ?? {}),
     hooks: hooks && (await pack(db, hooks)).seal(hooksContext(header.id)),
     runs: jsonParameter(runs),
     removed,
     history: historyParameter(history),
   });
-  return rows.length > 0;
 }

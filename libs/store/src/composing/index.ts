@@ -21,5 +21,13 @@ export { fairShare, giveUpLeases, holdersOf, ownLeases, takeLeases, type Lease, 
 export * from './publishing';
 export * from './restores';
 export * from './registered';
-export { joinReplicas, LEASE_MS, leaveReplicas, renewReplica, SHORT_LEASE_MS, shortenAbandoned } from './replicas';
+export {
+  joinReplicas,
+  LEASE_MS,
+  leaveReplicas,
+  renewReplica,
+  SHORT_LEASE_MS,
+  shortenAbandoned,
+  TOLERATED_GAP_MS,
+} from './replicas';
 export * from './sweep';

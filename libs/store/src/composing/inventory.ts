@@ -66,22 +66,20 @@ interface RecordRow extends Omit<RecordState, 'detectedAt' | 'listedAt' | 'messa
   uid: string | null;
 }
 
+const UNCLOSED = 'FROM drift_records WHERE composition_id = $compositionId AND closed_at IS NULL';
+
 /** Prepared SQL, because intents expire by the database's clock, and Prisma takes twice the CPU for 10,000 children. */
 export async function readInventory(db: Database, compositionId: string): Promise<StoredChild[]> {
-  const rows = await db.prepared<Row>(
+  const rows = await db.prepared<Row & { hasRecords: boolean }>(
     'inventory',
     `SELECT id, target_id, api_version, kind, namespace, name, uid, applied_hash, digest, status, intent,
-       CASE WHEN intent_until > now() THEN date_part('epoch', intent_until - now()) * 1000 END AS intent_ms
+       CASE WHEN intent_until > now() THEN date_part('epoch', intent_until - now()) * 1000 END AS intent_ms,
+       EXISTS (SELECT ${UNCLOSED}) AS has_records
      FROM children WHERE composition_id = $compositionId`,
     { compositionId },
   );
-  if (!rows.length) return [];
-  const unclosed = await db.prepared<RecordRow>(
-    'unclosed-records',
-    `SELECT child_id, id, state, changes, exact, message, uid, detected_at, listed_at
-     FROM drift_records WHERE composition_id = $compositionId AND closed_at IS NULL`,
-    { compositionId },
-  );
+  const text = `SELECT child_id, id, state, changes, exact, message, uid, detected_at, listed_at ${UNCLOSED}`;
+  const unclosed = rows[0]?.hasRecords ? await db.prepared<RecordRow>('unclosed-records', text, { compositionId }) : [];
   const records = new Map<string, RecordState>();
   await eachPaced(unclosed, async ({ childId, id, state, changes, exact, detectedAt, listedAt, message, uid }) =>
     records.set(childId, {

@@ -3,9 +3,9 @@ import type { Credential, HistoryDraft, Labels, WorkspaceIdentity, WorkspaceStat
 import type { Database } from '../database';
 import { Prisma } from '../generated/client';
 import { historyParameter } from '../history/append';
-import { jsonColumn, narrowed } from '../json-columns';
+import { jsonColumn } from '../json-columns';
 import { hashKeyOf } from '../sealing/hash-key';
-import { jsonParameter } from '../sql';
+import { jsonParameter, type NamedValues } from '../sql';
 import { openCredential } from '../workspaces';
 import type { Lease } from './leases';
 
@@ -28,44 +28,34 @@ export interface RegisteredWorkspace {
   status: WorkspaceStatus;
 }
 
-/** A discovered workspace takes these from the workspace through which it was discovered. */
-const SHARED_FIELDS = { id: true, credential: true, credentialExpiresAt: true, discover: true } as const;
+/**
+ * A discovered workspace takes its credential, and whether it discovers, from `r`: the workspace through which it was
+ * discovered. Prepared SQL, because a replica that starts reads every workspace.
+ */
+const SELECT_REGISTERED = `
+  SELECT w.id, w.tenant_id, t.name AS tenant, w.name, w.version, w.path, w.labels, w.gone, w.identity, w.status,
+    r.id <> w.id AS discovered, r.id AS sealed_for, r.credential AS sealed, r.credential_expires_at, r.discover
+  FROM workspaces w JOIN tenants t ON t.id = w.tenant_id JOIN workspaces r ON r.id = coalesce(w.discovered_by, w.id)`;
 
 async function selectRegistered(
   db: Database,
-  where: Prisma.WorkspaceWhereInput,
+  name: string,
+  where: string,
+  values: NamedValues,
 ): Promise<RegisteredWorkspace | undefined> {
-  const row = await db.prisma.workspace.findFirst({
-    where,
-    include: { tenant: { select: { name: true } }, discoverer: { select: SHARED_FIELDS } },
-  });
+  type Row = Omit<RegisteredWorkspace, 'credential'> & { sealedFor: string; sealed: Buffer };
+  const [row] = await db.prepared<Row>(name, `${SELECT_REGISTERED} WHERE ${where}`, values);
   if (!row) return undefined;
-  const { id, tenantId, name, version, path, labels, gone, identity, status } = row;
-  const registered = row.discoverer ?? row;
-  return narrowed<RegisteredWorkspace, 'labels' | 'identity' | 'status'>({
-    id,
-    tenantId,
-    tenant: row.tenant.name,
-    name,
-    version,
-    credential: openCredential(db, registered.id, registered.credential!),
-    credentialExpiresAt: registered.credentialExpiresAt,
-    path,
-    labels,
-    discover: registered.discover,
-    discovered: row.discoverer !== null,
-    gone,
-    identity,
-    status,
-  });
+  const { sealedFor, sealed, ...rest } = row;
+  return { credential: openCredential(db, sealedFor, sealed), ...rest };
 }
 
 export function readRegistered(db: Database, id: string): Promise<RegisteredWorkspace | undefined> {
-  return selectRegistered(db, { id });
+  return selectRegistered(db, 'registered-by-id', 'w.id = $id', { id });
 }
 
 export function findRegistered(db: Database, tenantId: string, name: string): Promise<RegisteredWorkspace | undefined> {
-  return selectRegistered(db, { tenantId, name });
+  return selectRegistered(db, 'registered-by-name', 'w.tenant_id = $tenantId AND w.name = $name', { tenantId, name });
 }
 
 /** Returns false where the workspace has changed since `workspace` was read, or someone has pinned another identity. */

@@ -8,11 +8,13 @@ export const LEASE_MS = 15_000;
 export const SHORT_LEASE_MS = 3000;
 /** A restart of Postgres ends every session, and a replica that lives gets this long to open another. */
 const RECONNECT_MS = 2000;
+/** A gap between composers that is longer goes into the history. */
+export const TOLERATED_GAP_MS = 5000;
 
 const interval = (ms: number): string => `interval '${ms} ms'`;
 
 /** SQL for whether a gap between composers that began at `since` is too long to go unrecorded. */
-export const isLongGap = (since: string): string => `(${since} < clock_timestamp() - interval '5 s')`;
+export const isLongGap = (since: string): string => `(${since} < clock_timestamp() - ${interval(TOLERATED_GAP_MS)})`;
 
 /** SQL for the key of the advisory lock that a replica's session holds. */
 const SESSION_LOCK = 'hashtextextended(id::text, 0)';
