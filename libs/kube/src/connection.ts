@@ -1,9 +1,11 @@
 // One workspace's API root: its identity, its limits and its discovery.
 import type { IncomingMessage } from 'node:http';
+import type { Readable } from 'node:stream';
 import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { workspaceUrl, type Credential, type WorkspaceIdentity } from '@plumbline/model';
 import type { AddressGuard } from '@plumbline/network';
+import { Agents } from './agents';
 import { Discovery } from './discovery';
 import { credentialAt } from './endpoint-credential';
 import { confirmIdentity, identify, prefixOf } from './identity';
@@ -11,7 +13,7 @@ import { failedWith, KubeError, notSent } from './kube-error';
 import { loginOf, type Login } from './login';
 import { RateLimit } from './rate-limit';
 import { Slots } from './slots';
-import { Agents, isWrite, Transport, type KubeRequest } from './transport';
+import { isWrite, Transport, type KubeRequest } from './transport';
 
 const WATCH_BYTES_PER_SECOND = 16 * 1024 * 1024;
 /**
@@ -20,8 +22,11 @@ const WATCH_BYTES_PER_SECOND = 16 * 1024 * 1024;
  * lists which hang hold up no others.
  */
 const LISTS_AT_ONCE = 8;
-/** A credential that may not read a workspace's id would otherwise double the requests of every probe. */
-const ASK_FOR_ID_AGAIN_MS = 300_000;
+/**
+ * Where a workspace is pinned without an id, its credential may not read that, and asking would double the requests of every
+ * probe. So it is asked only once the connection has lasted a while, and then seldom.
+ */
+const ASK_FOR_ID_MS = { first: 15_000, again: 300_000 };
 
 type ListTurns = LRUCache<string, LimitFunction>;
 
@@ -80,7 +85,7 @@ export class Connection {
   /** Where requests go, or why they do not: nothing is sent to a server that has not shown its identity. */
   private route: string | KubeError = NOT_PROBED;
   /** On the monotonic clock. */
-  private asksForIdAt = 0;
+  private asksForIdAt = performance.now() + ASK_FOR_ID_MS.first;
 
   /** With `virtual`, the line leads to a virtual workspace, and `cluster` is one consumer or `*`. */
   constructor(
@@ -89,7 +94,8 @@ export class Connection {
   ) {
     this.url = workspaceUrl(line.address.credential.server, line.address.path);
     this.server = this.url;
-    this.discovery = virtual?.discovery ?? new Discovery((path) => this.send({ verb: 'get', path }));
+    const get = (path: string): Promise<unknown> => this.send({ verb: 'get', path });
+    this.discovery = virtual?.discovery ?? new Discovery(get, `${line.address.tenantId} ${this.url}`);
     this.isVirtual = virtual !== undefined;
     if (virtual) this.route = `${prefixOf(this.url)}/clusters/${virtual.cluster}`;
   }
@@ -126,9 +132,9 @@ export class Connection {
   /** Checks that the pinned workspace answers, and returns the identity to pin. A failure stops all new requests. */
   async probe(pinned: WorkspaceIdentity | undefined): Promise<WorkspaceIdentity> {
     try {
-      const asksForId = pinned?.id !== undefined || performance.now() >= this.asksForIdAt;
+      const asksForId = !pinned || pinned.id !== undefined || performance.now() >= this.asksForIdAt;
       const seen = await identify(this.line.transport, this.url, asksForId);
-      if (asksForId && !seen.id && !seen.starting) this.asksForIdAt = performance.now() + ASK_FOR_ID_AGAIN_MS;
+      if (asksForId && !seen.id && !seen.starting) this.asksForIdAt = performance.now() + ASK_FOR_ID_MS.again;
       const identity = confirmIdentity(pinned, seen);
       // A kcp path can come to name another workspace at any time; its id cannot.
       this.route = prefixOf(workspaceUrl(this.url, seen.logicalCluster));
@@ -158,13 +164,15 @@ export class Connection {
     return this.line.slots.run(work, () => isSent && isWrite(request));
   }
 
-  async stream(
-    request: KubeRequest,
-    consume: (response: IncomingMessage) => Promise<void>,
-    signal?: AbortSignal,
-  ): Promise<void> {
+  async watch(request: KubeRequest, consume: (events: Readable) => Promise<void>, signal: AbortSignal): Promise<void> {
     await this.line.requestRate.spend(1);
-    await this.line.transport.exchange(this.routed(request), consume, signal);
+    await this.line.transport.watch(this.routed(request), consume, signal);
+  }
+
+  /** For a reply that is read as it comes, on a socket of its own. */
+  async stream(request: KubeRequest, consume: (response: IncomingMessage) => Promise<void>): Promise<void> {
+    await this.line.requestRate.spend(1);
+    await this.line.transport.exchange(this.routed(request), consume);
   }
 
   /** Runs the list that a watch begins with, once its turn has come. See `LISTS_AT_ONCE`. */

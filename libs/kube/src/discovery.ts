@@ -1,6 +1,7 @@
 // Kinds to resources, one group version at a time: kcp has no aggregated discovery.
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { groupKindOf, groupOf } from '@plumbline/model';
+import { groupKindOf, groupOf, isCustomKind } from '@plumbline/model';
 import { failedWith, KubeError } from './kube-error';
 import { parseReply } from './replies';
 
@@ -9,6 +10,12 @@ export interface Resource {
   kind: string;
   plural: string;
   namespaced: boolean;
+}
+
+/** The kinds of one group version, and when they were asked for. */
+interface Listing {
+  at: number;
+  resources: Promise<Resource[]>;
 }
 
 /** A miss asks the server again, but many children of one missing kind ask only once. */
@@ -39,16 +46,23 @@ function byMostVerbs(a: z.infer<typeof resourceSchema>, b: z.infer<typeof resour
   return countOf(b) - countOf(a);
 }
 
+/** The built-in kinds that an API root has lately listed. Workspaces that are namespaces of one cluster start together. */
+const lately = new LRUCache<string, Resource[]>({ max: 1000, ttl: 5000 });
+
 export class Discovery {
-  private readonly cache = new Map<string, { at: number; resources: Promise<Resource[]> }>();
+  private readonly cache = new Map<string, Listing>();
 
   private readonly plurals = new Map<string, string>();
 
-  constructor(private readonly get: (path: string) => Promise<unknown>) {}
+  /** Those with the same `root` tell each other what they find. */
+  constructor(
+    private readonly get: (path: string) => Promise<unknown>,
+    private readonly root: string,
+  ) {}
 
   /** Undefined only where the server says that it has no such kind. */
   async find(apiVersion: string, kind: string): Promise<Resource | undefined> {
-    const cached = this.cache.get(apiVersion) ?? this.load(apiVersion);
+    const cached = this.cache.get(apiVersion) ?? this.takeOver(apiVersion) ?? this.load(apiVersion);
     const found = (await cached.resources).find((resource) => resource.kind === kind);
     if (found || performance.now() - cached.at < FRESH_MS) return found;
     const newer = this.cache.get(apiVersion);
@@ -99,6 +113,7 @@ export class Discovery {
 
   forget(apiVersion: string): void {
     this.cache.delete(apiVersion);
+    lately.delete(`${this.root} ${apiVersion}`);
   }
 
   private getIfServed(path: string): Promise<unknown> {
@@ -107,7 +122,14 @@ export class Discovery {
     );
   }
 
-  private load(apiVersion: string): { at: number; resources: Promise<Resource[]> } {
+  /** It is not fresh, so only the server's own answer can say that a kind is missing. */
+  private takeOver(apiVersion: string): Listing | undefined {
+    const resources = lately.get(`${this.root} ${apiVersion}`);
+    if (resources) this.cache.set(apiVersion, { at: -Infinity, resources: Promise.resolve(resources) });
+    return this.cache.get(apiVersion);
+  }
+
+  private load(apiVersion: string): Listing {
     const resources = this.getIfServed(apiPathOf(apiVersion)).then((reply) =>
       (parseReply(resourcesSchema, reply ?? {}).resources ?? [])
         .filter(({ name }) => segment.safeParse(name).success)
@@ -116,7 +138,10 @@ export class Discovery {
     );
     const entry = { at: performance.now(), resources };
     this.cache.set(apiVersion, entry);
-    resources.catch(() => this.forget(apiVersion));
+    resources.then(
+      (found) => isCustomKind({ apiVersion }) || lately.set(`${this.root} ${apiVersion}`, found),
+      () => this.forget(apiVersion),
+    );
     return entry;
   }
 }

@@ -1,12 +1,13 @@
 // Kept-alive HTTPS to one API server, with replies bounded in size and time.
 import type { IncomingMessage } from 'node:http';
-import { Agent, request as httpsRequest } from 'node:https';
-import { createSecureContext } from 'node:tls';
+import type { ClientHttp2Stream, IncomingHttpHeaders, IncomingHttpStatusHeader } from 'node:http2';
+import { request as httpsRequest } from 'node:https';
+import type { Readable } from 'node:stream';
 import { metrics, type Counter } from '@opentelemetry/api';
-import { LRUCache } from 'lru-cache';
-import { digestOf, messageOf, type Credential } from '@plumbline/model';
-import { hostOf, type AddressGuard } from '@plumbline/network';
-import { authenticate, type Authentication } from './authentication';
+import { messageOf, type Credential } from '@plumbline/model';
+import { hostOf } from '@plumbline/network';
+import { TCP_KEEPALIVE_MS, type Agents, type ServerAgent } from './agents';
+import { authenticate } from './authentication';
 import { errorOfReply, following, KubeError, notSent, type Asked } from './kube-error';
 import { RateLimit } from './rate-limit';
 import { SLOW_MS } from './slots';
@@ -17,9 +18,6 @@ const REQUEST_TIMEOUT_MS = 15_000;
 const WITHDRAWAL_MS = 3000;
 const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 const REPLY_BYTES_PER_SECOND = 16 * 1024 * 1024;
-/** Longer than the time between two probes, and shorter than a proxy's usual limit, at which it may drop a socket in silence. */
-const IDLE_SOCKET_MS = 25_000;
-const TCP_KEEPALIVE_MS = 15_000;
 const TOKEN_FILE_MS = 60_000;
 
 export interface KubeRequest {
@@ -67,35 +65,6 @@ function count(verb: string, code: number | 'none'): void {
   requests.add(1, { verb, code: String(code) });
 }
 
-/** Workspaces behind one server share its sockets, unless their TLS identities differ. */
-export class Agents {
-  private readonly agents = new LRUCache<string, Agent>({ max: 10_000 });
-
-  constructor(readonly guard: AddressGuard) {}
-
-  agentFor({ server, token: _token, ...tls }: Credential, { ca, cert, key }: Authentication): Agent {
-    const id = digestOf([new URL(server).origin, tls]);
-    const agent =
-      this.agents.get(id) ??
-      new Agent({
-        keepAlive: true,
-        keepAliveMsecs: TCP_KEEPALIVE_MS,
-        maxFreeSockets: 32,
-        timeout: IDLE_SOCKET_MS,
-        // Built once: parsing the certificates anew was most of the cost of a connect.
-        secureContext: createSecureContext({ ca, cert, key }),
-        ...(tls.tlsServerName && { servername: tls.tlsServerName }),
-        ...(!tls.inCluster && { lookup: this.guard.lookup }),
-      });
-    this.agents.set(id, agent);
-    return agent;
-  }
-
-  close(): void {
-    this.agents.forEach((agent) => agent.destroy());
-  }
-}
-
 function asUnreachable(error: unknown): KubeError {
   if (error instanceof KubeError) return error;
   const cause = (error instanceof AggregateError ? error.errors[0] : error) as NodeJS.ErrnoException;
@@ -108,12 +77,14 @@ function isReset(error: unknown): boolean {
   return code === 'ECONNRESET' || code === 'EPIPE';
 }
 
-/** Where one socket has died in silence its idle siblings have too, and each would cost a timeout of its own. */
-function dropIdleSockets({ freeSockets }: Agent): void {
-  for (const socket of Object.values(freeSockets).flat()) socket?.destroy();
+function replyHeadersOf(stream: ClientHttp2Stream): Promise<IncomingHttpHeaders & IncomingHttpStatusHeader> {
+  return new Promise((resolve, reject) => {
+    stream.once('response', resolve).once('error', reject);
+    stream.once('close', () => reject(new Error('the server closed the connection')));
+  });
 }
 
-async function readText(response: IncomingMessage, rate: RateLimit): Promise<string> {
+async function readText(response: Readable, rate: RateLimit): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of response as AsyncIterable<Buffer>) {
@@ -126,19 +97,28 @@ async function readText(response: IncomingMessage, rate: RateLimit): Promise<str
   return Buffer.concat(chunks).toString();
 }
 
+/** What requests are sent with, until the credential is read again. */
+interface Access {
+  agent: ServerAgent;
+  headers: Record<string, string>;
+  until: number;
+}
+
 export class Transport {
+  private readonly authority: string;
   private readonly host: string;
   private readonly port: string;
   private readonly inFlight = new Set<(reason: string) => void>();
   /** Keeps a server that answers every request at full size from taking the process. */
   private readonly replyRate = new RateLimit(REPLY_BYTES_PER_SECOND);
-  private session?: { agent: Agent; headers: Record<string, string>; until: number };
+  private access?: Access;
 
   constructor(
     private readonly credential: Credential,
     private readonly agents: Agents,
   ) {
     const url = new URL(credential.server);
+    this.authority = url.host;
     this.host = hostOf(url);
     this.port = url.port;
   }
@@ -178,6 +158,12 @@ export class Transport {
     }
   }
 
+  /** As `exchange`, over a shared session where the server speaks HTTP/2. */
+  async watch(request: KubeRequest, consume: (events: Readable) => Promise<void>, signal: AbortSignal): Promise<void> {
+    const attempt = (): Promise<void> => this.attemptOnSession(request, consume, signal);
+    await attempt().catch((error: unknown) => (error instanceof StaleSocket ? attempt() : Promise.reject(error)));
+  }
+
   /** Ends every open request and watch. */
   abort(reason: string): void {
     for (const cut of this.inFlight) cut(reason);
@@ -188,8 +174,7 @@ export class Transport {
     consume: (response: IncomingMessage) => Promise<T>,
     signal?: AbortSignal,
   ): Promise<T> {
-    const { agent, headers } =
-      this.session && this.session.until > Date.now() ? this.session : await this.openSession();
+    const { agent, headers } = await this.currentAccess();
     if (request.withdrawal?.aborted) throw notSent('the write was withdrawn');
     // Without a length, the server ignores the body of a DELETE, and with it the preconditions.
     const content = request.body && {
@@ -197,7 +182,7 @@ export class Transport {
       'content-length': Buffer.byteLength(request.body),
     };
     const outgoing = httpsRequest({
-      agent,
+      agent: agent.sockets,
       signal,
       host: this.host,
       port: this.port,
@@ -213,7 +198,7 @@ export class Transport {
     const cut = (reason: string): void => void outgoing.destroy((cutOff ??= new Error(reason)));
     const timer = setTimeout(() => {
       cut(`no answer within ${timeoutMs / 1000} s`);
-      dropIdleSockets(agent);
+      agent.distrust();
     }, timeoutMs);
     const withdraw = (): void => {
       outgoing.socket?.end();
@@ -241,7 +226,7 @@ export class Transport {
       if (code !== undefined || cutOff || !isReset(error)) throw asUnreachable(cutOff ?? error);
       if (request.withdrawal?.aborted) throw new HungUp('Unreachable', messageOf(error));
       if (!outgoing.reusedSocket || performance.now() - sentAt >= SLOW_MS) throw asUnreachable(error);
-      dropIdleSockets(agent);
+      agent.distrust();
       throw new StaleSocket('Unreachable', messageOf(error));
     } finally {
       clearTimeout(timer);
@@ -250,7 +235,56 @@ export class Transport {
     }
   }
 
-  private async openSession(): Promise<NonNullable<Transport['session']>> {
+  private async attemptOnSession(
+    request: KubeRequest,
+    consume: (events: Readable) => Promise<void>,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { agent, headers } = await this.currentAccess();
+    let stream: ClientHttp2Stream | undefined;
+    let cutOff: Error | undefined;
+    const cut = (reason: string): void => {
+      cutOff ??= new Error(reason);
+      stream?.destroy(cutOff);
+    };
+    const stop = (): void => cut('the watch was stopped');
+    const timeoutMs = request.timeoutMs ?? REQUEST_TIMEOUT_MS;
+    const timer = setTimeout(() => {
+      cut(`no answer within ${timeoutMs / 1000} s`);
+      agent.distrust();
+    }, timeoutMs);
+    signal.addEventListener('abort', stop);
+    this.inFlight.add(cut);
+    let code: number | undefined;
+    try {
+      stream = await agent.sessions.request({ ':authority': this.authority, ':path': request.path, ...headers });
+      // Whoever reads the stream hears of its errors.
+      stream?.on('error', () => {});
+      signal.throwIfAborted();
+      if (cutOff) throw cutOff;
+      if (!stream) return await this.exchange(request, consume, signal);
+      const reply = await replyHeadersOf(stream);
+      code = reply[':status'] ?? 0;
+      count(request.verb, code);
+      if (code < 300) return await consume(stream);
+      throw errorOfReply(code, await readText(stream, this.replyRate), request.asked, reply['retry-after']);
+    } catch (error) {
+      if (error instanceof KubeError) throw error;
+      if (code === undefined) count(request.verb, 'none');
+      if (code !== undefined || cutOff || !stream) throw asUnreachable(cutOff ?? error);
+      // The session was ending as the request went out, perhaps for another workspace's sake.
+      agent.sessions.retire();
+      throw new StaleSocket('Unreachable', messageOf(error));
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', stop);
+      this.inFlight.delete(cut);
+      stream?.destroy();
+    }
+  }
+
+  private async currentAccess(): Promise<Access> {
+    if (this.access && this.access.until > Date.now()) return this.access;
     const { credential, host, agents } = this;
     if (!credential.inCluster && agents.guard.refusesLiteral(host)) {
       throw new KubeError('Unreachable', agents.guard.refusal(host));
@@ -258,11 +292,11 @@ export class Transport {
     const authentication = await authenticate(credential).catch((error: unknown) =>
       Promise.reject(asUnreachable(error)),
     );
-    this.session = {
+    this.access = {
       agent: agents.agentFor(credential, authentication),
       headers: { ...authentication.headers, accept: 'application/json', 'user-agent': 'plumbline' },
       until: credential.inCluster ? Date.now() + TOKEN_FILE_MS : Infinity,
     };
-    return this.session;
+    return this.access;
   }
 }

@@ -1,7 +1,7 @@
 // List, then watch, for as long as it takes. A watch that is cut resumes from its last version, and so misses nothing. One
 // that cannot is reported as a gap, and is followed by a new list.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { IncomingMessage } from 'node:http';
+import type { Readable } from 'node:stream';
 import { z } from 'zod';
 import { mapPaced, messageOf, type KubeObject } from '@plumbline/model';
 import { backoffMs } from './backoff';
@@ -143,7 +143,7 @@ export class Watch {
     });
     const path = collectionPath(resource, selection.namespace) + query;
     let hasOpened = false;
-    const consume = (response: IncomingMessage): Promise<void> => {
+    const consume = (response: Readable): Promise<void> => {
       hasOpened = true;
       // The list counts as synced only once the watch is open, since a credential may be allowed to list but not to watch.
       if (!this.resourceVersion) this.handlers.synced(resourceVersion);
@@ -154,7 +154,7 @@ export class Watch {
     const askedAt = performance.now();
     const isEarly = (): boolean => performance.now() - askedAt < timeoutSeconds * 1000;
     try {
-      await connection.stream(request, consume, stopper.signal);
+      await connection.watch(request, consume, stopper.signal);
       if (isEarly()) this.handlers.cut?.();
     } finally {
       const lastedMs = performance.now() - askedAt;
@@ -194,7 +194,7 @@ export class Watch {
     });
   }
 
-  private async follow(response: IncomingMessage): Promise<void> {
+  private async follow(response: Readable): Promise<void> {
     // The pieces of the line that has not ended yet.
     let pieces: Buffer[] = [];
     let bytes = 0;

@@ -105,7 +105,7 @@ export class RedisConnection extends EventEmitter<{ usable: []; settled: [Unsupp
   /** Undefined where Redis has no such key, is down, or takes too long. One that only refuses writes is still read. */
   read(key: string): Promise<string | undefined> {
     const answers = (): boolean => this.client.status === 'ready' || this.isReplacingSocket;
-    const reading = this.firstAttempt.then(() => (answers() ? this.client.get(key) : null));
+    const reading = this.firstAttempt.then(() => (answers() ? this.gathered().get(key) : null));
     return inTime(reading.then((text) => text ?? undefined).catch((error: unknown) => void this.report(error)));
   }
 
@@ -122,6 +122,16 @@ export class RedisConnection extends EventEmitter<{ usable: []; settled: [Unsupp
     this.server = undefined;
     clearTimeout(this.timer);
     this.client.disconnect();
+  }
+
+  /** The client, whose commands of this turn of the event loop go out in one packet. Composers start by the thousand. */
+  private gathered(): Redis {
+    const { stream } = this.client;
+    if (!stream.writableCorked) {
+      stream.cork();
+      setImmediate(() => stream.uncork());
+    }
+    return this.client;
   }
 
   private async check(): Promise<void> {

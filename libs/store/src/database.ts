@@ -1,7 +1,8 @@
-import { messageOf, type Log } from '@plumbline/model';
+import { cached, messageOf, type Log } from '@plumbline/model';
 import type pg from 'pg';
 import { openPool } from './connecting/pool';
 import { isDeadlock } from './failures';
+import { GatheredReads } from './gathered-reads';
 import { PrismaClient, type Prisma } from './generated/client';
 import { PrismaAdapter } from './prisma-adapter';
 import type { Cipher } from './sealing/cipher';
@@ -14,7 +15,7 @@ import {
   type NumberedStatement,
 } from './sql';
 
-const POOL_SIZE = 20;
+const POOL_SIZE = 19;
 const DEADLOCK_ATTEMPTS = 3;
 
 /**
@@ -39,6 +40,7 @@ export class Database implements Queryable {
   /** One connection for the renewal of leases, which must not wait behind other work. */
   readonly reserve: pg.Pool;
   readonly prisma: PrismaClient;
+  private readonly reads: GatheredReads;
   private readonly adapter: PrismaAdapter;
   private readonly preparedByName = new Map<string, NumberedStatement>();
 
@@ -54,6 +56,7 @@ export class Database implements Queryable {
       quietUntil = Date.now() + 1000;
     });
     this.reserve = openPool(url, 1).on('error', () => {});
+    this.reads = new GatheredReads(openPool(url, 1, { pipeline: true }).on('error', () => {}));
     this.adapter = new PrismaAdapter(this.pool);
     this.prisma = new PrismaClient({
       adapter: this.adapter,
@@ -68,9 +71,12 @@ export class Database implements Queryable {
 
   /** For statements that run often: each connection plans them once. A name must always come with the same text. */
   prepared<Row>(name: string, text: string, values: NamedValues, pool = this.pool): Promise<Row[]> {
-    const statement = this.preparedByName.get(name) ?? numberParameters(text);
-    this.preparedByName.set(name, statement);
-    return queryRows(pool, { name, text: statement.text, values: valuesInOrder(statement, values) });
+    return queryRows(pool, this.configOf(name, text, values));
+  }
+
+  /** As `prepared`, for a read that takes no lock, returns little, and that many composers make at once as they start. */
+  gathered<Row>(name: string, text: string, values: NamedValues): Promise<Row[]> {
+    return this.reads.read(this.configOf(name, text, values));
   }
 
   /** `work` may run again after a deadlock. It must use only `tx`: waiting for a second connection can starve the pool. */
@@ -89,7 +95,12 @@ export class Database implements Queryable {
 
   async close(): Promise<void> {
     // The pools go first, because they wait for the transactions under way, which Prisma would roll back.
-    await Promise.all([this.pool.end(), this.reserve.end()]);
+    await Promise.all([this.pool.end(), this.reserve.end(), this.reads.pool.end()]);
     await this.prisma.$disconnect();
+  }
+
+  private configOf(name: string, text: string, values: NamedValues): pg.QueryConfig {
+    const statement = cached(this.preparedByName, name, () => numberParameters(text));
+    return { name, text: statement.text, values: valuesInOrder(statement, values) };
   }
 }

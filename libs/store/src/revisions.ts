@@ -23,6 +23,14 @@ export interface RevisionSummary {
 
 const SCOPE = `json_build_object('workspaces', workspaces, 'namespaces', namespaces) AS scope`;
 
+const SMALL_BYTES = 64 * 1024;
+
+/** SQL reads the spec in slices, because a row is decoded in one piece and a large one would stall the event loop. */
+const SELECT_SLICES = `
+  SELECT actor, actor_id, ${SCOPE}, cause, created_at, substring(spec FROM start FOR $sliceBytes) AS slice
+  FROM revisions, generate_series(1, length(spec), $sliceBytes) start
+  WHERE composition_id = $compositionId AND generation = $generation`;
+
 export const revisionContext = (compositionId: string, generation: number): string =>
   `revision:${compositionId}:${generation}`;
 
@@ -45,14 +53,10 @@ export async function findRevision(
   compositionId: string,
   generation: number,
 ): Promise<Revision | undefined> {
-  // SQL reads the spec in slices, because a row is decoded in one piece and a large one would stall the event loop.
-  const rows = await db.prepared<Omit<Revision, 'spec'> & { slice: Buffer }>(
-    'revision',
-    `SELECT actor, actor_id, ${SCOPE}, cause, created_at, substring(spec FROM start FOR $sliceBytes) AS slice
-     FROM revisions, generate_series(1, length(spec), $sliceBytes) start
-     WHERE composition_id = $compositionId AND generation = $generation ORDER BY start`,
-    { compositionId, generation, sliceBytes: SLICE_BYTES },
-  );
+  type Row = Omit<Revision, 'spec'> & { slice: Buffer };
+  const values = { compositionId, generation, sliceBytes: SLICE_BYTES };
+  const small = await db.gathered<Row>('small-revision', `${SELECT_SLICES} AND length(spec) < ${SMALL_BYTES}`, values);
+  const rows = small.length ? small : await db.query<Row>(`${SELECT_SLICES} ORDER BY start`, values);
   if (!rows[0]) return undefined;
   const sealed = Buffer.concat(rows.map(({ slice }) => slice));
   const lines = await unpack(db, sealed, revisionContext(compositionId, generation));

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 
-const STARTS_AT_ONCE = 8;
+const STARTS_AT_ONCE = 32;
 /** A workspace that does not answer keeps the next in line waiting no longer than this. */
 const PATIENCE_MS = 250;
 

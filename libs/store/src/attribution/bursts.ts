@@ -94,7 +94,7 @@ export async function storeBursts(
 
 /** Those that an earlier composer of the workspace did not live to end. */
 export function listOpenBursts(db: Database, homeId: string): Promise<(StoredBurst & { targetId: string })[]> {
-  return db.prepared(
+  return db.gathered(
     'open-bursts',
     `SELECT id, target_id, uid, ref, last_version::text, state, burst FROM bursts WHERE home_id = $homeId AND state = 'open'`,
     { homeId },

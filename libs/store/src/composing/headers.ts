@@ -28,14 +28,14 @@ export interface CompositionHeader {
   pausedWorkspaces: string[];
 }
 
-/** Prepared SQL, because every revert waits for it, and the database's clock says whether a pause is in force. */
+/** Prepared SQL, because most passes wait for it, and the database's clock says whether a pause is in force. */
 export async function readHeader(
   db: Database,
   homeId: string,
   id: string,
   workspaceIds: string[],
 ): Promise<CompositionHeader | undefined> {
-  const [header] = await db.prepared<CompositionHeader>(
+  const [header] = await db.gathered<CompositionHeader>(
     'composition-header',
     `SELECT id, name, generation, wanted AS requested, served, trace, owner, deletion, child_count, targets,
        ${inForce('c')} AS paused,

@@ -70,7 +70,7 @@ const UNCLOSED = 'FROM drift_records WHERE composition_id = $compositionId AND c
 
 /** Prepared SQL, because intents expire by the database's clock, and Prisma takes twice the CPU for 10,000 children. */
 export async function readInventory(db: Database, compositionId: string): Promise<StoredChild[]> {
-  const rows = await db.prepared<Row & { hasRecords: boolean }>(
+  const rows = await db.gathered<Row & { hasRecords: boolean }>(
     'inventory',
     `SELECT id, target_id, api_version, kind, namespace, name, uid, applied_hash, digest, status, intent,
        CASE WHEN intent_until > now() THEN date_part('epoch', intent_until - now()) * 1000 END AS intent_ms,

@@ -44,7 +44,7 @@ async function selectRegistered(
   values: NamedValues,
 ): Promise<RegisteredWorkspace | undefined> {
   type Row = Omit<RegisteredWorkspace, 'credential'> & { sealedFor: string; sealed: Buffer };
-  const [row] = await db.prepared<Row>(name, `${SELECT_REGISTERED} WHERE ${where}`, values);
+  const [row] = await db.gathered<Row>(name, `${SELECT_REGISTERED} WHERE ${where}`, values);
   if (!row) return undefined;
   const { sealedFor, sealed, ...rest } = row;
   return { credential: openCredential(db, sealedFor, sealed), ...rest };

@@ -14,7 +14,7 @@ interface ListedComposition {
 
 /** The compositions of a workspace, as its composer starts. SQL, for the function `database_identity`. */
 export function compositionsIn(db: Database, workspaceId: string): Promise<ListedComposition[]> {
-  return db.prepared(
+  return db.gathered(
     'compositions-in',
     `SELECT id, name, owner -> 'consumer' AS consumer, reviewed_in <> (SELECT database_identity()) AS is_copied
      FROM compositions WHERE workspace_id = $workspaceId`,

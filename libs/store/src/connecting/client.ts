@@ -3,7 +3,7 @@ import { LibpqConnection, type ConnectionOptions } from './connection';
 import type { Login } from './login';
 import { readParameters } from './parameters';
 
-export type ClientOptions = ConnectionOptions & Pick<pg.ClientConfig, 'query_timeout'>;
+export type ClientOptions = ConnectionOptions & Pick<pg.ClientConfig, 'query_timeout' | 'pipeline'>;
 
 /** `defaultTimeoutMs` is for a URL without `connect_timeout`. libpq would then wait for ever. */
 export function clientOptions(url: string, defaultTimeoutMs: number): ClientOptions {
@@ -27,6 +27,7 @@ export class Client extends pg.Client {
       options: options.parameters.options,
       application_name: application_name ?? fallback_application_name,
       query_timeout: options.query_timeout,
+      pipeline: options.pipeline,
       statement_timeout: options.parameters.statement_timeout,
       lock_timeout: options.parameters.lock_timeout,
       idle_in_transaction_session_timeout: options.parameters.idle_in_transaction_session_timeout,

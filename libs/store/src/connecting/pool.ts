@@ -35,12 +35,13 @@ function dropWhenReadOnly(pool: pg.Pool): void {
   });
 }
 
-export function openPool(url: string, max: number): pg.Pool {
+export function openPool(url: string, max: number, { pipeline = false } = {}): pg.Pool {
   const pool = new pg.Pool({
     ...clientOptions(url, CONNECT_MS),
     // The pool passes these options on to each client, though its types say that a client takes none.
     Client: Client as unknown as pg.PoolConfig['Client'],
     max,
+    pipeline,
     idleTimeoutMillis: 300_000,
     query_timeout: 12_000, // For a server that has gone silent, and so cannot enforce its own timeout.
     // eslint-disable-next-line @typescript-eslint/no-misused-promises -- the pool awaits it, though its types say void

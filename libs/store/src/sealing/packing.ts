@@ -23,5 +23,7 @@ export async function pack(db: Database, values: readonly unknown[]): Promise<Pa
 }
 
 export async function unpack(db: Database, sealed: Uint8Array, context: string): Promise<unknown[]> {
-  return fromJsonLines(await promisify(gunzip)(db.cipher.open(sealed, context), ZLIB_OPTIONS));
+  // Most specs are small, and a full chunk for each would keep the garbage collector busy.
+  const chunkSize = Math.min(sealed.length * 8, ZLIB_OPTIONS.chunkSize);
+  return fromJsonLines(await promisify(gunzip)(db.cipher.open(sealed, context), { chunkSize }));
 }

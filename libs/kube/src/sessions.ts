@@ -1,0 +1,96 @@
+// HTTP/2 sessions to one API server, which its watches share. A socket for each would cost a handshake and 100 KiB, and a
+// replica with thousands of workspaces on one kcp would run out of ports.
+import { once } from 'node:events';
+import * as http2 from 'node:http2';
+import { connect, type ConnectionOptions } from 'node:tls';
+
+/** Servers allow at least this many, as a rule. It also bounds the watches that one broken connection cuts. */
+const MAX_STREAMS = 100;
+const CONNECT_MS = 15_000;
+/** A session that has not answered one ping by the next has died in silence. Pings also keep a NAT from dropping it. */
+const PING_MS = 15_000;
+/** With the default of 64 KiB, a distant server would wait for an acknowledgement after every few events. */
+const STREAM_WINDOW_BYTES = 1024 * 1024;
+const SESSION_WINDOW_BYTES = 16 * STREAM_WINDOW_BYTES;
+
+function keepPinging(session: http2.ClientHttp2Session, isIdle: () => boolean): void {
+  let isAnswered = true;
+  const timer = setInterval(() => {
+    if (!isAnswered) return session.destroy(new Error('the connection has died in silence'));
+    if (isIdle()) session.close();
+    // A session that is closing takes no ping, and its watches end at their own time limits.
+    if (session.closed) return;
+    isAnswered = false;
+    session.ping(() => (isAnswered = true));
+  }, PING_MS).unref();
+  session.once('close', () => clearInterval(timer));
+}
+
+export class Sessions {
+  /** With the number of its streams. */
+  private readonly open = new Map<http2.ClientHttp2Session, number>();
+  private connecting?: Promise<void>;
+  private isRefused = false;
+
+  constructor(private readonly address: ConnectionOptions) {}
+
+  /** Sends a request without a body. Undefined where the server speaks only HTTP/1.1. */
+  async request(headers: http2.OutgoingHttpHeaders): Promise<http2.ClientHttp2Stream | undefined> {
+    while (!this.isRefused) {
+      // Node would queue a stream beyond the server's limit in silence.
+      for (const [session, streams] of this.open) {
+        const limit = Math.min(session.remoteSettings.maxConcurrentStreams ?? Infinity, MAX_STREAMS);
+        if (!session.closed && !session.destroyed && streams < limit) return this.requestOn(session, headers);
+      }
+      await (this.connecting ??= this.connect().finally(() => (this.connecting = undefined)));
+    }
+    return undefined;
+  }
+
+  /** The watches that are open go on, and further ones get new sessions. */
+  retire(): void {
+    for (const session of this.open.keys()) session.close();
+  }
+
+  destroy(): void {
+    for (const session of this.open.keys()) session.destroy();
+  }
+
+  private requestOn(session: http2.ClientHttp2Session, headers: http2.OutgoingHttpHeaders): http2.ClientHttp2Stream {
+    const stream = session.request(headers);
+    const add = (count: number): void => {
+      const streams = this.open.get(session);
+      if (streams !== undefined) this.open.set(session, streams + count);
+    };
+    add(1);
+    return stream.once('close', () => add(-1));
+  }
+
+  private async connect(): Promise<void> {
+    const socket = connect({ ...this.address, ALPNProtocols: ['h2', 'http/1.1'] }).setNoDelay();
+    const timer = setTimeout(() => socket.destroy(new Error(`no answer within ${CONNECT_MS / 1000} s`)), CONNECT_MS);
+    try {
+      await once(socket, 'secureConnect');
+      this.isRefused = socket.alpnProtocol !== 'h2';
+      if (this.isRefused) return void socket.destroy();
+      const settings = { enablePush: false, initialWindowSize: STREAM_WINDOW_BYTES };
+      // Each request names its own authority.
+      const session = http2.connect('https://unused', { createConnection: () => socket, settings });
+      // Its streams report the error.
+      session.on('error', () => {}).once('close', () => this.open.delete(session));
+      await new Promise((resolve, reject) => {
+        session.once('remoteSettings', resolve).once('error', reject);
+        session.once('close', () => reject(new Error('the server closed the connection')));
+      });
+      if (session.closed || !session.remoteSettings.maxConcurrentStreams) {
+        session.destroy();
+        throw new Error('the server takes no requests');
+      }
+      session.setLocalWindowSize(SESSION_WINDOW_BYTES);
+      keepPinging(session, () => this.open.get(session) === 0);
+      this.open.set(session, 0);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}
