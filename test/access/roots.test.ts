@@ -26,7 +26,7 @@ beforeAll(async () => {
   world = await startWorld();
 });
 
-async function startTeam() {
+async function startTeam(resources = RESOURCES) {
   const { api, cluster, tenant, workspace } = world;
   const [shop, bank] = [await cluster.namespace('shop'), await cluster.namespace('bank')];
   const [own, others] = [Objects.maps(cluster, shop), Objects.maps(cluster, bank)];
@@ -34,7 +34,7 @@ async function startTeam() {
   await others.create(map('ledger', { a: 'private' }));
   const [group, kind] = [`${shop}.test`, `Copy${published++}`];
   const schema = { group, kind, spec: { from: 'string', to: 'string' } };
-  await api.ok('PUT', `${tenant}/blueprints/${shop}`, definitionOf(schema, RESOURCES));
+  await api.ok('PUT', `${tenant}/blueprints/${shop}`, definitionOf(schema, resources));
   await api.ok('PUT', `${workspace}/publications/${shop}`, {});
   const { token } = await api.ok('POST', `${tenant}/tokens`, { name: shop, role: 'editor', namespaces: [shop] });
   const routeOf = (name) => `${workspace}/compositions/${kind.toLowerCase()}.${shop}.${name}`;
@@ -129,6 +129,14 @@ test("a team cannot change, drop, delete or adopt someone else's root that reach
     for (const call of calls)
       expect((await team.send(...call)).body).toMatchObject({ status: 403, detail: expect.stringContaining(name) });
   }
+});
+
+test("what someone else's root reads is judged by the root's own name", async () => {
+  const resources = JSON.parse(JSON.stringify(RESOURCES).replace('schema.spec.from', 'schema.metadata.name'));
+  const { api, shop, team, route, roots, root } = await startTeam(resources);
+  await api.compose(route, { namespace: shop, manifests: [root(shop, '', shop)] });
+  await roots.condition(shop, 'Ready', 'True/Ready');
+  expect((await team.send('PATCH', route, { mode: 'report' })).status).toBe(200);
 });
 
 test("a custom resource that is no root is not written for its author's sake", async () => {

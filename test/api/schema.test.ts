@@ -19,6 +19,10 @@ test('replicas migrate once, a failed migration leaves nothing, and an edited or
   mkdirSync(join(next, '..'));
   writeFileSync(next, 'CREATE TABLE extra (); SELECT 1 / 0;');
   await expect(migrate(url, folder)).rejects.toThrow('division by zero');
+  // Nor do those before it stay.
+  const other = await freshDatabase();
+  await expect(migrate(other, folder)).rejects.toThrow('division by zero');
+  expect(await pendingMigrations(other, folder)).toEqual([...names, '9999_next']);
   writeFileSync(next, 'CREATE TABLE extra ();');
   expect(await migrate(url, folder)).toEqual(['9999_next']);
 

@@ -15,7 +15,7 @@ export async function query(settings: Settings, text: string, values?: unknown[]
 
 /** As if every lease had run out. A replica that still lives joins anew. */
 export async function lapseLeases(settings: Settings): Promise<void> {
-  await query(settings, 'UPDATE replicas SET expires_at = now()');
+  await query(settings, `UPDATE replicas SET expires_at = now(), renewed_at = now() - interval '15 s'`);
 }
 
 /** As if every recorded write were too old to arrive. */

@@ -93,7 +93,8 @@ test("a killed replica's gap begins at its last renewal, however long ago, and a
   await composer.kill();
   const [{ renewed }] = await query(
     settings,
-    `UPDATE replicas SET expires_at = now() - interval '2 days' RETURNING expires_at - interval '15 s' AS renewed`,
+    `UPDATE replicas SET expires_at = now() - interval '2 days', renewed_at = now() - interval '2 days 15 s'
+     RETURNING renewed_at AS renewed`,
   );
   kube.cut();
   await startComposer();

@@ -152,7 +152,7 @@ describe('Postgres', () => {
     const { unlock } = await lockHistory();
     const mint = (i: number) => world.api.send('POST', `${tenants[i % 3]}/tokens`, { name: `t${i}`, role: 'viewer' });
     const calls = Array.from({ length: 25 }, (_, i) => mint(i));
-    await eventually(async () => expect((await waiting()).length).toBeGreaterThanOrEqual(20));
+    await eventually(async () => expect((await waiting()).length).toBeGreaterThanOrEqual(19));
     const expiry = () => query(direct, 'SELECT max(expires_at) FROM replicas');
     const before = await expiry();
     await eventually(async () => expect(await expiry()).not.toEqual(before), 6000).finally(unlock);

@@ -1,6 +1,7 @@
-import { randomBytes } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { connect, query } from '../faults/database';
 import { eventually, freshSettings, plumbline, program, run, sharedCluster, startReplica } from '../support';
 import { RELEASES, type Fixture } from './fixture';
 
@@ -98,13 +99,45 @@ test("a token for some namespaces sees those of 0.1.0's compositions that lie in
   await reader.stop();
 });
 
-test('the statements by which 0.1.0 finds a token and reads a revision fail, since it would ignore their limits', async () => {
+test('a replica of 0.1.0 that still runs can begin no call, renew or take no lease, and store or trim nothing', async () => {
   const { settings, psql } = await restored('0.1.0');
-  const statements = ["SELECT k.id FROM tokens k WHERE k.hash = ''", 'SELECT actor, reach, created_at FROM revisions'];
-  for (const statement of statements) await psql('-c', statement);
-  await (await startReplica(settings, ['--role', 'api'])).stop();
-  for (const statement of statements) {
-    const { stderr } = await run(await program('psql'), ['-c', statement, settings.PLUMBLINE_DATABASE_URL!]);
-    expect(stderr).toMatch(/column .* does not exist/);
-  }
+  const replica = `'${randomUUID()}'`;
+  await psql('-c', `INSERT INTO replicas VALUES (${replica}, now() + interval '15 s')`);
+  await psql('-c', `UPDATE leases SET replica_id = ${replica}, epoch = 7`);
+  const refused = [
+    "SELECT k.id FROM tokens k WHERE k.hash = ''",
+    'SELECT limits FROM tenants',
+    'SELECT tenant_id FROM history_heads',
+    "SELECT append_history(gen_random_uuid(), '[]')",
+    'INSERT INTO replicas VALUES (gen_random_uuid(), now())',
+  ];
+  const emptied = [
+    `SELECT FROM replicas WHERE id = ${replica}`,
+    `SELECT FROM leases WHERE replica_id = ${replica} OR epoch = 7`,
+  ];
+  for (const statement of refused) await query(settings, statement);
+  for (const statement of emptied) expect(await query(settings, statement)).not.toEqual([]);
+
+  expect(await plumbline('migrate', { env: settings })).toMatchObject({ code: 0 });
+  for (const statement of refused) await expect(query(settings, statement)).rejects.toThrow(/does not exist|not-null/);
+  for (const statement of emptied) expect(await query(settings, statement)).toEqual([]);
+});
+
+test('a migration outlasts a deadlock with a replica that still runs', async () => {
+  const { settings } = await restored('0.1.0');
+  const old = await connect(settings);
+  await old.query('BEGIN; UPDATE workspaces SET version = version');
+  const migrating = plumbline('migrate', { env: settings });
+  const text = `SELECT relation::regclass::text FROM pg_locks
+    WHERE mode = 'AccessExclusiveLock' AND granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
+  const [{ relation }] = await eventually(async () => {
+    const held = await query(settings, text);
+    expect(held).not.toEqual([]);
+    return held;
+  });
+  // Where Postgres looks for a deadlock between two of the migration's waits, this ends it.
+  await old.query(`SET statement_timeout = '3s'`);
+  await expect(old.query(`SELECT FROM ${relation}`)).rejects.toThrow(/deadlock|timeout/);
+  await old.end();
+  expect(await migrating).toMatchObject({ code: 0 });
 });

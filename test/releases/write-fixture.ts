@@ -2,7 +2,10 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Issuer } from '../access/issuer';
+import { auditedCluster, userOf, type AuditLog } from '../audit/feed';
 import { configMap } from '../composing/objects';
+import { endOfJob, helm, jobNamed } from '../composing/workloads';
 import { cleanUp, eventually, program, ROOT, run, startReplica, startWorld, type World } from '../support';
 import { RELEASES, type Fixture } from './fixture';
 
@@ -42,6 +45,38 @@ async function fill({ api, cluster, tenant, workspace }: World): Promise<void> {
   await edit('primer', 'open');
 }
 
+/** A hook that has run, an accepted edit with its user, and who may do what. */
+async function fillTrail({ api, cluster, tenant, workspace }: World, log: AuditLog): Promise<void> {
+  const brush = `${workspace}/compositions/brush`;
+  await api.ok('PUT', brush, {
+    mode: 'report',
+    manifests: [jobNamed('clean', helm('pre-install')), configMap('brush')],
+  });
+  const job = '/apis/batch/v1/namespaces/default/jobs/clean/status';
+  await eventually(() => cluster.ok('PATCH', job, { status: endOfJob('Complete') }));
+  await api.condition(brush, 'Ready', 'True');
+
+  const report = () => api.ok('POST', `${workspace}/audit-events`, { items: log.take() });
+  await report();
+  await userOf(cluster, 'painter').request('PATCH', '/api/v1/namespaces/default/configmaps/brush', {
+    data: { size: '2' },
+  });
+  const record = await eventually(async () => {
+    await report();
+    const [named] = await api.list(`${tenant}/drift?user=painter`);
+    return named ?? assert.fail('nobody is named');
+  });
+  await api.ok('POST', `${tenant}/drift/${record.id}/accept`, { reason: 'a wider one' });
+  await eventually(async () => assert.equal((await api.ok('GET', `${tenant}/drift/${record.id}`)).state, 'resolved'));
+
+  await api.ok('POST', `${tenant}/tokens`, { name: 'team', role: 'editor', namespaces: ['default'] });
+  await api.ok('PUT', `${tenant}/grants/ci`, new Issuer().grant({ namespaces: ['default'] }));
+  await api.ok('PUT', `${tenant}/subscriptions/pager`, {
+    url: 'http://127.0.0.1:1/pager',
+    filter: { type: ['tenant.deleted'] },
+  });
+}
+
 async function routesOf({ api, tenant, workspace }: World): Promise<string[]> {
   const compositions = (await api.list(`${workspace}/compositions`)).map(
     ({ name }) => `${workspace}/compositions/${name}`,
@@ -50,14 +85,19 @@ async function routesOf({ api, tenant, workspace }: World): Promise<string[]> {
     ...['', '/tokens', '/blueprints/tin', '/fleets/primer', '/drift', '/history', '/history/verify'].map(
       (part) => tenant + part,
     ),
+    ...['/grants/ci', '/subscriptions/pager', '/fleets/primer/revisions'].map((part) => tenant + part),
     ...['', '/publications/tin'].map((part) => workspace + part),
-    ...compositions.flatMap((route) => ['', '/children', '/revisions/1'].map((part) => route + part)),
+    ...compositions.flatMap((route) =>
+      ['', '/children', '/revisions/1', '/hooks', '/accepted'].map((part) => route + part),
+    ),
   ];
 }
 
 async function main(): Promise<void> {
-  const world = await startWorld();
+  const { cluster, log } = await auditedCluster();
+  const world = await startWorld({ cluster });
   const { token } = await world.api.ok('POST', `${world.tenant}/tokens`, { name: 'auditor', role: 'owner' });
+  await fillTrail(world, log);
   await fill(world);
   await world.replica.stop();
 

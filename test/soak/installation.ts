@@ -1,7 +1,6 @@
 // Two replicas, each with its own relays to Postgres and Redis, and the faults that can befall them.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
-import { query } from '../faults/database';
 import { Api, eventually, freshDatabase, freshSettings, ownPostgres, ownRedis, sharedCluster } from '../support';
 import { startKubeRelay, startRelay, startReplica } from '../support';
 import type { Fault, Relay, RelayedRequest, Replica } from '../support';
@@ -83,9 +82,6 @@ export async function startInstallation() {
       const trap = kube.trap(({ verb }) => verb !== 'get' && verb !== 'watch', 'hold reply', 20);
       await sleep(700);
       await Promise.all([restart(dice, 'kill'), sleep(100).then(trap.release)]);
-      // The dead one's lease, which has missed its renewals, ends early.
-      const lapse = `UPDATE replicas SET expires_at = now() WHERE expires_at < now() + interval '11 s'`;
-      await eventually(() => query(settings, lapse));
     },
     async 'a replica is frozen'(dice, ms) {
       const replica = dice.pick(replicas);

@@ -6,4 +6,4 @@ export { evaluate } from './evaluate';
 export { sketch, type Sketch } from './sketch';
 export { carryValues, type CarriedValues } from './carry-values';
 export { checkValues } from './values';
-export type { Delay, Evaluation, ExternalRef, RenderedChild, LiveObjects, Written } from './evaluation';
+export type { Delay, Evaluation, ExternalRef, Instance, RenderedChild, LiveObjects, Written } from './evaluation';

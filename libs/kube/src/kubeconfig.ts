@@ -107,7 +107,7 @@ function checkUsable({ token, certificateAuthority, clientCertificate, clientKey
     refuse('cluster.certificate-authority-data is not a PEM certificate in base64');
   }
   try {
-    createSecureContext({ cert: clientCertificate, key: clientKey });
+    if (clientCertificate) createSecureContext({ cert: clientCertificate, key: clientKey });
   } catch {
     refuse('user.client-certificate-data and user.client-key-data are not a matching PEM pair in base64');
   }

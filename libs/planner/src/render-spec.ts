@@ -3,6 +3,7 @@ import { listObjects, type Connection, type Selection } from '@plumbline/kube';
 import { eachPaced, invalid, type Failure, type KubeObject, type Scope, type Spec } from '@plumbline/model';
 import { cleanObject } from '@plumbline/render';
 import { readRootKinds } from '@plumbline/store';
+import { instanceOf } from './declared';
 import { loadBlueprint } from './compiled-blueprints';
 import { boundedReference, isHiddenFrom } from './destination';
 import { Rendering } from './rendering';
@@ -72,14 +73,7 @@ async function renderBlueprint(
       return found?.filter((object) => !isHiddenFrom(context.owner, object));
     },
   };
-  const root = context.owner?.type === 'root' ? context.owner : undefined;
-  const instance = {
-    name: root?.name ?? context.name,
-    namespace: spec.namespace,
-    uid: root?.uid ?? context.id,
-    values: spec.values ?? {},
-  };
-  const evaluation = await evaluate(blueprint, instance, liveObjects);
+  const evaluation = await evaluate(blueprint, instanceOf(context, spec), liveObjects);
 
   // An override that names its resource by id may wait for an `includeWhen`.
   const unused = spec.overrides?.find(

@@ -19,7 +19,7 @@ export class GatheredReads {
   /** Only for a statement that takes no lock and returns little, since those behind it wait for it. */
   read<Row>(query: pg.QueryConfig): Promise<Row[]> {
     return new Promise((resolve, reject) => {
-      if (this.waiting.push({ query, resolve, reject }) === 1) void this.send();
+      if (this.waiting.push({ query, resolve: resolve as Read['resolve'], reject }) === 1) void this.send();
     });
   }
 

@@ -38,6 +38,7 @@ const LOCK_TABLES = `
     SET LOCAL lock_timeout = '300ms';
     FOR name IN SELECT tablename FROM pg_tables
       WHERE schemaname = current_schema() AND pg_has_role(tableowner, 'USAGE') AND tablename <> '_prisma_migrations'
+      ORDER BY tablename
     LOOP
       LOOP
         BEGIN

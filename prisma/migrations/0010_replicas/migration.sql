@@ -3,6 +3,12 @@ ALTER TABLE replicas ADD renewed_at timestamptz(3);
 UPDATE replicas SET renewed_at = expires_at - interval '15 s';
 ALTER TABLE replicas ALTER renewed_at SET NOT NULL;
 
+-- A write of one workspace looks for the first of these, and each tick for the others.
+CREATE INDEX workspaces_discovered ON workspaces (discovered_by) WHERE discovered_by IS NOT NULL;
+CREATE INDEX workspaces_paused_until ON workspaces (paused_until) WHERE paused_until IS NOT NULL;
+CREATE INDEX compositions_paused_until ON compositions (paused_until) WHERE paused_until IS NOT NULL;
+CREATE INDEX compositions_unserved ON compositions (workspace_id) WHERE wanted > served;
+
 -- The rest stops a replica of 0.1.0 that still runs, since it would ignore what is new.
 --
 -- Its next renewal finds no row, so it stops its composers, and it cannot join again without `renewed_at`. The leases stay

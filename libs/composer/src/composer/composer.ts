@@ -147,7 +147,7 @@ export class Composer implements Home {
     this.lastAuditEventAt = lastAuditEventAt;
     this.publishers.follow(publications);
     for (const id of unserved) this.runnerOf(id).wake('sweep');
-    this.conditions.wake(statusHash);
+    this.conditions.follow(statusHash);
   }
 
   /**

@@ -169,7 +169,8 @@ export class ComposerHost {
 
   /** The composers that write to another workspace which has since been changed or deleted. */
   private async composersWithChangedTarget(): Promise<Set<Composer>> {
-    const uses = this.composers().flatMap((composer) => {
+    const withTargets = this.composers().filter(({ targets }) => targets.all.size > 1);
+    const uses = withTargets.flatMap((composer) => {
       const others = [...composer.targets.all.values()].filter(({ id }) => id !== composer.workspace.id);
       return others.map(({ workspace }) => ({ composer, workspace }));
     });

@@ -19,6 +19,8 @@ function draftOf({ targets: { home } }: Home): ConditionDraft {
 export class WorkspaceConditions {
   private readonly loop: Loop;
   private readonly statusHash: StatusHash;
+  /** The last run has left the stored conditions true. */
+  private isCurrent = false;
 
   /** `statusHash` was seen before the workspace was read. `discovering` gives undefined until discovery has run. */
   constructor(
@@ -29,8 +31,9 @@ export class WorkspaceConditions {
     this.statusHash = new StatusHash(statusHash);
     this.loop = new Loop({
       work: async () => {
+        this.isCurrent = false;
         await this.statusHash.ifChanged(() => this.readStatus());
-        await this.report();
+        this.isCurrent = await this.report();
         return 'done';
       },
       retry: RETRY.atNextWake,
@@ -44,9 +47,14 @@ export class WorkspaceConditions {
     });
   }
 
-  wake(statusHash = this.statusHash.seen): void {
-    this.statusHash.seen = statusHash;
+  wake(): void {
     this.loop.wake();
+  }
+
+  /** Each tick calls this for thousands of workspaces. Discovery announces nothing, so its condition is looked at each time. */
+  follow(statusHash: string): void {
+    this.statusHash.seen = statusHash;
+    if (!this.isCurrent || this.statusHash.hasChanged || this.home.workspace.discover) this.loop.wake();
   }
 
   stop(): void {
@@ -58,10 +66,10 @@ export class WorkspaceConditions {
     workspace.status = (await readWorkspaceStatus(settings.db, workspace.id)) ?? workspace.status;
   }
 
-  /** Does nothing where the stored conditions already say the same. */
-  private async report(): Promise<void> {
+  /** Does nothing where the stored conditions already say the same. Returns whether they do afterwards. */
+  private async report(): Promise<boolean> {
     const { workspace, settings, lease, targets } = this.home;
-    if (targets.home.state === 'unknown' || !this.home.hasLease()) return;
+    if (targets.home.state === 'unknown' || !this.home.hasLease()) return false;
     const { conditions } = workspace.status;
     const [, storedDiscovery] = conditions;
     const discovery = workspace.discover && !workspace.gone ? (this.discovering() ?? storedDiscovery) : undefined;
@@ -73,13 +81,15 @@ export class WorkspaceConditions {
     const news = drafts.filter((draft) => !isStored(draft));
     // The message of Discovering names the workspaces that were refused, so a change of it alone is stored too.
     const isDiscoveryStored = drafts.length === conditions.length && discovery?.message === storedDiscovery?.message;
-    if (!news.length && isDiscoveryStored) return;
+    if (!news.length && isDiscoveryStored) return true;
 
     const status = { conditions: settleConditions(conditions, drafts, new Date()) };
     const history = news.map((draft) => ({ ...conditionEntryOf(draft), workspace: workspace.name }));
-    if (!(await writeWorkspaceStatus(settings.db, lease, { from: workspace.status, to: status }, history))) return;
+    if (!(await writeWorkspaceStatus(settings.db, lease, { from: workspace.status, to: status }, history)))
+      return false;
     workspace.status = status;
     for (const { condition, message } of history)
       settings.log[condition?.status === 'True' ? 'info' : 'warn'](logSubjectOf(workspace), message);
+    return true;
   }
 }

@@ -46,6 +46,7 @@ export const getRevision = operation({
 async function rotatedBetween(call: Call, compositionId: string, one: number, other: number): Promise<string[]> {
   const rotated = new Set<string>();
   for (let generation = Math.min(one, other) + 1; generation <= Math.max(one, other); generation++) {
+    call.signal.throwIfAborted();
     const { spec } = await store.readRevision(call.db, compositionId, generation);
     for (const name of spec.rotate ?? []) rotated.add(name);
   }

@@ -115,7 +115,7 @@ export async function prepare(call: Call, submission: Submission, derive: Derive
     throw unknownTarget(outside);
   }
   const dependent = { tenantId: call.tenant.id, workspace: submission.workspace, name: submission.composition };
-  const declared = await declaredBy(call.db, { ...dependent, id: found?.id }, spec);
+  const declared = await declaredBy(call.db, { ...dependent, id: found?.id, owner: found?.owner }, spec);
   const { limits } = call.parser;
   if (declared.children.length > limits.maxChildren) throw new Problem('TooLarge', tooManyChildren(limits));
   const isInherited = current && (await inheritsSteering(call, current, { spec, declared, given: submission.given }));
