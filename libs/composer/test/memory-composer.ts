@@ -52,8 +52,8 @@ export function targetOf(workspace: MemoryWorkspace, send: Wires['send']): Probe
   };
   const connection = {
     discovery: { find: async () => CONFIG_MAPS, require: async () => CONFIG_MAPS, pluralOf: () => CONFIG_MAPS.plural },
-    send: async (request: WorkspaceRequest, guard?: () => void) => {
-      guard?.();
+    send: async (request: WorkspaceRequest, guard?: () => Promise<void>) => {
+      await guard?.();
       return send(request);
     },
   };

@@ -16,6 +16,8 @@ export class ServerAgent {
   /** For HTTP/1.1. A write needs a socket of its own, since it is withdrawn by closing half of that. */
   readonly sockets: Agent;
   readonly sessions: Sessions;
+  /** When each socket last brought a reply, on the monotonic clock. */
+  private readonly heardAt = new WeakMap<object, number>();
 
   constructor(credential: Credential, { ca, cert, key }: Authentication, guard: AddressGuard) {
     const url = new URL(credential.server);
@@ -28,13 +30,18 @@ export class ServerAgent {
     };
     const keeping = { keepAlive: true, keepAliveMsecs: TCP_KEEPALIVE_MS, maxFreeSockets: 128, timeout: IDLE_SOCKET_MS };
     this.sockets = new Agent({ ...keeping, ...tls });
+    this.sockets.on('free', (socket: object) => this.heardAt.set(socket, performance.now()));
     this.sessions = new Sessions({ host, port: Number(url.port || 443), ...tls });
   }
 
-  /** Where one connection has died in silence its siblings have too, and each would cost a timeout of its own. */
-  distrust(): void {
-    for (const socket of Object.values(this.sockets.freeSockets).flat()) socket?.destroy();
-    this.sessions.retire();
+  /**
+   * Where one connection has died in silence its siblings may have too, and each would cost a timeout of its own. Those that
+   * have answered `since` then are kept: a server that is only slow needs no further handshakes.
+   */
+  distrust(since: number): void {
+    const idle = Object.values(this.sockets.freeSockets).flatMap((sockets) => sockets ?? []);
+    for (const socket of idle) if ((this.heardAt.get(socket) ?? 0) < since) socket.destroy();
+    this.sessions.retire(since);
   }
 
   destroy(): void {

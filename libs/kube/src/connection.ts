@@ -28,6 +28,12 @@ const LISTS_AT_ONCE = 8;
  */
 const ASK_FOR_ID_MS = { first: 15_000, again: 300_000 };
 
+/**
+ * A server that slows down would otherwise get ever more probes at once, each on a new socket, until the handshakes left it
+ * no time to answer. One that has had no answer for `slowMs` makes way, so that a dead workspace holds up no other.
+ */
+const PROBES = { atOnce: 32, slowMs: 250 };
+
 type ListTurns = LRUCache<string, LimitFunction>;
 
 export interface ConnectionLimits {
@@ -47,6 +53,8 @@ export interface WorkspaceAddress {
 interface Pool {
   agents: Agents;
   listTurns: ListTurns;
+  /** By the server's origin. */
+  probeSlots: LRUCache<string, Slots>;
   limits: ConnectionLimits;
 }
 
@@ -59,9 +67,9 @@ interface Line extends Pool {
   watchRate: RateLimit;
 }
 
-function lineTo(address: WorkspaceAddress, { agents, listTurns, limits }: Pool): Line {
+function lineTo(address: WorkspaceAddress, { agents, listTurns, probeSlots, limits }: Pool): Line {
   return {
-    ...{ address, agents, listTurns, limits },
+    ...{ address, agents, listTurns, probeSlots, limits },
     transport: new Transport(address.credential, agents),
     slots: new Slots(limits.concurrency),
     requestRate: new RateLimit(limits.requestsPerSecond),
@@ -180,6 +188,11 @@ export class Connection {
     return this.line.listTurns.memo(`${this.line.address.tenantId} ${this.server} ${apiVersion} ${kind}`)(list);
   }
 
+  /** Runs a probe that is not the first, once its turn has come. See `PROBES`. */
+  limitingProbes<T>(probe: () => Promise<T>): Promise<T> {
+    return this.line.probeSlots.memo(new URL(this.url).origin).run(probe, () => true);
+  }
+
   shut(reason: string): void {
     this.route = notSent(reason);
     this.line.transport.abort(reason);
@@ -198,23 +211,22 @@ export interface BorrowedConnection {
 
 /** Everything in this process that talks to one workspace shares one connection, and so its limits. */
 export class Connections {
-  private readonly agents: Agents;
+  private readonly pool: Pool;
   private readonly open = new Map<string, { connection: Connection; borrowers: number }>();
-  private readonly listTurns: ListTurns = new LRUCache({ max: 10_000, memoMethod: () => pLimit(LISTS_AT_ONCE) });
 
-  constructor(
-    guard: AddressGuard,
-    private readonly limits: ConnectionLimits,
-  ) {
-    this.agents = new Agents(guard);
+  constructor(guard: AddressGuard, limits: ConnectionLimits) {
+    this.pool = {
+      agents: new Agents(guard),
+      listTurns: new LRUCache({ max: 10_000, memoMethod: () => pLimit(LISTS_AT_ONCE) }),
+      probeSlots: new LRUCache({ max: 10_000, memoMethod: () => new Slots(PROBES.atOnce, PROBES.slowMs) }),
+      limits,
+    };
   }
 
   borrow(address: WorkspaceAddress): BorrowedConnection {
     const key = `${address.id}/${address.version}`;
     const entry = this.open.get(key) ?? {
-      connection: new Connection(
-        lineTo(address, { agents: this.agents, listTurns: this.listTurns, limits: this.limits }),
-      ),
+      connection: new Connection(lineTo(address, this.pool)),
       borrowers: 0,
     };
     this.open.set(key, entry);
@@ -228,6 +240,6 @@ export class Connections {
   }
 
   close(): void {
-    this.agents.close();
+    this.pool.agents.close();
   }
 }

@@ -31,17 +31,20 @@ export function refuseIfCut(object: KubeObject): void {
 }
 
 /** In managedFields, the key of a list's item holds JSON. */
+function isSoundKey(key: string): boolean {
+  if (!key.startsWith('k:') && !key.startsWith('v:')) return true;
+  try {
+    const value: unknown = JSON.parse(key.slice(2));
+    return key.startsWith('v:') || isObject(value);
+  } catch {
+    return false;
+  }
+}
+
 function hasSoundKeys(fields: unknown): boolean {
-  const isSound = (key: string): boolean => {
-    try {
-      if (!/^[kv]:/.test(key)) return true;
-      const value: unknown = JSON.parse(key.slice(2));
-      return key.startsWith('v:') || isObject(value);
-    } catch {
-      return false;
-    }
-  };
-  return !isObject(fields) || Object.entries(fields).every(([key, inner]) => isSound(key) && hasSoundKeys(inner));
+  if (!isObject(fields)) return true;
+  for (const key in fields) if (!isSoundKey(key) || !hasSoundKeys(fields[key])) return false;
+  return true;
 }
 
 const token = z.string().regex(/^[\x20-\x7e]{1,253}$/);

@@ -13,22 +13,27 @@ const PING_MS = 15_000;
 const STREAM_WINDOW_BYTES = 1024 * 1024;
 const SESSION_WINDOW_BYTES = 16 * STREAM_WINDOW_BYTES;
 
-function keepPinging(session: http2.ClientHttp2Session, isIdle: () => boolean): void {
-  let isAnswered = true;
+interface Use {
+  streams: number;
+  /** When the server last answered a request or a ping, on the monotonic clock. */
+  heardAt: number;
+}
+
+function keepPinging(session: http2.ClientHttp2Session, use: Use): void {
+  let pingedAt = 0;
   const timer = setInterval(() => {
-    if (!isAnswered) return session.destroy(new Error('the connection has died in silence'));
-    if (isIdle()) session.close();
+    if (use.heardAt < pingedAt) return session.destroy(new Error('the connection has died in silence'));
+    if (!use.streams) session.close();
     // A session that is closing takes no ping, and its watches end at their own time limits.
-    if (session.closed) return;
-    isAnswered = false;
-    session.ping(() => (isAnswered = true));
+    if (session.closed || session.destroyed) return;
+    pingedAt = performance.now();
+    session.ping((error) => error || (use.heardAt = performance.now()));
   }, PING_MS).unref();
   session.once('close', () => clearInterval(timer));
 }
 
 export class Sessions {
-  /** With the number of its streams. */
-  private readonly open = new Map<http2.ClientHttp2Session, number>();
+  private readonly open = new Map<http2.ClientHttp2Session, Use>();
   private connecting?: Promise<void>;
   private isRefused = false;
 
@@ -38,32 +43,26 @@ export class Sessions {
   async request(headers: http2.OutgoingHttpHeaders): Promise<http2.ClientHttp2Stream | undefined> {
     while (!this.isRefused) {
       // Node would queue a stream beyond the server's limit in silence.
-      for (const [session, streams] of this.open) {
+      for (const [session, use] of this.open) {
         const limit = Math.min(session.remoteSettings.maxConcurrentStreams ?? Infinity, MAX_STREAMS);
-        if (!session.closed && !session.destroyed && streams < limit) return this.requestOn(session, headers);
+        if (session.closed || session.destroyed || use.streams >= limit) continue;
+        const stream = session.request(headers);
+        use.streams += 1;
+        stream.once('close', () => (use.streams -= 1));
+        return stream.once('response', () => (use.heardAt = performance.now()));
       }
       await (this.connecting ??= this.connect().finally(() => (this.connecting = undefined)));
     }
     return undefined;
   }
 
-  /** The watches that are open go on, and further ones get new sessions. */
-  retire(): void {
-    for (const session of this.open.keys()) session.close();
+  /** Sessions that have not answered `since` then get no further watch. Those that are open go on. */
+  retire(since: number): void {
+    for (const [session, { heardAt }] of this.open) if (heardAt < since) session.close();
   }
 
   destroy(): void {
     for (const session of this.open.keys()) session.destroy();
-  }
-
-  private requestOn(session: http2.ClientHttp2Session, headers: http2.OutgoingHttpHeaders): http2.ClientHttp2Stream {
-    const stream = session.request(headers);
-    const add = (count: number): void => {
-      const streams = this.open.get(session);
-      if (streams !== undefined) this.open.set(session, streams + count);
-    };
-    add(1);
-    return stream.once('close', () => add(-1));
   }
 
   private async connect(): Promise<void> {
@@ -87,8 +86,9 @@ export class Sessions {
         throw new Error('the server takes no requests');
       }
       session.setLocalWindowSize(SESSION_WINDOW_BYTES);
-      keepPinging(session, () => this.open.get(session) === 0);
-      this.open.set(session, 0);
+      const use = { streams: 0, heardAt: performance.now() };
+      keepPinging(session, use);
+      this.open.set(session, use);
     } finally {
       clearTimeout(timer);
     }

@@ -10,7 +10,10 @@ export class Slots {
   private readonly limit: LimitFunction;
   private slow = 0;
 
-  constructor(concurrency: number) {
+  constructor(
+    concurrency: number,
+    private readonly slowMs = SLOW_MS,
+  ) {
     this.limit = pLimit(concurrency);
   }
 
@@ -18,7 +21,7 @@ export class Slots {
     return this.slow > 0;
   }
 
-  /** `isSlow` is asked each `SLOW_MS` for as long as the work has its slot. */
+  /** `isSlow` is asked each `slowMs` for as long as the work has its slot. */
   run<T>(work: () => Promise<T>, isSlow: () => boolean): Promise<T> {
     return new Promise((resolve) => {
       void this.limit(() => {
@@ -38,7 +41,7 @@ export class Slots {
         hasSlot = false;
         this.slow += 1;
         free();
-      }, SLOW_MS).unref();
+      }, this.slowMs).unref();
       const end = (): void => {
         clearInterval(timer);
         if (hasSlot) free();

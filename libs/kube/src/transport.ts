@@ -1,15 +1,15 @@
 // Kept-alive HTTPS to one API server, with replies bounded in size and time.
 import type { IncomingMessage } from 'node:http';
-import type { ClientHttp2Stream, IncomingHttpHeaders, IncomingHttpStatusHeader } from 'node:http2';
+import type { ClientHttp2Stream, Http2Session, IncomingHttpHeaders, IncomingHttpStatusHeader } from 'node:http2';
 import { request as httpsRequest } from 'node:https';
 import type { Readable } from 'node:stream';
-import { metrics, type Counter } from '@opentelemetry/api';
 import { messageOf, type Credential } from '@plumbline/model';
 import { hostOf } from '@plumbline/network';
 import { TCP_KEEPALIVE_MS, type Agents, type ServerAgent } from './agents';
 import { authenticate } from './authentication';
 import { errorOfReply, following, KubeError, notSent, type Asked } from './kube-error';
 import { RateLimit } from './rate-limit';
+import { countRequest } from './request-counts';
 import { SLOW_MS } from './slots';
 import { warningsIn } from './warnings';
 
@@ -55,15 +55,6 @@ class StaleSocket extends KubeError {}
 
 /** The other side has met a withdrawal by closing its half too, with no reply. */
 export class HungUp extends KubeError {}
-
-let requests: Counter | undefined;
-
-function count(verb: string, code: number | 'none'): void {
-  requests ??= metrics
-    .getMeter('plumbline')
-    .createCounter('plumbline_kube_requests_total', { description: 'Requests to API servers' });
-  requests.add(1, { verb, code: String(code) });
-}
 
 function asUnreachable(error: unknown): KubeError {
   if (error instanceof KubeError) return error;
@@ -198,7 +189,7 @@ export class Transport {
     const cut = (reason: string): void => void outgoing.destroy((cutOff ??= new Error(reason)));
     const timer = setTimeout(() => {
       cut(`no answer within ${timeoutMs / 1000} s`);
-      agent.distrust();
+      agent.distrust(sentAt);
     }, timeoutMs);
     const withdraw = (): void => {
       outgoing.socket?.end();
@@ -213,7 +204,7 @@ export class Transport {
         outgoing.on('response', resolve).on('error', reject).end(request.body);
       });
       code = response.statusCode ?? 0;
-      count(request.verb, code);
+      countRequest(request.verb, code);
       if (code < 300) return await consume(response);
       throw errorOfReply(
         code,
@@ -222,11 +213,11 @@ export class Transport {
         response.headers['retry-after'],
       );
     } catch (error) {
-      if (code === undefined) count(request.verb, 'none');
+      if (code === undefined) countRequest(request.verb, 'none');
       if (code !== undefined || cutOff || !isReset(error)) throw asUnreachable(cutOff ?? error);
       if (request.withdrawal?.aborted) throw new HungUp('Unreachable', messageOf(error));
       if (!outgoing.reusedSocket || performance.now() - sentAt >= SLOW_MS) throw asUnreachable(error);
-      agent.distrust();
+      agent.distrust(performance.now());
       throw new StaleSocket('Unreachable', messageOf(error));
     } finally {
       clearTimeout(timer);
@@ -242,6 +233,7 @@ export class Transport {
   ): Promise<void> {
     const { agent, headers } = await this.currentAccess();
     let stream: ClientHttp2Stream | undefined;
+    let session: Http2Session | undefined;
     let cutOff: Error | undefined;
     const cut = (reason: string): void => {
       cutOff ??= new Error(reason);
@@ -251,13 +243,14 @@ export class Transport {
     const timeoutMs = request.timeoutMs ?? REQUEST_TIMEOUT_MS;
     const timer = setTimeout(() => {
       cut(`no answer within ${timeoutMs / 1000} s`);
-      agent.distrust();
+      agent.distrust(performance.now() - REQUEST_TIMEOUT_MS);
     }, timeoutMs);
     signal.addEventListener('abort', stop);
     this.inFlight.add(cut);
     let code: number | undefined;
     try {
       stream = await agent.sessions.request({ ':authority': this.authority, ':path': request.path, ...headers });
+      session = stream?.session;
       // Whoever reads the stream hears of its errors.
       stream?.on('error', () => {});
       signal.throwIfAborted();
@@ -265,15 +258,15 @@ export class Transport {
       if (!stream) return await this.exchange(request, consume, signal);
       const reply = await replyHeadersOf(stream);
       code = reply[':status'] ?? 0;
-      count(request.verb, code);
+      countRequest(request.verb, code);
       if (code < 300) return await consume(stream);
       throw errorOfReply(code, await readText(stream, this.replyRate), request.asked, reply['retry-after']);
     } catch (error) {
       if (error instanceof KubeError) throw error;
-      if (code === undefined) count(request.verb, 'none');
+      if (code === undefined) countRequest(request.verb, 'none');
       if (code !== undefined || cutOff || !stream) throw asUnreachable(cutOff ?? error);
       // The session was ending as the request went out, perhaps for another workspace's sake.
-      agent.sessions.retire();
+      session?.close();
       throw new StaleSocket('Unreachable', messageOf(error));
     } finally {
       clearTimeout(timer);

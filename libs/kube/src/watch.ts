@@ -227,8 +227,8 @@ export class Watch {
   private dispatch(line: Buffer): void {
     const { type, object } = parseEvent(line);
     if (type === 'ERROR') throw errorOfReply(parseReply(failureSchema, object).code, JSON.stringify(object));
-    if (type === 'DELETED') this.handlers.left(objectOfReply(object, this.selection));
-    else if (type !== 'BOOKMARK') this.handlers.changed(objectOfReply(object, this.selection));
-    this.resourceVersion = parseReply(bookmarkSchema, object).metadata.resourceVersion;
+    const whole = type === 'BOOKMARK' ? undefined : objectOfReply(object, this.selection);
+    if (whole) this.handlers[type === 'DELETED' ? 'left' : 'changed'](whole);
+    this.resourceVersion = (whole ?? parseReply(bookmarkSchema, object)).metadata.resourceVersion!;
   }
 }

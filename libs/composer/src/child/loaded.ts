@@ -5,12 +5,29 @@ import type { StoredChild } from '@plumbline/store';
 import { entryDueAt } from './allowances';
 import { GUARD, hasStandingEdits, type ChildState } from './state';
 
-const AT_REST = { wanted: GUARD, needsRefresh: false, retries: { conflicts: 0 }, mayRetry: false };
+/** Every state has every field from the start. Adding one in a copy gives that a shape of its own, which slows all that reads it. */
+function atRest(stored: StoredChild, workspace: string): ChildState {
+  const { id, targetId, ref, uid, appliedHash, digest, status, intent, intentMs, record } = stored;
+  return {
+    stored: { id, targetId, ref, uid, appliedHash, digest, status, intent, intentMs, record },
+    isStored: false,
+    workspace,
+    wanted: GUARD,
+    isDirty: false,
+    dueAt: undefined,
+    needsRefresh: false,
+    retries: { conflicts: 0 },
+    mayRetry: false,
+    intentUntil: undefined,
+    seenDigest: undefined,
+    liveObject: undefined,
+    hasUnlistedEarlyEdits: undefined,
+  };
+}
 
 /** A child that a render names for the first time. It gets its row when a batch first takes it. */
 export function added(id: string, target: { id: string; name: string }, ref: ObjectRef): ChildState {
-  const stored = { id, targetId: target.id, ref, status: {} };
-  return { ...AT_REST, stored, isStored: false, workspace: target.name, isDirty: false };
+  return atRest({ id, targetId: target.id, ref, status: {} }, target.name);
 }
 
 /** Release 0.1.0 took a denial for final, and stored it with no time for another try. */
@@ -27,10 +44,8 @@ function withDenialsDue(stored: StoredChild): StoredChild {
 export function loaded(row: StoredChild, workspace: string, monotonicNow: number): ChildState {
   const stored = withDenialsDue(row);
   return {
-    ...AT_REST,
-    stored,
+    ...atRest(stored, workspace),
     isStored: true,
-    workspace,
     // Its revision counts as applied, so no render may come to say that it leaves.
     wanted: stored.status.awaitsRollout ? { type: 'remove' } : GUARD,
     isDirty: stored.intent !== undefined || hasStandingEdits(stored),

@@ -116,7 +116,10 @@ export function withStored(state: ChildState, change: Partial<StoredChild>): Chi
 }
 
 export function withStatus(state: ChildState, change: ChildStatus): ChildState {
-  return withStored(state, { status: { ...state.stored.status, ...change } });
+  // Most changes only clear fields that are not set.
+  const { status } = state.stored;
+  const changed = Object.entries(change).filter(([name, value]) => status[name as keyof ChildStatus] !== value);
+  return changed.length ? withStored(state, { status: Object.assign({}, status, Object.fromEntries(changed)) }) : state;
 }
 
 /** Sets its timer, unless that ends earlier already. */

@@ -132,7 +132,7 @@ function recordApplied(child: Draft, applied: Applied): void {
   child.state = templateReplaced(child.state, usesDroppedBy(applied));
   takeInLive(child, response, standingPaths.size ? undefined : digest);
 
-  if (entry) child.history.push({ ...entry, child: childRefOf(child.state), ...authorship });
+  if (entry) child.history.push({ child: childRefOf(child.state), ...entry, ...authorship });
   // The write may have undone an early edit, or have applied the revision that it came ahead of.
   if (child.stored.status.earlyEdits) child.set({ isDirty: true });
   if (entry) child.setStatus({ earlyEdits: undefined });

@@ -125,6 +125,13 @@ export class Composer implements Home {
     if (this.workspace.discover && !this.workspace.gone) this.discovery = new WorkspaceDiscovery(this);
   }
 
+  /** The workspace answers, and some composition has a pass running or children to compare. */
+  get isCatchingUp(): boolean {
+    if (this.isStopped || !this.targets.home.isReachable) return false;
+    for (const runner of this.runners.values()) if (!runner.isCompared) return true;
+    return false;
+  }
+
   hasLease(): boolean {
     return !this.isStopped && this.options.membership.isLive;
   }

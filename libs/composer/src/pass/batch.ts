@@ -55,7 +55,10 @@ export async function runBatch(
 
   // The first commit stores the drift and the intents. Unless it succeeds, nothing is written.
   for (const { step } of writes) decisions.willWriteTo(step.child.target.id);
-  await decisions.commit();
+  const recording = decisions.commit();
+  // A single revert works out its request meanwhile, and waits for the commit just before sending it.
+  const isOneRevert = writes.length === 1 && writes[0]!.write.type === 'write' && writes[0]!.write.purpose === 'revert';
+  await (isOneRevert ? Promise.race([recording, setImmediate()]) : recording);
 
   const outcomes = new UnitOfWork(pass, 'outcomes');
   const oneAtATime = pLimit(1);
@@ -63,7 +66,8 @@ export async function runBatch(
   const finished = steps.filter((step) => !written.has(step));
   let onPartFull = (): void => {};
   const finish = async (step: Step, write: Write): Promise<Outcome> => {
-    const outcome = await sendWrite(pass, step, write, intendedAt, renewals);
+    const outcome = await sendWrite(pass, step, write, { intendedAt, recording }, renewals);
+    await recording;
     // Replies come in bursts. Taking one in each turn of the event loop lets another workspace's edit in between.
     await oneAtATime(() => setImmediate());
     await recordOutcome(pass, step, write, outcome, outcomes);
@@ -86,6 +90,7 @@ export async function runBatch(
   // The second commit stores the baselines, closes the records and clears the intents. It also comes in parts where a
   // write is slow, since a child cannot be reverted again until its outcome is stored.
   try {
+    await recording;
     let hasEnded = false;
     const ended = writing.then(() => (hasEnded = true));
     for (;;) {

@@ -25,12 +25,12 @@ import { carryOut, TooLate, type Outcome, type Writing } from './writer';
 /** A write that takes this long is logged, even if it succeeds. */
 const NOTABLY_SLOW_MS = 5000;
 
-/** `intendedAt` is when the intent was set, on the monotonic clock. */
+/** `intendedAt` is when the intent was set, on the monotonic clock, and `recording` is its commit. */
 export async function sendWrite(
   pass: PassContext,
   { child, subject, earlierIntentUntil = 0 }: Step,
   write: Write,
-  intendedAt: number,
+  { intendedAt, recording }: { intendedAt: number; recording: Promise<void> },
   renewals: Renewals,
 ): Promise<Outcome> {
   const { home, inventory } = pass;
@@ -54,6 +54,7 @@ export async function sendWrite(
     home,
     target: child.target,
     openedAt: intendedAt,
+    recording,
     renew: () => renewals.renew(child),
     tooLate: () => new TooLate(),
     onEnded: (landsBy: number) => setIntentEnd(pass, child, Math.max(landsBy, earlierIntentUntil)),

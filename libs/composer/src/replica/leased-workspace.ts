@@ -13,7 +13,6 @@ import { Composer } from '../composer/composer';
 import { logFailure } from '../failure-log';
 import { Loop, RETRY, type WorkResult } from '../loop';
 import type { ComposerSettings } from '../settings';
-import type { ProbedTarget } from '../workspace/target';
 import type { Membership } from './membership';
 import type { Starts } from './starts';
 
@@ -61,7 +60,7 @@ export class LeasedWorkspace {
     }
   }
 
-  private async startComposer(): Promise<ProbedTarget | undefined> {
+  private async startComposer(): Promise<Composer | undefined> {
     const { settings, lease, membership, starts } = this;
     const workspace = await readRegistered(settings.db, lease.workspaceId);
     const salt = await digestSalt(settings.db);
@@ -72,7 +71,7 @@ export class LeasedWorkspace {
     const isInTime = performance.now() < this.takenAt + TOLERATED_GAP_MS;
     if (isInTime && composer.hasLease()) await dropShortGap(settings.db, lease);
     starts.loggedFailures.delete(workspace.id);
-    return composer.targets.home;
+    return composer;
   }
 
   private logFailure(error: unknown): void {

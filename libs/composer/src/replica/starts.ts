@@ -1,14 +1,18 @@
-// The line in which the composers of one replica start.
+// The line in which the composers of one replica start. Each keeps its place until it has caught up. Otherwise thousands
+// would ask Postgres and their server at once, time out there, and try again for ever.
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import type { Composer } from '../composer/composer';
 
 const STARTS_AT_ONCE = 32;
-/** A workspace that does not answer keeps the next in line waiting no longer than this. */
-const PATIENCE_MS = 250;
+/** A workspace that does not answer, and one that is large or in trouble, keep the next waiting no longer than this. */
+const PATIENCE_MS = { answer: 1000, catchUp: 3000 };
+const CHECK_MS = 25;
 
-/** Resolves when `answer` has settled, or has taken too long. */
-function patiently(answer: Promise<unknown>): Promise<unknown> {
-  return Promise.race([answer.catch(() => undefined), sleep(PATIENCE_MS, undefined, { ref: false })]);
+/** False where it has taken too long. */
+function isAnswered(answer: Promise<unknown>): Promise<boolean> {
+  const settled = Promise.allSettled([answer]).then(() => true);
+  return Promise.race([settled, sleep(PATIENCE_MS.answer, false, { ref: false })]);
 }
 
 export class Starts {
@@ -16,11 +20,12 @@ export class Starts {
   readonly loggedFailures = new Set<string>();
   private readonly line = pLimit(STARTS_AT_ONCE);
 
-  /** `start` gives the composer's first probe, which is waited for too, so that a server is not asked by all at once. */
-  run(start: () => Promise<{ probed: Promise<void> } | undefined>): Promise<void> {
+  run(start: () => Promise<Composer | undefined>): Promise<void> {
     return this.line(async () => {
-      const started = await start();
-      if (started) await patiently(started.probed);
+      const composer = await start();
+      if (!composer || !(await isAnswered(composer.targets.home.probed))) return;
+      const until = performance.now() + PATIENCE_MS.catchUp;
+      while (composer.isCatchingUp && performance.now() < until) await sleep(CHECK_MS, undefined, { ref: false });
     });
   }
 
@@ -31,7 +36,7 @@ export class Starts {
       void this.line(() => {
         const answer = request();
         resolve(answer);
-        return patiently(answer);
+        return isAnswered(answer);
       });
     });
   }

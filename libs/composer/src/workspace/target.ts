@@ -1,6 +1,6 @@
 // A workspace that one composer writes to: whether it answers, and the watches on it.
 import { KubeError, type Connection, type BorrowedConnection } from '@plumbline/kube';
-import { jsonEqual, messageOf } from '@plumbline/model';
+import { jsonEqual, messageOf, type WorkspaceIdentity } from '@plumbline/model';
 import type { Target } from '@plumbline/planner';
 import { pinIdentity, recordGone, type RegisteredWorkspace } from '@plumbline/store';
 import { logSubjectOf } from '../failure-log';
@@ -14,6 +14,7 @@ const HEALTHY_PROBE_MS = 20_000;
 const MIN_PROBE_GAP_MS = 500;
 
 const GONE = new KubeError('Gone', 'kcp has deleted this workspace, or is deleting it');
+const STOPPED = new KubeError('Unreachable', 'the composer has stopped');
 
 export type TargetState = 'unknown' | 'reachable' | KubeError;
 
@@ -139,7 +140,10 @@ export class ProbedTarget implements WatchedTarget {
 
   private async confirmIdentity(): Promise<void> {
     const { workspace } = this;
-    const identity = await this.connection.probe(workspace.identity ?? undefined);
+    // One that was stopped as it waited for its turn must not ask with a connection that it has given back.
+    const probe = async (): Promise<WorkspaceIdentity> =>
+      this.isStopped ? Promise.reject(STOPPED) : this.connection.probe(workspace.identity ?? undefined);
+    const identity = await (this.state === 'unknown' ? probe() : this.connection.limitingProbes(probe));
     if (jsonEqual({ ...identity }, workspace.identity && { ...workspace.identity })) return;
     if (!(await pinIdentity(this.settings.db, workspace, identity))) throw new Error('the workspace changed meanwhile');
     workspace.identity = identity;

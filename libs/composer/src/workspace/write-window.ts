@@ -19,6 +19,8 @@ export interface WriteWindow {
   target: WatchedTarget;
   /** On the monotonic clock. */
   openedAt: number;
+  /** Where the window is still being put on record. No request is sent unless that succeeds. */
+  recording?: Promise<void>;
   /** Opens the window anew. False where the write may not go on, as during a pause. */
   renew(): Promise<boolean>;
   /** What to throw in place of a request that may no longer start. */
@@ -46,7 +48,9 @@ export async function inWindow<T>(window: WriteWindow, write: (options: WriteOpt
   const renew = async (): Promise<void> => {
     const askedAt = performance.now();
     // A renewal that fails leaves the request out, since its window covers it.
-    const isRenewed = await window.renew().catch(() => undefined);
+    const isRenewed = await Promise.resolve(window.recording)
+      .then(() => window.renew())
+      .catch(() => undefined);
     if (isRenewed) openedAt = askedAt;
     if (isRenewed === false) withdrawer.abort();
     renewal = undefined;
@@ -68,6 +72,7 @@ export async function inWindow<T>(window: WriteWindow, write: (options: WriteOpt
   }, LEASE_CHECK_MS).unref();
 
   const beforeSend = async (): Promise<void> => {
+    await window.recording;
     const isLate = (): boolean =>
       withdrawer.signal.aborted || performance.now() > openedAt + START_WINDOW_MS || !window.home.hasLease();
     // A renewal that is only late, as on a busy machine, delays the write and does not fail it.

@@ -1,5 +1,5 @@
 // Facets are the keys under which a filter that has no column of its own finds an entry or a record.
-import { digestOf, groupBy, parsePath, printPath, storableText } from '@plumbline/model';
+import { cached, digestOf, groupBy, parsePath, printPath, storableText } from '@plumbline/model';
 import type { Change, FieldPath, HistoryContent, Step } from '@plumbline/model';
 
 const MAX_FACET_LENGTH = 200;
@@ -71,10 +71,16 @@ export function pathFacet(path: string): string {
   return facet('path', parsePath(path).map(printStep).join('') || '.');
 }
 
-export function facetsOf(changes: readonly Change[]): string[] {
-  const paths = filtersCovering(changes.map(({ path }) => parsePath(path)));
-  const managers = new Set(changes.flatMap(({ manager }) => manager ?? []));
-  return [...[...managers].map(managerFacet), ...[...paths].map((path) => facet('path', path))];
+/** A drift record and its entries list the same changes. */
+const known = new WeakMap<readonly Change[], readonly string[]>();
+
+export function facetsOf(changes: readonly Change[]): readonly string[] {
+  if (!changes.length) return [];
+  return cached(known, changes, () => {
+    const paths = filtersCovering(changes.map(({ path }) => parsePath(path)));
+    const managers = new Set(changes.flatMap(({ manager }) => manager ?? []));
+    return [...[...managers].map(managerFacet), ...[...paths].map((path) => facet('path', path))];
+  });
 }
 
 export function facetsOfEntry({ changes = [], users = [], record, condition }: HistoryContent): string[] {
