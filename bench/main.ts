@@ -1,10 +1,10 @@
-// npm run bench [-- --only a,b] [--scale quick] [--json FILE] [--profile DIR] [--against PROGRAM]
+// npm run bench [-- --only a,b] [--runs N] [--scale quick] [--json FILE] [--profile DIR] [--against PROGRAM]
 import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { messageOf } from '@plumbline/model';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { cleanUp } from '../test/support';
-import { hardware, judge, tableOf, type Outcome } from './report';
+import { hardware, judge, medianOf, tableOf, type Outcome } from './report';
 import { SCALES } from './scales';
 import type { Scenario } from './scenario';
 import { auditFeed } from './scenarios/audit-feed';
@@ -58,6 +58,7 @@ const NAMES = Object.keys(SCENARIOS) as Name[];
 interface Options {
   only?: Name[];
   scale: keyof typeof SCALES;
+  runs: number;
   json?: string;
   profile?: string;
   against?: string;
@@ -67,6 +68,11 @@ function namesOf(list: string): Name[] {
   const names = list.split(',') as Name[];
   if (names.every((name) => NAMES.includes(name))) return names;
   throw new InvalidArgumentError(`The scenarios are ${NAMES.join(', ')}.`);
+}
+
+function countOf(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It must be a positive number.');
 }
 
 /** npm runs a script in the project's root, wherever it was called. */
@@ -97,7 +103,9 @@ async function main(options: Options): Promise<void> {
   };
   save(); // A path that cannot be written fails now, not in ten minutes.
   for (const name of options.only ?? NAMES) {
-    outcomes.push(await play(name, SCENARIOS[name], options));
+    const runs: Outcome[] = [];
+    while (runs.length < options.runs) runs.push(await play(name, SCENARIOS[name], options));
+    outcomes.push(medianOf(runs));
     save();
   }
 
@@ -115,6 +123,7 @@ new Command('npm run bench --')
   .description('Measures the service on the sandbox. Exits 1 if a scenario fails or a figure is over its bound.')
   .option('--only <a,b>', `run only these of ${NAMES.join(', ')}`, namesOf)
   .addOption(new Option('--scale <scale>', 'quick only shows that it works').choices(['full', 'quick']).default('full'))
+  .option('--runs <n>', 'run each scenario so often, and give medians with their range', countOf, 1)
   .option('--json <file>', 'also write the figures and the hardware there', pathOf)
   .option('--profile <dir>', 'run the service with --cpu-prof, into a folder for each scenario', pathOf)
   .option('--against <program>', "another release's dist/plumbline.js, for the scenario restart", pathOf)

@@ -1,5 +1,6 @@
 import os from 'node:os';
 import columnify from 'columnify';
+import { median } from './rig/sampling';
 import type { Figure } from './scenario';
 
 export interface Judged extends Figure {
@@ -24,6 +25,18 @@ export function judge(figure: Figure): Judged {
   return { ...figure, ratio, verdict: held <= bound ? kept : 'over' };
 }
 
+/** Of several runs of one scenario: each figure as the run with its median ratio or value gave it, with the range of those. */
+export function medianOf(runs: Outcome[]): Outcome {
+  const failed = runs.find(({ failure }) => failure);
+  if (failed || runs.length === 1) return failed ?? runs[0]!;
+  const figures = runs[0]!.figures.map((_, index): Judged => {
+    const samples = runs.map((run) => run.figures[index]!);
+    const numbers = samples.map(({ ratio, value }) => ratio ?? value);
+    return { ...samples[numbers.indexOf(median(numbers))]!, range: [Math.min(...numbers), Math.max(...numbers)] };
+  });
+  return { ...runs[0]!, seconds: runs.reduce((sum, { seconds }) => sum + seconds, 0), figures };
+}
+
 export function hardware(): Record<string, string | number | undefined> {
   return {
     cpu: os.cpus()[0]?.model,
@@ -43,12 +56,13 @@ function print(value: number | undefined, unit = ''): string {
 
 export function tableOf(outcomes: Outcome[]): string {
   const rows = outcomes.flatMap(({ scenario, figures }) =>
-    figures.map(({ name, value, unit, against, ratio, bound, aim, verdict }, index) => ({
+    figures.map(({ name, value, unit, against, ratio, range, bound, aim, verdict }, index) => ({
       scenario: index === 0 ? scenario : '',
       figure: name,
       value: print(value, unit),
       against: against ? `${against.name}: ${print(against.value, unit)}` : '',
       ratio: print(ratio),
+      range: range?.map((end) => print(end)).join(' to '),
       bound: print(bound, against ? '' : unit),
       aim: print(aim, against ? '' : unit),
       verdict: verdict === 'over' ? 'OVER' : verdict,

@@ -9,12 +9,14 @@ export interface Run {
   against?: string;
 }
 
-/** Lower is better. `bound` and `aim` are for the ratio where there is an `against`, and otherwise for the value. */
+/** Lower is better. `range`, `bound` and `aim` are for the ratio where there is an `against`, and otherwise for the value. */
 export interface Figure {
   name: string;
   value: number;
   unit: 'ms' | 's' | 'kB' | 'KiB' | 'MiB' | '%' | '';
   against?: { name: string; value: number };
+  /** Of several runs. */
+  range?: [number, number];
   bound?: number;
   aim?: number;
 }

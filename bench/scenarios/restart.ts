@@ -48,9 +48,10 @@ export async function* restart(run: Run): AsyncIterable<Figure> {
     ['first', 'the first revert'],
     ['last', `a revert in each of ${count(size)} workspaces`],
   ] as const) {
-    const [values, others] = [ours!, other].map((samples) => samples?.map((sample) => sample[key]));
-    run.progress(`${name}: ${[values, others].map((all) => all?.map((one) => one.toFixed(1)).join(' ')).join(' / ')}`);
+    const [values, others] = [ours!.map((sample) => sample[key]), other?.map((sample) => sample[key])];
     const against = others && { name: 'the other release', value: median(others) };
-    yield { name: `restart, until ${name}`, value: median(values!), unit: 's', against };
+    const ofRounds = values.map((value, round) => value / (others?.[round] ?? 1));
+    const range: Figure['range'] = [Math.min(...ofRounds), Math.max(...ofRounds)];
+    yield { name: `restart, until ${name}`, value: median(values), unit: 's', against, range };
   }
 }
