@@ -26,7 +26,8 @@ async function watching(count: number) {
   onCleanUp(() => watches.forEach((watch) => watch.stop()));
   news.length = 0;
   const create = () => cluster.ok('POST', `/api/v1/namespaces/${namespace}/configmaps`, { metadata: { name: 'a' } });
-  return { relay, news, watches, create };
+  const bystander = connections.borrow({ id: 'other', tenantId: 'acme', version: 1, credential }).connection;
+  return { relay, news, watches, create, bystander };
 }
 
 test.concurrent('250 watches take three connections, and go on when others beside them stop', async () => {
@@ -39,12 +40,14 @@ test.concurrent('250 watches take three connections, and go on when others besid
 });
 
 test.concurrent('a connection that dies in silence is replaced, and its watches resume with no list', async () => {
-  const { relay, news, create } = await watching(3);
+  const { relay, news, create, bystander } = await watching(3);
   relay.hang();
   relay.strand();
   await create();
+  // Its timeout puts the session in doubt, which must not end the pings.
+  await expect(bystander.probe(undefined)).rejects.toThrow('no answer');
   // A watch's own time limit is over 48 s.
-  await eventually(() => expect(news).toEqual(['change', 'change', 'change']), 45_000);
+  await eventually(() => expect(news).toEqual(['change', 'change', 'change']), 40_000);
 });
 
 test('a workspace that is pinned without an id is probed by one request', async () => {

@@ -41,7 +41,7 @@ export class ServerAgent {
   distrust(since: number): void {
     const idle = Object.values(this.sockets.freeSockets).flatMap((sockets) => sockets ?? []);
     for (const socket of idle) if ((this.heardAt.get(socket) ?? 0) < since) socket.destroy();
-    this.sessions.retire(since);
+    this.sessions.distrust(since);
   }
 
   destroy(): void {

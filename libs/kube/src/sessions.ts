@@ -17,6 +17,8 @@ interface Use {
   streams: number;
   /** When the server last answered a request or a ping, on the monotonic clock. */
   heardAt: number;
+  /** It takes no watch until the server has answered after this. */
+  doubtedSince: number;
 }
 
 function keepPinging(session: http2.ClientHttp2Session, use: Use): void {
@@ -24,7 +26,7 @@ function keepPinging(session: http2.ClientHttp2Session, use: Use): void {
   const timer = setInterval(() => {
     if (use.heardAt < pingedAt) return session.destroy(new Error('the connection has died in silence'));
     if (!use.streams) session.close();
-    // A session that is closing takes no ping, and its watches end at their own time limits.
+    // A session that the server has begun to close takes no ping. Its watches end at their own time limits.
     if (session.closed || session.destroyed) return;
     pingedAt = performance.now();
     session.ping((error) => error || (use.heardAt = performance.now()));
@@ -45,7 +47,7 @@ export class Sessions {
       // Node would queue a stream beyond the server's limit in silence.
       for (const [session, use] of this.open) {
         const limit = Math.min(session.remoteSettings.maxConcurrentStreams ?? Infinity, MAX_STREAMS);
-        if (session.closed || session.destroyed || use.streams >= limit) continue;
+        if (session.closed || session.destroyed || use.streams >= limit || use.heardAt < use.doubtedSince) continue;
         const stream = session.request(headers);
         use.streams += 1;
         stream.once('close', () => (use.streams -= 1));
@@ -56,9 +58,9 @@ export class Sessions {
     return undefined;
   }
 
-  /** Sessions that have not answered `since` then get no further watch. Those that are open go on. */
-  retire(since: number): void {
-    for (const [session, { heardAt }] of this.open) if (heardAt < since) session.close();
+  /** Sessions that have not answered `since` then get no further watch until they do. Their pings go on. */
+  distrust(since: number): void {
+    for (const use of this.open.values()) use.doubtedSince = Math.max(use.doubtedSince, since);
   }
 
   destroy(): void {
@@ -66,7 +68,9 @@ export class Sessions {
   }
 
   private async connect(): Promise<void> {
-    const socket = connect({ ...this.address, ALPNProtocols: ['h2', 'http/1.1'] }).setNoDelay();
+    const socket = connect({ ...this.address, ALPNProtocols: ['h2', 'http/1.1'] })
+      .setNoDelay()
+      .setKeepAlive(true, PING_MS);
     const timer = setTimeout(() => socket.destroy(new Error(`no answer within ${CONNECT_MS / 1000} s`)), CONNECT_MS);
     try {
       await once(socket, 'secureConnect');
@@ -86,7 +90,7 @@ export class Sessions {
         throw new Error('the server takes no requests');
       }
       session.setLocalWindowSize(SESSION_WINDOW_BYTES);
-      const use = { streams: 0, heardAt: performance.now() };
+      const use = { streams: 0, heardAt: performance.now(), doubtedSince: 0 };
       keepPinging(session, use);
       this.open.set(session, use);
     } finally {

@@ -1,6 +1,6 @@
 // Kept-alive HTTPS to one API server, with replies bounded in size and time.
 import type { IncomingMessage } from 'node:http';
-import type { ClientHttp2Stream, Http2Session, IncomingHttpHeaders, IncomingHttpStatusHeader } from 'node:http2';
+import type { ClientHttp2Stream, IncomingHttpHeaders, IncomingHttpStatusHeader } from 'node:http2';
 import { request as httpsRequest } from 'node:https';
 import type { Readable } from 'node:stream';
 import { messageOf, type Credential } from '@plumbline/model';
@@ -233,7 +233,6 @@ export class Transport {
   ): Promise<void> {
     const { agent, headers } = await this.currentAccess();
     let stream: ClientHttp2Stream | undefined;
-    let session: Http2Session | undefined;
     let cutOff: Error | undefined;
     const cut = (reason: string): void => {
       cutOff ??= new Error(reason);
@@ -250,7 +249,6 @@ export class Transport {
     let code: number | undefined;
     try {
       stream = await agent.sessions.request({ ':authority': this.authority, ':path': request.path, ...headers });
-      session = stream?.session;
       // Whoever reads the stream hears of its errors.
       stream?.on('error', () => {});
       signal.throwIfAborted();
@@ -266,7 +264,7 @@ export class Transport {
       if (code === undefined) countRequest(request.verb, 'none');
       if (code !== undefined || cutOff || !stream) throw asUnreachable(cutOff ?? error);
       // The session was ending as the request went out, perhaps for another workspace's sake.
-      session?.close();
+      agent.sessions.distrust(performance.now());
       throw new StaleSocket('Unreachable', messageOf(error));
     } finally {
       clearTimeout(timer);

@@ -52,10 +52,9 @@ export class Membership {
   }
 
   async leave(): Promise<void> {
-    const { db, queues } = this.settings;
-    this.end();
-    await leaveReplicas(db, this.id);
-    await queues.remove(this.id);
+    const ended = this.end();
+    await leaveReplicas(this.settings.db, this.id);
+    await ended;
   }
 
   private isRenewedWithin(leaseMs: number): boolean {
@@ -63,16 +62,17 @@ export class Membership {
     return performance.now() < this.renewedAt + leaseMs - MARGIN_MS;
   }
 
-  private end(): void {
+  private async end(): Promise<void> {
     this.hasLapsed = true;
     this.loop.stop();
-    void this.worker?.close();
+    await this.worker?.close();
+    await this.settings.queues.remove(this.id);
   }
 
   private async renew(): Promise<WorkResult> {
     const sentAt = performance.now();
     if (await renewReplica(this.settings.db, this.id)) this.renewedAt = sentAt;
-    else this.end();
+    else void this.end();
     return againIn(RENEW_EVERY_MS);
   }
 }
