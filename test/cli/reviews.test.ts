@@ -200,7 +200,8 @@ test.concurrent('--wait goes on through an edit that is accepted meanwhile', asy
   const applying = send('apply', scene, [configMap('app'), jobNamed('migrate', helm('pre-upgrade'))], '--wait');
   await eventually(async () => expect(await scene.history('type=hook.started')).toHaveLength(1));
   await world.api.ok('POST', `${world.tenant}/drift/${id}/accept`, { reason: 'x' });
-  await scene.edit('jobs/migrate/status', { status: endOfJob('Complete') });
+  // A run is on record before its Job exists.
+  await eventually(() => scene.edit('jobs/migrate/status', { status: endOfJob('Complete') }));
   expect(await applying).toMatchObject({ code: 0, stderr: expect.stringContaining('at generation 2.') });
 });
 
