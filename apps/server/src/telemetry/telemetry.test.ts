@@ -37,7 +37,17 @@ test('series have no cap and go with their workspace, and spans are no-ops', asy
   const { port } = probe.address();
   await once(probe.close(), 'close');
 
-  const counts = { compositions: 1, children: 2, openDrift: 0, reachable: true, troubles: [], since: new Date() };
+  const counts = {
+    compositions: 1,
+    children: 2,
+    openDrift: 0,
+    reachable: true,
+    hookRuns: {},
+    runningHooks: [],
+    lastAuditEventAt: null,
+    troubles: [],
+    since: new Date(),
+  };
   const drift = [{ kind: 'Service', outcome: 'reverted', count: 3 }];
   let workspaces = Array.from({ length: 2500 }, (_, i) => ({ tenant: 'acme', workspace: `w${i}`, drift, ...counts }));
   const telemetry = new Telemetry({ PLUMBLINE_HOST: '127.0.0.1', PLUMBLINE_METRICS_PORT: port }, console);
