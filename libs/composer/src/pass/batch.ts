@@ -2,6 +2,7 @@
 import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { KubeError, SLOW_MS, Slots } from '@plumbline/kube';
+import { eachPaced } from '@plumbline/model';
 import { isWrite, returned, type Write } from '../child/decided';
 import type { Child } from '../inventory/child';
 import { UnitOfWork } from '../inventory/unit-of-work';
@@ -44,7 +45,7 @@ export async function runBatch(
 
   const decisions = new UnitOfWork(pass, 'decisions');
   const intendedAt = performance.now();
-  for (const step of steps) await recordDecision(pass, step, decisions);
+  await eachPaced(steps, (step) => recordDecision(pass, step, decisions));
   const writes = writesOf(steps);
   listener.onProgress(steps.length - writes.length);
   if (!writes.length) {

@@ -1,4 +1,6 @@
 // The first half of a batch: ask the planner about each child, and put its answer on record.
+import { setImmediate } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { KubeError, Slots } from '@plumbline/kube';
 import { inTurn } from '@plumbline/model';
 import { decide, OwnAccess, type Situation, type StoredBaseline, type Subject } from '@plumbline/planner';
@@ -91,10 +93,14 @@ export function takeAndDecide(pass: PassContext, assignments: Assignment[]): Dec
   const baselines = pass.store.readBaselines(owned.map(({ id }) => id));
   const situation = situationOf(pass);
   const slots = new Slots(pass.home.settings.concurrency);
+  const oneAtATime = pLimit(1);
   return assignments.map((assignment) => {
     const { child, task } = assignment;
-    const work = async (): Promise<Step> =>
-      decideOne(pass, situation, assignment, (await baselines).get(child.state.stored.id));
+    const work = async (): Promise<Step> => {
+      // Comparing an edit needs no request, so a storm would keep another workspace's edit waiting for the whole batch.
+      if (!task && assignments.length > 1) await oneAtATime(() => setImmediate());
+      return decideOne(pass, situation, assignment, (await baselines).get(child.state.stored.id));
+    };
     // A dry run waits for the same webhooks as a write, and a slow one makes way in the same way.
     return { child, step: slots.run(work, () => !task && child.target.connection.hasSlowWrite) };
   });
