@@ -97,9 +97,10 @@ export function takeAndDecide(pass: PassContext, assignments: Assignment[]): Dec
   return assignments.map((assignment) => {
     const { child, task } = assignment;
     const work = async (): Promise<Step> => {
+      const baseline = (await baselines).get(child.state.stored.id);
       // Comparing an edit needs no request, so a storm would keep another workspace's edit waiting for the whole batch.
       if (!task && assignments.length > 1) await oneAtATime(() => setImmediate());
-      return decideOne(pass, situation, assignment, (await baselines).get(child.state.stored.id));
+      return decideOne(pass, situation, assignment, baseline);
     };
     // A dry run waits for the same webhooks as a write, and a slow one makes way in the same way.
     return { child, step: slots.run(work, () => !task && child.target.connection.hasSlowWrite) };
