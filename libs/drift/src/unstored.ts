@@ -1,6 +1,6 @@
 // The fields that the server took with an apply and did not store, because of a feature gate or a webhook. The baseline
 // lacks them too, so they are never drift.
-import { field, fieldOf, filterPaced, firstFew, isObject, jsonEqual, storableText } from '@plumbline/model';
+import { field, fieldOf, filterPaced, firstFew, isObject, storableText } from '@plumbline/model';
 import { maskPath, parsePath, printPath, redact } from '@plumbline/model';
 import type { Json, KubeObject } from '@plumbline/model';
 import { guardedPart } from './baseline';
@@ -40,10 +40,17 @@ function partsOf({ path, expected, found }: Difference): Difference[] {
   );
 }
 
+/** Whether `found` has all of `expected`, each part in its place. Most objects only gain defaults as they are stored. */
+function isWithin(expected: Json | undefined, found: Json | undefined): boolean {
+  if (isObject(expected)) return isObject(found) && Object.keys(expected).every((name) => isWithin(expected[name], fieldOf(found, name)));
+  if (Array.isArray(expected)) return Array.isArray(found) && expected.every((item, at) => isWithin(item, found[at]));
+  return expected === undefined || expected === found;
+}
+
 /** Unlike `compare`, this also looks into the lists that the server treats as one value, such as `tolerations`. */
 function* withAllParts(whole: Difference): Generator<Difference> {
   yield whole;
-  if (whole.path.length >= MAX_STEPS || jsonEqual(whole.expected, whole.found)) return;
+  if (whole.path.length >= MAX_STEPS || isWithin(whole.expected, whole.found)) return;
   for (const part of partsOf(whole)) yield* withAllParts(part);
 }
 

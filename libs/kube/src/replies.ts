@@ -3,9 +3,11 @@ import { z } from 'zod';
 import { isObject, nestsWithin, type KubeObject } from '@plumbline/model';
 import { KubeError } from './kube-error';
 
+const malformed = (): KubeError => new KubeError('Unreachable', 'the reply is not what a Kubernetes API server sends');
+
 export function parseReply<T>(schema: z.ZodType<T>, reply: unknown): T {
   const { success, data } = schema.safeParse(reply);
-  if (!success) throw new KubeError('Unreachable', 'the reply is not what a Kubernetes API server sends');
+  if (!success) throw malformed();
   return data;
 }
 
@@ -54,7 +56,7 @@ const entrySchema = z.object({
   operation: token.optional(),
   fieldsV1: z.unknown().refine(hasSoundKeys).optional(),
 });
-const objectSchema = z.object({
+const objectSchema = z.compile(z.object({
   metadata: z.object({
     name: z.string(),
     uid: token,
@@ -65,12 +67,12 @@ const objectSchema = z.object({
     ownerReferences: z.array(z.custom(isObject)).optional(),
     managedFields: z.array(entrySchema).optional(),
   }),
-});
+}), { strict: true });
 
 /** The items of a built-in list name no kind, so it is taken from the request. */
 export function objectOfReply(reply: unknown, { apiVersion, kind }: { apiVersion: string; kind: string }): KubeObject {
   if (isContainer(reply)) cutBelow(reply, MAX_DEPTH);
-  parseReply(objectSchema, reply);
+  if (!z.validate(objectSchema, reply)) throw malformed();
   return Object.assign(reply as KubeObject, { apiVersion, kind });
 }
 

@@ -39,7 +39,7 @@ export interface WatchHandlers {
   failed(error: KubeError): void;
 }
 
-const eventSchema = z.object({ type: z.string(), object: z.unknown() });
+const eventSchema = z.compile(z.object({ type: z.string(), object: z.unknown() }));
 const bookmarkSchema = z.object({ metadata: z.object({ resourceVersion: z.string().max(253) }) });
 const failureSchema = z.object({ code: z.number() });
 

@@ -102,21 +102,30 @@ async function dryRun(connection: Connection, action: Apply): Promise<KubeObject
   }
 }
 
-/** Throws the refusal that the server should give where the action brings a field whose gate is off. */
-export async function checkGatedFields({ target, baseline }: Subject, action: Action): Promise<void> {
-  if (action.type !== 'create' && action.type !== 'write') return;
+const manifestOf = (action: Apply): KubeObject => (action.type === 'create' ? action.object : action.goal.policy.declared);
+
+/** The gated fields that the action sets for the first time, or to other values. */
+function broughtBy(action: Apply, baseline: Subject['baseline']): GatedField[] {
   // A child that was deleted must come back, with the field or without it.
-  if (action.purpose === 'revert' || (action.type === 'create' && baseline)) return;
-  const manifest = action.type === 'create' ? action.object : action.goal.policy.declared;
-  const brought = (BY_KIND.get(groupKindOf(manifest)) ?? []).filter((one) => {
+  if (action.purpose === 'revert' || (action.type === 'create' && baseline)) return [];
+  const manifest = manifestOf(action);
+  return (BY_KIND.get(groupKindOf(manifest)) ?? []).filter((one) => {
     const values = one.valuesIn(manifest);
     return values.length > 0 && !jsonEqual(values, one.valuesIn(baseline?.declared));
   });
-  if (!brought.length) return;
+}
 
-  const stored = await dryRun(target.connection, action);
+/** Rejects with the refusal that the server should give where the action brings a field whose gate is off. Undefined where it brings none. */
+export function checkGatedFields({ target, baseline }: Subject, action: Action): Promise<void> | undefined {
+  if (action.type !== 'create' && action.type !== 'write') return undefined;
+  const brought = broughtBy(action, baseline);
+  return brought.length ? checkStored(target.connection, action, brought) : undefined;
+}
+
+async function checkStored(connection: Connection, action: Apply, brought: GatedField[]): Promise<void> {
+  const stored = await dryRun(connection, action);
   const dropped = stored ? brought.filter((one) => one.valuesIn(stored).length === 0) : [];
   // The reply looks the same where a webhook has removed the field, and what a webhook does is part of the baseline.
-  if (!dropped.length || (await isOpenToMutation(target.connection, refOf(manifest)))) return;
+  if (!dropped.length || (await isOpenToMutation(connection, refOf(manifestOf(action))))) return;
   throw refusalFor(dropped.map(({ name, gate }) => [name, `is dropped while the feature gate ${gate} is off`]));
 }

@@ -65,7 +65,10 @@ export class Runner {
   wake(cause: WakeCause): void {
     // A request stays unserved while its pass runs or backs off. The sweep would double the one and cut the other short.
     if (cause === 'sweep' && (this.loop.isRunning || this.loop.failures > 0)) return;
-    if (cause !== 'watch') this.isHeaderStale = true;
+    if (cause !== 'watch') {
+      this.isHeaderStale = true;
+      this.composition?.noteStaleHeader();
+    }
     this.loop.wake();
   }
 

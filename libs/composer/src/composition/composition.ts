@@ -145,6 +145,11 @@ export class Composition {
     return this.nextPassAt(context);
   }
 
+  /** The API may have changed the composition since the running pass read its header. */
+  noteStaleHeader(): void {
+    this.runningPass?.takeNoMoreApplies();
+  }
+
   /** A workspace has become reachable, so what failed for want of it need not wait for its timer. */
   recover(): void {
     const { failing, timed } = this.inventory.sets;

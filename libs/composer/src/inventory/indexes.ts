@@ -53,6 +53,8 @@ const NONE: ReadonlySet<Child> = new Set();
 class Index {
   private children?: Set<Child>;
 
+  constructor(private readonly isIn: (child: Child) => boolean) {}
+
   get size(): number {
     return this.children?.size ?? 0;
   }
@@ -65,8 +67,9 @@ class Index {
     return (this.children ?? NONE).values();
   }
 
-  add(child: Child): void {
-    (this.children ??= new Set()).add(child);
+  update(child: Child): void {
+    if (this.isIn(child)) (this.children ??= new Set()).add(child);
+    else this.delete(child);
   }
 
   delete(child: Child): void {
@@ -74,23 +77,21 @@ class Index {
   }
 }
 
-export type IndexSets = { readonly [name in Name]: Omit<Index, 'add' | 'delete'> };
+export type IndexSets = { readonly [name in Name]: Omit<Index, 'update' | 'delete'> };
 
 export class Indexes {
   /** Hears of every child that may have changed, or has left. */
   onChange?: (child: Child) => void;
-  readonly sets = Object.fromEntries(NAMES.map((name) => [name, new Index()])) as Record<Name, Index>;
+  readonly sets = Object.fromEntries(NAMES.map((name) => [name, new Index(IS_IN[name])])) as Record<Name, Index>;
+  private readonly all = Object.values(this.sets);
 
   update(child: Child): void {
-    for (const name of NAMES) {
-      if (IS_IN[name](child)) this.sets[name].add(child);
-      else this.sets[name].delete(child);
-    }
+    for (const index of this.all) index.update(child);
     this.onChange?.(child);
   }
 
   remove(child: Child): void {
-    for (const name of NAMES) this.sets[name].delete(child);
+    for (const index of this.all) index.delete(child);
     this.onChange?.(child);
   }
 }

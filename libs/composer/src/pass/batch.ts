@@ -66,8 +66,13 @@ export async function runBatch(
   const written = new Set(writes.map(({ step }) => step));
   const finished = steps.filter((step) => !written.has(step));
   let onPartFull = (): void => {};
+  // A slow revert makes way for the next one. A slow deploy does not, or it would send all its children at once.
+  const slots = new Slots(pass.home.settings.concurrency);
   const finish = async (step: Step, write: Write): Promise<Outcome> => {
-    const outcome = await sendWrite(pass, step, write, { intendedAt, recording }, renewals);
+    const outcome = await slots.run(
+      () => sendWrite(pass, step, write, { intendedAt, recording }, renewals),
+      () => !step.subject.task && step.child.target.connection.hasSlowWrite,
+    );
     await recording;
     // Replies come in bursts. Taking one in each turn of the event loop lets another workspace's edit in between.
     await oneAtATime(() => setImmediate());
@@ -76,17 +81,7 @@ export async function runBatch(
     listener.onProgress(1);
     return outcome;
   };
-  // A slow revert makes way for the next one. A slow deploy does not, or it would send all its children at once.
-  const slots = new Slots(pass.home.settings.concurrency);
-  const isSlowRevert = ({ subject, child }: Step): boolean => !subject.task && child.target.connection.hasSlowWrite;
-  const writing = Promise.allSettled(
-    writes.map(({ step, write }) =>
-      slots.run(
-        () => finish(step, write),
-        () => isSlowRevert(step),
-      ),
-    ),
-  );
+  const writing = Promise.allSettled(writes.map(({ step, write }) => finish(step, write)));
 
   // The second commit stores the baselines, closes the records and clears the intents. It also comes in parts where a
   // write is slow, since a child cannot be reverted again until its outcome is stored.

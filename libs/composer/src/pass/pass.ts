@@ -1,7 +1,8 @@
 // The batches of one pass. The first takes whatever is due. Further ones take the edits that come while its last writes
-// are out, so that a revert does not wait for a slow write to another child.
+// are out, so that a revert does not wait for a slow write to another child, or else the rest of a large stage.
 import { causeOfSlowness, SLOW_MS } from '@plumbline/kube';
 import { shortNameOf } from '@plumbline/model';
+import type { Position } from '@plumbline/schedule';
 import { timerEnded } from '../child/retried';
 import type { Child } from '../inventory/child';
 import { UnitOfWork } from '../inventory/unit-of-work';
@@ -10,13 +11,17 @@ import type { PassContext } from './context';
 import { takeAndDecide, type Deciding } from './decisions';
 import { mayLosePullSecrets, notePullSecrets } from './pull-secrets';
 import { Renewals } from './renewals';
-import { selectBatch, selectEdits, type Assignment } from './select';
+import { selectApplies, selectBatch, selectEdits, unfinishedStageOf, type Assignment } from './select';
 
 /** The commits of batches take turns on the composition's row, and each uses a connection meanwhile. */
 const BATCHES_AT_ONCE = 4;
+/** A batch is prepared while each slot has so many writes left, or the workspace would be idle until its intents are stored. */
+const WRITES_AHEAD = 3;
 /** The conditions are settled, and the header is read, only between passes. So edits must not keep one going for good. */
 const MAX_BATCHES = 16;
 const OPEN_MS = 10_000;
+/** A deploy shows its progress in the conditions this often. */
+const OPEN_TO_APPLIES_MS = 1000;
 /** While a slow write keeps the pass going anyway, it takes edits for longer. */
 const OPEN_WHILE_SLOW_MS = 180_000;
 /** How often a pass that waits for a slow write stores the conditions as they are meanwhile. */
@@ -45,6 +50,8 @@ export class Pass {
   private readonly errors: unknown[] = [];
   private readonly beganAt = performance.now();
   private started = 0;
+  /** Further batches may go on with the applies of this stage. */
+  private stage?: Position;
   private isConcluded = false;
   private reportedAt = this.beganAt;
   private readonly renewals: Renewals;
@@ -74,13 +81,14 @@ export class Pass {
     const first = selectBatch(this.context);
     const accounts = first.filter(({ child, task }) => task && mayLosePullSecrets(child)).map(({ child }) => child);
     if (accounts.length && !this.context.header.deletion) await notePullSecrets(this.context, accounts);
+    this.stage = unfinishedStageOf(first);
     void this.start(first);
     // A batch makes room as it becomes slow, which nothing else announces.
     const timer = setInterval(() => this.wake(), SLOW_MS).unref();
     while (this.running.size) {
       await new Promise<void>((resolve) => (this.resume = resolve));
       if (!this.running.size) break;
-      this.admitEdits();
+      this.admitBatch();
       if (this.isReportDue()) this.reporting = this.report().finally(() => (this.reporting = undefined));
     }
     clearInterval(timer);
@@ -93,6 +101,11 @@ export class Pass {
   /** There may be edits for another batch, or room for one. */
   wake(): void {
     this.resume?.();
+  }
+
+  /** The header may be out of date. Postgres would then refuse further intents, and the composition be loaded again. */
+  takeNoMoreApplies(): void {
+    this.stage = undefined;
   }
 
   private isReportDue(): boolean {
@@ -118,11 +131,17 @@ export class Pass {
     }
   }
 
-  private admitEdits(): void {
+  private admitBatch(): void {
     if (!this.isOpen() || !this.hasRoom() || !this.context.home.hasLease()) return;
     const taken = [...this.running].map(({ children }) => children);
     const edits = selectEdits(this.context, taken);
-    if (edits.length) void this.start(edits);
+    if (edits.length) return void this.start(edits);
+    // A dirty child that is no edit has to wait for the next pass.
+    const isPassToEnd = this.context.inventory.sets.dirty.size > 0 || performance.now() > this.beganAt + OPEN_TO_APPLIES_MS;
+    if (!this.stage || isPassToEnd) return;
+    const applies = selectApplies(this.context, taken, this.stage);
+    this.stage = unfinishedStageOf(applies);
+    if (applies.length) void this.start(applies);
   }
 
   private isOpen(): boolean {
@@ -136,7 +155,7 @@ export class Pass {
     const { waitsForSlowWrite } = this;
     const counted = [...this.running].filter((batch) => !waitsForSlowWrite || !isSlow(batch));
     const outstanding = counted.reduce((sum, batch) => sum + batch.outstanding, 0);
-    return counted.length < BATCHES_AT_ONCE && outstanding < this.context.home.settings.concurrency;
+    return counted.length < BATCHES_AT_ONCE && outstanding < WRITES_AHEAD * this.context.home.settings.concurrency;
   }
 
   private start(assignments: Assignment[]): Promise<void> {

@@ -1,6 +1,7 @@
 // Chooses the children of a batch, by asking the schedule's gate. Nothing here changes a child.
 import type { UsersOf } from '@plumbline/planner';
 import {
+  compareForApply,
   compareForRemoval,
   Gate,
   isBeingRemoved,
@@ -140,15 +141,36 @@ export function selectBatch(pass: PassContext, most = BATCH_SIZE): Assignment[] 
   return applies.length ? applies : withLeavingAccounts(pass, take(pass, nextToRemove(pass), most, hasTask));
 }
 
-/** The children that a watch has shown to be edited, and that can have a batch beside those which are `running`. */
-export function selectEdits(pass: PassContext, running: readonly ReadonlySet<Child>[]): Assignment[] {
-  const isFree = (child: Child): boolean =>
-    running.every((children) => !children.has(child) && !sharesTemplate(pass, child, children));
-  // A removal waits for the next pass, because all that comes before it must be stored by then. So does the apply of an
-  // account, which `notePullSecrets` must come before.
-  const mustBeFirst = (child: Child, { task }: TaskOrWait): boolean =>
-    isLeaving(child.state) || (task === 'apply' && mayLosePullSecrets(child));
+/** The children of each batch that is running. */
+type Running = readonly ReadonlySet<Child>[];
+
+/**
+ * Whether the child can have a batch beside those which are running. A removal waits for the next pass, because all that comes
+ * before it must be stored by then. So does the apply of an account, which `notePullSecrets` must come before.
+ */
+function mayJoin(pass: PassContext, running: Running, child: Child, { task }: TaskOrWait): boolean {
+  if (isLeaving(child.state) || (task === 'apply' && mayLosePullSecrets(child))) return false;
+  return running.every((children) => !children.has(child) && !sharesTemplate(pass, child, children));
+}
+
+/** The children that a watch has shown to be edited, for a further batch of the pass. */
+export function selectEdits(pass: PassContext, running: Running): Assignment[] {
   const isEdit = (child: Child, answer: TaskOrWait): boolean =>
-    child.watch.editedSince !== undefined && isFree(child) && !mustBeFirst(child, answer) && canBeRead(child, answer);
+    child.watch.editedSince !== undefined && mayJoin(pass, running, child, answer) && canBeRead(child, answer);
   return take(pass, pass.inventory.sets.dirty, DIRTY_BATCH_SIZE, isEdit);
+}
+
+const positionOfChild = ({ state: { stored } }: Child): Position => positionOf(stored.ref, stored.status);
+
+/** Where the batch is full of applies, and so may have left some of their stage. */
+export function unfinishedStageOf(batch: Assignment[]): Position | undefined {
+  const last = batch.at(BATCH_SIZE - 1);
+  return last?.task === 'apply' ? positionOfChild(last.child) : undefined;
+}
+
+/** More applies of one stage, for a further batch of the pass. The next stage waits until all outcomes of this one are stored. */
+export function selectApplies(pass: PassContext, running: Running, stage: Position): Assignment[] {
+  const isNext = (child: Child, answer: TaskOrWait): boolean =>
+    answer.task === 'apply' && !compareForApply(positionOfChild(child), stage) && mayJoin(pass, running, child, answer);
+  return take(pass, pass.waves.nextToApply(), BATCH_SIZE, isNext);
 }

@@ -99,7 +99,7 @@ class Writer {
   private async checkGates(write: Write): Promise<void> {
     const { subject, options } = this.writing;
     const checking = checkGatedFields(subject, write);
-    await (options.withdrawal ? Promise.race([checking, once(options.withdrawal, 'abort')]) : checking);
+    await (checking && options.withdrawal ? Promise.race([checking, once(options.withdrawal, 'abort')]) : checking);
   }
 
   /** A controller's write to the status fails our precondition too. Where nothing guarded has changed, the decision stands. */
