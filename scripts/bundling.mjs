@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { build } from 'esbuild';
+import { plainSpreads } from './plain-spreads.mjs';
 import { replaceFile } from './replace-file.mjs';
 
 /** Bundles `entry` to be run as `outfile`, to which its source map's paths are relative, and writes both to `folder`. */
@@ -19,6 +20,7 @@ export async function bundle(entry, outfile, folder) {
     // Playwright, which a benchmark drives, reads files from beside its own.
     external: [...Object.keys(dependencies), 'playwright-core'],
     tsconfig: 'tsconfig.base.json',
+    plugins: [plainSpreads],
     sourcemap: 'linked',
     sourcesContent: false,
     logLevel: 'warning',

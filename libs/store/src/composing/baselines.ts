@@ -4,8 +4,12 @@ import { mapPaced } from '@plumbline/model';
 import type { Database } from '../database';
 import type { Load } from './headers';
 
-export interface SealedBaseline {
+interface BaselineText {
   childId: string;
+  text: string;
+}
+
+export interface SealedBaseline extends BaselineText {
   content: Buffer;
 }
 
@@ -17,43 +21,36 @@ const ENTRY_BYTES = 100;
 
 /**
  * This cache saves a revert one of its two trips to Postgres. Only a composition's newest load can commit, so an entry
- * is true for the load that made it, and for no other. The content is a string, because a small buffer would keep
- * Node's whole buffer pool alive.
+ * is true for the load that made it, and for no other.
  */
-const recent = new LRUCache<string, { load: Load; content: string }>({
-  maxSize: 8 * 1024 * 1024,
-  maxEntrySize: 64 * 1024,
-  sizeCalculation: ({ content }) => content.length + ENTRY_BYTES,
+const recent = new LRUCache<string, { load: Load; text: string }>({
+  maxSize: 16 * 1024 * 1024,
+  maxEntrySize: 256 * 1024,
+  sizeCalculation: ({ text }) => text.length + ENTRY_BYTES,
 });
 
 /** Call it only with baselines that have been committed. */
-export function rememberBaselines(load: Load, baselines: SealedBaseline[]): void {
-  for (const { childId, content } of baselines) recent.set(childId, { load, content: content.toString('latin1') });
+export function rememberBaselines(load: Load, baselines: BaselineText[]): void {
+  for (const { childId, text } of baselines) recent.set(childId, { load, text });
 }
 
 export function sealBaseline(db: Database, childId: string, baseline: unknown): SealedBaseline {
   const text = JSON.stringify(baseline);
   const compressed = deflateRawSync(text, text.length < 16_384 ? SMALL : { level: 1 });
-  return { childId, content: db.cipher.seal(compressed, contextOf(childId)) };
+  return { childId, text, content: db.cipher.seal(compressed, contextOf(childId)) };
 }
 
-async function readSealed(db: Database, childIds: string[], load: Load | undefined): Promise<SealedBaseline[]> {
-  const known: SealedBaseline[] = [];
-  const missing: string[] = [];
-  for (const childId of childIds) {
-    const entry = recent.get(childId);
-    if (entry && entry.load === load) known.push({ childId, content: Buffer.from(entry.content, 'latin1') });
-    else missing.push(childId);
-  }
-  if (!missing.length) return known;
+async function readStored(db: Database, childIds: string[]): Promise<BaselineText[]> {
   // Prepared SQL, because a revert waits for it, and Prisma takes three times the CPU.
-  const read = await db.prepared<SealedBaseline>(
+  const rows = await db.prepared<{ childId: string; content: Buffer }>(
     'baselines',
-    'SELECT child_id, content FROM baselines WHERE child_id = ANY($missing)',
-    { missing },
+    'SELECT child_id, content FROM baselines WHERE child_id = ANY($childIds)',
+    { childIds },
   );
-  if (load) rememberBaselines(load, read);
-  return [...known, ...read];
+  return mapPaced(rows, ({ childId, content }) => ({
+    childId,
+    text: inflateRawSync(db.cipher.open(content, contextOf(childId))).toString(),
+  }));
 }
 
 /** Returns the baselines by child id. The store does not look inside a baseline, so its type is the caller's. */
@@ -62,9 +59,14 @@ export async function readBaselines<Baseline>(
   childIds: string[],
   load?: Load,
 ): Promise<Map<string, Baseline>> {
-  const open = ({ childId, content }: SealedBaseline): [string, Baseline] => [
-    childId,
-    JSON.parse(inflateRawSync(db.cipher.open(content, contextOf(childId))).toString()) as Baseline,
-  ];
-  return new Map(await mapPaced(await readSealed(db, childIds, load), open));
+  const known: BaselineText[] = [];
+  const missing: string[] = [];
+  for (const childId of childIds) {
+    const entry = recent.get(childId);
+    if (entry && entry.load === load) known.push({ childId, text: entry.text });
+    else missing.push(childId);
+  }
+  const read = missing.length ? await readStored(db, missing) : [];
+  if (load) rememberBaselines(load, read);
+  return new Map(await mapPaced([...known, ...read], ({ childId, text }) => [childId, JSON.parse(text) as Baseline]));
 }
