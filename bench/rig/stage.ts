@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Condition } from '@plumbline/model';
+import type { Cluster } from '@plumbline/sandbox';
 import pLimit from 'p-limit';
 import { freshSettings, ownCluster, ownPostgres, ownRedis } from '../../test/support';
 import type { Account, Api, Settings, TestCluster } from '../../test/support';
@@ -15,7 +16,7 @@ const POLL_MS = 25;
 const PATIENCE_MS = 300_000;
 
 export interface Stage {
-  cluster: TestCluster;
+  cluster: TestCluster & { servers: Cluster };
   settings: Settings;
   service: Service;
   /** With `audit`, its requests are on record. Without, the service has the floor's own credential. */

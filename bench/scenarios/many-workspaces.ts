@@ -1,4 +1,4 @@
-// As many workspaces as kcp is tested with, over two replicas: composing, idling, reverting, a restart and a takeover.
+// As many workspaces as kcp is tested with, over two replicas: composing, idling, reverting, an outage, a restart and a takeover.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
@@ -9,12 +9,13 @@ import { composeIn, makeNamespaces, timeRecovery } from '../rig/namespaces';
 import { inGroupsOf } from '../rig/objects';
 import { millisecondsOf, percentile } from '../rig/sampling';
 import { startService, type Service } from '../rig/service';
-import { startStage } from '../rig/stage';
+import { startStage, TENANT, type Stage } from '../rig/stage';
 import { untilQuiet } from '../rig/watching';
 import { count, MiB, type Figure, type Run } from '../scenario';
 
 const STEPS = 10;
 const PATIENCE_MS = 600_000;
+const OUTAGE_MS = 40_000;
 
 async function redisConnections({ PLUMBLINE_REDIS_URL }: Settings): Promise<number> {
   const redis = new Redis(PLUMBLINE_REDIS_URL!);
@@ -55,9 +56,39 @@ function untilShared(settings: Settings, size: number): Promise<void> {
   }, PATIENCE_MS);
 }
 
+const UNHEALTHY = `SELECT FROM workspaces WHERE status @? '$.conditions[*] ? (@.status != "True")'
+  UNION ALL SELECT FROM compositions WHERE health <> 'ready' LIMIT 1`;
+
+/** The API server stands still until probes have timed out. All the while, someone calls the service. */
+async function* outage(run: Run, { cluster, settings, service }: Stage): AsyncIterable<Figure> {
+  run.progress('freezing the API server');
+  const waits: number[] = [];
+  let failures = 0;
+  const callUntil = async (isOver: () => Promise<boolean>): Promise<void> => {
+    while (!(await sleep(250).then(isOver)))
+      waits.push(await millisecondsOf(() => service.api.ok('GET', TENANT).catch(() => (failures += 1))));
+  };
+  const { process } = cluster.servers.apiServer;
+  const thawAt = performance.now() + OUTAGE_MS;
+  process.signal('SIGSTOP');
+  await callUntil(async () => performance.now() > thawAt).finally(() => process.signal('SIGCONT'));
+  await callUntil(async () => {
+    assert.ok(performance.now() < thawAt + PATIENCE_MS, 'the workspaces do not recover');
+    return !(await query(settings, UNHEALTHY)).length;
+  });
+  yield {
+    name: 'after a freeze of the API server, until all are ready',
+    value: (performance.now() - thawAt) / 1000,
+    unit: 's',
+  };
+  yield { name: "a caller's longest wait meanwhile", value: Math.max(...waits), unit: 'ms' };
+  yield { name: 'its calls that failed', value: failures, unit: '', bound: 0 };
+}
+
 export async function* manyWorkspaces(run: Run): AsyncIterable<Figure> {
   const size = run.scale.manyWorkspaces;
-  const { cluster, settings, service } = await startStage(run);
+  const stage = await startStage(run);
+  const { cluster, settings, service } = stage;
   let services = [service, await startService(run, settings)];
   run.progress(`making ${count(size)} namespaces`);
   const namespaces = await makeNamespaces(cluster, size);
@@ -84,6 +115,8 @@ export async function* manyWorkspaces(run: Run): AsyncIterable<Figure> {
   const reverts: number[] = [];
   while (reverts.length < run.scale.edits) reverts.push(await sleep(25).then(() => editor.timeRevert(firstMaps!)));
   for (const p of [50, 99]) yield { name: `revert, p${p}`, value: percentile(reverts, p), unit: 'ms' };
+
+  yield* outage(run, stage);
 
   run.progress('restarting both replicas');
   await untilQuiet(cluster);

@@ -3,6 +3,7 @@ import type { Log } from '@plumbline/model';
 import type { Queues } from '@plumbline/queue';
 import type { Database } from '@plumbline/store';
 import type { Webhooks } from '@plumbline/webhooks';
+import type { Line } from './line';
 import type { RightOfWay } from './right-of-way';
 
 export interface ComposerSettings {
@@ -11,6 +12,8 @@ export interface ComposerSettings {
   connections: Connections;
   webhooks: Webhooks;
   rightOfWay: RightOfWay;
+  /** For storing what an outage of a workspace, or its end, has changed. */
+  outages: Line;
   log: Log;
   /** The origin of the console, where it is set. */
   publicUrl?: string;

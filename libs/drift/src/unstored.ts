@@ -42,7 +42,8 @@ function partsOf({ path, expected, found }: Difference): Difference[] {
 
 /** Whether `found` has all of `expected`, each part in its place. Most objects only gain defaults as they are stored. */
 function isWithin(expected: Json | undefined, found: Json | undefined): boolean {
-  if (isObject(expected)) return isObject(found) && Object.keys(expected).every((name) => isWithin(expected[name], fieldOf(found, name)));
+  if (isObject(expected))
+    return isObject(found) && Object.keys(expected).every((name) => isWithin(expected[name], fieldOf(found, name)));
   if (Array.isArray(expected)) return Array.isArray(found) && expected.every((item, at) => isWithin(item, found[at]));
   return expected === undefined || expected === found;
 }

@@ -56,18 +56,21 @@ const entrySchema = z.object({
   operation: token.optional(),
   fieldsV1: z.unknown().refine(hasSoundKeys).optional(),
 });
-const objectSchema = z.compile(z.object({
-  metadata: z.object({
-    name: z.string(),
-    uid: token,
-    resourceVersion: token,
-    labels: strings,
-    annotations: strings,
-    finalizers: z.array(z.string()).optional(),
-    ownerReferences: z.array(z.custom(isObject)).optional(),
-    managedFields: z.array(entrySchema).optional(),
+const objectSchema = z.compile(
+  z.object({
+    metadata: z.object({
+      name: z.string(),
+      uid: token,
+      resourceVersion: token,
+      labels: strings,
+      annotations: strings,
+      finalizers: z.array(z.string()).optional(),
+      ownerReferences: z.array(z.custom(isObject)).optional(),
+      managedFields: z.array(entrySchema).optional(),
+    }),
   }),
-}), { strict: true });
+  { strict: true },
+);
 
 /** The items of a built-in list name no kind, so it is taken from the request. */
 export function objectOfReply(reply: unknown, { apiVersion, kind }: { apiVersion: string; kind: string }): KubeObject {

@@ -102,7 +102,8 @@ async function dryRun(connection: Connection, action: Apply): Promise<KubeObject
   }
 }
 
-const manifestOf = (action: Apply): KubeObject => (action.type === 'create' ? action.object : action.goal.policy.declared);
+const manifestOf = (action: Apply): KubeObject =>
+  action.type === 'create' ? action.object : action.goal.policy.declared;
 
 /** The gated fields that the action sets for the first time, or to other values. */
 function broughtBy(action: Apply, baseline: Subject['baseline']): GatedField[] {

@@ -1,7 +1,7 @@
 import { Inject, Module } from '@nestjs/common';
 import type { BeforeApplicationShutdown, OnApplicationBootstrap, OnApplicationShutdown } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
-import { ComposerHost, RightOfWay } from '@plumbline/composer';
+import { ComposerHost, Line, RightOfWay } from '@plumbline/composer';
 import { Connections } from '@plumbline/kube';
 import type { Log } from '@plumbline/model';
 import { Queues } from '@plumbline/queue';
@@ -30,6 +30,7 @@ import { TelemetryModule } from './telemetry-module';
           log,
           webhooks: new Webhooks(settings.PLUMBLINE_ALLOWED_WEBHOOKS),
           rightOfWay: new RightOfWay(),
+          outages: new Line(),
           publicUrl: settings.PLUMBLINE_PUBLIC_URL,
           handTools: settings.PLUMBLINE_HAND_TOOLS,
           driftWindowMs: settings.PLUMBLINE_DRIFT_WINDOW,

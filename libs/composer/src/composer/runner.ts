@@ -14,6 +14,8 @@ import { Superseded } from '../workspace/superseded';
 export type WakeCause =
   /** A watch has shown a change of a child or of an external object. */
   | 'watch'
+  /** A watch has failed, or has listed anew. */
+  | 'informer'
   /** The queue has brought a job, from any replica. */
   | 'job'
   /** The composer has started. */
@@ -40,7 +42,7 @@ export class Runner {
   /** Undefined before the first pass, and after one that has failed. */
   composition?: Composition;
   private readonly loop = new Loop({
-    dispatch: (cause) => void this.runInSlot(cause),
+    dispatch: (cause) => void (this.dispatched = this.runInSlot(cause)),
     work: (waitedMs) => this.attempt(waitedMs),
     retry: RETRY.pass(isExpected),
     logFailure: (error, failures) => this.logFailure(error, failures),
@@ -49,6 +51,10 @@ export class Runner {
   private name?: string;
   /** Something other than a watch has asked for the next pass, so the API may have changed the composition. */
   private isHeaderStale = true;
+  /** A pass is asked for, in the line of outages. */
+  private isInLine = false;
+  /** Resolves when the pass that waits for a slot, or has one, has ended. */
+  private dispatched = Promise.resolve();
   private isStopped = false;
 
   constructor(
@@ -65,11 +71,12 @@ export class Runner {
   wake(cause: WakeCause): void {
     // A request stays unserved while its pass runs or backs off. The sweep would double the one and cut the other short.
     if (cause === 'sweep' && (this.loop.isRunning || this.loop.failures > 0)) return;
-    if (cause !== 'watch') {
+    if (cause !== 'watch' && cause !== 'informer') {
       this.isHeaderStale = true;
       this.composition?.noteStaleHeader();
     }
-    this.loop.wake();
+    if (cause === 'target' || cause === 'informer') this.wakeInLine();
+    else this.loop.wake();
   }
 
   /** Starts no further pass. `passEnded` waits for one that is running. */
@@ -81,6 +88,17 @@ export class Runner {
 
   passEnded(): Promise<void> {
     return this.loop.runEnded();
+  }
+
+  /** An edit does not wait for this, and its pass serves both. */
+  private wakeInLine(): void {
+    if (this.isInLine) return;
+    this.isInLine = true;
+    void this.home.settings.outages.run(async () => {
+      if (!this.isInLine) return;
+      this.loop.wake();
+      await this.dispatched;
+    });
   }
 
   private async runInSlot(cause: 'wake' | 'timer'): Promise<void> {
@@ -96,6 +114,7 @@ export class Runner {
   private async attempt(waitedMs: number): Promise<WorkResult> {
     const { tenant } = this.home.workspace;
     const beganAt = performance.now();
+    this.isInLine = false;
     observe('plumbline_queue_wait_seconds', tenant, waitedMs);
     try {
       const pass = this.pass(Date.now() - waitedMs);
@@ -125,7 +144,7 @@ export class Runner {
     const header = await this.currentHeader();
     if (!header) return 'gone';
     this.name = header.name;
-    const composition = (this.composition ??= new Composition(this.home, () => this.wake('watch')));
+    const composition = (this.composition ??= new Composition(this.home, (cause) => this.wake(cause)));
     const servesRequest = header.requested > header.served;
     const traceparent = servesRequest ? (header.trace ?? undefined) : undefined;
     const attributes = { ...logSubjectOf(workspace), composition: header.name };

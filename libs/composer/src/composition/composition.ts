@@ -7,7 +7,7 @@ import { loaded } from '../child/loaded';
 import { revised } from '../child/rendered';
 import { askedAgain, refreshDue, workspaceRecovered } from '../child/retried';
 import type { Child } from '../inventory/child';
-import { Inventory } from '../inventory/inventory';
+import { Inventory, type InventoryListener } from '../inventory/inventory';
 import { passStoreOf } from '../inventory/pass-store';
 import type { UnitOfWork } from '../inventory/unit-of-work';
 import type { PassContext } from '../pass/context';
@@ -55,18 +55,19 @@ export class Composition {
   /** An object that the blueprint reads has changed since the last render began. */
   private hasNewInputs = false;
 
-  /** `wake` asks for a pass, when a watch has shown something. */
+  /** `askForPass` is called, when a watch has shown something. */
   constructor(
     private readonly home: Home,
-    wake: () => void,
+    askForPass: InventoryListener['wake'],
   ) {
+    const wake = (): void => askForPass('watch');
     this.inventory = new Inventory({
       hasBlueprint: () => this.revision?.hasBlueprint ?? false,
       readiness: () => this.revision?.readiness,
       onLiveObjectChange: () => (this.hasNewInputs = true),
-      wake: () => {
+      wake: (cause) => {
         if (this.inventory.sets.dirty.size) this.runningPass?.wake();
-        wake();
+        askForPass(cause);
       },
     });
     this.externals = new Externals(() => {

@@ -15,8 +15,8 @@ export interface InventoryListener {
   hasBlueprint(): boolean;
   /** The spec's own rules. An informer serves every composition, and judges by the built-in ones. */
   readiness?(): ReadinessRules | undefined;
-  /** A watch has shown something that needs a pass. */
-  wake(): void;
+  /** A `watch` has shown something that needs a pass, or an `informer` has failed or listed anew. */
+  wake(cause: 'watch' | 'informer'): void;
   /** A live object that a blueprint reads has changed. */
   onLiveObjectChange(): void;
 }
@@ -74,18 +74,18 @@ export class Inventory {
         needsObjects: () => this.listener.hasBlueprint() || rulesFor() !== undefined,
         onEdit: () => {
           this.update(child, edited);
-          this.listener.wake();
+          this.listener.wake('watch');
         },
         onStatus: (entry, object) => {
           const { liveObject } = child.state;
           const rules = rulesFor();
           const seen = rules && object ? { ...entry, unready: unreadinessOf(object, rules) } : entry;
           const isRowChanged = this.update(child, (state) => statusChanged(state, seen, object));
-          if (isRowChanged || liveObject !== child.state.liveObject) this.listener.wake();
+          if (isRowChanged || liveObject !== child.state.liveObject) this.listener.wake('watch');
         },
         onInformerChange: () => {
           this.indexes.update(child);
-          this.listener.wake();
+          this.listener.wake('informer');
         },
       },
       target.cluster,

@@ -4,6 +4,7 @@ import pLimit from 'p-limit';
 import { KubeError, SLOW_MS, Slots } from '@plumbline/kube';
 import { eachPaced } from '@plumbline/model';
 import { isWrite, returned, type Write } from '../child/decided';
+import { endsWithin } from '../ends-within';
 import type { Child } from '../inventory/child';
 import { UnitOfWork } from '../inventory/unit-of-work';
 import type { PassContext } from './context';
@@ -74,11 +75,11 @@ export async function runBatch(
       () => !step.subject.task && step.child.target.connection.hasSlowWrite,
     );
     await recording;
+    listener.onProgress(1);
     // Replies come in bursts. Taking one in each turn of the event loop lets another workspace's edit in between.
     await oneAtATime(() => setImmediate());
     await recordOutcome(pass, step, write, outcome, outcomes);
     if (finished.push(step) >= PART_SIZE) onPartFull();
-    listener.onProgress(1);
     return outcome;
   };
   const writing = Promise.allSettled(writes.map(({ step, write }) => finish(step, write)));
@@ -127,18 +128,6 @@ async function decidedInTime(pass: PassContext, deciding: Deciding[], listener: 
     break;
   }
   return Promise.all(deciding.filter((one) => !undecided.has(one)).map(({ step }) => step));
-}
-
-/** Whether the work ends in time, either way. */
-function endsWithin(work: Promise<unknown>, ms: number): Promise<boolean> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, ms, false);
-    const end = (): void => {
-      clearTimeout(timer);
-      resolve(true);
-    };
-    work.then(end, end);
-  });
 }
 
 function writesOf(steps: Step[]): { step: Step; write: Write }[] {

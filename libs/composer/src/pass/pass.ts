@@ -137,7 +137,8 @@ export class Pass {
     const edits = selectEdits(this.context, taken);
     if (edits.length) return void this.start(edits);
     // A dirty child that is no edit has to wait for the next pass.
-    const isPassToEnd = this.context.inventory.sets.dirty.size > 0 || performance.now() > this.beganAt + OPEN_TO_APPLIES_MS;
+    const isPassToEnd =
+      this.context.inventory.sets.dirty.size > 0 || performance.now() > this.beganAt + OPEN_TO_APPLIES_MS;
     if (!this.stage || isPassToEnd) return;
     const applies = selectApplies(this.context, taken, this.stage);
     this.stage = unfinishedStageOf(applies);

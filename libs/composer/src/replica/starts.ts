@@ -1,43 +1,31 @@
-// The line in which the composers of one replica start. Each keeps its place until it has caught up. Otherwise thousands
-// would ask Postgres and their server at once, time out there, and try again for ever.
+// The line in which the composers of one replica start. Each keeps its place until it has caught up.
 import { setTimeout as sleep } from 'node:timers/promises';
-import pLimit from 'p-limit';
 import type { Composer } from '../composer/composer';
+import { endsWithin } from '../ends-within';
+import { Line, PATIENCE_MS } from '../line';
 
-const STARTS_AT_ONCE = 32;
-/** A workspace that does not answer, and one that is large or in trouble, keep the next waiting no longer than this. */
-const PATIENCE_MS = { answer: 1000, catchUp: 3000 };
+/** A workspace that is large or in trouble keeps the next waiting no longer than this. */
+const CATCH_UP_MS = 3000;
 const CHECK_MS = 25;
-
-/** False where it has taken too long. */
-function isAnswered(answer: Promise<unknown>): Promise<boolean> {
-  const settled = Promise.allSettled([answer]).then(() => true);
-  return Promise.race([settled, sleep(PATIENCE_MS.answer, false, { ref: false })]);
-}
+/** A start that takes longer is waiting for Postgres, whose own limits end it about then. */
+const START_MS = 20_000;
 
 export class Starts {
   /** The ids of the workspaces whose failure to start is in the log. It outlasts a lease, so each gets one line. */
   readonly loggedFailures = new Set<string>();
-  private readonly line = pLimit(STARTS_AT_ONCE);
+  private readonly line = new Line();
 
   run(start: () => Promise<Composer | undefined>): Promise<void> {
-    return this.line(async () => {
+    return this.line.run(async () => {
       const composer = await start();
-      if (!composer || !(await isAnswered(composer.targets.home.probed))) return;
-      const until = performance.now() + PATIENCE_MS.catchUp;
+      if (!composer || !(await endsWithin(composer.targets.home.probed, PATIENCE_MS))) return;
+      const until = performance.now() + CATCH_UP_MS;
       while (composer.isCatchingUp && performance.now() < until) await sleep(CHECK_MS, undefined, { ref: false });
-    });
+    }, START_MS);
   }
 
   /** For a request that matters less than guarding the workspaces which are still in line. */
   behind<T>(request: () => Promise<T>): Promise<T> {
-    if (!this.line.pendingCount) return request();
-    return new Promise((resolve) => {
-      void this.line(() => {
-        const answer = request();
-        resolve(answer);
-        return isAnswered(answer);
-      });
-    });
+    return this.line.hasWaiting ? this.line.run(request) : request();
   }
 }

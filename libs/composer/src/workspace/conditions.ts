@@ -85,8 +85,8 @@ export class WorkspaceConditions {
 
     const status = { conditions: settleConditions(conditions, drafts, new Date()) };
     const history = news.map((draft) => ({ ...conditionEntryOf(draft), workspace: workspace.name }));
-    if (!(await writeWorkspaceStatus(settings.db, lease, { from: workspace.status, to: status }, history)))
-      return false;
+    const change = { from: workspace.status, to: status };
+    if (!(await settings.outages.run(() => writeWorkspaceStatus(settings.db, lease, change, history)))) return false;
     workspace.status = status;
     for (const { condition, message } of history)
       settings.log[condition?.status === 'True' ? 'info' : 'warn'](logSubjectOf(workspace), message);

@@ -66,8 +66,12 @@ export class Followed {
 
   /** Nothing has happened to it for a while, and nothing is under way. */
   get isQuiet(): boolean {
-    const isBusy = this.writes > 0 || this.looks.length > 0 || this.source?.isAwaitingLook(this.ref);
-    return !isBusy && performance.now() - this.changedAt >= QUIET_MS;
+    if (this.writes > 0 || this.looks.length > 0 || performance.now() - this.changedAt < QUIET_MS) return false;
+    return !this.source?.isAwaitingLook(this.ref);
+  }
+
+  get hasEditsToTake(): boolean {
+    return this.looks[0] !== undefined && this.isReady(this.looks[0]);
   }
 
   get isOverdue(): boolean {
@@ -84,7 +88,7 @@ export class Followed {
   /** The edits of those looks that are on record, and that the watch has caught up with. Each is given once. */
   async takeEdits(): Promise<StoredEdit[]> {
     const edits: StoredEdit[] = [];
-    while (this.looks[0] && this.isReady(this.looks[0])) edits.push(...(await this.editsOf(this.looks.shift()!)));
+    while (this.hasEditsToTake) edits.push(...(await this.editsOf(this.looks.shift()!)));
     if (edits.length) this.hasEdits = true;
     return edits;
   }

@@ -107,7 +107,7 @@ export class Trails implements Witness {
   private async work(): Promise<WorkResult> {
     await this.gather();
     for (const one of this.followed.values()) {
-      if (one.isOverdue || one.trail.length >= MAX_STEPS || (one.isQuiet && !one.hasEdits)) this.drop(one, 'broken');
+      if (one.isOverdue || one.trail.length >= MAX_STEPS || (!one.hasEdits && one.isQuiet)) this.drop(one, 'broken');
     }
     await this.store();
     const quiet = [...this.followed.values()].filter((one) => one.isQuiet && one.hasEdits);
@@ -117,7 +117,8 @@ export class Trails implements Witness {
   }
 
   private gather(): Promise<void> {
-    return eachPaced([...this.followed.values()], async (one) => {
+    const ready = [...this.followed.values()].filter((one) => one.hasEditsToTake);
+    return eachPaced(ready, async (one) => {
       const edits = await one.takeEdits();
       if (edits.length) this.unstored.set(one, 'open');
       this.unstoredEdits.push(...edits);
