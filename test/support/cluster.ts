@@ -37,7 +37,7 @@ export interface Grants {
   namespaces?: Record<string, object[]>;
 }
 
-const uniqueName = (prefix: string) => `${prefix}-${randomBytes(4).toString('hex')}`;
+const uniqueName = (prefix: string) => `${prefix}-${randomBytes(5).toString('hex')}`;
 
 /** A cluster as its administrator sees it. Writes through `request` have the field manager `tester`. */
 export class TestCluster {

@@ -42,6 +42,8 @@ export interface DecisionFacts {
   readonly drift: Drift | undefined;
   /** Of its kind, as discovery knows it. */
   readonly plural: string | undefined;
+  /** Of the decision's live object, where that is known already. */
+  readonly liveDigest?: string;
 }
 
 export function comparedOf({ child, baseline, desired }: Subject, live: KubeObject | undefined): Compared {
@@ -91,7 +93,7 @@ export function decided(state: ChildState, facts: DecisionFacts, context: Transi
   const child = new Draft(state, context);
   const { live, findings, action } = facts.decision;
   child.set({ retries: { ...state.retries, read: undefined } });
-  if (wasRead(facts.decision)) takeInLive(child, live);
+  if (wasRead(facts.decision)) takeInLive(child, live, facts.liveDigest);
   if (findings && context.hasBlueprint)
     child.set({ liveObject: live ? undo(live, findings) : (state.liveObject ?? facts.baseline?.object) });
   recordHold(child, facts.decision);

@@ -115,7 +115,6 @@ export class Runner {
     const { tenant } = this.home.workspace;
     const beganAt = performance.now();
     this.isInLine = false;
-    observe('plumbline_queue_wait_seconds', tenant, waitedMs);
     try {
       const pass = this.pass(Date.now() - waitedMs);
       this.home.settings.rightOfWay.claim(pass);
@@ -133,6 +132,7 @@ export class Runner {
       this.composition = undefined;
       throw error;
     } finally {
+      observe('plumbline_queue_wait_seconds', tenant, waitedMs);
       observe('plumbline_reconcile_seconds', tenant, performance.now() - beganAt);
     }
   }

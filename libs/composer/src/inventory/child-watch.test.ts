@@ -45,7 +45,7 @@ class Watched {
   /** A batch takes the child, and leaves it as `live`. Returns the object that the watch had for it. */
   batch(live: KubeObject, meanwhile?: () => void): KubeObject | undefined {
     jest.advanceTimersByTime(1);
-    const object = this.watch.beginBatch();
+    const object = this.watch.beginBatch()?.object;
     this.state = { ...this.state, isDirty: false, seenDigest: digest(live) };
     meanwhile?.();
     this.watch.noteContact(live);
@@ -72,7 +72,7 @@ function testEach(start: () => Watched, rows: Row[]): void {
       const child = start();
       steps(child);
       expect(child.told).toEqual(told);
-      expect(child.watch.beginBatch()).toEqual(forBatch);
+      expect(child.watch.beginBatch()?.object).toEqual(forBatch);
     });
   }
 }

@@ -20,6 +20,12 @@ export interface WatchListener {
   onInformerChange(): void;
 }
 
+/** An edited object, with the digest that its informer has taken. */
+export interface Edit {
+  readonly object: KubeObject;
+  readonly digest: string;
+}
+
 /** What has come while a batch had the child. */
 interface Deferred {
   informerChanged?: boolean;
@@ -30,8 +36,8 @@ export class ChildWatch implements Subscriber {
   informer?: Informer;
   /** The child as a batch last found it, while that differs from its baseline. It shows what a further edit has changed. */
   drifted?: GuardedState;
-  /** The newest edited object, until a batch takes it. Undefined where only a read can tell what is there. */
-  private editedObject?: KubeObject;
+  /** The newest, until a batch takes it. Undefined where only a read can tell what is there. */
+  private edit?: Edit;
   private editedAt?: number;
   /** The newest resource version that has been dealt with. */
   private version?: string;
@@ -55,14 +61,14 @@ export class ChildWatch implements Subscriber {
   }
 
   /**
-   * A batch takes the child, and gets its edited object if the watch has one. Events wait from here on, because the echo
+   * A batch takes the child, and gets its edit if the watch has one. Events wait from here on, because the echo
    * of a write can come before the write's reply, and would then look like an edit.
    */
-  beginBatch(): KubeObject | undefined {
-    const object = this.editedObject;
-    this.editedObject = undefined;
+  beginBatch(): Edit | undefined {
+    const { edit } = this;
+    this.edit = undefined;
     this.deferred = {};
-    return object;
+    return edit;
   }
 
   /** The batch has read or written the child, and found `live`. */
@@ -95,11 +101,11 @@ export class ChildWatch implements Subscriber {
     // An informer that listed before this load may lag behind the last load's writes. Its event would then show the
     // child as it was before one of them, and that would pass for drift.
     const canTrustEvent = this.contactAt !== undefined || (this.informer?.listed?.at ?? 0) > this.createdAt;
-    const editedObject = entry && canTrustEvent ? object : undefined;
+    const edit = entry && canTrustEvent ? { object, digest: entry.digest } : undefined;
     // The child is dirty already, and its batch gets the newer object. But this is no further edit, which would bring a
     // failed apply another try: the apply claims a field, is refused, undoes the claim, and those events would start it again.
-    if (isAsSeen) this.editedObject = editedObject;
-    else this.reportEdit(editedObject);
+    if (isAsSeen) this.edit = edit;
+    else this.reportEdit(edit);
   }
 
   onInformerChange(): void {
@@ -128,8 +134,8 @@ export class ChildWatch implements Subscriber {
     this.listener.onStatus(entry, object);
   }
 
-  private reportEdit(object: KubeObject | undefined): void {
-    this.editedObject = object;
+  private reportEdit(edit: Edit | undefined): void {
+    this.edit = edit;
     this.editedAt ??= performance.now();
     this.listener.onEdit();
   }

@@ -50,7 +50,7 @@ async function decideOne(
   baseline: StoredBaseline | undefined,
 ): Promise<Step> {
   const { inventory } = pass;
-  const editedObject = child.watch.beginBatch();
+  const edit = child.watch.beginBatch();
   inventory.update(child, (state) => taken(state, task));
   const before = child.state;
   // An observed child is never written, so its watch starts here, before it is read.
@@ -68,10 +68,10 @@ async function decideOne(
     leaving: task === 'remove' || (isLeaving(before) && !awaitsRollout(before) && !isHeldBack),
     goesLast: goesLast(before),
     paused: isPaused(pass, child),
-    editedObject,
+    editedObject: edit?.object,
     presumedAbsent: !before.isStored && !situation.adopt,
   };
-  const step = { child, earlierIntentUntil: before.intentUntil, subject };
+  const step = { child, earlierIntentUntil: before.intentUntil, subject, edit };
   try {
     return { decision: await decide(situation, subject), ...step };
   } catch (error) {
@@ -126,7 +126,8 @@ export async function recordDecision(pass: PassContext, step: Step, unit: UnitOf
   const { live, action } = decision;
   const drift = await driftOf(subject, decision, pass.revision.rules);
   const plural = child.target.connection.discovery.pluralOf(subject.child.ref);
-  const facts = { task, baseline, decision, drift, plural };
+  const liveDigest = live === step.edit?.object ? step.edit?.digest : undefined;
+  const facts = { task, baseline, decision, drift, plural, liveDigest };
   const transition = await inTurn(() =>
     inventory.apply(child, unit, (state) => decided(state, facts, transitionContextOf(pass))),
   );

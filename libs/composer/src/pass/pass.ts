@@ -16,9 +16,9 @@ import { selectApplies, selectBatch, selectEdits, unfinishedStageOf, type Assign
 /** The commits of batches take turns on the composition's row, and each uses a connection meanwhile. */
 const BATCHES_AT_ONCE = 4;
 /** A batch is prepared while each slot has so many writes left, or the workspace would be idle until its intents are stored. */
-const WRITES_AHEAD = 3;
+const WRITES_AHEAD = 5;
 /** The conditions are settled, and the header is read, only between passes. So edits must not keep one going for good. */
-const MAX_BATCHES = 16;
+const MAX_BATCHES = 64;
 const OPEN_MS = 10_000;
 /** A deploy shows its progress in the conditions this often. */
 const OPEN_TO_APPLIES_MS = 1000;

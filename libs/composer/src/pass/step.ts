@@ -4,6 +4,7 @@ import { isCustomKind, type KubeObject } from '@plumbline/model';
 import { failureOf, type Decision, type Subject } from '@plumbline/planner';
 import type { FailureAfter } from '../child/draft-changes';
 import type { Child } from '../inventory/child';
+import type { Edit } from '../inventory/child-watch';
 import type { PassContext } from './context';
 
 /** One child's part in a batch. */
@@ -13,6 +14,8 @@ export interface Step {
   readonly earlierIntentUntil: number | undefined;
   /** What the planner was asked. */
   readonly subject: Subject;
+  /** What its watch had shown by then. */
+  readonly edit?: Edit;
   /** The planner's answer, or the error that kept it from one. */
   readonly decision: Decision | KubeError;
 }

@@ -1,4 +1,5 @@
 // Facets are the keys under which a filter that has no column of its own finds an entry or a record.
+import { LRUCache } from 'lru-cache';
 import { cached, digestOf, groupBy, parsePath, printPath, storableText } from '@plumbline/model';
 import type { Change, FieldPath, HistoryContent, Step } from '@plumbline/model';
 
@@ -71,15 +72,27 @@ export function pathFacet(path: string): string {
   return facet('path', parsePath(path).map(printStep).join('') || '.');
 }
 
+/** Edits keep coming to the same few paths, and a revert waits for their facets. */
+const recent = new LRUCache<string, string[]>({
+  maxSize: 1024 * 1024,
+  sizeCalculation: (facets, key) => facets.reduce((sum, { length }) => sum + length, key.length),
+});
+
+function pathFacetsOf(paths: string[]): string[] {
+  const key = JSON.stringify(paths);
+  const facets = recent.get(key) ?? [...filtersCovering(paths.map(parsePath))].map((path) => facet('path', path));
+  recent.set(key, facets);
+  return facets;
+}
+
 /** A drift record and its entries list the same changes. */
 const known = new WeakMap<readonly Change[], readonly string[]>();
 
 export function facetsOf(changes: readonly Change[]): readonly string[] {
   if (!changes.length) return [];
   return cached(known, changes, () => {
-    const paths = filtersCovering(changes.map(({ path }) => parsePath(path)));
     const managers = new Set(changes.flatMap(({ manager }) => manager ?? []));
-    return [...[...managers].map(managerFacet), ...[...paths].map((path) => facet('path', path))];
+    return [...[...managers].map(managerFacet), ...pathFacetsOf(changes.map(({ path }) => path))];
   });
 }
 
