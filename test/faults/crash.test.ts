@@ -55,7 +55,16 @@ const WORK: Record<string, Work> = {
   'a create that the next revision drops': {
     ...create,
     meanwhile: (sample) => sample.submit({ b: '1' }),
-    check: (sample, hasLanded) => endsAs({ b: '1' }, hasLanded ? ['child.pruned'] : [])(sample),
+    check: (sample, hasLanded) => endsAs({ b: '1' }, hasLanded ? ['child.created', 'child.pruned'] : [])(sample),
+  },
+  'a create that the next revision changes': {
+    ...create,
+    meanwhile: (sample) => sample.submit({ a: '2' }),
+    async check(sample, hasLanded) {
+      await sample.settles({ a: '2' });
+      const entries = (await sample.entries(/^child/)).map(({ type, generation }) => `${type} ${generation}`);
+      expect(entries).toEqual(hasLanded ? ['child.created 1', 'child.updated 2'] : ['child.created 2']);
+    },
   },
   'a create of a child that is then edited': {
     ...create,

@@ -134,6 +134,13 @@ export function unreadinessIn({ unready, delayingClass }: ChildStatus): Unready 
   return delayingClass !== undefined && unready?.storageClass === delayingClass ? undefined : unready;
 }
 
+/** A first write that has landed and has no entry yet, though a write of a later revision follows it. */
+export interface Overtaken {
+  readonly type: 'child.created' | 'child.adopted' | 'child.recreated';
+  readonly uid: string;
+  readonly generation?: number;
+}
+
 /** A write that is recorded, and may or may not have reached the workspace. */
 export type Intent =
   | {
@@ -144,5 +151,8 @@ export type Intent =
       readonly mayDelete?: true;
       /** No write of another manifest is unfinished, so only this one can have changed the child. */
       readonly isSole?: true;
+      /** The revision of a create or an adoption. */
+      readonly generation?: number;
+      readonly overtaken?: Overtaken;
     }
-  | { readonly type: 'prune' | 'release' };
+  | { readonly type: 'prune' | 'release'; readonly overtaken?: Overtaken };

@@ -19,6 +19,7 @@ import {
   type Subject,
 } from '@plumbline/planner';
 import type { Write } from './decided';
+import { overtakenBy } from './overtaken';
 import type { Entry } from './transition';
 
 type Apply = Extract<Write, { type: 'create' | 'write' }>;
@@ -63,7 +64,7 @@ async function entryOf(
   const { origin } = write;
   const manifest = write.type === 'create' ? write.object : write.goal.policy.declared;
   const object = redact(manifest, secretPathsOf(manifest, origin?.secretPaths));
-  if (write.type === 'create' || write.purpose === 'create') {
+  if (write.type === 'create' || (write.purpose === 'create' && !overtakenBy(write, child))) {
     if (!baseline) return { type: 'child.created', object };
     const changes = await changesOfRecreation(baseline, rules.policyFor(manifest, origin?.id), origin);
     return { type: 'child.recreated', changes, object };

@@ -291,9 +291,9 @@ describe('the intent', () => {
   const update: Intent = { type: 'update', hash: GREEN.hash, isSole: true };
 
   test.each<[name: string, leftover: Intent | undefined, action: Action, intent: Intent]>([
-    ['of a create', undefined, create, { type: 'create', hash: BLUE.hash, isSole: true }],
+    ['of a create', undefined, create, { type: 'create', hash: BLUE.hash, isSole: true, generation: 3 }],
     ['of an update', undefined, writeOf('update', GREEN), update],
-    ['of an adoption', undefined, writeOf('adopt', GREEN), { ...update, type: 'adopt' }],
+    ['of an adoption', undefined, writeOf('adopt', GREEN), { ...update, type: 'adopt', generation: 3 }],
     ['of a prune', revert, { type: 'prune', live: LIVE }, { type: 'prune' }],
     ['of a release', undefined, { type: 'release', live: LIVE }, { type: 'release' }],
     [
@@ -306,7 +306,7 @@ describe('the intent', () => {
       'of a create after a prune that may have landed',
       { type: 'prune' },
       create,
-      { type: 'create', hash: BLUE.hash, mayDelete: true },
+      { type: 'create', hash: BLUE.hash, mayDelete: true, generation: 3 },
     ],
     ['of a revert that is tried again', revert, writeOf('revert', BLUE), revert],
     [

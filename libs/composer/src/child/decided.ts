@@ -4,8 +4,10 @@ import { HOLD_ANNOTATION, shortNameOf, type ExactChange, type Intent, type KubeO
 import { explainsAbsence, isApply, keptChanges, mayDelete, publicChanges, RECHECK_MS } from '@plumbline/planner';
 import type { Action, Compared, Decision, StoredBaseline, Subject } from '@plumbline/planner';
 import type { Task } from '@plumbline/schedule';
+import type { StoredChild } from '@plumbline/store';
 import { awaitEntries, countUnlisted, isCountDue, recordAllowed, recordEarly, recordHoldTerm } from './allowances';
 import { moveRecordTo, recordDrift, recordIrreversible, recordRevert } from './drift-record';
+import { overtakenBy } from './overtaken';
 import { dueBy, type ChildState } from './state';
 import { fail, forget, takeInLive, type FailureAfter } from './draft-changes';
 import { Draft, type Transition, type TransitionContext } from './transition';
@@ -209,7 +211,7 @@ function recordAction(child: Draft, { task, decision: { action }, plural }: Deci
     case 'forget':
       return action.gone ? forgetAbsent(child) : forgetUnwritten(child, 'it was no longer ours to remove');
     default:
-      child.setStored({ intent: intentOf(action, child.stored.intent) });
+      child.setStored({ intent: intentOf(action, child.stored, child.context.generation) });
       child.setStatus({ plural: child.stored.status.plural ?? plural });
       child.set({ intentUntil: monotonicNow + writeWindowMs });
   }
@@ -219,7 +221,7 @@ function recordAction(child: Draft, { task, decision: { action }, plural }: Deci
 function forgetUnwritten(child: Draft, why: string): void {
   const { intent, uid } = child.stored;
   if (intent?.type === 'release') forget(child, 'child.released');
-  else forget(child, uid ? 'child.forgotten' : undefined, why);
+  else forget(child, uid || intent?.overtaken ? 'child.forgotten' : undefined, why);
 }
 
 /**
@@ -240,9 +242,11 @@ function forgetAbsent(child: Draft): void {
   }
 }
 
-/** `leftover` is the intent of an earlier write that may have landed. The new one must explain that write's effects too. */
-function intentOf(write: Write, leftover: Intent | undefined): Intent {
-  if (write.type !== 'create' && write.type !== 'write') return { type: write.type };
+/** The child's leftover intent is that of an earlier write that may have landed. The new one must explain that write's effects too. */
+function intentOf(write: Write, stored: StoredChild, generation: number): Intent {
+  const leftover = stored.intent;
+  const overtaken = overtakenBy(write, stored);
+  if (write.type !== 'create' && write.type !== 'write') return { type: write.type, overtaken };
   const earlierApply = isApply(leftover) ? leftover : undefined;
   // An unfinished update stays one, so that what it changed is never taken for drift.
   const followsUpdate = write.purpose === 'revert' && leftover !== undefined && leftover.type !== 'revert';
@@ -256,5 +260,7 @@ function intentOf(write: Write, leftover: Intent | undefined): Intent {
     isSole: isSole || undefined,
     mayDelete: deletes || undefined,
     managedFields: earlierApply?.managedFields ?? managedFields,
+    generation: write.purpose === 'create' || write.purpose === 'adopt' ? generation : undefined,
+    overtaken,
   };
 }

@@ -4,6 +4,7 @@ import { WORKSPACE_LABEL, type ChildStatus, type Failure, type KubeObject } from
 import { ABSENT, needsOf, RECHECK_MS, rolloutOf, unreadinessOf } from '@plumbline/planner';
 import { countUnlisted, endHold } from './allowances';
 import { resolveDrift } from './drift-record';
+import { recordOvertaken } from './overtaken';
 import { rolloutSeen, templateSeen } from './rollout';
 import { childRefOf, desiredOf, isGuarded } from './state';
 import type { Draft } from './transition';
@@ -47,6 +48,7 @@ export function forget(
   resolveDrift(child, 'the child has left the composition');
   countUnlisted(child);
   endHold(child, child.context.now);
+  recordOvertaken(child);
   if (type) child.history.push({ type, child: childRefOf(child.state), message, ...child.context.authorship });
   child.isForgotten = true;
 }

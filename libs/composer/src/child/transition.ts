@@ -4,8 +4,8 @@ import type { ReadinessRules, StoredBaseline } from '@plumbline/planner';
 import type { RecordState, StoredChild } from '@plumbline/store';
 import { dueBy, withStatus, withStored, type ChildState } from './state';
 
-/** A history entry. The unit of work adds the composition that it is about. */
-export type Entry = Omit<HistoryDraft, 'workspace' | 'composition' | 'generation'>;
+/** A history entry. The unit of work adds the composition that it is about, and by default its newest revision. */
+export type Entry = Omit<HistoryDraft, 'workspace' | 'composition'>;
 
 /** Who submitted a revision, for the history entries of its writes. */
 export interface Authorship extends Readonly<Actor> {

@@ -8,6 +8,7 @@ import type { Task } from '@plumbline/schedule';
 import { awaitEntries } from './allowances';
 import type { Applied } from './applied';
 import { moveRecordTo, recordRevert, recordSettled } from './drift-record';
+import { recordOvertaken } from './overtaken';
 import { templateReplaced } from './rollout';
 import { childRefOf, desiredOf, GUARD, type ChildState } from './state';
 import { fail, forget, takeInLive, type FailureAfter } from './draft-changes';
@@ -109,6 +110,7 @@ function recordApplied(child: Draft, applied: Applied): void {
   const { intent } = child.stored;
   const isUnchanged = write.type === 'write' && write.live.metadata.resourceVersion === resourceVersion;
   if (!isUnchanged || !isApply(intent) || intent.isSole) child.set({ intentUntil: undefined });
+  recordOvertaken(child);
   child.setStored({ ref: refOf(response), uid, appliedHash: write.hash, digest, intent: undefined });
   child.set({ dueAt: undefined });
   child.setStatus({

@@ -159,6 +159,26 @@ test.each<[HandChange, Fate, string]>([
   expectExactHistory(simulation);
 });
 
+describe.each<[SpecChange['type'], string]>([
+  ['drop', 'child.pruned'],
+  ['deploy', 'child.updated'],
+])('a %s that overtakes a create whose outcome is lost', (type, next) => {
+  const fates: Fate[] = ['succeeds', 'crash before', 'crash after', 'refused', 'lost', 'unanswered'];
+  test.each(fates)('leaves child.created once, where its own write meets: %s', async (fate) => {
+    const simulation = await simulationWith();
+    simulation.change({ type: 'deploy', child: 'web' });
+    await simulation.pass(['succeeds', 'crash after']);
+    const { uid } = simulation.workspace.read('web')!.metadata;
+    simulation.change({ type, child: 'web' });
+    await simulation.settle(['succeeds', fate]);
+    expect(simulation.log.history.map((entry) => [entry.type, entry.child!.uid])).toEqual([
+      ['child.created', uid],
+      [next, uid],
+    ]);
+    expectExactHistory(simulation);
+  });
+});
+
 describe('in any run', () => {
   const CHILDREN = ['web', 'api', 'db'];
   const child = fc.constantFrom(...CHILDREN);

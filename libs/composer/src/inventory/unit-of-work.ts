@@ -25,7 +25,8 @@ export interface Conclusion {
 }
 
 export function draftOf({ home, header }: Basis, { message, ...entry }: Entry): HistoryDraft {
-  const about = { workspace: home.workspace.name, composition: header.name, generation: header.generation };
+  const generation = entry.generation ?? header.generation;
+  const about = { workspace: home.workspace.name, composition: header.name, generation };
   return { message: message && storableText(message, 2000), ...entry, ...about };
 }
 

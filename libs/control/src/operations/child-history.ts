@@ -64,7 +64,8 @@ async function identityOf(call: Call, input: z.infer<typeof inputSchema>): Promi
 function whyNoObject(written: HistoryEntry | undefined): string | undefined {
   if (!written) return 'it was only observed then, or retention has removed its last apply';
   if (written.objectDigest) return 'the history keeps only a digest of a CRD, and of a manifest over 32 KiB';
-  return written.object ? undefined : 'release 0.1.0 applied it, and recorded no manifest';
+  if (written.object) return undefined;
+  return written.message ?? 'release 0.1.0 applied it, and recorded no manifest';
 }
 
 function doubtsOf(
