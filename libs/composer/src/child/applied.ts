@@ -18,7 +18,7 @@ import {
   type StoredBaseline,
   type Subject,
 } from '@plumbline/planner';
-import type { Write } from './decided';
+import type { Write } from './write';
 import { overtakenBy } from './overtaken';
 import type { Entry } from './transition';
 

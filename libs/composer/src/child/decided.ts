@@ -11,13 +11,7 @@ import { overtakenBy } from './overtaken';
 import { dueBy, type ChildState } from './state';
 import { fail, forget, takeInLive, type FailureAfter } from './draft-changes';
 import { Draft, type Transition, type TransitionContext } from './transition';
-
-/** The actions that need a request to the workspace. */
-export type Write = Extract<Action, { type: 'create' | 'write' | 'prune' | 'release' }>;
-
-export function isWrite(action: Action): action is Write {
-  return action.type === 'create' || action.type === 'write' || action.type === 'prune' || action.type === 'release';
-}
+import { isWrite, type Write } from './write';
 
 /** A decision's findings as they go on record, without a Secret's values. */
 interface Drift {

@@ -3,7 +3,7 @@
 import type { Overtaken } from '@plumbline/model';
 import { isApply } from '@plumbline/planner';
 import type { StoredChild } from '@plumbline/store';
-import type { Write } from './decided';
+import type { Write } from './write';
 import { childRefOf } from './state';
 import type { Draft } from './transition';
 

@@ -2,8 +2,9 @@
 import { guardedPart } from '@plumbline/drift';
 import { EARLY, type HistoryType } from '@plumbline/model';
 import type { Decision } from '@plumbline/planner';
-import { comparedOf, isWrite } from '../child/decided';
+import { comparedOf } from '../child/decided';
 import type { Entry, Transition } from '../child/transition';
+import { isWrite } from '../child/write';
 import { draftOf, type UnitOfWork } from '../inventory/unit-of-work';
 import type { Listing, TakenLook } from '../workspace/followed';
 import type { PassContext } from './context';

@@ -5,7 +5,7 @@ import { fieldOf, inTurn, shortNameOf, type KubeObject } from '@plumbline/model'
 import { isApply, waitUntilGone } from '@plumbline/planner';
 import { positionOf } from '@plumbline/schedule';
 import { appliedOf } from '../child/applied';
-import type { Write } from '../child/decided';
+import type { Write } from '../child/write';
 import { prerequisiteApplied } from '../child/retried';
 import type { Entry } from '../child/transition';
 import { usesDroppedBy, written, type WriteResult } from '../child/written';

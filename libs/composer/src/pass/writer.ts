@@ -29,7 +29,7 @@ import {
   type Subject,
 } from '@plumbline/planner';
 import type { ApplyReply } from '../child/applied';
-import type { Write } from '../child/decided';
+import type { Write } from '../child/write';
 
 const CONFLICT_RETRIES = 4;
 /** etcd takes 1.5 MiB for an object and its managedFields together. */
