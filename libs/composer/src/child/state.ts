@@ -10,6 +10,7 @@ import {
   type KubeObject,
 } from '@plumbline/model';
 import type { Desired } from '@plumbline/planner';
+import { positionOf, type Position } from '@plumbline/schedule';
 import type { StoredChild } from '@plumbline/store';
 
 /** What the newest revision wants of the child. */
@@ -105,6 +106,10 @@ export function isGuarded(state: ChildState): boolean {
 /** It has been written, or a write may have reached it. */
 export function mayExist({ stored }: ChildState): boolean {
   return stored.uid !== undefined || stored.intent !== undefined;
+}
+
+export function positionOfChild({ stored }: ChildState): Position {
+  return positionOf(stored.ref, stored.status);
 }
 
 export function childRefOf({ workspace, stored }: ChildState): ChildRef {

@@ -55,7 +55,7 @@ export class Composition {
   /** An object that the blueprint reads has changed since the last render began. */
   private hasNewInputs = false;
 
-  /** `askForPass` is called, when a watch has shown something. */
+  /** `askForPass` is called when a watch has shown something. */
   constructor(
     private readonly home: Home,
     askForPass: InventoryListener['wake'],

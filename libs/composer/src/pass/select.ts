@@ -5,14 +5,13 @@ import {
   compareForRemoval,
   Gate,
   isBeingRemoved,
-  positionOf,
   WAVE,
   type Candidate,
   type Position,
   type Task,
   type TaskOrWait,
 } from '@plumbline/schedule';
-import { awaitsRollout, goesLast, isLeaving, isOutOfOrder, mayExist } from '../child/state';
+import { awaitsRollout, goesLast, isLeaving, isOutOfOrder, mayExist, positionOfChild } from '../child/state';
 import type { Child } from '../inventory/child';
 import { isPaused, type PassContext } from './context';
 import { sharesTemplate } from './followers';
@@ -45,7 +44,7 @@ function candidateOf(pass: PassContext, usersOf: UsersOf, child: Child): Candida
   // kind's stage, which keeps the others from being asked without end.
   const isLast = goesLast(child.state) && !failure && !awaitsConfirmation && dueAt === undefined;
   return {
-    position: isLast ? { wave: WAVE.start, tier: 'ownAccess', depth: 0 } : positionOf(stored.ref, stored.status),
+    position: isLast ? { wave: WAVE.start, tier: 'ownAccess', depth: 0 } : positionOfChild(child.state),
     wanted: wanted.type,
     workspace: workspaceOf(child),
     mayExist: mayExist(child.state),
@@ -160,17 +159,17 @@ export function selectEdits(pass: PassContext, running: Running): Assignment[] {
   return take(pass, pass.inventory.sets.dirty, DIRTY_BATCH_SIZE, isEdit);
 }
 
-const positionOfChild = ({ state: { stored } }: Child): Position => positionOf(stored.ref, stored.status);
-
 /** Where the batch is full of applies, and so may have left some of their stage. */
 export function unfinishedStageOf(batch: Assignment[]): Position | undefined {
   const last = batch.at(BATCH_SIZE - 1);
-  return last?.task === 'apply' ? positionOfChild(last.child) : undefined;
+  return last?.task === 'apply' ? positionOfChild(last.child.state) : undefined;
 }
 
 /** More applies of one stage, for a further batch of the pass. The next stage waits until all outcomes of this one are stored. */
 export function selectApplies(pass: PassContext, running: Running, stage: Position): Assignment[] {
   const isNext = (child: Child, answer: TaskOrWait): boolean =>
-    answer.task === 'apply' && !compareForApply(positionOfChild(child), stage) && mayJoin(pass, running, child, answer);
+    answer.task === 'apply' &&
+    !compareForApply(positionOfChild(child.state), stage) &&
+    mayJoin(pass, running, child, answer);
   return take(pass, pass.waves.nextToApply(), BATCH_SIZE, isNext);
 }

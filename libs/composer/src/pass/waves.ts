@@ -2,8 +2,8 @@
 // child is tracked as it comes, so a revert beside a waiting wave costs what it does elsewhere.
 import { isCustomKind, isRemoval } from '@plumbline/model';
 import { isApply, type RenderFault } from '@plumbline/planner';
-import { compareForRemoval, Frontier, mayServeHooks, positionOf, WAVE, type Position } from '@plumbline/schedule';
-import { goesLast, isLeaving, isOutOfOrder, type ChildState } from '../child/state';
+import { compareForRemoval, Frontier, mayServeHooks, WAVE, type Position } from '@plumbline/schedule';
+import { goesLast, isLeaving, isOutOfOrder, positionOfChild, type ChildState } from '../child/state';
 import type { Child } from '../inventory/child';
 import type { Inventory } from '../inventory/inventory';
 import type { RenderResult, Revision } from '../revision/revision';
@@ -29,8 +29,8 @@ export const isChild = (obstacle: Obstacle): obstacle is Child => 'state' in obs
 /** Nothing is ever outstanding in it. */
 const UNORDERED = new Frontier<Obstacle>(new Map());
 
-export function waveOfChild({ stored }: ChildState): number {
-  return positionOf(stored.ref, stored.status).wave;
+export function waveOfChild(state: ChildState): number {
+  return positionOfChild(state).wave;
 }
 
 /** What a deletion removes only after its last hook, which may need it. */
@@ -130,10 +130,7 @@ export class Waves {
 
   /** All that leave. They are sorted once, so that a deletion in many stages does not look at each child in every one. */
   inRemovalOrder(): Iterable<Child> {
-    const positioned = (child: Child): [Child, Position] => [
-      child,
-      positionOf(child.state.stored.ref, child.state.stored.status),
-    ];
+    const positioned = (child: Child): [Child, Position] => [child, positionOfChild(child.state)];
     this.leaving ??= new Set(
       [...this.inventory.sets.toRemove]
         .map(positioned)
