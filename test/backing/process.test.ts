@@ -52,14 +52,15 @@ test.each(['throw new Error("boom")', 'Promise.reject(new Error("boom"))'])(
     expect((await replica.exited).code).toBe(1);
     const lines = replica.output().trimEnd().split('\n');
     const entries = lines.map((line) => JSON.parse(line)).filter(({ level }) => level !== 'info');
-    // Standard output is buffered, so the line on standard error may overtake it.
+    // The crash flushes the buffered lines while an earlier one may still be on its way, so they come in any order.
     expect(entries.filter(({ level }) => level === 'fatal')).toMatchObject([
       { msg: 'crashed: boom', stack: expect.stringContaining('preload.cjs') },
     ]);
-    expect(entries.filter(({ level }) => level !== 'fatal')).toMatchObject([
-      { level: 'warn', msg: 'two\nlines of text' },
-      { level: 'error', msg: expect.stringContaining('printed') },
+    const others = entries.filter(({ level }) => level !== 'fatal').sort((a, b) => a.msg.localeCompare(b.msg));
+    expect(others).toMatchObject([
+      { level: 'error', msg: expect.stringContaining('Error: printed') },
       { level: 'warn', msg: 'old', source: 'DeprecationWarning' },
+      { level: 'warn', msg: 'two\nlines of text' },
     ]);
   },
 );
