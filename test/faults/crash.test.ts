@@ -1,4 +1,5 @@
 // One composer is killed while each of many compositions is held at another step of its work. A second takes over.
+import type { Change } from '@plumbline/model';
 import { eventually, freshSettings, sharedCluster, startKubeRelay, startReplica } from '../support';
 import type { Fault, KubeRelay, RelayedRequest, Settings } from '../support';
 import { lapseIntents, lapseLeases, query } from './database';
@@ -35,6 +36,25 @@ const prune = {
   act: (sample: Sample) => sample.submit({ b: '1' }),
   verb: 'delete',
 } as const;
+
+/** The entries of `a` after its first, each with its revision and the values that it changed. */
+const updatesOf = async (sample: Sample): Promise<string[]> =>
+  (await sample.entries(/^child/))
+    .filter(({ child }) => child.name === 'a')
+    .slice(1)
+    .map(({ type, generation, changes = [] }) =>
+      [type, generation, ...changes.map(({ found, expected }: Change) => `${found}>${expected}`)].join(' '),
+    );
+
+const overtakenBy = (values: Values, ifLanded: string[], ifNot: string[]): Work => ({
+  ...update,
+  meanwhile: (sample) => sample.submit(values),
+  async check(sample, hasLanded) {
+    await sample.settles(values);
+    expect(await updatesOf(sample)).toEqual(hasLanded ? ['child.updated 2 1>2', ...ifLanded] : ifNot);
+    expect(await sample.drift()).toEqual([]);
+  },
+});
 
 const removeValue = ({ name }: Sample) =>
   setting.cluster.ok('PATCH', `/api/v1/namespaces/${name}/configmaps/a`, { data: { value: null } });
@@ -91,15 +111,57 @@ const WORK: Record<string, Work> = {
     check: endsAs({ a: '1' }, ['child.created']),
   },
   'an update': { ...update, check: endsAs({ a: '2' }, ['child.created', 'child.updated']) },
-  'an update that the next revision changes': {
-    ...update,
-    meanwhile: (sample) => sample.submit({ a: '3' }),
-    check: endsAs({ a: '3' }, ['child.created', 'child.updated']),
-  },
-  'an update that the next revision takes back': {
-    ...update,
+  'an update that the next revision changes': overtakenBy({ a: '3' }, ['child.updated 3 2>3'], ['child.updated 3 1>3']),
+  'an update that the next revision takes back': overtakenBy({ a: '1' }, ['child.updated 3 2>1'], []),
+  'an update that the next revision drops': overtakenBy({ b: '1' }, ['child.pruned 3'], ['child.pruned 3']),
+  'an update that only removes a field, and that the next revision takes back': {
+    given: { a: '1' },
+    verb: 'apply',
+    async act(sample) {
+      // Only the time in managedFields tells this removal from someone else's, and it has whole seconds.
+      const { time } = (await sample.child('a')).metadata.managedFields[0];
+      await eventually(() => expect(Date.now()).toBeGreaterThan(Date.parse(time) + 1000));
+      await sample.submit({ a: '1' }, { overrides: [{ target: { name: 'a' }, patch: { data: null } }] });
+    },
     meanwhile: (sample) => sample.submit({ a: '1' }),
-    check: endsAs({ a: '1' }, ['child.created']),
+    async check(sample, hasLanded) {
+      await sample.settles({ a: '1' });
+      const entries = (await sample.entries(/^child.updated/)).map(({ generation, changes }) => [generation, changes]);
+      const removedAndAdded = [
+        [2, [{ path: '.data', change: 'removed' }]],
+        [3, [{ path: '.data', change: 'added' }]],
+      ];
+      expect(entries).toMatchObject(hasLanded ? removedAndAdded : []);
+    },
+  },
+  "an update's claim of an edit, which the next revision overtakes": {
+    given: { a: '1' },
+    spec: { mode: 'report' },
+    verb: 'patch',
+    async act(sample) {
+      await sample.edit('a');
+      await eventually(async () => expect(await sample.drift()).toHaveLength(1));
+      await sample.submit({ a: '2' }, { mode: 'report' });
+    },
+    meanwhile: (sample) => sample.submit({ a: '3' }),
+    async check(sample) {
+      await sample.settles({ a: '3' });
+      expect(await updatesOf(sample)).toEqual(['child.updated 3 1>3']);
+    },
+  },
+  'an adoption that the next revision changes': {
+    verb: 'apply',
+    async act(sample) {
+      const object = { metadata: { name: 'a' }, data: { value: '0' } };
+      await setting.cluster.ok('POST', `/api/v1/namespaces/${sample.name}/configmaps`, object);
+      await sample.submit({ a: '1' }, { adopt: true });
+    },
+    meanwhile: (sample) => sample.submit({ a: '2' }, { adopt: true }),
+    async check(sample, hasLanded) {
+      await sample.settles({ a: '2' });
+      const entries = (await sample.entries(/^child/)).map(({ type, generation }) => `${type} ${generation}`);
+      expect(entries).toEqual(hasLanded ? ['child.adopted 1', 'child.updated 2'] : ['child.adopted 2']);
+    },
   },
   'an update of a child that is then edited': {
     ...update,

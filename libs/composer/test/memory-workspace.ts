@@ -1,6 +1,6 @@
 // A workspace of ConfigMaps in memory. It knows who manages each key of `data`, and notes what the composer's writes do.
 import { KubeError } from '@plumbline/kube';
-import { FIELD_MANAGER, type JsonObject, type KubeObject, type ManagedFieldsEntry } from '@plumbline/model';
+import { FIELD_MANAGER, jsonEqual, type JsonObject, type KubeObject, type ManagedFieldsEntry } from '@plumbline/model';
 
 type Data = Record<string, string>;
 
@@ -24,6 +24,8 @@ interface Entry {
   manifest: KubeObject;
   uid: string;
   version: number;
+  /** When an apply last changed it, to the second. */
+  appliedAt?: string;
   data: Data;
   /** The keys of `data`, by the manager that has them. */
   keysOf: Record<string, string[]>;
@@ -36,13 +38,14 @@ function takeKeys(entry: Entry, keys: string[]): void {
   for (const [manager, its] of Object.entries(entry.keysOf)) entry.keysOf[manager] = without(its, keys);
 }
 
-function managedFieldsOf({ keysOf, manifest }: Entry): ManagedFieldsEntry[] {
+function managedFieldsOf({ keysOf, manifest, appliedAt }: Entry): ManagedFieldsEntry[] {
   const labels = { 'f:metadata': { 'f:labels': fieldsOf(Object.keys(manifest.metadata.labels ?? {})) } };
   return Object.entries(keysOf).flatMap(([manager, keys]) => {
     const isOurs = manager === FIELD_MANAGER;
     if (!isOurs && !keys.length) return [];
     const fieldsV1 = { ...(keys.length > 0 && { 'f:data': fieldsOf(keys) }), ...(isOurs && labels) };
-    return { manager, operation: isOurs ? 'Apply' : 'Update', apiVersion: 'v1', fieldsType: 'FieldsV1', fieldsV1 };
+    const how = isOurs ? { operation: 'Apply', time: appliedAt } : { operation: 'Update' };
+    return { manager, ...how, apiVersion: 'v1', fieldsType: 'FieldsV1', fieldsV1 };
   });
 }
 
@@ -63,6 +66,7 @@ function afterApply(before: Entry, manifest: KubeObject): Entry {
   entry.keysOf[FIELD_MANAGER] = keys;
   for (const key of without(leftOut, Object.values(entry.keysOf).flat())) delete entry.data[key];
   entry.data = { ...entry.data, ...declared };
+  if (!jsonEqual(entry.data, before.data)) entry.appliedAt = new Date().toISOString().replace(/\.\d+/, '');
   return entry;
 }
 

@@ -108,6 +108,8 @@ export interface ChildStatus {
   readonly earlyEdits?: string;
   /** Someone has deleted the child, a rule allows that, and the history has it. */
   readonly isMissing?: true;
+  /** The last such write since the baseline was stored. */
+  readonly overtaken?: Overtaken;
   readonly contests?: Readonly<Record<string, Contest>>;
   readonly lastRevert?: Readonly<{ at: number; generation: number; summary: string; count: number }>;
   /** The child is a Job with a time to live, which may vanish. */
@@ -134,11 +136,12 @@ export function unreadinessIn({ unready, delayingClass }: ChildStatus): Unready 
   return delayingClass !== undefined && unready?.storageClass === delayingClass ? undefined : unready;
 }
 
-/** A first write that has landed and has no entry yet, though a write of a later revision follows it. */
+/** A write that has landed and has its entry, though its outcome was lost, and no apply will finish it. */
 export interface Overtaken {
-  readonly type: 'child.created' | 'child.adopted' | 'child.recreated';
   readonly uid: string;
-  readonly generation?: number;
+  readonly hash: string;
+  /** Where it, or an overtaken write before it, may have left a blueprint's secret values. */
+  readonly secretPaths?: readonly string[];
 }
 
 /** A write that is recorded, and may or may not have reached the workspace. */
@@ -151,8 +154,11 @@ export type Intent =
       readonly mayDelete?: true;
       /** No write of another manifest is unfinished, so only this one can have changed the child. */
       readonly isSole?: true;
-      /** The revision of a create or an adoption. */
+      /** The revision that first sent the manifest. A revert needs neither this nor the next two. */
       readonly generation?: number;
-      readonly overtaken?: Overtaken;
+      /** The time of our entry in managedFields before that. It is empty where there was none. */
+      readonly appliedAt?: string;
+      /** Where the unfinished writes have put a blueprint's secret values. */
+      readonly secretPaths?: readonly string[];
     }
-  | { readonly type: 'prune' | 'release'; readonly overtaken?: Overtaken };
+  | { readonly type: 'prune' | 'release' };

@@ -13,11 +13,13 @@ import type { ExactChange, KubeObject } from '@plumbline/model';
 import { withoutMarks } from './marks';
 import type { Origin, StoredBaseline } from './context';
 
+type SecretOrigin = { readonly secretPaths?: readonly string[] } | undefined;
+
 /** The states of a child that were compared, and the origins that say where its secret values are. */
 export interface Compared {
   kind: string;
   objects: (KubeObject | undefined)[];
-  origins: (Origin | undefined)[];
+  origins: SecretOrigin[];
 }
 
 /** Findings without a Secret's values. They still contain other passwords, which records and viewers' plans mask. */
@@ -52,7 +54,7 @@ export async function changesOfApply(
   live: KubeObject,
   applied: KubeObject,
   policy: Policy,
-  ...origins: (Origin | undefined)[]
+  ...origins: SecretOrigin[]
 ): Promise<ExactChange[]> {
   // With the maps present on both sides, each label and annotation is a change of its own.
   const comparable = (object: KubeObject): KubeObject => {

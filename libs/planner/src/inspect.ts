@@ -69,11 +69,13 @@ function isReplaced({ child }: Subject, live: KubeObject): boolean {
 
 /** What `assess` must know so that it takes neither an unfinished write of ours nor a waiting revision for drift. */
 async function ourOwnChanges(subject: Subject, live: KubeObject, policy: Policy): Promise<AssessOptions> {
-  const { intent } = subject.child;
+  const { intent, status } = subject.child;
   const upcoming = subject.isHeldBack ? undefined : subject.desired?.object;
   if (!intent) return { upcoming };
   // Any unfinished write may have made the child anew, as the revert of a deletion does.
   if (isReplaced(subject, live)) return { upcoming, unfinished: true };
+  // The baseline lacks what the update before the prune has changed.
+  if (intent.type === 'prune' && status.overtaken) return { upcoming, unfinished: true };
   // A prune changes no value, and a revert only moves values back, so neither can be mistaken for drift.
   if (intent.type === 'prune' || intent.type === 'revert') return { upcoming };
   return { upcoming, unfinished: true, landed: await dryRunUnfinished(subject, live, policy) };

@@ -6,7 +6,7 @@ import { inTurn, valueAt, type Intent, type KubeObject } from '@plumbline/model'
 import type { StoredChild } from '@plumbline/store';
 import type { Subject } from './decision';
 
-type ApplyIntent = Extract<Intent, { hash: string }>;
+export type ApplyIntent = Extract<Intent, { hash: string }>;
 
 /** A create, an adoption, an update and a revert each apply a manifest. A prune and a release do not. */
 export function isApply(intent: Intent | undefined): intent is ApplyIntent {

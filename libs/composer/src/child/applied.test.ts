@@ -1,5 +1,5 @@
 import { writeSteps } from '@plumbline/drift';
-import type { Intent, KubeObject } from '@plumbline/model';
+import { MASK, type Intent, type KubeObject, type Overtaken } from '@plumbline/model';
 import type { Subject } from '@plumbline/planner';
 import {
   BASELINE,
@@ -29,10 +29,15 @@ const TO_GREEN = {
 
 const UPDATED = { type: 'child.updated', changes: [TO_GREEN], object: GREEN.object };
 
-async function after(write: Applied['write'], response: KubeObject, intent?: Intent): Promise<Applied> {
+async function after(
+  write: Applied['write'],
+  response: KubeObject,
+  intent?: Intent,
+  overtaken?: Overtaken,
+): Promise<Applied> {
   const subject = { child: { ...GUARDED.stored, intent }, baseline: BASELINE } as Subject;
   const steps = write.type === 'write' ? await writeSteps(write.goal, write.live) : undefined;
-  return appliedOf(subject, { write, response, steps }, 'configmaps', RULES);
+  return appliedOf(subject, { write, response, steps }, 'configmaps', RULES, overtaken);
 }
 
 const create = (purpose: 'create' | 'revert'): Applied['write'] => ({
@@ -77,6 +82,32 @@ test('a first create has its manifest', async () => {
 test('an update that had landed already is compared with the baseline', async () => {
   const { entry } = await after(writeOf('update', GREEN, NOW_GREEN), NOW_GREEN, { type: 'update', hash: GREEN.hash });
   expect(entry).toEqual(UPDATED);
+});
+
+describe('after an overtaken update', () => {
+  const overtaken = { uid: LIVE.metadata.uid!, hash: GREEN.hash };
+  const BACK = { ...TO_GREEN, expected: 'blue', found: 'green' };
+
+  test.each(['update', 'revert'] as const)('the %s that takes it back lists what it has changed', async (purpose) => {
+    const write = writeOf(purpose, BLUE, NOW_GREEN);
+    const { entry } = await after({ ...write, goal: { ...write.goal, revert: [] } }, LIVE, undefined, overtaken);
+    expect(entry).toEqual({ type: 'child.updated', changes: [BACK], object: BLUE.object });
+  });
+
+  test('a value that only the overtaken manifest had as a secret is masked', async () => {
+    const withSecret = { ...overtaken, secretPaths: [COLOR.path] };
+    const { entry } = await after(writeOf('update', BLUE, NOW_GREEN), LIVE, undefined, withSecret);
+    expect(entry!.changes).toMatchObject([{ path: COLOR.path, found: MASK }]);
+  });
+
+  test('an update that had landed already does not claim to have changed nothing', async () => {
+    const { entry } = await after(writeOf('update', BLUE), LIVE, { type: 'update', hash: BLUE.hash }, overtaken);
+    expect(entry).toEqual({
+      type: 'child.updated',
+      object: BLUE.object,
+      message: expect.stringContaining('not known'),
+    });
+  });
 });
 
 test("a create's baseline is its reply without the status", async () => {

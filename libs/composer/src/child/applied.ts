@@ -3,6 +3,7 @@
 import {
   declaredEdits,
   assessResponse,
+  undo,
   unstoredNote,
   type Baseline,
   type Finding,
@@ -10,16 +11,16 @@ import {
   type WriteSteps,
 } from '@plumbline/drift';
 import { filterPaced, inTurn, jsonEqual, parsePath, PathIndex, printPath, redact } from '@plumbline/model';
-import { secretPathsOf, valueAt, type KubeObject } from '@plumbline/model';
+import { secretPathsOf, valueAt, type KubeObject, type Overtaken } from '@plumbline/model';
 import {
   changesOfApply,
   changesOfRecreation,
+  isApply,
   keptChanges,
   type StoredBaseline,
   type Subject,
 } from '@plumbline/planner';
 import type { Write } from './write';
-import { overtakenBy } from './overtaken';
 import type { Entry } from './transition';
 
 type Apply = Extract<Write, { type: 'create' | 'write' }>;
@@ -44,8 +45,8 @@ export interface Applied {
   readonly isResisted: boolean;
   /** The paths of the edits that stay and are drift no more, since the applied manifest declares or allows them. */
   readonly settledPaths: ReadonlySet<string>;
-  /** A revert has no entry of this kind, nor has an apply of the same manifest that changed nothing. */
-  readonly entry: Pick<Entry, 'type' | 'changes' | 'object' | 'kept'> | undefined;
+  /** A revert has no entry of this kind, nor has an apply of the same manifest that changed nothing, unless they follow an overtaken write. */
+  readonly entry: Pick<Entry, 'type' | 'changes' | 'object' | 'kept' | 'message'> | undefined;
   /** Names the fields that were sent and not stored. */
   readonly unstored: string | undefined;
   readonly warnings?: readonly string[];
@@ -53,18 +54,27 @@ export interface Applied {
   readonly plural: string | undefined;
 }
 
+const CHANGES_UNKNOWN = 'what it changed is not known, since its outcome was lost like that of the write before it';
+
 const pathsOf = (findings: Finding[]): Set<string> => new Set(findings.map(({ path }) => printPath(path)));
 
 async function entryOf(
   { child, baseline }: Subject,
   { write, response }: ApplyReply,
   rules: Rules,
+  overtaken: Overtaken | undefined,
 ): Promise<Applied['entry']> {
-  if (write.purpose === 'revert') return undefined;
+  if (write.purpose === 'revert' && !overtaken) return undefined;
   const { origin } = write;
   const manifest = write.type === 'create' ? write.object : write.goal.policy.declared;
   const object = redact(manifest, secretPathsOf(manifest, origin?.secretPaths));
-  if (write.type === 'create' || (write.purpose === 'create' && !overtakenBy(write, child))) {
+  if (write.type === 'write' && overtaken && overtaken.uid === write.live.metadata.uid) {
+    const before = undo(write.live, write.goal.revert);
+    const changes = await changesOfApply(before, response, write.goal.policy, origin, baseline?.origin, overtaken);
+    const mayHaveLanded = !changes.length && isApply(child.intent) && child.intent.hash === write.hash;
+    return { type: 'child.updated', object, ...(mayHaveLanded ? { message: CHANGES_UNKNOWN } : { changes }) };
+  }
+  if (write.type === 'create' || write.purpose === 'create') {
     if (!baseline) return { type: 'child.created', object };
     const changes = await changesOfRecreation(baseline, rules.policyFor(manifest, origin?.id), origin);
     return { type: 'child.recreated', changes, object };
@@ -104,10 +114,11 @@ export async function appliedOf(
   reply: ApplyReply,
   plural: string | undefined,
   rules: Rules,
+  overtaken?: Overtaken,
 ): Promise<Applied> {
   const { write, response, steps, warnings } = reply;
   const { origin } = write;
-  const entry = await entryOf(subject, reply, rules);
+  const entry = await entryOf(subject, reply, rules, overtaken);
   const unstored = await unstoredOf(subject, reply);
   const earlierBaseline = subject.baseline;
   const facts = { type: 'applied', write, response, earlierBaseline, entry, unstored, warnings, plural } as const;

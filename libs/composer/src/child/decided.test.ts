@@ -288,12 +288,13 @@ describe('the intent', () => {
   const recreating = desiredOf(withMetadata(GREEN.object, { annotations: { [RECREATE_ANNOTATION]: 'true' } }));
   const [managedFields, claimed] = [[{ manager: 'kubectl' }], [{ manager: 'plumbline' }]];
   const revert: Intent = { type: 'revert', hash: BLUE.hash, isSole: true };
-  const update: Intent = { type: 'update', hash: GREEN.hash, isSole: true };
+  const update: Intent = { type: 'update', hash: GREEN.hash, isSole: true, generation: 3, appliedAt: '' };
+  const tried: Intent = { ...update, generation: 2, appliedAt: '2030-01-01T00:00:00Z', secretPaths: ['.data.key'] };
 
   test.each<[name: string, leftover: Intent | undefined, action: Action, intent: Intent]>([
     ['of a create', undefined, create, { type: 'create', hash: BLUE.hash, isSole: true, generation: 3 }],
     ['of an update', undefined, writeOf('update', GREEN), update],
-    ['of an adoption', undefined, writeOf('adopt', GREEN), { ...update, type: 'adopt', generation: 3 }],
+    ['of an adoption', undefined, writeOf('adopt', GREEN), { ...update, type: 'adopt' }],
     ['of a prune', revert, { type: 'prune', live: LIVE }, { type: 'prune' }],
     ['of a release', undefined, { type: 'release', live: LIVE }, { type: 'release' }],
     [
@@ -313,14 +314,15 @@ describe('the intent', () => {
       'of a revert after an unfinished update, which stays an update',
       update,
       writeOf('revert', BLUE),
-      { type: 'update', hash: BLUE.hash },
+      { ...update, hash: BLUE.hash, isSole: undefined },
     ],
     [
       'of an update after another that may have landed',
       { ...update, isSole: undefined },
       writeOf('update', GREEN),
-      { type: 'update', hash: GREEN.hash },
+      { ...update, isSole: undefined },
     ],
+    ['of an update that is tried again', tried, writeOf('update', GREEN), tried],
     [
       'with the managers of the live object',
       undefined,

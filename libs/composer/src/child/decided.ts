@@ -4,10 +4,9 @@ import { HOLD_ANNOTATION, shortNameOf, type ExactChange, type Intent, type KubeO
 import { explainsAbsence, isApply, keptChanges, mayDelete, publicChanges, RECHECK_MS } from '@plumbline/planner';
 import type { Action, Compared, Decision, StoredBaseline, Subject } from '@plumbline/planner';
 import type { Task } from '@plumbline/schedule';
-import type { StoredChild } from '@plumbline/store';
 import { awaitEntries, countUnlisted, isCountDue, recordAllowed, recordEarly, recordHoldTerm } from './allowances';
 import { moveRecordTo, recordDrift, recordIrreversible, recordRevert } from './drift-record';
-import { overtakenBy } from './overtaken';
+import { appliedAtOf, joinPaths, recordOvertaken, type OvertakenWrite } from './overtaken';
 import { dueBy, type ChildState } from './state';
 import { fail, forget, takeInLive, type FailureAfter } from './draft-changes';
 import { Draft, type Transition, type TransitionContext } from './transition';
@@ -36,6 +35,7 @@ export interface DecisionFacts {
   readonly decision: Decision;
   /** Undefined where the child was not compared. */
   readonly drift: Drift | undefined;
+  readonly overtaken?: OvertakenWrite;
   /** Of its kind, as discovery knows it. */
   readonly plural: string | undefined;
   /** Of the decision's live object, where that is known already. */
@@ -89,6 +89,7 @@ export function decided(state: ChildState, facts: DecisionFacts, context: Transi
   const child = new Draft(state, context);
   const { live, findings, action } = facts.decision;
   child.set({ retries: { ...state.retries, read: undefined } });
+  if (facts.overtaken) recordOvertaken(child, facts.overtaken);
   if (wasRead(facts.decision)) takeInLive(child, live, facts.liveDigest);
   if (findings && context.hasBlueprint)
     child.set({ liveObject: live ? undo(live, findings) : (state.liveObject ?? facts.baseline?.object) });
@@ -205,7 +206,7 @@ function recordAction(child: Draft, { task, decision: { action }, plural }: Deci
     case 'forget':
       return action.gone ? forgetAbsent(child) : forgetUnwritten(child, 'it was no longer ours to remove');
     default:
-      child.setStored({ intent: intentOf(action, child.stored, child.context.generation) });
+      child.setStored({ intent: intentOf(action, child.stored.intent, child.context.generation) });
       child.setStatus({ plural: child.stored.status.plural ?? plural });
       child.set({ intentUntil: monotonicNow + writeWindowMs });
   }
@@ -213,9 +214,9 @@ function recordAction(child: Draft, { task, decision: { action }, plural }: Deci
 
 /** A leftover intent tells that our own release landed before its outcome was stored. */
 function forgetUnwritten(child: Draft, why: string): void {
-  const { intent, uid } = child.stored;
+  const { intent, uid, status } = child.stored;
   if (intent?.type === 'release') forget(child, 'child.released');
-  else forget(child, uid || intent?.overtaken ? 'child.forgotten' : undefined, why);
+  else forget(child, uid || status.overtaken ? 'child.forgotten' : undefined, why);
 }
 
 /**
@@ -237,10 +238,8 @@ function forgetAbsent(child: Draft): void {
 }
 
 /** The child's leftover intent is that of an earlier write that may have landed. The new one must explain that write's effects too. */
-function intentOf(write: Write, stored: StoredChild, generation: number): Intent {
-  const leftover = stored.intent;
-  const overtaken = overtakenBy(write, stored);
-  if (write.type !== 'create' && write.type !== 'write') return { type: write.type, overtaken };
+function intentOf(write: Write, leftover: Intent | undefined, generation: number): Intent {
+  if (write.type !== 'create' && write.type !== 'write') return { type: write.type };
   const earlierApply = isApply(leftover) ? leftover : undefined;
   // An unfinished update stays one, so that what it changed is never taken for drift.
   const followsUpdate = write.purpose === 'revert' && leftover !== undefined && leftover.type !== 'revert';
@@ -248,13 +247,21 @@ function intentOf(write: Write, stored: StoredChild, generation: number): Intent
   // An intent is sole while every write that may have landed had the same manifest.
   const isSole = !leftover || (earlierApply?.isSole && earlierApply.hash === write.hash);
   const managedFields = write.type === 'write' ? write.live.metadata.managedFields : undefined;
-  return {
+  const intent: Intent = {
     type: followsUpdate ? 'update' : write.purpose,
     hash: write.hash,
     isSole: isSole || undefined,
     mayDelete: deletes || undefined,
     managedFields: earlierApply?.managedFields ?? managedFields,
-    generation: write.purpose === 'create' || write.purpose === 'adopt' ? generation : undefined,
-    overtaken,
+  };
+  if (intent.type === 'revert') return intent;
+
+  // The rest serves the write's entry, should it be overtaken.
+  const firstTry = earlierApply?.hash === write.hash ? earlierApply : undefined;
+  return {
+    ...intent,
+    generation: firstTry?.generation ?? generation,
+    appliedAt: firstTry?.appliedAt ?? (write.type === 'write' ? appliedAtOf(write.live) : undefined),
+    secretPaths: joinPaths(earlierApply?.secretPaths, write.origin?.secretPaths),
   };
 }

@@ -4,7 +4,6 @@ import { WORKSPACE_LABEL, type ChildStatus, type Failure, type KubeObject } from
 import { ABSENT, needsOf, RECHECK_MS, rolloutOf, unreadinessOf } from '@plumbline/planner';
 import { countUnlisted, endHold } from './allowances';
 import { resolveDrift } from './drift-record';
-import { recordOvertaken } from './overtaken';
 import { rolloutSeen, templateSeen } from './rollout';
 import { childRefOf, desiredOf, isGuarded } from './state';
 import type { Draft } from './transition';
@@ -48,7 +47,7 @@ export function forget(
   resolveDrift(child, 'the child has left the composition');
   countUnlisted(child);
   endHold(child, child.context.now);
-  recordOvertaken(child);
+  child.setStored({ uid: child.stored.status.overtaken?.uid ?? child.stored.uid });
   if (type) child.history.push({ type, child: childRefOf(child.state), message, ...child.context.authorship });
   child.isForgotten = true;
 }

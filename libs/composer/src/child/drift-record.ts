@@ -33,6 +33,12 @@ function findsTheSame(earlier: ExactChange, change: ExactChange): boolean {
   return earlier.digest === (change.digest ?? digestOf(change.found));
 }
 
+/** Tells whether the record lists a change with the value that it has found. */
+export function isOnRecord(record: RecordState | undefined): (change: ExactChange) => boolean {
+  const listed = new Map(record?.changes.map((change) => [change.path, change]));
+  return (change) => listed.has(change.path) && findsTheSame(listed.get(change.path)!, change);
+}
+
 /** The first step of a revert takes the field from its editor. If the revert ends there, only the record still names them. */
 function withEarlierManager(change: ExactChange, earlier: ExactChange | undefined): ExactChange {
   if (change.manager || !earlier?.manager || !findsTheSame(earlier, change)) return change;

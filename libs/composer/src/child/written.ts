@@ -8,7 +8,6 @@ import type { Task } from '@plumbline/schedule';
 import { awaitEntries } from './allowances';
 import type { Applied } from './applied';
 import { moveRecordTo, recordRevert, recordSettled } from './drift-record';
-import { recordOvertaken } from './overtaken';
 import { templateReplaced } from './rollout';
 import { childRefOf, desiredOf, GUARD, type ChildState } from './state';
 import { fail, forget, takeInLive, type FailureAfter } from './draft-changes';
@@ -110,12 +109,12 @@ function recordApplied(child: Draft, applied: Applied): void {
   const { intent } = child.stored;
   const isUnchanged = write.type === 'write' && write.live.metadata.resourceVersion === resourceVersion;
   if (!isUnchanged || !isApply(intent) || intent.isSole) child.set({ intentUntil: undefined });
-  recordOvertaken(child);
   child.setStored({ ref: refOf(response), uid, appliedHash: write.hash, digest, intent: undefined });
   child.set({ dueAt: undefined });
   child.setStatus({
     blocked: undefined,
     wasObserved: undefined,
+    overtaken: undefined,
     keeps: baseline.kept.length ? rulesDigest : undefined,
     depth: write.origin?.depth,
     plural: applied.plural,

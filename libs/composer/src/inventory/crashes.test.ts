@@ -159,24 +159,59 @@ test.each<[HandChange, Fate, string]>([
   expectExactHistory(simulation);
 });
 
-describe.each<[SpecChange['type'], string]>([
-  ['drop', 'child.pruned'],
-  ['deploy', 'child.updated'],
-])('a %s that overtakes a create whose outcome is lost', (type, next) => {
+describe.each<[string, string[], string]>([
+  ['a create', [], 'child.created'],
+  ['an update', ['web'], 'child.updated'],
+])('%s whose outcome is lost', (_, children, lost) => {
   const fates: Fate[] = ['succeeds', 'crash before', 'crash after', 'refused', 'lost', 'unanswered'];
-  test.each(fates)('leaves child.created once, where its own write meets: %s', async (fate) => {
-    const simulation = await simulationWith();
+  const overtakers: [SpecChange['type'], string][] = [
+    ['drop', 'child.pruned'],
+    ['deploy', 'child.updated'],
+  ];
+
+  async function deployAndCrash(simulation: Simulation): Promise<void> {
     simulation.change({ type: 'deploy', child: 'web' });
     await simulation.pass(['succeeds', 'crash after']);
-    const { uid } = simulation.workspace.read('web')!.metadata;
-    simulation.change({ type, child: 'web' });
-    await simulation.settle(['succeeds', fate]);
-    expect(simulation.log.history.map((entry) => [entry.type, entry.child!.uid])).toEqual([
-      ['child.created', uid],
-      [next, uid],
-    ]);
-    expectExactHistory(simulation);
+  }
+
+  describe.each(overtakers)('and that a %s overtakes', (type, next) => {
+    test.each(fates)('has one entry, where the next write meets: %s', async (fate) => {
+      const simulation = await simulationWith(...children);
+      await deployAndCrash(simulation);
+      const { uid } = simulation.workspace.read('web')!.metadata;
+      simulation.change({ type, child: 'web' });
+      await simulation.settle(['succeeds', fate]);
+      expect(simulation.log.history.slice(children.length).map((entry) => [entry.type, entry.child!.uid])).toEqual([
+        [lost, uid],
+        [next, uid],
+      ]);
+      expectExactHistory(simulation);
+    });
+
+    test('has one entry, like an update between them whose outcome is lost too', async () => {
+      const simulation = await simulationWith(...children);
+      await deployAndCrash(simulation);
+      jest.advanceTimersByTime(1000);
+      await deployAndCrash(simulation);
+      simulation.change({ type, child: 'web' });
+      await simulation.settle();
+      const types = simulation.log.history.slice(children.length).map((entry) => entry.type);
+      expect(types).toEqual([lost, 'child.updated', next]);
+      expectExactHistory(simulation);
+    });
   });
+});
+
+test('a child that a revision makes anew has its entry, also where the next revision overtakes that create', async () => {
+  const simulation = await simulationWith('web');
+  simulation.change({ type: 'delete', child: 'web' });
+  simulation.change({ type: 'deploy', child: 'web' });
+  await simulation.pass(['succeeds', 'crash after']);
+  simulation.change({ type: 'deploy', child: 'web' });
+  await simulation.settle();
+  const types = simulation.log.history.map(({ type }) => type).filter((type) => type.startsWith('child.'));
+  expect(types).toEqual(['child.created', 'child.recreated', 'child.updated']);
+  expectExactHistory(simulation);
 });
 
 describe('in any run', () => {
@@ -213,8 +248,28 @@ describe('in any run', () => {
     );
   });
 
+  test('where revisions overtake unfinished writes, each create and update that has landed has one entry', async () => {
+    await fc.assert(
+      fc.asyncProperty(listOf(fc.oneof(specChange, listOf(fault, 6)), 24), async (events) => {
+        const simulation = await simulationWith('web', 'api');
+        for (const event of events) {
+          // The time in managedFields has whole seconds.
+          jest.advanceTimersByTime(1000);
+          if (Array.isArray(event)) await simulation.pass(event);
+          else simulation.change(event);
+        }
+        await simulation.settle();
+        expectSettled(simulation);
+        expect(simulation.log.records).toEqual([]);
+        const applies = (effects: string[]): string[] => effects.filter((line) => !line.includes('pruned')).sort();
+        expect(applies(recordedEffects(simulation))).toEqual(applies(simulation.workspace.effects));
+      }),
+      SEEDED,
+    );
+  });
+
   // A write without a stored outcome cannot always be told from what others do next. A second edit of a path replaces the
-  // first on its record, two updates may share one entry, and a removal or a deletion, which has no manager, may pass for our own.
+  // first on its record, and a removal or a deletion, which has no manager, may pass for our own or wipe out the trace of an update.
   test('where changes overtake unfinished writes, no overwritten value is unrecorded, and nothing is doubled', async () => {
     const fates = listOf(fc.oneof({ weight: 5, arbitrary: fault }, { weight: 1, arbitrary: handChange }), 6);
     await fc.assert(

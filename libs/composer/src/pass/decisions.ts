@@ -5,6 +5,7 @@ import { KubeError, Slots } from '@plumbline/kube';
 import { inTurn } from '@plumbline/model';
 import { decide, OwnAccess, type Situation, type StoredBaseline, type Subject } from '@plumbline/planner';
 import { decided, driftOf, taken, undecided, wasRead } from '../child/decided';
+import { overtakenBy } from '../child/overtaken';
 import { awaitsRollout, desiredOf, goesLast, isLeaving, isObserved, mayExist } from '../child/state';
 import type { Child } from '../inventory/child';
 import type { UnitOfWork } from '../inventory/unit-of-work';
@@ -125,9 +126,10 @@ export async function recordDecision(pass: PassContext, step: Step, unit: UnitOf
 
   const { live, action } = decision;
   const drift = await driftOf(subject, decision, pass.revision.rules);
+  const overtaken = await overtakenBy(decision, subject, pass.composition, pass.revision.rules);
   const plural = child.target.connection.discovery.pluralOf(subject.child.ref);
   const liveDigest = live === step.edit?.object ? step.edit?.digest : undefined;
-  const facts = { task, baseline, decision, drift, plural, liveDigest };
+  const facts = { task, baseline, decision, drift, overtaken, plural, liveDigest };
   const transition = await inTurn(() =>
     inventory.apply(child, unit, (state) => decided(state, facts, transitionContextOf(pass))),
   );

@@ -117,7 +117,7 @@ export function retryDependents({ inventory }: PassContext, outcomes: Outcome[])
     inventory.updateEach(inventory.sets.failing, prerequisiteApplied);
 }
 
-const hasChanged = ({ type, changes }: Entry): boolean => type !== 'child.updated' || Boolean(changes?.length);
+const hasChanged = ({ type, changes }: Entry): boolean => type !== 'child.updated' || changes?.length !== 0;
 
 const liveOf = (write: Write): KubeObject | undefined => ('live' in write ? write.live : undefined);
 
@@ -129,6 +129,7 @@ async function resultOf(pass: PassContext, step: Step, write: Write, outcome: Ou
         outcome,
         step.child.target.connection.discovery.pluralOf(outcome.response),
         pass.revision.rules,
+        step.child.state.stored.status.overtaken,
       );
     case 'deleted':
       if (!outcome.left) return { type: 'pruned' };
