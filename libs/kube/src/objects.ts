@@ -71,10 +71,12 @@ export function collectionPath(resource: Resource, namespace: string | undefined
 }
 
 export function queryOf(parameters: Record<string, string | number | boolean | undefined>): string {
-  const given = Object.entries(parameters).filter(([, value]) => value);
-  return given.length
-    ? `?${given.map(([name, value]) => `${name}=${encodeURIComponent(String(value))}`).join('&')}`
-    : '';
+  let query = '';
+  for (const name in parameters) {
+    const value = parameters[name];
+    if (value) query += `${query ? '&' : '?'}${name}=${encodeURIComponent(value)}`;
+  }
+  return query;
 }
 
 async function requestObject(

@@ -6,9 +6,15 @@ export class RateLimit {
 
   constructor(private readonly perSecond: number) {}
 
-  async spend(units: number): Promise<void> {
+  /** Returns how long to wait before going on, in milliseconds. */
+  charge(units: number): number {
     const now = performance.now();
     this.paidUntil = Math.max(this.paidUntil, now - 1000) + (1000 * units) / this.perSecond;
-    if (this.paidUntil > now) await sleep(this.paidUntil - now, undefined, { ref: false });
+    return Math.max(this.paidUntil - now, 0);
+  }
+
+  async spend(units: number): Promise<void> {
+    const waitMs = this.charge(units);
+    if (waitMs) await sleep(waitMs, undefined, { ref: false });
   }
 }

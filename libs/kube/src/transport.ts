@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import type { ClientHttp2Stream, IncomingHttpHeaders, IncomingHttpStatusHeader } from 'node:http2';
 import { request as httpsRequest } from 'node:https';
 import type { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { messageOf, type Credential } from '@plumbline/model';
 import { hostOf } from '@plumbline/network';
 import { TCP_KEEPALIVE_MS, type Agents, type ServerAgent } from './agents';
@@ -75,16 +76,21 @@ function replyHeadersOf(stream: ClientHttp2Stream): Promise<IncomingHttpHeaders 
   });
 }
 
+/** It listens for events, since an async iterator would cost a small reply more than its parsing does. */
 async function readText(response: Readable, rate: RateLimit): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of response as AsyncIterable<Buffer>) {
+  response.on('data', (chunk: Buffer) => {
     size += chunk.length;
     if (size > MAX_REPLY_BYTES)
-      throw new KubeError('ReplyTooLarge', `a reply is over the limit of ${MAX_REPLY_BYTES} bytes`);
+      return response.destroy(new KubeError('ReplyTooLarge', `a reply is over the limit of ${MAX_REPLY_BYTES} bytes`));
     chunks.push(chunk);
-    await rate.spend(chunk.length);
-  }
+    const waitMs = rate.charge(chunk.length);
+    if (!waitMs) return;
+    response.pause();
+    setTimeout(() => response.resume(), waitMs).unref();
+  });
+  await finished(response, { writable: false });
   return Buffer.concat(chunks).toString();
 }
 

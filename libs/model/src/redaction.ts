@@ -10,16 +10,18 @@ import { maskText } from './passwords/in-text';
 import { maskPath, maskValue, passwordsIn } from './passwords/in-values';
 import { withoutQuotations } from './quotations';
 
-const SECRET_VALUES = [fields('data'), fields('stringData')];
-
 /** Annotations in which other tools keep a copy of the whole object. */
 const COPIES = [LAST_APPLIED_ANNOTATION, 'kapp.k14s.io/original', 'objectset.rio.cattle.io/applied'].map((name) =>
   fields('metadata', 'annotations', name),
 );
 
+const PATHS_OF_SECRET = [...COPIES, fields('data'), fields('stringData')];
+
 /** The paths of an object whose values never leave. `derived` are those that a blueprint filled from a Secret. */
-export function secretPathsOf({ kind }: { kind: string }, derived: readonly string[] = []): FieldPath[] {
-  return [...COPIES, ...(kind === 'Secret' ? SECRET_VALUES : []), ...derived.map(parsePath)];
+export function secretPathsOf({ kind }: { kind: string }, derived: readonly string[] = []): readonly FieldPath[] {
+  // Most objects share one of two lists, and so its tree.
+  const ofKind = kind === 'Secret' ? PATHS_OF_SECRET : COPIES;
+  return derived.length ? [...ofKind, ...derived.map(parsePath)] : ofKind;
 }
 
 /** Keys stay, so that a record can say which of them changed. */
@@ -68,12 +70,12 @@ function mapSecrets(value: Json | undefined, node: SecretTree, replace: typeof m
   if (isSecret) return replace(value);
   if (Array.isArray(value)) return items ? value.map((item) => mapSecrets(item, items, replace) ?? null) : value;
   if (!isObject(value) || !named.size) return value;
-  return Object.fromEntries(
-    Object.entries(value).map(([name, inner]) => {
-      const next = named.get(name);
-      return [name, next ? mapSecrets(inner, next, replace) : inner];
-    }),
-  );
+  const copy = { ...value };
+  for (const name of Object.keys(value)) {
+    const next = named.get(name);
+    if (next) copy[name] = mapSecrets(value[name], next, replace);
+  }
+  return copy;
 }
 
 /** Redacts `value`, which stands at `path` in its object. */

@@ -75,11 +75,12 @@ interface GatedField {
   valuesIn(object: KubeObject | undefined): Json[];
 }
 
-function valuesAt(value: Json | undefined, [step, ...rest]: FieldPath): Json[] {
+function valuesAt(value: Json | undefined, path: FieldPath, depth = 0): Json[] {
   if (value === undefined) return [];
+  const step = path[depth];
   if (!step) return [value];
-  if (step.type === 'field') return valuesAt(fieldOf(value, step.name), rest);
-  return Array.isArray(value) ? value.flatMap((item) => valuesAt(item, rest)) : [];
+  if (step.type === 'field') return valuesAt(fieldOf(value, step.name), path, depth + 1);
+  return Array.isArray(value) ? value.flatMap((item) => valuesAt(item, path, depth + 1)) : [];
 }
 
 function gatedFieldOf([text, gate, byDefault = []]: Row): GatedField {

@@ -28,6 +28,8 @@ export interface BatchListener {
   onProgress(count: number): void;
   /** The outcomes of these children are stored, while the batch still writes to others. */
   onStored(children: Child[]): void;
+  /** Resolves once the outcomes of its reverts may be stored. */
+  turnToStore(): Promise<void>;
   /** The last batch of a pass gets the conditions added to `unit`, which saves each revert a commit. */
   beforeLastCommit(unit: UnitOfWork): void;
 }
@@ -111,6 +113,7 @@ export async function runBatch(
     pass,
     results.flatMap((result) => (result.status === 'fulfilled' ? result.value : [])),
   );
+  if (writes.every(({ step }) => !step.subject.task)) await listener.turnToStore();
   returnChildren(pass, finished);
   listener.beforeLastCommit(outcomes);
   await outcomes.commit();

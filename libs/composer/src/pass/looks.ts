@@ -70,9 +70,13 @@ export function noteLook(
 export function noteOutcome(pass: PassContext, step: Step, transition: Transition, unit: UnitOfWork): void {
   const look = lookOf.get(step);
   if (!look) return;
-  unit.afterCommit(() => {
-    look.listings.push(...listingsIn(pass, transition));
+  const listings = listingsIn(pass, transition);
+  const release = (): void => {
+    look.listings.push(...listings);
     look.awaitsWrite = false;
     if (look.listings.length) step.child.target.trails?.storeSoon();
-  });
+  };
+  // Most outcomes list no changes, so the edits need not wait for a commit that a storm may put off.
+  if (listings.length) unit.afterCommit(release);
+  else release();
 }

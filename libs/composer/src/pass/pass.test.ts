@@ -37,8 +37,10 @@ test("a batch's intents are stored while the one before it still writes, and the
   const spec = [workload, ...maps];
   await composer.pass(spec);
   expect(created().sort()).toEqual(namesOf(maps));
-  expect(sentBefore).toHaveLength(3);
-  expect(sentBefore[1]).toBeLessThan(128);
+  // The first batch has 24 children, and each further one 128.
+  expect(sentBefore).toHaveLength(4);
+  expect(sentBefore[1]).toBeLessThan(24);
+  expect(sentBefore[2]).toBeLessThan(24 + 128);
 
   await composer.pass(spec);
   expect(created().slice(300)).toEqual(['web']);
@@ -51,19 +53,45 @@ test('an edit comes before the rest of the stage', async () => {
   while ((await composer.pass(maps)) === 0);
   const types = log.history.map(({ type }) => type);
   expect(types.filter((type) => type.startsWith('drift.'))).toEqual(['drift.detected', 'drift.reverted']);
-  expect(types.indexOf('drift.detected')).toBeLessThanOrEqual(128);
+  expect(types.indexOf('drift.detected')).toBeLessThanOrEqual(24 + 128);
 });
 
-test.each([125, 128, 130, 255])('after a failure at write %d, the next load creates each child once', async (at) => {
-  const first = start(undefined, undefined, (count) => {
-    if (count >= at) throw new Error('broken');
-  });
-  await expect(first.composer.pass(maps)).rejects.toThrow('broken');
-
-  const { composer, created } = start(first.workspace, first.log);
+test('in a storm, the outcomes of reverts are stored once no further revert waits for a slot', async () => {
+  const { composer, workspace, log } = start();
   while ((await composer.pass(maps)) === 0);
-  expect(created().sort()).toEqual(namesOf(maps));
+  for (const { ref } of maps) workspace.edit(ref.name, 'color', 'red', 'kubectl');
+  await composer.pass(maps);
+  const types = log.history.map(({ type }) => type).filter((type) => type.startsWith('drift.'));
+  expect(types).toEqual([...maps.map(() => 'drift.detected'), ...maps.map(() => 'drift.reverted')]);
 });
+
+test('in a storm that lasts, they are stored after a second', async () => {
+  let writesInStorm = -Infinity;
+  const { composer, workspace, log } = start(undefined, undefined, () => {
+    if (++writesInStorm === 100) jest.advanceTimersByTime(1000);
+  });
+  while ((await composer.pass(maps)) === 0);
+  writesInStorm = 0;
+  for (const { ref } of maps) workspace.edit(ref.name, 'color', 'red', 'kubectl');
+  await composer.pass(maps);
+  const types = log.history.map(({ type }) => type);
+  expect(types.indexOf('drift.reverted')).toBeLessThan(types.lastIndexOf('drift.detected'));
+  expect(types.filter((type) => type === 'drift.reverted')).toHaveLength(maps.length);
+});
+
+test.each([21, 24, 26, 149, 152, 255])(
+  'after a failure at write %d, the next load creates each child once',
+  async (at) => {
+    const first = start(undefined, undefined, (count) => {
+      if (count >= at) throw new Error('broken');
+    });
+    await expect(first.composer.pass(maps)).rejects.toThrow('broken');
+
+    const { composer, created } = start(first.workspace, first.log);
+    while ((await composer.pass(maps)) === 0);
+    expect(created().sort()).toEqual(namesOf(maps));
+  },
+);
 
 test('baselines that cannot be read fail the pass, and not the process', async () => {
   const { composer, workspace, log } = start();

@@ -4,6 +4,8 @@ import { causeOfSlowness, SLOW_MS } from '@plumbline/kube';
 import { shortNameOf } from '@plumbline/model';
 import type { Position } from '@plumbline/schedule';
 import { timerEnded } from '../child/retried';
+import { positionOfChild } from '../child/state';
+import { endsWithin } from '../ends-within';
 import type { Child } from '../inventory/child';
 import { UnitOfWork } from '../inventory/unit-of-work';
 import { runBatch } from './batch';
@@ -17,6 +19,8 @@ import { selectApplies, selectBatch, selectEdits, unfinishedStageOf, type Assign
 const BATCHES_AT_ONCE = 4;
 /** A batch is prepared while each slot has so many writes left, or the workspace would be idle until its intents are stored. */
 const WRITES_AHEAD = 5;
+/** A large stage begins with a batch of so many, since the workspace is idle until the first intents are stored. */
+const HEAD_START = 24;
 /** The conditions are settled, and the header is read, only between passes. So edits must not keep one going for good. */
 const MAX_BATCHES = 64;
 const OPEN_MS = 10_000;
@@ -41,6 +45,8 @@ interface RunningBatch {
   readonly children: Set<Child>;
   /** How many of them are still to be decided or written. */
   outstanding: number;
+  /** Set while its reverts are over, and it waits for its turn to store their outcomes. */
+  giveTurn?: () => void;
 }
 
 const isSlow = ({ startedAt }: RunningBatch): boolean => performance.now() - startedAt >= SLOW_MS;
@@ -78,10 +84,11 @@ export class Pass {
       timerEnded,
     );
 
-    const first = selectBatch(this.context);
+    const due = selectBatch(this.context);
+    const first = unfinishedStageOf(due) ? due.slice(0, HEAD_START) : due;
     const accounts = first.filter(({ child, task }) => task && mayLosePullSecrets(child)).map(({ child }) => child);
     if (accounts.length && !this.context.header.deletion) await notePullSecrets(this.context, accounts);
-    this.stage = unfinishedStageOf(first);
+    this.stage = first === due ? undefined : positionOfChild(first.at(-1)!.child.state);
     void this.start(first);
     // A batch makes room as it becomes slow, which nothing else announces.
     const timer = setInterval(() => this.wake(), SLOW_MS).unref();
@@ -89,6 +96,7 @@ export class Pass {
       await new Promise<void>((resolve) => (this.resume = resolve));
       if (!this.running.size) break;
       this.admitBatch();
+      this.giveNextTurn();
       if (this.isReportDue()) this.reporting = this.report().finally(() => (this.reporting = undefined));
     }
     clearInterval(timer);
@@ -151,12 +159,35 @@ export class Pass {
     return (age < OPEN_MS && this.started < MAX_BATCHES) || (age < OPEN_WHILE_SLOW_MS && this.waitsForSlowWrite);
   }
 
-  /** Batches that wait for slow writes take no room. */
-  private hasRoom(): boolean {
+  /** Those that wait neither for slow writes nor for their turn. */
+  private busyBatches(): RunningBatch[] {
     const { waitsForSlowWrite } = this;
-    const counted = [...this.running].filter((batch) => !waitsForSlowWrite || !isSlow(batch));
-    const outstanding = counted.reduce((sum, batch) => sum + batch.outstanding, 0);
-    return counted.length < BATCHES_AT_ONCE && outstanding < WRITES_AHEAD * this.context.home.settings.concurrency;
+    return [...this.running].filter((batch) => !batch.giveTurn && !(waitsForSlowWrite && isSlow(batch)));
+  }
+
+  private writesPerSlot(): number {
+    const outstanding = this.busyBatches().reduce((sum, batch) => sum + batch.outstanding, 0);
+    return outstanding / this.context.home.settings.concurrency;
+  }
+
+  private hasRoom(): boolean {
+    return this.busyBatches().length < BATCHES_AT_ONCE && this.writesPerSlot() < WRITES_AHEAD;
+  }
+
+  /** In a storm, the edits that still stand come before the outcomes of those that are reverted, for a second at most. */
+  private async turnToStore(batch: RunningBatch): Promise<void> {
+    if (this.writesPerSlot() <= 1) return;
+    const turn = new Promise<void>((resolve) => (batch.giveTurn = resolve));
+    this.wake();
+    await endsWithin(turn, SLOW_MS);
+    batch.giveTurn = undefined;
+  }
+
+  private giveNextTurn(): void {
+    const next = [...this.running].find(({ giveTurn }) => giveTurn);
+    if (!next || this.writesPerSlot() > 1 || this.busyBatches().some(({ outstanding }) => !outstanding)) return;
+    next.giveTurn!();
+    next.giveTurn = undefined;
   }
 
   private start(assignments: Assignment[]): Promise<void> {
@@ -170,7 +201,7 @@ export class Pass {
    */
   private async follow(deciding: Deciding[], startedAt: number): Promise<void> {
     const children = new Set(deciding.map(({ child }) => child));
-    const batch = { startedAt, children, outstanding: children.size };
+    const batch: RunningBatch = { startedAt, children, outstanding: children.size };
     this.running.add(batch);
     try {
       await runBatch(this.context, deciding, this.renewals, {
@@ -187,6 +218,7 @@ export class Pass {
           for (const child of stored) children.delete(child);
           this.wake();
         },
+        turnToStore: () => this.turnToStore(batch),
         beforeLastCommit: (unit) => {
           // A report that is being stored could land after this commit, and replace its conditions.
           if (this.running.size > 1 || this.reporting || this.errors.length) return;
