@@ -113,7 +113,8 @@ export async function runBatch(
     pass,
     results.flatMap((result) => (result.status === 'fulfilled' ? result.value : [])),
   );
-  if (writes.every(({ step }) => !step.subject.task)) await listener.turnToStore();
+  const hasOnlyReverts = writes.every(({ step }) => !step.subject.task);
+  if (hasOnlyReverts) await listener.turnToStore();
   returnChildren(pass, finished);
   listener.beforeLastCommit(outcomes);
   await outcomes.commit();
