@@ -5,7 +5,6 @@ import { shortNameOf } from '@plumbline/model';
 import type { Position } from '@plumbline/schedule';
 import { timerEnded } from '../child/retried';
 import { positionOfChild } from '../child/state';
-import { endsWithin } from '../ends-within';
 import type { Child } from '../inventory/child';
 import { UnitOfWork } from '../inventory/unit-of-work';
 import { runBatch } from './batch';
@@ -46,7 +45,7 @@ interface RunningBatch {
   /** How many of them are still to be decided or written. */
   outstanding: number;
   /** Set while its reverts are over, and it waits for its turn to store their outcomes. */
-  giveTurn?: () => void;
+  waiting?: { readonly until: number; giveTurn(): void };
 }
 
 const isSlow = ({ startedAt }: RunningBatch): boolean => performance.now() - startedAt >= SLOW_MS;
@@ -162,7 +161,7 @@ export class Pass {
   /** Those that wait neither for slow writes nor for their turn. */
   private busyBatches(): RunningBatch[] {
     const { waitsForSlowWrite } = this;
-    return [...this.running].filter((batch) => !batch.giveTurn && !(waitsForSlowWrite && isSlow(batch)));
+    return [...this.running].filter((batch) => !batch.waiting && !(waitsForSlowWrite && isSlow(batch)));
   }
 
   private writesPerSlot(): number {
@@ -174,20 +173,22 @@ export class Pass {
     return this.busyBatches().length < BATCHES_AT_ONCE && this.writesPerSlot() < WRITES_AHEAD;
   }
 
-  /** In a storm, the edits that still stand come before the outcomes of those that are reverted, for a second at most. */
+  /** In a storm, the edits that still stand come before the outcomes of those that are reverted, for about a second. */
   private async turnToStore(batch: RunningBatch): Promise<void> {
     if (this.writesPerSlot() <= 1) return;
-    const turn = new Promise<void>((resolve) => (batch.giveTurn = resolve));
-    this.wake();
-    await endsWithin(turn, SLOW_MS);
-    batch.giveTurn = undefined;
+    await new Promise<void>((giveTurn) => {
+      batch.waiting = { until: performance.now() + SLOW_MS, giveTurn };
+      this.wake();
+    });
   }
 
+  /** One at a time, since each commit uses a connection. */
   private giveNextTurn(): void {
-    const next = [...this.running].find(({ giveTurn }) => giveTurn);
-    if (!next || this.writesPerSlot() > 1 || this.busyBatches().some(({ outstanding }) => !outstanding)) return;
-    next.giveTurn!();
-    next.giveTurn = undefined;
+    const next = [...this.running].find(({ waiting }) => waiting);
+    if (!next?.waiting || this.busyBatches().some(({ outstanding }) => !outstanding)) return;
+    if (this.writesPerSlot() > 1 && performance.now() < next.waiting.until) return;
+    next.waiting.giveTurn();
+    next.waiting = undefined;
   }
 
   private start(assignments: Assignment[]): Promise<void> {
