@@ -56,6 +56,42 @@ const overtakenBy = (values: Values, ifLanded: string[], ifNot: string[]): Work 
   },
 });
 
+/** The time of an apply in managedFields has whole seconds. */
+async function afterItsSecond(sample: Sample): Promise<void> {
+  const { time } = (await sample.child('a')).metadata.managedFields[0];
+  await eventually(() => expect(Date.now()).toBeGreaterThan(Date.parse(time) + 1000));
+}
+
+const WAITING = { 'plumbline.dev/wave': '1' };
+const NEVER_READY = {
+  apiVersion: 'v1',
+  kind: 'PersistentVolumeClaim',
+  metadata: { name: 'claim' },
+  spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } }, volumeName: 'absent' },
+};
+
+const adoption = {
+  verb: 'apply',
+  async act(sample: Sample) {
+    const object = { metadata: { name: 'a' }, data: { value: '0' } };
+    await setting.cluster.ok('POST', `/api/v1/namespaces/${sample.name}/configmaps`, object);
+    await sample.submit({ a: '1' }, { adopt: true });
+  },
+} as const;
+
+/** A first write is followed by an edit, if it has landed, and then by a revision. */
+const editedThen = (values: Values, ending: string): Pick<Work, 'meanwhile' | 'check'> => ({
+  async meanwhile(sample) {
+    if ((await sample.child('a'))?.data.value === '1') await sample.edit('a');
+    await sample.submit(values, { adopt: true });
+  },
+  async check(sample, hasLanded) {
+    await sample.condition('Applied', 'True');
+    const records = hasLanded ? [`a ${ending} kubectl-edit,kubectl-edit`] : [];
+    await eventually(async () => expect(await sample.drift()).toEqual(records));
+  },
+});
+
 const removeValue = ({ name }: Sample) =>
   setting.cluster.ok('PATCH', `/api/v1/namespaces/${name}/configmaps/a`, { data: { value: null } });
 
@@ -118,9 +154,8 @@ const WORK: Record<string, Work> = {
     given: { a: '1' },
     verb: 'apply',
     async act(sample) {
-      // Only the time in managedFields tells this removal from someone else's, and it has whole seconds.
-      const { time } = (await sample.child('a')).metadata.managedFields[0];
-      await eventually(() => expect(Date.now()).toBeGreaterThan(Date.parse(time) + 1000));
+      // Only the time in managedFields tells this removal from someone else's.
+      await afterItsSecond(sample);
       await sample.submit({ a: '1' }, { overrides: [{ target: { name: 'a' }, patch: { data: null } }] });
     },
     meanwhile: (sample) => sample.submit({ a: '1' }),
@@ -149,13 +184,31 @@ const WORK: Record<string, Work> = {
       expect(await updatesOf(sample)).toEqual(['child.updated 3 1>3']);
     },
   },
-  'an adoption that the next revision changes': {
-    verb: 'apply',
-    async act(sample) {
-      const object = { metadata: { name: 'a' }, data: { value: '0' } };
-      await setting.cluster.ok('POST', `/api/v1/namespaces/${sample.name}/configmaps`, object);
-      await sample.submit({ a: '1' }, { adopt: true });
+  'an update of a child that is then edited, while the next revision waits': {
+    ...update,
+    // The edit would wipe out the only trace of an update of that value alone, unless the time in managedFields has moved on.
+    act: (sample) => afterItsSecond(sample).then(() => update.act(sample)),
+    async meanwhile(sample) {
+      await sample.edit('a');
+      const metadata = { name: 'a', annotations: WAITING };
+      const manifests = [NEVER_READY, { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { value: '3' } }];
+      await sample.submit({}, { manifests });
     },
+    async check(sample, hasLanded) {
+      await sample.revertsOnce('a');
+      expect(await sample.live()).toEqual({ a: hasLanded ? '2' : '1' });
+      const entries = (await sample.entries(/^child.updated/)).map(({ generation, object }) => [
+        generation,
+        object.data,
+      ]);
+      expect(entries).toEqual(hasLanded ? [[2, { value: '2' }]] : []);
+    },
+  },
+  'a create that is edited and then dropped': { ...create, ...editedThen({ b: '1' }, 'resolved') },
+  'an adoption that is edited and then dropped': { ...adoption, ...editedThen({ b: '1' }, 'resolved') },
+  'an adoption that is edited and then changed': { ...adoption, ...editedThen({ a: '2' }, 'reverted') },
+  'an adoption that the next revision changes': {
+    ...adoption,
     meanwhile: (sample) => sample.submit({ a: '2' }, { adopt: true }),
     async check(sample, hasLanded) {
       await sample.settles({ a: '2' });

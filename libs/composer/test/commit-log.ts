@@ -1,6 +1,6 @@
 // The commits that have succeeded, as a list, and what a load reads from them.
 import type { HistoryDraft } from '@plumbline/model';
-import type { StoredBaseline } from '@plumbline/planner';
+import type { Desired, Manifests, StoredBaseline } from '@plumbline/planner';
 import type { StoredChild } from '@plumbline/store';
 import type { Changes, PassStore } from '../src/inventory/pass-store';
 
@@ -8,6 +8,10 @@ const throughJson = <T>(value: T): T => JSON.parse(JSON.stringify(value)) as T;
 
 export class CommitLog implements PassStore {
   readonly commits: (Changes & { at: number })[] = [];
+
+  /** Every manifest that a revision has had. */
+  readonly manifests = new Map<string, Desired>();
+  readonly manifestsOf = (): Promise<Manifests> => Promise.resolve(this.manifests);
 
   commit(changes: Changes): Promise<boolean> {
     this.commits.push(throughJson({ ...changes, at: Date.now() }));

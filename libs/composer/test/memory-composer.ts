@@ -107,7 +107,11 @@ export class MemoryComposer {
 
   constructor(workspace: MemoryWorkspace, log: CommitLog, wires: Wires) {
     this.target = targetOf(workspace, wires.send);
-    const store = { commit: wires.commit, readBaselines: (ids: string[]) => log.readBaselines(ids) };
+    const store = {
+      commit: wires.commit,
+      readBaselines: (ids: string[]) => log.readBaselines(ids),
+      manifestsOf: log.manifestsOf,
+    };
     this.context = passContextOf(this.inventory, store);
     for (const stored of log.readInventory())
       this.inventory.add(loaded(stored, TARGET.name, performance.now()), this.target);

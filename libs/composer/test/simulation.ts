@@ -51,9 +51,12 @@ export class Simulation {
         return this.workspace.edit(child, change.key, undefined, '');
       case 'delete':
         return this.workspace.deleteByHand(child);
-      case 'deploy':
-        this.spec = [...others, desiredOf(configMap({ revision: `${++this.revisions}`, color: 'blue' }, child))];
+      case 'deploy': {
+        const desired = desiredOf(configMap({ revision: `${++this.revisions}`, color: 'blue' }, child));
+        this.log.manifests.set(desired.hash, desired);
+        this.spec = [...others, desired];
         return;
+      }
       case 'drop':
         this.spec = others;
     }

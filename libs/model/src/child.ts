@@ -136,10 +136,11 @@ export function unreadinessIn({ unready, delayingClass }: ChildStatus): Unready 
   return delayingClass !== undefined && unready?.storageClass === delayingClass ? undefined : unready;
 }
 
-/** A write that has landed and has its entry, though its outcome was lost, and no apply will finish it. */
+/** A write that has landed and has its entry, though its outcome was lost, since a later write or removal came. */
 export interface Overtaken {
   readonly uid: string;
   readonly hash: string;
+  readonly generation?: number;
   /** Where it, or an overtaken write before it, may have left a blueprint's secret values. */
   readonly secretPaths?: readonly string[];
 }

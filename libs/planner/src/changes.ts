@@ -42,6 +42,12 @@ export function publicChanges(
   });
 }
 
+/** A Secret's value is on record as a digest, except in a record that 0.1.0 wrote. */
+export function findsTheSame(earlier: ExactChange, change: ExactChange): boolean {
+  if (earlier.digest === undefined) return jsonEqual(earlier.found, change.found);
+  return earlier.digest === (change.digest ?? digestOf(change.found));
+}
+
 const FROM_THE_APPLY = { added: 'removed', removed: 'added', changed: 'changed' } as const;
 
 /** A drift's change, named by what the apply that undoes it does. */

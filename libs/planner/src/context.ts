@@ -53,6 +53,9 @@ export interface Desired {
   note?: string;
 }
 
+/** What a revision declares, by each manifest's hash. */
+export type Manifests = ReadonlyMap<string, Pick<Desired, 'object' | 'origin'>>;
+
 export interface StoredBaseline extends Baseline {
   origin?: Origin;
 }

@@ -17,6 +17,7 @@ import { waitUntilGone } from './decide-removal';
 import type { Action, Decision, Situation, Subject } from './decision';
 import { holdOn } from './holds';
 import { editsToRecord, inspect, inspectEvent } from './inspect';
+import { landedManifest } from './landed-write';
 import { explainsAbsence, isFinishedByBaseline } from './leftover-intent';
 import { wasAppliedBy } from './marks';
 import { policyOf } from './situation';
@@ -61,7 +62,11 @@ export async function decideOwned(
     return { ...found, action: { type: 'none', until: hold.until } };
   if (subject.paused) return { ...found, action: NONE };
   if (subject.task === 'apply' && subject.desired) {
-    return { ...found, action: await updateOf(situation, subject, subject.desired, toWrite, live, findings) };
+    // A revision reverts all of the child's drift, also in mode `report` and where it is contested.
+    return {
+      ...found,
+      action: await updateOf(situation, subject, subject.desired, toWrite, live, { revert: findings, spare: [] }),
+    };
   }
   return { ...found, ...(await decideRevert(situation, subject, toWrite, live, findings)) };
 }
@@ -87,7 +92,7 @@ async function compareWithBaseline(
   );
 }
 
-/** Applies the baseline's manifest again: to revert drift, to finish an interrupted write, or for the periodic refresh. */
+/** Applies the last manifest again: to revert drift, to finish an interrupted write, or for the periodic refresh. */
 async function decideRevert(
   situation: Situation,
   subject: Subject,
@@ -101,35 +106,34 @@ async function decideRevert(
   const refreshes = (task === 'refresh' || hasUnownedCount(subject, baseline, live)) && !findings.length;
   if (!reverts && !isFinishedByBaseline(child) && !refreshes) return { contested, action: { type: 'none', until } };
 
-  const goal: WriteGoal = {
-    policy: policyOf(situation, subject, baseline),
-    baseline,
-    revert: due,
-    spare: reverts ? contested : findings,
-  };
+  const edits = { revert: due, spare: reverts ? contested : findings };
+  // The baseline's manifest would roll back an update that has landed with no stored outcome.
+  const landed = child.intent && (await landedManifest(situation, subject, live));
+  if (landed) return { contested, action: await updateOf(situation, subject, landed, baseline, live, edits) };
+
+  const goal: WriteGoal = { policy: policyOf(situation, subject, baseline), baseline, ...edits };
   const purpose = reverts || child.intent?.type === 'revert' ? 'revert' : purposeOfApply(situation, subject, live);
   const hash = child.appliedHash ?? '';
   return { contested, action: { type: 'write', purpose, goal, live, hash, origin: baseline.origin } };
 }
 
-/** Applies a new manifest. That reverts all of the child's drift, also in mode `report` and where it is contested. */
+/** Applies another manifest than the baseline's. */
 async function updateOf(
   situation: Situation,
   subject: Subject,
   desired: Desired,
   baseline: StoredBaseline,
   live: KubeObject,
-  findings: Finding[],
+  edits: Pick<WriteGoal, 'revert' | 'spare'>,
 ): Promise<Action> {
   const goal: WriteGoal = {
     policy: situation.rules.policyFor(desired.object, desired.origin?.id, subject.referrers),
     baseline: await settleReplicas(baseline, baseline.declared, desired, situation),
-    revert: findings,
-    spare: [],
+    ...edits,
   };
   const changesVersion = desired.object.apiVersion !== live.apiVersion;
-  if (changesVersion && findings.length) {
-    goal.first = { policy: policyOf(situation, subject, baseline), baseline, revert: findings, spare: [] };
+  if (changesVersion && edits.revert.length) {
+    goal.first = { policy: policyOf(situation, subject, baseline), baseline, ...edits };
   }
   const purpose = purposeOfApply(situation, subject, live);
   return { type: 'write', purpose, goal, live, hash: desired.hash, origin: desired.origin };

@@ -1,22 +1,17 @@
 // A child with no baseline, since no apply of it is on record: create it, adopt it, or finish a first write that was interrupted.
-import {
-  assessUnanswered,
-  baselineAtAdoption,
-  isOurApplyEntry,
-  undo,
-  type Finding,
-  type Policy,
-} from '@plumbline/drift';
+import { assessUnanswered, baselineAtAdoption, isOurApplyEntry, undo, type Finding } from '@plumbline/drift';
 import type { Failure, KubeObject } from '@plumbline/model';
 import { settleReplicas } from './autoscaling';
 import type { Desired } from './context';
 import { waitUntilGone } from './decide-removal';
 import type { Decision, Situation, Subject } from './decision';
 import { RECHECK_MS, refusal } from './failure';
-import { dryRunUnfinished } from './leftover-intent';
-import { markOf, wasAppliedBy, wasReleasedByEarlierRoot } from './marks';
+import { isOurUnfinishedCreate, landedManifest } from './landed-write';
+import { dryRunUnfinished, isApply } from './leftover-intent';
+import { wasAppliedBy, wasReleasedByEarlierRoot } from './marks';
 import { mayTake } from './order/hook-objects';
 import { adviceOnForeign, ownedElsewhere } from './other-owners';
+import { withReferrers } from './referrers';
 
 export async function decideUnapplied(
   situation: Situation,
@@ -40,19 +35,12 @@ export async function decideUnapplied(
   const failure = await whyNotToAdopt(situation, subject, live);
   if (failure) return { live, action: { type: 'refuse', failure } };
 
-  const findings = await editsSinceUnfinishedAdoption(situation, subject, desired, live, policy);
+  const findings = await editsSinceFirstWrite(situation, subject, live);
   const unedited = findings ? undo(live, findings) : live;
   const adopted = await baselineAtAdoption(unedited, policy);
   const baseline = await settleReplicas(adopted, unedited, desired, situation);
   const goal = { policy, baseline, revert: findings ?? [], spare: [], adopts: true };
   return { live, findings, action: { type: 'write', purpose: 'adopt', goal, live, hash, origin } };
-}
-
-function isOurUnfinishedCreate({ context }: Situation, { child }: Subject, live: KubeObject): boolean {
-  if (child.intent?.type !== 'create') return false;
-  // An object with copies of our marks would have its maker's managedFields. With none at all, they were wiped after our create.
-  const isWiped = !live.metadata.managedFields && markOf(live) === context.id;
-  return wasAppliedBy(context, live) || isWiped;
 }
 
 /** Undefined where the existing object may be taken. */
@@ -70,19 +58,20 @@ async function whyNotToAdopt(situation: Situation, subject: Subject, live: KubeO
 }
 
 /**
- * Our adoption lands, its reply is lost, and someone edits the child. A second adoption would take that edit for part of
- * the object as it was found, and never record it. Undefined where no adoption with this manifest has landed.
+ * Our first write lands, its reply is lost, and someone edits the child. A second adoption would take that edit for part of
+ * the object as it was found, and a removal would not look for it. Undefined where no such write has landed.
  */
-async function editsSinceUnfinishedAdoption(
-  { context }: Situation,
+export async function editsSinceFirstWrite(
+  situation: Situation,
   subject: Subject,
-  desired: Desired,
   live: KubeObject,
-  policy: Policy,
 ): Promise<Finding[] | undefined> {
   const { intent } = subject.child;
-  if (intent?.type !== 'adopt' || intent.hash !== desired.hash || !wasAppliedBy(context, live)) return undefined;
-  const earlier = intent.managedFields;
+  const sent = isApply(intent) && (await landedManifest(situation, subject, live));
+  if (!sent) return undefined;
+  const { referrers } = await withReferrers(situation, { ...subject, desired: sent }, live);
+  const policy = situation.rules.policyFor(sent.object, sent.origin?.id, referrers);
+  const earlier = intent.type === 'adopt' ? intent.managedFields : undefined;
   // If the object had our entry before, that entry does not prove that the adoption landed, so a missing field proves no removal.
   const hadOurEntry = earlier?.some(isOurApplyEntry);
   const landed = hadOurEntry ? undefined : await dryRunUnfinished(subject, live, policy);

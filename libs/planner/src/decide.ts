@@ -8,7 +8,7 @@ import type { StoredBaseline } from './context';
 import { decideObserved } from './decide-observed';
 import { decideOwned, NEEDS_READ } from './decide-owned';
 import { decideRemoval } from './decide-removal';
-import { decideUnapplied } from './decide-unapplied';
+import { decideUnapplied, editsSinceFirstWrite } from './decide-unapplied';
 import type { Decision, Situation, Subject } from './decision';
 import { editsToRecord } from './inspect';
 import { bearsForeignMark, ownedElsewhere } from './other-owners';
@@ -87,6 +87,8 @@ async function underReferrers(
 async function withEditsRecorded(situation: Situation, subject: Subject, decision: Decision): Promise<Decision> {
   const { child } = subject;
   const { live, action } = decision;
+  if (!subject.baseline && (action.type === 'prune' || action.type === 'release'))
+    return { ...decision, findings: await editsSinceFirstWrite(situation, subject, action.live) };
   if (!live || live.metadata.uid !== child.uid || action.type === 'forget') return decision;
   const edits = await editsToRecord(situation, await withReferrers(situation, subject, live), live);
   // A terminating object does not show who deleted it. If the record says that someone else did, it goes on saying so.

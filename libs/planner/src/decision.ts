@@ -3,7 +3,7 @@ import type { Finding, Referrers, Rules, WriteGoal } from '@plumbline/drift';
 import type { ChildStatus, Deletion, Failure, KubeObject, Mode, Scope } from '@plumbline/model';
 import type { Task } from '@plumbline/schedule';
 import type { StoredChild } from '@plumbline/store';
-import type { CompositionContext, Desired, Origin, Target, StoredBaseline } from './context';
+import type { CompositionContext, Desired, Manifests, Origin, Target, StoredBaseline } from './context';
 import type { LastRemoval, OwnAccess } from './own-access';
 import type { StoredMarks } from './stored-marks';
 import type { User, UsersOf } from './users';
@@ -27,6 +27,8 @@ export interface Situation {
   /** Whether the spec declares the object with this UID. A key would not tell, since one workspace can go by two names. */
   isDesired(uid: string): boolean;
   storedMarks: StoredMarks;
+  /** Those of an earlier revision, whose write is unfinished. */
+  manifestsOf(generation: number): Promise<Manifests>;
   usersOf: UsersOf;
   ownAccess: OwnAccess;
 }

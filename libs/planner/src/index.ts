@@ -1,4 +1,11 @@
-export { changesOfApply, changesOfRecreation, keptChanges, publicChanges, type Compared } from './changes';
+export {
+  changesOfApply,
+  changesOfRecreation,
+  findsTheSame,
+  keptChanges,
+  publicChanges,
+  type Compared,
+} from './changes';
 export { replaceClaimed } from './claimed-objects';
 export { compiledBlueprint, loadBlueprint, secretValuesOf } from './compiled-blueprints';
 export { isEmptyNamespace } from './containers';
@@ -12,9 +19,10 @@ export { forEachRoot } from './each-root';
 export { failureOf, mayPass, RECHECK_MS, refusal } from './failure';
 export { checkGatedFields } from './gated-fields';
 export { refusalOfIgnored } from './ignored-changes';
+export { appliedAtOf, landedWrite, type Proving } from './landed-write';
 export { lastingOverrides } from './lasting-overrides';
-export { explainsAbsence, isApply, type ApplyIntent } from './leftover-intent';
-export { isOwnedBy, markOf, releasePatch, wasAppliedBy } from './marks';
+export { explainsAbsence, isApply } from './leftover-intent';
+export { isOwnedBy, markOf, releasePatch } from './marks';
 export { outlineKey, outlineOf, resourceKey, type Outline, type Outlined, type OutlinedChild } from './outline';
 export * from './order';
 export { OwnAccess } from './own-access';
@@ -38,9 +46,10 @@ export { wouldBeReleased } from './removal';
 export { listExternals, renderSpec, type LiveSource, type Rendered } from './render-spec';
 export { resizeFor } from './resize';
 export { diffRevisions } from './revision-diff';
+export { manifestsOf, sentManifest } from './sent-manifests';
 export { ServerWarnings } from './server-warnings';
 export { childKey, type RenderFault } from './rendering';
-export type { CompositionContext, Desired, Target, StoredBaseline } from './context';
+export type { CompositionContext, Desired, Manifests, Target, StoredBaseline } from './context';
 export { isStillNamed, referencesIn, type Listings } from './referrers';
 export { SetOnceRules, valuesIn, withValuesFrom } from './set-once-paths';
 export { rulesOf } from './situation';

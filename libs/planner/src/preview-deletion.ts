@@ -16,6 +16,7 @@ import { planChild, type Siblings } from './plan-child';
 import { baselineOf, contextOf, forRemoval, PLAN_CONCURRENCY } from './plan-context';
 import { itemOf } from './plan-item';
 import { termsOf } from './situation';
+import { noManifests } from './sent-manifests';
 import { StoredMarks } from './stored-marks';
 
 const NO_SIBLINGS: Siblings = { bringNamespace: false, changeDefinition: false, bringDefinition: false };
@@ -95,6 +96,7 @@ export function previewDeletion(planner: PlannerServices, request: DeletionReque
       isWhole: true,
       references: new Set(),
       isDesired: () => false,
+      manifestsOf: noManifests,
       usersOf: () => [],
       storedMarks: new StoredMarks(context),
       ownAccess: new OwnAccess(() => children.filter(({ uid, intent }) => uid ?? intent)),

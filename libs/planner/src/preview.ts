@@ -27,6 +27,7 @@ import { childKey, type Rendering } from './rendering';
 import type { CompositionContext, Desired } from './context';
 import { referencesIn } from './referrers';
 import { termsOf } from './situation';
+import { noManifests } from './sent-manifests';
 import { StoredMarks } from './stored-marks';
 import { planChildForViewer, withoutSecrets, type Viewer } from './viewer-plan';
 import { withConnections, type PlannerServices, type CallConnections } from './call-connections';
@@ -175,6 +176,7 @@ export function previewPlan(planner: PlannerServices, request: PlanRequest): Pro
       isWhole,
       references: referencesIn(rendering.children.values()),
       isDesired: (uid) => desiredUids.has(uid),
+      manifestsOf: noManifests,
       storedMarks: new StoredMarks(context),
       usersOf: users.usersOf,
       ownAccess: new OwnAccess(

@@ -16,6 +16,10 @@ export function termsOf(spec: Spec, handTools: string[]): Pick<Situation, 'rules
 }
 
 /** The rules for the subject under the manifest that was last applied. */
-export function policyOf({ rules }: Situation, { referrers }: Subject, baseline: StoredBaseline): Policy {
+export function policyOf(
+  { rules }: Pick<Situation, 'rules'>,
+  { referrers }: Subject,
+  baseline: StoredBaseline,
+): Policy {
   return rules.policyFor(baseline.declared, baseline.origin?.id, referrers);
 }

@@ -65,6 +65,7 @@ export {
   hasRevision,
   listCauses,
   listRevisions,
+  findRevision,
   readRevision,
   scopeOfRevision,
   unknownRevision,

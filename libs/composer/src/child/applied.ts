@@ -11,7 +11,7 @@ import {
   type WriteSteps,
 } from '@plumbline/drift';
 import { filterPaced, inTurn, jsonEqual, parsePath, PathIndex, printPath, redact } from '@plumbline/model';
-import { secretPathsOf, valueAt, type KubeObject, type Overtaken } from '@plumbline/model';
+import { secretPathsOf, valueAt, type ExactChange, type KubeObject, type Overtaken } from '@plumbline/model';
 import {
   changesOfApply,
   changesOfRecreation,
@@ -59,7 +59,7 @@ const CHANGES_UNKNOWN = 'what it changed is not known, since its outcome was los
 const pathsOf = (findings: Finding[]): Set<string> => new Set(findings.map(({ path }) => printPath(path)));
 
 async function entryOf(
-  { child, baseline }: Subject,
+  { child, baseline, desired }: Subject,
   { write, response }: ApplyReply,
   rules: Rules,
   overtaken: Overtaken | undefined,
@@ -69,9 +69,13 @@ async function entryOf(
   const manifest = write.type === 'create' ? write.object : write.goal.policy.declared;
   const object = redact(manifest, secretPathsOf(manifest, origin?.secretPaths));
   if (write.type === 'write' && overtaken && overtaken.uid === write.live.metadata.uid) {
-    const before = undo(write.live, write.goal.revert);
-    const changes = await changesOfApply(before, response, write.goal.policy, origin, baseline?.origin, overtaken);
-    const mayHaveLanded = !changes.length && isApply(child.intent) && child.intent.hash === write.hash;
+    // The write has only guarded the child as the overtaken one left it.
+    if (write.hash === overtaken.hash && write.hash !== desired?.hash) return undefined;
+    const changesFrom = (before: KubeObject): Promise<ExactChange[]> =>
+      changesOfApply(before, response, write.goal.policy, origin, baseline?.origin, overtaken);
+    const changes = await changesFrom(write.live);
+    const isRetry = isApply(child.intent) && child.intent.hash === write.hash && write.hash !== overtaken.hash;
+    const mayHaveLanded = isRetry && !(await changesFrom(undo(write.live, write.goal.revert))).length;
     return { type: 'child.updated', object, ...(mayHaveLanded ? { message: CHANGES_UNKNOWN } : { changes }) };
   }
   if (write.type === 'create' || write.purpose === 'create') {

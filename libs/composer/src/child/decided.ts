@@ -1,12 +1,20 @@
 // What the planner's decision does to a child: its drift goes on record, and so does the intent of the write that is due.
 import { guardDigest, holdAnnotation, holdWarning, settlingRule, undo, type Rules } from '@plumbline/drift';
 import { HOLD_ANNOTATION, shortNameOf, type ExactChange, type Intent, type KubeObject } from '@plumbline/model';
-import { explainsAbsence, isApply, keptChanges, mayDelete, publicChanges, RECHECK_MS } from '@plumbline/planner';
+import {
+  appliedAtOf,
+  explainsAbsence,
+  isApply,
+  keptChanges,
+  mayDelete,
+  publicChanges,
+  RECHECK_MS,
+} from '@plumbline/planner';
 import type { Action, Compared, Decision, StoredBaseline, Subject } from '@plumbline/planner';
 import type { Task } from '@plumbline/schedule';
 import { awaitEntries, countUnlisted, isCountDue, recordAllowed, recordEarly, recordHoldTerm } from './allowances';
 import { moveRecordTo, recordDrift, recordIrreversible, recordRevert } from './drift-record';
-import { appliedAtOf, joinPaths, recordOvertaken, type OvertakenWrite } from './overtaken';
+import { joinPaths, recordOvertaken, type OvertakenWrite } from './overtaken';
 import { dueBy, type ChildState } from './state';
 import { fail, forget, takeInLive, type FailureAfter } from './draft-changes';
 import { Draft, type Transition, type TransitionContext } from './transition';
@@ -46,7 +54,12 @@ export function comparedOf({ child, baseline, desired }: Subject, live: KubeObje
   return {
     kind: child.ref.kind,
     objects: [live, baseline?.object, desired?.object],
-    origins: [baseline?.origin, desired?.origin],
+    origins: [
+      baseline?.origin,
+      desired?.origin,
+      isApply(child.intent) ? child.intent : undefined,
+      child.status.overtaken,
+    ],
   };
 }
 
@@ -181,7 +194,7 @@ function closeUnfinishedRevert(child: Draft, { decision: { action }, drift }: De
   const { intent, uid } = child.stored;
   if ((action.type !== 'prune' && action.type !== 'release') || !isApply(intent)) return;
   // An object with another UID is one that the write has created anew, so none of the recorded edits is on it.
-  if (action.live.metadata.uid !== uid) recordRevert(child, new Set());
+  if (uid && action.live.metadata.uid !== uid) recordRevert(child, new Set());
   else if (drift) recordRevert(child, new Set(drift.changes.map(({ path }) => path)));
 }
 

@@ -1,14 +1,7 @@
 // The life of a child's drift record, and the history that it writes. A child has at most one record that is not closed.
 import { MAX_CONTESTED_PATHS, summaryOf, withReverts } from '@plumbline/drift';
-import {
-  digestOf,
-  IRREVERSIBLE,
-  jsonEqual,
-  NARROWED,
-  shownPathOf,
-  type DriftState,
-  type ExactChange,
-} from '@plumbline/model';
+import { IRREVERSIBLE, jsonEqual, NARROWED, shownPathOf, type DriftState, type ExactChange } from '@plumbline/model';
+import { findsTheSame } from '@plumbline/planner';
 import { listedAtOf, type RecordState } from '@plumbline/store';
 import { childRefOf, withStatus, type ChildState } from './state';
 import type { Draft, Entry } from './transition';
@@ -25,18 +18,6 @@ function openRecord(child: Draft, changes: ExactChange[]): RecordState {
   const record: RecordState = { id: newId(), state: 'open', changes, uid: child.stored.uid, detectedAt: now };
   store(child, record, 'drift.detected');
   return record;
-}
-
-/** A Secret's value is on record as a digest, except in a record that 0.1.0 wrote. */
-function findsTheSame(earlier: ExactChange, change: ExactChange): boolean {
-  if (earlier.digest === undefined) return jsonEqual(earlier.found, change.found);
-  return earlier.digest === (change.digest ?? digestOf(change.found));
-}
-
-/** Tells whether the record lists a change with the value that it has found. */
-export function isOnRecord(record: RecordState | undefined): (change: ExactChange) => boolean {
-  const listed = new Map(record?.changes.map((change) => [change.path, change]));
-  return (change) => listed.has(change.path) && findsTheSame(listed.get(change.path)!, change);
 }
 
 /** The first step of a revert takes the field from its editor. If the revert ends there, only the record still names them. */

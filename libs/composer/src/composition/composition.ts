@@ -280,7 +280,7 @@ export class Composition {
       otherOwnerOf: (object) => findOtherOwner(home.settings.db, object, header.id),
     };
     this.storedMarks ??= new StoredMarks(composition, header.deletion ? undefined : revision.generation);
-    const store = passStoreOf(home, header, this.load);
+    const store = passStoreOf(home, header, this.load, composition);
     const {
       storedMarks,
       sequence: { waves },

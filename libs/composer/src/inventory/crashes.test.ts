@@ -191,7 +191,6 @@ describe.each<[string, string[], string]>([
     test('has one entry, like an update between them whose outcome is lost too', async () => {
       const simulation = await simulationWith(...children);
       await deployAndCrash(simulation);
-      jest.advanceTimersByTime(1000);
       await deployAndCrash(simulation);
       simulation.change({ type, child: 'web' });
       await simulation.settle();
@@ -200,6 +199,18 @@ describe.each<[string, string[], string]>([
       expectExactHistory(simulation);
     });
   });
+});
+
+test('the record of an edit is not closed as reverted where a prune follows an unfinished create', async () => {
+  const simulation = await simulationWith();
+  simulation.change({ type: 'deploy', child: 'web' });
+  await simulation.pass(['succeeds', 'crash after']);
+  simulation.change({ type: 'edit', child: 'web', key: 'color', manager: 'kubectl' });
+  await simulation.pass(['succeeds', 'crash before']);
+  simulation.change({ type: 'drop', child: 'web' });
+  await simulation.settle();
+  expect(simulation.log.records.map(({ record }) => record.state)).toEqual(['resolved']);
+  expectExactHistory(simulation);
 });
 
 test('a child that a revision makes anew has its entry, also where the next revision overtakes that create', async () => {
@@ -253,8 +264,6 @@ describe('in any run', () => {
       fc.asyncProperty(listOf(fc.oneof(specChange, listOf(fault, 6)), 24), async (events) => {
         const simulation = await simulationWith('web', 'api');
         for (const event of events) {
-          // The time in managedFields has whole seconds.
-          jest.advanceTimersByTime(1000);
           if (Array.isArray(event)) await simulation.pass(event);
           else simulation.change(event);
         }

@@ -15,7 +15,7 @@ import { noteLook } from './looks';
 import { isInUse, type Assignment } from './select';
 import { failureAfterOf, type Step } from './step';
 
-function situationOf({ composition, storedMarks, header, revision, inventory }: PassContext): Situation {
+function situationOf({ composition, storedMarks, header, revision, inventory, store }: PassContext): Situation {
   // Only a removal asks, so no other batch pays for reading every child.
   let desiredUids: Set<string | undefined> | undefined;
   const isDesired = (uid: string): boolean => {
@@ -30,6 +30,7 @@ function situationOf({ composition, storedMarks, header, revision, inventory }: 
   return {
     context: composition,
     storedMarks,
+    manifestsOf: store.manifestsOf,
     rules: revision.rules,
     mode: revision.spec.mode,
     adopt: revision.spec.adopt,
@@ -126,7 +127,11 @@ export async function recordDecision(pass: PassContext, step: Step, unit: UnitOf
 
   const { live, action } = decision;
   const drift = await driftOf(subject, decision, pass.revision.rules);
-  const overtaken = await overtakenBy(decision, subject, pass.composition, pass.revision.rules);
+  const overtaken = await overtakenBy(decision, subject, {
+    context: pass.composition,
+    rules: pass.revision.rules,
+    manifestsOf: pass.store.manifestsOf,
+  });
   const plural = child.target.connection.discovery.pluralOf(subject.child.ref);
   const liveDigest = live === step.edit?.object ? step.edit?.digest : undefined;
   const facts = { task, baseline, decision, drift, overtaken, plural, liveDigest };
