@@ -202,6 +202,9 @@ const WORK: Record<string, Work> = {
         object.data,
       ]);
       expect(entries).toEqual(hasLanded ? [[2, { value: '2' }]] : []);
+      expect(await updatesOf(sample)).toEqual(hasLanded ? ['child.updated 2 1>2'] : []);
+      const [{ changes }] = await sample.records();
+      expect(changes).toContainEqual(expect.objectContaining({ found: 'edited', expected: hasLanded ? '2' : '1' }));
     },
   },
   'a create that is edited and then dropped': { ...create, ...editedThen({ b: '1' }, 'resolved') },

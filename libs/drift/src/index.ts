@@ -15,7 +15,7 @@ export { guardDigest, guardedPart, type Baseline } from './baseline';
 export { baselineAtAdoption } from './carry';
 export { claimedEntries } from './claim';
 export { contestedUntil, MAX_CONTESTED_PATHS, withReverts } from './contest';
-export { changeOf, deletionFinding, replacementFinding, stillShows, undo, type Finding } from './finding';
+export { changeOf, deletionFinding, isAboutField, replacementFinding, stillShows, undo, type Finding } from './finding';
 export { holdAnnotation, holdOf, holdWarning } from './hold';
 export { isInPodResources, sizeNote, takeInIrreversible } from './irreversible';
 export { pin } from './kept';

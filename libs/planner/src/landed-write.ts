@@ -1,6 +1,15 @@
 // Whether a write whose outcome was lost has landed. Only what the object proves counts.
-import { changeOf, differencesOf, isOurApplyEntry, Ownership, undo, type Finding } from '@plumbline/drift';
-import { filterPaced, inTurn, jsonEqual, valueAt, type ExactChange, type KubeObject } from '@plumbline/model';
+import {
+  changeOf,
+  differencesOf,
+  isAboutField,
+  isOurApplyEntry,
+  Ownership,
+  undo,
+  type Baseline,
+  type Finding,
+} from '@plumbline/drift';
+import { filterPaced, inTurn, jsonEqual, mapPaced, valueAt, type ExactChange, type KubeObject } from '@plumbline/model';
 import { changesOfApply, findsTheSame } from './changes';
 import type { Desired } from './context';
 import type { Situation, Subject } from './decision';
@@ -14,7 +23,7 @@ export type Proving = Pick<Situation, 'context' | 'rules' | 'manifestsOf'>;
 /** What the write has done, by the type of its history entry. */
 export interface LandedWrite {
   type: 'child.created' | 'child.recreated' | 'child.adopted' | 'child.updated';
-  /** Those that no edit has overwritten since. Undefined where it is not known how the write found the child. */
+  /** Undefined where it is not known how the write found the child. */
   changes?: ExactChange[];
 }
 
@@ -69,6 +78,15 @@ export async function landedManifest(
   return sentManifest(proving, subject, overtaken);
 }
 
+/** The edits as differences from `landed`, where that manifest has another value than the baseline's. */
+export function editsOfLanded(edits: Finding[], baseline: Baseline, landed: Desired): Promise<Finding[]> {
+  return mapPaced(edits, (edit) => {
+    const expected = valueAt(landed.object, edit.path);
+    const isRevised = isAboutField(edit) && !jsonEqual(expected, valueAt(baseline.declared, edit.path));
+    return isRevised && !edit.reorder && !jsonEqual(expected, edit.found) ? { ...edit, expected } : edit;
+  });
+}
+
 /** Whether a difference shows a value of our apply. Whoever else sets a value takes its field from us. */
 function showsOurValue(differences: Finding[], live: KubeObject): boolean {
   const ownership = new Ownership(live);
@@ -100,7 +118,9 @@ async function update(
   const edits = new Set(await filterPaced(differences, isEdit));
   const ours = differences.filter((one) => !edits.has(one));
   if (!wasAppliedSince(intent, live) && !showsOurValue(ours, live)) return undefined;
-  const changes = await changesOfApply(baseline.object, undo(live, [...edits]), policy, baseline.origin, intent);
+  const sent = await sentManifest(proving, subject, intent);
+  const asWritten = undo(live, sent ? await editsOfLanded([...edits], baseline, sent) : [...edits]);
+  const changes = await changesOfApply(baseline.object, asWritten, policy, baseline.origin, intent);
   return { type: 'child.updated', changes };
 }
 

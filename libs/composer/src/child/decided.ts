@@ -3,6 +3,7 @@ import { guardDigest, holdAnnotation, holdWarning, settlingRule, undo, type Rule
 import { HOLD_ANNOTATION, shortNameOf, type ExactChange, type Intent, type KubeObject } from '@plumbline/model';
 import {
   appliedAtOf,
+  editsOfLanded,
   explainsAbsence,
   isApply,
   keptChanges,
@@ -10,7 +11,7 @@ import {
   publicChanges,
   RECHECK_MS,
 } from '@plumbline/planner';
-import type { Action, Compared, Decision, StoredBaseline, Subject } from '@plumbline/planner';
+import type { Action, Compared, Decision, Desired, StoredBaseline, Subject } from '@plumbline/planner';
 import type { Task } from '@plumbline/schedule';
 import { awaitEntries, countUnlisted, isCountDue, recordAllowed, recordEarly, recordHoldTerm } from './allowances';
 import { moveRecordTo, recordDrift, recordIrreversible, recordRevert } from './drift-record';
@@ -63,13 +64,22 @@ export function comparedOf({ child, baseline, desired }: Subject, live: KubeObje
   };
 }
 
-/** This is separate from `decided` because it has to yield: one object can have a hundred thousand findings. */
-export async function driftOf(subject: Subject, decision: Decision, rules: Rules): Promise<Drift | undefined> {
+/**
+ * This is separate from `decided` because it has to yield: one object can have a hundred thousand findings. `landed` is the
+ * manifest of an update that the baseline does not show yet.
+ */
+export async function driftOf(
+  subject: Subject,
+  decision: Decision,
+  rules: Rules,
+  landed?: Desired,
+): Promise<Drift | undefined> {
   const { child, baseline } = subject;
   const { live, findings, irreversible, allowed, early = [] } = decision;
   if (!findings) return undefined;
   const compared = comparedOf(subject, live);
-  const changes = await publicChanges(findings, compared);
+  const edits = baseline && landed ? await editsOfLanded(findings, baseline, landed) : findings;
+  const changes = await publicChanges(edits, compared);
   const contested = new Set(decision.contested);
   const standing = isCountDue(child.status, Date.now()) ? (decision.baseline ?? baseline) : undefined;
   return {

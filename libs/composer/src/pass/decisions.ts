@@ -3,7 +3,14 @@ import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { KubeError, Slots } from '@plumbline/kube';
 import { inTurn } from '@plumbline/model';
-import { decide, OwnAccess, type Situation, type StoredBaseline, type Subject } from '@plumbline/planner';
+import {
+  decide,
+  landedManifest,
+  OwnAccess,
+  type Situation,
+  type StoredBaseline,
+  type Subject,
+} from '@plumbline/planner';
 import { decided, driftOf, taken, undecided, wasRead } from '../child/decided';
 import { overtakenBy } from '../child/overtaken';
 import { awaitsRollout, desiredOf, goesLast, isLeaving, isObserved, mayExist } from '../child/state';
@@ -126,12 +133,12 @@ export async function recordDecision(pass: PassContext, step: Step, unit: UnitOf
   }
 
   const { live, action } = decision;
-  const drift = await driftOf(subject, decision, pass.revision.rules);
-  const overtaken = await overtakenBy(decision, subject, {
-    context: pass.composition,
-    rules: pass.revision.rules,
-    manifestsOf: pass.store.manifestsOf,
-  });
+  const { rules } = pass.revision;
+  const proving = { context: pass.composition, rules, manifestsOf: pass.store.manifestsOf };
+  const mayBeRevised = live && subject.child.intent && decision.findings?.length;
+  const landed = mayBeRevised ? await landedManifest(proving, subject, live) : undefined;
+  const drift = await driftOf(subject, decision, rules, landed);
+  const overtaken = await overtakenBy(decision, subject, proving);
   const plural = child.target.connection.discovery.pluralOf(subject.child.ref);
   const liveDigest = live === step.edit?.object ? step.edit?.digest : undefined;
   const facts = { task, baseline, decision, drift, overtaken, plural, liveDigest };
