@@ -106,6 +106,23 @@ const RECREATING = {
   overrides: [{ target: { kind: 'ConfigMap' }, patch: { immutable: true, metadata: { annotations } } }],
 };
 
+/** A blueprint whose `a` reads a Secret, by way of another child. */
+async function submitBlueprint({ route, name }: Sample, value: string): Promise<void> {
+  const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'key' }, stringData: { key: 'hush' } };
+  const data = { value: '${schema.spec.value}', copy: '${schema.spec.value + string(key.data.key)}' };
+  const resources = [
+    { id: 'key', template: secret },
+    { id: 'a', template: { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, data } },
+  ];
+  await setting.api.ok('PUT', `/v1/tenants/acme/blueprints/${name}`, {
+    apiVersion: 'kro.run/v1alpha1',
+    kind: 'ResourceGraphDefinition',
+    metadata: { name },
+    spec: { schema: { apiVersion: 'v1alpha1', kind: 'OneMap', spec: { value: 'string' } }, resources },
+  });
+  await setting.api.ok('PUT', route, { blueprint: { name }, values: { value }, namespace: name });
+}
+
 const WORK: Record<string, Work> = {
   'a create': { ...create, check: endsAs({ a: '1' }, ['child.created']) },
   'a create that the next revision drops': {
@@ -205,6 +222,18 @@ const WORK: Record<string, Work> = {
       expect(await updatesOf(sample)).toEqual(hasLanded ? ['child.updated 2 1>2'] : []);
       const [{ changes }] = await sample.records();
       expect(changes).toContainEqual(expect.objectContaining({ found: 'edited', expected: hasLanded ? '2' : '1' }));
+    },
+  },
+  "a blueprint's create that the next revision changes": {
+    verb: 'apply',
+    act: (sample) => submitBlueprint(sample, '1'),
+    meanwhile: (sample) => submitBlueprint(sample, '2'),
+    async check(sample, hasLanded) {
+      await sample.condition('Applied', 'True');
+      const entries = (await sample.entries(/^child/)).filter(({ child }) => child.name === 'a');
+      const applied = entries.map(({ generation, object }) => `${generation} ${object.data.value}`);
+      expect(applied).toEqual(hasLanded ? ['1 1', '2 2'] : ['2 2']);
+      expect(JSON.stringify(entries)).not.toContain('hush');
     },
   },
   'a create that is edited and then dropped': { ...create, ...editedThen({ b: '1' }, 'resolved') },
