@@ -108,7 +108,7 @@ export interface ChildStatus {
   readonly earlyEdits?: string;
   /** Someone has deleted the child, a rule allows that, and the history has it. */
   readonly isMissing?: true;
-  /** The last such write since the baseline was stored. */
+  /** The last overtaken write since the baseline was stored. */
   readonly overtaken?: Overtaken;
   readonly contests?: Readonly<Record<string, Contest>>;
   readonly lastRevert?: Readonly<{ at: number; generation: number; summary: string; count: number }>;

@@ -135,7 +135,7 @@ export async function recordDecision(pass: PassContext, step: Step, unit: UnitOf
   const { live, action } = decision;
   const { rules } = pass.revision;
   const proving = { context: pass.composition, rules, manifestsOf: pass.store.manifestsOf };
-  const mayBeRevised = live && subject.child.intent && decision.findings?.length;
+  const mayBeRevised = live && baseline && subject.child.intent && decision.findings?.length;
   const landed = mayBeRevised ? await landedManifest(proving, subject, live) : undefined;
   const drift = await driftOf(subject, decision, rules, landed);
   const overtaken = await overtakenBy(decision, subject, proving);
